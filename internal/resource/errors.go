@@ -1,0 +1,52 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Class says what to do about an error.
+type Class string
+
+const (
+	// Terminal errors stay until the manifest or the cloud changes. It is the class of an error that names none.
+	Terminal Class = "terminal"
+	// Transient errors had no effect on the cloud, and the same call may soon succeed.
+	Transient Class = "transient"
+	// Uncertain errors are transient, but the call may have taken effect: a timeout, a 5xx, a lost reply.
+	Uncertain Class = "uncertain"
+	// Waiting errors end when something else happens: quota is freed, a user of the object goes.
+	Waiting Class = "waiting"
+)
+
+// ClassOf returns the class of the first error in err's chain that has a Class method.
+func ClassOf(err error) Class {
+	var classed interface{ Class() Class }
+	switch {
+	case errors.As(err, &classed):
+		return classed.Class()
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return Uncertain
+	}
+	return Terminal
+}
+
+// Errorf is fmt.Errorf for an error of the given class.
+func Errorf(class Class, format string, args ...any) error {
+	return &classedError{class, fmt.Errorf(format, args...)}
+}
+
+type classedError struct {
+	class Class
+	error
+}
+
+func (e *classedError) Class() Class  { return e.class }
+func (e *classedError) Unwrap() error { return e.error }
+
+// Quota is one limit of a project. A negative Limit is no limit.
+type Quota struct {
+	Limit int `json:"limit"`
+	Used  int `json:"used"`
+}
