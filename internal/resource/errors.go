@@ -18,6 +18,8 @@ const (
 	Uncertain Class = "uncertain"
 	// Waiting errors end when something else happens: quota is freed, a user of the object goes.
 	Waiting Class = "waiting"
+	// Waived errors say that the cloud lacks something optional. They are a warning, and the call is not repeated.
+	Waived Class = "waived"
 )
 
 // ClassOf returns the class of the first error in err's chain that has a Class method.
@@ -44,9 +46,3 @@ type classedError struct {
 
 func (e *classedError) Class() Class  { return e.class }
 func (e *classedError) Unwrap() error { return e.error }
-
-// Quota is one limit of a project. A negative Limit is no limit.
-type Quota struct {
-	Limit int `json:"limit"`
-	Used  int `json:"used"`
-}

@@ -1,0 +1,122 @@
+package resource
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Field is a field of a spec, or of a struct inside one, as its tags describe it. Only fields with a json tag count.
+//
+//	json:"name"            its name in manifests; "-" for a field that has only the short form
+//	spec:"a,b"             any of the traits below
+//	ref:"Kind,a,b"         on a Ref, *Ref or []Ref: the kind it names, and any of parent, dies, loose, drains, external
+//	format:"cidr"          of a text or a list of texts: ip, cidr, mac, tag, description, duration
+//	enum:"a,b"             the values allowed, matched in any case
+//	min:"1" max:"9"        bounds of a number, or of a text's length
+//	default:"x"            the value of a text, number or boolean that is left out
+//	doc:"..."              a sentence for the reference and the schema
+type Field struct {
+	Name  string
+	Index []int
+	Type  reflect.Type
+
+	Doc, Format, Default, Min, Max string
+	Enum                           []string
+
+	Required bool // "required"
+	Short    bool // "short": a scalar written in place of the enclosing struct goes here
+	Many     bool // "many": one value may be written in place of this list
+	Boolish  bool // "boolish": a text that may be written as true or false
+	Internal bool // "internal": set by the program, never by a manifest
+
+	Immutable  bool // "immutable": a change replaces the object
+	Fixed      bool // "fixed": a change is an error
+	Always     bool // "always": left out, it is empty; otherwise it then belongs to the cloud
+	Set        bool // "set": a list whose order and repeats do not count
+	Additive   bool // "additive": a set or a map to which others may add entries
+	WriteOnly  bool // "writeonly": the API does not give it back, so it is compared by a digest in the marker
+	Local      bool // "local": used at creation or by Complete, and never compared
+	Parts      bool // "parts": it stands for parts, and only Parter reads it
+	Derived    bool // "derived": Complete sets it, so it is unknown while anything that the spec refers to is
+	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
+
+	Ref      string
+	Parent   bool // the part belongs to the owner of all its parents; the first is the one it is shown under
+	Dies     bool // OpenStack deletes the part along with what this names
+	Loose    bool // what this names can be deleted while it is in use
+	Drains   bool // the part is removed while what this names is disrupted, and its health is that resource's
+	External bool // a plain name with no manifest is looked up among external networks
+}
+
+// Of returns the field's value in a struct, or in what a pointer points to.
+func (f *Field) Of(spec reflect.Value) reflect.Value {
+	return reflect.Indirect(spec).FieldByIndex(f.Index)
+}
+
+// Compared reports whether the field's desired and observed values are compared.
+func (f *Field) Compared() bool { return !f.Local && !f.Parts }
+
+// fieldCache only remembers what parseFields returned.
+var fieldCache sync.Map
+
+// FieldsOf returns the fields of a struct type, with those of embedded structs in their place.
+func FieldsOf(t reflect.Type) []*Field {
+	cached, ok := fieldCache.Load(t)
+	if !ok {
+		cached, _ = fieldCache.LoadOrStore(t, parseFields(t))
+	}
+	return cached.([]*Field)
+}
+
+func parseFields(t reflect.Type) []*Field {
+	var fields []*Field
+	for _, sf := range reflect.VisibleFields(t) {
+		name, tagged := sf.Tag.Lookup("json")
+		if !tagged {
+			continue
+		}
+		f := &Field{
+			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
+			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
+		}
+		traits := words(sf.Tag.Get("spec"))
+		if ref := words(sf.Tag.Get("ref")); len(ref) > 0 {
+			f.Ref, traits = ref[0], slices.Concat(traits, ref[1:])
+		}
+		known := map[string]*bool{
+			"required": &f.Required, "short": &f.Short, "many": &f.Many, "boolish": &f.Boolish, "internal": &f.Internal,
+			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
+			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
+			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
+		}
+		for _, trait := range traits {
+			if known[trait] == nil {
+				panic(t.String() + "." + sf.Name + " has the unknown trait " + trait)
+			}
+			*known[trait] = true
+		}
+		f.Set = f.Set || f.Additive
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func words(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+}
+
+// The types that have a meaning of their own inside a spec.
+var (
+	RefType     = reflect.TypeFor[Ref]()
+	PayloadType = reflect.TypeFor[Payload]()
+)
+
+// IsEmpty reports whether a value was left out.
+func IsEmpty(v reflect.Value) bool {
+	if v.Kind() == reflect.Slice || v.Kind() == reflect.Map {
+		return v.Len() == 0
+	}
+	return v.IsZero()
+}

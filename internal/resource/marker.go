@@ -1,0 +1,226 @@
+package resource
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The marker's format, which docs/formats.md describes. The lengths of the digests are part of it.
+const (
+	MarkerVersion = 1
+	// MaxOwner is the longest owner name.
+	MaxOwner = 32
+	// MaxMarked is the room in a description or a metadata value, for the user's text and the marker together.
+	MaxMarked = 255
+
+	markerPrefix = "[osgitops/"
+	fullDigest   = 22
+	specDigest   = 8
+	fieldDigest  = 3
+	sealDigest   = 6
+	printDigest  = 5
+)
+
+// Marker says who owns an object, and remembers what the API does not give back.
+type Marker struct {
+	// Version is the marker's format. Of a newer format, only Version and Owner are read.
+	Version int    `json:"version"`
+	Owner   string `json:"owner"`
+	// Key and Path have no cloud while they are stored in one.
+	Key  Key   `json:"key"`
+	Path []Key `json:"path,omitempty"`
+	Flags
+	// Digest is of the spec last applied, as it was written.
+	Digest string `json:"digest,omitempty"`
+	// Sealed holds a digest of each write-only field, under a digest of its name.
+	Sealed map[string]string `json:"sealed,omitempty"`
+	// Lookups holds the Print of the ID that each lookup resolved to, under the Print of its text.
+	Lookups map[string]string `json:"lookups,omitempty"`
+	Group   string            `json:"group,omitempty"`
+	// Stamp ties the marker to one object or project, where markers can be copied. It is the driver's to set and check.
+	Stamp string `json:"stamp,omitempty"`
+}
+
+// Flags are the parts of a policy that must outlive the manifest.
+type Flags struct {
+	Keep       bool `json:"keep,omitempty"`
+	Protect    bool `json:"protect,omitempty"`
+	Adopted    bool `json:"adopted,omitempty"`
+	Disposable bool `json:"disposable,omitempty"`
+}
+
+const flagLetters = "kpax"
+
+func (f *Flags) inOrder() [len(flagLetters)]*bool {
+	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable}
+}
+
+// Digest is a hash of the texts, cut to length characters of base64url.
+func Digest(length int, texts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
+	return base64.RawURLEncoding.EncodeToString(sum[:])[:length]
+}
+
+// Print is the short form of an ID or a lookup that markers store.
+func Print(text string) string {
+	if known, ok := strings.CutPrefix(text, printOnly); ok {
+		return known
+	}
+	return Digest(printDigest, text)
+}
+
+const printOnly = "\x00print:"
+
+// IDOfPrint stands for an object that is gone, and of whose ID only the Print is left.
+func IDOfPrint(short string) string { return printOnly + short }
+
+var ownerPattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
+
+// CheckOwner reports whether a name can be an owner's.
+func CheckOwner(owner string) error {
+	if len(owner) > MaxOwner || !ownerPattern.MatchString(owner) || strings.Contains(owner, "..") {
+		return fmt.Errorf("owner %q is not valid: use 1 to %d letters and digits, with single dots, dashes or underscores between them", owner, MaxOwner)
+	}
+	return nil
+}
+
+func (m *Marker) String() string {
+	var flags, path []string
+	for i, set := range m.inOrder() {
+		if *set {
+			flags = append(flags, flagLetters[i:i+1])
+		}
+	}
+	for _, above := range m.Path {
+		path = append(path, above.Kind+":"+strconv.Itoa(len(above.Name)))
+	}
+	var out strings.Builder
+	out.WriteString(markerPrefix + strconv.Itoa(MarkerVersion))
+	for _, item := range [][2]string{
+		{"o", m.Owner}, {"k", m.Key.String()}, {"p", strings.Join(path, ",")}, {"f", strings.Join(flags, "")}, {"d", m.Digest},
+		{"w", joinPairs(m.Sealed)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"s", m.Stamp},
+	} {
+		if item[1] != "" {
+			out.WriteString(" " + item[0] + "=" + item[1])
+		}
+	}
+	return out.String() + "]"
+}
+
+// Same reports whether two markers say the same, whatever their stamps.
+func (m *Marker) Same(o *Marker) bool {
+	if m == nil || o == nil {
+		return m == o
+	}
+	samePlace := func(a, b Key) bool { return a.Kind == b.Kind && a.Name == b.Name }
+	return m.Owner == o.Owner && samePlace(m.Key, o.Key) && slices.EqualFunc(m.Path, o.Path, samePlace) && m.Flags == o.Flags &&
+		m.Digest == o.Digest && m.Group == o.Group && maps.Equal(m.Sealed, o.Sealed) && maps.Equal(m.Lookups, o.Lookups)
+}
+
+// In returns the marker's key and path as those of a resource in the given cloud.
+func (m *Marker) In(cloud string) (Key, []Key) {
+	key, path := m.Key, slices.Clone(m.Path)
+	key.Cloud = cloud
+	for i := range path {
+		path[i].Cloud = cloud
+	}
+	return key, path
+}
+
+// Mark returns a description with the marker at its end. A nil marker adds nothing.
+func Mark(description string, m *Marker) string {
+	if m == nil {
+		return description
+	}
+	return strings.TrimSpace(description + " " + m.String())
+}
+
+// Unmark splits a description or a metadata value into the user's text and the marker, which is nil if there is none.
+// A damaged marker is left in the text.
+func Unmark(text string) (string, *Marker) {
+	if start := strings.LastIndex(text, markerPrefix); start >= 0 {
+		if body, after, closed := strings.Cut(text[start+len(markerPrefix):], "]"); closed {
+			if m := parseMarker(body); m != nil {
+				return strings.TrimSpace(strings.TrimSpace(text[:start]) + after), m
+			}
+		}
+	}
+	return strings.TrimSpace(text), nil
+}
+
+func parseMarker(body string) *Marker {
+	words := strings.Split(body, " ")
+	version, err := strconv.Atoi(words[0])
+	items := make(map[string]string, len(words))
+	for _, word := range words[1:] {
+		name, value, _ := strings.Cut(word, "=")
+		items[name] = value
+	}
+	if err != nil || version < 1 || CheckOwner(items["o"]) != nil {
+		return nil
+	}
+	m := &Marker{Version: version, Owner: items["o"]}
+	if version > MarkerVersion {
+		return m
+	}
+	m.Digest, m.Group, m.Stamp = items["d"], items["g"], items["s"]
+	m.Key.Kind, m.Key.Name, _ = strings.Cut(items["k"], "/")
+	for i, set := range m.inOrder() {
+		*set = strings.Contains(items["f"], flagLetters[i:i+1])
+	}
+	for above := range strings.FieldsFuncSeq(items["p"], func(r rune) bool { return r == ',' }) {
+		kind, digits, _ := strings.Cut(above, ":")
+		length, err := strconv.Atoi(digits)
+		if err != nil || kind == "" || length < 1 || length > len(m.Key.Name) {
+			return nil
+		}
+		m.Path = append(m.Path, Key{Kind: kind, Name: m.Key.Name[:length]})
+	}
+	var sealedOK, lookupsOK bool
+	m.Sealed, sealedOK = splitPairs(items["w"], fieldDigest, sealDigest)
+	m.Lookups, lookupsOK = splitPairs(items["l"], printDigest, printDigest)
+	if !sealedOK || !lookupsOK || m.Key.Kind == "" || m.Key.Name == "" {
+		return nil
+	}
+	return m
+}
+
+func joinPairs(pairs map[string]string) string {
+	var out strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		out.WriteString(name + pairs[name])
+	}
+	return out.String()
+}
+
+func splitPairs(text string, nameLength, valueLength int) (map[string]string, bool) {
+	size := nameLength + valueLength
+	if text == "" || len(text)%size != 0 {
+		return nil, text == ""
+	}
+	pairs := make(map[string]string, len(text)/size)
+	for ; text != ""; text = text[size:] {
+		pairs[text[:nameLength]] = text[nameLength:size]
+	}
+	return pairs, true
+}
+
+// MarkerRoom is the length of the longest marker that r can get, under any owner and policy.
+func (k *Kind) MarkerRoom(r *Resource) int {
+	m := Marker{
+		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path, Flags: Flags{true, true, true, r.Disposable},
+		Digest: Digest(specDigest), Sealed: k.Seal(r.Spec, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: Print(""),
+	}
+	for _, at := range k.Refs(r.Spec) {
+		if at.Ref.Existing != nil {
+			m.Lookups[at.LookupPrint()] = Print("")
+		}
+	}
+	return len(m.String())
+}

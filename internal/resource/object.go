@@ -1,0 +1,134 @@
+package resource
+
+import (
+	"context"
+	"time"
+)
+
+// Object is something that the cloud has. Nothing changes one after a driver has returned it.
+type Object struct {
+	Kind string
+	// ID is unique within the kind. A part with no ID of its own has one that its driver can read back, such as "server/volume".
+	ID   string
+	Name string
+	// Spec points to the kind's spec struct, with what the API shows. Its description has no marker.
+	Spec   any
+	Marker *Marker
+	// Foreign objects belong to another project or to the cloud. They can be looked up, and never owned.
+	Foreign bool
+	// Incidental objects were made by a service for itself, as DHCP ports are. They go when what they serve goes.
+	Incidental bool
+	Created    time.Time
+
+	State State
+	// Status is OpenStack's own word for the state, with the fault if there is one.
+	Status string
+	// Unhealthy says that a health check fails, although the object is ready.
+	Unhealthy bool
+	// Unfinished names work that the driver's Update must still do, such as confirming a resize.
+	Unfinished string
+
+	// Provides lists the names, besides its ID, under which other objects point at this one.
+	Provides []string
+	// Uses lists what cannot be deleted while this object exists, besides the references in its spec.
+	Uses []string
+	// Precedes lists what should be deleted after this object, when both go.
+	Precedes []string
+	// Takes lists the IDs of objects that OpenStack deletes along with this one.
+	Takes []string
+
+	Addresses []Address
+	// Facts are shown in the status. They hold nothing secret, and no clock that ticks.
+	Facts map[string]any
+}
+
+// State says whether an object can be used.
+type State int
+
+const (
+	// Ready objects can be used.
+	Ready State = iota
+	// Busy objects are changing, and leave that state by themselves.
+	Busy
+	// Stalled objects are neither usable nor changing, as a shelved server is.
+	Stalled
+	// Failed objects can only be deleted.
+	Failed
+)
+
+// Address is an IP address that an object answers at. Network and Subnet are IDs, where they are known.
+type Address struct {
+	IP       string `json:"ip"`
+	Floating bool   `json:"floating,omitempty"`
+	Network  string `json:"-"`
+	Subnet   string `json:"-"`
+}
+
+// Scope names one listing: a kind in a cloud.
+type Scope struct{ Cloud, Kind string }
+
+// Listing is all objects of one kind, or the reason why they are not known.
+type Listing struct {
+	Objects []*Object
+	Err     error
+	// Unsupported says that Err is the cloud's lack of the service or the extension, so that there is nothing to list.
+	Unsupported bool
+}
+
+// Project is where a cloud's credentials lead.
+type Project struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Site tells regions and installations apart.
+	Site  string `json:"site,omitempty"`
+	Admin bool   `json:"-"`
+}
+
+// Quota is one limit of a project. A negative Limit is no limit.
+type Quota struct {
+	Limit int `json:"limit"`
+	Used  int `json:"used"`
+}
+
+// Snapshot is what one look at the clouds found. A kind that cannot matter has no listing.
+type Snapshot struct {
+	Projects map[string]Project
+	Listings map[Scope]Listing
+	// Quotas are by cloud, then by name. They are read only when a plan needs some.
+	Quotas map[string]map[string]Quota
+}
+
+// Write is one create or update.
+type Write struct {
+	// Spec has every reference filled in. For an update, it is the object's spec with the changes made.
+	Spec any
+	// Marker is what the object must carry afterwards. It is nil for a release, and for kinds that carry none.
+	Marker *Marker
+	// Object and Fields are set for an update: what is there, and the fields to send.
+	Object *Object
+	Fields []string
+}
+
+// Remarks reports whether an update must write or remove the marker.
+func (w Write) Remarks() bool { return w.Object == nil || !w.Marker.Same(w.Object.Marker) }
+
+// Cloud is one project, as the observer and the executor see it.
+type Cloud interface {
+	// Login returns the project that the other methods work in.
+	Login(ctx context.Context) (Project, error)
+	// List reads the kinds side by side, sending no request twice.
+	List(ctx context.Context, kinds []string) map[string]Listing
+	// Get reads one object by its ID. It returns nil if the service itself says that there is none.
+	Get(ctx context.Context, kind, id string) (*Object, error)
+	// Poll reads several objects in as few requests as it can. Those that are gone are left out.
+	Poll(ctx context.Context, kind string, ids []string) (map[string]*Object, error)
+	// Create returns the objects in the order of the writes, of which there are several only for a Batcher.
+	// An object may have no more than its ID and the state Busy.
+	Create(ctx context.Context, kind string, writes []Write) ([]*Object, error)
+	// Update returns the changed object, or nil if it must be read again. It may do part of the work, and is then called again.
+	Update(ctx context.Context, kind string, write Write) (*Object, error)
+	// Delete starts the object's deletion. That it is already gone is no error.
+	Delete(ctx context.Context, object *Object) error
+	// Quotas returns the project's limits, under the names that Coster uses.
+	Quotas(ctx context.Context) (map[string]Quota, error)
+}

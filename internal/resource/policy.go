@@ -1,0 +1,44 @@
+package resource
+
+import "strings"
+
+// Policy says how far the program may go with a resource.
+type Policy struct {
+	OnDelete     string   `json:"onDelete" enum:"delete,keep" doc:"With keep, the object stays when the manifest goes, and stops being owned. Default: delete."`
+	Protect      *bool    `json:"protect" doc:"Never delete or replace the object. It outlives the manifest and the field: only false lifts it."`
+	Adopt        string   `json:"adopt" spec:"boolish" doc:"true takes over the unowned object of this name; an ID takes over that object."`
+	Replace      string   `json:"replace" enum:"approve,allow" doc:"Whether replacing the object, or making it again after it vanished, waits for approval. Default: approve for servers, volumes, floating IPs and load balancers, else allow."`
+	Drift        Drift    `json:"drift" enum:"correct,report,ignore" doc:"What to do about changes made by hand. Default: the host's setting."`
+	IgnoreFields []string `json:"ignoreFields" doc:"Spec fields that are set at creation and then left alone."`
+	Paused       bool     `json:"paused" doc:"Write nothing to the object or its parts. It is still observed."`
+	RenamedFrom  string   `json:"renamedFrom" doc:"The manifest's previous name. The object and its parts keep their IDs."`
+}
+
+// Values of Policy.OnDelete, Policy.Replace and Policy.Adopt.
+const (
+	Keep           = "keep"
+	ReplaceApprove = "approve"
+	ReplaceAllow   = "allow"
+	AdoptByName    = "true"
+	// AdoptIfFits adopts a namesake only if nothing immutable differs, and otherwise makes an object beside it.
+	AdoptIfFits = "if-fits"
+)
+
+// AdoptID is the ID of the object to adopt, if the policy names one.
+func (p Policy) AdoptID() string {
+	switch strings.ToLower(p.Adopt) {
+	case "false", AdoptByName, AdoptIfFits:
+		return ""
+	}
+	return p.Adopt
+}
+
+// Drift is a way of treating changes that were made outside Git.
+type Drift string
+
+// The drift modes.
+const (
+	DriftCorrect Drift = "correct"
+	DriftReport  Drift = "report"
+	DriftIgnore  Drift = "ignore"
+)

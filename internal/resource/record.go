@@ -1,0 +1,55 @@
+package resource
+
+import "time"
+
+// Record is what the state file knows of one resource. Its JSON is a stored format, which docs/formats.md describes.
+type Record struct {
+	ID string `json:"id,omitempty"`
+	// Intent is the journal: a write that was about to be sent at Since, and is not known to be complete.
+	Intent Intent    `json:"intent,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+	// Marker is the one last applied, also for kinds that cannot carry it.
+	Marker Marker `json:"marker,omitzero"`
+	// Policy holds the flags that the manifest last asked for, which may not have reached the object's marker.
+	Policy Flags `json:"policy,omitzero"`
+	// Borrowed objects are used and never written.
+	Borrowed bool `json:"borrowed,omitempty"`
+	// Content is a digest of an object that cannot carry a marker, which tells it from a later one under the same ID.
+	Content string `json:"content,omitempty"`
+	// Applied is nil until the resource has been complete once.
+	Applied *Applied `json:"applied,omitempty"`
+	// Settled says that the resource's parts have been complete once, so that a further one was added by hand.
+	Settled bool     `json:"settled,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Intent is a journalled write.
+type Intent string
+
+// The writes that are journalled.
+const (
+	Creating Intent = "create"
+	Deleting Intent = "delete"
+)
+
+// Applied tells, field by field, a change in Git from drift.
+type Applied struct {
+	// Fields holds a digest of each field's value, with references as IDs.
+	Fields map[string]string `json:"fields,omitempty"`
+	// Entries holds, for each field that others may add to, digests of the entries that the manifest set.
+	Entries map[string][]string `json:"entries,omitempty"`
+}
+
+// Failure is the last error of a resource, and its back-off.
+type Failure struct {
+	Class   Class     `json:"class"`
+	Message string    `json:"message"`
+	Count   int       `json:"count"`
+	At      time.Time `json:"at"`
+	Until   time.Time `json:"until,omitzero"`
+	// Attempt is a digest of what was tried. Trying something else ends the back-off.
+	Attempt string `json:"attempt"`
+}
+
+// Records are those of one owner. In a set of changes, a nil record is one to remove.
+type Records map[Key]*Record

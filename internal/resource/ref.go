@@ -1,0 +1,136 @@
+package resource
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Ref is a field that names another object. The reader sets Name or Existing, compose binds it to a Key or to a lookup,
+// and the planner and the executor fill in ID and Object. An observed reference has only an ID.
+type Ref struct {
+	Name     string  `json:"-" spec:"short" doc:"The name of a manifest, or of something that the cloud offers."`
+	Existing *Filter `json:"existing" doc:"Something in the cloud that is only used, never changed: its name, its ID or a filter."`
+
+	Key    Key
+	ID     string
+	Object *Object
+}
+
+// ByID is an observed reference, or nil for an empty ID.
+func ByID(id string) *Ref {
+	if id == "" {
+		return nil
+	}
+	return &Ref{ID: id}
+}
+
+// IsZero reports whether the reference was left out.
+func (r Ref) IsZero() bool { return r.Name == "" && r.Existing == nil && r.Key.IsZero() && r.ID == "" }
+
+// String is the reference as a person would say it.
+func (r Ref) String() string {
+	switch {
+	case r.Name != "":
+		return r.Name
+	case r.Existing != nil:
+		return r.Existing.String()
+	case !r.Key.IsZero():
+		return r.Key.Name
+	}
+	return r.ID
+}
+
+// Filter selects objects that exist. Every field that is set must match, exactly.
+type Filter struct {
+	NameOrID    string            `json:"-" spec:"short" doc:"A name or an ID."`
+	ID          string            `json:"id" doc:"The ID."`
+	Name        string            `json:"name" doc:"The name."`
+	Description string            `json:"description" doc:"The description."`
+	Tags        []string          `json:"tags" spec:"set" doc:"It has all of these tags."`
+	TagsAny     []string          `json:"tagsAny" spec:"set" doc:"It has one of these tags."`
+	NotTags     []string          `json:"notTags" spec:"set" doc:"It lacks one of these tags."`
+	NotTagsAny  []string          `json:"notTagsAny" spec:"set" doc:"It has none of these tags."`
+	Fields      map[string]string `json:"fields" doc:"Values of its spec fields or status facts, such as external: true or cidr: 10.0.0.0/24."`
+	// Refs are fields that must refer to what other resources resolve to. Only a named lookup has them.
+	Refs map[string]Key
+}
+
+func (f *Filter) String() string {
+	if f.NameOrID != "" {
+		return f.NameOrID
+	}
+	return Show(f)
+}
+
+// Matches reports whether o, an object of kind k, passes the filter.
+func (f *Filter) Matches(k *Kind, o *Object) bool {
+	if f.NameOrID != "" && f.NameOrID != o.ID && f.NameOrID != o.Name ||
+		f.ID != "" && f.ID != o.ID || f.Name != "" && f.Name != o.Name {
+		return false
+	}
+	if f.Description != "" && !slices.Equal(k.Texts(o.Spec, "description"), []string{f.Description}) {
+		return false
+	}
+	tags := k.Texts(o.Spec, "tags")
+	has := func(tag string) bool { return slices.Contains(tags, tag) }
+	lacks := func(tag string) bool { return !has(tag) }
+	if slices.ContainsFunc(f.Tags, lacks) || slices.ContainsFunc(f.NotTagsAny, has) ||
+		len(f.TagsAny) > 0 && !slices.ContainsFunc(f.TagsAny, has) ||
+		len(f.NotTags) > 0 && !slices.ContainsFunc(f.NotTags, lacks) {
+		return false
+	}
+	for field, want := range f.Fields {
+		if fact, ok := o.Facts[field]; !slices.Contains(k.Texts(o.Spec, field), want) && (!ok || fmt.Sprint(fact) != want) {
+			return false
+		}
+	}
+	return true
+}
+
+// Hidden is a text that may be secret. It prints as a placeholder; convert it to a string to use it.
+type Hidden string
+
+const hiddenText = "(hidden)"
+
+// Format hides the text from fmt.
+func (Hidden) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(hiddenText)) }
+
+// MarshalText hides the text from encoders and from slog.
+func (Hidden) MarshalText() ([]byte, error) { return []byte(hiddenText), nil }
+
+// Payload is content that is written in the manifest, or comes from a file or a secret. It is never shown.
+type Payload struct {
+	Text   Hidden `json:"-" spec:"short" doc:"The text itself."`
+	File   string `json:"file" doc:"A file, relative to the manifest and inside the repository."`
+	Secret string `json:"secret" doc:"The name of a Secret."`
+	Key    string `json:"key" doc:"The key in that Secret. Default: value."`
+
+	// Digest identifies the content. Source identifies it as Git has it, so for an encrypted secret it is known without
+	// the key, and approval codes rest on it. Text holds the content, where that is available.
+	Digest, Source string
+}
+
+// Fill sets the content of a payload that Git holds in the clear.
+func (p *Payload) Fill(content string) {
+	p.Text, p.Digest = Hidden(content), Digest(fullDigest, content)
+	p.Source = p.Digest
+}
+
+// Lower makes the first letter of a kind's name small and spaces its words, for use in a sentence.
+func Lower(kind string) string {
+	var out strings.Builder
+	upper := func(i int) bool { return i >= 0 && i < len(kind) && kind[i] >= 'A' && kind[i] <= 'Z' }
+	for i := range len(kind) {
+		startsWord := upper(i) && i+1 < len(kind) && !upper(i+1)
+		if i > 0 && upper(i) && (startsWord || !upper(i-1)) {
+			out.WriteByte(' ')
+		}
+		if startsWord {
+			out.WriteByte(kind[i] + 'a' - 'A')
+		} else {
+			out.WriteByte(kind[i])
+		}
+	}
+	return out.String()
+}

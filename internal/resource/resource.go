@@ -1,0 +1,122 @@
+// Package resource is the vocabulary that the other packages share: keys, references, policies, markers, kinds, and the
+// comparison of specs. It does no I/O and names no kind.
+package resource
+
+import (
+	"cmp"
+	"time"
+)
+
+// Key names a resource. Cloud is empty for the host's default cloud.
+type Key struct {
+	Cloud string `json:"cloud,omitempty"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+}
+
+func (k Key) String() string { return k.Kind + "/" + k.Name }
+
+// IsZero reports whether k names nothing.
+func (k Key) IsZero() bool { return k.Kind == "" }
+
+// Compare orders keys by kind, name and cloud.
+func (k Key) Compare(o Key) int {
+	return cmp.Or(cmp.Compare(k.Kind, o.Kind), cmp.Compare(k.Name, o.Name), cmp.Compare(k.Cloud, o.Cloud))
+}
+
+// Sibling is the key of another resource in the same cloud.
+func (k Key) Sibling(kind, name string) Key { return Key{k.Cloud, kind, name} }
+
+// Scope is the listing that k's object belongs to.
+func (k Key) Scope() Scope { return Scope{k.Cloud, k.Kind} }
+
+// Manifest is one document, as a user wrote it.
+type Manifest struct {
+	Key    Key
+	Labels map[string]string
+	Policy Policy
+	// Spec points to the kind's spec struct.
+	Spec any
+	// Existing makes the manifest a named lookup, whose Spec is empty.
+	Existing *Filter
+	Position Position
+	// Locate gives the place of a field path such as "spec.rules[2].ports", or of its nearest ancestor. It may be nil.
+	Locate func(path string) Position
+}
+
+// Resource is a primitive that should exist: one object of the cloud, with its own API calls.
+type Resource struct {
+	Key Key
+	// Path is the chain of resources that this one is a part of, from the manifest down; it is empty for a manifest's own
+	// object. Each name in it is a prefix of Key.Name, which is how markers store it and how a rename reaches parts.
+	Path   []Key
+	Policy Policy
+	// Spec points to the kind's spec struct. It is shared between passes, so it is copied before any change.
+	Spec any
+	// Existing makes the resource borrowed: found by this filter, used, and never written.
+	Existing *Filter
+	// After lists resources that must be ready before this one is made, although no field refers to them.
+	After []Key
+	// Blocked says why the resource cannot be worked on yet. What exists of it, and of all under it, stays as it is.
+	Blocked string
+	// Former is the key whose object this resource takes over, if the cloud still has it under that key.
+	Former Key
+	// Implied parts usually come with their parent's create, so they get no step in the plan that makes the parent.
+	Implied bool
+	// Disposable says that the object holds no data of its own, although its kind usually does.
+	Disposable bool
+	// Shared lists the fields to which others may add entries, and parts, without that being drift.
+	Shared []string
+	// Group is stored in the marker, for kinds whose objects pass between the members of a group.
+	Group string
+	// Roll limits how many of a set of resources are disrupted at once.
+	Roll *Roll
+	// Facts are shown in the status, beside those of the object.
+	Facts map[string]any
+}
+
+// Roll is a set of resources of which only a few may be unavailable.
+type Roll struct {
+	Set            Key
+	MaxUnavailable int
+	MinReady       time.Duration
+}
+
+// Origin is the manifest that r came from.
+func (r *Resource) Origin() Key { return Origin(r.Key, r.Path) }
+
+// Origin is the manifest at the top of a resource's path.
+func Origin(key Key, path []Key) Key {
+	if len(path) > 0 {
+		return path[0]
+	}
+	return key
+}
+
+// Part returns a resource that belongs to r and has its policy. Its name is r's, followed by suffix.
+func (r *Resource) Part(kind, suffix string, spec any) *Resource {
+	part := &Resource{
+		Key:    r.Key.Sibling(kind, r.Key.Name+suffix),
+		Path:   append(r.Path[:len(r.Path):len(r.Path)], r.Key),
+		Policy: r.Policy,
+		Spec:   spec,
+	}
+	part.Policy.RenamedFrom = ""
+	if part.Policy.Adopt != AdoptByName && part.Policy.AdoptID() != "" {
+		part.Policy.Adopt = AdoptByName // an ID names one object, and cannot also be a part's
+	}
+	if !r.Former.IsZero() {
+		part.Former = r.Key.Sibling(kind, r.Former.Name+suffix)
+	}
+	return part
+}
+
+// Ref returns a reference to r.
+func (r *Resource) Ref() Ref { return Ref{Name: r.Key.Name, Key: r.Key} }
+
+// Meta holds the fields that most kinds share. Specs embed it, or declare those of the three that they have.
+type Meta struct {
+	Name        *string  `json:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
+	Description string   `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
+	Tags        []string `json:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
+}
