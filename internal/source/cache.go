@@ -1,0 +1,262 @@
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// The cache starts afresh when it has this many packs, or has grown by both its
+// first pack's size and this slack. The server then sends one well-compressed
+// pack, without what force-pushes left behind.
+const (
+	maxPacks    = 64
+	growthSlack = 16 << 20
+)
+
+const (
+	cacheIndex  = "index.json"
+	cachePrefix = "osgitops-" // of the only files that are ever removed
+)
+
+// cache keeps the watched branch on disk as the packs that the remote sent.
+type cache struct {
+	dir string // "" keeps nothing between processes
+
+	mu           sync.Mutex
+	tip, pinned  history
+	receivingNow string // a pack's file that is not listed yet
+}
+
+// history is a commit, and packs that hold it with all its ancestors.
+type history struct {
+	commit plumbing.Hash
+	store
+}
+
+type savedHistory struct {
+	Commit string   `json:"commit"`
+	Packs  []string `json:"packs"`
+}
+
+type savedCache struct {
+	Tip    savedHistory `json:"tip"`
+	Pinned savedHistory `json:"pinned"`
+}
+
+// loadCache takes whatever is damaged to be absent; the next save removes it.
+func loadCache(dir string) *cache {
+	c := &cache{dir: dir}
+	if dir == "" {
+		return c
+	}
+	var saved savedCache
+	if data, err := os.ReadFile(filepath.Join(dir, cacheIndex)); err != nil || json.Unmarshal(data, &saved) != nil {
+		return c
+	}
+	opened := map[string]*pack{}
+	load := func(saved savedHistory) history {
+		h := history{commit: parseID(saved.Commit)}
+		for _, name := range saved.Packs {
+			if opened[name] == nil {
+				opened[name] = loadPack(filepath.Join(dir, filepath.Base(name)))
+			}
+			if opened[name] == nil {
+				return history{commit: h.commit}
+			}
+			h.packs = append(h.packs, opened[name])
+		}
+		return h
+	}
+	c.tip, c.pinned = load(saved.Tip), load(saved.Pinned)
+	return c
+}
+
+func loadPack(path string) *pack {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	p, err := indexPack(context.Background(), file, unlimited())
+	if err != nil {
+		_ = file.Close()
+	}
+	return p
+}
+
+// current returns the watched branch as last fetched, or nothing if that is damaged.
+func (c *cache) current() history {
+	c.mu.Lock()
+	tip := c.tip
+	c.mu.Unlock()
+	if tip.lineage(tip.commit) == nil {
+		return history{}
+	}
+	for _, p := range tip.packs {
+		if p.damaged.Load() {
+			return history{}
+		}
+		if c.dir != "" {
+			if info, err := os.Stat(p.file.Name()); err != nil || info.Size() != p.size {
+				return history{}
+			}
+		}
+	}
+	return tip
+}
+
+func (h history) overgrown() bool {
+	var size int64
+	for _, p := range h.packs {
+		size += p.size
+	}
+	return len(h.packs) >= maxPacks || len(h.packs) > 0 && size > 2*h.packs[0].size+growthSlack
+}
+
+// holding returns the packs that have the commit.
+func (c *cache) holding(id string) (history, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.holdingLocked(id)
+}
+
+func (c *cache) holdingLocked(id string) (history, error) {
+	for _, h := range []history{c.tip, c.pinned} {
+		if commit := parseID(id); h.lineage(commit) != nil {
+			return history{commit, h.store}, nil
+		}
+	}
+	return history{}, fmt.Errorf("revision %q: %w", id, ErrUnknownRevision)
+}
+
+func (c *cache) pin(id string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h, err := c.holdingLocked(id)
+	if err != nil || h.commit == c.pinned.commit && len(c.pinned.packs) > 0 {
+		return err
+	}
+	return c.save(c.tip, h)
+}
+
+// advance makes commit the tip, given a pack of what it adds to base.
+func (c *cache) advance(ctx context.Context, base history, commit plumbing.Hash, data io.Reader) error {
+	c.mu.Lock()
+	file, err := c.createFile()
+	if err == nil {
+		c.receivingNow = file.Name()
+	}
+	c.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	p, err := receivePack(ctx, file, data, unlimited())
+	if err == nil {
+		err = file.Sync()
+	}
+	if err == nil {
+		err = c.setTip(history{commit, base.with(p)})
+	}
+	if err != nil {
+		_ = file.Close()
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+func (c *cache) setTip(tip history) error {
+	if tip.lineage(tip.commit) == nil {
+		return fmt.Errorf("the remote did not send commit %s", tip.commit)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pinned := c.pinned
+	if tip.lineage(pinned.commit) != nil {
+		pinned.store = tip.store
+	}
+	return c.save(tip, pinned)
+}
+
+// scratch receives a pack into a file with no name, which goes when the pack does.
+func (c *cache) scratch(ctx context.Context, data io.Reader, limits packLimits) (*pack, error) {
+	file, err := c.createFile()
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(file.Name())
+	p, err := receivePack(ctx, file, data, limits)
+	if err != nil {
+		_ = file.Close()
+	}
+	return p, err
+}
+
+func (c *cache) createFile() (*os.File, error) {
+	if c.dir != "" {
+		if err := os.MkdirAll(c.dir, 0o700); err != nil {
+			return nil, fmt.Errorf("making the Git cache: %w", err)
+		}
+	}
+	file, err := os.CreateTemp(c.dir, cachePrefix+"*.pack")
+	if err == nil && c.dir == "" {
+		_ = os.Remove(file.Name())
+	}
+	return file, err
+}
+
+func receivePack(ctx context.Context, file *os.File, data io.Reader, limits packLimits) (*pack, error) {
+	_, err := io.CopyN(file, data, limits.download)
+	if err == nil {
+		return nil, fmt.Errorf("%w: over %d MiB to fetch", ErrTooLarge, limits.download>>20)
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return indexPack(ctx, file, limits)
+}
+
+// save replaces the index in one step, and then removes the packs that it does not list.
+func (c *cache) save(tip, pinned history) error {
+	if c.dir == "" {
+		c.tip, c.pinned = tip, pinned
+		return nil
+	}
+	saved := savedCache{tip.saved(), pinned.saved()}
+	file, err := c.createFile()
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(json.NewEncoder(file).Encode(saved), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), filepath.Join(c.dir, cacheIndex))
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+		return fmt.Errorf("writing the Git cache: %w", err)
+	}
+	c.tip, c.pinned = tip, pinned
+	keep := slices.Concat(saved.Tip.Packs, saved.Pinned.Packs, []string{filepath.Base(c.receivingNow)})
+	files, _ := os.ReadDir(c.dir) // what is missed goes at the next save
+	for _, f := range files {
+		if name := f.Name(); strings.HasPrefix(name, cachePrefix) && filepath.Ext(name) == ".pack" && !slices.Contains(keep, name) {
+			_ = os.Remove(filepath.Join(c.dir, name))
+		}
+	}
+	return nil
+}
+
+func (h history) saved() savedHistory {
+	saved := savedHistory{Commit: h.commit.String()}
+	for _, p := range h.packs {
+		saved.Packs = append(saved.Packs, filepath.Base(p.file.Name()))
+	}
+	return saved
+}
