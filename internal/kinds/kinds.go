@@ -1,0 +1,48 @@
+// Package kinds has one file for each primitive: its spec, and how to list, create, update and delete it.
+// A driver may assume that a spec has passed resource.Check, and that the references in a write are filled in.
+package kinds
+
+import (
+	"context"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// kind is a definition with its driver. Virtual kinds have none.
+type kind struct {
+	resource.Kind
+	driver driver
+}
+
+// driver does for one kind what resource.Cloud describes.
+type driver interface {
+	list(ctx context.Context, s *session) ([]*resource.Object, error)
+	get(ctx context.Context, s *session, id string) (*resource.Object, error)
+	create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error)
+	update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error)
+	delete(ctx context.Context, s *session, o *resource.Object) error
+}
+
+// bulkDriver makes several objects of one batch in one call.
+type bulkDriver interface {
+	createAll(ctx context.Context, s *session, writes []resource.Write) ([]*resource.Object, error)
+}
+
+// pollDriver reads several objects more cheaply than a whole listing does. It may return others too.
+type pollDriver interface {
+	poll(ctx context.Context, s *session, ids []string) ([]*resource.Object, error)
+}
+
+func all() []kind {
+	return slices.Concat(networkKinds(), computeKinds(), balancerKinds())
+}
+
+// Catalog returns the definitions of all primitives.
+func Catalog() resource.Catalog {
+	var catalog resource.Catalog
+	for _, k := range all() {
+		catalog = append(catalog, &k.Kind)
+	}
+	return catalog
+}

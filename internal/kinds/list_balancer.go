@@ -1,0 +1,3 @@
+package kinds
+
+func balancerKinds() []kind { return nil }

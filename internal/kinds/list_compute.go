@@ -1,0 +1,3 @@
+package kinds
+
+func computeKinds() []kind { return nil }

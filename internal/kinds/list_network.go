@@ -1,0 +1,3 @@
+package kinds
+
+func networkKinds() []kind { return []kind{networkKind()} }
