@@ -1,0 +1,100 @@
+package compose
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// bind gives each reference of r a key or a lookup, and each payload its secret's content.
+func (x *expansion) bind(r *resource.Resource) {
+	if r.Existing != nil {
+		r.Existing.Refs = maps.Clone(r.Existing.Refs)
+		for field, key := range r.Existing.Refs {
+			key.Cloud = r.Key.Cloud
+			if r.Existing.Refs[field] = key; x.byKey[key] == nil {
+				x.fail(r, "spec", "%s", x.undefined(key))
+			}
+		}
+		return
+	}
+	for _, at := range resource.AllRefs(r.Spec) {
+		x.bindRef(r, at)
+	}
+	resource.EachPayload(r.Spec, func(p *resource.Payload, at resource.Place) { x.bindPayload(r, p, at.Path) })
+}
+
+func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
+	ref, target := at.Ref, x.kinds[at.Field.Ref]
+	key := r.Key.Sibling(at.Field.Ref, ref.Name)
+	switch {
+	case ref.Existing != nil && (target == nil || target.Ownership == resource.Virtual):
+		x.failField(r, at.Path, "a %s is no object of the cloud, so it cannot be looked up; name its manifest", key.Kind)
+	case ref.Existing != nil && resource.Written(ref.Existing) == "{}":
+		x.failField(r, at.Path, "%s: existing is empty; give a name, an ID or a filter", at.Path)
+	case ref.Existing != nil || !ref.Key.IsZero():
+	case x.byKey[key] != nil:
+		ref.Key = key
+	case at.Field.External:
+		ref.Existing = &resource.Filter{NameOrID: ref.Name, Fields: map[string]string{"external": "true"}}
+	case target != nil && target.Offered != nil && target.Offered(ref.Name):
+		ref.Existing = &resource.Filter{NameOrID: ref.Name}
+	case len(r.Path) == 0 || !x.faulty[r.Origin()]:
+		x.failField(r, at.Path, "%s", x.undefined(key))
+	}
+}
+
+// maxSuggestions bounds the search for near misses, each of which reads all names of a kind.
+const maxSuggestions = 200
+
+// nearMiss returns the defined name that key's is most likely a misspelling of, or "".
+func (x *expansion) nearMiss(key resource.Key) string {
+	name, known := x.closest[key]
+	if !known && len(x.closest) < maxSuggestions {
+		name = resource.Closest(key.Name, slices.Values(x.names[key.Scope()]))
+		x.closest[key] = name
+	}
+	return name
+}
+
+// undefined says that no manifest has the key, and what may have been meant.
+func (x *expansion) undefined(key resource.Key) string {
+	message := fmt.Sprintf("%s %q is not defined", resource.Lower(key.Kind), key.Name)
+	for _, scope := range slices.SortedFunc(maps.Keys(x.names), func(a, b resource.Scope) int {
+		return resource.Key{Cloud: a.Cloud}.Compare(resource.Key{Cloud: b.Cloud})
+	}) {
+		if other := x.byKey[resource.Key{Cloud: scope.Cloud, Kind: key.Kind, Name: key.Name}]; other != nil {
+			return fmt.Sprintf("%s in this cloud; a reference cannot reach %s in another", message, x.place(other))
+		}
+	}
+	if name := x.nearMiss(key); name != "" {
+		return fmt.Sprintf("%s; did you mean %q?", message, name)
+	}
+	if k := x.kinds[key.Kind]; k == nil || k.Ownership == resource.Virtual {
+		return message
+	}
+	return fmt.Sprintf("%s; to use one that the cloud already has, write {existing: %q}", message, key.Name)
+}
+
+// await makes r wait for a manifest that a later commit may bring, unless its name looks like a slip.
+func (x *expansion) await(r *resource.Resource, path string, key resource.Key) {
+	if x.nearMiss(key) != "" {
+		x.failField(r, path, "%s", x.undefined(key))
+	} else {
+		x.block(r, path, x.undefined(key))
+	}
+}
+
+// block makes r wait, with a warning at the manifest's own field.
+func (x *expansion) block(r *resource.Resource, path, reason string) {
+	if len(r.Path) == 0 {
+		warning := x.manifest(r).Problem("spec."+path, "%s; what needs it waits", reason)
+		warning.Warning = true
+		x.problems = append(x.problems, warning)
+	}
+	if r.Blocked == "" {
+		r.Blocked = reason
+	}
+}

@@ -1,0 +1,51 @@
+// Package compose turns manifests into the primitives that should exist. It checks them against each other, binds
+// their references, and expands composites and parts. It is pure, and may assume that each manifest's spec has the
+// type of its kind.
+package compose
+
+import (
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// MaxResources is the most that a revision may expand to.
+const MaxResources = 50_000
+
+// Catalog returns every kind. Those that are not Internal can be written as manifests.
+func Catalog() resource.Catalog {
+	return append(kinds.Catalog(), secretKind())
+}
+
+// Clouds are the entries of clouds.yaml that manifests may name.
+type Clouds struct {
+	Default string
+	Extra   []string
+	// Any allows every name, for when there is no host to ask.
+	Any bool
+}
+
+// Expand returns the resources that the manifests stand for, each after those that it is a part of, and all that is
+// wrong with them. If any problem is an error, there are no resources. It does not change the manifests.
+func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource, resource.Problems) {
+	x := newExpansion(clouds, len(manifests))
+	for _, m := range manifests {
+		x.admit(m)
+	}
+	for _, r := range x.resources {
+		x.bind(r)
+	}
+	x.addParts()
+	if !x.full {
+		x.checkTakeovers()
+		x.checkExclusive()
+		x.checkMarkerRoom()
+		x.order()
+	}
+	errs, warnings := x.problems.Split()
+	if len(errs) > 0 {
+		return nil, slices.Concat(errs, warnings)
+	}
+	return x.resources, warnings
+}

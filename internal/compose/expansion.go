@@ -1,0 +1,126 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// expansion is the work of one call of Expand. Its resources have specs of their own, which it may change.
+type expansion struct {
+	clouds    Clouds
+	catalog   resource.Catalog
+	kinds     map[string]*resource.Kind
+	manifests map[resource.Key]*resource.Manifest
+
+	resources []*resource.Resource
+	byKey     map[resource.Key]*resource.Resource
+	// names holds the names in use, and closest the answers of nearMiss.
+	names   map[resource.Scope][]string
+	closest map[resource.Key]string
+
+	problems resource.Problems
+	// faulty holds the manifests that have an error. Their parts are not checked, as they would only repeat it.
+	faulty map[resource.Key]bool
+	// full says that MaxResources was passed.
+	full bool
+}
+
+func newExpansion(clouds Clouds, size int) *expansion {
+	x := &expansion{
+		clouds: clouds, catalog: Catalog(), kinds: map[string]*resource.Kind{},
+		manifests: make(map[resource.Key]*resource.Manifest, size), byKey: make(map[resource.Key]*resource.Resource, size),
+		names: map[resource.Scope][]string{}, closest: map[resource.Key]string{}, faulty: map[resource.Key]bool{},
+	}
+	for _, k := range x.catalog {
+		x.kinds[k.Name] = k
+	}
+	return x
+}
+
+// manifest returns the document that r came from.
+func (x *expansion) manifest(r *resource.Resource) *resource.Manifest { return x.manifests[r.Origin()] }
+
+// fail reports an error in the manifest that r came from, at a path such as "spec.network".
+func (x *expansion) fail(r *resource.Resource, path, format string, args ...any) {
+	x.problems = append(x.problems, x.manifest(r).Problem(strings.TrimSuffix(path, "."), format, args...))
+	x.faulty[r.Origin()] = true
+}
+
+// failField reports an error in a field of r's spec. A part's field has no place of its own, so the part is named.
+func (x *expansion) failField(r *resource.Resource, path, format string, args ...any) {
+	if len(r.Path) == 0 {
+		x.fail(r, "spec."+path, format, args...)
+	} else if !x.faulty[r.Origin()] {
+		x.fail(r, "spec."+x.kinds[r.Key.Kind].PartOf, "its %s: %s", r.Key, fmt.Sprintf(format, args...))
+	}
+}
+
+// fits reports whether there is room for n more resources, which would come from r.
+func (x *expansion) fits(r *resource.Resource, n int) bool {
+	if !x.full && n > MaxResources-len(x.resources) {
+		x.full = true
+		x.fail(r, "spec", "with this, the manifests expand to more than %d resources; split them between several owners", MaxResources)
+	}
+	return !x.full
+}
+
+// add takes a resource in, and reports whether it is new.
+func (x *expansion) add(r *resource.Resource) bool {
+	if other := x.byKey[r.Key]; other != nil {
+		x.collide(r, other)
+		return false
+	}
+	if !x.fits(r, 1) {
+		return false
+	}
+	x.resources, x.byKey[r.Key] = append(x.resources, r), r
+	x.names[r.Key.Scope()] = append(x.names[r.Key.Scope()], r.Key.Name)
+	return true
+}
+
+func (x *expansion) collide(part, other *resource.Resource) {
+	k := x.kinds[part.Key.Kind]
+	switch {
+	case x.faulty[part.Origin()]:
+	case len(other.Path) == 0:
+		x.fail(part, "metadata.name", "its part %s has the same name as the manifest at %s; rename one of them", part.Key, x.manifest(other).Position)
+	case other.Origin() != part.Origin():
+		x.fail(part, "metadata.name", "its part %s has the same name as a part of %s; rename one of them", part.Key, x.place(other))
+	case k.Ownership != resource.Part || !slices.Equal(part.Path, other.Path) || k.Content(part.Spec) != k.Content(other.Spec):
+		x.fail(part, "spec."+k.PartOf, "it gives %s twice; remove or rename one of them", part.Key)
+	}
+}
+
+// place names the manifest that r came from, and says where it is.
+func (x *expansion) place(r *resource.Resource) string {
+	return fmt.Sprintf("%s (%s)", r.Origin(), x.manifest(r).Position)
+}
+
+// check gives a resource's spec its defaults, and reports its faults.
+func (x *expansion) check(r *resource.Resource) {
+	for _, e := range resource.Check(r.Spec) {
+		if r.Blocked == "" {
+			x.failField(r, e.Path, "%s", e.Message)
+		}
+	}
+}
+
+// addParts adds what the fields of each resource stand for, and the parts of those in turn.
+func (x *expansion) addParts() {
+	for i := 0; i < len(x.resources) && !x.full; i++ {
+		r := x.resources[i]
+		parter, ok := r.Spec.(resource.Parter)
+		if !ok || r.Existing != nil || x.faulty[r.Origin()] {
+			continue
+		}
+		for _, part := range parter.Parts(r) {
+			part.Blocked = r.Blocked
+			if x.check(part); x.add(part) {
+				x.bind(part)
+			}
+		}
+	}
+}

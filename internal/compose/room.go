@@ -1,0 +1,28 @@
+package compose
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// checkMarkerRoom refuses what would not fit in the field that carries the marker.
+func (x *expansion) checkMarkerRoom() {
+	for _, r := range x.resources {
+		k := x.kinds[r.Key.Kind]
+		if k.Ownership != resource.Marked || r.Existing != nil || len(r.Path) > 0 && x.faulty[r.Origin()] {
+			continue
+		}
+		left, used := resource.MaxMarked-k.MarkerRoom(r), 0
+		if f := k.Field("description"); f != nil && f.Format == "description" {
+			used = utf8.RuneCountInString(strings.Join(k.Texts(r.Spec, f.Name), ""))
+		}
+		switch {
+		case left < 0:
+			x.fail(r, "metadata.name", "the ownership marker of %s would be %d characters too long; use a shorter name or fewer lookups", r.Key, -left)
+		case used > 0 && used >= left: // a space parts the two
+			x.failField(r, "description", "the description has %d characters, and the ownership marker leaves room for %d; shorten it", used, max(left-1, 0))
+		}
+	}
+}

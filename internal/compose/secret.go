@@ -1,0 +1,54 @@
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+const secretKindName = "Secret"
+
+// Secret is the spec of values that are kept out of every output. A Secret's resource has an empty one.
+type Secret struct {
+	StringData map[string]resource.Hidden `json:"stringData" doc:"Texts by key, plain or encrypted by SOPS with age."`
+	Data       map[string]resource.Hidden `json:"data" doc:"The same, in base64."`
+
+	// Values holds the content of both, as the reader decoded and decrypted it.
+	Values map[string]resource.Payload
+	// Locked says why the values cannot be used, such as that there is no key.
+	Locked string
+}
+
+func secretKind() *resource.Kind {
+	return &resource.Kind{
+		Name: secretKindName, Spec: reflect.TypeFor[Secret](), Ownership: resource.Virtual,
+		Doc: "Values that servers use as user data. It is no cloud object, and its values appear in no plan, log, status or state file.",
+	}
+}
+
+func (x *expansion) bindPayload(r *resource.Resource, p *resource.Payload, path string) {
+	if p.Secret == "" {
+		return
+	}
+	key := resource.Key{Kind: secretKindName, Name: p.Secret}
+	if x.manifests[key] == nil {
+		x.await(r, path, key)
+		return
+	}
+	secret, ok := x.manifests[key].Spec.(*Secret)
+	if !ok {
+		secret = &Secret{}
+	}
+	entry := cmp.Or(p.Key, "value")
+	value, found := secret.Values[entry]
+	p.Text, p.Digest, p.Source = value.Text, value.Digest, value.Source
+	switch {
+	case !found && (secret.Locked == "" || len(secret.Values) > 0):
+		x.failField(r, path, "secret %q has no key %q%s", p.Secret, entry, resource.Suggest(entry, maps.Keys(secret.Values)))
+	case secret.Locked != "" && value.Digest == "":
+		x.block(r, path, fmt.Sprintf("secret %q cannot be read: %s", p.Secret, secret.Locked))
+	}
+}
