@@ -74,7 +74,7 @@ func unauthorized() { reject(401, "The request you have made requires authentica
 func (c *Cloud) keystone() *service {
 	s := &service{name: Identity, catalogType: "identity", endpoint: "/v3", prefix: "/v3", errorBody: keystoneError}
 	s.versions = func(q *call) (int, any) {
-		version := merged(c.versionEntry(Identity, "v3.14", "/v3/"), object{"status": "stable"})
+		version := merged(versionEntry(q, "v3.14", "/v3/"), object{"status": "stable"})
 		if q.Path == "/" {
 			return 300, object{"versions": object{"values": []any{version}}}
 		}

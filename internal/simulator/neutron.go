@@ -35,8 +35,8 @@ func (c *Cloud) neutron() *service {
 	s.errorBody = func(r *refusal) any {
 		return object{"NeutronError": object{"type": r.kind, "message": r.message, "detail": ""}}
 	}
-	s.versions = func(*call) (int, any) {
-		return 200, object{"versions": []any{c.versionEntry(Network, "v2.0", "/v2.0/")}}
+	s.versions = func(q *call) (int, any) {
+		return 200, object{"versions": []any{versionEntry(q, "v2.0", "/v2.0/")}}
 	}
 	var aliases, absent []string
 	for alias, fields := range neutronExtensions() {
@@ -176,9 +176,6 @@ func (c *Cloud) neutronRoutes(s *service, a *neutronAPI) {
 		r.set(object{"tags": tags})
 		return object{"tags": tags}
 	}
-	without := func(q *call, tags []any) []any {
-		return slices.DeleteFunc(tags, func(tag any) bool { return tag == q.args[1] })
-	}
 	s.on("GET "+path+"/*/tags", func(q *call) (int, any) { return 200, pick(c.find(q, a.title, q.args[0]).f, "tags") })
 	s.on("PUT "+path+"/*/tags", func(q *call) (int, any) { return 200, retag(q, func([]any) any { return q.json()["tags"] }) })
 	s.on("DELETE "+path+"/*/tags", func(q *call) (int, any) {
@@ -186,16 +183,11 @@ func (c *Cloud) neutronRoutes(s *service, a *neutronAPI) {
 		return 204, nil
 	})
 	s.on("PUT "+path+"/*/tags/*", func(q *call) (int, any) {
-		retag(q, func(old []any) any { return append(without(q, old), q.args[1]) })
+		retag(q, func(old []any) any { return tagSet(append(old, q.args[1])) })
 		return 201, nil
 	})
 	s.on("DELETE "+path+"/*/tags/*", func(q *call) (int, any) {
-		retag(q, func(old []any) any {
-			if !slices.Contains(old, any(q.args[1])) {
-				refuse(404, "TagNotFound", "Tag %s could not be found.", q.args[1])
-			}
-			return without(q, old)
-		})
+		retag(q, func(old []any) any { return withoutTag(old, q.args[1]) })
 		return 204, nil
 	})
 }

@@ -54,6 +54,7 @@ func (r route) match(segments []string) (args []string, ok bool) {
 type call struct {
 	*Request
 	caller *project
+	root   string // the URL that Path is below
 	args   []string
 	minor  int         // the microversion
 	header http.Header // of the reply
@@ -119,7 +120,7 @@ func (c *Cloud) answer(r *Request, as *project) *Reply {
 	if s == nil {
 		return &Reply{404, http.Header{"Content-Type": {"text/html"}}, []byte("<h1>Not Found</h1>")}
 	}
-	q := &call{Request: r, caller: as, header: http.Header{}}
+	q := &call{Request: r, caller: as, root: c.URL(r.Service), header: http.Header{}}
 	q.header.Set("X-Openstack-Request-Id", "req-"+newID())
 	reply := &Reply{Header: q.header}
 	var body any
@@ -129,19 +130,11 @@ func (c *Cloud) answer(r *Request, as *project) *Reply {
 			body = keystoneError(refused)
 		}
 	}
-	switch body := body.(type) {
-	case nil:
-	case markup:
-		q.header.Set("Content-Type", "text/html; charset=UTF-8")
-		reply.Body = []byte(body)
-	default:
+	if body != nil {
 		reply.Body = encode(body)
 	}
 	return reply
 }
-
-// markup is a body that is HTML.
-type markup string
 
 func (c *Cloud) dispatch(s *service, q *call) (int, any) {
 	path := strings.TrimSuffix(q.Path, "/")
@@ -222,6 +215,9 @@ func (c *Cloud) page(q *call, records []*record) (page []*record, next string) {
 	query := cloneQuery(q.Query)
 	query.Set("limit", strconv.Itoa(limit))
 	query.Set("marker", records[limit-1].id)
+	if last := records[limit-1]; last.table == c.tables["keypairs"] {
+		query.Set("marker", last.str("name"))
+	}
 	return records[:limit], q.Path + "?" + query.Encode()
 }
 
@@ -230,11 +226,11 @@ func (c *Cloud) listing(q *call, key string, records []*record, view func(*recor
 	page, next := c.page(q, records)
 	body := object{key: each(page, view)}
 	if next != "" {
-		body[key+"_links"] = []any{object{"rel": "next", "href": c.URL(q.Service) + next}}
+		body[key+"_links"] = []any{object{"rel": "next", "href": q.root + next}}
 	}
 	return 200, body
 }
 
-func (c *Cloud) versionEntry(service, id, path string) object {
-	return object{"id": id, "status": "CURRENT", "links": []any{object{"rel": "self", "href": c.URL(service) + path}}}
+func versionEntry(q *call, id, path string) object {
+	return object{"id": id, "status": "CURRENT", "links": []any{object{"rel": "self", "href": q.root + path}}}
 }

@@ -34,6 +34,7 @@ type Options struct {
 	ChangeTime time.Duration // for every other asynchronous change
 	TokenLife  time.Duration // an hour by default
 	PageSize   int           // the most items in one page; 1000 by default
+	Hosts      int           // for servers with hard anti-affinity to spread over; one by default
 
 	// Without names services (as above, or by catalog type) and Neutron extensions (by alias) that the cloud lacks.
 	Without []string
@@ -54,20 +55,22 @@ type Cloud struct {
 
 	tap tap
 
-	mu       sync.Mutex // guards all below
-	tables   map[string]*table
-	serial   int
-	queue    []change
-	projects map[string]*project // by name
-	byID     map[string]*project
-	tokens   map[string]*token
-	admin    *project
-	mishaps  mishaps
+	mu         sync.Mutex // guards all below
+	tables     map[string]*table
+	serial     int
+	queue      []change
+	projects   map[string]*project // by name
+	byID       map[string]*project
+	tokens     map[string]*token
+	admin      *project
+	mishaps    mishaps
+	tombstones []*record // of servers, oldest first
 }
 
 // New starts a cloud that offers an external network, flavors and images. It panics if it cannot listen on loopback.
 func New(options Options) *Cloud {
 	options.PageSize = cmp.Or(options.PageSize, 1000)
+	options.Hosts = cmp.Or(options.Hosts, 1)
 	options.TokenLife = cmp.Or(options.TokenLife, time.Hour)
 	options.NovaMicroversion = cmp.Or(options.NovaMicroversion, "2.93")
 	options.VolumeCatalogType = cmp.Or(options.VolumeCatalogType, "volumev3")
@@ -81,7 +84,7 @@ func New(options Options) *Cloud {
 		tokens:   map[string]*token{},
 	}
 	c.admin = c.project("admin")
-	for _, s := range []*service{c.keystone(), c.neutron()} {
+	for _, s := range []*service{c.keystone(), c.neutron(), c.glance(), c.cinder(), c.nova()} {
 		if !c.lacks(s.name) && !c.lacks(s.catalogType) {
 			c.services[s.name] = s
 		}

@@ -101,6 +101,8 @@ func newHexID() string { return strings.ReplaceAll(newID(), "-", "") }
 // The services' time formats.
 const (
 	zonedSeconds = "2006-01-02T15:04:05Z"
+	bareSeconds  = "2006-01-02T15:04:05"
+	bareMicros   = "2006-01-02T15:04:05.000000"
 	zonedMicros  = "2006-01-02T15:04:05.000000Z"
 )
 
