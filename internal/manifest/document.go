@@ -1,0 +1,175 @@
+package manifest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Envelope is what a native manifest has around its spec.
+type Envelope struct {
+	APIVersion string           `json:"apiVersion" spec:"required" doc:"Always osgitops/v1."`
+	Kind       string           `json:"kind" spec:"required" doc:"The sort of resource."`
+	Metadata   Metadata         `json:"metadata" spec:"required" doc:"The resource's name and labels."`
+	Cloud      string           `json:"cloud" doc:"Another entry of clouds.yaml, among those that the host allows."`
+	Policy     resource.Policy  `json:"policy" doc:"How far osgitops may go with the resource."`
+	Existing   *resource.Filter `json:"existing" doc:"In place of spec: gives a name to something in the cloud that is only used, never changed."`
+	Spec       any              `json:"spec" doc:"What the resource should be."`
+}
+
+// Metadata names a manifest.
+type Metadata struct {
+	Name        string            `json:"name" spec:"required" doc:"Unique within its kind: 1 to 63 letters, digits, dots, dashes and underscores."`
+	Labels      map[string]string `json:"labels" doc:"Labels, for people and for kustomize. They do not reach the cloud."`
+	Annotations map[string]string `json:"annotations" doc:"Notes for other tools. They are ignored."`
+}
+
+// document is one parsed document of a file.
+type document struct {
+	root *yaml.Node
+	file string
+	// moved has the files of the nodes that a patch brought from elsewhere.
+	moved map[*yaml.Node]string
+}
+
+func (d document) place(n *yaml.Node) resource.Position {
+	file, ok := d.moved[n]
+	if !ok {
+		file = d.file
+	}
+	return resource.Position{File: file, Line: n.Line, Column: n.Column}
+}
+
+// add reads a document, which may be a list of them.
+func (r *reading) add(doc document) {
+	faults := tree.Merge(doc.root)
+	items := tree.Items(doc.root)
+	if tree.Text(doc.root, "apiVersion") == "v1" && tree.Text(doc.root, "kind") == "List" {
+		items = tree.Items(tree.Get(doc.root, "items"))
+	}
+	if !slices.ContainsFunc(items, func(item *yaml.Node) bool { return tree.Get(item, "apiVersion") != nil }) {
+		items = []*yaml.Node{doc.root}
+	}
+	for _, item := range items {
+		if len(r.problems) > maxProblems {
+			return
+		}
+		d := decoder{reading: r, document: doc, m: &resource.Manifest{Position: doc.place(item)}}
+		d.root = item
+		if d.read(faults) {
+			r.keep(d.m)
+			faults = nil
+		}
+	}
+}
+
+// read makes a manifest or a placeholder of the document, and reports whether it is meant for this program at all.
+func (d *decoder) read(faults []*tree.Fault) bool {
+	version, kind := tree.Text(d.root, "apiVersion"), tree.Text(d.root, "kind")
+	d.m.Key = resource.Key{Name: tree.Text(d.root, "metadata", "name"), Cloud: tree.Text(d.root, "cloud")}
+	if k := d.Kinds.Kind(kind); k != nil && !k.Internal {
+		d.m.Key.Kind = k.Name
+	}
+	switch {
+	case version == APIVersion:
+	case version == "v1" && kind == secretKind:
+		d.root = d.kubernetesSecret()
+	case version == "":
+		d.fail(d.root, "the document has no apiVersion; add \"apiVersion: %s\", or list the file in %s if it is no manifest", APIVersion, ignoreFile)
+		return true
+	case nearMiss(version, !d.m.Key.IsZero()):
+		d.fail(tree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
+		return true
+	case len(faults) > 0 && slices.ContainsFunc(faults, hidesDocument):
+		d.report(faults)
+		return true
+	default:
+		d.problems = append(d.problems, resource.Problem{Position: d.m.Position, Warning: true,
+			Message: fmt.Sprintf("skipped %.64q of %.64q, which is for another program", kind, version)})
+		return false
+	}
+	d.report(faults)
+	d.native()
+	return true
+}
+
+// hidesDocument reports whether a fault suggests that two documents ran together, so that the second may be ours.
+func hidesDocument(f *tree.Fault) bool { return strings.HasPrefix(f.Message, `the key "apiVersion"`) }
+
+func (d *decoder) report(faults []*tree.Fault) {
+	for _, f := range faults {
+		d.fail(&yaml.Node{Line: f.Line, Column: f.Column}, "%s", f.Message)
+	}
+}
+
+// nearMiss reports whether an apiVersion is more likely a slip for ours than another program's, whose groups have dots.
+func nearMiss(version string, ourKind bool) bool {
+	group, _, _ := strings.Cut(strings.ToLower(version), "/")
+	const ours = "osgitops"
+	return strings.Contains(strings.NewReplacer("-", "", "_", "").Replace(group), ours) || ourKind && !strings.Contains(group, ".") ||
+		len(group) < 2*len(ours) && levenshtein.ComputeDistance(group, ours) <= 2
+}
+
+func (d *decoder) native() {
+	var e Envelope
+	if d.m.Key.IsZero() {
+		d.unknownKind()
+	} else {
+		d.kind = d.Kinds.Kind(d.m.Key.Kind)
+		e.Spec = d.kind.New()
+	}
+	d.value(d.root, reflect.ValueOf(&e).Elem(), nil)
+	if d.m.Key.Name == "" && !d.failed {
+		d.fail(d.root, "metadata.name is required")
+	}
+	if e.Existing != nil && tree.Get(d.root, "spec") != nil {
+		d.fail(tree.Get(d.root, "existing"), "give existing or spec, not both: what exists is only used, never changed")
+	}
+	d.m.Labels, d.m.Policy, d.m.Locate = e.Metadata.Labels, e.Policy, d.index(d.root)
+	if e.Spec == nil {
+		return
+	}
+	d.fillSecret(e.Spec)
+	d.check("policy", &d.m.Policy)
+	if e.Existing == nil {
+		d.check("spec", e.Spec)
+	}
+	if !d.failed {
+		d.m.Spec, d.m.Existing = e.Spec, e.Existing
+	}
+}
+
+// check reports faults in values. After a field failed to decode, it trusts only those that concern one value alone.
+func (d *decoder) check(under string, value any) {
+	for _, e := range resource.Check(value) {
+		if !d.failed || strings.HasPrefix(e.Message, e.Path+": ") {
+			d.problems = append(d.problems, d.m.Problem(strings.TrimSuffix(under+"."+e.Path, "."), "%s", e.Message))
+		}
+	}
+}
+
+func (d *decoder) unknownKind() {
+	kind := tree.Get(d.root, "kind")
+	if kind == nil {
+		d.fail(d.root, "kind is required")
+		return
+	}
+	var names []string
+	for _, k := range d.Kinds {
+		if !k.Internal {
+			names = append(names, k.Name)
+		}
+	}
+	hint := resource.Suggest(kind.Value, slices.Values(names))
+	if hint == "" {
+		hint = "; the kinds are " + strings.Join(names, ", ")
+	}
+	d.fail(kind, "kind %.64q is not known%s", kind.Value, hint)
+}

@@ -1,0 +1,169 @@
+// Package manifest reads the files of a revision into typed manifests that know their places, and writes manifests back.
+//
+// It assumes nothing of the files: previews read branches that anyone may have pushed. It reads only through the fs.FS
+// that it is given, and no problem repeats a secret or user data. What one manifest means to another is compose's job.
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// APIVersion is that of native manifests.
+const APIVersion = "osgitops/v1"
+
+const (
+	maxManifests = 50_000
+	// maxProblems ends the reading of a file that is plainly something else.
+	maxProblems = 1000
+	// maxReaders bounds memory, since each may hold one document of the greatest size.
+	maxReaders = 4
+)
+
+// Options are the settings of Load.
+type Options struct {
+	Kinds resource.Catalog
+	// AgeKeyFile holds the age identities that decrypt SOPS files.
+	AgeKeyFile string
+	// Keyless decrypts nothing, and takes that for no problem. It is for validate, render and previews.
+	Keyless bool
+	// Known maps Payload.Source to Payload.Digest for the secrets of the enforced revision, so that a keyless preview
+	// shows no change in them. A value that is not known gets its Source as its Digest.
+	Known map[string]string
+}
+
+type loader struct {
+	Options
+	fsys        fs.FS
+	ctx         context.Context
+	stop        context.CancelCauseFunc
+	size, count atomic.Int64
+	payloads    sync.Map // a file's path to its resource.Payload
+}
+
+// reading is what one input gave.
+type reading struct {
+	*loader
+	manifests []*resource.Manifest
+	problems  resource.Problems
+	// userData lists the files that its manifests name as content.
+	userData []string
+}
+
+// Load reads the manifests under dir, a folder of the repository fsys, and returns all that is wrong with them.
+//
+// What could not be read leaves a placeholder with a nil Spec, always beside an error, so that references to it need
+// not be reported as dangling. The placeholder lacks the kind or the name where those could not be read either.
+func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.Manifest, resource.Problems) {
+	l := &loader{Options: o, fsys: fsys}
+	l.ctx, l.stop = context.WithCancelCause(ctx)
+	defer l.stop(nil)
+
+	dir = path.Clean(dir)
+	found := walker{loader: l, seen: map[string]bool{}}
+	found.start(dir)
+
+	readings := make([]reading, len(found.inputs))
+	var readers errgroup.Group
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
+	for i, in := range found.inputs {
+		readings[i].loader = l
+		readers.Go(func() error {
+			readings[i].read(in)
+			return context.Cause(l.ctx)
+		})
+	}
+	if _ = readers.Wait(); l.ctx.Err() != nil {
+		return nil, resource.Problems{{Position: resource.Position{File: dir}, Message: context.Cause(l.ctx).Error()}}
+	}
+
+	manifests, problems := gather(found.inputs, readings)
+	if problems = append(problems, found.problems...); len(found.problems) > 0 {
+		manifests = append(manifests, &resource.Manifest{})
+	}
+	if len(manifests) == 0 {
+		problems = append(problems, resource.Problem{Position: resource.Position{File: dir}, Warning: true,
+			Message: "the folder holds no manifests; they are read from .yaml, .yml and .json files"})
+	}
+	return manifests, problems
+}
+
+// gather joins the readings, less those of files that turned out to be user data.
+func gather(inputs []input, readings []reading) (manifests []*resource.Manifest, problems resource.Problems) {
+	userData := map[string]bool{}
+	for _, r := range readings {
+		for _, name := range r.userData {
+			userData[name] = true
+		}
+	}
+	for i, r := range readings {
+		if name := inputs[i].path; !userData[name] {
+			manifests, problems = append(manifests, r.manifests...), append(problems, r.problems...)
+		} else if slices.ContainsFunc(r.manifests, func(m *resource.Manifest) bool { return m.Spec != nil }) {
+			// Dropping them in silence would delete their objects.
+			manifests = append(manifests, r.manifests...)
+			problems = append(problems, resource.Problem{Position: resource.Position{File: name},
+				Message: "the file holds manifests and is also named as user data; if it is only user data, list it in " + ignoreFile})
+		}
+	}
+	return manifests, problems
+}
+
+func (r *reading) read(in input) {
+	switch {
+	case r.ctx.Err() != nil:
+	case in.folder:
+		r.build(in.path)
+	default:
+		r.file(in.path, r.add)
+	}
+}
+
+// file passes each document of a file to use.
+func (r *reading) file(name string, use func(document)) {
+	text, err := r.readText(name)
+	if err != nil {
+		r.unreadable(name, &tree.Fault{Message: err.Error()})
+		return
+	}
+	for root, fault := range tree.Documents(name, text) {
+		if fault == nil && len(r.problems) > maxProblems {
+			fault = tree.Faultf(root, "there are more than %d problems; the rest of the file was not read", maxProblems)
+		}
+		if fault != nil {
+			r.unreadable(name, fault)
+		}
+		if fault != nil || r.ctx.Err() != nil {
+			return
+		}
+		use(document{root: root, file: name})
+	}
+}
+
+// unreadable reports a fault that hides what a file defines.
+func (r *reading) unreadable(name string, fault *tree.Fault) {
+	at := resource.Position{File: name, Line: fault.Line, Column: fault.Column}
+	r.problems = append(r.problems, resource.Problem{Position: at, Message: fault.Message})
+	r.manifests = append(r.manifests, &resource.Manifest{Position: at})
+}
+
+func (r *reading) keep(m *resource.Manifest) {
+	if r.manifests = append(r.manifests, m); r.count.Add(1) > maxManifests {
+		r.stop(fmt.Errorf("there are more than the limit of %d resources", maxManifests))
+	}
+}
+
+func (r *reading) build(dir string) {
+	r.unreadable(dir, &tree.Fault{Message: "kustomize folders are not supported"})
+}

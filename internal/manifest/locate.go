@@ -1,0 +1,76 @@
+package manifest
+
+import (
+	"cmp"
+	"hash/crc64"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// places is all that is kept of a document's nodes: 24 bytes for each, where the node has 160.
+type places struct {
+	files []string
+	spots []spot
+}
+
+type spot struct {
+	path               uint64 // a hash
+	file, line, column int32
+}
+
+func hashPath(prefix uint64, part string) uint64 {
+	return crc64.Update(prefix, crc64.MakeTable(crc64.ECMA), []byte(part))
+}
+
+// index returns a Manifest.Locate for the tree under root.
+func (d document) index(root *yaml.Node) func(string) resource.Position {
+	p := &places{spots: make([]spot, 0, countValues(root))}
+	p.note(d, root, root, 0, "")
+	slices.SortFunc(p.spots, func(a, b spot) int { return cmp.Compare(a.path, b.path) })
+	return p.locate
+}
+
+func countValues(n *yaml.Node) int {
+	count := 1
+	for i, child := range n.Content {
+		if n.Kind != yaml.MappingNode || i%2 == 1 {
+			count += countValues(child)
+		}
+	}
+	return count
+}
+
+func (p *places) note(d document, n, at *yaml.Node, path uint64, dot string) {
+	place := d.place(at)
+	file := slices.Index(p.files, place.File)
+	if file < 0 {
+		file, p.files = len(p.files), append(p.files, place.File)
+	}
+	p.spots = append(p.spots, spot{path, int32(file), int32(place.Line), int32(place.Column)})
+	for i, item := range tree.Items(n) {
+		p.note(d, item, item, hashPath(path, "["+strconv.Itoa(i)+"]"), ".")
+	}
+	for key, value := range tree.Pairs(n) {
+		at := value
+		if value.Kind != yaml.ScalarNode {
+			at = key // a block starts on the line of its first entry, which would mislead
+		}
+		p.note(d, value, at, hashPath(path, dot+key.Value), ".")
+	}
+}
+
+func (p *places) locate(path string) resource.Position {
+	for {
+		if i, ok := slices.BinarySearchFunc(p.spots, hashPath(0, path), func(s spot, h uint64) int { return cmp.Compare(s.path, h) }); ok {
+			s := p.spots[i]
+			return resource.Position{File: p.files[s.file], Line: int(s.line), Column: int(s.column)}
+		}
+		path = path[:max(strings.LastIndexAny(path, ".["), 0)]
+	}
+}
