@@ -84,7 +84,7 @@ func New(options Options) *Cloud {
 		tokens:   map[string]*token{},
 	}
 	c.admin = c.project("admin")
-	for _, s := range []*service{c.keystone(), c.neutron(), c.glance(), c.cinder(), c.nova()} {
+	for _, s := range []*service{c.keystone(), c.neutron(), c.glance(), c.cinder(), c.nova(), c.octavia()} {
 		if !c.lacks(s.name) && !c.lacks(s.catalogType) {
 			c.services[s.name] = s
 		}
