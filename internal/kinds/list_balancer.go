@@ -1,3 +1,8 @@
 package kinds
 
-func balancerKinds() []kind { return nil }
+func balancerKinds() []kind {
+	return []kind{
+		loadBalancerKind(), balancerListenerKind(), balancerPoolKind(), balancerMonitorKind(), balancerMemberKind(),
+		loadBalancerFlavorKind(),
+	}
+}

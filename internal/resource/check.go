@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,6 +121,11 @@ func (f *Field) tidyText(text string) (string, error) {
 // maxTag is the shortest limit among the services: Nova's, and Neutron's before 2023.
 const maxTag = 60
 
+const maxHost = 253
+
+// hostPattern wants a letter at the start of the last label, so that a mistyped address is not taken for a name.
+var hostPattern = regexp.MustCompile(`^(?i)([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)*[a-z]([a-z0-9-]*[a-z0-9])?\.?$`)
+
 // Format returns a text in the canonical form of one of Field's formats.
 func Format(format, text string) (string, error) {
 	switch format {
@@ -129,6 +135,14 @@ func Format(format, text string) (string, error) {
 			return "", fmt.Errorf("%q is not an IP address", text)
 		}
 		return ip.String(), nil
+	case "host":
+		if ip, err := Format("ip", text); err == nil {
+			return ip, nil
+		}
+		if len(text) > maxHost || !hostPattern.MatchString(text) {
+			return "", fmt.Errorf("%q is not an IP address or a host name", text)
+		}
+		return strings.ToLower(text), nil
 	case "cidr":
 		if ip, err := netip.ParseAddr(text); err == nil && ip.Zone() == "" {
 			return netip.PrefixFrom(ip, ip.BitLen()).String(), nil

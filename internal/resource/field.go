@@ -12,7 +12,7 @@ import (
 //	json:"name"            its name in manifests; "-" for a field that has only the short form
 //	spec:"a,b"             any of the traits below
 //	ref:"Kind,a,b"         on a Ref, *Ref or []Ref: the kind it names, and any of parent, dies, loose, drains, external
-//	format:"cidr"          of a text or a list of texts: ip, cidr, mac, tag, description, duration
+//	format:"cidr"          of a text or a list of texts: ip, host (an address or a name), cidr, mac, tag, description, duration
 //	enum:"a,b"             the values allowed, matched in any case
 //	min:"1" max:"9"        bounds of a number, or of a text's length
 //	default:"x"            the value of a text, number or boolean that is left out
