@@ -17,14 +17,16 @@ func (c *Cloud) cinder() *service {
 		return map[bool]int{true: 300, false: 200}[q.Path == "/"], object{"versions": []any{version}}
 	}
 	for _, name := range []string{"volumes", "snapshots"} {
-		c.newTable(name, "volume_id", "volume_type_id").touch = func(r *record) { r.f["updated_at"] = now(bareMicros) }
+		t := c.newTable(name, "volume_id")
+		t.touch = func(r *record) { r.f["updated_at"] = now(bareMicros) }
+		t.derive = func(r *record) []indexKey { return []indexKey{{"type", str(r.private["type"])}} }
 		listAll := func(view func(*record) object) handler {
 			return func(q *call) (int, any) {
 				records := filterBy(q, c.scope(q, name), "name", "status", "volume_id")
 				return c.listing(q, name, afterMarker(q, records, c.get(name, q.Query.Get("marker")), newestFirst, 404), view)
 			}
 		}
-		s.on("GET /"+name+"/detail", listAll(c.tables[name].view))
+		s.on("GET /"+name+"/detail", listAll(t.view))
 		s.on("GET /"+name, listAll(func(r *record) object {
 			if name == "volumes" {
 				return pick(r.f, "id", "name")
@@ -132,9 +134,10 @@ func (c *Cloud) makeVolume(q *call, in object) *record {
 		}
 	}
 	kind := c.volumeType(q, cmp.Or(str(in["volume_type"]), defaultVolumeType))
-	fields["volume_type"], fields["volume_type_id"] = kind.f["name"], kind.id
+	fields["volume_type"], fields["os-vol-tenant-attr:tenant_id"] = kind.f["name"], q.caller.id
 	c.checkVolumeQuota(q.caller.id, "volumes", num(fields["size"]))
 	r := c.draft("volumes", q.caller.id, fields)
+	r.private["type"] = kind.id
 	c.transition(r, "creating", ready)
 	return r
 }

@@ -70,14 +70,14 @@ func (c *Cloud) volumeTypeRoutes(s *service) {
 	s.on("PUT /types/*", func(q *call) (int, any) {
 		r := managed(q)
 		r.set(validated(q, r, put))
-		for _, volume := range c.where("volumes", "volume_type_id", r.id) {
+		for _, volume := range c.where("volumes", "type", r.id) {
 			volume.f["volume_type"] = r.f["name"]
 		}
 		return 200, object{"volume_type": view(q, r)}
 	})
 	s.on("DELETE /types/*", func(q *call) (int, any) {
 		r := managed(q)
-		if c.count("volumes", "volume_type_id", r.id) > 0 || r.f["name"] == defaultVolumeType {
+		if c.count("volumes", "type", r.id) > 0 || r.f["name"] == defaultVolumeType {
 			reject(400, "Target volume type is still in use.")
 		}
 		r.remove()
@@ -86,7 +86,7 @@ func (c *Cloud) volumeTypeRoutes(s *service) {
 	s.on("GET /types/*/extra_specs", func(q *call) (int, any) { return 200, pick(view(q, c.volumeType(q, q.args[0])), "extra_specs") })
 	unused := func(q *call) *record {
 		r := managed(q)
-		if c.count("volumes", "volume_type_id", r.id) > 0 {
+		if c.count("volumes", "type", r.id) > 0 {
 			reject(400, "Volume Type is currently in use.")
 		}
 		return r

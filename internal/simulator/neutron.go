@@ -297,8 +297,11 @@ func (a *neutronAPI) list(q *call) (int, any) {
 		switch {
 		case name == "fixed_ips":
 			records = keep(records, func(r *record) bool { return hasFixedIP(r, values) })
-		case name != "tags" && len(records) > 0 && has(records[0].f, name):
+		case strings.Contains(name, "tags") || slices.Contains([]string{"limit", "marker", "fields", "sort_key", "sort_dir"}, name):
+		case a.fields[name].check != nil || slices.Contains([]string{"id", "project_id", "tenant_id", "status", "router_id", "revision_number"}, name):
 			records = filterBy(q, records, name)
+		default:
+			refuse(400, "HTTPBadRequest", "['%s'] is invalid attribute for filtering", name)
 		}
 	}
 	records = filterByTags(q, records)

@@ -69,8 +69,8 @@ func (c *Cloud) allocate(port *record, asked any) []any {
 		}
 	}
 	for _, subnet := range a.subnets {
-		if asked == nil && autoAddressed(subnet) {
-			a.takeAny(subnet)
+		if autoAddressed(subnet) && !strings.HasPrefix(port.str("device_owner"), "network:") {
+			a.takeAny(subnet) // asked for or not
 		}
 	}
 	slices.SortFunc(a.chosen, func(x, y any) int { return strings.Compare(str(obj(x)["ip_address"]), str(obj(y)["ip_address"])) })

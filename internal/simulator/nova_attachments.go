@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 )
 
@@ -121,7 +122,7 @@ func (c *Cloud) interfaceRoutes(s *service) {
 	}
 	plugged := func(q *call) (r, port *record) {
 		r, port = c.instance(q), c.get("ports", q.args[1])
-		if port == nil || port.f["device_id"] != r.id {
+		if port == nil || q.Method == http.MethodGet && port.f["device_id"] != r.id { // a needless detach is accepted
 			reject(404, "Port %s is not attached", q.args[1])
 		}
 		return r, port

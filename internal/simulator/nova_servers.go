@@ -185,7 +185,7 @@ func (c *Cloud) release(r *record) {
 // destroyServer leaves a tombstone, for listings with changes-since.
 func (c *Cloud) destroyServer(r *record) {
 	c.release(r)
-	r.set(object{"status": "DELETED", taskState: nil, "OS-EXT-SRV-ATTR:user_data": nil})
+	r.set(object{"status": "DELETED", taskState: nil, "metadata": object{}, "tags": []any{}, "OS-EXT-SRV-ATTR:user_data": nil})
 	r.remove()
 	c.tombstones = append(c.tombstones[max(0, len(c.tombstones)+1-maxTombstones):], r)
 }

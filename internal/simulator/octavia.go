@@ -97,6 +97,13 @@ func (o *octavia) table(name string, references func(*record) object, indexed ..
 	t.view = func(r *record) object { return merged(r.f, references(r)) }
 }
 
+// shown is a record as the API gives it: a member does not say whose it is.
+func shown(r *record) object {
+	view := r.table.view(r)
+	delete(view, "pool_id")
+	return view
+}
+
 func balancerOf(r *record) *record { lb, _ := r.private["balancer"].(*record); return lb }
 
 func idList(records ...*record) []any {
@@ -115,7 +122,7 @@ func (o *octavia) find(q *call, k *octaviaKind, id any) *record {
 }
 
 func (o *octavia) routes(s *service, k *octaviaKind) {
-	path, t := "/lbaas/"+k.plural(), o.tables[k.plural()]
+	path := "/lbaas/" + k.plural()
 	if k == o.member {
 		path = "/lbaas/pools/*/members"
 	}
@@ -127,11 +134,11 @@ func (o *octavia) routes(s *service, k *octaviaKind) {
 		return r
 	}
 	s.on("GET "+path, func(q *call) (int, any) { return o.list(q, k) })
-	s.on("GET "+path+"/*", func(q *call) (int, any) { return 200, object{k.singular: t.view(named(q))} })
+	s.on("GET "+path+"/*", func(q *call) (int, any) { return 200, object{k.singular: shown(named(q))} })
 	s.on("POST "+path, func(q *call) (int, any) {
 		in := q.wrapped(k.singular)
 		if k == o.balancer {
-			return 201, object{k.singular: t.view(o.createBalancer(q, in))}
+			return 201, object{k.singular: shown(o.createBalancer(q, in))}
 		}
 		k.validate(q, in, post)
 		lb := balancerOf(k.parent(q, in))
@@ -139,7 +146,7 @@ func (o *octavia) routes(s *service, k *octaviaKind) {
 		var r *record
 		o.atomically(lb, func() { r = o.add(q, k, lb, in) })
 		o.pend(lb, "PENDING_UPDATE")
-		return 201, object{k.singular: t.view(r)}
+		return 201, object{k.singular: shown(r)}
 	})
 	s.on("PUT "+path+"/*", func(q *call) (int, any) {
 		in, r := q.wrapped(k.singular), named(q)
@@ -147,7 +154,7 @@ func (o *octavia) routes(s *service, k *octaviaKind) {
 		needsMutable(balancerOf(r))
 		o.update(k, r, in)
 		o.pend(balancerOf(r), "PENDING_UPDATE")
-		return 200, object{k.singular: t.view(r)}
+		return 200, object{k.singular: shown(r)}
 	})
 	s.on("DELETE "+path+"/*", func(q *call) (int, any) {
 		r := named(q)
@@ -203,9 +210,9 @@ func (o *octavia) list(q *call, k *octaviaKind) (int, any) {
 	records = afterMarker(q, filterByTags(q, records), o.get(k.plural(), q.Query.Get("marker")), byAge, 400)
 	return o.listing(q, k.plural(), records, func(r *record) object {
 		if fields := q.Query["fields"]; len(fields) > 0 {
-			return pick(r.table.view(r), fields...)
+			return pick(shown(r), fields...)
 		}
-		return r.table.view(r)
+		return shown(r)
 	})
 }
 

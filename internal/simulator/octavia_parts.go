@@ -209,6 +209,9 @@ func (o *octavia) members() *octaviaKind {
 				reject(409, "Another member on this pool is already using ip %s on protocol_port %d", in["address"], num(in["protocol_port"]))
 			}
 			r.f["pool_id"], r.f["address"] = q.args[0], addr(in["address"]).String()
+			if o.count("healthmonitors", "pool_id", q.args[0]) == 0 {
+				r.f["operating_status"] = "NO_MONITOR"
+			}
 		},
 		check: func(*record, object) {},
 	}

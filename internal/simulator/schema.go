@@ -20,7 +20,7 @@ const (
 	post access = 1 << iota
 	put
 	mandatory // in a create
-	adminOnly
+	adminOnly // even at its default value, which some clouds let pass
 
 	both     = post | put
 	required = post | mandatory

@@ -225,8 +225,15 @@ func (c *Cloud) page(q *call, records []*record) (page []*record, next string) {
 func (c *Cloud) listing(q *call, key string, records []*record, view func(*record) object) (int, any) {
 	page, next := c.page(q, records)
 	body := object{key: each(page, view)}
+	links := []any{}
 	if next != "" {
-		body[key+"_links"] = []any{object{"rel": "next", "href": q.root + next}}
+		links = append(links, object{"rel": "next", "href": q.root + next})
+	}
+	if q.Service == Network && len(page) > 0 { // even on the first page, so a link is no sign of more
+		links = append(links, object{"rel": "previous", "href": q.root + q.Path + "?page_reverse=True&marker=" + page[0].id})
+	}
+	if len(links) > 0 || q.Service == LoadBalancer {
+		body[key+"_links"] = links
 	}
 	return 200, body
 }

@@ -144,6 +144,15 @@ func TestABulkCreateIsAllOrNothing(t *testing.T) {
 	u.want(201, "network POST /ports", object{"ports": []any{port}})
 }
 
+func TestAPortGetsAnAutomaticAddressThatItDidNotAskFor(t *testing.T) {
+	u := start(t, Options{})
+	network, subnet := u.subnet("10.0.0.0/24")
+	u.create(Network, "/subnets", object{"network_id": network, "cidr": "2001:db8::/64", "ip_version": 6, "ipv6_address_mode": "slaac"})
+	u.create(Network, "/ports", object{"network_id": network, "mac_address": "fa:16:3e:c7:4d:50", "fixed_ips": []any{object{"subnet_id": subnet}}})
+	addresses := each(objects(u.only("ports")["fixed_ips"]), func(ip object) any { return ip["ip_address"] })
+	assert.Equal(t, []any{"10.0.0.2", "2001:db8::f816:3eff:fec7:4d50"}, addresses)
+}
+
 func TestARuleIsADuplicateHoweverItIsSpelled(t *testing.T) {
 	u := start(t, Options{})
 	rule := object{"security_group_id": u.create(Network, "/security-groups", object{"name": "web"}), "direction": "ingress"}
