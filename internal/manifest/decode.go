@@ -206,7 +206,9 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	}
 	truth, isTruth := parseBool(n.Value)
 	switch {
-	case v.Kind() == reflect.String && f.Boolish && isTruth:
+	case isEncrypted(n) && v.Type() != reflect.TypeFor[resource.Hidden]():
+		d.fail(n, "%s is encrypted, and %v; %s", d.here(), d.lock(n), encryptOnlyValues)
+	case v.Kind() == reflect.String && f != nil && f.Boolish && isTruth:
 		v.SetString(strconv.FormatBool(truth))
 	case v.Kind() == reflect.String:
 		v.SetString(n.Value)

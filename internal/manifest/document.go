@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest/tree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -136,7 +137,9 @@ func (d *decoder) native() {
 	if e.Spec == nil {
 		return
 	}
-	d.fillSecret(e.Spec)
+	if secret, ok := e.Spec.(*compose.Secret); ok {
+		d.fillSecret(secret)
+	}
 	d.check("policy", &d.m.Policy)
 	if e.Existing == nil {
 		d.check("spec", e.Spec)
@@ -150,6 +153,9 @@ func (d *decoder) native() {
 func (d *decoder) check(under string, value any) {
 	for _, e := range resource.Check(value) {
 		if !d.failed || strings.HasPrefix(e.Message, e.Path+": ") {
+			if under == "policy" {
+				e.Message = "policy." + e.Message
+			}
 			d.problems = append(d.problems, d.m.Problem(strings.TrimSuffix(under+"."+e.Path, "."), "%s", e.Message))
 		}
 	}

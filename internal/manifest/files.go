@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
+	"github.com/osgitops/osgitops/internal/manifest/kustomize"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/textfile"
 )
@@ -177,7 +178,7 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 		w.stop(fmt.Errorf("the folder holds more than the limit of %d files", maxEntries))
 	}
 	for _, entry := range entries {
-		if isKustomization(entry.Name()) {
+		if kustomize.IsKustomization(entry.Name()) {
 			w.inputs = append(w.inputs, input{dir, true})
 			return
 		}
@@ -224,8 +225,4 @@ func (w *walker) follow(dir, link string) (target string, isDir bool, err error)
 		return "", false, cause(err)
 	}
 	return target, info.IsDir(), nil
-}
-
-func isKustomization(name string) bool {
-	return name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization"
 }

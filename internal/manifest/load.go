@@ -5,17 +5,22 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"filippo.io/age"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/osgitops/osgitops/internal/manifest/sops"
 	"github.com/osgitops/osgitops/internal/manifest/tree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -50,6 +55,8 @@ type loader struct {
 	stop        context.CancelCauseFunc
 	size, count atomic.Int64
 	payloads    sync.Map // a file's path to its resource.Payload
+	identities  func() ([]age.Identity, error)
+	building    sync.Mutex
 }
 
 // reading is what one input gave.
@@ -59,6 +66,9 @@ type reading struct {
 	problems  resource.Problems
 	// userData lists the files that its manifests name as content.
 	userData []string
+	// ciphertexts has what each decrypted node held before, and locks says for a file why it was not decrypted.
+	ciphertexts map[*yaml.Node]string
+	locks       map[string]error
 }
 
 // Load reads the manifests under dir, a folder of the repository fsys, and returns all that is wrong with them.
@@ -67,6 +77,7 @@ type reading struct {
 // not be reported as dangling. The placeholder lacks the kind or the name where those could not be read either.
 func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.Manifest, resource.Problems) {
 	l := &loader{Options: o, fsys: fsys}
+	l.identities = sync.OnceValues(func() ([]age.Identity, error) { return sops.ReadIdentities(o.AgeKeyFile) })
 	l.ctx, l.stop = context.WithCancelCause(ctx)
 	defer l.stop(nil)
 
@@ -81,6 +92,7 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 		readings[i].loader = l
 		readers.Go(func() error {
 			readings[i].read(in)
+			readings[i].ciphertexts = nil
 			return context.Cause(l.ctx)
 		})
 	}
@@ -126,18 +138,38 @@ func (r *reading) read(in input) {
 	case in.folder:
 		r.build(in.path)
 	default:
-		r.file(in.path, r.add)
+		r.file(in.path)
 	}
 }
 
-// file passes each document of a file to use.
-func (r *reading) file(name string, use func(document)) {
+func (r *reading) file(name string) {
 	text, err := r.readText(name)
 	if err != nil {
 		r.unreadable(name, &tree.Fault{Message: err.Error()})
 		return
 	}
-	for root, fault := range tree.Documents(name, text) {
+	use := func(root *yaml.Node) { r.add(document{root: root, file: name}) }
+	// One MAC covers all the documents of an encrypted file.
+	if !bytes.Contains(text, []byte(sops.Prefix)) {
+		r.parse(name, tree.Documents(name, text), use)
+		return
+	}
+	documents, _ := r.parseWhole(name, text)
+	for _, root := range documents {
+		use(root)
+	}
+}
+
+// parseWhole returns all the documents of a file at once, decrypted.
+func (r *reading) parseWhole(name string, text []byte) (documents []*yaml.Node, ok bool) {
+	if !r.parse(name, tree.Together(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.unseal(name, documents) {
+		return nil, false
+	}
+	return documents, true
+}
+
+func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *tree.Fault], use func(*yaml.Node)) bool {
+	for root, fault := range documents {
 		if fault == nil && len(r.problems) > maxProblems {
 			fault = tree.Faultf(root, "there are more than %d problems; the rest of the file was not read", maxProblems)
 		}
@@ -145,10 +177,11 @@ func (r *reading) file(name string, use func(document)) {
 			r.unreadable(name, fault)
 		}
 		if fault != nil || r.ctx.Err() != nil {
-			return
+			return false
 		}
-		use(document{root: root, file: name})
+		use(root)
 	}
+	return true
 }
 
 // unreadable reports a fault that hides what a file defines.
@@ -162,8 +195,4 @@ func (r *reading) keep(m *resource.Manifest) {
 	if r.manifests = append(r.manifests, m); r.count.Add(1) > maxManifests {
 		r.stop(fmt.Errorf("there are more than the limit of %d resources", maxManifests))
 	}
-}
-
-func (r *reading) build(dir string) {
-	r.unreadable(dir, &tree.Fault{Message: "kustomize folders are not supported"})
 }

@@ -1,32 +1,37 @@
 package manifest
 
 import (
-	"encoding/base64"
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
-	"reflect"
-	"strings"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/osgitops/osgitops/internal/manifest/sops"
 	"github.com/osgitops/osgitops/internal/manifest/tree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-const secretKind = "Secret"
-
 // MaxPayload is the most user data that Nova takes: 65,535 bytes once it is in base64.
 const MaxPayload = 65535 / 4 * 3
 
-var errLargePayload = fmt.Errorf("it is larger than the %d bytes that Nova takes; compress it with gzip, or fetch the rest at boot", MaxPayload)
+var (
+	errLargeSecret  = errors.New("it is larger than the limit of 1 MiB")
+	errSealedFile   = errors.New("it is encrypted by SOPS, which is decrypted only in manifests; put the content in a Secret")
+	sealedFile      = regexp.MustCompile(`(?m)^(?:sops:\r?$|\t"sops": \{|sops_mac=ENC\[)`)
+	errLargePayload = fmt.Errorf("it is larger than the %d bytes that Nova takes; compress it with gzip, or fetch the rest at boot", MaxPayload)
+)
 
 func (d *decoder) fillPayload(n *yaml.Node, p *resource.Payload) {
 	switch {
-	case n.Kind == yaml.ScalarNode && len(p.Text) > MaxPayload:
+	case isEncrypted(n) && !d.Keyless:
+		d.fail(n, "%s cannot be decrypted: %v", d.here(), d.lock(n))
+	case len(p.Text) > MaxPayload && !isEncrypted(n):
 		d.fail(n, "%s: %v", d.here(), errLargePayload)
 	case n.Kind == yaml.ScalarNode:
-		p.Fill(string(p.Text))
+		*p = d.content(n, n.Value)
 	case (p.File == "") == (p.Secret == "") || p.File != "" && p.Key != "":
 		d.fail(n, "%s must be one of a text, {file: path} and {secret: name, key: value}", d.here())
 	case p.File != "":
@@ -48,10 +53,8 @@ func (r *reading) payloadFile(dir, name string) (p resource.Payload, err error) 
 	if known, ok := r.payloads.Load(name); ok {
 		return known.(resource.Payload), nil
 	}
-	data, err := r.readFile(name, MaxPayload)
-	if errors.Is(err, errTooLarge) {
-		return p, errLargePayload
-	} else if err != nil {
+	data, err := r.readContent(name, MaxPayload, errLargePayload)
+	if err != nil {
 		return p, err
 	}
 	p.Fill(string(data))
@@ -59,49 +62,14 @@ func (r *reading) payloadFile(dir, name string) (p resource.Payload, err error) 
 	return p, nil
 }
 
-// kubernetesSecret returns a v1 Secret in the shape of a native one.
-func (d *decoder) kubernetesSecret() *yaml.Node {
-	root, metadata, spec := tree.Mapping(d.root), tree.Mapping(d.root), tree.Mapping(d.root)
-	for key, value := range tree.Pairs(d.root) {
-		switch key.Value {
-		case "type", "immutable":
-		case "metadata":
-			tree.Set(metadata, "name", tree.Get(value, "name"))
-			tree.Set(metadata, "labels", tree.Get(value, "labels"))
-		case "data", "stringData":
-			spec.Content = append(spec.Content, key, value)
-		case "spec":
-			d.fail(key, "a v1 Secret has no spec; use apiVersion %s, or put data and stringData beside metadata", APIVersion)
-		default:
-			root.Content = append(root.Content, key, value)
-		}
+// readContent reads a file that is used as it is.
+func (r *reading) readContent(name string, limit int64, tooLarge error) ([]byte, error) {
+	data, err := r.readFile(name, limit)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return nil, tooLarge
+	case bytes.Contains(data, []byte(sops.Prefix)) && sealedFile.Match(data):
+		return nil, errSealedFile
 	}
-	tree.Set(root, "metadata", metadata)
-	tree.Set(root, "spec", spec)
-	return root
-}
-
-// fillSecret gives a Secret its Values. As in Kubernetes, stringData wins over data.
-func (d *decoder) fillSecret(spec any) {
-	if d.kind.Name != secretKind {
-		return
-	}
-	values := map[string]resource.Payload{}
-	for _, field := range []string{"data", "stringData"} {
-		for key, n := range tree.Pairs(tree.Get(d.root, "spec", field)) {
-			content := n.Value
-			if tree.IsNull(n) {
-				d.fail(n, "a key of %s has no value; put a value that starts with # or & in quotes", field)
-			} else if field == "data" {
-				raw, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(content), ""))
-				if content = string(raw); err != nil {
-					d.fail(n, "data[%.64q] is not base64; plain text belongs in stringData", key.Value)
-				}
-			}
-			var p resource.Payload
-			p.Fill(content)
-			values[key.Value] = p
-		}
-	}
-	reflect.ValueOf(spec).Elem().FieldByName("Values").Set(reflect.ValueOf(values))
+	return data, err
 }

@@ -27,9 +27,9 @@ func tooDeep(line, column int) *Fault {
 
 // meter is a reader that stops when it has passed on too many marks.
 type meter struct {
-	text                     []byte
-	read, inDocument, inFile int
-	fault                    *Fault
+	text                            []byte
+	read, inDocument, inFile, limit int
+	fault                           *Fault
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -48,8 +48,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	switch {
 	case m.inDocument > maxDocumentMarks:
 		m.fault = &Fault{Message: fmt.Sprintf("a document has more than %d values and separators; split it", maxDocumentMarks)}
-	case m.inFile > maxFileMarks:
-		m.fault = &Fault{Message: fmt.Sprintf("the file has more than %d values and separators; split it", maxFileMarks)}
+	case m.inFile > m.limit:
+		m.fault = &Fault{Message: fmt.Sprintf("the file has more than %d values and separators; split it", m.limit)}
 	default:
 		return n, nil
 	}
@@ -60,8 +60,17 @@ func (m *meter) Read(p []byte) (int, error) {
 // Documents yields the documents of a file, one at a time so that only one is in memory, and stops after a fault.
 // Aliases are replaced by what they name, so nodes may be shared. Merge keys are left to Merge.
 func Documents(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
+	return parse(name, text, maxFileMarks)
+}
+
+// Together is Documents for a caller that keeps them all, so the limit for one document holds for the whole file.
+func Together(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
+	return parse(name, text, maxDocumentMarks)
+}
+
+func parse(name string, text []byte, limit int) iter.Seq2[*yaml.Node, *Fault] {
 	return func(yield func(*yaml.Node, *Fault) bool) {
-		source := &meter{text: text}
+		source := &meter{text: text, limit: limit}
 		next := yamlDocuments(source)
 		if strings.HasSuffix(strings.ToLower(name), ".json") {
 			next = newJSONParser(source).document
@@ -159,4 +168,6 @@ func syntaxFault(err error, text []byte) *Fault {
 	return &Fault{Line: line, Message: "not valid YAML: " + message}
 }
 
-func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' || r >= 0x7f && r < 0xa0 && r != 0x85 }
+func isControl(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7f && r < 0xa0 && r != 0x85
+}

@@ -1,0 +1,215 @@
+package kustomize
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+)
+
+// patches stages the three forms of patches, in the order in which kustomize applies them.
+func (s *stager) patches(at source, k *types.Kustomization, here string, out *types.Kustomization, held *load) {
+	for _, entry := range at.items("patchesStrategicMerge") {
+		s.patch(entry, strings.ContainsAny(entry.node.Value, "\n{"), types.Patch{}, here, out, held)
+	}
+	patches := slices.Concat(k.Patches, k.PatchesJson6902)
+	for i, entry := range slices.Concat(at.items("patches"), at.items("patchesJson6902")) {
+		inline := tree.Get(entry.node, "patch") != nil
+		switch {
+		case inline == (tree.Get(entry.node, "path") != nil):
+			s.fail(entry, "a patch needs either path or patch")
+		case inline:
+			s.patch(entry.child("patch"), true, patches[i], here, out, held)
+		default:
+			s.patch(entry.child("path"), false, patches[i], here, out, held)
+		}
+	}
+}
+
+func (s *stager) patch(entry source, inline bool, p types.Patch, here string, out *types.Kustomization, held *load) {
+	file, documents := entry.file, []*yaml.Node(nil)
+	if inline {
+		documents = s.parseInline(entry)
+	} else if target, _, ok := s.resolve(entry); ok {
+		file = target
+		documents, _ = s.documents(target)
+	}
+	var values []any
+	for _, root := range documents {
+		if s.exhausted() {
+			return
+		}
+		at, copies := source{file, root}, 1
+		if p.Target != nil {
+			copies, p.Target.Namespace = held.documents, ""
+		}
+		s.spend(held, 1+len(tree.Items(root)), copies*weigh(root))
+		if root.Kind == yaml.MappingNode {
+			values = append(values, s.document(at, true))
+		} else {
+			values = append(values, s.operations(at))
+		}
+	}
+	if len(values) > 0 {
+		out.Patches = append(out.Patches, types.Patch{Path: s.write(source{file, documents[0]}, here, "", values...), Target: p.Target, Options: p.Options})
+	}
+}
+
+// parseInline reads a patch that is a text in a kustomization, and gives its nodes their lines in that file.
+func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
+	offset := entry.node.Line - 1
+	if entry.node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		offset++
+	}
+	moved := map[*yaml.Node]bool{}
+	var move func(*yaml.Node)
+	move = func(n *yaml.Node) {
+		if !moved[n] {
+			moved[n], n.Line, n.Column = true, n.Line+offset, 0
+			for _, child := range n.Content {
+				move(child)
+			}
+		}
+	}
+	for root, fault := range tree.Together("", []byte(entry.node.Value)) {
+		if fault != nil {
+			s.fail(source{entry.file, &yaml.Node{Line: fault.Line + offset}}, fault.Message)
+			return nil
+		}
+		if s.values += weigh(root); s.exhausted() {
+			return nil
+		}
+		move(root)
+		documents = append(documents, root)
+	}
+	if !s.merge(entry.file, documents) {
+		return nil
+	}
+	return documents
+}
+
+// operations stages a JSON patch.
+func (s *stager) operations(at source) (staged []any) {
+	if at.node.Kind != yaml.SequenceNode {
+		s.fail(at, "a patch must be a part of a manifest, or a list of operations")
+	}
+	for _, operation := range tree.Items(at.node) {
+		op, pointer := tree.Text(operation, "op"), tree.Text(operation, "path")
+		if !slices.Contains([]string{"add", "remove", "replace", "test"}, op) {
+			// A few dozen copies can double a document until no memory is left.
+			s.fail(source{at.file, operation}, "op must be add, remove, replace or test; use replacements to copy a value")
+			continue
+		}
+		entry := map[string]any{"op": op, "path": pointer}
+		for key, value := range tree.Pairs(operation) {
+			if key.Value == "value" {
+				keys := strings.Split(pointer, "/")
+				v := staging{s, at.file, true, false}
+				entry["value"] = v.value(path.Base(pointer), value, op != "test" && slices.ContainsFunc(keys, v.hides))
+			}
+		}
+		staged = append(staged, entry)
+	}
+	return staged
+}
+
+func (s *stager) replacements(at source, k *types.Kustomization, out *types.Kustomization, held *load) {
+	for i, entry := range at.items("replacements") {
+		list := []types.Replacement{k.Replacements[i].Replacement}
+		if k.Replacements[i].Path != "" {
+			list = s.readReplacements(entry.child("path"))
+		}
+		for _, r := range list {
+			s.replacement(entry, r, held)
+			out.Replacements = append(out.Replacements, types.ReplacementField{Replacement: r})
+		}
+	}
+}
+
+func (s *stager) readReplacements(entry source) (list []types.Replacement) {
+	target, _, ok := s.resolve(entry)
+	if !ok {
+		return nil
+	}
+	documents, _ := s.documents(target)
+	for _, root := range documents {
+		if root.Kind != yaml.SequenceNode {
+			root = tree.List(root, root)
+		}
+		var more []types.Replacement
+		s.decode(source{target, root}, &more)
+		list = append(list, more...)
+	}
+	return list
+}
+
+// replacement counts what a replacement may add: one value in each place that it reaches, which doubles whenever a
+// text is spliced from what another replacement wrote.
+func (s *stager) replacement(entry source, r types.Replacement, held *load) {
+	from, size := "name", 1
+	if r.Source != nil {
+		if r.Source.Namespace = ""; r.Source.FieldPath != "" {
+			from = lastKey(r.Source.FieldPath)
+		}
+		if r.Source.Options != nil && r.Source.Options.Encoding != "" {
+			s.fail(entry, "a replacement's encoding is not supported")
+		}
+		s.copies = append(s.copies, source{entry.file, tree.Scalar(entry.node, from)})
+	}
+	if r.SourceValue != nil {
+		size += len(*r.SourceValue) / longText
+	}
+	for _, target := range r.Targets {
+		if target == nil {
+			continue
+		}
+		if target.Select != nil {
+			target.Select.Namespace = ""
+		}
+		paths := target.FieldPaths
+		if len(paths) == 0 {
+			paths = []string{types.DefaultReplacementFieldPath}
+		}
+		for _, to := range paths {
+			keys, reach := strings.Split(to, "."), held.documents
+			for _, key := range keys[:len(keys)-1] {
+				s.collections[generic(key)] = true
+			}
+			if strings.ContainsAny(to, "*[") {
+				reach = held.values / len(keys)
+			}
+			if s.targets[lastKey(to)] = true; target.Options != nil && target.Options.Delimiter != "" && s.targets[from] {
+				s.chained = min(s.chained+1, 20)
+			}
+			s.spend(held, 1+len(target.Reject), reach*(size+len(to)/longText)<<s.chained)
+		}
+	}
+}
+
+func lastKey(fieldPath string) string {
+	return generic(fieldPath[strings.LastIndex(fieldPath, ".")+1:])
+}
+
+// generic gives all ways of naming a list's entry one name.
+func generic(key string) string {
+	if key = strings.TrimSuffix(key, "]"); strings.Contains(key, "=") || strings.Trim(key, "0123456789*-") == "" {
+		return listEntry
+	}
+	return strings.TrimPrefix(key, "[")
+}
+
+const listEntry = "*"
+
+// checkCopies refuses replacements that may copy more than one value, since those can feed on their own result.
+func (s *stager) checkCopies() {
+	for _, from := range s.copies {
+		if s.collections[from.node.Value] {
+			s.fail(from, fmt.Sprintf("a replacement can copy only a single value, and %.64q may hold a list or a mapping; use a patch", from.node.Value))
+		}
+	}
+}

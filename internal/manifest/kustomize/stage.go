@@ -1,0 +1,365 @@
+package kustomize
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// The library's time grows with the square of the number of documents, and a patch or a label is copied to each.
+const (
+	maxFolders   = 200
+	maxDocuments = 2000
+	maxValues    = 300_000
+	maxWork      = 5_000_000
+)
+
+// source is a node of the repository.
+type source struct {
+	file string
+	node *yaml.Node
+}
+
+func (s source) child(key string) source {
+	if inner := tree.Get(s.node, key); inner != nil {
+		s.node = inner
+	}
+	return s
+}
+
+func (s source) items(key string) (items []source) {
+	for _, item := range tree.Items(tree.Get(s.node, key)) {
+		items = append(items, source{s.file, item})
+	}
+	return items
+}
+
+func lookup(sources []source, number string) (source, bool) {
+	if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(sources) {
+		return sources[i], true
+	}
+	return source{node: &yaml.Node{}}, false
+}
+
+// load is the most that a kustomization holds at some point of its build.
+type load struct{ documents, values int }
+
+// stager writes the copy that the library reads. A folder that is used twice is copied twice, so that it counts twice.
+type stager struct {
+	ctx        context.Context
+	repository Repository
+	files      filesys.FileSystem
+	problems   resource.Problems
+	failed     bool
+
+	// staged, origins and tokens are indexed by the numbers in paths, annotations and tokens.
+	staged, origins, tokens []source
+	// patched finds a patch's node by its key and value.
+	patched map[[2]string]source
+	// trail holds the folders that are being staged.
+	trail []string
+
+	folders, values, work, chained int
+	// collections and targets hold the keys that may hold a list or a mapping, and that replacements write.
+	collections, targets map[string]bool
+	copies               []source
+}
+
+func (s *stager) fail(at source, message string) {
+	const maxProblems = 100
+	if s.failed = true; len(s.problems) < maxProblems {
+		s.problems = append(s.problems, resource.Problem{Position: resource.Position{File: at.file, Line: at.node.Line, Column: at.node.Column}, Message: message})
+	}
+}
+
+func (s *stager) exhausted() bool {
+	return s.folders > maxFolders || len(s.origins) > maxDocuments || s.values > maxValues || s.work > maxWork || s.ctx.Err() != nil
+}
+
+// write stages a value as a file that came from at, and returns its path.
+func (s *stager) write(at source, dir, name string, values ...any) string {
+	if name == "" {
+		name, s.staged = fmt.Sprintf("file-%d.json", len(s.staged)), append(s.staged, at)
+	}
+	var text []byte
+	for _, value := range values {
+		data, err := json.Marshal(value)
+		if text = append(append(append(text, "---\n"...), printable(data)...), '\n'); err != nil {
+			s.fail(at, err.Error())
+		}
+	}
+	if err := s.files.WriteFile(path.Join(dir, name), text[min(len("---\n"), len(text)):]); err != nil {
+		s.fail(at, err.Error())
+	}
+	return name
+}
+
+// printable escapes what JSON allows in a text and YAML does not.
+func printable(data []byte) (out []byte) {
+	for _, r := range string(data) {
+		if r >= 0x7f && r <= 0xffff {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = append(out, string(r)...)
+		}
+	}
+	return out
+}
+
+// folder stages the kustomization in dir. A component starts from the load of the kustomization that uses it.
+func (s *stager) folder(dir string, held load) (string, load) {
+	at, k, ok := s.read(dir)
+	if !ok {
+		return "", held
+	}
+	s.folders, s.trail = s.folders+1, append(s.trail, dir)
+	here := fmt.Sprintf("/folder-%d", len(s.staged))
+	s.staged = append(s.staged, at)
+	// Only the fields that are copied here reach the library.
+	out := &types.Kustomization{
+		TypeMeta: k.TypeMeta, MetaData: &types.ObjectMeta{Name: "staged"}, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix,
+		CommonAnnotations: k.CommonAnnotations, Replicas: k.Replicas,
+	}
+	for _, entry := range slices.Concat(at.items("resources"), at.items("bases")) {
+		if target, isDir, ok := s.resolve(entry); ok && isDir {
+			inner, added := s.folder(target, load{})
+			out.Resources, held = append(out.Resources, ".."+inner), load{held.documents + added.documents, held.values + added.values}
+		} else if ok {
+			documents, read := s.repository.Documents(target)
+			s.failed = s.failed || !read
+			out.Resources = append(out.Resources, s.resources(here, target, documents, &held))
+		}
+	}
+	s.generate(at, here, out, &held)
+	for _, entry := range at.items("components") {
+		if target, _, ok := s.resolve(entry); ok {
+			var inner string
+			inner, held = s.folder(target, held)
+			out.Components = append(out.Components, ".."+inner)
+		}
+	}
+	s.patches(at, k, here, out, &held)
+	s.replacements(at, k, out, &held)
+	for _, label := range append(k.Labels, types.Label{Pairs: k.CommonLabels}) {
+		if len(label.Pairs) > 0 {
+			out.Labels = append(out.Labels, types.Label{Pairs: label.Pairs})
+		}
+	}
+	for _, entry := range at.items("configurations") {
+		s.checkConfiguration(entry)
+	}
+	for _, field := range []string{"namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"} {
+		s.spend(&held, 0, held.documents*weigh(tree.Get(at.node, field)))
+	}
+	s.spend(&held, 1+len(k.Labels)+len(k.Replicas), 0)
+	if s.work += held.documents * held.documents / 4; s.exhausted() && !s.failed {
+		s.fail(at, fmt.Sprintf("the build is too large: the limits are %d resources, %d folders and %d values, counting a patch or a label once for each resource; split it, or use a plain folder",
+			maxDocuments, maxFolders, maxValues))
+	}
+	s.write(at, here, "kustomization.yaml", out)
+	s.trail = s.trail[:len(s.trail)-1]
+	return here, held
+}
+
+// spend counts passes over all that is held, and the values that those may add.
+func (s *stager) spend(held *load, passes, values int) {
+	if !s.exhausted() {
+		held.values, s.values = held.values+values, s.values+values
+		s.work += passes*held.values + values
+	}
+}
+
+// weigh counts the values under a node, a long one as several.
+func weigh(n *yaml.Node) int {
+	if n == nil {
+		return 0
+	}
+	weight := 1 + len(n.Value)/longText
+	for _, child := range n.Content {
+		weight += weigh(child)
+	}
+	return weight
+}
+
+func (s *stager) read(dir string) (at source, k *types.Kustomization, ok bool) {
+	at = source{dir, &yaml.Node{}}
+	var found []string
+	for _, name := range []string{"kustomization.yaml", "kustomization.yml", "Kustomization"} {
+		if file, _, err := s.repository.Resolve(dir, name); err == nil {
+			found = append(found, file)
+		}
+	}
+	if len(found) != 1 {
+		s.fail(at, "kustomize needs a folder with exactly one kustomization.yaml that can be read")
+		return at, nil, false
+	}
+	at.file = found[0]
+	documents, ok := s.documents(at.file)
+	if !ok {
+		return at, nil, false
+	}
+	if len(documents) != 1 || documents[0].Kind != yaml.MappingNode {
+		s.fail(at, "a kustomization must be one mapping, such as \"resources: [network.yaml]\"")
+		return at, nil, false
+	}
+	at.node, k = documents[0], &types.Kustomization{}
+	if !s.checkFields(at) {
+		return at, nil, false
+	}
+	return at, k, s.decode(at, k)
+}
+
+func (s *stager) checkFields(at source) bool {
+	// What has no meaning outside Kubernetes, such as namespace, is accepted and left out.
+	known := strings.Fields(`apiVersion kind metadata resources bases components patches patchesStrategicMerge patchesJson6902
+		replacements replicas namePrefix nameSuffix labels commonLabels commonAnnotations secretGenerator configMapGenerator
+		generatorOptions configurations namespace sortOptions buildMetadata`)
+	refused := strings.Fields("helmCharts helmGlobals helmChartInflationGenerator generators transformers validators openapi crds vars images imageTags")
+	sound := true
+	for key := range tree.Pairs(at.node) {
+		switch {
+		case slices.Contains(known, key.Value):
+			continue
+		case slices.Contains(refused, key.Value):
+			s.fail(source{at.file, key}, key.Value+" is not supported: a build runs no plugin or Helm chart; use resources, patches and replacements")
+		default:
+			s.fail(source{at.file, key}, fmt.Sprintf("unknown field %.64q in a kustomization%s", key.Value, resource.Suggest(key.Value, slices.Values(known))))
+		}
+		sound = false
+	}
+	return sound
+}
+
+// decode fills one of the library's structs, strictly and by its rules.
+func (s *stager) decode(at source, into any) bool {
+	if s.values += weigh(at.node); s.exhausted() {
+		s.fail(at, fmt.Sprintf("the build is too large: the limit is %d values", maxValues))
+		return false
+	}
+	text, err := yaml.Marshal(spelt(at.node))
+	if err == nil {
+		err = kubeyaml.UnmarshalStrict(text, into)
+	}
+	if err != nil {
+		layers := strings.Split(err.Error(), "json: ")
+		s.fail(at, fmt.Sprintf("the kustomization is not valid: %.200s", layers[len(layers)-1]))
+	}
+	return err == nil
+}
+
+// spelt copies a node with quotes around each value that the library would respell.
+func spelt(n *yaml.Node) *yaml.Node {
+	out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
+	number, err := strconv.Atoi(n.Value)
+	canonical := n.Tag == "!!int" && err == nil && strconv.Itoa(number) == n.Value || n.Tag == "!!bool" || tree.IsNull(n)
+	if n.Kind == yaml.ScalarNode && !canonical {
+		out.Tag, out.Style = "!!str", yaml.DoubleQuotedStyle
+	}
+	for _, child := range n.Content {
+		out.Content = append(out.Content, spelt(child))
+	}
+	return out
+}
+
+// documents reads a file that is not one of resources, whose faults would otherwise be found later.
+func (s *stager) documents(file string) ([]*yaml.Node, bool) {
+	documents, ok := s.repository.Documents(file)
+	if s.failed = s.failed || !ok; !ok {
+		return nil, false
+	}
+	return documents, s.merge(file, documents)
+}
+
+func (s *stager) merge(file string, documents []*yaml.Node) bool {
+	sound := true
+	for _, root := range documents {
+		for _, fault := range tree.Merge(root) {
+			s.fail(source{file, &yaml.Node{Line: fault.Line, Column: fault.Column}}, fault.Message)
+			sound = false
+		}
+	}
+	return sound
+}
+
+// resolve finds the file or the folder that an entry names.
+func (s *stager) resolve(entry source) (target string, isDir, ok bool) {
+	if s.exhausted() {
+		return "", false, false
+	}
+	name := entry.node.Value
+	target, isDir, err := s.repository.Resolve(s.trail[len(s.trail)-1], name)
+	switch first, _, _ := strings.Cut(name, "/"); {
+	case err != nil && (strings.ContainsAny(first, ":@") || strings.Contains(name, "?ref=") || first == "github.com"):
+		// A URL may hold a token.
+		s.fail(entry, "remote files and bases are not fetched; copy them into the repository")
+	case err != nil:
+		s.fail(entry, fmt.Sprintf("cannot read %.200q: %v", name, err))
+	case slices.Contains(s.trail, target):
+		s.fail(entry, fmt.Sprintf("%.200q leads back to %s, which is a loop", name, target))
+	default:
+		s.work += 1000
+		return target, isDir, true
+	}
+	return "", false, false
+}
+
+// checkConfiguration accepts only what is done here anyway.
+func (s *stager) checkConfiguration(entry source) {
+	target, _, ok := s.resolve(entry)
+	if !ok {
+		return
+	}
+	documents, _ := s.documents(target)
+	for _, root := range documents {
+		for key := range tree.Pairs(root) {
+			if key.Value != "nameReference" {
+				s.fail(source{target, key}, fmt.Sprintf("%.64q is not supported in configurations; references follow renames without any", key.Value))
+			}
+		}
+	}
+}
+
+// resources stages documents, each with the number of its origin.
+func (s *stager) resources(here, file string, documents []*yaml.Node, held *load) string {
+	var values []any
+	if !s.merge(file, documents) {
+		documents = nil
+	}
+	for len(documents) > 0 && !s.exhausted() {
+		at := source{file, documents[0]}
+		if documents = documents[1:]; at.node.Kind == yaml.SequenceNode {
+			documents = append(documents, at.node.Content...)
+			continue
+		} else if strings.HasSuffix(tree.Text(at.node, "kind"), "List") {
+			documents = append(documents, tree.Items(tree.Get(at.node, "items"))...)
+			continue
+		}
+		if tree.Text(at.node, "apiVersion") == "" || tree.Text(at.node, "kind") == "" || tree.Text(at.node, "metadata", "name") == "" {
+			s.fail(at, "a resource needs apiVersion, kind and metadata.name")
+			continue
+		}
+		before := s.values
+		value := s.document(at, false)
+		metadata, _ := value["metadata"].(map[string]any)
+		annotations, ok := metadata["annotations"].(map[string]any)
+		if !ok {
+			annotations = map[string]any{}
+		}
+		annotations[originKey], metadata["annotations"] = strconv.Itoa(len(s.origins)), annotations
+		s.origins, values = append(s.origins, at), append(values, value)
+		*held = load{held.documents + 1, held.values + s.values - before}
+	}
+	return s.write(source{file, &yaml.Node{}}, here, "", values...)
+}

@@ -1,0 +1,154 @@
+package kustomize
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+)
+
+const (
+	originKey = "osgitops/origin"
+	// tokenMark is a character of Unicode's private use area.
+	tokenMark = "\ue000"
+	longText  = 256
+)
+
+// staging turns the nodes of one document into plain values. Each scalar becomes a text, which keeps its spelling.
+type staging struct {
+	*stager
+	file                 string
+	isPatch, isConfigMap bool
+}
+
+func (s *stager) document(at source, isPatch bool) map[string]any {
+	value, _ := staging{s, at.file, isPatch, tree.Text(at.node, "kind") == "ConfigMap"}.value("", at.node, false).(map[string]any)
+	if metadata, ok := value["metadata"].(map[string]any); ok {
+		delete(metadata, "namespace")
+		if annotations, ok := metadata["annotations"].(map[string]any); ok {
+			maps.DeleteFunc(annotations, func(key string, _ any) bool { return strings.HasPrefix(key, "internal.config.kubernetes.io/") })
+		}
+	}
+	return value
+}
+
+// hides reports whether what lies under a key may be secret.
+func (v staging) hides(key string) bool {
+	return key == "userData" || key == "stringData" || key == "data" && !v.isConfigMap
+}
+
+func (v staging) value(key string, n *yaml.Node, hidden bool) any {
+	if v.values += 2 + len(key)/longText; v.isPatch {
+		v.patched[[2]string{generic(key), n.Value}] = source{v.file, n}
+	}
+	switch {
+	case n.Kind == yaml.SequenceNode:
+		list := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			list[i] = v.value(listEntry, item, hidden)
+		}
+		v.collections[generic(key)] = true
+		return list
+	case n.Kind == yaml.MappingNode:
+		entries := map[string]any{}
+		for inner, value := range tree.Pairs(n) {
+			if v.isPatch {
+				v.patched[[2]string{"", inner.Value}] = source{v.file, inner}
+			}
+			entries[inner.Value] = v.value(inner.Value, value, hidden && inner.Value != "$patch" || v.hides(inner.Value))
+		}
+		v.collections[generic(key)] = true
+		return entries
+	case tree.IsNull(n):
+		return nil
+	case hidden || len(n.Value) > longText || strings.Contains(n.Value, tokenMark) || !utf8.ValidString(n.Value):
+		v.tokens = append(v.tokens, source{v.file, n})
+		return tokenMark + strconv.Itoa(len(v.tokens)-1)
+	}
+	return n.Value
+}
+
+// restorer gives one built document its places and hidden values back.
+type restorer struct {
+	*stager
+	Document
+}
+
+func (s *stager) restore(root *yaml.Node) Document {
+	annotations := tree.Get(root, "metadata", "annotations")
+	origin, known := lookup(s.origins, tree.Text(annotations, originKey))
+	if known {
+		tree.Set(annotations, originKey, nil)
+	} else {
+		origin = s.findOrigin(root)
+	}
+	r := restorer{s, Document{File: origin.file, Name: tree.Text(origin.node, "metadata", "name"), Moved: map[*yaml.Node]string{}}}
+	r.Root = r.node("", root, origin.node, origin)
+	return r.Document
+}
+
+// findOrigin serves a document whose annotations a patch replaced: it takes the longest name that fits.
+func (s *stager) findOrigin(root *yaml.Node) source {
+	best, length := s.staged[0], 0
+	for _, origin := range s.origins {
+		name := tree.Text(origin.node, "metadata", "name")
+		if len(name) > length && tree.Text(origin.node, "kind") == tree.Text(root, "kind") && strings.Contains(tree.Text(root, "metadata", "name"), name) {
+			best, length = origin, len(name)
+		}
+	}
+	return best
+}
+
+// node places n where the original has the same, else where a patch has, else at the nearest place that is known.
+func (r *restorer) node(key string, n, original *yaml.Node, at source) *yaml.Node {
+	if number, isToken := strings.CutPrefix(n.Value, tokenMark); isToken {
+		if token, ok := lookup(r.tokens, number); ok {
+			r.Moved[token.node] = token.file
+			return token.node
+		}
+	}
+	patch, isPatched := r.patched[[2]string{generic(key), n.Value}]
+	switch {
+	case original != nil && (original.Kind == n.Kind && original.Value == n.Value || !isPatched):
+		at = source{r.File, original}
+	case isPatched:
+		at = patch
+	}
+	if strings.Contains(n.Value, tokenMark) {
+		r.fail(at, "a replacement splices a secret, user data or a long text; those can only be copied whole")
+	}
+	r.place(n, at)
+	for i, item := range tree.Items(n) {
+		var twin *yaml.Node
+		if items := tree.Items(original); i < len(items) {
+			twin = items[i]
+		}
+		n.Content[i] = r.node(listEntry, item, twin, at)
+	}
+	twins := map[string][2]*yaml.Node{}
+	for key, value := range tree.Pairs(original) {
+		twins[key.Value] = [2]*yaml.Node{key, value}
+	}
+	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		key, keyAt := n.Content[i], at
+		twin := twins[key.Value]
+		if twin[0] != nil {
+			keyAt = source{r.File, twin[0]}
+		} else if patch, ok := r.patched[[2]string{"", key.Value}]; ok {
+			keyAt = patch
+		}
+		r.place(key, keyAt)
+		n.Content[i+1] = r.node(key.Value, n.Content[i+1], twin[1], keyAt)
+	}
+	return n
+}
+
+func (r *restorer) place(n *yaml.Node, at source) {
+	if n.Line, n.Column, n.Tag = at.node.Line, at.node.Column, n.ShortTag(); at.file != r.File {
+		r.Moved[n] = at.file
+	}
+}
