@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -23,11 +24,11 @@ type neutron[S any] struct {
 	extension string
 	// extra lists the attributes that read, or the kind's parts, use besides those of the tags.
 	extra []string
-	// shared says that other projects' objects can be looked up, so that an admin's listing is not narrowed.
+	// shared says that other projects' objects can be looked up, so that the kind narrows an admin's listing itself.
 	shared bool
 	// read and write map what the tags cannot.
 	read  func(a attributes, spec *S, o *resource.Object)
-	write func(w resource.Write, spec *S, body map[string]any)
+	write func(s *session, w resource.Write, spec *S, body map[string]any)
 }
 
 func neutronCall(ctx context.Context, s *session, method, path string, body, out any) error {
@@ -38,7 +39,7 @@ func (d neutron[S]) at(id string) string { return d.path + "/" + url.PathEscape(
 
 // entries lists the collection, narrowed by a filter if one is given.
 func (d neutron[S]) entries(ctx context.Context, s *session, filter url.Values) ([]attributes, error) {
-	query := url.Values{"fields": append([]string{"id", "name", "description", "tags", "project_id", "tenant_id", "created_at"}, d.extra...)}
+	query := url.Values{"fields": append([]string{"id", "name", "description", "tags", "project_id", "tenant_id", "created_at", "status"}, d.extra...)}
 	for _, f := range resource.FieldsOf(reflect.TypeFor[S]()) {
 		if name := apiName(reflect.TypeFor[S](), f); name != "" {
 			query.Add("fields", name)
@@ -62,11 +63,21 @@ func (d neutron[S]) entries(ctx context.Context, s *session, filter url.Values) 
 	return entries, err
 }
 
+// entry reads one object with all its attributes.
+func (d neutron[S]) entry(ctx context.Context, s *session, id string) (attributes, error) {
+	return single(ctx, s, cloud.Request{Service: cloud.Network, Method: http.MethodGet, Path: d.at(id)}, d.one)
+}
+
+// foreignTo reports whether an object belongs to another project than the session's.
+func foreignTo(s *session, a attributes) bool {
+	return a.text("project_id") != s.ProjectID && a.text("tenant_id") != s.ProjectID
+}
+
 func (d neutron[S]) object(s *session, a attributes) *resource.Object {
 	spec := new(S)
 	a.decode(spec)
-	o := &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec, Created: a.time("created_at")}
-	o.Foreign = a.text("project_id") != s.ProjectID && a.text("tenant_id") != s.ProjectID
+	o := &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec, Created: a.time("created_at"), Status: a.text("status")}
+	o.Foreign = foreignTo(s, a)
 	readMeta(a, spec, o)
 	if d.read != nil {
 		d.read(a, spec, o)
@@ -111,30 +122,34 @@ func (d neutron[S]) get(ctx context.Context, s *session, id string) (*resource.O
 	return d.call(ctx, s, http.MethodGet, d.at(id), nil)
 }
 
-func (d neutron[S]) body(w resource.Write) map[string]any {
+func (d neutron[S]) body(s *session, w resource.Write) map[string]any {
 	attrs := body(w)
 	writeMeta(w, attrs)
 	if d.write != nil {
-		d.write(w, w.Spec.(*S), attrs)
+		d.write(s, w, w.Spec.(*S), attrs)
 	}
 	return attrs
 }
 
 // create sends no tags, as many clouds refuse them there. The executor sees that they differ, and calls update.
 func (d neutron[S]) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
-	return d.call(ctx, s, http.MethodPost, d.path, map[string]any{d.one: d.body(w)})
+	return d.call(ctx, s, http.MethodPost, d.path, map[string]any{d.one: d.body(s, w)})
 }
 
 func (d neutron[S]) createAll(ctx context.Context, s *session, writes []resource.Write) ([]*resource.Object, error) {
 	bodies := make([]map[string]any, len(writes))
 	for i, w := range writes {
-		bodies[i] = d.body(w)
+		bodies[i] = d.body(s, w)
 	}
 	var reply attributes
 	if err := neutronCall(ctx, s, http.MethodPost, d.path, map[string]any{d.one + "s": bodies}, &reply); err != nil {
 		return nil, err
 	}
-	return d.objects(s, attribute[[]attributes](reply, d.one+"s")), nil
+	made := attribute[[]attributes](reply, d.one+"s")
+	if len(made) != len(writes) {
+		return nil, resource.Errorf(resource.Uncertain, "Neutron answered a request for %d %s with %d", len(writes), d.path, len(made))
+	}
+	return d.objects(s, made), nil
 }
 
 // update sends the marker last, so that it never says that a spec was applied before it is.
@@ -145,7 +160,7 @@ func (d neutron[S]) update(ctx context.Context, s *session, w resource.Write) (*
 			return nil, err
 		}
 	}
-	if attrs := d.body(w); len(attrs) > 0 {
+	if attrs := d.body(s, w); len(attrs) > 0 {
 		return d.call(ctx, s, http.MethodPut, d.at(w.Object.ID), map[string]any{d.one: attrs})
 	}
 	return nil, nil
@@ -154,3 +169,62 @@ func (d neutron[S]) update(ctx context.Context, s *session, w resource.Write) (*
 func (d neutron[S]) delete(ctx context.Context, s *session, o *resource.Object) error {
 	return neutronCall(ctx, s, http.MethodDelete, d.at(o.ID), nil, nil)
 }
+
+// omitDefaults takes out of a create's body the attributes that have these values. Members may not send some even
+// then, and a cloud that lacks an attribute's extension refuses it.
+func omitDefaults(w resource.Write, body, defaults map[string]any) {
+	for name, value := range defaults {
+		if w.Object == nil && reflect.DeepEqual(body[name], value) {
+			delete(body, name)
+		}
+	}
+}
+
+// neutronSays reports whether Neutron refused a call with an error of that type, or with that phrase in its message.
+func neutronSays(err error, phrase string) bool {
+	e, ok := errors.AsType[*cloud.Error](err)
+	return ok && (e.Type == phrase || strings.Contains(e.Message, phrase))
+}
+
+// neutronKind completes the definition of a kind whose spec is S.
+func neutronKind[S any](k resource.Kind, d driver) kind {
+	k.Spec, k.Service = reflect.TypeFor[S](), string(cloud.Network)
+	k.Name = k.Spec.Name()
+	return kind{k, d}
+}
+
+// neutronUnchanging is the update of a part that has nothing but its identity.
+type neutronUnchanging struct{}
+
+func (neutronUnchanging) update(context.Context, *session, resource.Write) (*resource.Object, error) {
+	return nil, nil
+}
+
+// objectWithID returns the object with that ID, or nil.
+func objectWithID(objects []*resource.Object, id string) *resource.Object {
+	if i := slices.IndexFunc(objects, func(o *resource.Object) bool { return o.ID == id }); i >= 0 {
+		return objects[i]
+	}
+	return nil
+}
+
+// withoutRepeats keeps the first of each value, and a list that was left out as it is.
+func withoutRepeats[T comparable](list []T) []T {
+	seen := make(map[T]bool, len(list))
+	return slices.DeleteFunc(list, func(item T) bool {
+		repeat := seen[item]
+		seen[item] = true
+		return repeat
+	})
+}
+
+// claimOn is a claim on what the values name together, or none while one of them is unknown.
+func claimOn(values ...string) []string {
+	if slices.Contains(values, "") {
+		return nil
+	}
+	return []string{strings.Join(values, " ")}
+}
+
+// entryPath is the place of a list's entry, for a resource.FieldError.
+func entryPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }

@@ -1,12 +1,24 @@
 package kinds
 
-import "github.com/osgitops/osgitops/internal/resource"
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
 
 // Port is the spec of a Neutron port.
 type Port struct {
 	resource.Meta
 	Network             resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"required,immutable" doc:"The network that it is on."`
-	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has."`
+	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
 	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
 	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
 	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
@@ -14,7 +26,7 @@ type Port struct {
 	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
 	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
 	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
-	BindingProfile      map[string]string `json:"bindingProfile" api:"binding:profile" spec:"additive" doc:"Settings for the back end that binds it. Admins only."`
+	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
 }
 
 // PortAddress is one address of a port.
@@ -27,4 +39,233 @@ type PortAddress struct {
 type AddressPair struct {
 	IP  string `json:"ip" api:"ip_address" spec:"required,short" doc:"An address, or an address range."`
 	MAC string `json:"mac" api:"mac_address" format:"mac" doc:"The MAC address that goes with it. Default: the port's."`
+}
+
+func portKind() kind {
+	return neutronKind[Port](resource.Kind{
+		Duration: time.Second, Prepare: preparePorts, Doc: "A network interface, with its addresses and its security groups.",
+	}, portDriver())
+}
+
+// Normalize implements resource.Normalizer.
+func (p *Port) Normalize() {
+	p.AllowedAddressPairs = withoutRepeats(p.AllowedAddressPairs)
+	for name, value := range p.BindingProfile {
+		var compact bytes.Buffer
+		if json.Compact(&compact, []byte(value)) == nil && compact.String() != value {
+			p.BindingProfile[name] = compact.String()
+		}
+	}
+}
+
+// Normalize implements resource.Normalizer. A range of one address is written as that address.
+func (p *AddressPair) Normalize() {
+	if text, err := resource.Format("cidr", p.IP); err == nil {
+		if p.IP = text; netip.MustParsePrefix(text).IsSingleIP() {
+			p.IP, _, _ = strings.Cut(text, "/")
+		}
+	}
+}
+
+// Validate implements resource.Validator.
+func (p *AddressPair) Validate(errs *resource.FieldErrors) {
+	if _, err := resource.Format("cidr", p.IP); err != nil {
+		errs.Add("ip", "%q is neither an IP address nor a range such as 10.0.0.0/24", p.IP)
+	}
+}
+
+// Validate implements resource.Validator.
+func (p *Port) Validate(errs *resource.FieldErrors) {
+	for i, address := range p.Addresses {
+		switch {
+		case address.Subnet == nil && address.IP == "":
+			errs.Add(entryPath("addresses", i), "an entry of addresses needs a subnet, an ip or both")
+		case address.IP != "" && slices.ContainsFunc(p.Addresses[:i], func(o PortAddress) bool { return o.IP == address.IP }):
+			errs.Add(entryPath("addresses", i), "the address %s is listed twice", address.IP)
+		}
+	}
+	if p.unfiltered() && p.needsFiltering() {
+		errs.Add("portSecurityEnabled", "a port without port security can have no securityGroups and no allowedAddressPairs")
+	}
+}
+
+func (p *Port) unfiltered() bool { return p.PortSecurityEnabled != nil && !*p.PortSecurityEnabled }
+
+func (p *Port) needsFiltering() bool { return len(p.SecurityGroups)+len(p.AllowedAddressPairs) > 0 }
+
+// Complete implements resource.Completer. Addresses in SLAAC subnets come with every port, so neither the desired nor
+// the observed spec lists them.
+func (p *Port) Complete() error {
+	p.Addresses = slices.DeleteFunc(slices.Clone(p.Addresses), func(address PortAddress) bool {
+		subnet := subnetOf(address.Subnet)
+		return subnet != nil && subnet.automatic() && subnet.Network.ID == p.Network.ID
+	})
+	return nil
+}
+
+// Check implements resource.Checker.
+func (p *Port) Check(have *resource.Object) error {
+	for _, address := range p.Addresses {
+		switch subnet := subnetOf(address.Subnet); {
+		case subnet == nil || subnet.CIDR == "":
+		case p.Network.ID != "" && subnet.Network.ID != p.Network.ID:
+			return fmt.Errorf("subnet %s is not on network %s", address.Subnet, p.Network)
+		case address.IP != "" && !subnet.usable(ipOf(address.IP)):
+			return fmt.Errorf("%s is not a host address in subnet %s (%s)", address.IP, address.Subnet, subnet.CIDR)
+		}
+	}
+	if have == nil && p.PortSecurityEnabled == nil && p.needsFiltering() && p.Network.Object != nil {
+		if secured := p.Network.Object.Spec.(*Network).PortSecurityEnabled; secured != nil && !*secured {
+			return fmt.Errorf("network %s has port security off, so its ports take no security groups or address pairs; "+
+				"set portSecurityEnabled on the port: true to use them, or false to go without", p.Network)
+		}
+	}
+	return nil
+}
+
+// Follows implements resource.Follower.
+func (p *Port) Follows(_ *resource.Resource, all *resource.Index) []resource.Key {
+	return subnetKeys(&p.Network, all)
+}
+
+func (p *Port) numbered() bool {
+	return slices.ContainsFunc(p.Addresses, func(address PortAddress) bool { return address.IP != "" })
+}
+
+// Claims implements resource.Claimer.
+func (p *Port) Claims() []string {
+	claims := claimOn("MAC address", p.MACAddress, "on network", p.Network.ID)
+	for _, address := range p.Addresses {
+		claims = append(claims, claimOn("address", address.IP, "on network", p.Network.ID)...)
+	}
+	return claims
+}
+
+// Batch implements resource.Batcher. A port that asks for what may be taken or forbidden goes alone, because one
+// refusal fails a whole call.
+func (p *Port) Batch() string {
+	if p.numbered() || p.MACAddress != "" || p.HostID != "" || len(p.BindingProfile) > 0 {
+		return ""
+	}
+	return p.Network.ID
+}
+
+// Cost implements resource.Coster.
+func (*Port) Cost() map[string]int { return map[string]int{"port": 1} }
+
+// Summary implements resource.Summarizer.
+func (p *Port) Summary() string {
+	var words []string
+	for _, address := range p.Addresses {
+		if address.IP != "" {
+			words = append(words, address.IP)
+		}
+	}
+	return strings.TrimSpace(strings.Join(words, ", ") + " on network " + p.Network.String())
+}
+
+// preparePorts puts the ports that take any address after those of their network that ask for one by number, on
+// networks that are only looked up too. It also finds new addresses for a port whose subnet was replaced.
+func preparePorts(e *resource.Estate) {
+	type network struct{ cloud, written string }
+	seen, numbered, subnets := survey(e), map[network][]resource.Key{}, map[network][]*resource.Resource{}
+	for _, r := range e.Resources {
+		if r.Existing != nil {
+			continue
+		}
+		switch spec := r.Spec.(type) {
+		case *Port:
+			if on := (network{r.Key.Cloud, resource.Written(spec.Network)}); spec.numbered() && !r.Policy.Paused {
+				numbered[on] = append(numbered[on], r.Key)
+			}
+		case *Subnet:
+			if on := (network{r.Key.Cloud, resource.Written(spec.Network)}); !spec.automatic() {
+				subnets[on] = append(subnets[on], r)
+			}
+		}
+	}
+	for i, r := range e.Resources {
+		p, ok := r.Spec.(*Port)
+		if !ok || r.Existing != nil || p.numbered() {
+			continue
+		}
+		on, o := network{r.Key.Cloud, resource.Written(p.Network)}, seen.objectOf(r)
+		bare := o != nil && p.Addresses == nil && len(o.Spec.(*Port).Addresses) == 0 && len(subnets[on]) > 0
+		if bare {
+			seen.edit(i).Spec.(*Port).Addresses = addressOfEachVersion(subnets[on])
+		}
+		if (o == nil || bare) && len(numbered[on]) > 0 {
+			seen.edit(i).After = slices.Concat(r.After, numbered[on])
+		}
+	}
+}
+
+func addressOfEachVersion(subnets []*resource.Resource) (addresses []PortAddress) {
+	has := map[int]bool{}
+	for _, subnet := range subnets {
+		if version := subnet.Spec.(*Subnet).ipVersion(); !has[version] {
+			has[version], addresses = true, append(addresses, PortAddress{Subnet: new(subnet.Ref())})
+		}
+	}
+	return addresses
+}
+
+// fixedAddresses reads a list of addresses with their subnets, from the attributes of what is on a network.
+func fixedAddresses(a attributes, name string) (addresses []resource.Address) {
+	for _, entry := range attribute[[]attributes](a, name) {
+		addresses = append(addresses, resource.Address{IP: entry.text("ip_address"), Subnet: entry.text("subnet_id"), Network: a.text("network_id")})
+	}
+	return addresses
+}
+
+// madeFromMAC reports whether an address ends in the EUI-64 form of a MAC address, as those of SLAAC do.
+func madeFromMAC(ip netip.Addr, text string) bool {
+	mac, _ := net.ParseMAC(text)
+	return ip.Is6() && len(mac) == 6 && bytes.Equal(ip.AsSlice()[8:], []byte{mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]})
+}
+
+func portDriver() neutron[Port] {
+	return neutron[Port]{path: "ports", one: "port", extra: []string{"device_id", "device_owner", "binding:profile"}, read: readPort, write: writePort}
+}
+
+func readPort(a attributes, p *Port, o *resource.Object) {
+	p.VNICType = cmp.Or(p.VNICType, "normal")
+	p.Addresses = slices.DeleteFunc(p.Addresses, func(address PortAddress) bool { return madeFromMAC(ipOf(address.IP), p.MACAddress) })
+	profile := attribute[attributes](a, "binding:profile")
+	for name, raw := range profile {
+		if p.BindingProfile == nil {
+			p.BindingProfile = map[string]string{}
+		}
+		if p.BindingProfile[name] = string(raw); raw[0] == '"' {
+			p.BindingProfile[name] = profile.text(name)
+		}
+	}
+	owner := a.text("device_owner")
+	o.Incidental = o.Marker == nil && (strings.HasPrefix(owner, "network:") || strings.HasPrefix(owner, "Octavia") || strings.HasPrefix(owner, "neutron:LOADBALANCER"))
+	o.Addresses, o.Facts = fixedAddresses(a, "fixed_ips"), map[string]any{"macAddress": p.MACAddress}
+	if device := a.text("device_id"); device != "" || owner != "" {
+		o.Facts["deviceID"], o.Facts["deviceOwner"] = device, owner
+	}
+}
+
+func writePort(_ *session, w resource.Write, p *Port, body map[string]any) {
+	omitDefaults(w, body, map[string]any{"binding:vnic_type": "normal", "allowed_address_pairs": []any{}})
+	if w.Object == nil && len(p.BindingProfile) > 0 || changes(w, "bindingProfile") {
+		profile := map[string]any{}
+		for name, value := range p.BindingProfile {
+			if profile[name] = value; json.Valid([]byte(value)) {
+				profile[name] = json.RawMessage(value)
+			}
+		}
+		body["binding:profile"] = profile
+	}
+	// Neutron turns port security off only along with what needs it, such as the default group that it added itself.
+	if changes(w, "portSecurityEnabled") && p.unfiltered() {
+		if len(p.SecurityGroups) > 0 {
+			body["security_groups"] = []any{}
+		}
+		if len(p.AllowedAddressPairs) > 0 {
+			body["allowed_address_pairs"] = []any{}
+		}
+	}
 }

@@ -1,0 +1,121 @@
+package kinds
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// surveyed is an estate with the indexes that a Prepare needs. Each is made when it is first used.
+type surveyed struct {
+	*resource.Estate
+	places map[resource.Key]int
+	scopes map[resource.Scope]*surveyedScope
+}
+
+type surveyedScope struct {
+	byID   map[string]*resource.Object
+	marked map[string]*resource.Object // ours, by the name in the marker
+}
+
+func survey(e *resource.Estate) *surveyed {
+	return &surveyed{Estate: e, scopes: map[resource.Scope]*surveyedScope{}}
+}
+
+// objects returns what the cloud has of a kind, as far as that is known.
+func (v *surveyed) objects(cloud, kind string) []*resource.Object {
+	return v.Snapshot.Listings[resource.Scope{Cloud: cloud, Kind: kind}].Objects
+}
+
+// unknown returns the reason why the listing of one of the kinds is incomplete.
+func (v *surveyed) unknown(cloud string, kinds ...string) error {
+	for _, kind := range kinds {
+		if listing := v.Snapshot.Listings[resource.Scope{Cloud: cloud, Kind: kind}]; listing.Err != nil && !listing.Unsupported {
+			return listing.Err
+		}
+	}
+	return nil
+}
+
+func (v *surveyed) ours(o *resource.Object) bool {
+	return o.Marker != nil && o.Marker.Owner == v.Owner && o.Marker.Version <= resource.MarkerVersion
+}
+
+func (v *surveyed) scope(scope resource.Scope) *surveyedScope {
+	index := v.scopes[scope]
+	if index == nil {
+		index = &surveyedScope{map[string]*resource.Object{}, map[string]*resource.Object{}}
+		for _, o := range v.objects(scope.Cloud, scope.Kind) {
+			if index.byID[o.ID] = o; v.ours(o) {
+				if first := index.marked[o.Marker.Key.Name]; first == nil || o.Created.Before(first.Created) {
+					index.marked[o.Marker.Key.Name] = o
+				}
+			}
+		}
+		v.scopes[scope] = index
+	}
+	return index
+}
+
+// record returns a resource's record, under its key or its former one. It is never nil.
+func (v *surveyed) record(r *resource.Resource) *resource.Record {
+	return cmp.Or(v.Records[r.Key], v.Records[r.Former], &resource.Record{})
+}
+
+// objectOf returns the object that a desired resource owns or is about to adopt by ID, or nil.
+func (v *surveyed) objectOf(r *resource.Resource) *resource.Object {
+	index := v.scope(r.Key.Scope())
+	if record := v.record(r); !record.Borrowed {
+		if o := index.byID[record.ID]; o != nil && (o.Marker == nil || v.ours(o) && (o.Marker.Key.Name == r.Key.Name || o.Marker.Key.Name == r.Former.Name)) {
+			return o
+		}
+	}
+	return cmp.Or(index.marked[r.Key.Name], index.marked[r.Former.Name], index.byID[r.Policy.AdoptID()])
+}
+
+// resource returns the desired resource with that key, or nil. It does not know those that were added.
+func (v *surveyed) resource(key resource.Key) *resource.Resource {
+	if v.places == nil {
+		v.places = make(map[resource.Key]int, len(v.Resources))
+		for i, r := range v.Resources {
+			v.places[r.Key] = i
+		}
+	}
+	if i, ok := v.places[key]; ok {
+		return v.Resources[i]
+	}
+	return nil
+}
+
+// target returns the one object of kind k that a bound reference stands for, or nil.
+func (v *surveyed) target(cloud string, k kind, ref *resource.Ref) *resource.Object {
+	filter := ref.Existing
+	if r := v.resource(ref.Key); r != nil {
+		if filter = r.Existing; filter == nil {
+			return v.objectOf(r)
+		}
+	}
+	matches := slices.DeleteFunc(slices.Clone(v.objects(cloud, k.Name)), func(o *resource.Object) bool {
+		return filter == nil || v.ours(o) || !filter.Matches(&k.Kind, o)
+	})
+	if len(matches) != 1 {
+		return nil
+	}
+	return matches[0]
+}
+
+// edit replaces a desired resource by a copy that may be changed, its spec too.
+func (v *surveyed) edit(i int) *resource.Resource {
+	own := *v.Resources[i]
+	own.Spec = resource.Clone(own.Spec)
+	v.Resources[i] = &own
+	return &own
+}
+
+// block makes a desired resource wait, unless it already does.
+func (v *surveyed) block(i int, why string) {
+	if v.Resources[i].Blocked == "" {
+		v.edit(i).Blocked = why
+	}
+}
