@@ -12,10 +12,17 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,63}$`)
 
 const nameRule = "use 1 to 63 letters, digits, dots, dashes and underscores"
 
-// admit checks a manifest by itself, and adds its own resource.
+// admit checks a manifest by itself, and adds its own resource. One with no spec stands in for what the reader refused.
 func (x *expansion) admit(m *resource.Manifest) {
 	key, k := m.Key, x.kinds[m.Key.Kind]
 	key.Cloud = x.cloud(key)
+	unread := m.Spec == nil && m.Existing == nil
+	if unread && (k == nil || key.Name == "" || k.Ownership == resource.Virtual && key.Kind != secretKindName) {
+		x.unknownNames = true
+	}
+	if unread && (k == nil || key.Name == "") {
+		return
+	}
 	if k == nil || k.Internal {
 		x.problems = append(x.problems, m.Problem("kind", "%q is not a kind of manifest", key.Kind))
 		return
@@ -29,6 +36,9 @@ func (x *expansion) admit(m *resource.Manifest) {
 	if !x.add(r) {
 		return
 	}
+	if unread {
+		r.Blocked, x.faulty[key] = "its manifest cannot be read", true
+	}
 	if !namePattern.MatchString(key.Name) {
 		x.fail(r, "metadata.name", "the name %q is not valid: %s; spec.name can be any text", key.Name, nameRule)
 	}
@@ -36,13 +46,17 @@ func (x *expansion) admit(m *resource.Manifest) {
 		x.fail(r, "cloud", "cloud %q is not one that this host allows; pass --extra-cloud %s, or leave it out to use the default cloud", key.Cloud, key.Cloud)
 	}
 	x.checkPolicy(r, k)
+	if m.Existing != nil && k.Ownership == resource.Virtual {
+		x.fail(r, "kind", "a %s is no object of the cloud, so it cannot be looked up", k.Name)
+		r.Existing = nil
+	}
 	if m.Existing == nil && m.Spec != nil && key.Kind != secretKindName {
 		r.Spec = resource.Clone(m.Spec)
 		for _, at := range resource.AllRefs(r.Spec) {
 			at.Ref.Existing = resource.Clone(at.Ref.Existing)
 		}
 	}
-	if m.Existing == nil {
+	if r.Existing == nil {
 		x.check(r)
 	}
 }
@@ -65,17 +79,10 @@ func (x *expansion) checkPolicy(r *resource.Resource, k *resource.Kind) {
 			p.Adopt = ""
 		}
 	}
-	for _, name := range p.IgnoreFields {
-		if f := k.Field(name); f == nil || f.Internal {
-			var known []string
-			for _, f := range k.Fields() {
-				if !f.Internal {
-					known = append(known, f.Name)
-				}
-			}
-			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of a %s's spec%s", name, k.Name, resource.Suggest(name, slices.Values(known)))
-		}
+	if id := p.AdoptID(); id != "" && (k.Name == "MachineGroup" || k.Name == "Cluster") {
+		x.fail(r, "policy.adopt", "a %s is many objects, so adopt cannot be one ID; use true to take them over by name", k.Name)
 	}
+	x.checkIgnored(r, k)
 	switch {
 	case p.RenamedFrom == "":
 	case !namePattern.MatchString(p.RenamedFrom):

@@ -41,7 +41,11 @@ func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
 		ref.Existing = &resource.Filter{NameOrID: ref.Name, Fields: map[string]string{"external": "true"}}
 	case target != nil && target.Offered != nil && target.Offered(ref.Name):
 		ref.Existing = &resource.Filter{NameOrID: ref.Name}
-	case len(r.Path) == 0 || !x.faulty[r.Origin()]:
+	case x.unknownNames:
+		r.Blocked, x.faulty[r.Origin()] = x.undefined(key), true
+	case key.Kind == "Cluster":
+		x.await(r, at.Path, key)
+	case len(r.Path) == 0 || len(x.faulty) == 0: // a part's reference is a copy of some manifest's
 		x.failField(r, at.Path, "%s", x.undefined(key))
 	}
 }
@@ -90,11 +94,12 @@ func (x *expansion) await(r *resource.Resource, path string, key resource.Key) {
 // block makes r wait, with a warning at the manifest's own field.
 func (x *expansion) block(r *resource.Resource, path, reason string) {
 	if len(r.Path) == 0 {
-		warning := x.manifest(r).Problem("spec."+path, "%s; what needs it waits", reason)
+		warning := x.manifest(r).Problem(specPath(path), "%s; what needs it waits", reason)
 		warning.Warning = true
 		x.problems = append(x.problems, warning)
 	}
-	if r.Blocked == "" {
+	// A cluster's bastion waits by itself.
+	if _, isCluster := r.Spec.(*Cluster); r.Blocked == "" && !isCluster {
 		r.Blocked = reason
 	}
 }

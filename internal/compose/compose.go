@@ -15,7 +15,7 @@ const MaxResources = 50_000
 
 // Catalog returns every kind. Those that are not Internal can be written as manifests.
 func Catalog() resource.Catalog {
-	return append(kinds.Catalog(), secretKind())
+	return append(kinds.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind())
 }
 
 // Clouds are the entries of clouds.yaml that manifests may name.
@@ -33,8 +33,9 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 	for _, m := range manifests {
 		x.admit(m)
 	}
+	x.expandComposites()
 	for _, r := range x.resources {
-		x.bind(r)
+		x.settle(r)
 	}
 	x.addParts()
 	if !x.full {

@@ -3,8 +3,8 @@ package compose
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/osgitops/osgitops/internal/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -21,9 +21,17 @@ type expansion struct {
 	names   map[resource.Scope][]string
 	closest map[resource.Key]string
 
+	// source holds the path of the field that each of a composite's parts comes from.
+	source   map[resource.Key]string
+	clusters map[resource.Key]*cluster
+	routes   routes
+	extras   map[resource.Key]listenerExtras
+
 	problems resource.Problems
 	// faulty holds the manifests that have an error. Their parts are not checked, as they would only repeat it.
 	faulty map[resource.Key]bool
+	// unknownNames says that a manifest could not be read, and may define any name.
+	unknownNames bool
 	// full says that MaxResources was passed.
 	full bool
 }
@@ -33,6 +41,7 @@ func newExpansion(clouds Clouds, size int) *expansion {
 		clouds: clouds, catalog: Catalog(), kinds: map[string]*resource.Kind{},
 		manifests: make(map[resource.Key]*resource.Manifest, size), byKey: make(map[resource.Key]*resource.Resource, size),
 		names: map[resource.Scope][]string{}, closest: map[resource.Key]string{}, faulty: map[resource.Key]bool{},
+		source: map[resource.Key]string{}, clusters: map[resource.Key]*cluster{}, extras: map[resource.Key]listenerExtras{},
 	}
 	for _, k := range x.catalog {
 		x.kinds[k.Name] = k
@@ -45,16 +54,21 @@ func (x *expansion) manifest(r *resource.Resource) *resource.Manifest { return x
 
 // fail reports an error in the manifest that r came from, at a path such as "spec.network".
 func (x *expansion) fail(r *resource.Resource, path, format string, args ...any) {
-	x.problems = append(x.problems, x.manifest(r).Problem(strings.TrimSuffix(path, "."), format, args...))
+	x.problems = append(x.problems, x.manifest(r).Problem(path, format, args...))
 	x.faulty[r.Origin()] = true
 }
 
-// failField reports an error in a field of r's spec. A part's field has no place of its own, so the part is named.
+// failField reports an error in a field of r's spec. A part is named, as the field may not be written anywhere.
 func (x *expansion) failField(r *resource.Resource, path, format string, args ...any) {
-	if len(r.Path) == 0 {
-		x.fail(r, "spec."+path, format, args...)
-	} else if !x.faulty[r.Origin()] {
-		x.fail(r, "spec."+x.kinds[r.Key.Kind].PartOf, "its %s: %s", r.Key, fmt.Sprintf(format, args...))
+	at, composed := x.source[r.Key]
+	switch {
+	case len(r.Path) == 0:
+		x.fail(r, specPath(path), format, args...)
+	case x.faulty[r.Origin()]:
+	case composed:
+		x.fail(r, specPath(at, path), "its %s: %s", r.Key, fmt.Sprintf(format, args...))
+	default:
+		x.fail(r, specPath(x.kinds[r.Key.Kind].PartOf), "its %s: %s", r.Key, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -90,7 +104,7 @@ func (x *expansion) collide(part, other *resource.Resource) {
 	case other.Origin() != part.Origin():
 		x.fail(part, "metadata.name", "its part %s has the same name as a part of %s; rename one of them", part.Key, x.place(other))
 	case k.Ownership != resource.Part || !slices.Equal(part.Path, other.Path) || k.Content(part.Spec) != k.Content(other.Spec):
-		x.fail(part, "spec."+k.PartOf, "it gives %s twice; remove or rename one of them", part.Key)
+		x.fail(part, specPath(k.PartOf), "it gives %s twice, in different ways; remove one of them", part.Key)
 	}
 }
 
@@ -108,19 +122,46 @@ func (x *expansion) check(r *resource.Resource) {
 	}
 }
 
+// settle binds a resource's references, and checks a part, whose parent must have been settled.
+func (x *expansion) settle(r *resource.Resource) {
+	if x.full {
+		return
+	}
+	if len(r.Path) > 0 {
+		r.Blocked = x.byKey[r.Path[len(r.Path)-1]].Blocked
+		x.check(r)
+	}
+	x.bind(r)
+}
+
 // addParts adds what the fields of each resource stand for, and the parts of those in turn.
 func (x *expansion) addParts() {
+	take := func(part *resource.Resource) bool {
+		if x.settle(part); !x.full {
+			x.add(part)
+		}
+		return !x.full
+	}
 	for i := 0; i < len(x.resources) && !x.full; i++ {
 		r := x.resources[i]
-		parter, ok := r.Spec.(resource.Parter)
-		if !ok || r.Existing != nil || x.faulty[r.Origin()] {
+		if r.Existing != nil || x.faulty[r.Origin()] || !x.fits(r, leastRules(r.Spec)) {
 			continue
 		}
-		for _, part := range parter.Parts(r) {
-			part.Blocked = r.Blocked
-			if x.check(part); x.add(part) {
-				x.bind(part)
-			}
+		switch spec := r.Spec.(type) {
+		case *kinds.LoadBalancer:
+			x.balancerParts(r, spec, take)
+		case resource.Parter:
+			slices.Values(spec.Parts(r))(take)
 		}
 	}
+}
+
+// leastRules counts a group's rules without building them: a short manifest can stand for millions.
+func leastRules(spec any) (n int) {
+	if group, ok := spec.(*kinds.SecurityGroup); ok {
+		for _, rule := range group.Rules {
+			n += max(len(rule.Ports), 1) * max(len(rule.RemoteIPPrefix), 1)
+		}
+	}
+	return n
 }

@@ -40,7 +40,7 @@ func (x *expansion) bindPayload(r *resource.Resource, p *resource.Payload, path 
 	}
 	secret, ok := x.manifests[key].Spec.(*Secret)
 	if !ok {
-		secret = &Secret{}
+		secret = &Secret{Locked: "its manifest has errors"}
 	}
 	entry := cmp.Or(p.Key, "value")
 	value, found := secret.Values[entry]

@@ -26,7 +26,7 @@ type LoadBalancer struct {
 	resource.Meta
 	BalancerPlacement
 	FloatingIP *PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
-	Listeners  []Listener     `json:"listeners" spec:"parts,set" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
+	Listeners  []Listener     `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
 }
 
 // BalancerPlacement says where a load balancer runs.

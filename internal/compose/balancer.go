@@ -1,0 +1,116 @@
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// listenerExtras is what a cluster adds to each listener of its load balancer. It is kept out of the balancer's spec,
+// whose digest in the marker would otherwise change with every machine.
+type listenerExtras struct {
+	members []kinds.Member
+	allowed kinds.AlsoAllowed
+}
+
+func (x *expansion) exposeBalancer(r *resource.Resource, want *kinds.PublicAddress, at string, c *cluster) {
+	if want.Wanted() {
+		ip := x.floatingIP(r, "", at, want, c, r.Spec.(*kinds.LoadBalancer).Tags)
+		ip.Spec.(*kinds.FloatingIP).Balancer = new(r.Ref())
+	}
+}
+
+// balancerParts gives each listener of a balancer whose references are bound, with its pool, monitor and members.
+func (x *expansion) balancerParts(r *resource.Resource, spec *kinds.LoadBalancer, yield func(*resource.Resource) bool) {
+	extras := x.extras[r.Key]
+	meta := func() kinds.PartMeta { return kinds.PartMeta{Tags: slices.Clone(spec.Tags)} }
+	part := func(of *resource.Resource, kind, suffix string, spec any) *resource.Resource {
+		p := of.Part(kind, suffix, spec)
+		p.Policy.IgnoreFields = shapes{"tags": "tags"}.ignored(r.Policy.IgnoreFields, x.kinds[kind])
+		return p
+	}
+	for _, l := range spec.Listeners {
+		suffix := listenerSuffix(l.Protocol, l.Port)
+		listener := part(r, "BalancerListener", suffix, &kinds.BalancerListener{
+			Balancer: r.Ref(), PartMeta: meta(), Protocol: l.Protocol, Port: l.Port, AllowedCIDRs: l.AllowedCIDRs,
+			ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts, AlsoAllowed: resource.Clone(extras.allowed),
+		})
+		pool := part(r, "BalancerPool", suffix, &kinds.BalancerPool{
+			Balancer: r.Ref(), Listener: new(listener.Ref()), PartMeta: meta(), Protocol: l.Protocol,
+			Algorithm: l.Algorithm, SessionPersistence: l.SessionPersistence,
+		})
+		if !yield(listener) || !yield(pool) {
+			return
+		}
+		if monitor := monitorOf(l); monitor.Type != kinds.None &&
+			!yield(part(pool, "BalancerMonitor", ":monitor", &kinds.BalancerMonitor{Pool: pool.Ref(), Balancer: r.Ref(), PartMeta: meta(), Monitor: monitor})) {
+			return
+		}
+		for _, entry := range slices.Concat(l.Members, extras.members) {
+			for _, member := range x.members(entry) {
+				member.Pool, member.Balancer, member.PartMeta = pool.Ref(), r.Ref(), meta()
+				member.Port, member.Weight = cmp.Or(entry.Port, l.Port), cmp.Or(entry.Weight, new(1))
+				if !yield(part(pool, "BalancerMember", fmt.Sprintf(":%s:%d", memberName(member), member.Port), member)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func listenerSuffix(protocol string, port int) string {
+	return fmt.Sprintf(":%s-%d", strings.ToLower(protocol), port)
+}
+
+func monitorOf(l kinds.Listener) (monitor kinds.Monitor) {
+	if l.Monitor != nil {
+		monitor = *l.Monitor
+	}
+	monitor.Type = cmp.Or(monitor.Type, map[string]string{"UDP": "UDP-CONNECT", "SCTP": "SCTP"}[l.Protocol], "TCP")
+	return monitor
+}
+
+func memberName(m *kinds.BalancerMember) string {
+	switch {
+	case m.Server == nil:
+		return m.Address
+	case m.Server.Key.IsZero():
+		return "existing " + m.Server.String()
+	}
+	return m.Server.Key.Name
+}
+
+// members returns those that one entry stands for.
+func (x *expansion) members(entry kinds.Member) (members []*kinds.BalancerMember) {
+	add := func(server resource.Ref) {
+		member := &kinds.BalancerMember{Server: &server}
+		if spec := specOf[kinds.Server](x, server.Key); spec != nil {
+			for _, p := range spec.Ports {
+				member.ServerPorts = append(member.ServerPorts, p.Port)
+			}
+		}
+		members = append(members, member)
+	}
+	addMachine := func(machine resource.Key, suffix string) {
+		if server := x.byKey[machine.Sibling("Server", machine.Name+suffix)]; server != nil {
+			add(server.Ref())
+		}
+	}
+	switch {
+	case entry.Server != nil:
+		add(*entry.Server)
+	case entry.Machine != nil:
+		addMachine(entry.Machine.Key, "")
+	case entry.MachineGroup != nil:
+		for i := range *specOf[MachineGroup](x, entry.MachineGroup.Key).Replicas {
+			addMachine(entry.MachineGroup.Key, replicaSuffix(i))
+		}
+	default:
+		members = append(members, &kinds.BalancerMember{Address: entry.Address})
+	}
+	return members
+}

@@ -1,0 +1,135 @@
+package compose
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// ClusterGroups is what a cluster adds to its security groups.
+type ClusterGroups struct {
+	AllowAllInCluster bool          `json:"allowAllInCluster" doc:"Allow all traffic between the control plane and the workers, in place of the rules for etcd and the kubelet."`
+	Rules             []ClusterRule `json:"rules" spec:"set" doc:"Further rules for the control plane and the workers."`
+	ControlPlaneRules []ClusterRule `json:"controlPlaneRules" spec:"set" doc:"Further rules for the control plane."`
+	WorkerRules       []ClusterRule `json:"workerRules" spec:"set" doc:"Further rules for the workers."`
+}
+
+// ClusterRule is a security group's rule that may name a role.
+type ClusterRule struct {
+	kinds.Rule
+	RemoteRole string `json:"remoteRole" enum:"controlPlane,worker,bastion" doc:"The role whose machines are at the other end."`
+}
+
+func (g *ClusterGroups) byField() map[string][]ClusterRule {
+	return map[string][]ClusterRule{"rules": g.Rules, "controlPlaneRules": g.ControlPlaneRules, "workerRules": g.WorkerRules}
+}
+
+const (
+	sshPort     = "22"
+	etcdPorts   = "2379-2380"
+	kubeletPort = "10250"
+	nodePorts   = "30000-32767"
+)
+
+func groupSuffix(role string) string {
+	if role == roleControlPlane {
+		return "-control-plane"
+	}
+	return "-" + role
+}
+
+func ipVersion(cidr string) string {
+	if strings.Contains(cidr, ":") {
+		return "IPv6"
+	}
+	return "IPv4"
+}
+
+// apiRules let the ranges reach the control plane's API.
+func apiRules(api *ClusterAPI, ranges ...string) (rules []kinds.Rule) {
+	for _, cidr := range ranges {
+		rule := kinds.Rule{Protocol: "tcp", RemoteIPPrefix: []string{cidr}, Description: "Kubernetes API"}
+		for _, port := range api.ports() {
+			rule.Ports = append(rule.Ports, strconv.Itoa(port))
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+// nodePortRules let a range reach the workers' node ports.
+func nodePortRules(cidr string) (rules []kinds.Rule) {
+	for _, protocol := range []string{"tcp", "udp"} {
+		rules = append(rules, kinds.Rule{Protocol: protocol, Ports: []string{nodePorts}, RemoteIPPrefix: []string{cidr}, Description: "Node ports"})
+	}
+	return rules
+}
+
+// clusterGroups adds a group for each role. Rules for addresses that only the cloud knows come from prepareClusters.
+func (x *expansion) clusterGroups(c *cluster) {
+	roles := []string{roleControlPlane, roleWorker}
+	if c.spec.Bastion != nil {
+		roles = append(roles, roleBastion)
+	}
+	parts := make([]*resource.Resource, len(roles))
+	c.groups = map[string]resource.Ref{}
+	for i, role := range roles {
+		parts[i] = c.Part("SecurityGroup", groupSuffix(role), &kinds.SecurityGroup{Meta: c.meta()})
+		c.groups[role] = parts[i].Ref()
+	}
+	for i, role := range roles {
+		parts[i].Spec.(*kinds.SecurityGroup).Rules = c.rules(role)
+		x.addPart(parts[i], "securityGroups", shapes{"tags": "tags", "securityGroups": "rules"})
+	}
+}
+
+func (c *cluster) rules(role string) (rules []kinds.Rule) {
+	version, groups, api := ipVersion(c.cidr), &c.spec.SecurityGroups, &c.spec.API
+	anywhere := map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[version]
+	allow := func(description, protocol, ports string, from ...string) {
+		for _, role := range from {
+			rules = append(rules, kinds.Rule{
+				Protocol: protocol, Ports: strings.Fields(ports), RemoteGroup: new(c.groups[role]), Ethertype: version, Description: description,
+			})
+		}
+	}
+	extra := groups.WorkerRules
+	switch role {
+	case roleBastion:
+		return []kinds.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
+	case roleControlPlane:
+		extra = groups.ControlPlaneRules
+		if api.balanced() || len(api.AllowedCIDRs) == 0 {
+			rules = apiRules(api, anywhere)
+		} else {
+			rules = apiRules(api, union(api.AllowedCIDRs, strings.Fields(c.cidr))...)
+		}
+		if !groups.AllowAllInCluster {
+			allow("etcd", "tcp", etcdPorts, roleControlPlane)
+		}
+	default:
+		if c.cidr != "" {
+			rules = nodePortRules(c.cidr)
+		}
+		allow("Node ports", "tcp", nodePorts, roleControlPlane, roleWorker)
+		allow("Node ports", "udp", nodePorts, roleControlPlane, roleWorker)
+	}
+	if groups.AllowAllInCluster {
+		allow("All traffic in the cluster", "", "", roleControlPlane, roleWorker)
+	} else {
+		allow("Kubelet", "tcp", kubeletPort, roleControlPlane, roleWorker)
+	}
+	if c.spec.Bastion != nil {
+		allow("SSH from the bastion", "tcp", sshPort, roleBastion)
+	}
+	for _, entry := range resource.Clone(slices.Concat(groups.Rules, extra)) {
+		if group, ok := c.groups[entry.RemoteRole]; ok {
+			entry.RemoteGroup = &group
+		}
+		rules = append(rules, entry.Rule)
+	}
+	return rules
+}

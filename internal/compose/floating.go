@@ -1,0 +1,135 @@
+package compose
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// floatingIP adds the floating IP that r asks for under the field at. It leads nowhere yet.
+func (x *expansion) floatingIP(r *resource.Resource, suffix, at string, want *kinds.PublicAddress, c *cluster, tags []string) *resource.Resource {
+	want = resource.Clone(want)
+	spec := &kinds.FloatingIP{Tags: slices.Clone(tags), FloatingNetwork: want.FloatingNetwork, FloatingIP: want.Borrowed(), Pool: want.Pool}
+	if c != nil && spec.Pool == nil && spec.FloatingIP == "" {
+		spec.FloatingNetwork = cmp.Or(spec.FloatingNetwork, resource.Clone(c.spec.ExternalNetwork))
+	}
+	part := r.Part("FloatingIP", suffix, spec)
+	const origin = "floatingNetwork floatingIP"
+	x.addPart(part, at+".floatingIP", shapes{"floatingIP": origin, "api": origin, "externalNetwork": "floatingNetwork", "tags": "tags"})
+	return part
+}
+
+// routes holds the routers that the manifests connect each subnet to, and each network through its subnets.
+type routes map[resource.Key][]resource.Ref
+
+func newRoutes(resources []*resource.Resource) routes {
+	connected := routes{}
+	for _, r := range resources {
+		if link, ok := r.Spec.(*kinds.RouterInterface); ok && r.Existing == nil {
+			subnet := named(r, "Subnet", &link.Subnet)
+			connected[subnet] = append(connected[subnet], link.Router)
+		}
+	}
+	for _, r := range resources {
+		if subnet, ok := r.Spec.(*kinds.Subnet); ok && r.Existing == nil {
+			if subnet.Router != nil {
+				connected[r.Key] = append(connected[r.Key], *subnet.Router)
+			}
+			network := named(r, "Network", &subnet.Network)
+			connected[network] = append(connected[network], connected[r.Key]...)
+		}
+	}
+	delete(connected, resource.Key{})
+	return connected
+}
+
+// routedPort returns the first port that the manifests are surest a router connects to the floating IP's network.
+// Where they cannot tell, prepareMachines asks the cloud.
+func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource, ip *kinds.FloatingIP) *resource.Resource {
+	const (
+		unrouted = iota
+		unknown
+		routed
+		routedThere
+	)
+	external := ip.FloatingNetwork
+	if pool := specOf[kinds.FloatingIPPool](x, named(r, "FloatingIPPool", ip.Pool)); pool != nil {
+		external = pool.FloatingNetwork
+	}
+	rank := func(port *resource.Resource) int {
+		kind, ref := placeOf(port)
+		place := named(r, kind, ref)
+		best := unrouted
+		if defined := x.byKey[place]; defined == nil || defined.Existing != nil {
+			best = unknown
+		}
+		for _, ref := range x.routes[place] {
+			switch router := specOf[kinds.Router](x, named(r, "Router", &ref)); {
+			case router == nil:
+				best = max(best, routed)
+			case router.ExternalNetwork == nil:
+			case external == nil || external.String() == router.ExternalNetwork.String():
+				best = routedThere
+			default:
+				best = max(best, unknown)
+			}
+		}
+		return best
+	}
+	return slices.MaxFunc(ports, func(a, b *resource.Resource) int { return rank(a) - rank(b) })
+}
+
+// prepareMachines moves a machine's floating IP off a port on a looked-up network that no router connects to the
+// address's network, if another of its ports is connected.
+func prepareMachines(e *resource.Estate) {
+	var s *sight
+	for _, r := range e.Resources {
+		link, ok := r.Spec.(*kinds.FloatingIPAssociation)
+		if !ok || link.Port == nil || len(r.Path) < 2 || r.Path[len(r.Path)-2].Kind != "Machine" {
+			continue
+		}
+		if s == nil {
+			s = newSight(e)
+		}
+		machine := r.Path[len(r.Path)-2]
+		ports := s.resource(machine.Sibling("Server", machine.Name)).Spec.(*kinds.Server).Ports
+		if _, place := placeOf(s.resource(link.Port.Key)); len(ports) < 2 || !s.borrowed(place) {
+			continue
+		}
+		s.err = nil
+		external := s.behind(r.Key.Cloud, "Network", s.resource(link.FloatingIP.Key).Spec.(*kinds.FloatingIP).FloatingNetwork)
+		i := slices.IndexFunc(ports, func(p kinds.ServerPort) bool { return s.reaches(s.resource(p.Port.Key), external) })
+		if s.err != nil {
+			s.edit(r.Key).Blocked = s.err.Error()
+		} else if i >= 0 {
+			s.edit(r.Key).Spec.(*kinds.FloatingIPAssociation).Port = &ports[i].Port
+		}
+	}
+}
+
+// placeOf returns a port's first subnet, else its network.
+func placeOf(port *resource.Resource) (kind string, ref *resource.Ref) {
+	spec := port.Spec.(*kinds.Port)
+	for _, address := range spec.Addresses {
+		if address.Subnet != nil {
+			return "Subnet", address.Subnet
+		}
+	}
+	return "Network", &spec.Network
+}
+
+// reaches reports whether a router connects a port to an external network, or to any if that is nil.
+func (s *sight) reaches(port *resource.Resource, external *resource.Object) bool {
+	cloud := port.Key.Cloud
+	kind, place := placeOf(port)
+	on := s.behind(cloud, kind, place)
+	return on != nil && slices.ContainsFunc(s.objects(cloud, "Subnet"), func(subnet *resource.Object) bool {
+		return (subnet == on || subnet.Spec.(*kinds.Subnet).Network.ID == on.ID) &&
+			slices.ContainsFunc(s.routers(cloud, subnet), func(router *resource.Object) bool {
+				gateway := router.Spec.(*kinds.Router).ExternalNetwork
+				return gateway != nil && (external == nil || gateway.ID == external.ID)
+			})
+	})
+}

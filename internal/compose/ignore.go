@@ -1,0 +1,82 @@
+package compose
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// shapes says, for each field of a composite, which fields of one of its parts follow from it, with spaces between.
+type shapes map[string]string
+
+// all stands for every field of the part.
+const all = "*"
+
+// ignored turns a composite's ignoreFields into those of a part of kind k.
+func (s shapes) ignored(fields []string, k *resource.Kind) (names []string) {
+	for _, field := range fields {
+		if s[field] != all {
+			names = append(names, strings.Fields(s[field])...)
+			continue
+		}
+		for _, f := range k.Fields() {
+			names = append(names, f.Name)
+		}
+	}
+	return union(names, nil)
+}
+
+// machineShapes are those of a field that holds a Machine's spec. One field of that is written like template.image.
+func (x *expansion) machineShapes(field string) shapes {
+	s := shapes{field: all}
+	for _, name := range ignorable(x.kinds["Machine"]) {
+		s[field+"."+name] = name
+	}
+	return s
+}
+
+// structural reports whether a composite's field decides which parts there are, and so cannot be left alone.
+func structural(k *resource.Kind, field string) bool {
+	return slices.Contains(map[string][]string{
+		"Machine":      {"trunk", "cluster", "role"},
+		"MachineGroup": {"replicas", "maxUnavailable", "minReady"},
+		"Cluster":      {"subnet"},
+	}[k.Name], field)
+}
+
+func ignorable(k *resource.Kind) (names []string) {
+	for _, f := range k.Fields() {
+		if !f.Internal && !structural(k, f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+func (x *expansion) checkIgnored(r *resource.Resource, k *resource.Kind) {
+	if len(r.Policy.IgnoreFields) == 0 {
+		return
+	}
+	known := ignorable(k)
+	holder, holds := map[string]string{"MachineGroup": "template", "Cluster": "bastion"}[k.Name]
+	if holds {
+		known = slices.AppendSeq(known, maps.Keys(x.machineShapes(holder)))
+	}
+	for _, name := range r.Policy.IgnoreFields {
+		switch {
+		case slices.Contains(known, name):
+		case structural(k, name):
+			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which no object of the cloud holds, so it cannot be left as it is", name)
+		case holds && slices.Contains(known, holder+"."+name):
+			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of a %s's spec; did you mean %q?", name, k.Name, holder+"."+name)
+		default:
+			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of a %s's spec%s", name, k.Name, resource.Suggest(name, slices.Values(known)))
+		}
+	}
+	// A host name is kept in a field of its own.
+	if slices.Contains(r.Policy.IgnoreFields, "vipAddress") {
+		r.Policy.IgnoreFields = append(r.Policy.IgnoreFields, "vipHost")
+	}
+}

@@ -1,0 +1,300 @@
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// The fields of two primitives, without their methods.
+type (
+	// ServerFields are those that a Machine passes to its server.
+	ServerFields kinds.Server
+	// PortFields are those that an entry of a Machine's ports passes to its port.
+	PortFields kinds.Port
+)
+
+// The roles that a machine can have in a cluster.
+const (
+	roleControlPlane = "controlPlane"
+	roleWorker       = "worker"
+	roleBastion      = "bastion"
+)
+
+// Machine is the spec of a server with everything that it needs.
+type Machine struct {
+	ServerFields
+	Image          *resource.Ref        `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
+	Network        *resource.Ref        `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
+	Subnet         *resource.Ref        `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
+	SecurityGroups []resource.Ref       `json:"securityGroups" ref:"SecurityGroup" spec:"set" doc:"The groups of its one port, or the default for each of ports."`
+	Trunk          bool                 `json:"trunk" doc:"Whether its one port is a trunk's parent, or the default for each of ports. Subports that others add stay."`
+	Ports          []MachinePort        `json:"ports" doc:"Its ports, in order. They are named <machine>-<suffix or index>, and outlive a replacement of the server."`
+	RootVolume     *Disk                `json:"rootVolume" doc:"Boot from a volume <machine>-root, made from the image. It is replaced with the server."`
+	Volumes        []MachineVolume      `json:"volumes" doc:"Data volumes, named <machine>-<name>. They outlive a replacement of the server."`
+	FloatingIP     *kinds.PublicAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
+	Cluster        *resource.Ref        `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
+	Role           string               `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
+}
+
+// MachinePort is an entry of a machine's ports.
+type MachinePort struct {
+	PortFields
+	Network    *resource.Ref `json:"network" ref:"Network" doc:"The network that it is on. Default: its subnet's, else the machine's."`
+	Subnet     *resource.Ref `json:"subnet" ref:"Subnet" doc:"The subnet to take its address from. This is short for one entry of addresses."`
+	NameSuffix string        `json:"nameSuffix" doc:"What follows the machine's name in the port's. Default: its place in the list, from 0."`
+	Trunk      *bool         `json:"trunk" doc:"Whether it is a trunk's parent. Default: as the machine says."`
+}
+
+// Disk is what a machine says of one of its volumes.
+type Disk struct {
+	Size             int           `json:"size" spec:"required" min:"1" doc:"Its size in GiB. It can grow, and cannot shrink."`
+	VolumeType       *resource.Ref `json:"volumeType" ref:"VolumeType" doc:"Its class of storage."`
+	AvailabilityZone string        `json:"availabilityZone" max:"255" doc:"Cinder's zone to make it in."`
+}
+
+// MachineVolume is an entry of a machine's volumes.
+type MachineVolume struct {
+	Name string `json:"name" spec:"required" doc:"What follows the machine's name in the volume's."`
+	Disk
+}
+
+func machineKind() *resource.Kind {
+	return &resource.Kind{
+		Name: "Machine", Spec: reflect.TypeFor[Machine](), Ownership: resource.Virtual, Prepare: prepareMachines,
+		Doc: "A server with its ports, volumes and floating IP, in one manifest. Its tags reach all of them that take tags. " +
+			"The server is made when all else is ready, and the machine's status is the server's.",
+	}
+}
+
+// Validate implements resource.Validator.
+func (m *Machine) Validate(errs *resource.FieldErrors) {
+	if m.RootVolume != nil && (m.Image == nil || m.BootVolume != nil) {
+		errs.Add("rootVolume", "rootVolume needs an image to be made from, and takes the place of bootVolume")
+	}
+	if m.Role != "" && m.Cluster == nil {
+		errs.Add("role", "a role needs a cluster")
+	}
+	named := map[string]bool{"volume root": m.RootVolume != nil}
+	name := func(path, what, suffix string) {
+		if !namePattern.MatchString(suffix) {
+			errs.Add(path, "%q is not valid in the name of a %s: %s", suffix, what, nameRule)
+		} else if named[what+" "+suffix] {
+			errs.Add(path, "the machine already has a %s named %q; give this one another name", what, suffix)
+		}
+		named[what+" "+suffix] = true
+	}
+	for i, p := range m.Ports {
+		name(fmt.Sprintf("ports[%d].nameSuffix", i), "port", p.suffix(i))
+		if p.Subnet != nil && len(p.Addresses) > 0 {
+			errs.Add(fmt.Sprintf("ports[%d].subnet", i), "a port takes subnet or addresses; name the subnet in each address")
+		}
+	}
+	for i, v := range m.Volumes {
+		name(fmt.Sprintf("volumes[%d].name", i), "volume", v.Name)
+	}
+}
+
+func (m *Machine) portEntries() []MachinePort {
+	if len(m.Ports) == 0 {
+		return []MachinePort{{}}
+	}
+	return m.Ports
+}
+
+func (p *MachinePort) suffix(index int) string { return cmp.Or(p.NameSuffix, strconv.Itoa(index)) }
+
+// Summary implements resource.Summarizer.
+func (m *Machine) Summary() string {
+	server := kinds.Server{Flavor: m.Flavor, Image: m.Image, BootVolume: m.BootVolume}
+	has := []string{count(len(m.portEntries()), "port")}
+	if len(m.Volumes) > 0 {
+		has = append(has, count(len(m.Volumes), "volume"))
+	}
+	if m.FloatingIP.Wanted() {
+		has = append(has, "a floating IP")
+	}
+	if len(has) > 2 {
+		has = []string{has[0] + ", " + has[1], has[2]}
+	}
+	return server.Summary() + ", with " + strings.Join(has, " and ")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// machine is a Machine that is being expanded.
+type machine struct {
+	*resource.Resource
+	spec *Machine
+	// at is where its spec lies in the manifest's.
+	at      string
+	cluster *cluster
+	role    string
+	roll    *resource.Roll
+}
+
+func (x *expansion) newMachine(r *resource.Resource, at string) *machine {
+	spec := r.Spec.(*Machine)
+	m := &machine{Resource: r, spec: spec, at: at, cluster: x.clusters[named(r, "Cluster", spec.Cluster)], role: cmp.Or(spec.Role, roleWorker)}
+	if m.cluster != nil && m.cluster.Policy.Paused {
+		r.Policy.Paused = true
+	}
+	return m
+}
+
+func (m *machine) tags() []string {
+	if m.cluster == nil {
+		return m.spec.Tags
+	}
+	return union(m.spec.Tags, m.cluster.spec.Tags)
+}
+
+// expandMachine adds a machine's parts. It returns the ports.
+func (x *expansion) expandMachine(m *machine) []*resource.Resource {
+	spec := kinds.Server(resource.Clone(m.spec.ServerFields))
+	spec.Image, spec.Tags = resource.Clone(m.spec.Image), m.tags()
+	server := m.Part("Server", "", &spec)
+	server.Policy.Adopt, server.Roll = m.Policy.Adopt, m.roll
+	server.Policy.IgnoreFields = slices.DeleteFunc(slices.Clone(m.Policy.IgnoreFields), func(name string) bool { return x.kinds["Server"].Field(name) == nil })
+
+	ports := x.machinePorts(m)
+	for _, port := range ports {
+		spec.Ports = append(spec.Ports, kinds.ServerPort{Port: port.Ref()})
+	}
+	if m.spec.RootVolume != nil {
+		spec.BootVolume, spec.Image = new(x.rootVolume(m, &spec).Ref()), nil
+	}
+	for i, v := range m.spec.Volumes {
+		volume := m.Part("Volume", "-"+v.Name, v.volume())
+		x.addPart(volume, fmt.Sprintf("%s.volumes[%d]", m.at, i), shapes{"volumes": all})
+		spec.Volumes = append(spec.Volumes, volume.Ref())
+	}
+	served := ports[0]
+	if m.spec.FloatingIP.Wanted() {
+		address := x.floatingIP(m.Resource, "", m.at, m.spec.FloatingIP, m.cluster, m.tags())
+		ip := address.Spec.(*kinds.FloatingIP)
+		ip.Port = new(x.routedPort(m.Resource, ports, ip).Ref())
+		if ip.Pool != nil {
+			server.After = append(server.After, address.Key)
+		}
+	}
+	if m.cluster != nil {
+		server.After = append(server.After, m.cluster.ready...)
+		if i := slices.IndexFunc(ports, m.cluster.carries); i >= 0 {
+			served = ports[i]
+		}
+		if m.role == roleControlPlane {
+			m.cluster.controlPlane = append(m.cluster.controlPlane, kinds.Candidate{Port: served.Ref(), Server: new(server.Ref())})
+		}
+	}
+	m.rolls(server)
+	x.addPart(server, m.at, nil)
+	return ports
+}
+
+// rolls lets a part of a group's machine be replaced without approval, unless the policy says otherwise.
+func (m *machine) rolls(part *resource.Resource) {
+	if m.roll != nil {
+		part.Policy.Replace = cmp.Or(part.Policy.Replace, resource.ReplaceAllow)
+	}
+}
+
+func (d Disk) volume() *kinds.Volume {
+	return &kinds.Volume{Size: d.Size, VolumeType: resource.Clone(d.VolumeType), AvailabilityZone: d.AvailabilityZone}
+}
+
+func (x *expansion) rootVolume(m *machine, server *kinds.Server) *resource.Resource {
+	spec := m.spec.RootVolume.volume()
+	spec.Image, spec.Boots = server.Image, server.BootInputs()
+	root := m.Part("Volume", "-root", spec)
+	root.Disposable = true
+	m.rolls(root)
+	shape := shapes{"image": "image", "rootVolume": "size volumeType availabilityZone"}
+	for _, f := range resource.FieldsOf(reflect.TypeFor[kinds.BootInputs]()) {
+		shape[f.Name] = "server"
+	}
+	x.addPart(root, m.at+".rootVolume", shape)
+	return root
+}
+
+func (x *expansion) machinePorts(m *machine) (ports []*resource.Resource) {
+	for i, entry := range m.spec.portEntries() {
+		at := fmt.Sprintf("%s.ports[%d]", m.at, i)
+		spec := x.portSpec(m, resource.Clone(entry), at)
+		port := m.Part("Port", "-"+entry.suffix(i), spec)
+		if m.cluster != nil && x.filtered(port) {
+			port.Shared = []string{"allowedAddressPairs", "securityGroups"}
+			spec.SecurityGroups = append(spec.SecurityGroups, m.cluster.groups[m.role])
+		}
+		x.addPart(port, at, shapes{"ports": all, "tags": "tags", "network": "network addresses", "subnet": "network addresses", "securityGroups": "securityGroups"})
+		ports = append(ports, port)
+		if entry.Trunk == nil && m.spec.Trunk || entry.Trunk != nil && *entry.Trunk {
+			trunk := m.Part("Trunk", "-"+entry.suffix(i), &kinds.Trunk{Meta: resource.Meta{Tags: slices.Clone(spec.Tags)}, Port: port.Ref()})
+			trunk.Shared = []string{"subports"}
+			x.addPart(trunk, at+".trunk", shapes{"tags": "tags", "ports": "tags"})
+		}
+	}
+	return ports
+}
+
+// portSpec gives a port what its entry leaves out: the machine's choice, else the cluster's.
+func (x *expansion) portSpec(m *machine, entry MachinePort, at string) *kinds.Port {
+	spec := kinds.Port(entry.PortFields)
+	spec.Tags = union(spec.Tags, m.tags())
+	network, subnet := entry.Network, entry.Subnet
+	for _, address := range spec.Addresses {
+		subnet = cmp.Or(subnet, address.Subnet)
+	}
+	if network == nil && subnet == nil {
+		network, subnet = m.spec.Network, m.spec.Subnet
+	}
+	if network == nil && subnet == nil && m.cluster != nil {
+		subnet = &m.cluster.subnet
+	}
+	if network == nil && subnet == nil && m.spec.Cluster == nil && !x.faulty[m.Origin()] {
+		x.fail(m.Resource, specPath(at), "a machine's port needs a network: give network, subnet or cluster")
+	}
+	if subnet != nil && len(spec.Addresses) == 0 {
+		spec.Addresses = []kinds.PortAddress{{}}
+	}
+	for i, address := range spec.Addresses {
+		if address.Subnet == nil && address.IP == "" || address.Subnet == nil && network == nil && i == 0 {
+			spec.Addresses[i].Subnet = resource.Clone(subnet)
+		}
+	}
+	if defined := specOf[kinds.Subnet](x, named(m.Resource, "Subnet", subnet)); network == nil && defined != nil {
+		network = &defined.Network
+	}
+	if network != nil {
+		spec.Network = *network
+	}
+	switch port := (&resource.Resource{Key: m.Key, Spec: &spec}); {
+	case spec.SecurityGroups != nil:
+	case x.filtered(port):
+		spec.SecurityGroups = slices.Clone(m.spec.SecurityGroups)
+	default:
+		spec.SecurityGroups = []resource.Ref{}
+	}
+	return &spec
+}
+
+// filtered reports whether a port has port security, as far as the manifests tell.
+func (x *expansion) filtered(port *resource.Resource) bool {
+	spec := port.Spec.(*kinds.Port)
+	enabled := spec.PortSecurityEnabled
+	if network := specOf[kinds.Network](x, named(port, "Network", &spec.Network)); enabled == nil && network != nil {
+		enabled = network.PortSecurityEnabled
+	}
+	return enabled == nil || *enabled
+}

@@ -1,0 +1,109 @@
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// MachineGroup is the spec of several machines that are alike.
+type MachineGroup struct {
+	Replicas          *int     `json:"replicas" min:"0" default:"1" doc:"How many machines there are. They are named <group>-0, <group>-1 and so on, and the highest go when it shrinks."`
+	Template          Machine  `json:"template" spec:"required" doc:"The spec of each machine."`
+	AvailabilityZones []string `json:"availabilityZones" max:"255" doc:"Zones that the machines take in turn."`
+	AntiAffinity      string   `json:"antiAffinity" enum:"soft,hard" doc:"Keep the machines on different hosts: where possible, or always."`
+	MaxUnavailable    *int     `json:"maxUnavailable" min:"1" default:"1" doc:"How many machines may be unavailable while a change rolls through them."`
+	MinReady          string   `json:"minReady" format:"duration" doc:"How old a server must be before it counts as available. Default: none, but 2m for a control plane."`
+}
+
+const controlPlaneMinReady = 2 * time.Minute
+
+func machineGroupKind() *resource.Kind {
+	return &resource.Kind{
+		Name: "MachineGroup", Spec: reflect.TypeFor[MachineGroup](), Ownership: resource.Virtual,
+		Doc: "Several machines from one template. A change that replaces or resizes servers rolls through them with no approval, " +
+			"and stops at a machine that fails. It never replaces data volumes or floating IPs.",
+	}
+}
+
+// Validate implements resource.Validator.
+func (g *MachineGroup) Validate(errs *resource.FieldErrors) {
+	t := &g.Template
+	if len(g.AvailabilityZones) > 0 && t.AvailabilityZone != "" {
+		errs.Add("availabilityZones", "give availabilityZones or the template's availabilityZone, not both")
+	}
+	if g.AntiAffinity != "" && t.ServerGroup != nil {
+		errs.Add("antiAffinity", "a server can be in one group only: give antiAffinity or the template's serverGroup")
+	}
+	unique := func(path string, set bool) {
+		if set && *g.Replicas > 1 {
+			errs.Add("template."+path, "template.%s can be one machine's only, and the group has %d; leave it out", path, *g.Replicas)
+		}
+	}
+	unique("name", t.Name != nil)
+	unique("bootVolume", t.BootVolume != nil)
+	unique("floatingIP", t.FloatingIP != nil && t.FloatingIP.Borrowed() != "")
+	for i, p := range t.Ports {
+		unique(fmt.Sprintf("ports[%d].macAddress", i), p.MACAddress != "")
+		for j, address := range p.Addresses {
+			unique(fmt.Sprintf("ports[%d].addresses[%d].ip", i, j), address.IP != "")
+		}
+	}
+}
+
+// Summary implements resource.Summarizer.
+func (g *MachineGroup) Summary() string {
+	if g.Replicas == nil {
+		return ""
+	}
+	return count(*g.Replicas, "machine") + ": " + g.Template.Summary()
+}
+
+func replicaSuffix(i int) string { return "-" + strconv.Itoa(i) }
+
+func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
+	const leastParts = 4 // a machine, its server, a port and the port's attachment
+	if !x.fits(r, min(*g.Replicas, MaxResources)*leastParts) {
+		return
+	}
+	if c := x.clusters[named(r, "Cluster", g.Template.Cluster)]; c != nil && c.Policy.Paused {
+		r.Policy.Paused = true
+	}
+	roll := &resource.Roll{Set: r.Key, MaxUnavailable: *g.MaxUnavailable}
+	if roll.MinReady, _ = time.ParseDuration(g.MinReady); g.MinReady == "" && g.Template.Role == roleControlPlane {
+		roll.MinReady = controlPlaneMinReady
+	}
+	var serverGroup *resource.Ref
+	if g.AntiAffinity != "" {
+		policy := map[string]string{"soft": "soft-anti-affinity", "hard": "anti-affinity"}[g.AntiAffinity]
+		part := r.Part("ServerGroup", "", &kinds.ServerGroup{Policy: policy})
+		x.addPart(part, "antiAffinity", shapes{"antiAffinity": "policy"})
+		serverGroup = new(part.Ref())
+	}
+	shape := x.machineShapes("template")
+	shape["availabilityZones"], shape["antiAffinity"] = "availabilityZone", "serverGroup"
+	for i := 0; i < *g.Replicas && !x.full; i++ {
+		spec := resource.Clone(&g.Template)
+		spec.ServerGroup = cmp.Or(resource.Clone(serverGroup), spec.ServerGroup)
+		if zones := g.AvailabilityZones; len(zones) > 0 {
+			spec.AvailabilityZone = zones[i%len(zones)]
+		}
+		part := r.Part("Machine", replicaSuffix(i), spec)
+		if x.addPart(part, "template", shape) {
+			m := x.newMachine(part, "template")
+			m.roll = roll
+			x.expandMachine(m)
+		}
+	}
+}
+
+// union returns the texts of both lists, each once.
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
