@@ -161,22 +161,27 @@ func (c *Cloud) session() *session {
 
 // list returns every entry of a listing. The entries are shared, and must not be changed.
 func (s *session) list(ctx context.Context, r cloud.Request, key string) ([]attributes, error) {
-	name := string(r.Service) + " " + r.Path + "?" + r.Query.Encode()
+	return s.share(string(r.Service)+" "+r.Path+"?"+r.Query.Encode(), func() ([]attributes, error) { return s.listAfresh(ctx, r, key) })
+}
+
+// share calls read once for each name, however many kinds ask.
+func (s *session) share(name string, read func() ([]attributes, error)) ([]attributes, error) {
 	s.mu.Lock()
-	read := s.listings[name]
-	if read == nil {
-		read = sync.OnceValues(func() ([]attributes, error) {
-			raws, err := s.List(ctx, r, key)
-			entries := make([]attributes, len(raws))
-			for i, raw := range raws {
-				if json.Unmarshal(raw, &entries[i]) != nil || len(entries[i]) == 0 {
-					return nil, resource.Errorf(resource.Transient, "entry %d in the listing of %s is not an object", i+1, key)
-				}
-			}
-			return entries, err
-		})
-		s.listings[name] = read
+	if s.listings[name] == nil {
+		s.listings[name] = sync.OnceValues(read)
 	}
+	read = s.listings[name]
 	s.mu.Unlock()
 	return read()
+}
+
+func (s *session) listAfresh(ctx context.Context, r cloud.Request, key string) ([]attributes, error) {
+	raws, err := s.List(ctx, r, key)
+	entries := make([]attributes, len(raws))
+	for i, raw := range raws {
+		if json.Unmarshal(raw, &entries[i]) != nil || len(entries[i]) == 0 {
+			return nil, resource.Errorf(resource.Transient, "entry %d in the listing of %s is not an object", i+1, key)
+		}
+	}
+	return entries, err
 }

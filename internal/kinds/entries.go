@@ -71,13 +71,15 @@ func markerAmong(entries attributes, kind string) *resource.Marker {
 	return m
 }
 
-// stampedWith returns a copy of a marker that is tied to an object or a project.
+// stampedWith returns a copy of a marker that is tied to an object or a project, or for an empty ID to none.
 func stampedWith(m *resource.Marker, id string) *resource.Marker {
 	if m == nil {
 		return nil
 	}
 	stamped := *m
-	stamped.Stamp = resource.Print(id)
+	if stamped.Stamp = ""; id != "" {
+		stamped.Stamp = resource.Print(id)
+	}
 	return &stamped
 }
 

@@ -1,7 +1,10 @@
 package kinds
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/url"
 	"reflect"
 	"time"
 
@@ -51,4 +54,89 @@ func globalNameClaim(name *string) []string {
 		return nil
 	}
 	return []string{"name " + *name}
+}
+
+// readGlobalMeta reads the name, description and marker of an object that belongs to the whole cloud. Only an admin can
+// own one, and the stamp keeps apart two projects that chose the same owner name.
+func readGlobalMeta(s *session, a attributes, kind string, o *resource.Object) {
+	readMeta(a, o.Spec, o)
+	o.Foreign = !s.Admin || o.Marker != nil && !stampFits(o.Marker, s.ProjectID)
+	if o.Marker != nil && o.Marker.Version == resource.MarkerVersion && o.Marker.Key.Kind != kind {
+		o.Marker = nil
+	}
+}
+
+// globalQuery asks for private objects too, which an admin gets only by asking.
+func globalQuery(s *session) url.Values {
+	if s.Admin {
+		return url.Values{"is_public": {"None"}}
+	}
+	return nil
+}
+
+type flavorDriver struct{}
+
+const (
+	flavorDescriptions = "2.55"
+	flavorExtraSpecs   = "2.61"
+)
+
+func flavorPath(id string) string { return "flavors/" + url.PathEscape(id) }
+
+func (flavorDriver) object(ctx context.Context, s *session, a attributes) (*resource.Object, error) {
+	spec := &Flavor{}
+	a.decode(spec)
+	o := &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec}
+	readGlobalMeta(s, a, "Flavor", o)
+	if a["extra_specs"] == nil && !o.Foreign && o.Marker != nil { // an older cloud gives them flavor by flavor
+		a = nil
+		if err := s.Do(ctx, novaRequest(http.MethodGet, flavorPath(o.ID)+"/os-extra_specs", nil), &a); err != nil {
+			return nil, err
+		}
+	}
+	spec.ExtraSpecs = textEntries(attribute[attributes](a, "extra_specs"), anyKeyBut())
+	return o, nil
+}
+
+func (d flavorDriver) list(ctx context.Context, s *session) ([]*resource.Object, error) {
+	entries, err := listIdentified(ctx, s, cloud.Request{Service: cloud.Compute, Path: "flavors/detail", Query: globalQuery(s), Prefer: flavorExtraSpecs}, "flavors")
+	objects := make([]*resource.Object, len(entries))
+	for i := 0; err == nil && i < len(entries); i++ {
+		objects[i], err = d.object(ctx, s, entries[i])
+	}
+	return objects, err
+}
+
+func (d flavorDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
+	a, err := single(ctx, s, cloud.Request{Service: cloud.Compute, Method: http.MethodGet, Path: flavorPath(id), Prefer: flavorExtraSpecs}, "flavor")
+	if err != nil {
+		return nil, err
+	}
+	return d.object(ctx, s, a)
+}
+
+func (flavorDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	flavor := body(w)
+	flavor["disk"], w.Marker = w.Spec.(*Flavor).Disk, stampedWith(w.Marker, s.ProjectID)
+	writeMeta(w, flavor)
+	r := novaRequest(http.MethodPost, "flavors", map[string]any{"flavor": flavor})
+	r.Version = flavorDescriptions
+	a, err := single(ctx, s, r, "flavor")
+	return justCreated(a, w, err)
+}
+
+func (flavorDriver) update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	want, path := w.Spec.(*Flavor), flavorPath(w.Object.ID)
+	err := diffEntries(w.Object.Spec.(*Flavor).ExtraSpecs, want.ExtraSpecs).send(ctx, s, cloud.Compute, path+"/os-extra_specs", "extra_specs")
+	if err != nil || !w.Remarks() && !changes(w, "description") {
+		return nil, err
+	}
+	description := resource.Mark(want.Description, stampedWith(w.Marker, s.ProjectID))
+	r := novaRequest(http.MethodPut, path, map[string]any{"flavor": map[string]string{"description": description}})
+	r.Version = flavorDescriptions
+	return nil, s.Do(ctx, r, nil)
+}
+
+func (flavorDriver) delete(ctx context.Context, s *session, o *resource.Object) error {
+	return s.Do(ctx, novaRequest(http.MethodDelete, flavorPath(o.ID), nil), nil)
 }

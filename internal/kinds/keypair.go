@@ -1,6 +1,10 @@
 package kinds
 
 import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
 	"reflect"
 	"regexp"
 	"strings"
@@ -56,4 +60,50 @@ func (k *KeyPair) Identify() string {
 		return ""
 	}
 	return *k.Name
+}
+
+type keyPairDriver struct{ neverUpdated }
+
+func keyPairRequest(method, path string, body any) cloud.Request {
+	r := novaRequest(method, "os-keypairs"+path, body)
+	r.Prefer = "2.35" // with types, and pages
+	return r
+}
+
+func keyPairObject(_ *session, a attributes) *resource.Object {
+	spec := &KeyPair{}
+	a.decode(spec)
+	spec.Type = cmp.Or(spec.Type, "ssh")
+	return &resource.Object{ID: a.text("name"), Name: a.text("name"), Spec: spec, Facts: map[string]any{"fingerprint": a.text("fingerprint")}}
+}
+
+func (keyPairDriver) list(ctx context.Context, s *session) (objects []*resource.Object, err error) {
+	entries, err := s.list(ctx, keyPairRequest(http.MethodGet, "", nil), "keypairs")
+	for _, wrapped := range entries {
+		o := keyPairObject(s, attribute[attributes](wrapped, "keypair"))
+		if o.ID == "" {
+			return nil, resource.Errorf(resource.Transient, "an entry in Nova's listing of key pairs has no name")
+		}
+		objects = append(objects, o)
+	}
+	return objects, err
+}
+
+func (keyPairDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
+	return oneObject(ctx, s, keyPairRequest(http.MethodGet, "/"+url.PathEscape(id), nil), "keypair", keyPairObject)
+}
+
+func (keyPairDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	k := w.Spec.(*KeyPair)
+	r := keyPairRequest(http.MethodPost, "", map[string]any{"keypair": body(w)})
+	if strings.ContainsAny(k.Identify(), "@.") {
+		r.Version = "2.92"
+	} else if k.Type != "" {
+		r.Version = "2.2"
+	}
+	return oneObject(ctx, s, r, "keypair", keyPairObject)
+}
+
+func (keyPairDriver) delete(ctx context.Context, s *session, o *resource.Object) error {
+	return s.Do(ctx, keyPairRequest(http.MethodDelete, "/"+url.PathEscape(o.ID), nil), nil)
 }

@@ -1,7 +1,11 @@
 package kinds
 
 import (
+	"context"
+	"net/http"
+	"net/url"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -49,4 +53,99 @@ func trunksOn(port resource.Ref, all *resource.Index) (keys []resource.Key) {
 		keys = append(keys, trunk.Key)
 	}
 	return keys
+}
+
+// portAttachmentDriver reads attachments from Neutron's ports, as Nova's own view of them is a cache that lags.
+type portAttachmentDriver struct{ neverUpdated }
+
+// serverOfPort returns the ID of the server that a port is bound to, if there is one. Kuryr's are containers.
+func serverOfPort(port attributes) string {
+	if owner := port.text("device_owner"); strings.HasPrefix(owner, "compute:") && owner != "compute:kuryr" {
+		return port.text("device_id")
+	}
+	return ""
+}
+
+// madeByNova reports whether Nova may have made the port for the server, and so would delete it rather than unbind it.
+// No API says so; where in doubt, it did.
+func madeByNova(port, server attributes) bool {
+	_, marker := resource.Unmark(port.text("description"))
+	if marker != nil && !marker.Adopted {
+		return false
+	}
+	made, booted := port.time("created_at"), server.time("created")
+	if m := serverMarker(server); m != nil && !m.Adopted {
+		// It was started with ports that existed, so Nova made only those that were attached by hand, and gave them no name.
+		return (made.IsZero() || made.After(booted)) && (marker != nil || port.text("name") == "")
+	}
+	return made.IsZero() || !made.Before(booted)
+}
+
+func portAttachmentObject(server, port string) *resource.Object {
+	return &resource.Object{
+		ID: server + "/" + port, Spec: &PortAttachment{Server: resource.Ref{ID: server}, Port: resource.Ref{ID: port}},
+		Precedes: []string{trunkOn(port)},
+	}
+}
+
+func (portAttachmentDriver) list(ctx context.Context, s *session) (objects []*resource.Object, err error) {
+	servers, ports, err := listServers(ctx, s)
+	for _, server := range servers {
+		for _, port := range ports[server.text("id")] {
+			o := portAttachmentObject(server.text("id"), port.text("id"))
+			if madeByNova(port, server) {
+				o.Takes = []string{port.text("id")}
+			}
+			objects = append(objects, o)
+		}
+	}
+	return objects, err
+}
+
+func (portAttachmentDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
+	server, port, _ := strings.Cut(id, "/")
+	a, err := single(ctx, s, cloud.Request{Service: cloud.Network, Method: http.MethodGet, Path: portDriver().at(port)}, "port")
+	if err != nil || serverOfPort(a) != server {
+		return nil, err
+	}
+	return portAttachmentObject(server, port), nil
+}
+
+func (portAttachmentDriver) poll(ctx context.Context, s *session, ids []string) (objects []*resource.Object, err error) {
+	ports, err := portsByServer(ctx, s, serversOfAttachments(ids))
+	for server, bound := range ports {
+		for _, port := range bound {
+			objects = append(objects, portAttachmentObject(server, port.text("id")))
+		}
+	}
+	return objects, err
+}
+
+func (d portAttachmentDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	a := w.Spec.(*PortAttachment)
+	attachment := map[string]any{"port_id": a.Port.ID}
+	r := novaRequest(http.MethodPost, serverPath(a.Server.ID)+"/os-interface", map[string]any{"interfaceAttachment": attachment})
+	if a.Tag != "" {
+		attachment["tag"], r.Version = a.Tag, "2.49"
+	}
+	return attach(ctx, s, d, r, portAttachmentObject(a.Server.ID, a.Port.ID))
+}
+
+// attach sends the request that makes an attachment. A refusal is no failure if that very attachment is there.
+func attach(ctx context.Context, s *session, d driver, r cloud.Request, made *resource.Object) (*resource.Object, error) {
+	err := s.Do(ctx, r, nil)
+	if status := cloud.Status(err); status == http.StatusBadRequest || status == http.StatusConflict {
+		if there, _ := d.get(ctx, s, made.ID); there != nil {
+			return there, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return made, nil
+}
+
+func (portAttachmentDriver) delete(ctx context.Context, s *session, o *resource.Object) error {
+	server, port, _ := strings.Cut(o.ID, "/")
+	return s.Do(ctx, novaRequest(http.MethodDelete, serverPath(server)+"/os-interface/"+url.PathEscape(port), nil), nil)
 }

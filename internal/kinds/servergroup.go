@@ -1,7 +1,13 @@
 package kinds
 
 import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -37,3 +43,66 @@ func (*ServerGroup) Cost() map[string]int { return map[string]int{"server_groups
 
 // Summary implements resource.Summarizer.
 func (g *ServerGroup) Summary() string { return g.Policy }
+
+type serverGroupDriver struct{ neverUpdated }
+
+// serverGroupRules is the microversion in which a group has one policy, and rules.
+const serverGroupRules = "2.64"
+
+func serverGroupObject(s *session, a attributes) *resource.Object {
+	spec := &ServerGroup{Name: new(a.text("name")), Policy: a.text("policy")}
+	if older := attribute[[]string](a, "policies"); len(older) > 0 {
+		spec.Policy = cmp.Or(spec.Policy, older[0])
+	}
+	rules := attribute[attributes](a, "rules")
+	quoted, _ := strconv.Atoi(rules.text("max_server_per_host")) // Nova keeps a number that was sent as a text
+	spec.MaxServerPerHost = cmp.Or(attribute[int](rules, "max_server_per_host"), quoted)
+	return &resource.Object{ID: a.text("id"), Name: *spec.Name, Spec: spec, Foreign: isOthers(s, a.text("project_id"))}
+}
+
+// listServerGroups reads on until a page is short, since Nova cuts this listing without a link to the rest.
+func listServerGroups(ctx context.Context, s *session) (groups []attributes, err error) {
+	r := cloud.Request{Service: cloud.Compute, Path: "os-server-groups", Prefer: serverGroupRules}
+	for full := 0; ; r.Query = (url.Values{"offset": {strconv.Itoa(len(groups))}}) {
+		page, err := listIdentified(ctx, s, r, "server_groups")
+		if err != nil {
+			return nil, err
+		}
+		known := len(groups)
+		for _, a := range page {
+			if !slices.ContainsFunc(groups[:known], func(b attributes) bool { return string(a["id"]) == string(b["id"]) }) {
+				groups = append(groups, a)
+			}
+		}
+		if full = max(full, len(page)); len(groups) == known || len(page) < full {
+			return groups, nil
+		}
+	}
+}
+
+func (serverGroupDriver) list(ctx context.Context, s *session) ([]*resource.Object, error) {
+	groups, err := listServerGroups(ctx, s)
+	return eachObject(s, groups, serverGroupObject), err
+}
+
+func (serverGroupDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
+	r := novaRequest(http.MethodGet, "os-server-groups/"+url.PathEscape(id), nil)
+	r.Prefer = serverGroupRules
+	return oneObject(ctx, s, r, "server_group", serverGroupObject)
+}
+
+func (serverGroupDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	g := w.Spec.(*ServerGroup)
+	group := map[string]any{"name": g.Name}
+	r := novaRequest(http.MethodPost, "os-server-groups", map[string]any{"server_group": group})
+	if g.MaxServerPerHost == 0 {
+		group["policies"], r.Version = []string{g.Policy}, "2.15" // the first with soft policies
+	} else {
+		group["policy"], group["rules"], r.Version = g.Policy, map[string]int{"max_server_per_host": g.MaxServerPerHost}, serverGroupRules
+	}
+	return oneObject(ctx, s, r, "server_group", serverGroupObject)
+}
+
+func (serverGroupDriver) delete(ctx context.Context, s *session, o *resource.Object) error {
+	return s.Do(ctx, novaRequest(http.MethodDelete, "os-server-groups/"+url.PathEscape(o.ID), nil), nil)
+}

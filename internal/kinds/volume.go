@@ -1,8 +1,13 @@
 package kinds
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -62,4 +67,129 @@ func (v *Volume) Summary() string {
 		return fmt.Sprintf("%d GiB, from %s", v.Size, v.Image)
 	}
 	return fmt.Sprintf("%d GiB", v.Size)
+}
+
+type volumeDriver struct{}
+
+// volumeTypeIDs is the microversion from which a volume shows its type's ID, and not only the name.
+const volumeTypeIDs = "3.63"
+
+func volumePath(id string) string { return "volumes/" + url.PathEscape(id) }
+
+func listVolumes(ctx context.Context, s *session) ([]attributes, error) {
+	return listIdentified(ctx, s, cloud.Request{Service: cloud.Volume, Path: "volumes/detail", Prefer: volumeTypeIDs}, "volumes")
+}
+
+func volumesByID(ctx context.Context, s *session) (map[string]attributes, error) {
+	entries, err := listVolumes(ctx, s)
+	return byID(entries), err
+}
+
+func getVolume(ctx context.Context, s *session, id string) (attributes, error) {
+	return single(ctx, s, cloud.Request{Service: cloud.Volume, Method: http.MethodGet, Path: volumePath(id), Prefer: volumeTypeIDs}, "volume")
+}
+
+func volumeState(status string) resource.State {
+	switch status {
+	case "available", "in-use", "reserved": // a shelved server's volumes stay reserved
+		return resource.Ready
+	case "creating", "downloading", "attaching", "detaching", "extending", "retyping", "deleting", "backing-up", "restoring-backup", "uploading":
+		return resource.Busy
+	case "error", "error_deleting":
+		return resource.Failed
+	}
+	return resource.Stalled
+}
+
+// volumeMarker returns the marker if it is this volume's own, and not one that came with the data of another.
+func volumeMarker(a attributes) (m *resource.Marker, unstamped bool) {
+	metadata := attribute[attributes](a, "metadata")
+	m = markerAmong(metadata, "Volume")
+	switch {
+	case m == nil || stampFits(m, a.text("id")):
+		return m, false
+	case m.Stamp != "" || cmp.Or(a.text("source_volid"), a.text("snapshot_id"), a.text("backup_id"), metadata.text("src_backup_id")) != "":
+		return nil, false
+	}
+	return m, true
+}
+
+func (volumeDriver) object(ctx context.Context, s *session, a attributes) (*resource.Object, error) {
+	spec := &Volume{}
+	a.decode(spec)
+	spec.Name, spec.VolumeType = new(a.text("name")), resource.ByID(a.text("volume_type_id"))
+	spec.Image = resource.ByID(attribute[attributes](a, "volume_image_metadata").text("image_id"))
+	spec.Metadata = textEntries(attribute[attributes](a, "metadata"), anyKeyBut(hiddenVolumeEntries()...))
+	if name := a.text("volume_type"); name != "" && spec.VolumeType == nil {
+		types, err := listVolumeTypes(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		spec.VolumeType = resource.ByID(name)
+		if i := slices.IndexFunc(types, func(t attributes) bool { return t.text("name") == name }); i >= 0 {
+			spec.VolumeType.ID = types[i].text("id")
+		}
+	}
+	o := &resource.Object{
+		ID: a.text("id"), Name: *spec.Name, Spec: spec, Created: a.time("created_at"), Foreign: isOthers(s, a.text("os-vol-tenant-attr:tenant_id")),
+		State: volumeState(a.text("status")), Status: a.text("status"),
+		Facts: map[string]any{
+			"size": spec.Size, "zone": spec.AvailabilityZone, "bootable": a.text("bootable") == "true", "multiattach": attribute[bool](a, "multiattach"),
+		},
+	}
+	var unstamped bool
+	if o.Marker, unstamped = volumeMarker(a); unstamped {
+		o.Unfinished = "tie the marker to the volume's ID"
+	}
+	return o, nil
+}
+
+func (d volumeDriver) list(ctx context.Context, s *session) ([]*resource.Object, error) {
+	entries, err := listVolumes(ctx, s)
+	objects := make([]*resource.Object, len(entries))
+	for i := 0; err == nil && i < len(entries); i++ {
+		objects[i], err = d.object(ctx, s, entries[i])
+	}
+	return objects, err
+}
+
+func (d volumeDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
+	a, err := getVolume(ctx, s, id)
+	if err != nil {
+		return nil, err
+	}
+	return d.object(ctx, s, a)
+}
+
+func (volumeDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	volume := body(w)
+	volume["metadata"] = diffEntries(nil, w.Spec.(*Volume).Metadata).marked(stampedWith(w.Marker, "")).set
+	a, err := single(ctx, s, cinderRequest(http.MethodPost, "volumes", map[string]any{"volume": volume}), "volume")
+	return justCreated(a, w, err)
+}
+
+// update leaves the marker for a further call when the volume grows, so that it never tells of a size that is not there.
+func (volumeDriver) update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	want, path := w.Spec.(*Volume), volumePath(w.Object.ID)
+	if changes(w, "name", "description") {
+		texts := body(w)
+		delete(texts, "size")
+		if err := s.Do(ctx, cinderRequest(http.MethodPut, path, map[string]any{"volume": texts}), nil); err != nil {
+			return nil, err
+		}
+	}
+	metadata := diffEntries(w.Object.Spec.(*Volume).Metadata, want.Metadata)
+	if !changes(w, "size") && (w.Remarks() || w.Object.Unfinished != "") {
+		metadata = metadata.marked(stampedWith(w.Marker, w.Object.ID))
+	}
+	if err := metadata.send(ctx, s, cloud.Volume, path+"/metadata", "metadata"); err != nil || !changes(w, "size") {
+		return nil, err
+	}
+	extend := cinderRequest(http.MethodPost, path+"/action", map[string]any{"os-extend": map[string]int{"new_size": want.Size}})
+	extend.Prefer = "3.42" // which lets an attached volume grow
+	return nil, s.Do(ctx, extend, nil)
+}
+
+func (volumeDriver) delete(ctx context.Context, s *session, o *resource.Object) error {
+	return s.Do(ctx, cinderRequest(http.MethodDelete, volumePath(o.ID), nil), nil)
 }

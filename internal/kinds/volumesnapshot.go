@@ -1,6 +1,10 @@
 package kinds
 
 import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
 	"reflect"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -19,4 +23,31 @@ func volumeSnapshotKind() kind {
 		Ownership: resource.ReadOnly, Internal: true,
 		Doc: "A snapshot, which keeps its volume from being deleted.",
 	}, volumeSnapshotDriver{}}
+}
+
+type volumeSnapshotDriver struct{ neverUpdated }
+
+var errSnapshotWrite = errors.New("snapshots are only read")
+
+func volumeSnapshotObject(_ *session, a attributes) *resource.Object {
+	spec := &VolumeSnapshot{Name: new("")}
+	a.decode(spec)
+	return &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec, Created: a.time("created_at"), Status: a.text("status")}
+}
+
+func (volumeSnapshotDriver) list(ctx context.Context, s *session) ([]*resource.Object, error) {
+	entries, err := listIdentified(ctx, s, cinderRequest(http.MethodGet, "snapshots", nil), "snapshots")
+	return eachObject(s, entries, volumeSnapshotObject), err
+}
+
+func (volumeSnapshotDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
+	return oneObject(ctx, s, cinderRequest(http.MethodGet, "snapshots/"+url.PathEscape(id), nil), "snapshot", volumeSnapshotObject)
+}
+
+func (volumeSnapshotDriver) create(context.Context, *session, resource.Write) (*resource.Object, error) {
+	return nil, errSnapshotWrite
+}
+
+func (volumeSnapshotDriver) delete(context.Context, *session, *resource.Object) error {
+	return errSnapshotWrite
 }
