@@ -18,7 +18,7 @@ type FloatingIP struct {
 	FloatingSubnet  *resource.Ref `json:"floatingSubnet" api:"subnet_id" ref:"Subnet" spec:"immutable,writeonly" doc:"The subnet of that network to take it from."`
 	FloatingIP      string        `json:"floatingIP" api:"floating_ip_address" format:"ip" spec:"immutable" doc:"The address. One that the project already has is borrowed: associated, but never marked or released. Only admins can ask for one that the project lacks."`
 	Pool            *resource.Ref `json:"pool" ref:"FloatingIPPool" spec:"parts" doc:"The pool to claim it from, in place of the three fields above."`
-	Port            *resource.Ref `json:"port" ref:"Port" spec:"parts" doc:"The port that it leads to. Left out, it leads nowhere."`
+	Port            *resource.Ref `json:"port" ref:"Port" spec:"parts,always" doc:"The port that it leads to. Left out, it leads nowhere."`
 	FixedIP         string        `json:"fixedIP" format:"ip" spec:"parts" doc:"Which of that port's addresses it leads to. Default: the first IPv4 one."`
 
 	Balancer    *resource.Ref `json:"balancer" ref:"LoadBalancer" spec:"parts,internal" doc:"The load balancer that it leads to, in place of a port."`
@@ -268,13 +268,12 @@ func (b *addressBook) take(i int, o, own *resource.Object) {
 		b.block(i, fmt.Sprintf("%s is the address of %s", o.Name, holder))
 	case o.Marker != nil && !b.ours(o):
 		b.block(i, fmt.Sprintf("%s belongs to the owner %s", o.Name, o.Marker.Owner))
-	case own != nil:
-		b.block(i, fmt.Sprintf("it has the address %s, which would be lost; to use %s instead, give this manifest another name", own.Name, o.Name))
-		b.holders[o.ID] = key
 	case o.Marker == nil:
 		b.borrow(i, o)
 	case b.flagsOf(o).Keep:
 		b.block(i, fmt.Sprintf("%s is borrowed once %s has released it", o.Name, o.Marker.Key))
+	case own != nil:
+		b.block(i, fmt.Sprintf("it has the address %s, and %s is that of %s", own.Name, o.Name, o.Marker.Key))
 	default:
 		// Its manifest is gone, and it would be deleted although this one asks for it.
 		b.edit(i).Former, _ = o.Marker.In(b.cloud)

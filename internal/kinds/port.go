@@ -175,7 +175,7 @@ func preparePorts(e *resource.Estate) {
 		}
 		switch spec := r.Spec.(type) {
 		case *Port:
-			if on := (network{r.Key.Cloud, resource.Written(spec.Network)}); spec.numbered() && !r.Policy.Paused {
+			if on := (network{r.Key.Cloud, resource.Written(spec.Network)}); spec.numbered() && mayGetItsNumber(seen, r) {
 				numbered[on] = append(numbered[on], r.Key)
 			}
 		case *Subnet:
@@ -198,6 +198,18 @@ func preparePorts(e *resource.Estate) {
 			seen.edit(i).After = slices.Concat(r.After, numbered[on])
 		}
 	}
+}
+
+// mayGetItsNumber reports whether a port is worth waiting for: it can be written, and an address that it asks for is free.
+func mayGetItsNumber(v *surveyed, r *resource.Resource) bool {
+	if r.Policy.Paused || r.Blocked != "" || v.record(r).Failure != nil {
+		return false
+	}
+	p := r.Spec.(*Port)
+	network := v.target(r.Key.Cloud, networkKind(), &p.Network)
+	return network == nil || slices.ContainsFunc(p.Addresses, func(address PortAddress) bool {
+		return address.IP != "" && !v.scope(r.Key.Scope()).addresses[resource.Address{IP: address.IP, Network: network.ID}]
+	})
 }
 
 func addressOfEachVersion(subnets []*resource.Resource) (addresses []PortAddress) {

@@ -19,7 +19,7 @@ type SecurityGroup struct {
 	resource.Meta
 	Stateful      *bool  `json:"stateful" api:"stateful" doc:"Whether replies to allowed traffic pass without a rule of their own. It cannot change while ports use the group."`
 	DefaultEgress *bool  `json:"defaultEgress" spec:"parts" default:"true" doc:"Whether all outgoing traffic is allowed, over IPv4 and IPv6."`
-	Rules         []Rule `json:"rules" spec:"parts,set" doc:"The traffic to allow. Any other rule is drift."`
+	Rules         []Rule `json:"rules" spec:"parts,set,always" doc:"The traffic to allow. Any other rule is drift."`
 }
 
 // Rule is an entry of a group's rules. It stands for one of Neutron's rules for each of its ports and prefixes.

@@ -15,8 +15,9 @@ type surveyed struct {
 }
 
 type surveyedScope struct {
-	byID   map[string]*resource.Object
-	marked map[string]*resource.Object // ours, by the name in the marker
+	byID      map[string]*resource.Object
+	marked    map[string]*resource.Object // ours, by the name in the marker
+	addresses map[resource.Address]bool   // in use, each with its IP and its network alone
 }
 
 func survey(e *resource.Estate) *surveyed {
@@ -45,8 +46,11 @@ func (v *surveyed) ours(o *resource.Object) bool {
 func (v *surveyed) scope(scope resource.Scope) *surveyedScope {
 	index := v.scopes[scope]
 	if index == nil {
-		index = &surveyedScope{map[string]*resource.Object{}, map[string]*resource.Object{}}
+		index = &surveyedScope{map[string]*resource.Object{}, map[string]*resource.Object{}, map[resource.Address]bool{}}
 		for _, o := range v.objects(scope.Cloud, scope.Kind) {
+			for _, address := range o.Addresses {
+				index.addresses[resource.Address{IP: address.IP, Network: address.Network}] = true
+			}
 			if index.byID[o.ID] = o; v.ours(o) {
 				if first := index.marked[o.Marker.Key.Name]; first == nil || o.Created.Before(first.Created) {
 					index.marked[o.Marker.Key.Name] = o
