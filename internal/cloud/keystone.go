@@ -110,7 +110,7 @@ func newLogin(creds *credentials, token string, body tokenBody) (*login, error) 
 
 func (c *credentials) loginError(r reply) error {
 	e := newError(Identity, http.MethodPost, "auth/tokens", r, nil)
-	if r.connected && echoes(e.Type+" "+e.Message, c.secret()) {
+	if r.connected && echoes(string(r.body)+e.Message, c.secret()) {
 		e.Message, e.Type = "its message is left out, as it may repeat the secret", ""
 	}
 	if e.class == resource.Uncertain {
@@ -122,6 +122,8 @@ func (c *credentials) loginError(r reply) error {
 		e.Message, e.class = "the answer is not a token", resource.Transient
 	case r.status == http.StatusUnauthorized, r.status == http.StatusNotFound && e.own && c.auth.Password == "":
 		advice = c.refusalAdvice()
+	case r.err != nil && strings.Contains(r.err.Error(), "remote error: tls"):
+		advice = "it may want a client certificate; check " + c.spell("cert") + " and " + c.spell("key")
 	case r.err != nil && e.class == resource.Terminal:
 		advice = "name the cloud's CA in " + c.spell("cacert") + ", and check " + c.spell("auth_url")
 	}

@@ -199,7 +199,7 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 		}
 		r = c.send(ctx, k.login.http, x)
 	}
-	if r.succeeded() && !k.discovery {
+	if (r.succeeded() || r.status == http.StatusNotFound) && !k.discovery {
 		state.relogins.Store(0)
 	}
 	return r, err
@@ -217,11 +217,12 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 	if err != nil {
 		return reply{}, err
 	}
-	defer func() { _ = stream.Close() }()
 	// net/http waits for a Read of the body to return, even after its context ends, so it reads from a pipe.
 	pr, pw := io.Pipe()
 	var failure atomic.Pointer[error]
+	copied := make(chan struct{})
 	go func() {
+		defer close(copied)
 		_, err := io.Copy(pw, stream)
 		if err != nil && !errors.Is(err, io.ErrClosedPipe) && ctx.Err() == nil {
 			failure.Store(&err)
@@ -230,6 +231,13 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 	}()
 	x.upload = pr
 	r := c.send(ctx, k.login.http, x)
+	cancel()
+	// Close comes after the last Read, unless it is the only thing that will end that Read.
+	select {
+	case <-copied:
+	case <-time.After(min(x.timeout, time.Second)):
+	}
+	_ = stream.Close()
 	if err := failure.Load(); err != nil && r.err != nil {
 		return r, *err
 	}

@@ -23,6 +23,7 @@ import (
 const (
 	connectTimeout = 6 * time.Second
 	maxReplySize   = 256 << 20
+	maxFaultSize   = 1 << 20
 	maxRedirects   = 5
 )
 
@@ -131,15 +132,16 @@ func (c *Client) send(ctx context.Context, client *http.Client, x exchange) repl
 	}
 	start := time.Now()
 	resp, err := service.Request(ctx, x.method, x.url, &gophercloud.RequestOpts{
-		RawBody: x.body, MoreHeaders: x.headers, KeepResponseBody: true,
-		OkCodes: []int{200, 201, 202, 203, 204, 300},
+		RawBody: x.body, MoreHeaders: x.headers, KeepResponseBody: true, OkCodes: everyStatus(),
 	})
-	var r reply
-	if refused, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
-		r = reply{status: refused.Actual, header: refused.ResponseHeader, body: refused.Body}
-	} else if r.err = err; err == nil {
+	r := reply{err: err}
+	if err == nil {
 		r.status, r.header = resp.StatusCode, resp.Header
-		r.body, r.err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplySize))
+		if r.status < http.StatusBadRequest {
+			r.body, r.err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplySize))
+		} else {
+			r.body, _ = io.ReadAll(io.LimitReader(resp.Body, maxFaultSize)) // The status stands without it.
+		}
 		_ = resp.Body.Close()
 	}
 	r.took, r.connected = time.Since(start), connected.Load()
@@ -153,6 +155,15 @@ func (c *Client) send(ctx context.Context, client *http.Client, x exchange) repl
 		c.opts.Observe(x.service, x.method, r.status, r.took)
 	}
 	return r
+}
+
+// everyStatus keeps gophercloud from reading the body of a refusal itself, which it does with no limit.
+func everyStatus() []int {
+	all := make([]int, 400)
+	for i := range all {
+		all[i] = http.StatusOK + i
+	}
+	return all
 }
 
 // progress reports each read of an upload.
