@@ -75,10 +75,10 @@ func TestCapabilitiesAreFetchedOnceAndAFailureIsNotANo(t *testing.T) {
 
 func TestQuotasComeFromEachServiceThatWillSay(t *testing.T) {
 	quotas, err := newFake(t, routes(map[string]string{
-		"/nova/v2.1/os-quota-sets/p1/detail": `{"quota_set":{"id":"p1","cores":{"limit":64,"in_use":60,"reserved":0},"floating_ips":{"limit":-1}}}`,
-		"/neutron/v2.0/quotas/p1/details":    `{"quota":{"port":{"limit":-1,"used":3,"reserved":1}}}`,
-		"/octavia/v2/lbaas/quotas/p1":        `{"quota":{"load_balancer":5}}`,
-		"/octavia/v2/lbaas/loadbalancers":    `{"loadbalancers":[{"id":"a"}]}`,
+		"/nova/v2.1/limits":               `{"limits":{"absolute":{"maxTotalCores":64,"totalCoresUsed":60,"maxTotalRAMSize":1}}}`,
+		"/neutron/v2.0/quotas/p1/details": `{"quota":{"port":{"limit":-1,"used":3,"reserved":1}}}`,
+		"/octavia/v2/lbaas/quotas/p1":     `{"quota":{"load_balancer":5}}`,
+		"/octavia/v2/lbaas/loadbalancers": `{"loadbalancers":[{"id":"a"}]}`,
 	})).client().Quotas(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, map[string]resource.Quota{"cores": {Limit: 64, Used: 60}, "port": {Limit: -1, Used: 4}, "loadbalancer": {Limit: 5, Used: 1}}, quotas)

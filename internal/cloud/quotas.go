@@ -17,22 +17,23 @@ func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) 
 	if err != nil {
 		return nil, err
 	}
-	project := url.PathEscape(l.session.ProjectID)
 	var compute, volume, network, balancer map[string]resource.Quota
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		// Nova counts the use of these four alone.
-		compute = c.usage(ctx, Request{Service: Compute, Path: "os-quota-sets/" + project + "/detail"}, "quota_set")
-		maps.DeleteFunc(compute, func(name string, _ resource.Quota) bool {
-			return name != "instances" && name != "cores" && name != "ram" && name != "server_groups"
+		compute = c.limits(ctx, Compute, map[string][2]string{
+			"instances":     {"maxTotalInstances", "totalInstancesUsed"},
+			"cores":         {"maxTotalCores", "totalCoresUsed"},
+			"ram":           {"maxTotalRAMSize", "totalRAMUsed"},
+			"server_groups": {"maxServerGroups", "totalServerGroupsUsed"},
 		})
 	})
 	wg.Go(func() {
-		volume = c.usage(ctx, Request{Service: Volume, Path: "os-quota-sets/" + project, Query: url.Values{"usage": {"true"}}}, "quota_set")
+		volume = c.limits(ctx, Volume, map[string][2]string{
+			"volumes":   {"maxTotalVolumes", "totalVolumesUsed"},
+			"gigabytes": {"maxTotalVolumeGigabytes", "totalGigabytesUsed"},
+		})
 	})
-	wg.Go(func() {
-		network = c.usage(ctx, Request{Service: Network, Path: "quotas/" + project + "/details"}, "quota")
-	})
+	wg.Go(func() { network = c.networkUsage(ctx, l.session.ProjectID) })
 	wg.Go(func() { balancer = c.balancerUsage(ctx, l.session.ProjectID) })
 	wg.Wait()
 	all := map[string]resource.Quota{}
@@ -42,20 +43,37 @@ func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) 
 	return all, ctx.Err()
 }
 
-func (c *Client) usage(ctx context.Context, req Request, key string) map[string]resource.Quota {
-	var body map[string]map[string]json.RawMessage
-	if c.Do(ctx, req, &body) != nil {
+// limits reads each quota from the fields that hold its limit and its use.
+func (c *Client) limits(ctx context.Context, service Service, fields map[string][2]string) map[string]resource.Quota {
+	var body struct {
+		Limits struct{ Absolute map[string]any }
+	}
+	if c.Do(ctx, Request{Service: service, Path: "limits"}, &body) != nil {
 		return nil
 	}
 	quotas := map[string]resource.Quota{}
-	for name, raw := range body[key] {
+	for name, field := range fields {
+		limit, hasLimit := body.Limits.Absolute[field[0]].(float64)
+		if used, hasUse := body.Limits.Absolute[field[1]].(float64); hasLimit && hasUse {
+			quotas[name] = resource.Quota{Limit: int(limit), Used: int(used)}
+		}
+	}
+	return quotas
+}
+
+func (c *Client) networkUsage(ctx context.Context, project string) map[string]resource.Quota {
+	var body struct{ Quota map[string]json.RawMessage }
+	if c.Do(ctx, Request{Service: Network, Path: "quotas/" + url.PathEscape(project) + "/details"}, &body) != nil {
+		return nil
+	}
+	quotas := map[string]resource.Quota{}
+	for name, raw := range body.Quota {
 		var q struct {
 			Limit          *int
 			Used, Reserved int
-			InUse          int `json:"in_use"`
 		}
 		if json.Unmarshal(raw, &q) == nil && q.Limit != nil {
-			quotas[name] = resource.Quota{Limit: *q.Limit, Used: q.Used + q.InUse + q.Reserved}
+			quotas[name] = resource.Quota{Limit: *q.Limit, Used: q.Used + q.Reserved}
 		}
 	}
 	return quotas
