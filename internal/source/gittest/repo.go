@@ -1,0 +1,74 @@
+// Package gittest gives tests real Git repositories, and serves them on
+// loopback over HTTPS and SSH. It assumes the git program, and for SSH sshd.
+package gittest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Repo is a bare repository whose default branch is main, and a work tree that pushes to it.
+type Repo struct {
+	Bare, Work string
+	t          testing.TB
+}
+
+// New makes an empty repository. Flags go to git init.
+func New(t testing.TB, flags ...string) *Repo {
+	r := &Repo{Bare: filepath.Join(t.TempDir(), "repo.git"), Work: t.TempDir(), t: t}
+	r.Git(append([]string{"init", "-b", "main", "--template="}, flags...)...)
+	r.Git(append([]string{"init", "-b", "main", "--template=", "--bare", r.Bare}, flags...)...)
+	r.Git("remote", "add", "origin", r.Bare)
+	return r
+}
+
+// Git runs git in the work tree, without the user's configuration, and returns its output.
+func (r *Repo) Git(args ...string) string {
+	r.t.Helper()
+	cmd := exec.CommandContext(r.t.Context(), "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stderr = r.Work, &stderr
+	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	out, err := cmd.Output()
+	require.NoError(r.t, err, "git %v: %s%s", args, out, &stderr)
+	return strings.TrimSpace(string(out))
+}
+
+// Remote runs git in the bare repository.
+func (r *Repo) Remote(args ...string) string {
+	r.t.Helper()
+	return r.Git(append([]string{"--git-dir", r.Bare}, args...)...)
+}
+
+// Commit writes files, given as pairs of path and content, commits the whole
+// work tree, force-pushes the current branch, and returns the commit's ID.
+func (r *Repo) Commit(message string, files ...string) string {
+	r.t.Helper()
+	for ; len(files) > 1; files = files[2:] {
+		Write(r.t, filepath.Join(r.Work, files[0]), files[1])
+	}
+	r.Git("add", "-A")
+	r.Git("commit", "--allow-empty", "--cleanup=verbatim", "-m", message)
+	r.Git("push", "-f", "origin", "HEAD")
+	return r.Git("rev-parse", "HEAD")
+}
+
+// RefusePushes has a hook reject every push until allow is called.
+func (r *Repo) RefusePushes(reason string) (allow func()) {
+	hook := Write(r.t, filepath.Join(r.Bare, "hooks", "pre-receive"), "#!/bin/sh\ncat \"$0.reason\" >&2\nexit 1\n")
+	Write(r.t, hook+".reason", reason)
+	require.NoError(r.t, os.Chmod(hook, 0o700))
+	return func() { require.NoError(r.t, os.Remove(hook)) }
+}
+
+// Write makes a file and the folders above it, and returns its path.
+func Write(t testing.TB, path, content string) string {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
