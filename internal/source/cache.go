@@ -180,7 +180,8 @@ func (c *cache) setTip(tip history) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	pinned := c.pinned
-	if tip.lineage(pinned.commit) != nil {
+	// After a fresh start the old packs can go, unless a force-push left the pin only there.
+	if len(tip.packs) == 1 && tip.lineage(pinned.commit) != nil {
 		pinned.store = tip.store
 	}
 	return c.save(tip, pinned)

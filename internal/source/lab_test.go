@@ -1,0 +1,89 @@
+//go:build lab
+
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/source/gittest"
+)
+
+func TestSSHWorksWithOneKnownKeyTypeAndRefusesOtherKeys(t *testing.T) {
+	r := gittest.New(t)
+	s := r.ServeSSH()
+	roundTrip(t, r, Options{URL: s.URL, SSHKeyFile: s.KeyFile, KnownHostsFile: s.KnownHostsFile}, func() {})
+	stranger, _ := gittest.NewKey(t, "ed25519")
+	require.ErrorContains(t, pollError(t, Options{URL: s.URL, SSHKeyFile: stranger, KnownHostsFile: s.KnownHostsFile}), "refused the key")
+	require.ErrorContains(t, pollError(t, Options{URL: s.URL, SSHKeyFile: s.KeyFile, KnownHostsFile: gittest.Write(t, t.TempDir()+"/k", "")}), "is not in")
+}
+
+func TestOnlyIntactCommitsSignedByListedKeysVerify(t *testing.T) {
+	t.Setenv("GNUPGHOME", t.TempDir())
+	defer func() { _ = exec.Command("gpgconf", "--kill", "gpg-agent").Run() }()
+	require.NoError(t, exec.Command("gpg", "--batch", "--passphrase", "", "--quick-gen-key", "Test <test@example.org>", "ed25519").Run())
+	armored, err := exec.Command("gpg", "--export", "--armor").Output()
+	require.NoError(t, err)
+	key, public := gittest.NewKey(t, "ed25519")
+	r := gittest.New(t)
+	unsigned := r.Commit("unsigned")
+	r.Git("config", "commit.gpgsign", "true")
+	byPGP := r.Commit("signed")
+	r.Git("config", "gpg.format", "ssh")
+	r.Git("config", "user.signingkey", key)
+	bySSH, g := r.Commit("signed"), follow(t, Options{URL: r.Bare})
+	poll(t, g)
+	for _, c := range []struct {
+		id, keys string
+		want     error
+	}{
+		{unsigned, public, ErrUnsigned}, {byPGP, public, ErrUnknownKey}, {byPGP, public + string(armored), nil},
+		{bySSH, public, nil}, {bySSH, "a@b,c@d " + public, nil}, {bySSH, string(armored), ErrUnknownKey},
+		{bySSH, `a@b namespaces="file,g*",valid-after="20200101" ` + public, nil},
+		{bySSH, `a@b namespaces="file" ` + public, ErrUnknownKey}, {bySSH, `a@b valid-before="20200101Z" ` + public, ErrUnknownKey},
+	} {
+		keys, err := ReadKeys(gittest.Write(t, t.TempDir()+"/keys", c.keys))
+		require.NoError(t, err, c.keys)
+		_, err = g.Verify(c.id, keys)
+		require.ErrorIs(t, err, c.want, c.keys)
+		if c.want == nil {
+			raw, _ := g.cache.current().read(plumbing.CommitObject, parseID(c.id))
+			_, err = keys.verify(bytes.Replace(raw, []byte("\nauthor"), []byte("\nextra header\nauthor"), 1))
+			require.ErrorIs(t, err, ErrBadSignature)
+		}
+	}
+}
+
+func TestALargeStatusIsPushedOverHTTPSAndThenOnlyWhatChanged(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit("one")
+	s := r.ServeHTTPS("secret")
+	o := Options{URL: s.URL, CAFile: s.CAFile, TokenFile: s.TokenFile}
+	g, files := follow(t, o), map[string][]byte{}
+	for i := range 20_000 {
+		files[fmt.Sprintf("resources/%d/%d.yaml", i%10, i)] = fmt.Appendf(nil, "id: %d\n%s", i, strings.Repeat("state: ready\n", 10))
+	}
+	for _, state := range []string{"first", "second"} {
+		files["status.json"] = []byte(state)
+		start := time.Now()
+		pushed, err := g.Publish(t.Context(), files, state)
+		require.NoError(t, err)
+		require.True(t, pushed)
+		t.Logf("%s push: %s", state, time.Since(start))
+	}
+	require.Contains(t, r.Remote("count-objects"), "3 objects")
+	start := time.Now()
+	back, err := follow(t, o).Published(t.Context())
+	require.NoError(t, err)
+	t.Logf("reading back: %s", time.Since(start))
+	require.Equal(t, files, back)
+	s.ReadOnly.Store(true)
+	require.ErrorContains(t, publish(t, g, "third"), "read-only")
+}
