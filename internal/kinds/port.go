@@ -17,16 +17,17 @@ import (
 // Port is the spec of a Neutron port.
 type Port struct {
 	resource.Meta
-	Network             resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"required,immutable" doc:"The network that it is on."`
-	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
-	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
-	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
-	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
-	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" doc:"Whether the port is switched on."`
-	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
-	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
-	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
-	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
+	Network               resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"immutable" doc:"The network that it is on. It is required, unless one of addresses names a subnet."`
+	Addresses             []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
+	SecurityGroups        []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
+	AllowedAddressPairs   []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
+	PortSecurityEnabled   *bool             `json:"portSecurityEnabled" api:"port_security_enabled" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
+	AdminStateUp          *bool             `json:"adminStateUp" api:"admin_state_up" doc:"Whether the port is switched on."`
+	VNICType              string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
+	MACAddress            string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
+	HostID                string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
+	BindingProfile        map[string]string `json:"bindingProfile" spec:"additive" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
+	PropagateUplinkStatus *bool             `json:"propagateUplinkStatus" api:"propagate_uplink_status" spec:"immutable" doc:"Whether an SR-IOV port goes down with its physical link."`
 }
 
 // PortAddress is one address of a port.
@@ -76,6 +77,9 @@ func (p *AddressPair) Validate(errs *resource.FieldErrors) {
 
 // Validate implements resource.Validator.
 func (p *Port) Validate(errs *resource.FieldErrors) {
+	if p.Network.IsZero() && !slices.ContainsFunc(p.Addresses, func(address PortAddress) bool { return address.Subnet != nil }) {
+		errs.Add("", "network is required")
+	}
 	for i, address := range p.Addresses {
 		switch {
 		case address.Subnet == nil && address.IP == "":
@@ -98,6 +102,9 @@ func (p *Port) needsFiltering() bool { return len(p.SecurityGroups)+len(p.Allowe
 func (p *Port) Complete() error {
 	p.Addresses = slices.DeleteFunc(slices.Clone(p.Addresses), func(address PortAddress) bool {
 		subnet := subnetOf(address.Subnet)
+		if subnet != nil && p.Network.IsZero() {
+			p.Network.ID = subnet.Network.ID
+		}
 		return subnet != nil && subnet.automatic() && subnet.Network.ID == p.Network.ID
 	})
 	return nil
@@ -160,6 +167,9 @@ func (p *Port) Summary() string {
 		if address.IP != "" {
 			words = append(words, address.IP)
 		}
+	}
+	if p.Network.IsZero() {
+		return strings.Join(words, ", ")
 	}
 	return strings.TrimSpace(strings.Join(words, ", ") + " on network " + p.Network.String())
 }
