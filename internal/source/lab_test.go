@@ -78,7 +78,8 @@ func TestALargeStatusIsPushedOverHTTPSAndThenOnlyWhatChanged(t *testing.T) {
 		require.True(t, pushed)
 		t.Logf("%s push: %s", state, time.Since(start))
 	}
-	require.Contains(t, r.Remote("count-objects"), "3 objects")
+	// Git keeps a small push loose: two objects of main, then a commit, a tree and a file.
+	require.Regexp(t, "^5 objects", r.Remote("count-objects"))
 	start := time.Now()
 	back, err := follow(t, o).Published(t.Context())
 	require.NoError(t, err)
