@@ -23,7 +23,7 @@ func (x *expansion) admit(m *resource.Manifest) {
 	if unread && (k == nil || key.Name == "") {
 		return
 	}
-	if k == nil || k.Internal {
+	if k == nil || k.Internal && m.Existing == nil && !unread {
 		x.problems = append(x.problems, m.Problem("kind", "%q is not a kind of manifest", key.Kind))
 		return
 	}
@@ -35,6 +35,9 @@ func (x *expansion) admit(m *resource.Manifest) {
 	r := &resource.Resource{Key: key, Policy: resource.Clone(m.Policy), Spec: k.New(), Existing: resource.Clone(m.Existing)}
 	if !x.add(r) {
 		return
+	}
+	for _, first := range m.After {
+		r.After = append(r.After, key.Sibling(first.Kind, first.Name))
 	}
 	if unread {
 		r.Blocked, x.faulty[key] = "its manifest cannot be read", true

@@ -10,6 +10,11 @@ import (
 
 // bind gives each reference of r a key or a lookup, and each payload its secret's content.
 func (x *expansion) bind(r *resource.Resource) {
+	for _, first := range x.manifest(r).After {
+		if key := r.Key.Sibling(first.Kind, first.Name); len(r.Path) == 0 && x.byKey[key] == nil && !x.unknownNames {
+			x.fail(r, "spec", "%s", x.undefined(key))
+		}
+	}
 	if r.Existing != nil {
 		r.Existing.Refs = maps.Clone(r.Existing.Refs)
 		for field, key := range r.Existing.Refs {
@@ -76,7 +81,7 @@ func (x *expansion) undefined(key resource.Key) string {
 	if name := x.nearMiss(key); name != "" {
 		return fmt.Sprintf("%s; did you mean %q?", message, name)
 	}
-	if k := x.kinds[key.Kind]; k == nil || k.Ownership == resource.Virtual {
+	if k := x.kinds[key.Kind]; k == nil || k.Internal || k.Ownership == resource.Virtual {
 		return message
 	}
 	return fmt.Sprintf("%s; to use one that the cloud already has, write {existing: %q}", message, key.Name)

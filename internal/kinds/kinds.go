@@ -35,7 +35,7 @@ type pollDriver interface {
 }
 
 func all() []kind {
-	return slices.Concat(networkKinds(), computeKinds(), balancerKinds())
+	return slices.Concat(networkKinds(), computeKinds(), balancerKinds(), []kind{projectKind()})
 }
 
 // Catalog returns the definitions of all primitives.

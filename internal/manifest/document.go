@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/manifest/orc"
 	"github.com/osgitops/osgitops/internal/manifest/tree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -82,6 +83,13 @@ func (d *decoder) read(faults []*tree.Fault) bool {
 	case version == APIVersion:
 	case version == "v1" && kind == secretKind:
 		d.root = d.kubernetesSecret()
+	case version == orc.APIVersion:
+		d.report(faults)
+		d.translate()
+		return true
+	case strings.Contains(strings.ToLower(version), "k-orc") || closeTo(version, orc.APIVersion) || strings.HasPrefix(version, "openstack.gophercloud.io/"):
+		d.fail(tree.Get(d.root, "apiVersion"), "apiVersion %.64q is not supported; of ORC's, only %q is", version, orc.APIVersion)
+		return true
 	case version == "":
 		d.fail(d.root, "the document has no apiVersion; add \"apiVersion: %s\", or list the file in %s if it is no manifest", APIVersion, ignoreFile)
 		return true
@@ -106,7 +114,7 @@ func hidesDocument(f *tree.Fault) bool { return strings.HasPrefix(f.Message, `th
 
 func (d *decoder) report(faults []*tree.Fault) {
 	for _, f := range faults {
-		d.fail(&yaml.Node{Line: f.Line, Column: f.Column}, "%s", f.Message)
+		d.fail(f.Node, "%s", f.Message)
 	}
 }
 
@@ -114,16 +122,44 @@ func (d *decoder) report(faults []*tree.Fault) {
 func nearMiss(version string, ourKind bool) bool {
 	group, _, _ := strings.Cut(strings.ToLower(version), "/")
 	const ours = "osgitops"
-	return strings.Contains(strings.NewReplacer("-", "", "_", "").Replace(group), ours) || ourKind && !strings.Contains(group, ".") ||
-		len(group) < 2*len(ours) && levenshtein.ComputeDistance(group, ours) <= 2
+	return strings.Contains(strings.NewReplacer("-", "", "_", "").Replace(group), ours) || ourKind && !strings.Contains(group, ".") || closeTo(version, ours)
+}
+
+// closeTo reports whether the groups of two apiVersions are at most two slips apart.
+func closeTo(version, known string) bool {
+	version, _, _ = strings.Cut(strings.ToLower(version), "/")
+	known, _, _ = strings.Cut(known, "/")
+	return len(version) <= len(known)+2 && levenshtein.ComputeDistance(version, known) <= 2
+}
+
+// translate reads one of ORC's manifests.
+func (d *decoder) translate() {
+	t := orc.Translate(d.root)
+	if t.Root != nil {
+		d.m.Key.Kind, d.m.Key.Cloud = tree.Text(t.Root, "kind"), tree.Text(t.Root, "cloud")
+	}
+	if d.report(t.Faults); t.Root == nil {
+		return
+	}
+	for _, w := range t.Warnings {
+		d.problems = append(d.problems, resource.Problem{Position: d.place(w.Node), Key: d.m.Key, Message: w.Message, Warning: true})
+	}
+	if d.root, d.m.After = t.Root, t.After; t.Lookup {
+		d.m.Existing = &resource.Filter{}
+	}
+	if d.native(); d.m.Existing != nil {
+		d.m.Existing.Refs = t.Refs
+	}
+	if t.CloudOf != "" {
+		d.followers = append(d.followers, follower{d.m, t.CloudOf})
+	}
 }
 
 func (d *decoder) native() {
-	var e Envelope
-	if d.m.Key.IsZero() {
+	e := Envelope{Existing: d.m.Existing}
+	if d.m.Existing, d.kind = nil, d.Kinds.Kind(d.m.Key.Kind); d.kind == nil {
 		d.unknownKind()
 	} else {
-		d.kind = d.Kinds.Kind(d.m.Key.Kind)
 		e.Spec = d.kind.New()
 	}
 	d.value(d.root, reflect.ValueOf(&e).Elem(), nil)

@@ -65,10 +65,17 @@ type reading struct {
 	manifests []*resource.Manifest
 	problems  resource.Problems
 	// userData lists the files that its manifests name as content.
-	userData []string
+	userData  []string
+	followers []follower
 	// ciphertexts has what each decrypted node held before, and locks says for a file why it was not decrypted.
 	ciphertexts map[*yaml.Node]string
 	locks       map[string]error
+}
+
+// follower is a manifest that is in the cloud of what it refers to, of one kind.
+type follower struct {
+	*resource.Manifest
+	kind string
 }
 
 // Load reads the manifests under dir, a folder of the repository fsys, and returns all that is wrong with them.
@@ -101,6 +108,7 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 	}
 
 	manifests, problems := gather(found.inputs, readings)
+	placeFollowers(manifests, readings)
 	if problems = append(problems, found.problems...); len(found.problems) > 0 {
 		manifests = append(manifests, &resource.Manifest{})
 	}
@@ -130,6 +138,25 @@ func gather(inputs []input, readings []reading) (manifests []*resource.Manifest,
 		}
 	}
 	return manifests, problems
+}
+
+func placeFollowers(manifests []*resource.Manifest, readings []reading) {
+	clouds := sync.OnceValue(func() map[resource.Key]string {
+		clouds := map[resource.Key]string{}
+		for _, m := range manifests {
+			clouds[resource.Key{Kind: m.Key.Kind, Name: m.Key.Name}] = m.Key.Cloud
+		}
+		return clouds
+	})
+	for _, r := range readings {
+		for _, f := range r.followers {
+			for _, at := range resource.AllRefs(f.Spec) {
+				if at.Field.Ref == f.kind {
+					f.Key.Cloud = clouds()[resource.Key{Kind: f.kind, Name: at.Ref.Name}]
+				}
+			}
+		}
+	}
 }
 
 func (r *reading) read(in input) {

@@ -118,6 +118,9 @@ func (n *renames) follow(kinds resource.Catalog, m *resource.Manifest, former st
 	if m.Policy.RenamedFrom != "" {
 		m.Policy.RenamedFrom = prefix + m.Policy.RenamedFrom + suffix
 	}
+	for i, key := range m.After {
+		m.After[i].Name = rename(key.Kind, key.Name, true)
+	}
 	if m.Existing != nil {
 		for field, key := range m.Existing.Refs {
 			m.Existing.Refs[field] = key.Sibling(key.Kind, rename(key.Kind, key.Name, false))

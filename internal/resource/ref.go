@@ -2,6 +2,7 @@ package resource
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -52,6 +53,7 @@ type Filter struct {
 	NotTags     []string          `json:"notTags" spec:"set" doc:"It lacks one of these tags."`
 	NotTagsAny  []string          `json:"notTagsAny" spec:"set" doc:"It has none of these tags."`
 	Fields      map[string]string `json:"fields" doc:"Values of its spec fields or status facts, such as external: true or cidr: 10.0.0.0/24."`
+	Own         bool              `json:"own" doc:"It belongs to this project, and is not one that another shares."`
 	// Refs are fields that must refer to what other resources resolve to. Only a named lookup has them.
 	Refs map[string]Key
 }
@@ -66,7 +68,7 @@ func (f *Filter) String() string {
 // Matches reports whether o, an object of kind k, passes the filter.
 func (f *Filter) Matches(k *Kind, o *Object) bool {
 	if f.NameOrID != "" && f.NameOrID != o.ID && f.NameOrID != o.Name ||
-		f.ID != "" && f.ID != o.ID || f.Name != "" && f.Name != o.Name {
+		f.ID != "" && f.ID != o.ID || f.Name != "" && f.Name != o.Name || f.Own && o.Foreign {
 		return false
 	}
 	if f.Description != "" && !slices.Equal(k.Texts(o.Spec, "description"), []string{f.Description}) {
@@ -81,7 +83,11 @@ func (f *Filter) Matches(k *Kind, o *Object) bool {
 		return false
 	}
 	for field, want := range f.Fields {
-		if fact, ok := o.Facts[field]; !slices.Contains(k.Texts(o.Spec, field), want) && (!ok || fmt.Sprint(fact) != want) {
+		texts := k.Texts(o.Spec, field)
+		if number := k.Field(field); number != nil && number.Type.Kind() == reflect.Int && texts == nil {
+			texts = []string{"0"}
+		}
+		if fact, ok := o.Facts[field]; !slices.Contains(texts, want) && (!ok || fmt.Sprint(fact) != want) {
 			return false
 		}
 	}

@@ -39,6 +39,8 @@ type Manifest struct {
 	Spec any
 	// Existing makes the manifest a named lookup, whose Spec is empty.
 	Existing *Filter
+	// After lists manifests that must be ready first, although no field refers to them.
+	After    []Key
 	Position Position
 	// Locate gives the place of a field path such as "spec.rules[2].ports", or of its nearest ancestor. It may be nil.
 	Locate func(path string) Position

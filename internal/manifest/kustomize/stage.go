@@ -286,7 +286,7 @@ func (s *stager) merge(file string, documents []*yaml.Node) bool {
 	sound := true
 	for _, root := range documents {
 		for _, fault := range tree.Merge(root) {
-			s.fail(source{file, &yaml.Node{Line: fault.Line, Column: fault.Column}}, fault.Message)
+			s.fail(source{file, fault.Node}, fault.Message)
 			sound = false
 		}
 	}

@@ -50,9 +50,9 @@ func (p *jsonParser) token() (json.Token, *Fault) {
 	token, err := p.decoder.Token()
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, &Fault{p.line, p.column, "not valid JSON: the file ends too early"}
+		return nil, &Fault{Line: p.line, Column: p.column, Message: "not valid JSON: the file ends too early"}
 	case err != nil:
-		return nil, &Fault{p.line, p.column, "not valid JSON; look for a missing or extra comma or quote, or a comment"}
+		return nil, &Fault{Line: p.line, Column: p.column, Message: "not valid JSON; look for a missing or extra comma or quote, or a comment"}
 	}
 	return token, nil
 }

@@ -22,7 +22,7 @@ const (
 )
 
 func tooDeep(line, column int) *Fault {
-	return &Fault{line, column, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
+	return &Fault{Line: line, Column: column, Message: fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 }
 
 // meter is a reader that stops when it has passed on too many marks.

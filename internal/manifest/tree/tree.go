@@ -13,13 +13,15 @@ import (
 type Fault struct {
 	Line, Column int
 	Message      string
+	// Node is where it lies, if the text could be parsed.
+	Node *yaml.Node
 }
 
 func (f *Fault) Error() string { return f.Message }
 
 // Faultf returns a fault at a node.
 func Faultf(at *yaml.Node, format string, args ...any) *Fault {
-	return &Fault{at.Line, at.Column, fmt.Sprintf(format, args...)}
+	return &Fault{at.Line, at.Column, fmt.Sprintf(format, args...), at}
 }
 
 // IsNull reports whether a node is absent or null.

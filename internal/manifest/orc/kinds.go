@@ -1,0 +1,204 @@
+package orc
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+)
+
+const kindNames = "Network Subnet Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor Project"
+
+const (
+	described = "name description tags "
+	byTags    = "tags tagsAny notTags notTagsAny "
+	neutron   = "name description " + byTags
+)
+
+func kindNamed(name string) (kind, bool) {
+	k, ok := networkKind(name)
+	if !ok {
+		k, ok = otherKind(name)
+	}
+	k.name = name
+	return k, ok
+}
+
+func networkKind(name string) (k kind, ok bool) {
+	switch name {
+	case "Network":
+		k.resource = fields{}.with(described + "adminStateUp dnsDomain mtu portSecurityEnabled external shared availabilityZoneHints")
+		k.filter = fields{"external": equals("external", "")}.with(neutron)
+	case "Subnet":
+		k.resource = fields{
+			"networkRef": to("network"), "routerRef": to("router"), "ipVersion": oneOf("4", "6"), "dnsPublishFixedIP": unsupported("leave it out, and set it on the subnet by hand"),
+			"gateway": inline(fields{"type": choice("gateway", map[string]string{"None": "none", "Automatic": "", "IP": ""}), "ip": to("gateway")}),
+		}.with(described + "cidr allocationPools enableDHCP dnsNameservers hostRoutes ipv6")
+		k.filter = fields{
+			"networkRef": refers("network", "Network"), "ipVersion": equals("ipVersion", ""), "gatewayIP": equals("gateway", "ip"), "cidr": equals("cidr", "cidr"),
+			"ipv6": inline(fields{"addressMode": equals("ipv6.addressMode", ""), "raMode": equals("ipv6.raMode", "")}),
+		}.with(neutron)
+		k.finish = finishSubnet
+	case "Router":
+		k.resource = fields{"externalGateways": gateways}.with(described + "adminStateUp distributed availabilityZoneHints")
+		k.filter = fields{}.with(neutron)
+	case "RouterInterface":
+		return kind{resource: fields{"type": oneOf("Subnet"), "routerRef": to("router"), "subnetRef": to("subnet"), "resyncPeriod": ignored}}, true
+	case "SecurityGroup":
+		k.resource = fields{
+			"rules": list("rules", fields{"portRange": object("portRange", fields{}.with("min max"))}.with("description direction remoteIPPrefix protocol ethertype")),
+		}.with(described + "stateful")
+		k.filter, k.finish = fields{}.with(neutron), finishGroup
+	case "Port":
+		k.resource = fields{
+			"networkRef": to("network"), "securityGroupRefs": to("securityGroups"),
+			"addresses":    list("addresses", fields{"subnetRef": to("subnet"), "ip": same}),
+			"portSecurity": choice("portSecurityEnabled", map[string]string{"Enabled": "true", "Disabled": "false", "Inherit": ""}),
+			"hostID":       inline(fields{"id": to("hostID"), "serverRef": unsupported("give the host's name as id")}),
+			"trustedVIF":   unsupported("a native Port takes bindingProfile"), "valueSpecs": unsupported("use the fields that a Port has"),
+			"propagateUplinkStatus": unsupported("leave it out"),
+		}.with(described + "allowedAddressPairs adminStateUp vnicType macAddress")
+		k.filter = fields{"networkRef": refers("network", "Network"), "adminStateUp": equals("adminStateUp", ""), "macAddress": equals("macAddress", "mac")}.with(neutron)
+		k.finish = finishPort
+	case "Trunk":
+		k.resource = fields{
+			"portRef": to("port"), "subports": list("subports", fields{"portRef": to("port")}.with("segmentationID segmentationType")),
+		}.with(described + "adminStateUp")
+		k.filter = fields{"portRef": refers("port", "Port"), "adminStateUp": equals("adminStateUp", "")}.with(neutron)
+	case "FloatingIP":
+		k.resource = fields{
+			"floatingNetworkRef": to("floatingNetwork"), "floatingSubnetRef": to("floatingSubnet"), "portRef": to("port"),
+		}.with("description tags floatingIP fixedIP")
+		k.filter = fields{
+			"floatingIP": equals("floatingIP", "ip"), "floatingNetworkRef": refers("floatingNetwork", "Network"),
+			"portRef": unsupported("select it by floatingIP or by tags"), "status": unsupported("select it by floatingIP or by tags"),
+		}.with("description " + byTags)
+	default:
+		return k, false
+	}
+	k.resource["projectRef"], k.filter["projectRef"] = project, inProject
+	return k, true
+}
+
+func otherKind(name string) (k kind, ok bool) {
+	switch name {
+	case "Server":
+		k.resource = fields{
+			"imageRef": to("image"), "flavorRef": to("flavor"), "keypairRef": to("keypair"), "metadata": pairs("metadata", "key"),
+			"bootVolume": inline(fields{"volumeRef": to("bootVolume"), "tag": unsupported("leave it out")}),
+			"userData":   object("userData", fields{"secretRef": to("secret")}),
+			"ports":      list("ports", fields{"portRef": to("port")}),
+			"volumes":    volumes,
+			"schedulerHints": inline(fields{
+				"serverGroupRef": to("serverGroup"), "differentHostServerRefs": to("schedulerHints/differentHostServers"),
+				"sameHostServerRefs": to("schedulerHints/sameHostServers"), "query": to("schedulerHints/query"),
+				"targetCell": to("schedulerHints/targetCell"), "differentCell": to("schedulerHints/differentCell"),
+				"buildNearHostIP": to("schedulerHints/buildNearHostIP"), "additionalProperties": to("schedulerHints/additionalProperties"),
+			}),
+			"serverGroupRef": to("serverGroup"), // where earlier releases had it
+		}.with("name tags availabilityZone configDrive")
+		k.filter = fields{"availabilityZone": equals("zone", "")}.with("name " + byTags)
+	case "ServerGroup":
+		k.resource, k.filter = fields{"rules": inline(fields{"maxServerPerHost": same})}.with("name policy"), fields{"name": same}
+	case "KeyPair":
+		k.resource, k.filter = fields{}.with("name type publicKey"), fields{"name": same}
+	case "Volume":
+		k.resource = fields{"volumeTypeRef": to("volumeType"), "imageRef": to("image"), "metadata": pairs("metadata", "name")}.with("name description size availabilityZone")
+		k.filter = fields{"size": equals("size", ""), "availabilityZone": equals("availabilityZone", "")}.with("name description")
+	case "VolumeType":
+		k.resource = fields{"extraSpecs": pairs("extraSpecs", "name")}.with("name description isPublic")
+		k.filter = fields{"isPublic": equals("isPublic", "")}.with("name description")
+	case "Image":
+		k.resource = fields{"properties": inline(imageProperties())}.with("name tags protected visibility content")
+		k.filter = fields{"visibility": equals("visibility", "")}.with("name tags")
+	case "Flavor":
+		k.resource = fields{"extraSpecs": pairs("extraSpecs", "name")}.with("name id description ram vcpus disk swap ephemeral isPublic")
+		k.filter = fields{"ram": equals("ram", ""), "vcpus": equals("vcpus", ""), "disk": equals("disk", "")}.with("name")
+	case "Project":
+		k.resource, k.filter = fields{"name": same}, fields{"name": same}
+		for field := range strings.FieldsSeq("description enabled domainRef " + byTags) {
+			k.resource[field] = unsupported("a project is only recognised, by its name or ID, as the one that the credentials are for")
+			k.filter[field] = k.resource[field]
+		}
+	default:
+		return k, false
+	}
+	return k, true
+}
+
+func imageProperties() fields {
+	glance := func(name string) rule { return to("properties/" + name) }
+	return fields{
+		"minDiskGB": to("minDisk"), "minMemoryMB": to("minRAM"), "architecture": glance("architecture"), "hypervisorType": glance("hypervisor_type"),
+		"operatingSystem": inline(fields{"distro": glance("os_distro"), "version": glance("os_version")}),
+		"hardware": inline(fields{
+			"cpuSockets": glance("hw_cpu_sockets"), "cpuCores": glance("hw_cpu_cores"), "cpuThreads": glance("hw_cpu_threads"),
+			"cpuPolicy": glance("hw_cpu_policy"), "cpuThreadPolicy": glance("hw_cpu_thread_policy"), "cdromBus": glance("hw_cdrom_bus"),
+			"diskBus": glance("hw_disk_bus"), "scsiModel": glance("hw_scsi_model"), "vifModel": glance("hw_vif_model"),
+			"rngModel": glance("hw_rng_model"), "qemuGuestAgent": glance("hw_qemu_guest_agent"),
+		}),
+	}
+}
+
+func gateways(t *translator, key, n, out *yaml.Node) {
+	for i, entry := range (fields{"networkRef": same}).entries(t, n) {
+		if network := tree.Get(entry, "networkRef"); i > 0 || network == nil {
+			t.fail(entry, "%s takes one entry, with a networkRef", t.here())
+		} else {
+			put(out, key, "externalNetwork", network)
+		}
+	}
+}
+
+func volumes(t *translator, key, n, out *yaml.Node) {
+	names := tree.List(n)
+	for _, entry := range (fields{"volumeRef": same, "device": unsupported("Nova's libvirt driver ignores it, so leave it out")}).entries(t, n) {
+		if volume := tree.Get(entry, "volumeRef"); volume == nil {
+			t.fail(entry, "each entry of %s needs a volumeRef", t.here())
+		} else {
+			names.Content = append(names.Content, volume)
+		}
+	}
+	put(out, key, "volumes", names)
+}
+
+func finishSubnet(t *translator, in, _ *yaml.Node) {
+	version, cidr := tree.Get(in, "ipVersion"), tree.Text(in, "cidr")
+	if version != nil && cidr != "" && (version.Value == "6") != strings.Contains(cidr, ":") {
+		t.fail(version, "ipVersion %.8s does not fit the cidr %.64q", version.Value, cidr)
+	}
+	if gateway := tree.Get(in, "gateway"); gateway != nil && (tree.Text(gateway, "type") == "IP") != (tree.Get(gateway, "ip") != nil) {
+		t.fail(gateway, "a gateway has an ip if, and only if, its type is IP")
+	}
+}
+
+// finishPort keeps the cloud from choosing an address and a security group, as ORC does.
+func finishPort(_ *translator, in, spec *yaml.Node) {
+	for name, value := range map[string]*yaml.Node{"addresses": tree.List(in), "securityGroups": tree.List(in), "adminStateUp": tree.Scalar(in, "true")} {
+		if tree.Get(spec, name) == nil {
+			tree.Set(spec, name, value)
+		}
+	}
+}
+
+// finishGroup translates port ranges, which for ICMP are a type and a code. ORC does not send a 0, so that means any.
+func finishGroup(t *translator, in, spec *yaml.Node) {
+	tree.Set(spec, "defaultEgress", tree.Scalar(in, "false"))
+	for _, entry := range tree.Items(tree.Get(spec, "rules")) {
+		ports := tree.Get(entry, "portRange")
+		least, most := tree.Get(ports, "min"), tree.Get(ports, "max")
+		switch tree.Set(entry, "portRange", nil); {
+		case ports == nil:
+		case least == nil || most == nil:
+			t.fail(ports, "portRange needs min and max")
+		case least.Value == "0" && most.Value == "0":
+		case strings.Contains(tree.Text(entry, "protocol"), "icmp"):
+			if tree.Set(entry, "icmpType", least); most.Value != "0" {
+				tree.Set(entry, "icmpCode", most)
+			}
+		default:
+			tree.Set(entry, "ports", tree.Scalar(least, least.Value+"-"+most.Value))
+		}
+	}
+}

@@ -1,0 +1,181 @@
+// Package orc translates manifests of OpenStack Resource Controller into native ones, node by node, so that each value
+// keeps its place. It checks only what is ORC's own; the caller decodes and checks the result like any other manifest.
+package orc
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// APIVersion is the one that is understood.
+const APIVersion = "openstack.k-orc.cloud/v1alpha1"
+
+// Translation is a native manifest, with what its syntax cannot say.
+type Translation struct {
+	// Root lacks apiVersion. It is nil if the kind is not supported.
+	Root *yaml.Node
+	// Lookup says that it is one, even if Root has no filter because Refs are all its criteria.
+	Lookup bool
+	Refs   map[string]resource.Key
+	// After is the Project that it names, which must be found first.
+	After []resource.Key
+	// CloudOf is set where it names no cloud, and is in that of the resource of this kind that it refers to.
+	CloudOf string
+
+	Faults, Warnings []*tree.Fault
+}
+
+const maxFaults = 100
+
+type translator struct {
+	Translation
+	path []string
+}
+
+func (t *translator) fail(at *yaml.Node, format string, args ...any) {
+	if len(t.Faults) < maxFaults {
+		t.Faults = append(t.Faults, tree.Faultf(at, format, args...))
+	}
+}
+
+func (t *translator) here() string { return strings.Join(t.path, ".") }
+
+// Translate reads a document of APIVersion, whose merge keys have been carried out.
+func Translate(doc *yaml.Node) Translation {
+	t, name := &translator{}, tree.Text(doc, "kind")
+	k, ok := kindNamed(name)
+	switch {
+	case name == "":
+		t.fail(doc, "kind is required")
+	case strings.HasPrefix(name, "OpenStack"):
+		t.fail(tree.Get(doc, "kind"), "%.64q is a kind of ORC's early prototype, which is not supported; use ORC's current kinds, or native ones", name)
+	case !ok:
+		names := strings.Fields(kindNames)
+		hint := resource.Suggest(name, slices.Values(names))
+		if hint == "" {
+			hint = "; those that are: " + strings.Join(names, ", ")
+		}
+		t.fail(tree.Get(doc, "kind"), "ORC's kind %.64q is not supported%s", name, hint)
+	default:
+		t.Root = tree.Mapping(doc)
+		tree.Set(t.Root, "metadata", metadata(doc))
+		fields{"apiVersion": ignored, "kind": same, "metadata": ignored, "spec": k.spec, "status": ignored}.fill(t, doc, t.Root)
+		if tree.Get(doc, "spec") == nil {
+			t.fail(doc, "spec is required")
+		}
+		// What kubectl prints knows its object, which is surer than a name, and all that a floating IP has.
+		if id, policy := tree.Get(doc, "status", "id"), tree.Get(t.Root, "policy"); id != nil && policy != nil {
+			tree.Set(policy, "adopt", id)
+		}
+	}
+	return t.Translation
+}
+
+// metadata keeps the name and the labels. The rest is Kubernetes' bookkeeping.
+func metadata(doc *yaml.Node) *yaml.Node {
+	kept := tree.Mapping(doc)
+	tree.Set(kept, "name", tree.Get(doc, "metadata", "name"))
+	tree.Set(kept, "labels", tree.Get(doc, "metadata", "labels"))
+	return kept
+}
+
+// kind says how to translate the two ways in which ORC describes an object.
+type kind struct {
+	name             string
+	resource, filter fields
+	// finish adds what ORC means by leaving a field out, and checks fields against each other.
+	finish func(t *translator, in, spec *yaml.Node)
+}
+
+func (k kind) spec(t *translator, key, n, out *yaml.Node) {
+	if k.name == "RouterInterface" {
+		t.CloudOf = "Router"
+		object("spec", k.resource)(t, key, n, out)
+		return
+	}
+	policy := tree.Mapping(n)
+	tree.Set(policy, "adopt", tree.Scalar(n, resource.AdoptIfFits))
+	fields{
+		"cloudCredentialsRef": inline(fields{"cloudName": to("cloud"), "secretName": ignored}),
+		"managementPolicy":    oneOf("managed", "unmanaged"),
+		"managedOptions": func(t *translator, _, n, _ *yaml.Node) {
+			fields{"onDelete": choice("onDelete", map[string]string{"delete": "delete", "detach": resource.Keep})}.fill(t, n, policy)
+		},
+		"resyncPeriod": ignored,
+		"resource":     object("spec", k.resource),
+		"import":       k.lookup,
+	}.fill(t, n, out)
+
+	in, imported := tree.Get(n, "resource"), tree.Get(n, "import")
+	switch unmanaged := tree.Text(n, "managementPolicy") == "unmanaged"; {
+	case unmanaged && (imported == nil || in != nil || tree.Get(n, "managedOptions") != nil):
+		t.fail(key, "an unmanaged object needs import, and takes neither resource nor managedOptions")
+	case unmanaged:
+	case imported != nil:
+		t.fail(imported, "import needs managementPolicy: unmanaged")
+	case in == nil:
+		t.fail(key, "a managed object needs resource; write \"resource: {}\" if it has no fields")
+	case k.name == "Project":
+		t.ownProject(key, out)
+	default:
+		if tree.Set(out, "policy", policy); k.finish != nil {
+			k.finish(t, in, tree.Get(out, "spec"))
+		}
+	}
+}
+
+// ownProject reads a managed Project as a lookup. ORC too takes over a project of that name; nothing here makes one.
+func (t *translator) ownProject(at, out *yaml.Node) {
+	filter, name := tree.Mapping(at), tree.Get(out, "spec", "name")
+	if name == nil {
+		name = tree.Get(t.Root, "metadata", "name")
+	}
+	tree.Set(filter, "name", name)
+	tree.Set(out, "existing", filter)
+	tree.Set(out, "spec", nil)
+	t.Lookup = true
+	t.Warnings = append(t.Warnings, tree.Faultf(at, "a project is never made or deleted: it must be the one that the credentials are for, and what names it waits otherwise"))
+}
+
+func (k kind) lookup(t *translator, key, n, out *yaml.Node) {
+	filter := tree.Mapping(n)
+	fields{"id": same, "filter": inline(k.filter)}.fill(t, n, filter)
+	if t.Lookup = true; len(filter.Content) > 0 {
+		put(out, key, "existing", filter)
+	}
+	if len(t.Faults) == 0 && ((tree.Get(n, "id") == nil) == (tree.Get(n, "filter") == nil) || len(filter.Content)+len(t.Refs) == 0) {
+		t.fail(key, "import needs either an id, or a filter that is not empty")
+	}
+}
+
+// fields has a rule for each key that a mapping may have.
+type fields map[string]rule
+
+// with adds the keys that mean the same in both formats.
+func (f fields) with(names string) fields {
+	for name := range strings.FieldsSeq(names) {
+		f[name] = same
+	}
+	return f
+}
+
+func (f fields) fill(t *translator, in, out *yaml.Node) {
+	if in.Kind != yaml.MappingNode {
+		t.fail(in, "%s must be a mapping, not %s", t.here(), tree.Sort(in))
+	}
+	for key, value := range tree.Pairs(in) {
+		t.path = append(t.path, key.Value)
+		if apply := f[key.Value]; apply == nil && len(t.Faults) < maxFaults {
+			t.fail(key, "%.100q is not a field of ORC's that is supported%s", t.here(), resource.Suggest(key.Value, maps.Keys(f)))
+		} else if apply != nil && !tree.IsNull(value) {
+			apply(t, key, value, out)
+		}
+		t.path = t.path[:len(t.path)-1]
+	}
+}

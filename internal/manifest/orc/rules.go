@@ -1,0 +1,142 @@
+package orc
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// rule translates the value n of a key, which is not null, into the mapping out.
+type rule func(t *translator, key, n, out *yaml.Node)
+
+// put sets a value under a name, at the place of the key that it came from. "a/b" is the key b of the mapping a.
+func put(out, key *yaml.Node, name string, value *yaml.Node) {
+	if outer, inner, nested := strings.Cut(name, "/"); nested {
+		if tree.Get(out, outer) == nil {
+			put(out, key, outer, tree.Mapping(key))
+		}
+		out, name = tree.Get(out, outer), inner
+	}
+	out.Content = append(out.Content, tree.Scalar(key, name), value)
+}
+
+func ignored(*translator, *yaml.Node, *yaml.Node, *yaml.Node) {}
+
+func same(_ *translator, key, n, out *yaml.Node) { put(out, key, key.Value, n) }
+
+func to(name string) rule {
+	return func(_ *translator, key, n, out *yaml.Node) { put(out, key, name, n) }
+}
+
+func unsupported(advice string) rule {
+	return func(t *translator, key, _, _ *yaml.Node) {
+		t.fail(key, "ORC's %s is not supported; %s", t.here(), advice)
+	}
+}
+
+// inline puts the fields of a mapping beside it.
+func inline(f fields) rule {
+	return func(t *translator, _, n, out *yaml.Node) { f.fill(t, n, out) }
+}
+
+func object(name string, f fields) rule {
+	return func(t *translator, key, n, out *yaml.Node) {
+		inner := tree.Mapping(n)
+		f.fill(t, n, inner)
+		put(out, key, name, inner)
+	}
+}
+
+// entries translates each mapping of a list.
+func (f fields) entries(t *translator, n *yaml.Node) (translated []*yaml.Node) {
+	if n.Kind != yaml.SequenceNode {
+		t.fail(n, "%s must be a list, not %s", t.here(), tree.Sort(n))
+	}
+	for _, item := range tree.Items(n) {
+		entry := tree.Mapping(item)
+		f.fill(t, item, entry)
+		translated = append(translated, entry)
+	}
+	return translated
+}
+
+func list(name string, f fields) rule {
+	return func(t *translator, key, n, out *yaml.Node) { put(out, key, name, tree.List(n, f.entries(t, n)...)) }
+}
+
+// pairs turns a list of names and values into a mapping.
+func pairs(name, keyField string) rule {
+	return func(t *translator, key, n, out *yaml.Node) {
+		mapping, seen := tree.Mapping(n), map[string]bool{}
+		for _, entry := range (fields{keyField: same, "value": same}).entries(t, n) {
+			if k, v := tree.Text(entry, keyField), tree.Get(entry, "value"); k == "" || v == nil || seen[k] {
+				t.fail(entry, "each entry of %s needs a %s of its own and a value", t.here(), keyField)
+			} else {
+				seen[k], mapping.Content = true, append(mapping.Content, tree.Get(entry, keyField), v)
+			}
+		}
+		put(out, key, name, mapping)
+	}
+}
+
+// choice translates a word. One that means "" leaves the field out.
+func choice(name string, meanings map[string]string) rule {
+	return func(t *translator, key, n, out *yaml.Node) {
+		if meaning, ok := meanings[n.Value]; !ok {
+			t.fail(n, "%s: %.64q is not one of %s", t.here(), n.Value, strings.Join(slices.Sorted(maps.Keys(meanings)), ", "))
+		} else if meaning != "" {
+			put(out, key, name, tree.Scalar(n, meaning))
+		}
+	}
+}
+
+// oneOf checks a word that another rule reads.
+func oneOf(words ...string) rule {
+	meanings := map[string]string{}
+	for _, word := range words {
+		meanings[word] = ""
+	}
+	return choice("", meanings)
+}
+
+// project makes the object wait until the Project is found to be the credentials' own.
+func project(t *translator, _, n, _ *yaml.Node) {
+	t.After = append(t.After, resource.Key{Kind: "Project", Name: n.Value})
+}
+
+// inProject is project for a filter, which then leaves out what other projects share.
+func inProject(t *translator, key, n, out *yaml.Node) {
+	project(t, key, n, out)
+	put(out, key, "own", tree.Scalar(n, "true"))
+}
+
+// refers is a filter's criterion that a field names what another manifest resolves to.
+func refers(field, kind string) rule {
+	return func(t *translator, _, n, _ *yaml.Node) {
+		if t.Refs == nil {
+			t.Refs = map[string]resource.Key{}
+		}
+		t.Refs[field] = resource.Key{Kind: kind, Name: n.Value}
+	}
+}
+
+// equals is a filter's criterion for a field's value, which has one of resource.Field's formats, or none.
+func equals(field, format string) rule {
+	return func(t *translator, key, n, out *yaml.Node) {
+		text, err := resource.Format(format, n.Value)
+		switch {
+		case err != nil:
+			t.fail(n, "%s: %v", t.here(), err)
+		case n.Tag == "!!bool":
+			n = tree.Scalar(n, strings.ToLower(text))
+		case format != "":
+			n = tree.Scalar(n, text)
+		}
+		put(out, key, "fields/"+field, n)
+	}
+}
