@@ -115,11 +115,11 @@ func (k *Kind) Identity(spec any) string {
 // SealName is the name under which a marker stores the field's digest.
 func (f *Field) SealName() string { return Digest(fieldDigest, f.Name) }
 
-// Seal returns the digests of a resolved spec's write-only fields. A field that is left out keeps its prior digest.
-func (k *Kind) Seal(spec any, prior map[string]string) map[string]string {
+// Seal returns the digests of a resolved spec's write-only fields. A field that is left out or ignored keeps its prior digest.
+func (k *Kind) Seal(spec any, prior map[string]string, ignore []string) map[string]string {
 	sealed := maps.Clone(prior)
 	for _, f := range k.Fields() {
-		if !f.WriteOnly {
+		if !f.WriteOnly || slices.Contains(ignore, f.Name) && prior[f.SealName()] != "" {
 			continue
 		}
 		if text := canonical(f.Of(reflect.ValueOf(spec)), f, asPrints); text != "" {

@@ -29,7 +29,7 @@ type Kind struct {
 	OnDemand, AdminOnly bool
 	// CreateFirst kinds make a replacement before they delete the old object.
 	CreateFirst bool
-	// Contained says that writing an object changes no listing but those of its own kind, its parent's and its parts'.
+	// Contained says that writing an object changes no listing but those of contained kinds.
 	Contained bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
 	Duration time.Duration

@@ -215,7 +215,7 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 func (k *Kind) MarkerRoom(r *Resource) int {
 	m := Marker{
 		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path, Flags: Flags{true, true, true, r.Disposable},
-		Digest: Digest(specDigest), Sealed: k.Seal(r.Spec, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: Print(""),
+		Digest: Digest(specDigest), Sealed: k.Seal(r.Spec, nil, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: Print(""),
 	}
 	for _, at := range k.Refs(r.Spec) {
 		if at.Ref.Existing != nil {

@@ -19,7 +19,9 @@ type Record struct {
 	// Applied is nil until the resource has been complete once.
 	Applied *Applied `json:"applied,omitempty"`
 	// Settled says that the resource's parts have been complete once, so that a further one was added by hand.
-	Settled bool     `json:"settled,omitempty"`
+	Settled bool `json:"settled,omitempty"`
+	// Held is why the object's deletion waits for approval, where the plan that showed the reason will not be seen again.
+	Held    string   `json:"held,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
 }
 

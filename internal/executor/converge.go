@@ -1,0 +1,141 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// converge waits for an object and updates it until it is as the task wants it. A create has often not carried everything,
+// and some changes take several calls.
+func (r *run) converge(t *task, o *resource.Object) error {
+	id, tried := o.ID, map[string]int{}
+	for {
+		var err error
+		if o, err = r.await(t, id, o); err != nil {
+			return err
+		}
+		if t.Verb == planner.OpWait {
+			return r.succeed(t, o)
+		}
+		write, left, err := t.remaining(o)
+		switch tried[left]++; {
+		case err != nil:
+			return err
+		case left == "":
+			return r.succeed(t, o)
+		case tried[left] > maxRereads:
+			return resource.Errorf(resource.Terminal, "OpenStack accepted the change, but %s", left)
+		case tried[left] > 1: // the read may be behind the write
+			o, err = nil, r.pause(r.retryDelay(0))
+		default:
+			o, err = r.update(t, write)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+const maxRereads = 3
+
+// remaining returns the update that an object still needs, and says in words what that is.
+func (t *task) remaining(o *resource.Object) (write resource.Write, left string, err error) {
+	merged, fields := t.Kind.Diff(t.spec, o.Spec, t.Compare)
+	write = resource.Write{Spec: merged, Marker: t.carried(), Object: o}
+	var what []string
+	for _, f := range fields {
+		write.Fields = append(write.Fields, f.Name)
+		what = append(what, fmt.Sprintf("%s is %s, not %s", f.Name, resource.Show(f.Encode(o.Spec)), resource.Show(f.Encode(merged))))
+		if f.Immutable {
+			return write, "", resource.Errorf(resource.Terminal, "OpenStack made it otherwise than asked: %s; write that in the manifest", what[len(what)-1])
+		}
+	}
+	if t.Kind.Ownership == resource.Marked && write.Remarks() {
+		what = append(what, "its marker is not stored")
+	}
+	if o.Unfinished != "" && t.Marker != nil && !t.Interim {
+		what = append(what, "this is unfinished: "+o.Unfinished)
+	}
+	return write, strings.Join(what, "; "), nil
+}
+
+// update sends a change. If its outcome is unknown, it returns no object, so that the caller reads what happened.
+func (r *run) update(t *task, write resource.Write) (o *resource.Object, err error) {
+	for try := range maxTries {
+		o, err = t.cloud.Update(r.calls, t.Key.Kind, write)
+		class := resource.ClassOf(err)
+		if err == nil || class != resource.Transient && class != resource.Uncertain || r.pause(r.retryDelay(try)) != nil {
+			break
+		}
+		if o, _ = r.await(t, write.Object.ID, nil); o == nil {
+			break
+		}
+		var left string
+		if write, left, _ = t.remaining(o); left == "" {
+			return o, nil
+		}
+	}
+	return o, err
+}
+
+// await returns the object once OpenStack has finished with it. o is the last that was seen of it, or nil.
+func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, error) {
+	start := time.Now()
+	for first := o == nil; o == nil || o.State == resource.Busy; first = false {
+		seen, err := r.poll(t, id, o, start, first)
+		if err != nil {
+			return nil, err
+		}
+		// A new object may be missing from the first reads.
+		if seen == nil && (t.Verb != planner.OpCreate || time.Since(start) > doubtTicks*r.Tick) {
+			return nil, resource.Errorf(resource.Waiting, "the cloud does not show %s", id)
+		}
+		o = seen
+	}
+	if o.State == resource.Failed && t.Marker != nil || o.State != resource.Ready && t.Verb == planner.OpWait {
+		return nil, resource.Errorf(resource.Terminal, "OpenStack has it as %s", o.Status)
+	}
+	return o, nil
+}
+
+// succeed records the object as complete, and offers it to the operations that follow.
+func (r *run) succeed(t *task, o *resource.Object) error {
+	if t.Interim {
+		return nil
+	}
+	r.mu.Lock()
+	r.made[t.Key] = o
+	r.mu.Unlock()
+	switch {
+	case t.Verb == planner.OpWait:
+		return nil
+	case t.Marker == nil:
+		return r.put(resource.Records{t.Key: nil})
+	}
+	record := &resource.Record{
+		ID: o.ID, Marker: *t.marker, Policy: policyOf(t.marker), Applied: t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared),
+	}
+	if old := r.journal.Record(t.Key); old.ID == o.ID {
+		// Parts that Git has just changed are told from drift by their own records.
+		record.Settled = old.Settled
+	}
+	if t.Kind.Ownership == resource.Recorded {
+		record.Content = t.Kind.Content(o.Spec)
+	}
+	return r.put(resource.Records{t.Key: record})
+}
+
+// inUse reports whether another operation of this run has taken the object as its own.
+func (r *run) inUse(t *task) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return t.Kind.Ownership == resource.Part && slices.ContainsFunc(t.After, func(first *planner.Op) bool {
+		o := r.made[first.Key]
+		return first.Verb == planner.OpCreate && o != nil && o.Kind == t.Object.Kind && o.ID == t.Object.ID
+	})
+}

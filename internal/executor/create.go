@@ -1,0 +1,159 @@
+package executor
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// doubtTicks is how long after it was sent a create with no answer may still take effect.
+const doubtTicks = 150
+
+// create journals the intent, calls with the marker, stores the ID, and waits.
+func (r *run) create(tasks []*task) {
+	objects := r.send(tasks)
+	changes := resource.Records{}
+	for t, o := range objects {
+		record := r.journal.Record(t.Key)
+		record.ID = o.ID
+		changes[t.Key] = &record
+	}
+	err := r.put(changes)
+	var group sync.WaitGroup
+	for t, o := range objects {
+		if t.err = err; err == nil {
+			group.Go(func() { t.err = r.converge(t, o) })
+		}
+	}
+	group.Wait()
+}
+
+// send returns the object of each task, or sets its error. A create whose outcome is unknown, in this pass or an earlier
+// one, is never sent again before the cloud has had time to show it.
+func (r *run) send(tasks []*task) map[*task]*resource.Object {
+	objects := map[*task]*resource.Object{}
+	var err error
+	for try := 0; ; try++ {
+		var doubt error
+		if tasks, doubt = r.lookFor(tasks, objects); doubt != nil || len(tasks) == 0 || try == maxTries {
+			return failAll(tasks, cmp.Or(doubt, err), objects)
+		}
+		if err = r.intend(tasks, resource.Creating); err != nil {
+			return failAll(tasks, err, objects)
+		}
+		if err = r.call(tasks, objects); err == nil {
+			return objects
+		}
+		class := resource.ClassOf(err)
+		if class != resource.Uncertain {
+			if journalErr := r.intend(tasks, ""); journalErr != nil {
+				return failAll(tasks, journalErr, objects)
+			}
+		}
+		switch {
+		case class == resource.Transient || class == resource.Uncertain:
+			if r.pause(r.retryDelay(try)) != nil {
+				return failAll(tasks, err, objects)
+			}
+		case len(tasks) == 1:
+			return failAll(tasks, err, objects)
+		default: // one bad entry has failed the whole call
+			for _, t := range tasks {
+				maps.Copy(objects, r.send([]*task{t}))
+			}
+			return objects
+		}
+	}
+}
+
+func failAll(tasks []*task, err error, objects map[*task]*resource.Object) map[*task]*resource.Object {
+	for _, t := range tasks {
+		t.err = err
+	}
+	return objects
+}
+
+func (r *run) call(tasks []*task, objects map[*task]*resource.Object) error {
+	writes := make([]resource.Write, len(tasks))
+	for i, t := range tasks {
+		writes[i] = resource.Write{Spec: t.spec, Marker: t.carried()}
+	}
+	made, err := tasks[0].cloud.Create(r.calls, tasks[0].Key.Kind, writes)
+	if err != nil {
+		return err
+	}
+	if len(made) != len(tasks) || slices.ContainsFunc(made, func(o *resource.Object) bool { return o == nil || o.ID == "" }) {
+		return resource.Errorf(resource.Uncertain, "the answer to its create does not say what was made")
+	}
+	for i, t := range tasks {
+		objects[t] = made[i]
+	}
+	return nil
+}
+
+// intend journals that creates are about to be sent or, with no intent, that they had no effect.
+func (r *run) intend(tasks []*task, intent resource.Intent) error {
+	changes := resource.Records{}
+	for _, t := range tasks {
+		record := &resource.Record{Intent: intent, Marker: *t.marker, Policy: policyOf(t.marker), Failure: r.journal.Record(t.Key).Failure}
+		if changes[t.Key] = record; intent != "" {
+			record.Since = time.Now()
+		}
+	}
+	return r.put(changes)
+}
+
+// lookFor finds what earlier creates of the tasks made after all. It returns the tasks that have nothing.
+func (r *run) lookFor(tasks []*task, objects map[*task]*resource.Object) ([]*task, error) {
+	var sent time.Time
+	doubtful := map[*task]bool{}
+	for _, t := range tasks {
+		if record := r.journal.Record(t.Key); record.Intent == resource.Creating && record.ID == "" {
+			if doubtful[t] = true; record.Since.After(sent) {
+				sent = record.Since
+			}
+		}
+	}
+	doubt := min(time.Until(sent.Add(doubtTicks*r.Tick)), doubtTicks*r.Tick)
+	if tasks[0].Kind.Ownership == resource.Part {
+		doubt = 0 // the cloud itself refuses the same part twice
+	}
+	for end, delay := time.Now().Add(doubt), time.Duration(0); len(doubtful) > 0; delay = 2*delay + 5*r.Tick {
+		listed, err := r.poller(tasks[0], true).read(r.ctx, "", min(delay, time.Until(end)))
+		if err != nil {
+			return without(tasks, objects), resource.Errorf(resource.Uncertain, "cannot tell whether it was made: %w", err)
+		}
+		for _, o := range listed {
+			for t := range doubtful {
+				if t.made(o) {
+					objects[t] = o
+					delete(doubtful, t)
+				}
+			}
+		}
+		if !time.Now().Before(end) {
+			break
+		}
+	}
+	return without(tasks, objects), nil
+}
+
+func without(tasks []*task, objects map[*task]*resource.Object) []*task {
+	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return objects[t] != nil })
+}
+
+// made reports whether an object is what the task's create makes.
+func (t *task) made(o *resource.Object) bool {
+	switch t.Kind.Ownership {
+	case resource.Marked:
+		return t.marker.Same(o.Marker) && (t.Step == nil || t.Step.ID != o.ID)
+	case resource.Part:
+		return t.Kind.Identity(t.spec) == t.Kind.Identity(o.Spec)
+	}
+	_, differing := t.Kind.Diff(t.spec, o.Spec, resource.Comparison{})
+	return len(differing) == 0 && !o.Foreign
+}

@@ -1,0 +1,83 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// delete checks that the object is still ours, journals the intent, calls, and reads until it finds nothing.
+func (r *run) delete(t *task) error {
+	if r.inUse(t) {
+		return r.forget(t)
+	}
+	id := t.Object.ID
+	seen, err := r.poller(t, false).read(r.ctx, id, 0)
+	o := seen[id]
+	if err == nil && o == nil {
+		o, err = t.cloud.Get(r.ctx, t.Key.Kind, id)
+	}
+	switch {
+	case err != nil:
+		return err
+	case o != nil && !t.stillOurs(o):
+		return resource.Errorf(resource.Waiting, "its marker or its content changed after the plan was made, so it was not deleted")
+	}
+
+	before := r.journal.Record(t.Key)
+	journalled := before.ID == id || before.ID == "" && !t.Kind.CreateFirst
+	if journalled {
+		record := before
+		record.ID, record.Intent, record.Since, record.Marker = id, resource.Deleting, time.Now(), *t.Marker
+		if before.ID == id {
+			record.Marker = before.Marker
+		}
+		if err := r.put(resource.Records{t.Key: &record}); err != nil {
+			return err
+		}
+	}
+	if o != nil {
+		if err := r.remove(t, o); err != nil {
+			if class := resource.ClassOf(err); journalled && class == resource.Terminal {
+				_ = r.put(resource.Records{t.Key: &before})
+			}
+			return err
+		}
+	}
+	return r.forget(t)
+}
+
+func (t *task) stillOurs(o *resource.Object) bool {
+	if t.Kind.Ownership == resource.Recorded {
+		return t.Kind.Content(o.Spec) == t.Kind.Content(t.Object.Spec)
+	}
+	return o.Marker.Same(t.Object.Marker)
+}
+
+func (r *run) remove(t *task, o *resource.Object) error {
+	var err error
+	for try := range maxTries {
+		err = t.cloud.Delete(r.calls, o)
+		if class := resource.ClassOf(err); err == nil || class != resource.Transient && class != resource.Uncertain || r.pause(r.retryDelay(try)) != nil {
+			break
+		}
+	}
+	// A small object is usually gone by the time of the answer, so the first read does not wait.
+	start, began := time.Now(), false
+	for first := t.Kind.Duration <= time.Second; err == nil && o != nil; first = false {
+		o, err = r.poll(t, o.ID, o, start, first)
+		if o != nil && o.State != resource.Busy && (began || o.State == resource.Failed && time.Since(start) > doubtTicks*r.Tick) {
+			return resource.Errorf(resource.Terminal, "OpenStack could not delete it, and has it as %s", o.Status)
+		}
+		began = began || o != nil && o.State == resource.Busy && t.Kind.Ownership != resource.Part
+	}
+	return err
+}
+
+// forget removes the record of a deleted object. That of a replacement stays, as the journal of its unfinished step.
+func (r *run) forget(t *task) error {
+	if t.Interim || r.journal.Record(t.Key).ID != t.Object.ID {
+		return nil
+	}
+	return r.put(resource.Records{t.Key: nil})
+}

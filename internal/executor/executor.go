@@ -1,0 +1,202 @@
+// Package executor carries out a plan's operations in parallel, each as soon as those before it are done. It names no kind.
+// It journals every create and delete before the call, and keeps nothing in memory that a later pass would need.
+package executor
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Journal is the state store, as the executor needs it.
+type Journal interface {
+	Record(key resource.Key) resource.Record
+	Put(changes resource.Records) error
+}
+
+// Options tune an executor. The zero value has the defaults.
+type Options struct {
+	// Concurrency bounds the writes that are under way at one service.
+	Concurrency int
+	// Patience bounds how long one operation waits for OpenStack to finish.
+	Patience time.Duration
+	// Tick is the unit of every delay: between polls, before a retry, and for a create that may still be on its way.
+	Tick time.Duration
+	// Observe is told of each operation's start and end, one event at a time.
+	Observe func(Event)
+}
+
+// The defaults of Options.
+const (
+	DefaultConcurrency = 16
+	DefaultPatience    = 15 * time.Minute
+	DefaultTick        = 100 * time.Millisecond
+)
+
+// WithDefaults returns the options with the defaults in place of zeros.
+func (o Options) WithDefaults() Options {
+	o.Concurrency, o.Patience, o.Tick = cmp.Or(o.Concurrency, DefaultConcurrency), cmp.Or(o.Patience, DefaultPatience), cmp.Or(o.Tick, DefaultTick)
+	if o.Observe == nil {
+		o.Observe = func(Event) {}
+	}
+	return o
+}
+
+// Event is a turn in the life of an operation.
+type Event struct {
+	Op    *planner.Op
+	Phase Phase
+	// Err is set when it failed.
+	Err error
+}
+
+// Phase is what an event says.
+type Phase int
+
+// The phases. An operation that follows a failed one has no event.
+const (
+	Started Phase = iota
+	Done
+	Failed
+)
+
+// Outcome is what one run did.
+type Outcome struct {
+	// Done holds the steps whose every operation succeeded.
+	Done []*planner.Step
+	// Progress says that some operation succeeded, so that planning again may find more to do.
+	Progress bool
+	// Err is why the journal could not be written.
+	Err error
+}
+
+// Executor runs the plans of one pass.
+type Executor struct {
+	Options
+	clouds  map[string]resource.Cloud
+	journal Journal
+
+	mu sync.Mutex
+	// outwaited holds the objects that have already used up their patience, and repeats how often each write has succeeded.
+	outwaited map[string]bool
+	repeats   map[string]int
+}
+
+// New returns an executor for one pass.
+func New(clouds map[string]resource.Cloud, journal Journal, options Options) *Executor {
+	return &Executor{Options: options.WithDefaults(), clouds: clouds, journal: journal, outwaited: map[string]bool{}, repeats: map[string]int{}}
+}
+
+// finishTicks is how long calls that are under way may take after a run is cancelled. It spares the next pass the doubt
+// that a create cut off in the middle leaves.
+const finishTicks = 30
+
+// Run carries out operations that are sorted as in a plan. When ctx ends it starts no more, and waits for nothing slow.
+func (e *Executor) Run(ctx context.Context, ops []*planner.Op) Outcome {
+	calls, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(finishTicks*e.Tick, cancel) })()
+
+	r := &run{Executor: e, ctx: ctx, calls: calls, made: map[resource.Key]*resource.Object{}, pollers: map[pollerKey]*poller{}}
+	return newSchedule(r, ops).drive()
+}
+
+// run is the state that the operations of one plan share.
+type run struct {
+	*Executor
+	// ctx ends waits, and calls ends writes a little later.
+	ctx, calls context.Context
+
+	// These are guarded by mu.
+	made       map[resource.Key]*resource.Object
+	pollers    map[pollerKey]*poller
+	journalErr error
+}
+
+// task is an operation on its way.
+type task struct {
+	*planner.Op
+	cloud resource.Cloud
+	// spec and marker are filled in when the task is ready.
+	spec   any
+	marker *resource.Marker
+	// yield gives the task's place at its service to another, once it only waits.
+	yield func()
+	err   error
+
+	next    []*task
+	pending int
+	// rank is the duration of the longest path that starts here.
+	rank        time.Duration
+	index       int
+	batch, lock string
+	started     bool
+}
+
+// fill completes the spec with what earlier operations made.
+func (r *run) fill(t *task) error {
+	t.spec, t.marker = t.Spec, t.Marker
+	if t.Verb == planner.OpDelete || t.Verb == planner.OpWait || t.Marker == nil || t.Interim {
+		return nil
+	}
+	t.spec = resource.Clone(t.Spec)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, at := range t.Kind.Refs(t.spec) {
+		if o := r.made[at.Ref.Key]; o != nil {
+			at.Ref.ID, at.Ref.Object = o.ID, o
+		}
+	}
+	if c, ok := t.spec.(resource.Completer); ok {
+		if err := c.Complete(); err != nil {
+			return err
+		}
+	}
+	marker := *t.Marker
+	marker.Sealed = t.Kind.Seal(t.spec, marker.Sealed, t.Ignore)
+	t.marker = &marker
+	return nil
+}
+
+// carried is the marker that the object must carry.
+func (t *task) carried() *resource.Marker {
+	if t.Kind.Ownership != resource.Marked {
+		return nil
+	}
+	return t.marker
+}
+
+// perform carries out one task, or a batch of creates, and sets their errors.
+func (r *run) perform(tasks []*task) {
+	switch t := tasks[0]; {
+	case t.err != nil:
+	case r.repeated(t):
+		for _, t := range tasks {
+			t.err = resource.Errorf(resource.Terminal, "it was written %d times in one pass and does not stay as asked; look for something else that changes it", maxRepeats)
+		}
+	case t.Verb == planner.OpCreate:
+		r.create(tasks)
+	case t.Verb == planner.OpDelete:
+		t.err = r.delete(t)
+	default:
+		t.err = r.converge(t, t.Object)
+	}
+	r.recordFailures(tasks)
+}
+
+const maxRepeats = 3
+
+// repeated reports whether the very same write has succeeded so often in this pass that it will never be the last.
+func (r *run) repeated(t *task) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return t.Verb != planner.OpWait && r.repeats[t.identity()] >= maxRepeats
+}
+
+func (t *task) identity() string {
+	return t.Key.Cloud + " " + t.Key.String() + " " + string(t.Verb) + " " + t.Attempt(t.spec)
+}

@@ -1,0 +1,156 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// maxPollTicks bounds the time between two reads of an object that is waited for, unless reads are slow.
+const maxPollTicks = 30
+
+// poll reads a task's object again, sooner while the wait is young. It returns nil if the object is gone.
+func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, atOnce bool) (*resource.Object, error) {
+	for ; ; atOnce = false {
+		delay := time.Duration(0)
+		if !atOnce {
+			t.yield()
+			if err := r.outOfPatience(t, id, last, start); err != nil {
+				return nil, err
+			}
+			// A kind that takes twenty seconds to make is not worth asking about ten times a second.
+			least := r.Tick * max(1, t.Kind.Duration/(20*DefaultTick))
+			delay = min(max(least, time.Since(start)/5), maxPollTicks*r.Tick)
+		}
+		seen, err := r.poller(t, false).read(r.ctx, id, delay)
+		if err == nil || r.ctx.Err() != nil || time.Since(start) > doubtTicks*r.Tick {
+			return seen[id], err
+		}
+	}
+}
+
+func (r *run) outOfPatience(t *task, id string, last *resource.Object, start time.Time) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	name := t.Key.Kind + " " + id
+	if !r.outwaited[name] && time.Since(start) < r.Patience {
+		return nil
+	}
+	r.outwaited[name] = true
+	if last == nil || last.Status == "" {
+		return resource.Errorf(resource.Waiting, "OpenStack has not finished with it yet")
+	}
+	return resource.Errorf(resource.Waiting, "OpenStack still has it as %s", last.Status)
+}
+
+type pollerKey struct {
+	resource.Scope
+	whole bool
+}
+
+// poller returns the one that reads the task's kind by IDs, or whole.
+func (r *run) poller(t *task, whole bool) *poller {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := pollerKey{t.Key.Scope(), whole}
+	if r.pollers[key] == nil {
+		cloud := t.cloud
+		r.pollers[key] = &poller{sooner: make(chan struct{}, 1), fetch: func(ctx context.Context, ids []string) (map[string]*resource.Object, error) {
+			if !whole {
+				return cloud.Poll(ctx, key.Kind, ids)
+			}
+			listing := cloud.List(ctx, []string{key.Kind})[key.Kind]
+			byID := make(map[string]*resource.Object, len(listing.Objects))
+			for _, o := range listing.Objects {
+				byID[o.ID] = o
+			}
+			return byID, listing.Err
+		}}
+	}
+	return r.pollers[key]
+}
+
+// poller serves everyone who waits for objects of one kind with one read at a time.
+type poller struct {
+	fetch  func(ctx context.Context, ids []string) (map[string]*resource.Object, error)
+	sooner chan struct{}
+
+	mu      sync.Mutex
+	next    *reading
+	running bool
+	// rested is when the cloud has had twice as long without a read as the last one took.
+	rested time.Time
+}
+
+// reading is one read, which starts after all who share it have asked.
+type reading struct {
+	ids     []string
+	due     time.Time
+	done    chan struct{}
+	objects map[string]*resource.Object
+	err     error
+}
+
+// read returns the result of a read that includes id and starts after this call: at once if within is 0, else about then.
+func (p *poller) read(ctx context.Context, id string, within time.Duration) (map[string]*resource.Object, error) {
+	p.mu.Lock()
+	due := time.Now().Add(within)
+	if within > 0 && due.Before(p.rested) {
+		due = p.rested
+	}
+	if p.next == nil {
+		p.next = &reading{due: due, done: make(chan struct{})}
+	}
+	mine := p.next
+	if mine.ids = append(mine.ids, id); due.Before(mine.due) {
+		mine.due = due
+		select {
+		case p.sooner <- struct{}{}:
+		default:
+		}
+	}
+	if !p.running {
+		p.running = true
+		go p.serve(ctx)
+	}
+	p.mu.Unlock()
+
+	select {
+	case <-mine.done:
+		return mine.objects, mine.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *poller) serve(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.next != nil && ctx.Err() == nil {
+		current := p.next
+		wait := time.Until(current.due)
+		if wait <= 0 {
+			p.next = nil
+		}
+		p.mu.Unlock()
+		start := time.Now()
+		if wait > 0 {
+			select {
+			case <-time.After(wait):
+			case <-p.sooner:
+			case <-ctx.Done():
+			}
+			p.mu.Lock()
+			continue
+		}
+		slices.Sort(current.ids)
+		current.objects, current.err = p.fetch(ctx, slices.Compact(current.ids))
+		p.mu.Lock()
+		p.rested = time.Now().Add(2 * time.Since(start))
+		close(current.done)
+	}
+	p.running = false
+}

@@ -1,0 +1,187 @@
+package executor
+
+import (
+	"container/heap"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// maxBatch bounds a bulk call, so that it ends well within a call's time limit.
+const maxBatch = 25
+
+// schedule decides what starts when. Only the goroutine in drive touches it.
+type schedule struct {
+	*run
+	tasks    []*task
+	services map[resource.Scope]*service
+	batches  map[string][]*task
+	// locked holds, for each lock that is taken, the tasks that wait for it.
+	locked  map[string][]*task
+	running int
+	events  chan func()
+	// remaining counts the operations that each step still needs.
+	remaining map[*planner.Step]int
+	outcome   Outcome
+}
+
+// service is the ready tasks of one service of one cloud, the longest path first.
+type service struct {
+	ready  []*task
+	active int
+}
+
+func (s *service) Len() int      { return len(s.ready) }
+func (s *service) Swap(i, j int) { s.ready[i], s.ready[j] = s.ready[j], s.ready[i] }
+func (s *service) Push(t any)    { s.ready = append(s.ready, t.(*task)) }
+func (s *service) Less(i, j int) bool {
+	a, b := s.ready[i], s.ready[j]
+	return a.rank > b.rank || a.rank == b.rank && a.index < b.index
+}
+
+func (s *service) Pop() any {
+	last := s.ready[len(s.ready)-1]
+	s.ready = s.ready[:len(s.ready)-1]
+	return last
+}
+
+func newSchedule(r *run, ops []*planner.Op) *schedule {
+	s := &schedule{
+		run: r, services: map[resource.Scope]*service{}, batches: map[string][]*task{}, locked: map[string][]*task{},
+		events: make(chan func(), 2*len(ops)), remaining: map[*planner.Step]int{},
+	}
+	byOp := make(map[*planner.Op]*task, len(ops))
+	for i, op := range ops {
+		t := &task{Op: op, cloud: r.clouds[op.Key.Cloud], pending: len(op.After), index: i}
+		s.tasks, byOp[op] = append(s.tasks, t), t
+		s.remaining[op.Step]++
+		for _, first := range op.After {
+			byOp[first].next = append(byOp[first].next, t)
+		}
+	}
+	for _, t := range slices.Backward(s.tasks) {
+		for _, next := range t.next {
+			t.rank = max(t.rank, next.rank)
+		}
+		t.rank += max(t.Kind.Duration, time.Second)
+	}
+	return s
+}
+
+func (s *schedule) drive() Outcome {
+	for _, t := range s.tasks {
+		if t.pending == 0 {
+			s.makeReady(t)
+		}
+	}
+	for s.dispatch(); s.running > 0; s.dispatch() {
+		(<-s.events)()
+		for len(s.events) > 0 { // what became ready together can share a call
+			(<-s.events)()
+		}
+	}
+	s.outcome.Err = s.journalErr
+	return s.outcome
+}
+
+func (s *schedule) makeReady(t *task) {
+	if t.err = s.fill(t); t.err == nil && t.Verb != planner.OpWait {
+		spec := t.spec
+		if t.Verb == planner.OpDelete {
+			spec = t.Object.Spec
+		}
+		if l, ok := spec.(resource.Locker); ok && l.Lock() != "" {
+			t.lock = t.Key.Cloud + " " + l.Lock()
+		}
+		if b, ok := spec.(resource.Batcher); ok && t.Verb == planner.OpCreate && b.Batch() != "" {
+			t.batch = t.Key.Cloud + " " + t.Key.Kind + " " + b.Batch()
+			s.batches[t.batch] = append(s.batches[t.batch], t)
+		}
+	}
+	heap.Push(s.serviceOf(t), t)
+}
+
+func (s *schedule) serviceOf(t *task) *service {
+	name := resource.Scope{Cloud: t.Key.Cloud, Kind: t.Kind.Service}
+	if s.services[name] == nil {
+		s.services[name] = &service{}
+	}
+	return s.services[name]
+}
+
+func (s *schedule) dispatch() {
+	for _, service := range s.services {
+		for service.Len() > 0 && service.active < s.Concurrency && s.ctx.Err() == nil {
+			t := heap.Pop(service).(*task)
+			if waiting, taken := s.locked[t.lock]; taken && !t.started {
+				s.locked[t.lock] = append(waiting, t)
+			} else if !t.started {
+				s.start(service, s.batchOf(t))
+			}
+		}
+	}
+}
+
+// batchOf returns a task with the ready ones that can share its call.
+func (s *schedule) batchOf(t *task) []*task {
+	t.started = true
+	tasks, others := []*task{t}, s.batches[t.batch]
+	for ; len(others) > 0 && len(tasks) < maxBatch; others = others[1:] {
+		if other := others[0]; !other.started {
+			tasks, other.started = append(tasks, other), true
+		}
+	}
+	s.batches[t.batch] = others
+	return tasks
+}
+
+func (s *schedule) start(service *service, tasks []*task) {
+	lock := tasks[0].lock
+	if lock != "" {
+		s.locked[lock] = nil
+	}
+	service.active++
+	s.running++
+	yield := sync.OnceFunc(func() { s.events <- func() { service.active-- } })
+	for _, t := range tasks {
+		t.yield = yield
+		s.Observe(Event{Op: t.Op, Phase: Started})
+	}
+	go func() {
+		s.perform(tasks)
+		yield()
+		s.events <- func() {
+			s.running--
+			for _, waiting := range s.locked[lock] {
+				heap.Push(s.serviceOf(waiting), waiting)
+			}
+			delete(s.locked, lock)
+			for _, t := range tasks {
+				s.finish(t)
+			}
+		}
+	}()
+}
+
+func (s *schedule) finish(t *task) {
+	if t.err != nil {
+		s.Observe(Event{Op: t.Op, Phase: Failed, Err: t.err})
+		return
+	}
+	s.Observe(Event{Op: t.Op, Phase: Done})
+	s.outcome.Progress = true
+	s.mu.Lock()
+	s.repeats[t.identity()]++
+	s.mu.Unlock()
+	if s.remaining[t.Step]--; s.remaining[t.Step] == 0 && t.Step != nil {
+		s.outcome.Done = append(s.outcome.Done, t.Step)
+	}
+	for _, next := range t.next {
+		if next.pending--; next.pending == 0 {
+			s.makeReady(next)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package observer takes a snapshot of the clouds: one listing for each kind that can matter, all at once. A listing that
+// may lack something is marked as failed, never shortened.
+package observer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// confirmAtOnce bounds the reads by ID that check what a listing lacks.
+const confirmAtOnce = 8
+
+// Observer looks at the clouds of one host. The default cloud has the empty name.
+type Observer struct {
+	Kinds  resource.Catalog
+	Clouds map[string]resource.Cloud
+}
+
+// Login returns a snapshot with each cloud's project. A cloud that refuses has every listing failed; it is an error if all do.
+func (o Observer) Login(ctx context.Context) (*resource.Snapshot, error) {
+	s := &resource.Snapshot{Projects: map[string]resource.Project{}, Listings: map[resource.Scope]resource.Listing{}}
+	errs := map[string]error{}
+	o.each(func(name string, cloud resource.Cloud) func() {
+		project, err := cloud.Login(ctx)
+		return func() {
+			if s.Projects[name] = project; err == nil {
+				return
+			}
+			errs[name] = err
+			for _, kind := range o.Kinds {
+				if kind.Ownership != resource.Virtual {
+					s.Listings[resource.Scope{Cloud: name, Kind: kind.Name}] = resource.Listing{Err: err}
+				}
+			}
+		}
+	})
+	if len(errs) == len(o.Clouds) {
+		return nil, errs[""]
+	}
+	return s, nil
+}
+
+// Complete returns base with the listings added that it lacks and that can matter to the resources and the records.
+func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired []*resource.Resource, records resource.Records) *resource.Snapshot {
+	s := &resource.Snapshot{Projects: base.Projects, Listings: maps.Clone(base.Listings), Quotas: base.Quotas}
+	named := o.named(desired, records)
+	o.each(func(name string, cloud resource.Cloud) func() {
+		var kinds []string
+		for _, kind := range o.Kinds {
+			scope := resource.Scope{Cloud: name, Kind: kind.Name}
+			_, has := base.Listings[scope]
+			if !has && kind.Ownership != resource.Virtual && (!kind.OnDemand || named[scope] || kind.AdminOnly && s.Projects[name].Admin) {
+				kinds = append(kinds, kind.Name)
+			}
+		}
+		listings := cloud.List(ctx, kinds)
+		o.confirm(ctx, name, listings, records)
+		return func() {
+			for kind, listing := range listings {
+				s.Listings[resource.Scope{Cloud: name, Kind: kind}] = listing
+			}
+		}
+	})
+	return s
+}
+
+// Quotas returns base with the quotas of the named clouds. One that will not tell has none, and the cloud itself enforces them.
+func (o Observer) Quotas(ctx context.Context, base *resource.Snapshot, clouds []string) *resource.Snapshot {
+	s := &resource.Snapshot{Projects: base.Projects, Listings: base.Listings, Quotas: map[string]map[string]resource.Quota{}}
+	maps.Copy(s.Quotas, base.Quotas)
+	for _, name := range clouds {
+		s.Quotas[name], _ = o.Clouds[name].Quotas(ctx)
+	}
+	return s
+}
+
+// each calls look for every cloud side by side, and what those return one at a time.
+func (o Observer) each(look func(name string, cloud resource.Cloud) (keep func())) {
+	var group sync.WaitGroup
+	var mu sync.Mutex
+	for name, cloud := range o.Clouds {
+		group.Go(func() {
+			keep := look(name, cloud)
+			mu.Lock()
+			defer mu.Unlock()
+			keep()
+		})
+	}
+	group.Wait()
+}
+
+func (o Observer) named(desired []*resource.Resource, records resource.Records) map[resource.Scope]bool {
+	named := map[resource.Scope]bool{}
+	for key := range records {
+		named[key.Scope()] = true
+	}
+	for _, r := range desired {
+		named[r.Key.Scope()] = true
+		if kind := o.Kinds.Kind(r.Key.Kind); kind.Ownership != resource.Virtual {
+			for _, at := range kind.Refs(r.Spec) {
+				named[resource.Scope{Cloud: r.Key.Cloud, Kind: at.Field.Ref}] = true
+			}
+		}
+	}
+	return named
+}
+
+// confirm asks by ID for each recorded object that its listing lacks, as a listing can lag, or leave out a part of the cloud.
+// A part needs no such check: it is read from its parent, and making it twice does no harm.
+func (o Observer) confirm(ctx context.Context, cloud string, listings map[string]resource.Listing, records resource.Records) {
+	listed := map[[2]string]bool{}
+	for kind, listing := range listings {
+		for _, object := range listing.Objects {
+			listed[[2]string{kind, object.ID}] = true
+		}
+	}
+	var missing [][2]string
+	for key, record := range records {
+		listing, read := listings[key.Kind]
+		if id := [2]string{key.Kind, record.ID}; read && key.Cloud == cloud && listing.Err == nil && record.ID != "" && !listed[id] &&
+			o.Kinds.Kind(key.Kind).Ownership != resource.Part {
+			missing, listed[id] = append(missing, id), true
+		}
+	}
+	var group errgroup.Group
+	var mu sync.Mutex
+	group.SetLimit(confirmAtOnce)
+	for _, id := range missing {
+		group.Go(func() error {
+			object, err := o.Clouds[cloud].Get(ctx, id[0], id[1])
+			mu.Lock()
+			defer mu.Unlock()
+			switch listing := listings[id[0]]; {
+			case err != nil:
+				listings[id[0]] = resource.Listing{Err: fmt.Errorf("it lacks %s, and a read of that failed: %w", id[1], err)}
+			case object != nil && listing.Err == nil:
+				listing.Objects = append(slices.Clip(listing.Objects), object)
+				listings[id[0]] = listing
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+}

@@ -1,0 +1,263 @@
+package planner
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// token is a name under which objects of one cloud point at another.
+type token struct{ cloud, name string }
+
+// use is one object's hold on another.
+type use struct {
+	object *resource.Object
+	// field holds the reference, if the use is one.
+	field *resource.Field
+	// soft uses only order deletes.
+	soft bool
+}
+
+// users returns the uses of an object.
+func (g *graph) users(cloud string, o *resource.Object) []use {
+	if g.uses == nil {
+		g.indexUses()
+	}
+	uses := slices.Clone(g.uses[token{cloud, o.ID}])
+	for _, name := range o.Provides {
+		uses = append(uses, g.uses[token{cloud, name}]...)
+	}
+	return slices.DeleteFunc(uses, func(u use) bool { return u.object == o })
+}
+
+func (g *graph) indexUses() {
+	g.uses = map[token][]use{}
+	for _, scope := range g.scopes {
+		note := func(name string, u use) {
+			g.uses[token{scope.Cloud, name}] = append(g.uses[token{scope.Cloud, name}], u)
+		}
+		for _, o := range g.shelves[scope].Objects {
+			for _, at := range resource.AllRefs(o.Spec) {
+				if !at.Top.Parts {
+					note(at.Ref.ID, use{o, at.Top, at.Field.Loose})
+				}
+			}
+			for _, name := range o.Uses {
+				note(name, use{object: o})
+			}
+			for _, name := range o.Precedes {
+				note(name, use{object: o, soft: true})
+			}
+		}
+	}
+}
+
+// removal returns the operation after which an object is gone: its own delete, or that of something it dies with.
+func (g *graph) removal(cloud string, o *resource.Object) *Op {
+	if n := g.byObject[o]; n != nil && g.deletes[n] != nil {
+		return g.deletes[n]
+	}
+	for _, at := range resource.AllRefs(o.Spec) {
+		if !at.Field.Dies {
+			continue
+		}
+		if carrier := g.shelf(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]; carrier != nil {
+			if remove := g.removal(cloud, carrier); remove != nil {
+				return remove
+			}
+		}
+	}
+	return nil
+}
+
+// release is a survivor that must stop using an object before it is deleted.
+type release struct {
+	user   *node
+	field  *resource.Field
+	remove *Op
+}
+
+// orderDeletes puts each delete after whatever frees its object, and blocks it if nothing will.
+func (g *graph) orderDeletes() {
+	var releases []release
+	unseen := map[resource.Scope]*standing{}
+	for _, n := range g.nodes {
+		if !n.dying() {
+			continue
+		}
+		scope := n.key.Scope()
+		if _, asked := unseen[scope]; !asked {
+			unseen[scope] = g.unseenUsers(scope)
+		}
+		releases = append(releases, g.orderDelete(n)...)
+		if why := g.collateral(n); why != nil {
+			g.blocked[n.slot] = *why
+		} else if unseen[scope] != nil {
+			g.blocked[n.slot] = *unseen[scope]
+		}
+	}
+	g.orderDrains()
+	for remove := range g.early {
+		g.hasten(remove)
+	}
+	for _, r := range releases {
+		if g.early[r.remove] {
+			r.remove.follow(g.letGo(r))
+		} else {
+			r.remove.follow(g.writes[r.user])
+		}
+	}
+	g.orderSuccessors()
+}
+
+func (g *graph) orderDelete(n *node) (releases []release) {
+	remove := g.deletes[n]
+	var blockers []*resource.Object
+	for _, u := range g.users(n.key.Cloud, n.object) {
+		user := g.byObject[u.object]
+		switch gone := g.removal(n.key.Cloud, u.object); {
+		case user != nil && user.r == nil && user.isPart() && user.pinned && u.object.State != resource.Failed && gone != remove:
+			blockers = append(blockers, u.object) // it must go first, and cannot yet
+		case gone != nil:
+			if !u.soft || n.action != Replace || u.field == nil {
+				remove.follow(gone)
+			}
+		case u.object.Incidental:
+		case u.soft:
+			if user != nil && n.action == Delete && slices.Contains(user.fields, u.field) {
+				remove.follow(g.writes[user])
+			}
+		case user != nil && (user.action == Update || user.action == Adopt) && slices.Contains(user.fields, u.field) && !user.keeps(n.object):
+			releases = append(releases, release{user, u.field, remove})
+		default:
+			blockers = append(blockers, u.object)
+		}
+	}
+	if len(blockers) > 0 {
+		g.blocked[n.slot] = g.inUse(n, slices.Compact(blockers))
+	}
+	return releases
+}
+
+// keeps reports whether the node still refers to an object after its update.
+func (n *node) keeps(o *resource.Object) bool {
+	return slices.ContainsFunc(n.kind.Refs(n.merged), func(at resource.RefAt) bool { return at.Ref.ID == o.ID })
+}
+
+// inUse is the standing of a delete that others block. If they only wait for a person, so does it.
+func (g *graph) inUse(n *node, blockers []*resource.Object) standing {
+	why := standing{Waiting, ReasonInUse, "it is in use by " + g.describeAll(n.key.Cloud, blockers)}
+	for _, o := range blockers {
+		if parents := g.parentsOf(n.key.Cloud, o); len(parents) > 0 {
+			o = parents[0].object
+		}
+		user := g.byObject[o]
+		switch {
+		case user != nil && user.reason == ReasonRolling:
+			return user.standing
+		case user == nil || user.state != Held && user.state != Paused:
+			why.state = Waiting
+			return why
+		}
+		why.state = user.state
+	}
+	return why
+}
+
+// unseenUsers returns why objects of a kind cannot be deleted now: a listing of what might use them has failed.
+func (g *graph) unseenUsers(scope resource.Scope) *standing {
+	for _, other := range g.scopes {
+		if s := g.shelves[other]; other.Cloud == scope.Cloud && s.Err != nil && !s.Unsupported && mayUse(s.kind.Spec, scope.Kind) {
+			return new(s.unknown(other.Kind))
+		}
+	}
+	return nil
+}
+
+func mayUse(spec reflect.Type, kind string) bool {
+	return slices.ContainsFunc(resource.FieldsOf(spec), func(f *resource.Field) bool {
+		inner := resource.Elem(f.Type)
+		return !f.Parts && (f.Ref == kind || f.Ref == "" && inner.Kind() == reflect.Struct && mayUse(inner, kind))
+	})
+}
+
+// collateral refuses a delete that would take along something that is meant to stay.
+func (g *graph) collateral(n *node) *standing {
+	for _, id := range n.object.Takes {
+		for _, scope := range g.scopes {
+			o := g.shelves[scope].byID[id]
+			if o == nil || scope.Cloud != n.key.Cloud || g.shelves[scope].kind.Ownership == resource.Part {
+				continue
+			}
+			if other := g.byObject[o]; other == nil && n.action == Replace || other != nil && !other.dying() {
+				why := &standing{Failed, ReasonInvalid, fmt.Sprintf("OpenStack would delete %s along with it; detach that, or remove both from Git", g.describe(n.key.Cloud, o))}
+				if other != nil && other.state == Held {
+					why.state, why.reason = Held, ReasonInUse
+				}
+				return why
+			}
+		}
+	}
+	return nil
+}
+
+// hasten marks the deletes that an early one follows as early too.
+func (g *graph) hasten(remove *Op) {
+	for _, first := range remove.After {
+		if first.Verb == OpDelete && !g.early[first] {
+			g.early[first] = true
+			g.hasten(first)
+		}
+	}
+}
+
+// letGo returns an update that only takes references to early deletes out of a survivor. Its real update cannot do that,
+// as it may need what is made after them.
+func (g *graph) letGo(r release) *Op {
+	op := g.letGos[r.user]
+	if op == nil {
+		op = g.newOp(OpUpdate, r.user)
+		op.Spec, op.Marker, op.Interim = r.user.object.Spec, r.user.object.Marker, true
+		op.Compare = resource.Comparison{Exact: true, Skip: r.user.fieldsBut()}
+		g.letGos[r.user] = op
+		g.writes[r.user].follow(op)
+	}
+	op.Spec = resource.Without(op.Spec, r.field, func(id string) bool { return id == r.remove.Object.ID })
+	op.Compare.Skip = slices.DeleteFunc(op.Compare.Skip, func(name string) bool { return name == r.field.Name })
+	return op
+}
+
+// orderSuccessors keeps an old part until the new ones beside it are there, unless it is in something's way or was never ours.
+func (g *graph) orderSuccessors() {
+	for _, n := range g.nodes {
+		if remove := g.deletes[n]; remove != nil && n.isPart() && n.parent != nil && !g.early[remove] && !n.isDrift {
+			for _, other := range g.parts[n.root] {
+				if other.kind == n.kind && other.parent == n.parent && other.action == Create && !other.drains() {
+					remove.follow(g.writes[other])
+				}
+			}
+		}
+	}
+}
+
+// drains reports whether a part waits for a resource that this plan interrupts or makes, which may take long.
+func (n *node) drains() bool {
+	return n.unknown && slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Drains })
+}
+
+// orderDrains puts an update that interrupts a resource after the deletes of the parts that drain with it.
+func (g *graph) orderDrains() {
+	for _, n := range g.nodes {
+		if n.action != Update || !n.disrupts() {
+			continue
+		}
+		for _, u := range g.users(n.key.Cloud, n.object) {
+			if user := g.byObject[u.object]; u.soft && user != nil && user.isPart() && g.deletes[user] != nil {
+				g.writes[n].follow(g.deletes[user])
+				g.early[g.deletes[user]] = true
+			}
+		}
+	}
+}

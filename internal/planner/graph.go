@@ -1,0 +1,156 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// graph is a draft's operations and their order.
+type graph struct {
+	*draft
+	all []*Op
+	// writes holds each node's create, update or wait, and deletes its delete.
+	writes, deletes map[*node]*Op
+	letGos          map[*node]*Op
+	// early holds the deletes that a create or an update waits for.
+	early map[*Op]bool
+	// blocked holds the steps that something stands in the way of.
+	blocked pins
+	uses    map[token][]use
+}
+
+// order makes the operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
+func (d *draft) order() *graph {
+	g := &graph{
+		draft: d, writes: map[*node]*Op{}, deletes: map[*node]*Op{}, letGos: map[*node]*Op{}, early: map[*Op]bool{}, blocked: pins{},
+	}
+	for _, n := range d.nodes {
+		g.addOps(n)
+	}
+	g.orderClaims()
+	g.orderDeletes()
+	return g
+}
+
+func (g *graph) newOp(verb Verb, n *node) *Op {
+	op := &Op{Verb: verb, Kind: n.kind, Key: n.slot, Object: n.object}
+	g.all = append(g.all, op)
+	return op
+}
+
+func (g *graph) addOps(n *node) {
+	var write *Op
+	switch {
+	case n.implied:
+		return
+	case n.fresh():
+		write = g.newOp(OpCreate, n)
+		write.Object = nil
+	case n.action == Update || n.action == Adopt || n.action == Release:
+		write = g.newOp(OpUpdate, n)
+	case n.waits():
+		g.writes[n] = g.newOp(OpWait, n)
+	}
+	if write != nil {
+		g.writes[n] = write
+		g.describeWrite(n, write)
+	}
+	if n.dying() {
+		remove := g.newOp(OpDelete, n)
+		remove.Spec, remove.Marker, remove.Interim, g.deletes[n] = n.spec, &n.marker, n.action == Replace, remove
+		switch {
+		case write == nil:
+		case n.kind.CreateFirst:
+			remove.follow(write)
+		default:
+			write.follow(remove)
+			g.early[remove] = true
+		}
+	}
+}
+
+func (g *graph) describeWrite(n *node, op *Op) {
+	if n.action == Release {
+		op.Spec = n.object.Spec
+		return
+	}
+	op.Spec, op.Marker, op.Ignore = n.spec, &n.marker, n.r.Policy.IgnoreFields
+	op.Compare = resource.Comparison{Shared: n.r.Shared}
+	if op.Verb == OpUpdate {
+		op.Compare = n.comparison()
+		op.Compare.Skip = n.fieldsBut(n.fields...)
+	}
+	for _, need := range n.needs {
+		op.follow(g.writeOf(need))
+	}
+	for _, key := range n.r.After {
+		op.follow(g.writeOf(g.bySlot[key]))
+	}
+}
+
+// writeOf is the operation after which a node's object is as the plan wants it, or nil.
+func (g *graph) writeOf(n *node) *Op {
+	if n != nil && n.implied {
+		return g.writes[n.parent]
+	}
+	return g.writes[n]
+}
+
+func (n *node) fieldsBut(except ...*resource.Field) (rest []string) {
+	for _, f := range n.kind.Fields() {
+		if !slices.Contains(except, f) {
+			rest = append(rest, f.Name)
+		}
+	}
+	return rest
+}
+
+func (op *Op) follow(first *Op) {
+	if first != nil && first != op {
+		op.After = append(op.After, first)
+	}
+}
+
+// ops returns the operations, each after those it follows.
+func (d *draft) ops() []*Op {
+	g := d.graph
+	for _, ops := range []map[*node]*Op{g.writes, g.deletes, g.letGos} {
+		for n, op := range ops {
+			if op.Verb != OpWait {
+				op.Step = n.sharedStep()
+			}
+		}
+	}
+	sorted := make([]*Op, 0, len(g.all))
+	const visiting, done = 1, 2
+	state := make(map[*Op]int, len(g.all))
+	// Objects that use each other, as two groups may through their rules, make a cycle. Whichever goes first frees the
+	// other or is refused and tried again, so the edge that closes it is dropped.
+	var visit func(op *Op)
+	visit = func(op *Op) {
+		state[op] = visiting
+		seen := make(map[*Op]bool, len(op.After))
+		op.After = slices.DeleteFunc(op.After, func(first *Op) bool {
+			if state[first] == 0 {
+				visit(first)
+			}
+			repeated := seen[first]
+			seen[first] = true
+			return repeated || state[first] == visiting
+		})
+		state[op] = done
+		sorted = append(sorted, op)
+	}
+	for _, op := range slices.Backward(g.all) {
+		if state[op] == 0 && op.Verb != OpDelete {
+			visit(op)
+		}
+	}
+	for _, op := range g.all {
+		if state[op] == 0 {
+			visit(op)
+		}
+	}
+	return sorted
+}

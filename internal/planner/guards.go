@@ -1,0 +1,103 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// obstacles pins the steps that something in the cloud stands in the way of.
+func (d *draft) obstacles() pins { return maps.Clone(d.graph.blocked) }
+
+// backOff pins what failed too recently to try again.
+func (d *draft) backOff() pins {
+	out := pins{}
+	for _, n := range d.nodes {
+		if n.action == "" {
+			continue
+		}
+		if f := n.failure(); f != nil && f.Class != resource.Waiting {
+			inThisPass := !d.Guards.Started.IsZero() && !f.At.Before(d.Guards.Started)
+			if inThisPass || !d.Guards.Retry && d.Now.Before(f.Until) {
+				out[n.slot] = standing{Failed, ReasonRefused, f.Message}
+			}
+		}
+	}
+	return out
+}
+
+// scope pins what a person who confirmed an earlier plan has not seen.
+func (d *draft) scope() pins {
+	out := pins{}
+	for _, n := range d.nodes {
+		if d.Guards.Only != nil && n.action != "" && !d.Guards.Only[resource.Origin(n.key, n.path)] {
+			out[n.slot] = standing{Waiting, ReasonPending, "the cloud changed after the plan was shown; apply again"}
+		}
+	}
+	return out
+}
+
+func cost(spec any) map[string]int {
+	if c, ok := spec.(resource.Coster); ok {
+		return c.Cost()
+	}
+	return nil
+}
+
+// growth is how much more of each quota is in use at the peak of a node's step. A delete frees some only if it comes first.
+func (d *draft) growth(n *node) map[string]int {
+	grows := map[string]int{}
+	if n.fresh() && !n.implied || n.action == Update && len(n.fields) > 0 {
+		maps.Copy(grows, cost(n.spec))
+	}
+	if n.action == Update && len(n.fields) > 0 || n.dying() && d.graph.early[d.graph.deletes[n]] {
+		for name, amount := range cost(d.linked(n.key.Cloud, n.object)) {
+			if grows[name] -= amount; n.action == Update {
+				grows[name] = max(grows[name], 0)
+			}
+		}
+	}
+	return grows
+}
+
+// quota pins the steps that need more of a quota than is free, all of them, so that none is left half done.
+func (d *draft) quota() pins {
+	type limit struct{ cloud, name string }
+	need, users := map[limit]int{}, map[limit][]*node{}
+	for _, n := range d.nodes {
+		if n.action == "" || d.Snapshot.Quotas[n.key.Cloud] == nil {
+			continue
+		}
+		for name, amount := range d.growth(n) {
+			l := limit{n.key.Cloud, name}
+			if need[l] += amount; amount > 0 {
+				users[l] = append(users[l], n)
+			}
+		}
+	}
+	out := pins{}
+	for _, l := range slices.SortedFunc(maps.Keys(users), func(a, b limit) int { return cmp.Compare(b.name, a.name) }) {
+		q, known := d.Snapshot.Quotas[l.cloud][l.name]
+		if free := max(q.Limit-q.Used, 0); known && q.Limit >= 0 && need[l] > free {
+			for _, n := range users[l] {
+				out[n.slot] = standing{Waiting, ReasonQuota, fmt.Sprintf("quota exceeded for %s: the plan needs %d, and %d of %d are free", l.name, need[l], free, q.Limit)}
+			}
+		}
+	}
+	return out
+}
+
+func (d *draft) needsQuota() (clouds []string) {
+	for _, n := range d.nodes {
+		if _, known := d.Snapshot.Quotas[n.key.Cloud]; known || n.action == "" || slices.Contains(clouds, n.key.Cloud) {
+			continue
+		}
+		if slices.ContainsFunc(slices.Collect(maps.Values(d.growth(n))), func(amount int) bool { return amount > 0 }) {
+			clouds = append(clouds, n.key.Cloud)
+		}
+	}
+	return clouds
+}

@@ -1,0 +1,296 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// match ties a resource to its object and its record. An orphan has no resource.
+type match struct {
+	key  resource.Key
+	path []resource.Key
+	// slot is the key of the record. It differs from key only where two objects have one key.
+	slot resource.Key
+	kind *resource.Kind
+	r    *resource.Resource
+
+	object *resource.Object
+	// record was found under recordKey, which is the former key while a rename is under way.
+	record    *resource.Record
+	recordKey resource.Key
+	tie       tie
+	// fault is why no object could be chosen.
+	fault *standing
+}
+
+// tie is how an object was found.
+type tie int
+
+const (
+	byMarker    tie = iota
+	byRecord        // it has no marker, but the record has its ID
+	byPolicy        // the policy adopts it
+	byName          // an unowned namesake
+	asDuplicate     // an orphan whose key another object has
+)
+
+// matchAll gives each desired resource its object. The surer ties are all made first, so that no name takes an object
+// that something else has by its marker or its ID.
+func (p *planner) matchAll() {
+	p.desired = make(map[resource.Key]*match, len(p.Desired))
+	p.owners = make(map[*resource.Object]*match, len(p.Desired))
+	for _, r := range p.Desired {
+		p.desired[r.Key] = &match{key: r.Key, path: r.Path, slot: r.Key, kind: p.kinds[r.Key.Kind], r: r, record: p.Records[r.Key], recordKey: r.Key}
+	}
+	seen := make(map[*match]bool, len(p.Desired))
+	for _, r := range p.Desired {
+		p.sortIn(p.desired[r.Key], seen)
+	}
+	for _, find := range []func(*match, *shelf){p.matchMarker, p.matchRecord, p.matchID, p.matchName} {
+		for _, m := range p.matches {
+			s := p.shelf(m.key.Scope())
+			ownable := m.kind.Ownership == resource.Marked || m.kind.Ownership == resource.Recorded
+			if ownable && m.r.Existing == nil && m.object == nil && m.fault == nil && s.Err == nil {
+				find(m, s)
+			}
+		}
+	}
+	p.findOrphans()
+}
+
+// sortIn appends m to the matches after all that it needs.
+func (p *planner) sortIn(m *match, seen map[*match]bool) {
+	if m == nil || seen[m] {
+		return
+	}
+	seen[m] = true
+	for _, key := range needs(m.kind, m.r) {
+		p.sortIn(p.desired[key], seen)
+	}
+	if former := p.former(m); !former.IsZero() && (m.record == nil || m.record.ID == "") && p.Records[former] != nil {
+		m.record, m.recordKey = p.Records[former], former
+	}
+	p.matches = append(p.matches, m)
+}
+
+func needs(kind *resource.Kind, r *resource.Resource) []resource.Key {
+	keys := slices.Clone(r.After)
+	if r.Existing != nil {
+		keys = append(keys, slices.SortedFunc(maps.Values(r.Existing.Refs), resource.Key.Compare)...)
+	} else if kind.Ownership != resource.Virtual {
+		for _, at := range kind.Refs(r.Spec) {
+			if !at.Ref.Key.IsZero() {
+				keys = append(keys, at.Ref.Key)
+			}
+		}
+	}
+	return keys
+}
+
+// former is the key that m takes over, unless something in Git has that key now.
+func (p *planner) former(m *match) resource.Key {
+	if p.desired[m.r.Former] != nil {
+		return resource.Key{}
+	}
+	return m.r.Former
+}
+
+func (p *planner) take(m *match, o *resource.Object, how tie) {
+	m.object, m.tie, p.owners[o] = o, how, m
+}
+
+func (m *match) fail(format string, args ...any) {
+	m.fault = &standing{Failed, ReasonInvalid, fmt.Sprintf(format, args...)}
+}
+
+func (p *planner) matchMarker(m *match, s *shelf) {
+	found := s.marked[m.key.Name]
+	if former := p.former(m); !former.IsZero() && len(s.marked[former.Name]) > 0 {
+		if len(found) > 0 {
+			m.fail("both it and %s, which it was renamed from, exist in the cloud; delete %s or %s by hand, or take renamedFrom out",
+				former, found[0].ID, s.marked[former.Name][0].ID)
+			for _, o := range slices.Concat(found, s.marked[former.Name]) {
+				p.owners[o] = m
+			}
+			return
+		}
+		found = s.marked[former.Name]
+	}
+	if len(found) > 0 {
+		p.take(m, preferred(found, m.record), byMarker)
+	}
+}
+
+// preferred is the recorded object, else the oldest.
+func preferred(objects []*resource.Object, record *resource.Record) *resource.Object {
+	return objects[max(0, slices.IndexFunc(objects, func(o *resource.Object) bool { return record != nil && o.ID == record.ID }))]
+}
+
+func (p *planner) matchRecord(m *match, s *shelf) {
+	if m.record == nil {
+		return
+	}
+	switch o := s.byID[m.record.ID]; {
+	case !p.free(o):
+	case m.kind.Ownership == resource.Marked && !m.record.Borrowed:
+		p.take(m, o, byRecord)
+	case m.kind.Ownership == resource.Recorded && m.record.Borrowed:
+		p.take(m, o, byName)
+	case m.kind.Ownership == resource.Recorded && isRecorded(m.kind, m.record, o):
+		p.take(m, o, byMarker)
+	}
+}
+
+// isRecorded reports whether an object that cannot carry a marker is the one that a record is of.
+func isRecorded(kind *resource.Kind, record *resource.Record, o *resource.Object) bool {
+	return o != nil && !record.Borrowed && record.ID == o.ID && (record.Content == "" || record.Content == kind.Content(o.Spec))
+}
+
+// free reports whether an object is nobody's, and could be ours.
+func (p *planner) free(o *resource.Object) bool {
+	return o != nil && o.Marker == nil && !o.Foreign && !o.Incidental && p.owners[o] == nil
+}
+
+func (p *planner) matchID(m *match, s *shelf) {
+	id := m.r.Policy.AdoptID()
+	switch o := s.byID[id]; {
+	case id == "":
+	case o == nil:
+		if m.record == nil { // with a record, it was adopted once and has gone since
+			m.fail("policy.adopt: the project has no %s with the ID %s; correct it, or take it out to make a new one", resource.Lower(m.kind.Name), id)
+		}
+	case p.free(o), p.owners[o] == nil && o.Marker != nil && o.Marker.Owner == p.Owner:
+		p.take(m, o, byPolicy)
+	case p.owners[o] != nil:
+		m.fail("policy.adopt: %s is already %s", id, p.owners[o].key)
+	case o.Marker != nil:
+		m.fail("policy.adopt: %s belongs to the owner %q, who must release it first (policy.onDelete: keep)", id, o.Marker.Owner)
+	default:
+		m.fail("policy.adopt: %s belongs to another project or to OpenStack itself; use it with {existing: %s}", id, id)
+	}
+}
+
+func (p *planner) matchName(m *match, s *shelf) {
+	f := m.kind.Field("name")
+	if f == nil || m.r.Policy.AdoptID() != "" {
+		return
+	}
+	names := []string{m.key.Name}
+	if given := f.Of(reflect.ValueOf(m.r.Spec)); !given.IsNil() {
+		names[0] = given.Elem().String()
+	} else if f.Fixed && !m.r.Former.IsZero() {
+		names = append(names, m.r.Former.Name)
+	}
+	var found []*resource.Object
+	for _, name := range names {
+		if name != "" && len(found) == 0 {
+			found = slices.DeleteFunc(slices.Clone(s.byName[name]), func(o *resource.Object) bool { return !p.free(o) })
+		}
+	}
+	adopts := m.r.Policy.Adopt == resource.AdoptByName || m.r.Policy.Adopt == resource.AdoptIfFits && m.kind.Ownership == resource.Marked
+	switch {
+	case len(found) > 1:
+		m.fail("%d objects have its name and no owner: %s; give one's ID in policy.adopt, or rename them", len(found), p.describeAll(m.key.Cloud, found))
+	case len(found) == 0:
+	case m.kind.Ownership == resource.Recorded && m.record != nil && m.record.Intent == resource.Creating:
+		p.take(m, found[0], byRecord)
+	case adopts:
+		p.take(m, found[0], byPolicy)
+	default:
+		p.take(m, found[0], byName)
+	}
+}
+
+func (p *planner) findOrphans() {
+	for _, scope := range p.scopes {
+		s := p.shelves[scope]
+		for _, name := range slices.Sorted(maps.Keys(s.marked)) {
+			key := resource.Key{Cloud: scope.Cloud, Kind: scope.Kind, Name: name}
+			first := preferred(s.marked[name], p.Records[key])
+			for _, o := range s.marked[name] {
+				p.addOrphan(s, o, o.Marker, scope.Cloud, o != first)
+			}
+		}
+		if s.kind.Ownership == resource.Recorded {
+			for _, o := range s.Objects {
+				if record := p.Records[s.recorded[o.ID]]; record != nil && isRecorded(s.kind, record, o) {
+					p.addOrphan(s, o, &record.Marker, scope.Cloud, false)
+				}
+			}
+		}
+	}
+}
+
+func (p *planner) addOrphan(s *shelf, o *resource.Object, marker *resource.Marker, cloud string, duplicate bool) {
+	if p.owners[o] != nil {
+		return
+	}
+	m := &match{kind: s.kind}
+	m.key, m.path = marker.In(cloud)
+	m.slot = m.key
+	p.take(m, o, byMarker)
+	if same := p.desired[m.key]; duplicate || same != nil {
+		m.slot = spareSlot(m.key, o)
+		if duplicate || same.object != nil {
+			m.tie = asDuplicate
+		}
+	}
+	m.record, m.recordKey = p.Records[m.slot], m.slot
+	if own := p.Records[m.key]; m.record == nil && own != nil && own.ID == o.ID {
+		m.record = own
+	}
+	p.orphans = append(p.orphans, m)
+}
+
+// spareSlot is where the record of an object goes when its key is another's.
+func spareSlot(key resource.Key, o *resource.Object) resource.Key {
+	return key.Sibling(key.Kind, key.Name+":"+o.ID)
+}
+
+// recorded reports whether the record is of the matched object.
+func (m *match) recorded() bool {
+	return m.record != nil && m.object != nil && !m.record.Borrowed &&
+		(m.record.ID == m.object.ID || m.record.ID == "" && m.record.Intent == resource.Creating)
+}
+
+// prior is the marker that was last applied to the object, or nil.
+func (m *match) prior() *resource.Marker {
+	switch {
+	case m.object != nil && m.object.Marker != nil && m.kind.Ownership == resource.Marked:
+		return m.object.Marker
+	case m.recorded():
+		return &m.record.Marker
+	}
+	return nil
+}
+
+// flags are those that the object's manifest last asked for. The record is ahead of the marker while the cloud takes no
+// writes; but if the marker is not the one that the record last saw, the record may be the older, and the safer of each holds.
+func (m *match) flags() resource.Flags {
+	var flags resource.Flags
+	if prior := m.prior(); prior != nil {
+		flags = prior.Flags
+	}
+	if m.record == nil || m.object != nil && !m.recorded() {
+		return flags
+	}
+	asked := m.record.Policy
+	if flags != m.record.Marker.Flags {
+		asked.Keep, asked.Protect = asked.Keep || flags.Keep, asked.Protect || flags.Protect
+	}
+	flags.Keep, flags.Protect = asked.Keep, asked.Protect
+	return flags
+}
+
+// under returns flags as a manifest's policy leaves them.
+func under(policy resource.Policy, flags resource.Flags) resource.Flags {
+	flags.Keep = policy.OnDelete == resource.Keep
+	if policy.Protect != nil {
+		flags.Protect = *policy.Protect
+	}
+	return flags
+}

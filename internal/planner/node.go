@@ -1,0 +1,147 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// node is what one draft decided for one resource, orphan or extra part.
+type node struct {
+	match
+	standing
+	// pinned says that it stays as it is, and that its parts do.
+	pinned bool
+	// withheld is the action that protection keeps it from.
+	withheld Action
+
+	// spec is resolved, but for references to what is yet to be made, which unknown says that there are.
+	spec    any
+	unknown bool
+	marker  resource.Marker
+	needs   []*node
+	// parent is a part's first, and root the nearest above it that is no part.
+	parent, root *node
+	borrowed     bool
+
+	action Action
+	why    string
+	// fields are those to change. drifted are those that differ through no change in Git, whether or not they are changed.
+	fields, drifted []*resource.Field
+	// merged is the observed spec with every difference removed.
+	merged any
+	// isDrift says that the action, or the one that the drift policy kept back, only undoes what was done by hand.
+	isDrift bool
+	// remake says that the spec was resolved for a new object.
+	remake bool
+	// implied creates need no call, as the parent's makes the object.
+	implied bool
+	// hold is why the action needs approval.
+	hold    string
+	warning string
+
+	from  *draft
+	shown *Step
+}
+
+// fresh reports whether the resource gets a new object in this plan.
+func (n *node) fresh() bool { return n.action == Create || n.action == Replace }
+
+// dying reports whether the node's object is deleted in this plan.
+func (n *node) dying() bool { return n.action == Delete || n.action == Replace }
+
+// disrupts reports whether the action interrupts what the object serves.
+func (n *node) disrupts() bool {
+	return n.action == Replace || n.action == Update && slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return f.Disruptive })
+}
+
+func (n *node) isPart() bool { return n.kind.Ownership == resource.Part }
+
+// stop leaves the resource as it is.
+func (n *node) stop(why standing) {
+	n.standing, n.pinned, n.action, n.hold, n.implied = why, true, "", "", false
+}
+
+func (n *node) do(action Action, why string) {
+	n.action, n.why = action, why
+	n.standing = standing{Waiting, ReasonPending, "to " + string(action) + ": " + why}
+	if n.isDrift {
+		n.state, n.reason = Drifted, ReasonDrift
+	}
+}
+
+func stateOf(o *resource.Object) standing {
+	status := "OpenStack has it as " + cmp.Or(o.Status, "not ready")
+	switch o.State {
+	case resource.Busy:
+		return standing{Waiting, ReasonBusy, status}
+	case resource.Stalled:
+		return standing{Waiting, ReasonNotReady, status}
+	case resource.Failed:
+		return standing{Failed, ReasonError, status}
+	}
+	return standing{state: Ready}
+}
+
+// policy is that of the manifest which the node belongs to now.
+func (n *node) policy() resource.Policy {
+	switch {
+	case n.r != nil:
+		return n.r.Policy
+	case n.root != nil && n.root.r != nil:
+		return n.root.r.Policy
+	}
+	return resource.Policy{}
+}
+
+func (n *node) driftMode() resource.Drift {
+	return cmp.Or(n.policy().Drift, n.from.Guards.Drift, resource.DriftCorrect)
+}
+
+// needsApproval reports whether giving the resource a new object waits for a person.
+func (n *node) needsApproval() bool {
+	return !n.isPart() && (n.r.Policy.Replace == resource.ReplaceApprove || n.r.Policy.Replace == "" && n.kind.Precious != "")
+}
+
+// attempt identifies what the node's action tries.
+func (n *node) attempt() string {
+	switch {
+	case n.r == nil:
+		return attempt(n.kind, n.object, nil, nil)
+	case n.fresh():
+		return attempt(n.kind, nil, &n.marker, n.spec)
+	}
+	return attempt(n.kind, n.object, &n.marker, n.spec)
+}
+
+// Attempt identifies what an operation tries, given its spec as far as that is filled in. A back-off holds for one attempt.
+func (op *Op) Attempt(spec any) string {
+	if op.Verb == OpDelete && op.Interim {
+		return attempt(op.Kind, nil, op.Marker, spec) // the first half of a replacement
+	}
+	if op.Verb == OpDelete || op.Marker == nil {
+		return attempt(op.Kind, op.Object, nil, nil)
+	}
+	return attempt(op.Kind, op.Object, op.Marker, spec)
+}
+
+func attempt(kind *resource.Kind, o *resource.Object, marker *resource.Marker, spec any) string {
+	var texts []string
+	if o != nil {
+		texts = append(texts, o.ID)
+	}
+	if marker != nil && spec != nil {
+		texts = append(texts, marker.Digest, fmt.Sprint(marker.Keep, marker.Protect), kind.Content(spec))
+	}
+	return resource.Digest(12, texts...)
+}
+
+// failure is the recorded error of what the node tries now, or nil.
+func (n *node) failure() *resource.Failure {
+	if record := n.from.Records[n.slot]; record != nil && record.Failure != nil && record.Failure.Attempt == n.attempt() {
+		return record.Failure
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// decidePart finds a desired part among the observed ones by its identity, as it has no marker.
+func (d *draft) decidePart(n *node, s *shelf) {
+	var prior *resource.Marker
+	if n.record != nil {
+		prior = &n.record.Marker
+	}
+	n.marker.Flags = resource.Flags{}
+	blocked := d.resolve(n, prior)
+	if n.parent != nil {
+		n.root = cmp.Or(n.parent.root, n.parent)
+		d.parts[n.root] = append(d.parts[n.root], n)
+	}
+	if s.Err != nil {
+		blocked = new(s.unknown(n.key.Kind))
+	}
+	if blocked != nil {
+		n.stop(*blocked)
+		return
+	}
+	derived := slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Derived && f.Immutable })
+	if found := s.byIdentity[n.kind.Identity(n.spec)]; len(found) > 0 && (!n.unknown || !derived) {
+		n.object = preferred(found, n.record)
+	}
+	switch {
+	case n.parent != nil && n.parent.frozen():
+		if n.object == nil {
+			n.stop(*n.parent.awaited())
+		}
+		n.pinned = true
+	case n.ignored(n.root) && !n.root.fresh():
+	case n.object != nil:
+		d.decideExisting(n)
+	default:
+		d.decideMissingPart(n)
+	}
+	if n.action != "" {
+		d.admit(n)
+	}
+}
+
+// frozen reports whether a node's parts must stay as they are.
+func (n *node) frozen() bool {
+	return n.pinned || !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
+}
+
+// ignored reports whether the part stands for a field of root that was set at creation and is left alone.
+func (n *node) ignored(root *node) bool {
+	return root != nil && root.r != nil && slices.Contains(root.r.Policy.IgnoreFields, n.kind.PartOf) &&
+		(root.settled() || root.marker.Adopted)
+}
+
+// settled reports whether the node's parts are known to have been complete, so that what differs was done by hand.
+func (n *node) settled() bool {
+	if n.recorded() {
+		return n.record.Settled
+	}
+	return n.unchanged()
+}
+
+func (d *draft) decideMissingPart(n *node) {
+	if failure := n.failure(); failure != nil && failure.Class == resource.Waived {
+		n.warning = failure.Message
+		return
+	}
+	if record := n.record; record != nil && record.Applied != nil {
+		n.isDrift = record.Intent == "" && !n.unknown && maps.Equal(record.Applied.Fields, n.applied().Fields)
+	} else {
+		n.isDrift = record == nil && !n.unknown && n.root != nil && !n.root.recorded() && n.root.unchanged()
+	}
+	why := "it is new"
+	if n.isDrift {
+		why = "it was removed outside Git"
+	}
+	if !d.leaveDrift(n, why) {
+		n.do(Create, why)
+		n.implied = n.r.Implied && n.parent != nil && n.parent.fresh()
+	}
+}
+
+// parent is what an observed part belongs to. Its object is nil if it is not listed.
+type parent struct {
+	object *resource.Object
+	dies   bool
+}
+
+func (p *planner) parentsOf(cloud string, o *resource.Object) (parents []parent) {
+	for _, at := range resource.AllRefs(o.Spec) {
+		if at.Field.Parent {
+			parents = append(parents, parent{p.shelf(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID], at.Field.Dies})
+		}
+	}
+	return parents
+}
+
+// addExtraParts decides about the observed parts that no desired one is.
+func (d *draft) addExtraParts() {
+	seen := map[*resource.Object]bool{}
+	for _, scope := range d.scopes {
+		if s := d.shelves[scope]; s.kind.Ownership == resource.Part {
+			for _, o := range s.Objects {
+				d.extraPart(scope.Cloud, o, seen)
+			}
+		}
+	}
+}
+
+// extraPart returns the node of an object if it is ours, first deciding about it if it is an extra part.
+func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.Object]bool) *node {
+	if o == nil || d.byObject[o] != nil || seen[o] || d.kinds[o.Kind].Ownership != resource.Part {
+		return d.byObject[o]
+	}
+	seen[o] = true
+	s := d.shelves[resource.Scope{Cloud: cloud, Kind: o.Kind}]
+	n := &node{match: match{kind: s.kind, object: o}, standing: standing{state: Ready}, from: d}
+	parents := d.parentsOf(cloud, o)
+	owned, dying, held := len(parents) > 0, false, false
+	for i, p := range parents {
+		above := d.extraPart(cloud, p.object, seen)
+		if above == nil || above.borrowed {
+			owned = false
+			continue
+		}
+		if i == 0 {
+			n.parent, n.root = above, cmp.Or(above.root, above)
+		}
+		dying = dying || above.dying()
+		held = held || above.r == nil && above.state == Held && above.withheld == ""
+	}
+	key, recorded := s.recorded[o.ID]
+	if !recorded && !owned && (n.parent == nil || !n.parent.dying()) || n.parent != nil && n.parent.dying() && parents[0].dies {
+		return nil // it is another's, or goes with its parent
+	}
+	n.name(key, recorded)
+
+	switch {
+	case n.parent != nil && (n.root.action == Release || n.root.withheld == Delete):
+		return nil
+	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n):
+		n.stop(standing{state: Ready})
+	case dying:
+		n.do(Delete, "what it belongs to goes")
+	case n.ignored(n.root) || !recorded && n.tolerated():
+		return nil
+	case recorded || !n.root.settled():
+		n.do(Delete, "it is not in Git")
+	default:
+		if n.isDrift = true; !d.leaveDrift(n, "it was added outside Git") {
+			n.do(Delete, "it was added outside Git")
+		}
+	}
+	d.applyPins(n)
+	d.unsettled[n.root] = d.unsettled[n.root] || !n.isDrift
+	d.add(n)
+	return n
+}
+
+// name gives an extra part its key: that of its record, or one under its root.
+func (n *node) name(key resource.Key, recorded bool) {
+	if recorded {
+		n.record, n.recordKey = n.from.Records[key], key
+		n.key, n.path = n.record.Marker.In(key.Cloud)
+	} else {
+		n.key = spareSlot(n.root.key.Sibling(n.kind.Name, n.root.key.Name), n.object)
+		n.record, n.recordKey = n.from.Records[n.key], n.key
+	}
+	if n.root != nil && (!recorded || len(n.path) > 0) {
+		n.path = append(slices.Clone(n.root.path), n.root.key)
+	}
+	if n.slot = n.key; n.from.desired[n.key] != nil {
+		n.slot = spareSlot(n.key, n.object)
+	}
+}
+
+// tolerated reports whether others may add parts such as this one. They may where the field is shared, and on an adopted
+// object whose manifest leaves the field to the cloud.
+func (n *node) tolerated() bool {
+	r := n.root.r
+	if r == nil {
+		return false
+	}
+	f := n.root.kind.Field(n.kind.PartOf)
+	return slices.Contains(r.Shared, n.kind.PartOf) || n.root.marker.Adopted && f != nil && !f.Always && f.Encode(r.Spec) == nil
+}
+
+// mayBeDesired reports whether an extra part must stay for the sake of a desired one that is pinned: it may be that very
+// part, which cannot be identified yet, or the old one that a part which failed was to succeed.
+func (d *draft) mayBeDesired(n *node) bool {
+	if same := d.bySlot[n.key]; same != nil && same.pinned {
+		return true
+	}
+	return slices.ContainsFunc(d.parts[n.root], func(other *node) bool {
+		if other.kind != n.kind || !other.pinned || other.object != nil {
+			return false
+		}
+		if other.reason == ReasonRefused {
+			return n.recorded() && other.parent == n.parent && len(n.object.Precedes) == 0
+		}
+		return !n.recorded() && other.record == nil && !(n.root.recorded() && n.root.record.Settled)
+	})
+}

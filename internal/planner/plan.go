@@ -1,0 +1,185 @@
+package planner
+
+import (
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Input is all that a plan follows from. Compute changes none of it.
+type Input struct {
+	Kinds    resource.Catalog
+	Owner    string
+	Desired  []*resource.Resource
+	Snapshot *resource.Snapshot
+	Records  resource.Records
+	Guards   Guards
+	Now      time.Time
+}
+
+// Guards limit what a plan may do.
+type Guards struct {
+	// Drift is the default for resources whose policy has none.
+	Drift      resource.Drift
+	MaxDeletes int
+	// Codes are the approval codes that people have given, and Approved the steps that earlier codes released.
+	Codes, Approved []string
+	// ApproveAll releases every step that a code could.
+	ApproveAll bool
+	// Former holds the last policy of each removed manifest, where Git's history shows it.
+	Former map[resource.Key]resource.Policy
+	// Retry ends every back-off that began before Started. What has failed since then is not tried again.
+	Retry   bool
+	Started time.Time
+	// Only, if it is not nil, holds the manifests that may be acted on.
+	Only map[resource.Key]bool
+}
+
+// Plan is what to do, and how everything stands.
+type Plan struct {
+	// Steps can be carried out now, Later ones wait for something else, and Held ones wait for a person.
+	Steps, Later, Held []*Step
+	// Ops are the calls that carry out Steps, each after those it follows.
+	Ops []*Op
+	// Approval is the code that releases the held steps, if one can.
+	Approval string
+	// Approved is what Guards.Approved must be from now on. It is stored before the first write.
+	Approved []string
+	// Standings has every desired resource, and every other object of ours that is left.
+	Standings []*Standing
+	// Records are the changes to the state that need no write to the cloud. They are stored before the first write.
+	Records resource.Records
+	// Errors are the listings that could not be read.
+	Errors []error
+	// NeedsQuota lists the clouds whose quotas the snapshot should have had.
+	NeedsQuota []string
+	// Wake, if it is not zero, is when a roll may be able to go on.
+	Wake time.Time
+}
+
+// Action is what a step does to its resource.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Adopt   Action = "adopt"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+	Release Action = "release"
+)
+
+// Step is one change, as people see it.
+type Step struct {
+	Action Action
+	Key    resource.Key
+	// Path is the chain of resources that this one is a part of, from the manifest down.
+	Path []resource.Key
+	// Part says that the resource has no life of its own, as a firewall rule has none.
+	Part            bool
+	ID              string
+	Summary, Reason string
+	Changes         []Change
+	// Drift says that the step only undoes what was done outside Git.
+	Drift bool
+	// Held says why a held step is, and Waits what a later one waits for.
+	Held, Waits string
+	// Protected says that no code releases the step.
+	Protected bool
+}
+
+// Change is one field's, with values as resource.Encode gives them.
+type Change struct {
+	Field string `json:"field"`
+	From  any    `json:"from"`
+	To    any    `json:"to"`
+}
+
+// State is how a resource stands.
+type State string
+
+// The states.
+const (
+	Ready   State = "ready"
+	Drifted State = "drifted"
+	Paused  State = "paused"
+	Waiting State = "waiting"
+	Held    State = "held"
+	Failed  State = "failed"
+)
+
+// Standing is the state of one resource when the plan was made.
+type Standing struct {
+	Key  resource.Key
+	Path []resource.Key
+	Part bool
+	// Virtual resources have no object of their own, and Removed ones are no longer in Git.
+	Virtual, Removed, Borrowed bool
+	State                      State
+	// Reason is a word or two that programs can rely on, and Message a sentence.
+	Reason, Message string
+	Warning         string
+	Summary         string
+	Object          *resource.Object
+	Facts           map[string]any
+	// Drift is how the object differs from Git through no change in Git. One that is missing, or should not be there, has
+	// the field "object".
+	Drift []Change
+	// Needs lists the resources that this one refers to.
+	Needs []resource.Key
+}
+
+// The reasons in a Standing.
+const (
+	ReasonPending    = "Pending"    // a step of this plan will change it
+	ReasonBusy       = "Busy"       // OpenStack is working on it
+	ReasonNotReady   = "NotReady"   // it is in a state that it does not leave by itself
+	ReasonError      = "Error"      // OpenStack has it in an error state
+	ReasonDependency = "Dependency" // something that it needs is not ready
+	ReasonNotFound   = "NotFound"   // a lookup found nothing
+	ReasonUnknown    = "Unknown"    // a listing that it rests on failed
+	ReasonInvalid    = "Invalid"    // the manifest asks for what cannot be done
+	ReasonInUse      = "InUse"      // something else has it, or has what it needs
+	ReasonQuota      = "Quota"
+	ReasonRolling    = "Rolling"
+	ReasonRefused    = "Refused" // a call failed
+	ReasonApproval   = "Approval"
+	ReasonProtected  = "Protected"
+	ReasonPaused     = "Paused"
+	ReasonDrift      = "Drift"
+)
+
+// Verb is what an operation asks of the cloud.
+type Verb string
+
+// The verbs. A replacement is a delete and a create; adoption and release are updates of the marker.
+const (
+	OpCreate Verb = "create"
+	OpUpdate Verb = "update"
+	OpDelete Verb = "delete"
+	OpWait   Verb = "wait"
+)
+
+// Op is one node of the graph that the executor runs.
+type Op struct {
+	Verb Verb
+	Kind *resource.Kind
+	// Key is that of the resource's record.
+	Key resource.Key
+	// Step is what the operation is part of. It is nil for a wait.
+	Step  *Step
+	After []*Op
+
+	// Object is what is there. It is nil for a create.
+	Object *resource.Object
+	// Spec is the resolved spec. References to what is yet to be made have a Key and no Object.
+	Spec any
+	// Compare says which fields an update may change, and Ignore which are never recorded.
+	Compare resource.Comparison
+	Ignore  []string
+	// Marker is the one to apply, less the digests that rest on IDs yet to be known. It is nil for a release.
+	Marker *resource.Marker
+	// Interim operations leave the resource unfinished, so its record is not completed or removed.
+	Interim bool
+}

@@ -1,0 +1,121 @@
+package planner
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// records returns the changes that bring the state in line with what the snapshot shows.
+func (d *draft) records(sticky map[resource.Key]string) resource.Records {
+	changes := resource.Records{}
+	claimed := make(map[resource.Key]bool, len(d.nodes))
+	for _, n := range d.nodes {
+		var record *resource.Record
+		if n.r != nil {
+			record = d.desiredRecord(n)
+		} else {
+			record = n.leftoverRecord(sticky[n.slot])
+		}
+		if record == nil {
+			continue
+		}
+		if claimed[n.slot] = true; !reflect.DeepEqual(record, d.Records[n.slot]) {
+			changes[n.slot] = record
+		}
+	}
+	for key, record := range d.Records {
+		s := d.shelf(key.Scope())
+		// A create that was sent may still take effect, and its intent is what makes that object ours to delete.
+		inFlight := record.Intent == resource.Creating && d.Now.Sub(record.Since) < appearWithin
+		// A part that goes with its parent has no node, and is ours until the parent is gone.
+		cascades := s.byID[record.ID] != nil && s.kind.Ownership == resource.Part && d.graph.removal(key.Cloud, s.byID[record.ID]) != nil &&
+			d.byObject[s.byID[record.ID]] == nil
+		if !claimed[key] && s.Err == nil && !inFlight && !cascades {
+			changes[key] = nil
+		}
+	}
+	return changes
+}
+
+// copyRecord returns the node's record to change, under the node's present key.
+func (n *node) copyRecord() *resource.Record {
+	if n.record == nil {
+		return nil
+	}
+	record := *n.record
+	return &record
+}
+
+func (n *node) leftoverRecord(held string) *resource.Record {
+	record := n.copyRecord()
+	if record != nil && !n.isPart() {
+		record.Policy = resource.Flags{Keep: n.marker.Keep, Protect: n.marker.Protect}
+		if held != "" {
+			record.Held = held
+		}
+	}
+	return record
+}
+
+func (d *draft) desiredRecord(n *node) *resource.Record {
+	record := n.copyRecord()
+	policy := resource.Flags{Keep: n.marker.Keep, Protect: n.marker.Protect}
+	switch {
+	case n.kind.Ownership == resource.Virtual:
+		return nil
+	case n.borrowed && n.object != nil:
+		return &resource.Record{ID: n.object.ID, Borrowed: true, Marker: n.marker}
+	case n.isPart() && n.object == nil && n.action == Create && !n.isDrift && record != nil && record.ID != "":
+		return &resource.Record{Marker: n.marker} // the old object has a record of its own from now on
+	case n.isPart() && n.object == nil && n.action == "" && !n.pinned && n.warning == "" && record == nil:
+		return &resource.Record{Marker: n.marker, Applied: n.applied()} // it stays missing, and must go on counting as drift
+	case n.object == nil || n.tie == byName || n.tie == byPolicy:
+		if record != nil {
+			record.Policy, record.Held = policy, ""
+		}
+		return record
+	}
+
+	if !n.recorded() {
+		record = &resource.Record{Settled: n.unchanged()}
+		if n.unchanged() && n.spec != nil {
+			record.Applied = n.applied()
+		}
+		if n.record != nil {
+			record.Failure = n.record.Failure
+		}
+	}
+	record.ID, record.Policy, record.Held = n.object.ID, policy, ""
+	if record.Marker = n.marker; n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
+		record.Marker = *n.prior()
+		record.Marker.Key, record.Marker.Path, record.Marker.Stamp = n.key, n.path, ""
+	}
+	if n.object.State != resource.Busy && n.action != Replace {
+		record.Intent, record.Since = "", time.Time{}
+	}
+	if n.action != "" || n.frozen() {
+		return record
+	}
+	record.Applied, record.Failure = n.applied(), nil
+	if n.kind.Ownership == resource.Recorded {
+		record.Content = n.kind.Content(n.object.Spec)
+	}
+	record.Settled = record.Settled || !n.isPart() && d.complete(n)
+	return record
+}
+
+// complete reports whether none of a node's parts is still to be made or removed for Git's sake.
+func (d *draft) complete(n *node) bool {
+	return !d.unsettled[n] && !slices.ContainsFunc(d.parts[n], func(part *node) bool { return part.pinned || part.action != "" && !part.isDrift })
+}
+
+func (n *node) applied() *resource.Applied {
+	have := n.spec
+	if n.object != nil {
+		have = n.object.Spec
+	}
+	return n.kind.Applied(n.spec, have, n.r.Policy.IgnoreFields, n.r.Shared)
+}

@@ -1,0 +1,144 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// health is how well one of a rolling set serves.
+type health int
+
+const (
+	serving health = iota
+	// weak ones run, but are too young or fail a check.
+	weak
+	// down ones are missing or not ready.
+	down
+	// unseen ones rest on a listing that failed.
+	unseen
+)
+
+// recheck is how soon a roll looks again at a check that fails.
+const recheck = 5 * time.Second
+
+// roll pins the disruptions that would leave too many of a set unavailable. It rests on the snapshot alone, so a roll
+// survives a crash, and stops at a member that fails.
+func (d *draft) roll() pins {
+	sets := map[resource.Key][]*node{}
+	for _, n := range d.nodes {
+		if n.r != nil && n.r.Roll != nil {
+			sets[n.r.Roll.Set] = append(sets[n.r.Roll.Set], n)
+		}
+	}
+	out := pins{}
+	var checks map[*node][]*node
+	for _, set := range sets {
+		if slices.ContainsFunc(set, (*node).outdated) {
+			if checks == nil {
+				checks = d.checks()
+			}
+			d.rollSet(set, checks, out)
+		}
+	}
+	return out
+}
+
+// outdated reports whether this draft interrupts a member of a set, or replaces something that only it has.
+func (n *node) outdated() bool {
+	return n.object != nil && !n.pinned && (n.disrupts() || slices.ContainsFunc(n.needs, func(need *node) bool {
+		return need.fresh() && need.object != nil && n.from.unit(need.key, need.path) == n.from.unit(n.key, n.path)
+	}))
+}
+
+// checks holds, for each resource, the desired parts that drain with it.
+func (d *draft) checks() map[*node][]*node {
+	checks := map[*node][]*node{}
+	for _, n := range d.nodes {
+		if n.r == nil || !n.isPart() {
+			continue
+		}
+		for _, at := range n.kind.Refs(n.r.Spec) {
+			if target := d.bySlot[at.Ref.Key]; at.Field.Drains && target != nil {
+				checks[target] = append(checks[target], n)
+			}
+		}
+	}
+	return checks
+}
+
+func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
+	limit := set[0].r.Roll.MaxUnavailable
+	healths := make([]health, len(set))
+	// lost counts those that a replacement cannot make worse; unavailable counts the weak ones that are outdated too.
+	var lost, unavailable int
+	var first string
+	var wake time.Time
+	for i, n := range set {
+		var why string
+		var until time.Time
+		if healths[i], why, until = d.healthOf(n, checks[n]); healths[i] == serving {
+			continue
+		}
+		if unavailable++; healths[i] != weak || !n.outdated() {
+			lost++
+			if first == "" {
+				first = fmt.Sprintf("%s %s", n.key, why)
+			}
+			wake = earliest(wake, until)
+		}
+	}
+	for _, turn := range []health{unseen, weak, serving} {
+		for i, n := range set {
+			switch {
+			case healths[i] != turn || !n.outdated():
+			case turn == weak && lost < limit, turn == serving && unavailable < limit:
+				if lost++; turn == serving {
+					unavailable++
+				}
+				if first == "" {
+					first = n.key.String() + " goes first"
+				}
+			default:
+				out[n.slot] = standing{Waiting, ReasonRolling, "waits its turn in the roll: " + first}
+				d.wake = earliest(d.wake, wake)
+			}
+		}
+	}
+}
+
+// healthOf also says why, and when that may end by itself.
+func (d *draft) healthOf(n *node, checks []*node) (h health, why string, until time.Time) {
+	switch {
+	case n.object == nil:
+		return down, "is missing", until
+	case n.object.State != resource.Ready:
+		return down, "is " + n.object.Status, until
+	}
+	if len(checks) > 0 {
+		healthy := 0
+		for _, user := range d.graph.users(n.key.Cloud, n.object) {
+			if user.object.Kind == checks[0].kind.Name && d.byObject[user.object] != nil && !user.object.Unhealthy {
+				healthy++
+			}
+		}
+		if d.shelf(checks[0].key.Scope()).Err != nil {
+			return unseen, "has checks that cannot be read", until
+		} else if healthy < len(checks) {
+			return weak, "is not healthy yet", d.Now.Add(recheck)
+		}
+	}
+	if mature := n.object.Created.Add(n.r.Roll.MinReady); n.r.Roll.MinReady > 0 && d.Now.Before(mature) {
+		return weak, "is younger than minReady", mature
+	}
+	return serving, "", until
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,191 @@
+// Package reconcile runs a pass: it observes, plans and executes, in rounds, until nothing more can be done.
+// `plan`, `apply`, `destroy`, previews and the daemon all come through here.
+//
+// There are rounds because some things are known only once others exist, and because a roll goes one turn at a time.
+// The last round only plans, so a result says how things stand and not how they were meant to.
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/observer"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+// Reconciler runs the passes of one owner, one at a time.
+type Reconciler struct {
+	observer.Observer
+	Owner    string
+	Store    *statestore.Store
+	Executor executor.Options
+}
+
+// Request is what one pass is asked to do.
+type Request struct {
+	Desired []*resource.Resource
+	// Guards are the host's. The pass fills in Approved, Former, Started and Only.
+	Guards planner.Guards
+	// ReadOnly plans, and writes nothing to the cloud or the state.
+	ReadOnly bool
+	// History returns the last policies of manifests that recent commits removed. It is asked only if something is removed.
+	History func() (map[resource.Key]resource.Policy, error)
+	// Confirm, if set, is shown the first plan before any write, and may refuse it. Later rounds then act only on the
+	// manifests that this plan named.
+	Confirm func(*planner.Plan) bool
+	// Planned, if set, is shown each plan that is about to be executed.
+	Planned func(*planner.Plan)
+}
+
+// Result is what a pass found and did.
+type Result struct {
+	// First is the plan that the pass began with, and Last says how things stand at its end.
+	First, Last *planner.Plan
+	Done        []*planner.Step
+	// Snapshot is the one that Last was made from.
+	Snapshot *resource.Snapshot
+}
+
+// Pass brings the clouds toward the desired resources. What fails for one resource is in the result. An error means that the
+// pass could not begin, or was cut short, by ctx too; the result is nil only in the first case.
+func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
+	req.Guards.Started = time.Now()
+	snapshot, err := r.login(ctx, !req.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	run, result, stuck := executor.New(r.Clouds, r.Store, r.Executor), &Result{}, false
+	for lastProgress := time.Now(); ; {
+		plan, err := r.plan(ctx, &snapshot, &req)
+		if err != nil {
+			return result.orNil(), err
+		}
+		first := result.First == nil
+		if result.Last, result.Snapshot = plan, snapshot; first {
+			result.First = plan
+		}
+		if req.ReadOnly || first && !confirm(&req, plan) {
+			return result, nil
+		}
+		if err := r.remember(plan); err != nil {
+			return result, err
+		}
+
+		if len(plan.Ops) > 0 && !stuck {
+			if req.Planned != nil {
+				req.Planned(plan)
+			}
+			outcome := run.Run(ctx, plan.Ops)
+			result.Done, stuck, lastProgress = append(result.Done, outcome.Done...), !outcome.Progress, time.Now()
+			if outcome.Err != nil {
+				return result, outcome.Err
+			}
+		} else if stuck = false; !r.sleepUntil(ctx, plan.Wake, lastProgress) {
+			return result, ctx.Err()
+		}
+		snapshot = r.stillTrue(snapshot, plan)
+	}
+}
+
+func (r *Result) orNil() *Result {
+	if r.First == nil {
+		return nil
+	}
+	return r
+}
+
+// plan completes the snapshot and computes a plan, reading what only some plans need when this one does.
+func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req *Request) (*planner.Plan, error) {
+	records := r.Store.Records()
+	*snapshot = r.Complete(ctx, *snapshot, req.Desired, records)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	req.Guards.Approved = nil
+	r.Store.Value(approvedValue, &req.Guards.Approved)
+	compute := func() *planner.Plan {
+		return planner.Compute(planner.Input{
+			Kinds: r.Kinds, Owner: r.Owner, Desired: req.Desired, Snapshot: *snapshot, Records: records, Guards: req.Guards, Now: time.Now(),
+		})
+	}
+	plan := compute()
+	if req.History != nil && slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return s.Removed && !s.Part }) {
+		former, err := req.History()
+		if err != nil {
+			return nil, err
+		}
+		if req.Guards.Former, req.History = former, nil; len(former) > 0 {
+			plan = compute()
+		}
+	}
+	if len(plan.NeedsQuota) > 0 {
+		*snapshot = r.Quotas(ctx, *snapshot, plan.NeedsQuota)
+		if limited(*snapshot) {
+			plan = compute()
+		}
+	}
+	return plan, ctx.Err()
+}
+
+func limited(snapshot *resource.Snapshot) bool {
+	for _, quotas := range snapshot.Quotas {
+		for _, quota := range quotas {
+			if quota.Limit >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Preview returns the plan for other resources against the snapshot of a pass. It writes nothing, may run beside a pass,
+// and reads the cloud only for kinds that the snapshot lacks.
+func (r *Reconciler) Preview(ctx context.Context, snapshot *resource.Snapshot, req Request) (*planner.Plan, error) {
+	return r.plan(ctx, &snapshot, &req)
+}
+
+// confirm asks whether to go on, and keeps the later rounds to what was shown.
+func confirm(req *Request, plan *planner.Plan) bool {
+	if req.Confirm == nil {
+		return true
+	}
+	req.Guards.Only = map[resource.Key]bool{}
+	changing := map[resource.Key]bool{}
+	for _, s := range plan.Standings { // each comes after those it needs, and may have to follow them
+		if s.State != planner.Ready || slices.ContainsFunc(s.Needs, func(need resource.Key) bool { return changing[need] }) {
+			changing[s.Key], req.Guards.Only[resource.Origin(s.Key, s.Path)] = true, true
+		}
+	}
+	return req.Confirm(plan)
+}
+
+// sleepUntil waits for the time at which a roll may go on, and reports whether that was worth it.
+func (r *Reconciler) sleepUntil(ctx context.Context, wake, lastProgress time.Time) bool {
+	if wake.IsZero() || wake.Sub(lastProgress) > r.Executor.WithDefaults().Patience {
+		return false
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(time.Until(wake)):
+		return true
+	}
+}
+
+// stillTrue returns what is left of a snapshot after a plan was executed. That is nothing, unless every write was to a
+// kind that changes no other; a small change then costs no second look at the whole cloud.
+func (r *Reconciler) stillTrue(snapshot *resource.Snapshot, plan *planner.Plan) *resource.Snapshot {
+	left := &resource.Snapshot{Projects: snapshot.Projects, Listings: map[resource.Scope]resource.Listing{}}
+	contained := len(plan.Ops) > 0 && !slices.ContainsFunc(plan.Ops, func(op *planner.Op) bool { return !op.Kind.Contained })
+	for scope, listing := range snapshot.Listings {
+		// A cloud that refused the login stays unknown for the whole pass.
+		if snapshot.Projects[scope.Cloud].ID == "" || contained && !r.Kinds.Kind(scope.Kind).Contained {
+			left.Listings[scope] = listing
+		}
+	}
+	return left
+}

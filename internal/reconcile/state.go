@@ -1,0 +1,76 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// The names of the state's values that a pass keeps.
+const (
+	projectsValue = "projects"
+	approvedValue = "approved"
+)
+
+// login returns a snapshot with the projects, once they are known to be those of the state.
+func (r *Reconciler) login(ctx context.Context, remember bool) (*resource.Snapshot, error) {
+	snapshot, err := r.Login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]resource.Project{}
+	r.Store.Value(projectsValue, &known)
+	names := slices.Sorted(maps.Keys(snapshot.Projects))
+	for i, name := range names {
+		now := snapshot.Projects[name]
+		if now.ID == "" {
+			continue
+		}
+		if was, has := known[name]; has && !same(was, now) {
+			return nil, fmt.Errorf("%s now leads to %s, but the state is that of %s; correct the credentials, or use another --state for another project",
+				cloudName(name), projectName(now), projectName(was))
+		}
+		for _, other := range names[:i] {
+			if same(snapshot.Projects[other], now) {
+				return nil, fmt.Errorf("%s and %s both lead to %s, so each would take the other's objects for its own; leave one out",
+					cloudName(other), cloudName(name), projectName(now))
+			}
+		}
+		known[name] = now
+	}
+	if remember {
+		err = r.Store.SetValue(projectsValue, known)
+	}
+	return snapshot, err
+}
+
+func same(a, b resource.Project) bool {
+	return a.ID == b.ID && (a.Site == b.Site || a.Site == "" || b.Site == "")
+}
+
+func cloudName(name string) string {
+	if name == "" {
+		return "the cloud"
+	}
+	return fmt.Sprintf("the cloud %q", name)
+}
+
+func projectName(p resource.Project) string {
+	name := fmt.Sprintf("project %q (%s)", p.Name, p.ID)
+	if p.Site != "" {
+		name += " in " + p.Site
+	}
+	return name
+}
+
+// remember stores what a plan found, and its approvals, before its first write.
+func (r *Reconciler) remember(plan *planner.Plan) error {
+	if err := r.Store.Put(plan.Records); err != nil {
+		return err
+	}
+	return r.Store.SetValue(approvedValue, plan.Approved)
+}

@@ -1,0 +1,175 @@
+package statestore
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// ErrDamaged wraps what shows that a file is no state file any more.
+var ErrDamaged = errors.New("the state file is damaged")
+
+// file is the bbolt database behind a store.
+type file struct {
+	path, owner string
+	db          *bolt.DB
+	// written is how the file stood after our last write. If it differs, someone else removed or changed it.
+	written fs.FileInfo
+}
+
+// open reads the file, or starts a new one in place of a missing or a damaged one.
+func (f *file) open() (all content, setAside string, err error) {
+	all, err = read(f.path, f.path, f.owner)
+	switch {
+	case errors.Is(err, ErrDamaged):
+		setAside = f.path + ".damaged"
+		if err := os.Rename(f.path, setAside); err != nil {
+			return all, "", fmt.Errorf("cannot set the damaged state file aside: %w", err)
+		}
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return all, "", err
+	}
+	// Writing it anew leaves behind any damage in the pages that were not read, and the space that is no longer used.
+	if err := f.rewrite(all); err != nil {
+		return all, "", fmt.Errorf("cannot write the state file %s: %w; check its disk, or choose another with --state", f.path, err)
+	}
+	return all, setAside, nil
+}
+
+// read returns the content of the state file at path, which errors call name. The content is empty if there is an error.
+func read(path, name, owner string) (content, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return newContent(), err
+	}
+	if !info.Mode().IsRegular() {
+		return newContent(), fmt.Errorf("the state %s is not a file; give --state a file's path", path)
+	}
+	var all content
+	err = guarded(func() error {
+		db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: 100 * time.Millisecond})
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout) {
+			return fmt.Errorf("cannot open the state file %s: %w", path, err)
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+		defer func() { _ = db.Close() }()
+		return db.View(func(tx *bolt.Tx) (err error) {
+			if tx.Size() > info.Size() {
+				return fmt.Errorf("%w: it is cut short", ErrDamaged)
+			}
+			all, err = decode(tx, name, owner)
+			return err
+		})
+	})
+	if err != nil {
+		return newContent(), err
+	}
+	return all, nil
+}
+
+// guarded turns into an error the panic or the memory fault with which bbolt meets a damaged page.
+func guarded(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	return use()
+}
+
+// rewrite replaces the file, in one step, by one that holds all.
+func (f *file) rewrite(all content) error {
+	next := f.path + ".new"
+	_ = os.Remove(next)
+	db, err := bolt.Open(next, 0o600, &bolt.Options{FreelistType: bolt.FreelistMapType})
+	if err == nil {
+		if err = db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, all) }); err == nil {
+			err = os.Rename(next, f.path)
+		}
+		if err != nil {
+			_ = db.Close()
+		}
+	}
+	if err != nil {
+		_ = os.Remove(next)
+		return err
+	}
+	_ = f.close()
+	f.db = db
+	if folder, err := os.Open(filepath.Dir(f.path)); err == nil {
+		_ = folder.Sync() // not every file system can
+		_ = folder.Close()
+	}
+	f.written, err = os.Stat(f.path)
+	return err
+}
+
+// write stores changes. If the file is no longer the one that was written, it is first made again from all.
+func (f *file) write(changes, all content) (err error) {
+	if f.db == nil {
+		return fs.ErrClosed
+	}
+	now, err := os.Stat(f.path)
+	if err != nil || f.written == nil || !os.SameFile(now, f.written) || now.Size() != f.written.Size() || !now.ModTime().Equal(f.written.ModTime()) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(f.path), 0o700), f.rewrite(all)); err != nil {
+			return err
+		}
+	}
+	if len(changes.records)+len(changes.values) == 0 {
+		return nil
+	}
+	if err := guarded(func() error { return f.db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, changes) }) }); err != nil {
+		f.written = nil
+		return err
+	}
+	f.written, err = os.Stat(f.path)
+	return err
+}
+
+func (f *file) close() error {
+	if db := f.db; db != nil {
+		f.db = nil
+		return db.Close()
+	}
+	return nil
+}
+
+// Peek returns a store in memory with what a state file holds now, also while another process has it open.
+// An empty owner accepts any. The error wraps fs.ErrNotExist if there is no file.
+func Peek(path, owner string) (*Store, error) {
+	var data []byte
+	for range 20 { // two equal reads in a row saw no commit between them
+		again, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if data != nil && bytes.Equal(data, again) {
+			break
+		}
+		data = again
+	}
+	scratch, err := os.CreateTemp("", "osgitops-state-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.Remove(scratch.Name()) }()
+	_, err = scratch.Write(data)
+	if err = errors.Join(err, scratch.Close()); err != nil {
+		return nil, err
+	}
+	all, err := read(scratch.Name(), path, owner)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{content: all}, nil
+}
