@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/osgitops/osgitops/internal/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -14,7 +15,11 @@ func (x *expansion) checkMarkerRoom() {
 		if k.Ownership != resource.Marked || r.Existing != nil || len(r.Path) > 0 && x.faulty[r.Origin()] {
 			continue
 		}
-		left, used := resource.MaxMarked-k.MarkerRoom(r), 0
+		marked := *r
+		if claim, ok := r.Spec.(*kinds.FloatingIP); ok && claim.Pool != nil {
+			marked.Group = claim.Pool.Name
+		}
+		left, used := resource.MaxMarked-k.MarkerRoom(&marked), 0
 		if f := k.Field("description"); f != nil && f.Format == "description" {
 			used = utf8.RuneCountInString(strings.Join(k.Texts(r.Spec, f.Name), ""))
 		}
