@@ -209,9 +209,9 @@ func (b *addressBook) settle() {
 	byKey := func(i, j int) int { return b.Resources[i].Key.Compare(b.Resources[j].Key) }
 	slices.SortFunc(b.wanted, byKey)
 	slices.SortFunc(b.pools, byKey)
-	if err := b.unknown(b.cloud, "FloatingIP"); err != nil {
+	if why := b.unknown(b.cloud, "FloatingIP"); why != "" {
 		for _, i := range b.wanted {
-			b.block(i, "the project's floating IPs are not known: "+err.Error())
+			b.block(i, why)
 		}
 		return
 	}

@@ -90,8 +90,8 @@ func chooseCandidates(v *surveyed) {
 	chosen := map[resource.Key]resource.Key{}
 	for i, r := range v.Resources {
 		if f, ok := r.Spec.(*FloatingIP); ok && len(f.Candidates) > 0 {
-			if err := v.unknown(r.Key.Cloud, "FloatingIP", "Port"); err != nil {
-				v.block(i, "which port has the address is not known: "+err.Error())
+			if why := v.unknown(r.Key.Cloud, "FloatingIP", "Port"); why != "" {
+				v.block(i, why)
 			} else {
 				chosen[r.Key] = f.Parts(r)[bestCandidate(v, r, f.Candidates)].Key
 			}

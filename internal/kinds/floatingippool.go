@@ -66,9 +66,9 @@ func (b *addressBook) share(at int) {
 		}
 	}
 	lent, returned := p.lendable(), p.returned()
-	if err := b.unknown(b.cloud, "Port", "LoadBalancer"); err != nil && len(lent) > 0 {
+	if why := b.unknown(b.cloud, "Port", "LoadBalancer"); why != "" && len(lent) > 0 {
 		for _, i := range open {
-			b.block(i, "which claims have the pool's pre-allocated addresses is not known: "+err.Error())
+			b.block(i, why+", so neither is which claims have the pool's pre-allocated addresses")
 		}
 		open = nil
 	}
@@ -206,11 +206,22 @@ func (p *poolShare) leadsTo(o *resource.Object, claim *resource.Resource) bool {
 	case id == "" || f.FixedIP != "" && f.FixedIP != o.Facts["fixedIP"]:
 		return false
 	case f.Port != nil:
-		return is(f.Port)
+		return is(f.Port) || p.besides(claim, id)
 	case f.Balancer != nil:
 		return p.resource(f.Balancer.Key) != nil && balancerPort(p.objectOf(p.resource(f.Balancer.Key))) == id
 	}
 	return slices.ContainsFunc(f.Candidates, func(c Candidate) bool { return is(&c.Port) })
+}
+
+// besides reports whether a port is a part of what the claim is a part of. Which of its ports a machine's address goes
+// on may be decided later than this.
+func (p *poolShare) besides(claim *resource.Resource, portID string) bool {
+	port := p.scope(resource.Scope{Cloud: p.cloud, Kind: "Port"}).byID[portID]
+	if port == nil || !p.ours(port) || len(claim.Path) == 0 {
+		return false
+	}
+	_, path := port.Marker.In(p.cloud)
+	return slices.Equal(path, claim.Path)
 }
 
 // unusable reports whether an unclaimed address must not go to a new claim, and notes why if that is a fault.

@@ -29,14 +29,14 @@ func (v *surveyed) objects(cloud, kind string) []*resource.Object {
 	return v.Snapshot.Listings[resource.Scope{Cloud: cloud, Kind: kind}].Objects
 }
 
-// unknown returns the reason why the listing of one of the kinds is incomplete.
-func (v *surveyed) unknown(cloud string, kinds ...string) error {
+// unknown says which of the kinds has an incomplete listing, or is empty.
+func (v *surveyed) unknown(cloud string, kinds ...string) string {
 	for _, kind := range kinds {
 		if listing := v.Snapshot.Listings[resource.Scope{Cloud: cloud, Kind: kind}]; listing.Err != nil && !listing.Unsupported {
-			return listing.Err
+			return "the " + resource.Lower(kind) + " listing is not known"
 		}
 	}
-	return nil
+	return ""
 }
 
 func (v *surveyed) ours(o *resource.Object) bool {
