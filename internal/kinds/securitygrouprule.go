@@ -187,18 +187,3 @@ func (d ruleDriver) create(ctx context.Context, s *session, w resource.Write) (*
 	}
 	return nil, err
 }
-
-// createAll falls back to one call a rule when some are already there, which makes Neutron refuse them all.
-func (d ruleDriver) createAll(ctx context.Context, s *session, writes []resource.Write) ([]*resource.Object, error) {
-	objects, err := d.neutron.createAll(ctx, s, writes)
-	if !neutronSays(err, "SecurityGroupRuleExists") && !neutronSays(err, "DuplicateSecurityGroupRuleInPost") {
-		return objects, err
-	}
-	objects = make([]*resource.Object, len(writes))
-	for i, w := range writes {
-		if objects[i], err = d.create(ctx, s, w); err != nil {
-			return nil, err
-		}
-	}
-	return objects, nil
-}
