@@ -3,6 +3,7 @@ package compose
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -16,8 +17,12 @@ type Resolver interface {
 }
 
 // ResolveHosts returns the resources with an address in place of each floating IP's host name. One whose name does not
-// give exactly one address waits. It does not change its input, and its only I/O is the resolver's.
+// give exactly one address waits. It does not change its input, and its only I/O is the resolver's, which is the
+// system's if nil.
 func ResolveHosts(ctx context.Context, resources []*resource.Resource, resolver Resolver) []*resource.Resource {
+	if resolver == nil {
+		resolver = net.DefaultResolver
+	}
 	resources = slices.Clone(resources)
 	for i, r := range resources {
 		spec, ok := r.Spec.(*kinds.FloatingIP)

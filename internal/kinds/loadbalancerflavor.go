@@ -17,7 +17,7 @@ type LoadBalancerFlavor struct {
 func loadBalancerFlavorKind() kind {
 	return kind{resource.Kind{
 		Name: "LoadBalancerFlavor", Spec: reflect.TypeFor[LoadBalancerFlavor](), Service: string(cloud.LoadBalancer),
-		Ownership: resource.ReadOnly, Internal: true, OnDemand: true, Offered: func(string) bool { return true },
+		Ownership: resource.ReadOnly, Internal: true, OnDemand: true, Finite: true, Offered: func(string) bool { return true },
 		Doc: "A size of load balancer that the cloud offers.",
 	}, balancerFlavorDriver{}}
 }

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -45,8 +46,22 @@ func (c octaviaCollection) entries(ctx context.Context, s *session) ([]attribute
 			return nil, err
 		}
 	}
-	return octaviaList(ctx, s, c.path(), string(c)+"s", url.Values{"project_id": {s.ProjectID}})
+	entries, err := octaviaList(ctx, s, c.path(), string(c)+"s", url.Values{"project_id": {s.ProjectID}})
+	if c == octaviaBalancers && cloud.Status(err) == http.StatusForbidden {
+		return nil, octaviaForbidden{err}
+	}
+	return entries, err
 }
+
+// octaviaForbidden counts as a cloud without Octavia. Its default policy shuts out members who lack a role of its own,
+// and that must stop only the manifests that need it.
+type octaviaForbidden struct{ error }
+
+func (e octaviaForbidden) Error() string {
+	return e.error.Error() + "; the user may need the role load-balancer_member"
+}
+
+func (octaviaForbidden) Is(target error) bool { return errors.Is(cloud.ErrNoService, target) }
 
 func (c octaviaCollection) entry(ctx context.Context, s *session, id string) (attributes, error) {
 	return single(ctx, s, octaviaRequest(http.MethodGet, c.at(id), nil), string(c))

@@ -187,7 +187,11 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, also fun
 	}
 	switch len(found) {
 	case 0:
-		return nil, &standing{Waiting, ReasonNotFound, "the cloud has no " + what + hint}
+		why := &standing{Waiting, ReasonNotFound, "the cloud has no " + what + hint}
+		if s.kind.Finite {
+			why.state = Failed
+		}
+		return nil, why
 	case 1:
 		return found[0], nil
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/executor"
 	"github.com/osgitops/osgitops/internal/observer"
 	"github.com/osgitops/osgitops/internal/planner"
@@ -23,6 +24,8 @@ type Reconciler struct {
 	Owner    string
 	Store    *statestore.Store
 	Executor executor.Options
+	// Resolver gives the addresses of host names in manifests. Nil is the system's.
+	Resolver compose.Resolver
 }
 
 // Request is what one pass is asked to do.
@@ -58,6 +61,7 @@ func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	run, result, stuck := executor.New(r.Clouds, r.Store, r.Executor), &Result{}, false
 	for lastProgress := time.Now(); ; {
 		plan, err := r.plan(ctx, &snapshot, &req)
@@ -145,6 +149,7 @@ func limited(snapshot *resource.Snapshot) bool {
 // Preview returns the plan for other resources against the snapshot of a pass. It writes nothing, may run beside a pass,
 // and reads the cloud only for kinds that the snapshot lacks.
 func (r *Reconciler) Preview(ctx context.Context, snapshot *resource.Snapshot, req Request) (*planner.Plan, error) {
+	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	return r.plan(ctx, &snapshot, &req)
 }
 

@@ -35,6 +35,8 @@ type Kind struct {
 	Duration time.Duration
 	// Offered reports whether a plain name with no manifest is looked up in the cloud.
 	Offered func(name string) bool
+	// Finite says that a lookup which finds no object of this kind is an error, and not a wait.
+	Finite bool
 	// Prepare adjusts the desired resources to what the cloud has, before they are planned. It is pure.
 	Prepare func(*Estate)
 }
@@ -74,6 +76,8 @@ type (
 	// Checker finds, before any write, what OpenStack would refuse. have is nil for a create, also that of a replacement.
 	// A reference to something that is yet to be made has no Object.
 	Checker interface{ Check(have *Object) error }
+	// Staller says that an object which is Ready does not serve as this spec needs, as a server that someone stopped.
+	Staller interface{ Stalled(have *Object) bool }
 	// Claimer names what only one object of the kind can hold at a time, such as an address. It is asked of desired and
 	// observed specs. A claim that holds an unknown ID must be left out.
 	Claimer interface{ Claims() []string }
@@ -121,16 +125,22 @@ func (c Catalog) Kind(name string) *Kind {
 // Index finds desired resources by key, and by what they refer to.
 type Index struct {
 	byKey     map[Key]*Resource
-	referrers map[Key][]*Resource
+	referrers map[referral][]*Resource
+}
+
+// referral is a key, as resources of one kind refer to it.
+type referral struct {
+	to   Key
+	kind string
 }
 
 // NewIndex indexes resources whose references are bound.
 func NewIndex(kinds Catalog, resources []*Resource) *Index {
-	x := &Index{make(map[Key]*Resource, len(resources)), map[Key][]*Resource{}}
+	x := &Index{make(map[Key]*Resource, len(resources)), map[referral][]*Resource{}}
 	for _, r := range resources {
 		x.byKey[r.Key] = r
 		for _, at := range kinds.Kind(r.Key.Kind).Refs(r.Spec) {
-			if to := at.Ref.Key; !to.IsZero() {
+			if to := (referral{at.Ref.Key, r.Key.Kind}); !at.Ref.Key.IsZero() {
 				if known := x.referrers[to]; len(known) == 0 || known[len(known)-1] != r {
 					x.referrers[to] = append(known, r)
 				}
@@ -145,7 +155,7 @@ func (x *Index) Get(key Key) *Resource { return x.byKey[key] }
 
 // Referrers returns the resources of one kind that refer to key.
 func (x *Index) Referrers(key Key, kind string) []*Resource {
-	return slices.DeleteFunc(slices.Clone(x.referrers[key]), func(r *Resource) bool { return r.Key.Kind != kind })
+	return slices.Clone(x.referrers[referral{key, kind}])
 }
 
 // Estate is what a kind's Prepare may see, and change.
