@@ -26,7 +26,9 @@ func (c *Cloud) cinder() *service {
 				return c.listing(q, name, afterMarker(q, records, c.get(name, q.Query.Get("marker")), newestFirst, 404), view)
 			}
 		}
-		s.on("GET /"+name+"/detail", listAll(t.view))
+		s.on("GET /"+name+"/detail", func(q *call) (int, any) {
+			return listAll(func(r *record) object { return withTypeID(q, r) })(q)
+		})
 		s.on("GET /"+name, listAll(func(r *record) object {
 			if name == "volumes" {
 				return pick(r.f, "id", "name")
@@ -48,6 +50,14 @@ func (c *Cloud) cinder() *service {
 		}}}
 	})
 	return s
+}
+
+// withTypeID shows a record as the caller's microversion does: from 3.63, a volume has its type's ID.
+func withTypeID(q *call, r *record) object {
+	if _, isVolume := r.f["volume_type"]; isVolume && q.minor >= 63 {
+		return merged(r.f, object{"volume_type_id": r.private["type"]})
+	}
+	return r.f
 }
 
 func (c *Cloud) gigabytesUsed(project string) (total int) {
@@ -147,7 +157,7 @@ func (c *Cloud) volumeRoutes(s *service) {
 	s.on("POST /volumes", func(q *call) (int, any) {
 		return 202, object{"volume": c.makeVolume(q, q.body("volume", volumeFields(), post, nil)).f}
 	})
-	s.on("GET /volumes/*", func(q *call) (int, any) { return 200, object{"volume": volume(q).f} })
+	s.on("GET /volumes/*", func(q *call) (int, any) { return 200, object{"volume": withTypeID(q, volume(q))} })
 	s.on("PUT /volumes/*", func(q *call) (int, any) {
 		in, r := q.body("volume", volumeFields(), put, nil), volume(q)
 		if len(in) == 0 {
