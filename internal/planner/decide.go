@@ -113,7 +113,9 @@ func (d *draft) leaveDrift(n *node, what string) bool {
 
 func (d *draft) decideExisting(n *node) {
 	d.compare(n)
-	n.standing = stateOf(n.object)
+	if n.standing = stateOf(n.object); n.stalled() {
+		n.standing = standing{Waiting, ReasonNotReady, "OpenStack has it as " + n.object.Status}
+	}
 	if n.tie == byPolicy || n.tie == byName {
 		d.decideUnowned(n)
 		return
@@ -136,13 +138,21 @@ func (d *draft) decideExisting(n *node) {
 		if !d.leaveDrift(n, "its marker was removed outside Git") {
 			n.do(Update, "its marker was removed outside Git")
 		}
-	case n.object.Unfinished != "":
+	case n.object.Unfinished != "" && !n.leavesDisruption():
 		n.do(Update, "unfinished: "+n.object.Unfinished)
 	case n.kind.Ownership == resource.Marked && !n.marker.Same(n.object.Marker):
 		n.do(Update, n.whyRemark())
 	case len(n.drifted) > 0 && n.state == Ready:
 		n.standing = standing{Drifted, ReasonDrift, names(n.drifted, nil) + " changed outside Git"}
 	}
+}
+
+// leavesDisruption reports whether a disruptive field differs and is left so, by ignoreFields or the drift policy.
+// What is unfinished may then be someone else's change of it.
+func (n *node) leavesDisruption() bool {
+	return slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool {
+		return f.Disruptive && f.FieldDigest(n.spec) != "" && f.FieldDigest(n.spec) != f.FieldDigest(n.object.Spec)
+	})
 }
 
 func (n *node) changedHow() string {
@@ -186,6 +196,8 @@ func (d *draft) compare(n *node) {
 	for _, f := range n.kind.Fields() {
 		switch {
 		case slices.Contains(ignore, f.Name):
+		case f.WriteOnly && f.FieldDigest(n.spec) != "" && f.FieldDigest(n.spec) == f.FieldDigest(n.object.Spec):
+			// The object shows it after all, and as Git has it.
 		case f.WriteOnly && prior == nil && f.Visible(n.spec, n.object.Spec),
 			f.WriteOnly && prior != nil && sealed[f.SealName()] != n.marker.Sealed[f.SealName()],
 			f.Derived && n.unknown:

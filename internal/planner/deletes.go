@@ -191,8 +191,8 @@ func (g *graph) collateral(n *node) *standing {
 			if o == nil || scope.Cloud != n.key.Cloud || g.shelves[scope].kind.Ownership == resource.Part {
 				continue
 			}
-			if other := g.byObject[o]; other == nil && n.action == Replace || other != nil && !other.dying() {
-				why := &standing{Failed, ReasonInvalid, fmt.Sprintf("OpenStack would delete %s along with it; detach that, or remove both from Git", g.describe(n.key.Cloud, o))}
+			if other := g.byObject[o]; other == nil && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
+				why := &standing{Failed, ReasonInvalid, fmt.Sprintf("OpenStack would delete %s along with it; undo the change, or remove both from Git", g.describe(n.key.Cloud, o))}
 				if other != nil && other.state == Held {
 					why.state, why.reason = Held, ReasonInUse
 				}

@@ -85,6 +85,12 @@ func stateOf(o *resource.Object) standing {
 	return standing{state: Ready}
 }
 
+// stalled reports whether the object is ready, but not in the way that its spec needs.
+func (n *node) stalled() bool {
+	s, ok := n.r.Spec.(resource.Staller)
+	return ok && n.object.State == resource.Ready && s.Stalled(n.object)
+}
+
 // policy is that of the manifest which the node belongs to now.
 func (n *node) policy() resource.Policy {
 	switch {

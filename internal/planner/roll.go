@@ -114,7 +114,7 @@ func (d *draft) healthOf(n *node, checks []*node) (h health, why string, until t
 	switch {
 	case n.object == nil:
 		return down, "is missing", until
-	case n.object.State != resource.Ready:
+	case n.object.State != resource.Ready || n.stalled():
 		return down, "is " + n.object.Status, until
 	}
 	if len(checks) > 0 {
