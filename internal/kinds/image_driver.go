@@ -43,7 +43,7 @@ func imageObject(s *session, a attributes) *resource.Object {
 		o.State = resource.Ready
 	case "queued":
 		if o.Marker != nil && !o.Foreign {
-			o.State, o.Unfinished = resource.Ready, "upload the image's data"
+			o.Unfinished = "upload the image's data"
 		}
 	case "saving", "importing":
 		o.State = resource.Busy

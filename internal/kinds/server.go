@@ -226,6 +226,11 @@ func (s *Server) checkResize(have *Server) error {
 	return s.checkFlavor()
 }
 
+// Stalled implements resource.Staller.
+func (s *Server) Stalled(have *resource.Object) bool {
+	return have.Unfinished != "" || s.PowerState != powerStopped && have.Spec.(*Server).PowerState == powerStopped
+}
+
 // Cost implements resource.Coster.
 func (s *Server) Cost() map[string]int {
 	cost := map[string]int{"instances": 1}
