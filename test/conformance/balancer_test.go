@@ -1,0 +1,3 @@
+package conformance
+
+func balancerRows() []row { return nil }

@@ -1,0 +1,3 @@
+package conformance
+
+func computeRows() []row { return nil }

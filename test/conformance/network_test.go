@@ -1,0 +1,3 @@
+package conformance
+
+func networkRows() []row { return nil }

@@ -1,0 +1,147 @@
+package rig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Doc returns one manifest. Its name is "Kind/name", spec is the inside of a YAML flow mapping, and policy, if given, too.
+func Doc(name, spec string, policy ...string) string {
+	kind, name, _ := strings.Cut(name, "/")
+	return fmt.Sprintf("\n---\napiVersion: osgitops/v1\nkind: %s\nmetadata: {name: %q}\npolicy: {%s}\nspec: {%s}\n", kind, name, strings.Join(policy, ", "), spec)
+}
+
+// Example returns the manifests of a folder under manifests/, as one text.
+func Example(name string) string {
+	files, _ := filepath.Glob(filepath.Join(Root(), "manifests", name, "*.yaml"))
+	var text strings.Builder
+	for _, file := range files {
+		data, _ := os.ReadFile(file)
+		text.WriteString("\n---\n" + string(data))
+	}
+	return text.String()
+}
+
+// Load reads manifests, which must be valid.
+func (p *Project) Load(manifests string) []*resource.Resource {
+	p.T.Helper()
+	clouds := compose.Clouds{Default: p.Cloud}
+	for name := range p.Clouds {
+		if name != "" {
+			clouds.Extra = append(clouds.Extra, name)
+		}
+	}
+	desired, err := reconcile.Load(p.T.Context(), fstest.MapFS{"test.yaml": {Data: []byte(manifests)}}, ".", manifest.Options{Kinds: p.Kinds}, clouds)
+	require.NoError(p.T, err)
+	return desired.Resources
+}
+
+// Plan returns what a pass would do, and writes nothing.
+func (p *Project) Plan(manifests string) *planner.Plan {
+	p.T.Helper()
+	result, err := p.Pass(p.T.Context(), reconcile.Request{Desired: p.Load(manifests), Guards: p.Guards, ReadOnly: true})
+	require.NoError(p.T, err)
+	return result.Last
+}
+
+// Try runs one pass with the given approval codes, and asks nothing of its outcome.
+func (p *Project) Try(manifests string, codes ...string) *reconcile.Result {
+	p.T.Helper()
+	guards := p.Guards
+	guards.Codes = codes
+	result, err := p.Pass(p.T.Context(), reconcile.Request{Desired: p.Load(manifests), Guards: guards, Confirm: func(*planner.Plan) bool { return true }})
+	require.NoError(p.T, err)
+	return result
+}
+
+// Apply runs one pass, which must leave everything ready and nothing to do.
+func (p *Project) Apply(manifests string, codes ...string) *reconcile.Result {
+	p.T.Helper()
+	result := p.Try(manifests, codes...)
+	require.Empty(p.T, Troubles(result.Last), "after: %s", Steps(result.Done))
+	return result
+}
+
+// Approve applies manifests with the code for whatever their plan holds.
+func (p *Project) Approve(manifests string) *reconcile.Result {
+	p.T.Helper()
+	return p.Apply(manifests, p.Plan(manifests).Approval)
+}
+
+// Idle runs a pass that must find nothing to do, and write nothing.
+func (p *Project) Idle(manifests string) {
+	p.T.Helper()
+	before := p.Writes()
+	require.Empty(p.T, Troubles(p.Try(manifests).First))
+	require.Equal(p.T, before, p.Writes(), "writes")
+}
+
+// Destroy deletes all that the owner has, as the command does, and must leave nothing of it.
+func (p *Project) Destroy() {
+	p.T.Helper()
+	guards := p.Guards
+	guards.ApproveAll = true
+	result, err := p.Pass(p.T.Context(), reconcile.Request{Guards: guards, Confirm: func(*planner.Plan) bool { return true }})
+	require.NoError(p.T, err)
+	require.Empty(p.T, Troubles(result.Last))
+}
+
+// Steps gives steps as sorted lines such as "create Network/web".
+func Steps(steps []*planner.Step) (lines []string) {
+	for _, step := range steps {
+		lines = append(lines, fmt.Sprintf("%s %s", step.Action, step.Key))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// Troubles gives a line for all that is not ready in a plan, such as "Server/db held: ...".
+func Troubles(plan *planner.Plan) (lines []string) {
+	for _, err := range plan.Errors {
+		lines = append(lines, err.Error())
+	}
+	for _, s := range plan.Standings {
+		if s.State != planner.Ready {
+			lines = append(lines, fmt.Sprintf("%s %s: %s", s.Key, s.State, s.Message))
+		}
+	}
+	return lines
+}
+
+// Standing returns how the resource named "Kind/name" stands in a plan, which must have it.
+func (p *Project) Standing(plan *planner.Plan, name string) *planner.Standing {
+	p.T.Helper()
+	i := slices.IndexFunc(plan.Standings, func(s *planner.Standing) bool { return s.Key.String() == name })
+	require.NotEqual(p.T, -1, i, "the plan has no %s", name)
+	return plan.Standings[i]
+}
+
+// ID returns the cloud's ID of the resource named "Kind/name" at the end of a pass.
+func (p *Project) ID(result *reconcile.Result, name string) string {
+	p.T.Helper()
+	s := p.Standing(result.Last, name)
+	require.NotNil(p.T, s.Object, "%s has no object: %s", name, s.Message)
+	return s.Object.ID
+}
+
+// Eventually waits until the cloud has caught up with something that was done by hand.
+func (p *Project) Eventually(what string, done func() bool) {
+	p.T.Helper()
+	tick := p.Executor.WithDefaults().Tick
+	for end := time.Now().Add(2 * time.Minute); !done(); time.Sleep(5 * tick) {
+		require.True(p.T, time.Now().Before(end), "gave up waiting until %s", what)
+	}
+}

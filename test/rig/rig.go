@@ -1,0 +1,171 @@
+// Package rig gives a test a project of its own and runs passes in it: on the simulator, or with the build tag `lab` on the lab.
+package rig
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/observer"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+// Options say what a test needs. The zero value is a plain member of a new project, and the owner "test".
+type Options struct {
+	// Admin logs in as the administrator, whose project all such tests on the lab share: their names must differ.
+	Admin bool
+	Owner string
+	// Simulator tunes the simulator. A test that sets it runs there, whatever the build tags.
+	Simulator *simulator.Options
+	// Beside puts a second owner into an existing project.
+	Beside *Project
+	// Durable keeps the state in a file, and not in memory.
+	Durable bool
+}
+
+// Project is one owner in one project.
+type Project struct {
+	*reconcile.Reconciler
+	T testing.TB
+	// Sim is nil on the lab.
+	Sim *simulator.Cloud
+	// Name is the project's. CloudsFile is a clouds.yaml whose entry Cloud leads to it.
+	Name, CloudsFile, Cloud string
+	StateFile               string
+	// Guards are those of every pass. They begin as a host's defaults, with Retry as `apply` has it.
+	Guards planner.Guards
+
+	writes, requests atomic.Int64
+	hand             *cloud.Client
+}
+
+// Root is the repository's top folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Simulated returns a project on a simulator of its own, for tests that inject faults.
+func Simulated(t testing.TB) *Project {
+	return New(t, Options{Simulator: &simulator.Options{Hosts: 10}})
+}
+
+// New returns a project. On the lab, what the owner has is destroyed when the test ends.
+func New(t testing.TB, o Options) *Project {
+	t.Helper()
+	p := &Project{T: t, Name: "test-" + strings.ToLower(rand.Text()[:10]), Cloud: "openstack", Guards: planner.Guards{MaxDeletes: 10, Retry: true}}
+	p.CloudsFile, p.StateFile = filepath.Join(t.TempDir(), "clouds.yaml"), filepath.Join(t.TempDir(), "state.db")
+	owner := cmp.Or(o.Owner, "test")
+	switch {
+	case o.Beside != nil:
+		p.Sim, p.Name, p.CloudsFile = o.Beside.Sim, o.Beside.Name, o.Beside.CloudsFile
+	case OnLab && o.Simulator == nil:
+		clouds, err := exec.Command(filepath.Join(Root(), "lab", "lab"), "project", p.Name).Output()
+		require.NoError(t, err, "is the lab up? Start it with: lab/lab up")
+		require.NoError(t, os.WriteFile(p.CloudsFile, clouds, 0o600))
+	default:
+		p.Sim = simulator.New(*cmp.Or(o.Simulator, &simulator.Options{}))
+		t.Cleanup(p.Sim.Close)
+		require.NoError(t, os.WriteFile(p.CloudsFile, p.Sim.CloudsYAML(p.Name), 0o600))
+	}
+	if o.Admin {
+		p.Cloud, owner = "admin", cmp.Or(o.Owner, p.Name)
+	}
+
+	p.hand = p.client(nil)
+	counted := p.client(func(service cloud.Service, method string, _ int, _ time.Duration) {
+		if p.requests.Add(1); service != cloud.Identity && method != http.MethodGet && method != http.MethodHead {
+			p.writes.Add(1)
+		}
+	})
+	p.Reconciler = &reconcile.Reconciler{
+		Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{"": kinds.Connect(counted)}},
+		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{Patience: 3 * time.Minute},
+	}
+	if o.Durable {
+		p.OpenState()
+	}
+	if p.Sim != nil {
+		p.Executor = executor.Options{Tick: time.Millisecond, Patience: 10 * time.Second}
+	} else {
+		t.Cleanup(func() {
+			_, _ = p.Pass(context.Background(), reconcile.Request{Guards: planner.Guards{ApproveAll: true, Retry: true}})
+		})
+	}
+	return p
+}
+
+func (p *Project) client(observe func(cloud.Service, string, int, time.Duration)) *cloud.Client {
+	options := cloud.Options{Name: p.Cloud, File: p.CloudsFile, Getenv: func(string) string { return "" }, Observe: observe}
+	if p.Sim != nil {
+		options.RetryDelay = time.Millisecond
+	}
+	client, err := cloud.New(options)
+	require.NoError(p.T, err)
+	return client
+}
+
+// OpenState closes the state, and opens StateFile as a restarted program would.
+func (p *Project) OpenState() {
+	require.NoError(p.T, p.Store.Close())
+	store, err := statestore.Open(p.StateFile, p.Owner)
+	require.NoError(p.T, err)
+	p.T.Cleanup(func() { _ = store.Close() })
+	p.Store = store
+}
+
+// LoseState forgets every record.
+func (p *Project) LoseState() { p.Store = statestore.Memory() }
+
+// Writes counts the writes that passes have sent so far.
+func (p *Project) Writes() int { return int(p.writes.Load()) }
+
+// Requests counts reads and logins too.
+func (p *Project) Requests() int { return int(p.requests.Load()) }
+
+// ByHand makes a call as a person would, outside any pass, and returns the reply. The path is as in cloud.Request, and may
+// have a query. Nova and Cinder are asked for a recent microversion.
+func (p *Project) ByHand(service cloud.Service, method, path string, body any) map[string]any {
+	p.T.Helper()
+	request := cloud.Request{Service: service, Method: method, Body: body, Prefer: map[cloud.Service]string{cloud.Compute: "2.79", cloud.Volume: "3.59"}[service]}
+	path, query, _ := strings.Cut(path, "?")
+	request.Path = path
+	request.Query, _ = url.ParseQuery(query)
+	if method == http.MethodPatch {
+		request.ContentType = "application/openstack-images-v2.1-json-patch"
+	}
+	var reply map[string]any
+	var out any
+	if method == http.MethodGet || method == http.MethodPost && !strings.HasSuffix(path, "/action") {
+		out = &reply
+	}
+	require.NoError(p.T, p.hand.Do(p.T.Context(), request, out), "%s %s", method, path)
+	return reply
+}
+
+// Make posts one object by hand, wrapped in key, and returns its ID.
+func (p *Project) Make(service cloud.Service, path, key string, object map[string]any) string {
+	p.T.Helper()
+	return fmt.Sprint(p.ByHand(service, http.MethodPost, path, map[string]any{key: object})[key].(map[string]any)["id"])
+}
