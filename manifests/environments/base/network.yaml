@@ -1,0 +1,24 @@
+apiVersion: osgitops/v1
+kind: Router
+metadata: {name: site}
+spec:
+  externalNetwork: public
+---
+apiVersion: osgitops/v1
+kind: Network
+metadata: {name: site}
+---
+apiVersion: osgitops/v1
+kind: Subnet
+metadata: {name: site}
+spec:
+  network: site
+  cidr: 10.40.0.0/24
+  router: site
+---
+apiVersion: osgitops/v1
+kind: SecurityGroup
+metadata: {name: web}
+spec:
+  rules:
+    - {protocol: tcp, ports: 80, remoteIPPrefix: 10.40.0.0/24}

@@ -1,0 +1,6 @@
+# Three larger machines, kept on different hosts where the cloud can.
+namePrefix: production-
+resources:
+  - ../base
+patches:
+  - path: web.yaml

@@ -1,0 +1,8 @@
+apiVersion: osgitops/v1
+kind: MachineGroup
+metadata: {name: web}
+spec:
+  replicas: 3
+  antiAffinity: soft
+  template:
+    flavor: m1.small
