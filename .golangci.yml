@@ -1,0 +1,133 @@
+version: "2"
+
+run:
+  timeout: 15m
+  allow-serial-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocritic
+    - makezero
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: the planner has no clock; the time is part of its input
+
+    # What each package may know. See docs/architecture.md.
+    depguard:
+      rules:
+        resource:
+          files: ["**/internal/resource/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/osgitops/osgitops, desc: the vocabulary depends on no other package}
+        planner:
+          list-mode: strict
+          files: ["**/internal/planner/*.go", "!$test"]
+          allow: [$gostd, github.com/osgitops/osgitops/internal/resource$]
+        pure:
+          files: ["**/internal/planner/*.go", "!$test"]
+          deny:
+            - {pkg: os, desc: the planner does no I/O}
+            - {pkg: io, desc: the planner does no I/O}
+            - {pkg: net$, desc: the planner does no I/O}
+            - {pkg: net/http, desc: the planner does no I/O}
+            - {pkg: syscall, desc: the planner does no I/O}
+            - {pkg: log, desc: the planner does no I/O}
+            - {pkg: math/rand, desc: the same input gives the same plan}
+            - {pkg: crypto/rand, desc: the same input gives the same plan}
+        executor:
+          list-mode: strict
+          files: ["**/internal/executor/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/osgitops/osgitops/internal/planner$
+            - github.com/osgitops/osgitops/internal/resource$
+        over-the-vocabulary:
+          list-mode: lax
+          files:
+            - "**/internal/cloud/*.go"
+            - "**/internal/observer/*.go"
+            - "**/internal/source/*.go"
+            - "**/internal/statestore/*.go"
+            - "!$test"
+          allow:
+            - github.com/osgitops/osgitops/internal/resource$
+            - github.com/osgitops/osgitops/internal/textfile$
+          deny:
+            - {pkg: github.com/osgitops/osgitops, desc: this package names no kind and knows nothing of a pass}
+        specs:
+          list-mode: lax
+          files: ["**/internal/compose/*.go", "**/internal/manifest/**", "!$test"]
+          allow:
+            - github.com/osgitops/osgitops/internal/compose$
+            - github.com/osgitops/osgitops/internal/kinds$
+            - github.com/osgitops/osgitops/internal/manifest
+            - github.com/osgitops/osgitops/internal/resource$
+            - github.com/osgitops/osgitops/internal/textfile$
+          deny:
+            - {pkg: github.com/osgitops/osgitops, desc: "reading and expanding manifests needs no cloud, state or plan"}
+        kinds:
+          list-mode: lax
+          files: ["**/internal/kinds/*.go", "!$test"]
+          allow:
+            - github.com/osgitops/osgitops/internal/cloud$
+            - github.com/osgitops/osgitops/internal/download$
+            - github.com/osgitops/osgitops/internal/resource$
+          deny:
+            - {pkg: github.com/osgitops/osgitops, desc: a kind knows its API and nothing of a pass}
+        simulator:
+          files: ["**/internal/simulator/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/osgitops/osgitops, desc: the simulator must not share the product's mistakes}
+        gophercloud:
+          files: [$all, "!**/internal/cloud/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/gophercloud, desc: go through internal/cloud}
+        go-git:
+          list-mode: lax
+          files: [$all, "!**/internal/source/**", "!**/internal/manifest/*.go"]
+          deny:
+            - {pkg: github.com/go-git, desc: go through internal/source}
+        ignore-matcher:
+          list-mode: lax
+          files: ["**/internal/manifest/*.go"]
+          allow: [github.com/go-git/go-git/v5/plumbing/format/gitignore$]
+          deny:
+            - {pkg: github.com/go-git, desc: manifests come as an fs.FS}
+        bbolt:
+          files: [$all, "!**/internal/statestore/*.go"]
+          deny:
+            - {pkg: go.etcd.io/bbolt, desc: go through internal/statestore}
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: ^internal/planner/}
+      - {linters: [forbidigo, bodyclose], path: _test\.go$}

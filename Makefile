@@ -1,0 +1,56 @@
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
+COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+
+# The race detector needs cgo, and so a C compiler.
+RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+SCRIPTS = $(shell grep -rlE '^.!/.*(bash|sh)$$' .ci lab deploy)
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build demo test lint lint-go lint-scripts test-lab bench docs package tools clean
+
+build:
+	$(BUILD) -o bin/osgitops ./cmd/osgitops
+
+demo: build
+	bin/osgitops demo
+
+# Needs only Go, make and git.
+test:
+	go test $(RACE) -timeout 15m ./...
+
+# Needs the programs that `make tools` installs.
+lint: lint-go lint-scripts
+
+lint-go:
+	@unformatted=$$(gofmt -l $$(go list -tags lab -f '{{.Dir}}/*.go' ./...)) && [ -z "$$unformatted" ] || \
+		{ echo "not formatted; run gofmt -w" $$unformatted >&2; exit 1; }
+	go vet ./...
+	go vet -tags lab ./...
+	golangci-lint run
+	golangci-lint run --build-tags lab
+
+# Debian 12 has no ruff; pyflakes makes the most important of its checks.
+lint-scripts:
+	shellcheck $(SCRIPTS)
+	if command -v ruff >/dev/null; then ruff check lab bench && ruff format --check lab bench; else pyflakes3 lab bench; fi
+	mypy
+
+# Needs the lab (lab/lab up) and the Debian packages that .ci/run lists. The tests mostly wait for
+# OpenStack, but more of them at once than this starve it on two cores.
+test-lab:
+	selected=$$(.ci/lab-tests) && go test -tags lab -count 1 -p 2 -parallel 4 -timeout 20m $$selected
+
+bench:
+	go test -run '^$$' -bench . -benchmem -timeout 30m ./test/bench
+
+# Fails if a generated page is stale. `make docs UPDATE=1` writes the pages again.
+docs:
+	UPDATE=$(UPDATE) go test -count 1 $$(grep -rl --include '*_test.go' '"UPDATE"' cmd internal test | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+
+tools:
+	.ci/tools
+
+clean:
+	rm -rf bin dist
