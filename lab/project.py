@@ -22,7 +22,9 @@ class Keystone:
         self.headers = {"Content-Type": "application/json"}
         admin = {"name": "admin", "domain": {"id": "default"}}
         identity = {"methods": ["password"], "password": {"user": {**admin, "password": PASSWORD}}}
-        reply = self.call("POST", "auth/tokens?nocatalog", {"auth": {"identity": identity, "scope": {"project": admin}}})
+        reply = self.call(
+            "POST", "auth/tokens?nocatalog", {"auth": {"identity": identity, "scope": {"project": admin}}}
+        )
         self.headers["X-Auth-Token"] = reply.headers["X-Subject-Token"]
 
     def call(self, method: str, path: str, body: object = None) -> http.client.HTTPResponse:
