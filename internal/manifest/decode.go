@@ -25,12 +25,12 @@ type decoder struct {
 }
 
 func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
-	if d.failed = true; len(d.problems) <= maxProblems {
+	if d.failed = true; !d.flooded() {
 		key := d.m.Key
 		if key.Name == "" || len(key.Name) > 253 || strings.ContainsFunc(key.Name, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			key = resource.Key{}
 		}
-		d.problems = append(d.problems, resource.Problem{Position: d.place(at), Key: key, Message: fmt.Sprintf(format, args...)})
+		d.note(resource.Problem{Position: d.place(at), Key: key, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -111,7 +111,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	if i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short }); i >= 0 {
 		short = fields[i]
 	}
-	before := len(d.problems)
+	before := d.errors
 	switch {
 	case short != nil && (n.Kind == yaml.ScalarNode || short.Ref != "" && len(n.Content) == 2 && tree.Get(n, "existing") != nil):
 		d.value(n, short.Of(v), short)
@@ -122,7 +122,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	default:
 		d.fields(n, v, fields)
 	}
-	if len(d.problems) > before {
+	if d.errors > before {
 		return
 	}
 	// An empty reference or filter must not pass for one that was left out, which often means "any".
@@ -170,7 +170,7 @@ func (d *decoder) explicitZero(n *yaml.Node, v reflect.Value, f *resource.Field)
 }
 
 func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
-	if d.failed = true; len(d.problems) > maxProblems {
+	if d.failed = true; d.flooded() {
 		return
 	}
 	var names []string

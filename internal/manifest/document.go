@@ -60,7 +60,8 @@ func (r *reading) add(doc document) {
 		items = []*yaml.Node{doc.root}
 	}
 	for _, item := range items {
-		if len(r.problems) > maxProblems {
+		if r.flooded() {
+			r.manifests = append(r.manifests, &resource.Manifest{})
 			return
 		}
 		d := decoder{reading: r, document: doc, m: &resource.Manifest{Position: doc.place(item)}}
@@ -100,7 +101,7 @@ func (d *decoder) read(faults []*tree.Fault) bool {
 		d.report(faults)
 		return true
 	default:
-		d.problems = append(d.problems, resource.Problem{Position: d.m.Position, Warning: true,
+		d.note(resource.Problem{Position: d.m.Position, Warning: true,
 			Message: fmt.Sprintf("skipped %.64q of %.64q, which is for another program", kind, version)})
 		return false
 	}
@@ -142,7 +143,7 @@ func (d *decoder) translate() {
 		return
 	}
 	for _, w := range t.Warnings {
-		d.problems = append(d.problems, resource.Problem{Position: d.place(w.Node), Key: d.m.Key, Message: w.Message, Warning: true})
+		d.note(resource.Problem{Position: d.place(w.Node), Key: d.m.Key, Message: w.Message, Warning: true})
 	}
 	if d.root, d.m.After = t.Root, t.After; t.Lookup {
 		d.m.Existing = &resource.Filter{}
@@ -188,11 +189,13 @@ func (d *decoder) native() {
 // check reports faults in values. After a field failed to decode, it trusts only those that concern one value alone.
 func (d *decoder) check(under string, value any) {
 	for _, e := range resource.Check(value) {
-		if !d.failed || strings.HasPrefix(e.Message, e.Path+": ") {
-			if under == "policy" {
-				e.Message = "policy." + e.Message
-			}
-			d.problems = append(d.problems, d.m.Problem(strings.TrimSuffix(under+"."+e.Path, "."), "%s", e.Message))
+		p := d.m.Problem(strings.TrimSuffix(under+"."+e.Path, "."), "%s", e.Message)
+		if under == "policy" {
+			p.Message = "policy." + p.Message
+		}
+		if !d.flooded() && (!d.failed || strings.HasPrefix(e.Message, e.Path+": ") &&
+			!slices.ContainsFunc(d.problems, func(known resource.Problem) bool { return known.Position == p.Position })) {
+			d.note(p)
 		}
 	}
 }

@@ -64,6 +64,7 @@ type reading struct {
 	*loader
 	manifests []*resource.Manifest
 	problems  resource.Problems
+	errors    int
 	// userData lists the files that its manifests name as content.
 	userData  []string
 	followers []follower
@@ -197,7 +198,7 @@ func (r *reading) parseWhole(name string, text []byte) (documents []*yaml.Node, 
 
 func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *tree.Fault], use func(*yaml.Node)) bool {
 	for root, fault := range documents {
-		if fault == nil && len(r.problems) > maxProblems {
+		if fault == nil && r.flooded() {
 			fault = tree.Faultf(root, "there are more than %d problems; the rest of the file was not read", maxProblems)
 		}
 		if fault != nil {
@@ -211,10 +212,22 @@ func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *tree.Fault
 	return true
 }
 
+// note adds a problem. Warnings past the limit are dropped, and never crowd out an error.
+func (r *reading) note(p resource.Problem) {
+	if !p.Warning {
+		r.errors++
+	} else if len(r.problems) > maxProblems {
+		return
+	}
+	r.problems = append(r.problems, p)
+}
+
+func (r *reading) flooded() bool { return r.errors > maxProblems }
+
 // unreadable reports a fault that hides what a file defines.
 func (r *reading) unreadable(name string, fault *tree.Fault) {
 	at := resource.Position{File: name, Line: fault.Line, Column: fault.Column}
-	r.problems = append(r.problems, resource.Problem{Position: at, Message: fault.Message})
+	r.note(resource.Problem{Position: at, Message: fault.Message})
 	r.manifests = append(r.manifests, &resource.Manifest{Position: at})
 }
 

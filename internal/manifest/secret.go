@@ -121,7 +121,7 @@ func (d *decoder) fillSecret(secret *compose.Secret) {
 				d.fail(n, "a key of %s has no value; put a value that starts with # or & in quotes", field)
 			case isEncrypted(n) && !d.Keyless && secret.Locked == "":
 				secret.Locked = d.lock(n).Error()
-				d.problems = append(d.problems, resource.Problem{Position: d.place(n), Key: d.m.Key, Warning: true,
+				d.note(resource.Problem{Position: d.place(n), Key: d.m.Key, Warning: true,
 					Message: "it cannot be decrypted: " + secret.Locked})
 			case field == "data" && !isEncrypted(n):
 				raw, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))

@@ -38,7 +38,7 @@ func (s *stager) document(at source, isPatch bool) map[string]any {
 
 // hides reports whether what lies under a key may be secret.
 func (v staging) hides(key string) bool {
-	return key == "userData" || key == "stringData" || key == "data" && !v.isConfigMap
+	return tree.HoldsSecrets(key) && !v.isConfigMap
 }
 
 func (v staging) value(key string, n *yaml.Node, hidden bool) any {

@@ -61,13 +61,13 @@ func (e *expander) expand(n *yaml.Node, depth int, anchored bool) (*yaml.Node, e
 // Merge carries out the merge keys under a node. It returns a fault for each key that is repeated or is no text, and
 // for each tag, all of which would otherwise lose something in silence.
 func Merge(n *yaml.Node) (faults []*Fault) {
-	merge(n, &faults)
+	merge(n, false, &faults)
 	return faults
 }
 
 const maxFaults = 100
 
-func merge(n *yaml.Node, faults *[]*Fault) {
+func merge(n *yaml.Node, secret bool, faults *[]*Fault) {
 	add := func(at *yaml.Node, format string, args ...any) {
 		if len(*faults) < maxFaults {
 			*faults = append(*faults, Faultf(at, format, args...))
@@ -78,8 +78,8 @@ func merge(n *yaml.Node, faults *[]*Fault) {
 	default:
 		add(n, "YAML tags are not supported; put a text that starts with ! in quotes")
 	}
-	for _, child := range n.Content {
-		merge(child, faults)
+	for i, child := range n.Content {
+		merge(child, secret || n.Kind == yaml.MappingNode && i%2 == 1 && HoldsSecrets(n.Content[i-1].Value), faults)
 	}
 	if n.Kind != yaml.MappingNode {
 		return
@@ -94,6 +94,8 @@ func merge(n *yaml.Node, faults *[]*Fault) {
 			sources = append(sources, value.Content...)
 		case key.Tag == "!!merge":
 			sources = append(sources, value)
+		case first != nil && secret:
+			add(key, "a key is repeated; it is first at line %d, column %d", first.Line, first.Column)
 		case first != nil && (key.Value == "apiVersion" || key.Value == "kind"):
 			add(key, "the key %q is repeated; it is first at line %d, column %d; is a --- missing between two documents?",
 				key.Value, first.Line, first.Column)
