@@ -1,0 +1,106 @@
+// Package host turns settings into what a pass needs: the clouds, the guards, and the way to read manifests. The commands and
+// the daemon share it, so that they plan alike. It uses no network until a pass does.
+package host
+
+import (
+	"context"
+	"io/fs"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/observer"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+// Options are what the settings do not say. The zero value has the defaults.
+type Options struct {
+	Getenv  func(string) string
+	Version string
+	// Tick is the unit of every delay; a simulated cloud needs only a short one.
+	Tick time.Duration
+	// Observe hears of every request to a cloud.
+	Observe func(service cloud.Service, method string, code int, took time.Duration)
+}
+
+// Host is one installation's way to its clouds.
+type Host struct {
+	*settings.Settings
+	observer.Observer
+	// Clients are those behind the observer's clouds. The default cloud has the empty name.
+	Clients map[string]*cloud.Client
+
+	tick  time.Duration
+	names compose.Clouds
+}
+
+// Connect reads the credentials of every cloud that the settings name.
+func Connect(s *settings.Settings, o Options) (*Host, error) {
+	h := &Host{
+		Settings: s, Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
+		Clients: map[string]*cloud.Client{}, tick: o.Tick,
+	}
+	for i, entry := range append([]string{s.Cloud}, s.ExtraClouds...) {
+		if i > 0 && entry == h.names.Default {
+			continue
+		}
+		client, err := cloud.New(cloud.Options{
+			Name: entry, File: s.CloudsFile, Getenv: o.Getenv, MaxConcurrency: s.MaxConcurrency, Timeout: s.Timeout,
+			RetryDelay: o.Tick, UserAgent: "osgitops/" + o.Version, Observe: o.Observe,
+		})
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			entry, h.names = "", compose.Clouds{Default: client.Name(), Extra: s.ExtraClouds}
+		}
+		h.Clients[entry], h.Clouds[entry] = client, kinds.Connect(client)
+	}
+	return h, nil
+}
+
+// Reconciler returns one that keeps its records in store.
+func (h *Host) Reconciler(store *statestore.Store) *reconcile.Reconciler {
+	return &reconcile.Reconciler{Observer: h.Observer, Owner: h.Owner, Store: store, Executor: executor.Options{Concurrency: h.MaxConcurrency, Tick: h.tick}}
+}
+
+// Guards returns the host's limits on a plan.
+func (h *Host) Guards() planner.Guards {
+	return planner.Guards{Drift: resource.Drift(h.Drift), MaxDeletes: h.MaxDeletes}
+}
+
+// Load reads the manifests under dir, and decrypts their secrets.
+func (h *Host) Load(ctx context.Context, fsys fs.FS, dir string) (*reconcile.Desired, error) {
+	return reconcile.Load(ctx, fsys, dir, manifest.Options{Kinds: h.Kinds, AgeKeyFile: h.AgeKeyFile}, h.names)
+}
+
+// LoadUntrusted is Load with no key. Secrets that are encrypted as in trusted count as unchanged.
+func (h *Host) LoadUntrusted(ctx context.Context, fsys fs.FS, dir string, trusted *reconcile.Desired) (*reconcile.Desired, error) {
+	known := map[string]string{}
+	for _, m := range trusted.Manifests {
+		if secret, ok := m.Spec.(*compose.Secret); ok {
+			for _, p := range secret.Values {
+				known[p.Source] = p.Digest
+			}
+		} else if m.Spec != nil {
+			resource.EachPayload(m.Spec, func(p *resource.Payload, _ resource.Place) { known[p.Source] = p.Digest })
+		}
+	}
+	return reconcile.Load(ctx, fsys, dir, manifest.Options{Kinds: h.Kinds, Keyless: true, Known: known}, h.names)
+}
+
+// Key returns a manifest's key as its resources have it.
+func (h *Host) Key(m *resource.Manifest) resource.Key {
+	key := m.Key
+	if key.Cloud == h.names.Default {
+		key.Cloud = ""
+	}
+	return key
+}

@@ -1,0 +1,162 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// Where a package's instances keep their files.
+const (
+	ConfigRoot = "/etc/osgitops"
+	StateRoot  = "/var/lib/osgitops"
+)
+
+// Loader gathers settings from flags, the environment and the settings file, in that order of precedence.
+type Loader struct {
+	Getenv                func(string) string
+	ConfigRoot, StateRoot string
+
+	flags map[string]string
+}
+
+// NewLoader returns a loader for this host.
+func NewLoader(getenv func(string) string) *Loader {
+	return &Loader{Getenv: getenv, ConfigRoot: ConfigRoot, StateRoot: StateRoot, flags: map[string]string{}}
+}
+
+// AddFlags gives a command the flags of some groups.
+func (l *Loader) AddFlags(flags *pflag.FlagSet, groups Group) {
+	for _, row := range Defaults().table() {
+		if row.group&groups == 0 {
+			continue
+		}
+		usage := row.usage
+		if row.otherwise != "" {
+			usage += " (default: " + row.otherwise + ")"
+		}
+		added := flags.VarPF(flag{row, l.flags}, row.name, "", usage)
+		if _, ok := row.value.(toggle); ok {
+			added.NoOptDefVal = "true"
+		}
+	}
+}
+
+// flag notes what was typed, so that every Load lays it over the file as that then is.
+type flag struct {
+	setting
+	given map[string]string
+}
+
+func (f flag) String() string { return cmp.Or(f.given[f.name], f.initial) }
+
+func (f flag) Type() string {
+	if _, ok := f.value.(toggle); ok {
+		return "bool"
+	}
+	return "value"
+}
+
+func (f flag) Set(s string) error {
+	if _, repeats := f.value.(list); repeats {
+		s = f.given[f.name] + "," + s
+	}
+	f.given[f.name] = s
+	return nil
+}
+
+// entry is a setting's text, with the place that gave it and the folder that its paths are relative to.
+type entry struct{ text, where, folder string }
+
+// Variable is the name of a setting in the environment.
+func Variable(name string) string {
+	return "OSGITOPS_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+// Load reads the settings as they are now.
+func (l *Loader) Load() (*Settings, error) { return l.load("") }
+
+func (l *Loader) load(instance string) (*Settings, error) {
+	s := Defaults()
+	s.Instance, s.AgeKeyFile = instance, l.Getenv("SOPS_AGE_KEY_FILE")
+	given := map[string]entry{}
+	for _, row := range s.table() {
+		if text, ok := l.flags[row.name]; ok {
+			given[row.name] = entry{text: text, where: "--" + row.name}
+		} else if text := l.Getenv(Variable(row.name)); text != "" {
+			given[row.name] = entry{text: text, where: Variable(row.name)}
+		}
+	}
+	if err := l.set(s, given); err != nil {
+		return nil, err
+	}
+	if s.Config == "" && s.Instance != "" {
+		s.Config = filepath.Join(l.ConfigRoot, s.Instance+".yaml")
+	}
+	if s.Config != "" {
+		filed, err := readFile(s.Config, s.table())
+		if err != nil {
+			return nil, err
+		}
+		// A source that was typed replaces the file's, of either sort.
+		if given["repo"].text != "" || given["dir"].text != "" {
+			delete(filed, "repo")
+			delete(filed, "dir")
+		}
+		for name := range given {
+			delete(filed, name)
+		}
+		if err := l.set(s, filed); err != nil {
+			return nil, err
+		}
+	}
+	if folder := l.stateFolder(s.Instance); s.State == "" && s.Owner != "" && folder != "" {
+		s.State = filepath.Join(folder, s.Owner+".db")
+	}
+	return s, nil
+}
+
+func (l *Loader) set(s *Settings, entries map[string]entry) error {
+	for _, row := range s.table() {
+		e, ok := entries[row.name]
+		if !ok {
+			continue
+		}
+		if err := row.value.Set(l.locate(row, e)); err != nil {
+			return fmt.Errorf("%s: %w", e.where, err)
+		}
+	}
+	return nil
+}
+
+// locate returns an entry's text, and for a relative path the file that it means.
+func (l *Loader) locate(row setting, e entry) string {
+	if row.place == notPath || e.text == "" || filepath.IsAbs(e.text) {
+		return e.text
+	}
+	if folder := l.Getenv("CREDENTIALS_DIRECTORY"); folder != "" && row.place == credential {
+		if _, err := os.Stat(filepath.Join(folder, e.text)); err == nil {
+			return filepath.Join(folder, e.text)
+		}
+	}
+	return filepath.Join(e.folder, e.text)
+}
+
+func (l *Loader) stateFolder(instance string) string {
+	service, _, _ := strings.Cut(l.Getenv("STATE_DIRECTORY"), ":")
+	switch {
+	case service != "":
+		return service
+	case instance != "":
+		return filepath.Join(l.StateRoot, instance)
+	case l.Getenv("XDG_STATE_HOME") != "":
+		return filepath.Join(l.Getenv("XDG_STATE_HOME"), "osgitops")
+	case l.Getenv("HOME") != "":
+		return filepath.Join(l.Getenv("HOME"), ".local", "state", "osgitops")
+	}
+	return ""
+}
