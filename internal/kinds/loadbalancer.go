@@ -170,7 +170,7 @@ func (balancerDriver) object(s *session, a attributes) *resource.Object {
 	readMeta(a, spec, o)
 	o.Facts = map[string]any{"provider": spec.Provider, "operatingStatus": a.text("operating_status")}
 	if port := a.text("vip_port_id"); port != "" {
-		o.Facts["vipPortID"], o.Provides, o.Takes = port, []string{port}, []string{port}
+		o.Facts["vipPortID"], o.Provides = port, []string{port}
 	}
 	if spec.VIPAddress != "" {
 		o.Addresses = []resource.Address{{IP: spec.VIPAddress, Network: a.text("vip_network_id"), Subnet: a.text("vip_subnet_id")}}
