@@ -1,6 +1,9 @@
-VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
+# Three commits after v1.2.0 is v1.2.0+3.gSHA, which package managers sort after the release.
+VERSION ?= $(shell { git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.0-dev; } | sed -E 's/-([0-9]+)-g/+\1.g/')
 COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+ARCHITECTURES ?= amd64 arm64
+NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
@@ -48,6 +51,13 @@ bench:
 # Fails if a generated page is stale. `make docs UPDATE=1` writes the pages again.
 docs:
 	UPDATE=$(UPDATE) go test -count 1 $$(grep -rl --include '*_test.go' '"UPDATE"' cmd internal test | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+
+package: .tools/bin/nfpm
+	for arch in $(ARCHITECTURES); do GOOS=linux GOARCH=$$arch $(BUILD) -o dist/osgitops-linux-$$arch ./cmd/osgitops || exit; done
+	VERSION=$(VERSION) deploy/package/build $(ARCHITECTURES)
+
+.tools/bin/nfpm:
+	GOBIN=$(CURDIR)/.tools/bin go install $(NFPM)
 
 tools:
 	.ci/tools
