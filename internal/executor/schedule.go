@@ -95,6 +95,8 @@ func (s *schedule) makeReady(t *task) {
 		}
 		if l, ok := spec.(resource.Locker); ok && l.Lock() != "" {
 			t.lock = t.Key.Cloud + " " + l.Lock()
+		} else if t.Verb == planner.OpUpdate {
+			t.lock = t.Key.Cloud + " " + t.Object.ID // so that its parts are not written meanwhile
 		}
 		if b, ok := spec.(resource.Batcher); ok && t.Verb == planner.OpCreate && b.Batch() != "" {
 			t.batch = t.Key.Cloud + " " + t.Key.Kind + " " + b.Batch()

@@ -86,6 +86,7 @@ type (
 	// Coster gives the quota that an object uses.
 	Coster interface{ Cost() map[string]int }
 	// Locker names what accepts one write at a time. The lock is held until the object is no longer busy.
+	// An update of anything else holds the lock that is its object's ID.
 	Locker interface{ Lock() string }
 	// Batcher lets creates with the same non-empty batch go in one call.
 	Batcher interface{ Batch() string }
