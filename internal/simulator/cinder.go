@@ -3,6 +3,7 @@ package simulator
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 const volumeNotFound = "Volume %v could not be found."
@@ -208,7 +209,7 @@ func (c *Cloud) volumeRoutes(s *service) {
 	s.on("POST /volumes/*/metadata", write(func(q *call, old object) object { return merged(old, q.wrapped("metadata")) }))
 	s.on("PUT /volumes/*/metadata", write(func(q *call, _ object) object { return q.wrapped("metadata") }))
 	s.on("PUT /volumes/*/metadata/*", write(func(q *call, old object) object { return merged(old, q.wrapped("meta")) }))
-	s.on("DELETE /volumes/*/metadata/*", write(func(q *call, old object) object { return without(old, q.args[1]) }))
+	s.on("DELETE /volumes/*/metadata/*", write(func(q *call, old object) object { return without(old, strings.TrimSuffix(q.args[1], ".json")) }))
 }
 
 func (c *Cloud) snapshotRoutes(s *service) {

@@ -94,7 +94,7 @@ func (c *Cloud) volumeTypeRoutes(s *service) {
 	s.on("POST /types/*/extra_specs", func(q *call) (int, any) { return addExtraSpecs(q, unused(q)) })
 	s.on("DELETE /types/*/extra_specs/*", func(q *call) (int, any) {
 		r := unused(q)
-		r.set(object{"extra_specs": without(r.f["extra_specs"], q.args[1])})
+		r.set(object{"extra_specs": without(r.f["extra_specs"], strings.TrimSuffix(q.args[1], ".json"))})
 		return 202, nil
 	})
 }
