@@ -122,6 +122,9 @@ func (c entryChanges) marked(m *resource.Marker) entryChanges {
 // send changes the map at a path of Nova or Cinder entry by entry, so that what others add meanwhile stays.
 func (c entryChanges) send(ctx context.Context, s *session, service cloud.Service, path, key string) error {
 	for _, name := range c.remove {
+		if service == cloud.Volume && strings.HasSuffix(name, ".json") {
+			name += ".json" // Cinder takes one such ending for the format of its reply
+		}
 		err := s.Do(ctx, cloud.Request{Service: service, Method: http.MethodDelete, Path: path + "/" + url.PathEscape(name)}, nil)
 		if err != nil && !cloud.IsNotFound(err) {
 			return err

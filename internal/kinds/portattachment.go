@@ -28,7 +28,7 @@ func portAttachmentKind() kind {
 }
 
 // Lock implements resource.Locker.
-func (a *PortAttachment) Lock() string { return "server:" + a.Server.ID }
+func (a *PortAttachment) Lock() string { return a.Server.ID }
 
 // Claims implements resource.Claimer.
 func (a *PortAttachment) Claims() []string { return portClaim(a.Port) }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -114,6 +115,17 @@ func volumeMarker(a attributes) (m *resource.Marker, unstamped bool) {
 	return m, true
 }
 
+// volumeFault is the newest message that Cinder left about a volume, to follow its status. The status can do without.
+func volumeFault(ctx context.Context, s *session, id string) string {
+	messages, _ := s.list(ctx, cloud.Request{Service: cloud.Volume, Path: "messages", Version: "3.3"}, "messages")
+	for _, m := range messages {
+		if m.text("resource_uuid") == id {
+			return ": " + m.text("user_message")
+		}
+	}
+	return ""
+}
+
 func (volumeDriver) object(ctx context.Context, s *session, a attributes) (*resource.Object, error) {
 	spec := &Volume{}
 	a.decode(spec)
@@ -136,6 +148,9 @@ func (volumeDriver) object(ctx context.Context, s *session, a attributes) (*reso
 		Facts: map[string]any{
 			"size": spec.Size, "zone": spec.AvailabilityZone, "bootable": a.text("bootable") == "true", "multiattach": attribute[bool](a, "multiattach"),
 		},
+	}
+	if strings.HasPrefix(o.Status, "error") {
+		o.Status += volumeFault(ctx, s, o.ID)
 	}
 	var unstamped bool
 	if o.Marker, unstamped = volumeMarker(a); unstamped {

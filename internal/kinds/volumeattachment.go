@@ -29,7 +29,7 @@ func volumeAttachmentKind() kind {
 }
 
 // Lock implements resource.Locker.
-func (a *VolumeAttachment) Lock() string { return "server:" + a.Server.ID }
+func (a *VolumeAttachment) Lock() string { return a.Server.ID }
 
 // Claims implements resource.Claimer.
 func (a *VolumeAttachment) Claims() []string { return volumeClaim(a.Volume) }
