@@ -27,7 +27,7 @@ func (n *node) sharedStep() *Step {
 }
 
 func (n *node) step() *Step {
-	step := &Step{Action: n.action, Key: n.key, Path: n.path, Part: n.isPart(), Reason: n.why, Summary: n.summary(), Drift: n.isDrift}
+	step := &Step{Action: n.action, Key: n.key, Path: n.path, Part: n.isPart(), Field: n.kind.PartOf, Reason: n.why, Summary: n.summary(), Drift: n.isDrift}
 	switch {
 	case n.object != nil:
 		step.ID = n.object.ID
@@ -111,7 +111,8 @@ func (d *draft) standings(held []*Step) []*Standing {
 
 func (n *node) describeStanding() *Standing {
 	s := &Standing{
-		Key: n.key, Path: n.path, Part: n.isPart(), Virtual: n.kind.Ownership == resource.Virtual, Removed: n.r == nil, Borrowed: n.borrowed,
+		Key: n.key, Path: n.path, Part: n.isPart(), Field: n.kind.PartOf,
+		Virtual: n.kind.Ownership == resource.Virtual, Removed: n.r == nil, Borrowed: n.borrowed,
 		State: n.state, Reason: n.reason, Message: n.message, Warning: n.warning, Object: n.object, Summary: n.summary(),
 	}
 	if n.action != "" {

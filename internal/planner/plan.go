@@ -77,7 +77,9 @@ type Step struct {
 	// Path is the chain of resources that this one is a part of, from the manifest down.
 	Path []resource.Key
 	// Part says that the resource has no life of its own, as a firewall rule has none.
-	Part            bool
+	Part bool
+	// Field is the one in its parent's spec that such a part comes from.
+	Field           string
 	ID              string
 	Summary, Reason string
 	Changes         []Change
@@ -114,6 +116,8 @@ type Standing struct {
 	Key  resource.Key
 	Path []resource.Key
 	Part bool
+	// Field is the one in its parent's spec that a part comes from.
+	Field string
 	// Virtual resources have no object of their own, and Removed ones are no longer in Git.
 	Virtual, Removed, Borrowed bool
 	State                      State

@@ -1,0 +1,127 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/planner"
+)
+
+// maxSubject is the width that Git's tools show in full.
+const maxSubject = 72
+
+// approvalKey matches the trailer that approves, which text from elsewhere must not spell.
+var approvalKey = regexp.MustCompile(`(?i)(osgitops)-(approve)`)
+
+// CommitMessage tells what happened between two statuses. previous may be nil, and done comes from Done.
+// Unlike the branch's files, it keeps the request IDs of failures.
+func CommitMessage(previous, now *Status, done []Step) string {
+	t := &text{}
+	t.line(clip(Subject(previous, now, done), maxSubject))
+	t.paragraph()
+	if r := now.Revision; r.Attempted != "" {
+		t.line("At revision " + Line(r.Attempted+" "+r.Subject))
+	}
+	t.paragraph()
+	t.steps(done[:min(len(done), maxRows)])
+	if len(done) > maxRows {
+		t.line("and " + count(len(done)-maxRows, "more step"))
+	}
+	t.paragraph()
+	for _, message := range now.Errors[:min(len(now.Errors), maxRows)] {
+		t.line("! " + Line(message))
+	}
+	troubled := now.Troubled()
+	for _, r := range troubled[:min(len(troubled), maxRows)] {
+		t.heading("", "!", r.Key(), string(r.State)+": "+Line(r.Message))
+	}
+	t.paragraph()
+	t.steps(now.Held[:min(len(now.Held), maxRows)])
+	if now.Approval != "" {
+		t.paragraph()
+		t.line("The approval code is " + Line(now.Approval) + ".")
+	}
+	return approvalKey.ReplaceAllString(t.lines(), "$1 $2")
+}
+
+// Subject says in one line what happened between two statuses, and is the first of CommitMessage.
+func Subject(previous, now *Status, done []Step) string {
+	was, is := cmp.Or(previous, &Status{}).steady(), now.steady()
+	revision := cmp.Or(Short(is.Revision.Attempted), "the manifests")
+	fresh := is.Revision.Attempted != was.Revision.Attempted
+	failed, waiting := newly(was, is, planner.Failed), newly(was, is, planner.Waiting)
+	switch {
+	case len(done) > 0 && !slices.ContainsFunc(done, func(s Step) bool { return !s.Drift }) && (!fresh || len(is.Errors) > 0):
+		return "Correct drift in " + named(done)
+	case len(done) > 0:
+		return "Apply " + revision + ": " + Tally(done) + leftOver(is)
+	case len(is.Errors) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied && previous != nil:
+		return "Reject " + revision + ": " + Line(is.Errors[0])
+	case len(is.Errors) > 0 && !slices.Equal(is.Errors, was.Errors):
+		return "Report an error: " + Line(is.Errors[0])
+	case is.Paused && !was.Paused:
+		return "Pause"
+	case len(failed) > 0:
+		return "Report the failure of " + named(failed)
+	case len(is.Held) > 0 && (fresh || is.Approval != was.Approval || len(is.Held) != len(was.Held)):
+		return "Hold " + revision + ": " + tally(is.Held, false) + " (" + named(is.Held) + ")"
+	case len(newlyDrifting(was, is)) > 0:
+		return "Report drift in " + named(newlyDrifting(was, is))
+	case len(waiting) > 0:
+		return "Wait for " + named(waiting)
+	case len(is.Pending) > 0 && (fresh || len(was.Pending) == 0):
+		return "Plan " + revision + ": " + tally(is.Pending, false)
+	case fresh && is.Revision.Attempted == is.Revision.Applied:
+		return "Apply " + revision + ": nothing to change"
+	case was.Paused && !is.Paused:
+		return "Resume"
+	case is.State == Synced && was.State != Synced && previous != nil:
+		return "Return to sync at " + revision
+	case previous != nil && slices.Equal(was.JSON(), is.JSON()):
+		return "Update the previews"
+	}
+	return "Update the status: " + is.Census()
+}
+
+func leftOver(s *Status) (text string) {
+	counts := map[planner.State]int{planner.Held: len(s.Held)}
+	for _, r := range s.Troubled() {
+		counts[r.State]++
+	}
+	for _, state := range []planner.State{planner.Failed, planner.Held, planner.Waiting} {
+		if counts[state] > 0 {
+			text += ", " + strconv.Itoa(counts[state]) + " " + string(state)
+		}
+	}
+	return text
+}
+
+// newly returns the resources that are stuck in a state, and were not so for the same reason.
+func newly(was, is *Status, state planner.State) []Resource {
+	before := map[string]string{}
+	for _, r := range was.Troubled() {
+		before[r.Key()] = r.Message
+	}
+	return slices.DeleteFunc(is.Troubled(), func(r Resource) bool { return r.State != state || before[r.Key()] == r.Message })
+}
+
+func newlyDrifting(was, is *Status) []Resource {
+	before := map[string]string{}
+	for _, r := range was.Drifting() {
+		before[r.Key()] = string(encodeJSON(r.Drift))
+	}
+	return slices.DeleteFunc(is.Drifting(), func(r Resource) bool { return before[r.Key()] == string(encodeJSON(r.Drift)) })
+}
+
+func named[T interface{ Key() string }](items []T) string {
+	keys := []string{Line(items[0].Key())}
+	if len(items) == 2 {
+		keys = append(keys, Line(items[1].Key()))
+	} else if len(items) > 2 {
+		keys = append(keys, count(len(items)-1, "other"))
+	}
+	return strings.Join(keys, " and ")
+}

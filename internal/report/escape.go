@@ -1,0 +1,153 @@
+package report
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// invisible reports whether a character could move the cursor, end a line or reorder what is around it.
+func invisible(r rune) bool {
+	return r < ' ' || r >= 0x7f && (unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff)
+}
+
+// Line returns any text as one line that is safe on a terminal: what is invisible is spelled out, as in \n or \x1b.
+func Line(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, invisible) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if invisible(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// clip shortens a text to at most width characters.
+func clip(text string, width int) string {
+	if utf8.RuneCountInString(text) <= width {
+		return text
+	}
+	return string([]rune(text)[:max(width-1, 0)]) + "…"
+}
+
+// markdown returns a text that reads as itself anywhere in a line of Markdown, a table's cell included.
+func markdown(text string) string {
+	text = Line(text)
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) && text[i] < utf8.RuneSelf && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	var b strings.Builder
+	for i, r := range text {
+		switch before := text[:i]; {
+		case r == '<':
+			b.WriteString("&lt;")
+		case r == '>':
+			b.WriteString("&gt;")
+		case r == '&':
+			b.WriteString("&amp;")
+		case r == ' ' && i == 0:
+			b.WriteString("&#32;")
+		case strings.ContainsRune("\\`*[]|#~$", r), r == '_' && (!inWord(i-1) || !inWord(i+1)),
+			// These would make a link of an address.
+			r == ':' && strings.HasPrefix(text[i:], "://"), r == '.' && strings.EqualFold(before[max(i-3, 0):], "www"),
+			// These would begin a list or a rule.
+			i == 0 && strings.ContainsRune("-+=", r),
+			(r == '.' || r == ')') && i > 0 && i < 10 && strings.Trim(before, "0123456789") == "" && !inWord(i+1):
+			b.WriteString(`\` + string(r))
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// fenced returns lines as a block of Markdown that nothing in them can close.
+func fenced(language, lines string) string {
+	longest, run := 2, 0
+	for _, r := range lines {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + lines + fence + "\n"
+}
+
+// encodeJSON returns indented JSON that is safe on a terminal, and is YAML too.
+func encodeJSON(value any) []byte {
+	plain, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		panic(err) // facts and changes hold only what JSON and YAML gave
+	}
+	var b bytes.Buffer
+	b.Grow(len(plain) + 1)
+	for _, r := range string(plain) {
+		if r != '\n' && r <= 0xffff && invisible(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return append(b.Bytes(), '\n')
+}
+
+// maxFileName leaves room for an extension within the 255 bytes that file systems allow.
+const maxFileName = 200
+
+// fileName returns a name for one file or folder. Different texts give different names, and none is special to Git.
+func fileName(text string) string {
+	var b strings.Builder
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z', c >= '0' && c <= '9', c == '-', c == '_', c == '.' && i > 0 && i < len(text)-1:
+			b.WriteByte(c)
+		default:
+			fmt.Fprintf(&b, "%%%02X", c)
+		}
+	}
+	switch name := b.String(); {
+	case name == "":
+		return "%"
+	case len(name) > maxFileName:
+		return fmt.Sprintf("%s+%x", name[:maxFileName-65], sha256.Sum256([]byte(text)))
+	default:
+		return name
+	}
+}
+
+// fleeting matches what differs between two tries that fail alike: a request's ID, and the local end of a connection.
+var fleeting = regexp.MustCompile(`, req-[\w-]+|\breq-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\S+:\d+->`)
+
+func steady(message string) string {
+	if !strings.Contains(message, "req-") && !strings.Contains(message, "->") {
+		return message
+	}
+	return fleeting.ReplaceAllString(message, "")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// Short abbreviates a revision.
+func Short(revision string) string {
+	if len(revision) >= 40 {
+		return Line(revision[:7])
+	}
+	return Line(revision)
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// The kinds that reports treat in a way of their own.
+const (
+	machineKind = "Machine"
+	serverKind  = "Server"
+	clusterKind = "Cluster"
+)
+
+// unitOf is what a resource is shown under: the machine that it is or belongs to, else its manifest.
+func unitOf(key resource.Key, path []resource.Key) resource.Key {
+	if key.Kind == machineKind {
+		return key
+	}
+	if i := slices.IndexFunc(path, func(above resource.Key) bool { return above.Kind == machineKind }); i >= 0 {
+		return path[i]
+	}
+	return resource.Origin(key, path)
+}
+
+// faceOf is the resource whose object stands for a unit.
+func faceOf(unit resource.Key) resource.Key {
+	if unit.Kind == machineKind {
+		return unit.Sibling(serverKind, unit.Name)
+	}
+	return unit
+}
+
+// unit is a manifest or a machine, with the standings of all that is shown under it.
+type unit struct {
+	key, origin resource.Key
+	// own is nil for a composite that has left Git, and face for a unit that no one object stands for.
+	own, face *planner.Standing
+	members   []*planner.Standing
+}
+
+// units are in the order of the plan.
+type units struct {
+	list  []*unit
+	byKey map[resource.Key]*unit
+}
+
+func foldStandings(standings []*planner.Standing) *units {
+	all := &units{byKey: map[resource.Key]*unit{}}
+	for _, s := range standings {
+		origin := resource.Origin(s.Key, s.Path)
+		all.get(origin, origin)
+		u := all.get(unitOf(s.Key, s.Path), origin)
+		u.members = append(u.members, s)
+		if s.Key == u.key && (u.own == nil || u.own.Removed && !s.Removed) {
+			u.own = s
+		}
+		if s.Key == faceOf(u.key) && !s.Virtual && (u.face == nil || u.face.Removed && !s.Removed) {
+			u.face = s
+		}
+	}
+	return all
+}
+
+func (all *units) get(key, origin resource.Key) *unit {
+	u := all.byKey[key]
+	if u == nil {
+		u = &unit{key: key, origin: origin}
+		all.byKey[key], all.list = u, append(all.list, u)
+	}
+	return u
+}
+
+func (u *unit) removed() bool { return u.own == nil || u.own.Removed }
+
+func (u *unit) summary() string {
+	switch {
+	case u.own != nil:
+		return u.own.Summary
+	case u.face != nil:
+		return u.face.Summary
+	}
+	return ""
+}
+
+// label names a part for people. One with no life of its own has no name that they would know.
+func label(key resource.Key, part bool, summary string) string {
+	if part && summary != "" {
+		return summary
+	}
+	return key.String()
+}

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/planner"
+)
+
+// planView is a plan as it is shown, and its JSON.
+type planView struct {
+	Version  int    `json:"version"`
+	Approval string `json:"approval,omitempty"`
+	Steps    []Step `json:"steps"`
+	// Blocked resources have failed or wait, and Drifted ones are left as they are.
+	Blocked  []Resource `json:"blocked"`
+	Drifted  []Resource `json:"drifted"`
+	Errors   []string   `json:"errors"`
+	Warnings []string   `json:"warnings"`
+	paused   []string
+}
+
+func viewOf(plan *planner.Plan) planView {
+	s := Summarize(Input{Plan: plan})
+	v := planView{
+		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
+		Errors: s.Errors, Warnings: s.Warnings,
+	}
+	stepped, corrected := map[string]Step{}, map[[3]string]bool{}
+	for _, step := range v.Steps {
+		stepped[step.Key()] = step
+		for _, c := range step.Changes {
+			corrected[[3]string{step.Key(), c.Part, c.Field}] = true
+		}
+	}
+	for _, r := range s.Resources {
+		step, hasStep := stepped[r.Key()]
+		own := r.Stuck || !hasStep && r.Reason == planner.ReasonDependency && !r.echoes()
+		r.Facts, r.Parts, r.Needs, r.Addresses = nil, nil, nil, nil
+		if own && step.Waits == "" {
+			v.Blocked = append(v.Blocked, r)
+		}
+		if r.State == planner.Paused && r.PartOf == "" && !own {
+			v.paused = append(v.paused, r.Key())
+		}
+		r.Drift = slices.DeleteFunc(r.Drift, func(c Change) bool {
+			return step.Drift || corrected[[3]string{r.Key(), c.Part, c.Field}] || hasStep && (step.Action != planner.Update || c.Field == "object" || c.Field == "marker")
+		})
+		if len(r.Drift) > 0 {
+			v.Drifted = append(v.Drifted, r)
+		}
+	}
+	return v
+}
+
+// HasChanges reports whether a plan has steps of any sort, or found drift.
+func HasChanges(plan *planner.Plan) bool {
+	return len(plan.Steps)+len(plan.Later)+len(plan.Held) > 0 ||
+		slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return len(s.Drift) > 0 })
+}
+
+// PlanJSON is a plan for programs.
+func PlanJSON(plan *planner.Plan) []byte { return encodeJSON(viewOf(plan)) }
+
+// PlanText is a plan for a terminal.
+func PlanText(plan *planner.Plan, colour bool) string {
+	v, t := viewOf(plan), &text{colour: colour}
+	t.planBody(v)
+	t.paragraph()
+	t.line(t.paint(bold, v.totals()) + v.invitation())
+	if v.Approval != "" {
+		t.line(indent + t.paint(bold, Trailer(v.Approval)))
+	}
+	return t.String()
+}
+
+// PlanMarkdown is a plan for a review.
+func PlanMarkdown(plan *planner.Plan) string {
+	v, t := viewOf(plan), &text{}
+	out := "**" + v.totals() + "**\n"
+	if t.planBody(v); t.Len() > 0 {
+		out += "\n" + fenced("diff", t.lines())
+	}
+	if v.Approval != "" {
+		out += "\n" + v.invitation()[1:] + "\n\n" + fenced("", Trailer(v.Approval)+"\n")
+	}
+	return out
+}
+
+// Trailer is the line of a commit message that gives an approval.
+func Trailer(code string) string { return "Osgitops-Approve: " + Line(code) }
+
+func (v planView) totals() string {
+	totals := tally(v.Steps, false)
+	switch {
+	case totals != "":
+	case len(v.Blocked)+len(v.Errors) > 0:
+		totals = "Nothing can be done now"
+	case len(v.Drifted)+len(v.paused) > 0:
+		totals = "Nothing to do"
+	default:
+		return "Nothing to do: the cloud matches the manifests."
+	}
+	if n := len(v.Blocked); n > 0 {
+		totals += "; " + count(n, "resource") + " cannot go on"
+	}
+	if len(v.Errors) > 0 {
+		totals += "; part of the cloud could not be read"
+	}
+	if n := len(v.Drifted); n > 0 {
+		totals += "; drift is left in " + count(n, "resource")
+	}
+	return totals + "."
+}
+
+func (v planView) invitation() string {
+	if v.Approval == "" {
+		return ""
+	}
+	return " To release the held " + heldNoun(v.Steps) + ", commit with:"
+}
+
+func heldNoun(steps []Step) string {
+	n := 0
+	for _, s := range steps {
+		if s.Held != "" && !s.Protected {
+			n++
+		}
+	}
+	if n == 1 {
+		return "step"
+	}
+	return "steps"
+}
+
+// planBody writes what does not happen, then what does, so that the dangerous part is next to the question.
+func (t *text) planBody(v planView) {
+	t.notes(v.Errors, v.Warnings)
+	for _, r := range slices.Concat(v.Blocked, v.Drifted) {
+		t.fit(r.Key())
+	}
+	for _, s := range v.Steps {
+		t.fit(s.Key())
+	}
+	t.paragraph()
+	for _, key := range v.paused {
+		t.heading(dim, "·", key, t.paint(dim, "paused: left as it is"))
+	}
+	for _, r := range v.Drifted {
+		t.heading(yellow, "≠", r.Key(), "drift, left as it is (cloud → Git)")
+		t.drift(r.Drift)
+	}
+	for _, r := range v.Blocked {
+		t.heading(colourOf(r.State), "!", r.Key(), t.paint(colourOf(r.State), string(r.State)+":")+" "+Line(r.Message))
+	}
+	t.paragraph()
+	t.steps(v.Steps)
+}

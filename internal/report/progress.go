@@ -1,0 +1,207 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+const (
+	frameTime = 100 * time.Millisecond
+	// maxLive is how many of the resources under way a terminal shows.
+	maxLive = 8
+)
+
+// Progress shows a pass as it goes. What has ended gets a line that stays. On a terminal, what is under way is redrawn in
+// place below those; elsewhere it gets a line when it starts. Its methods may be called from any goroutine.
+type Progress struct {
+	// Colour may be changed before the first call. It starts out true on a terminal.
+	Colour bool
+
+	w        io.Writer
+	terminal bool
+	// size returns the columns and rows of the terminal.
+	size func() (int, int)
+
+	mu           sync.Mutex
+	jobs         map[*planner.Op]*job
+	active       []*job
+	ended, total int
+	// lasting holds the lines that the next frame prints for good, and drawn counts those that it must erase first.
+	lasting      strings.Builder
+	drawn, frame int
+	timer        *time.Timer
+}
+
+// job is the operations of one manifest or machine in one round.
+type job struct {
+	key           string
+	words         wording
+	left, running int
+	began         time.Time
+	failed        bool
+}
+
+// NewProgress returns a Progress that writes to w. Close it when the pass has ended.
+func NewProgress(w io.Writer, terminal bool) *Progress {
+	return &Progress{Colour: terminal, w: w, terminal: terminal, size: func() (int, int) {
+		if file, ok := w.(interface{ Fd() uintptr }); ok {
+			if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+				return columns, rows
+			}
+		}
+		return 80, 24
+	}}
+}
+
+// Planned takes the plan of each round, before its events.
+func (p *Progress) Planned(plan *planner.Plan) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all, byUnit, unitsOf := foldStandings(plan.Standings), map[resource.Key]*job{}, map[resource.Key]resource.Key{}
+	for _, s := range plan.Standings {
+		unitsOf[s.Key] = unitOf(s.Key, s.Path)
+	}
+	for _, s := range foldSteps(plan.Steps, all) {
+		byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = &job{key: s.Key(), words: wordsFor(s.Action)}
+	}
+	p.jobs, p.active, p.total = make(map[*planner.Op]*job, len(plan.Ops)), nil, p.ended
+	for _, op := range plan.Ops {
+		key, known := unitsOf[op.Key]
+		if op.Step != nil {
+			key = unitOf(op.Step.Key, op.Step.Path)
+		} else if !known {
+			key = op.Key
+		}
+		if byUnit[key] == nil {
+			byUnit[key] = &job{key: key.String(), words: wording{"·", "waiting for", "ready", cyan}}
+		}
+		j := byUnit[key]
+		if p.jobs[op], j.left = j, j.left+1; j.left == 1 {
+			p.total++
+		}
+	}
+}
+
+// Observe takes the executor's events.
+func (p *Progress) Observe(e executor.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	j, t := p.jobs[e.Op], &text{colour: p.Colour}
+	if j == nil {
+		return
+	}
+	switch e.Phase {
+	case executor.Started:
+		if j.running++; j.running == 1 {
+			p.active = append(p.active, j)
+		}
+		if j.began.IsZero() {
+			if j.began = time.Now(); !p.terminal {
+				t.heading(dim, " ", j.key, strings.TrimSuffix(j.words.doing, " for"))
+			}
+		}
+	case executor.Done:
+		if j.left--; j.left == 0 {
+			p.ended++
+			t.heading(j.words.colour, j.words.sign, j.key, j.words.done+t.paint(dim, " in "+elapsed(j.began)))
+		}
+	case executor.Failed:
+		if !j.failed {
+			j.failed, p.ended = true, p.ended+1
+		}
+		t.heading(red, "!", j.key, failure(t, j, e))
+	}
+	if e.Phase != executor.Started {
+		if j.running--; j.running == 0 {
+			p.active = slices.DeleteFunc(p.active, func(other *job) bool { return other == j })
+		}
+	}
+	if !p.terminal {
+		_, _ = io.WriteString(p.w, t.String())
+		return
+	}
+	if p.lasting.WriteString(t.String()); p.timer == nil {
+		p.timer = time.AfterFunc(frameTime, p.tick)
+	}
+}
+
+func failure(t *text, j *job, e executor.Event) string {
+	word, part := t.paint(red, "failed:"), ""
+	if class := resource.ClassOf(e.Err); class == resource.Waiting {
+		word = t.paint(cyan, "waiting:")
+	} else if class == resource.Waived {
+		word = t.paint(yellow, "warning:")
+	}
+	if s := e.Op.Step; s != nil && s.Key.String() != j.key {
+		part = label(s.Key, s.Part, s.Summary) + ": "
+	}
+	return word + " " + Line(part+fmt.Sprint(e.Err))
+}
+
+func elapsed(since time.Time) string {
+	if d := time.Since(since); d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%.1fs", time.Since(since).Seconds())
+}
+
+func (p *Progress) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer != nil {
+		p.draw(p.live())
+		p.timer.Reset(frameTime)
+	}
+}
+
+// Close writes what is left, and erases what was under way.
+func (p *Progress) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer != nil {
+		p.timer.Stop()
+		p.timer = nil
+		p.draw(nil)
+	}
+}
+
+// live returns lines that fit the terminal, as one that wrapped or scrolled away could not be erased.
+func (p *Progress) live() (lines []string) {
+	columns, rows := p.size()
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	p.frame++
+	for _, j := range p.active[:max(min(len(p.active), maxLive, rows-2), 0)] {
+		lines = append(lines, fmt.Sprintf("%c %s %s, %s", spinner[p.frame%len(spinner)], j.words.doing, Line(j.key), elapsed(j.began)))
+	}
+	const width = 20
+	filled := width * p.ended / max(p.total, 1)
+	lines = append(lines, fmt.Sprintf("%d of %d done, %d under way  %s%s", p.ended, p.total, len(p.active), strings.Repeat("━", filled), strings.Repeat("┄", width-filled)))
+	for i := range lines {
+		lines[i] = clip(lines[i], columns-1)
+	}
+	return lines
+}
+
+func (p *Progress) draw(live []string) {
+	var b strings.Builder
+	if p.drawn > 0 {
+		fmt.Fprintf(&b, "\r\x1b[%dA\x1b[J", p.drawn)
+	}
+	b.WriteString(p.lasting.String())
+	for _, line := range live {
+		b.WriteString(line + "\n")
+	}
+	p.lasting.Reset()
+	p.drawn = len(live)
+	_, _ = io.WriteString(p.w, b.String())
+}

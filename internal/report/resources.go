@@ -1,0 +1,237 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Resource is a manifest, or a machine of a group or a cluster. Its state is the worst among it and its parts.
+type Resource struct {
+	Kind    string        `json:"kind"`
+	Name    string        `json:"name"`
+	Cloud   string        `json:"cloud,omitempty"`
+	ID      string        `json:"id,omitempty"`
+	State   planner.State `json:"state"`
+	Reason  string        `json:"reason,omitempty"`
+	Message string        `json:"message,omitempty"`
+	// Stuck says that it failed or waits for something outside the manifests, and not just for another resource.
+	Stuck    bool   `json:"stuck,omitempty"`
+	Removed  bool   `json:"removed,omitempty"`
+	Borrowed bool   `json:"borrowed,omitempty"`
+	Summary  string `json:"summary,omitempty"`
+	// PartOf is the manifest that a machine comes from, if that is not its own.
+	PartOf    string            `json:"partOf,omitempty"`
+	Cluster   string            `json:"cluster,omitempty"`
+	Role      string            `json:"role,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Addresses []Address         `json:"addresses,omitempty"`
+	Facts     map[string]any    `json:"facts,omitempty"`
+	// Drift goes from what the cloud has to what Git asks for.
+	Drift []Change `json:"drift,omitempty"`
+	// Needs lists the manifests that it or its parts refer to.
+	Needs []string `json:"needs,omitempty"`
+	Parts []Part   `json:"parts,omitempty"`
+}
+
+// Part is an object that a resource is made of.
+type Part struct {
+	Kind      string         `json:"kind"`
+	Name      string         `json:"name"`
+	ID        string         `json:"id,omitempty"`
+	State     planner.State  `json:"state"`
+	Message   string         `json:"message,omitempty"`
+	Summary   string         `json:"summary,omitempty"`
+	Addresses []Address      `json:"addresses,omitempty"`
+	Facts     map[string]any `json:"facts,omitempty"`
+}
+
+// Key is the resource's name with its kind, as Kind/name.
+func (r Resource) Key() string { return r.Kind + "/" + r.Name }
+
+// Severity orders the states of resources, the worst highest.
+func Severity(state planner.State) int {
+	return slices.Index([]planner.State{planner.Ready, planner.Paused, planner.Drifted, planner.Waiting, planner.Held, planner.Failed}, state)
+}
+
+// survey is what describing one unit needs to know of the others.
+type survey struct {
+	plan      *planner.Plan
+	standings map[resource.Key]*planner.Standing
+	stepped   map[resource.Key]bool
+	floating  floatingAddresses
+}
+
+func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest) []Resource {
+	v := survey{plan, make(map[resource.Key]*planner.Standing, len(plan.Standings)), map[resource.Key]bool{}, floatingByPort(plan.Standings)}
+	for _, s := range plan.Standings {
+		if v.standings[s.Key] == nil {
+			v.standings[s.Key] = s
+		}
+	}
+	for _, s := range plan.Steps {
+		v.stepped[s.Key] = true
+	}
+	written := make(map[resource.Key]*resource.Manifest, len(manifests))
+	for _, m := range manifests {
+		written[m.Key] = m
+	}
+
+	sorted := slices.SortedFunc(slices.Values(all.list), func(a, b *unit) int { return a.key.Compare(b.key) })
+	resources, byKey := make([]Resource, len(sorted)), make(map[resource.Key]*Resource, len(sorted))
+	for i, u := range sorted {
+		resources[i], byKey[u.key] = v.describe(u), &resources[i]
+		resources[i].place(u, written[u.origin])
+	}
+	for i, u := range sorted {
+		if u.origin != u.key {
+			byKey[u.origin].include(&resources[i])
+		}
+	}
+	for i := range resources {
+		slices.Sort(resources[i].Needs)
+		resources[i].Needs = slices.Compact(resources[i].Needs)
+	}
+	return resources
+}
+
+func (v survey) describe(u *unit) Resource {
+	r := Resource{Kind: u.key.Kind, Name: u.key.Name, Cloud: u.key.Cloud, State: planner.Ready, Removed: u.removed(), Summary: u.summary()}
+	if face := cmp.Or(u.face, u.own); face != nil {
+		r.ID, r.Borrowed, r.Facts, r.Addresses = idOf(face), face.Borrowed, factsOf(face), v.addresses(face)
+	}
+	var worst *planner.Standing
+	for _, s := range u.members {
+		if worst == nil || v.weight(u, s) > v.weight(u, worst) {
+			worst = s
+		}
+		r.Stuck = r.Stuck || v.stuck(s)
+		r.Drift = append(r.Drift, driftOf(u, s)...)
+		for _, key := range s.Needs {
+			if need := v.standings[key]; need != nil && resource.Origin(key, need.Path) != u.origin {
+				r.Needs = append(r.Needs, resource.Origin(key, need.Path).String())
+			}
+		}
+		if s != u.own {
+			r.Parts = append(r.Parts, Part{s.Key.Kind, s.Key.Name, idOf(s), s.State, s.Message, s.Summary, v.addresses(s), factsOf(s)})
+		}
+	}
+	// A listing's order is the cloud's, and may change from one pass to the next.
+	slices.SortFunc(r.Parts, func(a, b Part) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
+	slices.SortStableFunc(r.Drift, func(a, b Change) int { return cmp.Compare(a.Part, b.Part) })
+	if worst != nil {
+		r.State, r.Reason, r.Message = worst.State, worst.Reason, worst.Message
+		if worst != u.own && worst != u.face && r.Message != "" {
+			r.Message = label(worst.Key, worst.Part, worst.Summary) + ": " + r.Message
+		}
+	}
+	return r
+}
+
+// weight ranks the standings of a unit: the worst state, then a cause before what follows from it, then the unit's own.
+func (v survey) weight(u *unit, s *planner.Standing) int {
+	weight := 8 * Severity(s.State)
+	if v.stuck(s) {
+		weight += 4
+	}
+	if s.Reason != planner.ReasonDependency && s.Message != inChain {
+		weight += 2
+	}
+	if s == cmp.Or(u.face, u.own) {
+		weight++
+	}
+	return weight
+}
+
+// stuck reports whether neither the plan's steps nor an approval will get a resource further.
+func (v survey) stuck(s *planner.Standing) bool {
+	if s.State != planner.Waiting {
+		return s.State == planner.Failed
+	}
+	switch s.Reason {
+	case planner.ReasonPending:
+		return !v.stepped[s.Key]
+	case planner.ReasonRolling:
+		return len(v.plan.Steps)+len(v.plan.Held) == 0
+	case planner.ReasonDependency:
+		return !slices.ContainsFunc(s.Needs, func(key resource.Key) bool { return v.standings[key] != nil && v.standings[key].State != planner.Ready })
+	}
+	return true
+}
+
+func idOf(s *planner.Standing) string {
+	if s.Object == nil {
+		return ""
+	}
+	return s.Object.ID
+}
+
+func factsOf(s *planner.Standing) map[string]any {
+	if s.Object == nil || len(s.Object.Facts) == 0 {
+		return s.Facts
+	}
+	facts := maps.Clone(s.Object.Facts)
+	maps.Copy(facts, s.Facts)
+	return facts
+}
+
+// driftOf shows a part that is extra or missing as a value of the field that it belongs in.
+func driftOf(u *unit, s *planner.Standing) []Change {
+	if s == u.own || s == u.face {
+		return changesOf(s.Drift, "")
+	}
+	changes := changesOf(s.Drift, s.Key.String())
+	if len(changes) == 1 && changes[0].Field == "object" && s.Part {
+		field, what := cmp.Or(s.Field, resource.Lower(s.Key.Kind)), label(s.Key, true, s.Summary)
+		if changes[0].Field, changes[0].From, changes[0].To = field, what, nil; !s.Removed {
+			changes[0].From, changes[0].To = nil, what
+		}
+	}
+	return changes
+}
+
+// place adds what only the manifest says.
+func (r *Resource) place(u *unit, m *resource.Manifest) {
+	if u.origin != u.key {
+		r.PartOf = u.origin.String()
+	}
+	if m == nil {
+		return
+	}
+	r.Labels = m.Labels
+	if r.Kind != machineKind {
+		return
+	}
+	if u.origin.Kind == clusterKind {
+		r.Cluster, r.Role = u.origin.Name, bastionRole
+		return
+	}
+	spec, _ := resource.Encode(m.Spec).(map[string]any)
+	if template, ok := spec["template"].(map[string]any); ok {
+		spec = template
+	}
+	if r.Cluster, _ = spec["cluster"].(string); r.Cluster != "" {
+		role, _ := spec["role"].(string)
+		r.Role = cmp.Or(role, "worker")
+	}
+}
+
+const bastionRole = "bastion"
+
+// include counts a machine in its group or cluster.
+func (r *Resource) include(machine *Resource) {
+	r.Parts = append(r.Parts, Part{Kind: machine.Kind, Name: machine.Name, ID: machine.ID, State: machine.State, Summary: machine.Summary})
+	r.Needs = append(r.Needs, machine.Needs...)
+	if Severity(machine.State) > Severity(r.State) || machine.Stuck && machine.State == r.State && r.Reason == planner.ReasonRolling {
+		r.State, r.Reason, r.Message = machine.State, machine.Reason, machine.Key()+": "+machine.Message
+	}
+}
+
+// echoes reports whether a group's or a cluster's message only repeats that of one of its machines.
+func (r Resource) echoes() bool { return strings.HasPrefix(r.Message, machineKind+"/") }

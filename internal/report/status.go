@@ -1,0 +1,185 @@
+// Package report turns plans and their outcomes into what people and programs read: text, JSON, Markdown, graphs, and the
+// files of the status branch. It shows each part under the manifest or the machine that it belongs to.
+//
+// It trusts no text, whether from Git or from the cloud, and escapes it for each format. It reads nothing, and apart from
+// Progress it has no clock, so the same input always gives the same bytes.
+package report
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// formatVersion is that of status.json and of a plan's JSON.
+const formatVersion = 1
+
+// State is how the whole stands.
+type State string
+
+// The states.
+const (
+	Synced      State = "synced"
+	Progressing State = "progressing"
+	Held        State = "held"
+	Drifted     State = "drifted"
+	Paused      State = "paused"
+	Failed      State = "failed"
+)
+
+// Revision is the commit that was last tried, with its subject, and the last one that was applied in full.
+type Revision struct {
+	Attempted string `json:"attempted"`
+	Applied   string `json:"applied"`
+	Subject   string `json:"subject,omitempty"`
+}
+
+// Input is what a status is made from.
+type Input struct {
+	Owner    string
+	Revision Revision
+	// Plan says how things stand. It is nil if the pass could not begin.
+	Plan *planner.Plan
+	// Manifests give the labels, and each machine's cluster and role.
+	Manifests []*resource.Manifest
+	// Errors may be joined, or be resource.Problems: each becomes an entry of its own.
+	Errors   []error
+	Warnings []string
+	Paused   bool
+	// Waiting says why changes are not being made, as in a dry run or outside a window.
+	Waiting string
+}
+
+// Status is status.json. All that is printed of it follows from its JSON.
+type Status struct {
+	Version  int      `json:"version"`
+	Owner    string   `json:"owner"`
+	State    State    `json:"state"`
+	Approval string   `json:"approval,omitempty"`
+	Revision Revision `json:"revision"`
+	Paused   bool     `json:"paused,omitempty"`
+	Waiting  string   `json:"waiting,omitempty"`
+	Errors   []string `json:"errors"`
+	Warnings []string `json:"warnings"`
+	// Held steps wait for a person, and Pending ones are all others that are not done.
+	Held      []Step     `json:"held"`
+	Pending   []Step     `json:"pending"`
+	Resources []Resource `json:"resources"`
+}
+
+// Summarize says how things stand.
+func Summarize(in Input) *Status {
+	s := &Status{
+		Version: formatVersion, Owner: in.Owner, Revision: in.Revision, Paused: in.Paused, Waiting: in.Waiting,
+		Errors: []string{}, Warnings: append([]string{}, in.Warnings...), Held: []Step{}, Pending: []Step{}, Resources: []Resource{},
+	}
+	errs := in.Errors
+	if plan := in.Plan; plan != nil {
+		all := foldStandings(plan.Standings)
+		s.Approval, s.Resources, errs = plan.Approval, resourcesOf(plan, all, in.Manifests), slices.Concat(errs, plan.Errors)
+		for _, step := range stepsOf(plan, all) {
+			if step.Held != "" {
+				s.Held = append(s.Held, step)
+			} else {
+				s.Pending = append(s.Pending, step)
+			}
+		}
+		for _, at := range plan.Standings {
+			if at.Warning != "" {
+				s.Warnings = append(s.Warnings, unitOf(at.Key, at.Path).String()+": "+at.Warning)
+			}
+		}
+	}
+	s.Errors, s.Warnings = distinct(messages(errs)), distinct(s.Warnings)
+	s.State = s.state(in.Plan != nil)
+	return s
+}
+
+func messages(errs []error) (texts []string) {
+	for _, err := range errs {
+		joined, isJoined := err.(interface{ Unwrap() []error })
+		problems, isProblems := errors.AsType[resource.Problems](err)
+		switch {
+		case isJoined && errors.Join(joined.Unwrap()...).Error() == err.Error():
+			texts = append(texts, messages(joined.Unwrap())...)
+		case isProblems:
+			for _, p := range problems {
+				texts = append(texts, p.Error())
+			}
+		case err != nil:
+			texts = append(texts, err.Error())
+		}
+	}
+	return texts
+}
+
+// distinct drops repeats, and keeps the order.
+func distinct(texts []string) []string {
+	out, seen := []string{}, map[string]bool{}
+	for _, text := range texts {
+		if key := steady(text); !seen[key] {
+			out, seen[key] = append(out, text), true
+		}
+	}
+	return out
+}
+
+func (s *Status) state(planned bool) State {
+	switch {
+	case len(s.Errors) > 0 || s.has(planner.Failed):
+		return Failed
+	case s.Paused:
+		return Paused
+	case len(s.Held) > 0:
+		return Held
+	case !planned || s.has(planner.Waiting) || slices.ContainsFunc(s.Pending, func(step Step) bool { return !step.Drift }):
+		return Progressing
+	case s.has(planner.Drifted):
+		return Drifted
+	case s.has(planner.Paused):
+		return Paused
+	}
+	return Synced
+}
+
+func (s *Status) has(state planner.State) bool {
+	return slices.ContainsFunc(s.Resources, func(r Resource) bool { return r.State == state })
+}
+
+// ExitCode is 1 if something failed or waits for something outside the manifests, else 3 if steps are held, else 0.
+func (s *Status) ExitCode() int {
+	switch {
+	case len(s.Errors) > 0 || len(s.Troubled()) > 0:
+		return 1
+	case len(s.Held) > 0:
+		return 3
+	}
+	return 0
+}
+
+// Troubled returns the resources that failed, then those that wait for something outside the manifests.
+func (s *Status) Troubled() (found []Resource) {
+	for _, r := range s.Resources {
+		if r.Stuck {
+			found = append(found, r)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Resource) int { return cmp.Compare(Severity(b.State), Severity(a.State)) })
+	return found
+}
+
+// Drifting returns the resources that were changed outside Git.
+func (s *Status) Drifting() (found []Resource) {
+	for _, r := range s.Resources {
+		if len(r.Drift) > 0 {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// JSON is the status for programs.
+func (s *Status) JSON() []byte { return encodeJSON(s) }

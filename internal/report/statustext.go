@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/planner"
+)
+
+// Text is the status for a terminal: resource by resource, and what needs a person last.
+func (s *Status) Text(colour bool) string {
+	t := &text{colour: colour}
+	t.line(t.paint(bold, Line(s.Owner)) + " is " + t.paint(colourOf(s.State), Line(string(s.State))) + ": " + s.Census())
+	if r := s.Revision; r.Attempted != "" {
+		t.line("revision " + Short(r.Attempted) + " " + Line(r.Subject))
+		if r.Applied != r.Attempted && r.Applied != "" {
+			t.line("last applied in full: " + Short(r.Applied))
+		}
+	}
+	if why := s.Standstill(); why != "" {
+		t.line(Line(why))
+	}
+	t.paragraph()
+	for _, r := range s.Resources {
+		t.fit(r.Key())
+	}
+	for _, r := range s.Resources {
+		detail := r.Message
+		if detail == "" {
+			detail = strings.Join(slices.DeleteFunc([]string{r.IPs(true), r.IPs(false)}, func(ips string) bool { return ips == "" }), ", ")
+		}
+		if detail == "" {
+			detail = r.Summary
+		}
+		t.line(Line(r.Key()) + t.padding(r.Key()) + t.paint(colourOf(r.State), fmt.Sprintf("%-7s", Line(string(r.State)))) + "   " + Line(detail))
+		t.drift(r.Drift)
+	}
+	t.paragraph()
+	t.notes(s.Errors, s.Warnings)
+	t.held(s)
+	return t.lines()
+}
+
+// Outcome is what is left to say after a pass whose progress was shown: what failed, what waits, and what is held.
+func (s *Status) Outcome(colour bool) string {
+	t := &text{colour: colour}
+	t.notes(s.Errors, s.Warnings)
+	for _, r := range s.Troubled() {
+		t.heading(colourOf(r.State), "!", r.Key(), t.paint(colourOf(r.State), string(r.State)+":")+" "+Line(r.Message))
+	}
+	t.held(s)
+	return t.lines()
+}
+
+func (t *text) held(s *Status) {
+	t.paragraph()
+	t.steps(s.Held)
+	if s.Approval != "" {
+		t.paragraph()
+		t.line("To release the held " + heldNoun(s.Held) + ", commit with:")
+		t.line(indent + t.paint(bold, Trailer(s.Approval)))
+	}
+}
+
+// Census counts the resources by state, as in "9 ready, 1 held".
+func (s *Status) Census() string {
+	counts := map[planner.State]int{}
+	for _, r := range s.Resources {
+		counts[r.State]++
+	}
+	var phrases []string
+	for _, state := range []planner.State{planner.Ready, planner.Paused, planner.Drifted, planner.Waiting, planner.Held, planner.Failed} {
+		if counts[state] > 0 {
+			phrases = append(phrases, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	if len(phrases) == 0 {
+		return "no resources"
+	}
+	return strings.Join(phrases, ", ")
+}
+
+// Standstill says why changes are not being made, if they are not. It is not escaped.
+func (s *Status) Standstill() string {
+	switch {
+	case s.Paused:
+		return "Paused: nothing is changed until someone runs osgitops resume."
+	case s.Waiting != "":
+		return "Changes wait: " + strings.TrimSuffix(s.Waiting, ".") + "."
+	}
+	return ""
+}

@@ -1,0 +1,254 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Step is what a plan does to one manifest or machine, or, in Parts, to one of its parts.
+type Step struct {
+	Action  planner.Action `json:"action"`
+	Kind    string         `json:"kind"`
+	Name    string         `json:"name"`
+	Cloud   string         `json:"cloud,omitempty"`
+	ID      string         `json:"id,omitempty"`
+	Summary string         `json:"summary,omitempty"`
+	Reason  string         `json:"reason"`
+	// Changes include those of the parts.
+	Changes []Change `json:"changes"`
+	// Drift says that the step only undoes what was done outside Git.
+	Drift bool `json:"drift,omitempty"`
+	// Held says why it waits for a person, and Waits what else it waits for. Partly says that some of it goes ahead anyway.
+	Held      string `json:"held,omitempty"`
+	Waits     string `json:"waits,omitempty"`
+	Partly    bool   `json:"partly,omitempty"`
+	Protected bool   `json:"protected,omitempty"`
+	// Field is set for a part that is an entry of its parent's field, as a rule is.
+	Field string `json:"field,omitempty"`
+	Parts []Step `json:"parts,omitempty"`
+}
+
+// Change is a field's. Part names the part that it is in, or that comes or goes.
+type Change struct {
+	Field string `json:"field"`
+	From  any    `json:"from"`
+	To    any    `json:"to"`
+	Part  string `json:"part,omitempty"`
+}
+
+// Key is the step's resource, as Kind/name.
+func (s Step) Key() string { return s.Kind + "/" + s.Name }
+
+func (s Step) label() string {
+	return label(resource.Key{Kind: s.Kind, Name: s.Name}, s.Field != "", s.Summary)
+}
+
+// danger ranks a step by the worst thing that it does.
+func (s Step) danger() int {
+	rank := slices.Index([]planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Release, planner.Delete, planner.Replace}, s.Action)
+	for _, part := range s.Parts {
+		if part.Field == "" && (part.Action == planner.Delete || part.Action == planner.Replace) {
+			rank = max(rank, part.danger())
+		}
+	}
+	return rank
+}
+
+// stepsOf folds all steps of a plan. The dangerous ones come late, and the held ones last.
+func stepsOf(plan *planner.Plan, all *units) []Step {
+	steps := foldSteps(slices.Concat(plan.Steps, plan.Later, plan.Held), all)
+	held := func(s Step) int { return min(len(s.Held), 1) }
+	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Or(held(a)-held(b), a.danger()-b.danger()) })
+	return steps
+}
+
+func foldSteps(steps []*planner.Step, all *units) []Step {
+	var order []*unit
+	byUnit := map[*unit][]*planner.Step{}
+	for _, s := range steps {
+		u := all.get(unitOf(s.Key, s.Path), resource.Origin(s.Key, s.Path))
+		if byUnit[u] == nil {
+			order = append(order, u)
+		}
+		byUnit[u] = append(byUnit[u], s)
+	}
+	folded := make([]Step, len(order))
+	for i, u := range order {
+		folded[i] = u.fold(byUnit[u])
+	}
+	return folded
+}
+
+func newStep(s *planner.Step) Step {
+	step := Step{
+		Action: s.Action, Kind: s.Key.Kind, Name: s.Key.Name, Cloud: s.Key.Cloud, ID: s.ID, Summary: s.Summary, Reason: s.Reason,
+		Changes: changesOf(s.Changes, ""), Drift: s.Drift, Held: s.Held, Waits: s.Waits, Protected: s.Protected,
+	}
+	if s.Part {
+		step.Field = cmp.Or(s.Field, resource.Lower(s.Key.Kind))
+	}
+	return step
+}
+
+func changesOf(changes []planner.Change, part string) []Change {
+	out := make([]Change, len(changes))
+	for i, c := range changes {
+		out[i] = Change{c.Field, c.From, c.To, part}
+	}
+	return out
+}
+
+// fold makes one step of those of a unit.
+func (u *unit) fold(steps []*planner.Step) Step {
+	// The deletion of a duplicate has the unit's key, and is not what happens to the unit.
+	at := slices.IndexFunc(steps, func(s *planner.Step) bool {
+		return s.Key == faceOf(u.key) && (u.removed() || s.Action != planner.Delete)
+	})
+	step := Step{Changes: []Change{}}
+	if at >= 0 {
+		step = newStep(steps[at])
+	} else if step.Action = u.action(steps); u.face != nil && u.face.Object != nil {
+		step.ID = u.face.Object.ID
+	}
+	step.Kind, step.Name, step.Cloud, step.Field = u.key.Kind, u.key.Name, u.key.Cloud, ""
+	step.Summary = cmp.Or(u.summary(), step.Summary)
+	for i, s := range steps {
+		if i != at {
+			step.add(newStep(s))
+		}
+	}
+	step.Drift = !slices.ContainsFunc(steps, func(s *planner.Step) bool { return !s.Drift })
+	step.Partly = step.Held+step.Waits != "" && slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Held+s.Waits == "" })
+	if at < 0 || step.Action == planner.Update && len(steps[at].Changes) == 0 && len(step.Parts) > 0 && step.Reason == markerOnly {
+		step.Reason = step.reasonOfParts()
+	}
+	return step
+}
+
+// markerOnly is the planner's reason for an update that writes nothing but the marker's digest.
+const markerOnly = "its manifest changed"
+
+// action is that of a unit whose own object has no step.
+func (u *unit) action(steps []*planner.Step) planner.Action {
+	does := map[planner.Action]int{}
+	for _, s := range steps {
+		if !s.Part {
+			does[s.Action]++
+		}
+	}
+	existing := 0
+	for _, s := range u.members {
+		if s.Object != nil && !s.Part && !s.Borrowed {
+			existing++
+		}
+	}
+	switch {
+	case u.removed() && does[planner.Release] > 0 && does[planner.Delete] == 0:
+		return planner.Release
+	case u.removed():
+		return planner.Delete
+	case does[planner.Adopt] > 0 && does[planner.Adopt] == existing:
+		return planner.Adopt
+	case does[planner.Create] > 0 && existing == 0:
+		return planner.Create
+	}
+	return planner.Update
+}
+
+func (s *Step) add(part Step) {
+	s.Parts = append(s.Parts, part)
+	field, what := cmp.Or(part.Field, resource.Lower(part.Kind)), cmp.Or(part.Summary, part.Name)
+	switch part.Action {
+	case planner.Create:
+		s.Changes = append(s.Changes, Change{field, nil, what, part.Key()})
+	case planner.Delete:
+		s.Changes = append(s.Changes, Change{field, what, nil, part.Key()})
+	default:
+		for _, c := range part.Changes {
+			s.Changes = append(s.Changes, Change{c.Field, c.From, c.To, part.Key()})
+		}
+	}
+	if part.Held != "" && (s.Held == "" || s.Held == inChain) {
+		if s.Held = part.Held; part.Held != inChain {
+			s.Held = part.label() + ": " + part.Held
+		}
+	}
+	s.Waits, s.Protected = cmp.Or(s.Waits, part.Waits), s.Protected || part.Protected
+}
+
+// inChain is why the planner holds a step that would need no approval by itself.
+const inChain = "it belongs with a held step"
+
+func (s *Step) reasonOfParts() string {
+	if s.Action != planner.Update {
+		return s.Parts[0].Reason
+	}
+	var names []string
+	for _, part := range s.Parts {
+		if name := cmp.Or(part.Field, part.Key()); len(names) <= maxNamed && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) > maxNamed {
+		names[maxNamed] = "more"
+	}
+	if s.Drift {
+		return strings.Join(names, ", ") + " changed outside Git"
+	}
+	return strings.Join(names, ", ") + " changed"
+}
+
+// maxNamed is how many names a phrase lists.
+const maxNamed = 3
+
+// wording is how an action is said.
+type wording struct{ sign, doing, done, colour string }
+
+func wordsFor(action planner.Action) wording {
+	switch action {
+	case planner.Create:
+		return wording{"+", "creating", "created", green}
+	case planner.Adopt:
+		return wording{"=", "adopting", "adopted", cyan}
+	case planner.Replace:
+		return wording{"±", "replacing", "replaced", red}
+	case planner.Delete:
+		return wording{"-", "deleting", "deleted", red}
+	case planner.Release:
+		return wording{"/", "releasing", "released", cyan}
+	}
+	return wording{"~", "updating", "updated", yellow}
+}
+
+// tally counts steps by action, as in "1 to create, 2 to delete" or "1 created, 2 deleted".
+func tally(steps []Step, done bool) string {
+	counts := map[planner.Action]int{}
+	for _, s := range steps {
+		counts[s.Action]++
+	}
+	var phrases []string
+	for _, action := range []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Replace, planner.Delete, planner.Release} {
+		if n := counts[action]; n > 0 && done {
+			phrases = append(phrases, fmt.Sprintf("%d %s", n, wordsFor(action).done))
+		} else if n > 0 {
+			phrases = append(phrases, fmt.Sprintf("%d to %s", n, action))
+		}
+	}
+	return strings.Join(phrases, ", ")
+}
+
+// Done folds the steps that a pass carried out. first is the plan that it began with, which knows what was there before.
+func Done(first *planner.Plan, done []*planner.Step) []Step {
+	if len(done) == 0 {
+		return nil
+	}
+	return foldSteps(done, foldStandings(first.Standings))
+}
+
+// Tally says what was done, as in "3 created, 1 updated". It is empty if nothing was.
+func Tally(done []Step) string { return tally(done, true) }

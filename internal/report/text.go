@@ -1,0 +1,239 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// The terminal's codes for styles.
+const (
+	bold    = "1"
+	dim     = "2"
+	red     = "31"
+	green   = "32"
+	yellow  = "33"
+	magenta = "35"
+	cyan    = "36"
+)
+
+const (
+	indent = "    "
+	// The column of names is as wide as the longest, within these bounds.
+	minColumn, maxColumn = 22, 44
+)
+
+// text is lines for a terminal. What its methods are given as a key, a step or a change is escaped; other strings are not.
+type text struct {
+	strings.Builder
+	colour bool
+	column int
+}
+
+func (t *text) paint(style, s string) string {
+	if !t.colour || s == "" {
+		return s
+	}
+	return "\x1b[" + style + "m" + s + "\x1b[0m"
+}
+
+func colourOf[S State | planner.State](state S) string {
+	switch State(state) {
+	case Synced, State(planner.Ready):
+		return green
+	case Failed:
+		return red
+	case Held:
+		return magenta
+	case Drifted:
+		return yellow
+	}
+	return cyan
+}
+
+func (t *text) line(s string) { t.WriteString(strings.TrimRight(s, " ") + "\n") }
+
+// paragraph leaves one empty line, unless nothing has been written since the last.
+func (t *text) paragraph() {
+	if t.Len() > 0 && !strings.HasSuffix(t.String(), "\n\n") {
+		t.WriteString("\n")
+	}
+}
+
+// lines is the text without an empty line at its end.
+func (t *text) lines() string {
+	if t.Len() == 0 {
+		return ""
+	}
+	return strings.TrimRight(t.String(), "\n") + "\n"
+}
+
+func (t *text) fit(key string) { t.column = max(t.column, min(utf8.RuneCountInString(key), maxColumn)) }
+
+func (t *text) padding(key string) string {
+	return strings.Repeat(" ", max(max(t.column, minColumn)-utf8.RuneCountInString(key), 0)+3)
+}
+
+func (t *text) heading(style, sign, key, note string) {
+	t.line(t.paint(style, sign) + " " + t.paint(bold, Line(key)) + t.padding(key) + note)
+}
+
+func (t *text) notes(errs, warnings []string) {
+	for _, message := range errs {
+		t.line(t.paint(red, "error:") + " " + Line(message))
+	}
+	for _, message := range warnings {
+		t.line(t.paint(yellow, "warning:") + " " + Line(strings.Replace(message, "warning: ", "", 1)))
+	}
+}
+
+// StepsText is steps as a plan shows them.
+func StepsText(steps []Step) string {
+	t := &text{}
+	t.steps(steps)
+	return t.String()
+}
+
+func (t *text) steps(steps []Step) {
+	for _, s := range steps {
+		t.fit(s.Key())
+	}
+	for _, s := range steps {
+		words := wordsFor(s.Action)
+		t.heading(words.colour, words.sign, s.Key(), t.note(s))
+		if s.Held+s.Waits != "" && s.Action == planner.Adopt {
+			t.line(indent + Line(s.Reason))
+		}
+		t.changes(indent, s)
+		t.parts(s)
+	}
+}
+
+func (t *text) note(s Step) string {
+	partly := ""
+	if s.Partly {
+		partly = " in part"
+	}
+	switch {
+	case s.Held != "":
+		return t.paint(magenta, "held"+partly+":") + " " + Line(s.Held)
+	case s.Waits != "":
+		return t.paint(cyan, "later"+partly+":") + " " + Line(s.Waits)
+	case s.Drift && s.Action == planner.Update && len(s.Changes) > 0:
+		return t.paint(yellow, "drift")
+	case s.Action == planner.Create && !s.Drift:
+		return Line(s.Summary)
+	}
+	return Line(s.Reason)
+}
+
+// changes writes a step's own changes. Of a create it leaves out what the summary or the parts say.
+func (t *text) changes(prefix string, s Step) {
+	if s.Action == planner.Create && s.Held+s.Waits != "" && s.Summary != "" && prefix == indent {
+		t.line(prefix + Line(s.Summary))
+	}
+	said := strings.FieldsFunc(s.Summary, func(r rune) bool { return r == ' ' || r == ',' })
+	for _, c := range s.Changes {
+		switch {
+		case c.Part != "":
+		case s.Action != planner.Create:
+			t.line(prefix + Line(c.Text()))
+		case !slices.Contains(said, Show(c.To)) && !s.namesPart(c.To):
+			t.line(prefix + t.paint(dim, Line(c.Field+": "+Show(c.To))))
+		}
+	}
+}
+
+// namesPart reports whether a value only refers to the parts of a machine.
+func (s Step) namesPart(value any) bool {
+	if list, ok := value.([]any); ok {
+		return !slices.ContainsFunc(list, func(item any) bool { return !s.namesPart(item) })
+	}
+	return s.Kind == machineKind && slices.ContainsFunc(s.Parts, func(p Step) bool { return p.Field == "" && any(p.Name) == value })
+}
+
+func (t *text) parts(s Step) {
+	var again []string
+	for _, p := range s.Parts {
+		switch {
+		case p.Action == planner.Create && s.Action == planner.Create && s.Kind == machineKind && !s.Drift && !s.Partly:
+			continue // the summary has it
+		case p.Field != "" && s.Action == planner.Delete:
+			continue
+		case p.Field != "" && p.Action == planner.Create && s.Action == planner.Replace:
+			again = append(again, p.label())
+			continue
+		case p.Action == planner.Update && p.Reason == markerOnly && len(s.Parts) > 1:
+			continue
+		}
+		words, note := wordsFor(p.Action), ""
+		switch {
+		case p.Held != "" && (s.Partly || p.Held != inChain && !strings.HasSuffix(s.Held, p.Held)):
+			note = "held: " + p.Held
+		case p.Waits != "" && s.Partly:
+			note = "later"
+		case p.Field != "" || len(p.Changes) > 0 && p.Action != planner.Create:
+		case p.Action == planner.Create || p.Action == planner.Delete:
+			note = p.Summary
+		default:
+			note = p.Reason
+		}
+		t.line(indent + t.paint(words.colour, words.sign) + " " + Line(p.label()) + "   " + t.paint(dim, Line(note)))
+		if p.Action != planner.Create {
+			t.changes(indent+indent, p)
+		}
+	}
+	if len(again) > 0 {
+		t.line(indent + t.paint(dim, "the new one gets: "+Line(strings.Join(again, "; "))))
+	}
+}
+
+func (t *text) drift(changes []Change) {
+	for _, c := range changes {
+		t.line(indent + Line(c.Where()+strings.TrimPrefix(c.Text(), c.Field)))
+	}
+}
+
+// Where is the field, with the part that has it if that is not plain from the values.
+func (c Change) Where() string {
+	if c.Part == "" || strings.Contains(c.Part, ":") && (c.From == nil || c.To == nil) {
+		return c.Field
+	}
+	return c.Part + " " + c.Field
+}
+
+// Text is the change in a few words. It is not escaped.
+func (c Change) Text() string {
+	from, to := c.From, c.To
+	before, wasMap := from.(map[string]any)
+	if after, isMap := to.(map[string]any); wasMap && isMap {
+		before, after = maps.Clone(before), maps.Clone(after)
+		for key, value := range before {
+			if other, both := after[key]; both && Show(other) == Show(value) {
+				delete(before, key)
+				delete(after, key)
+			}
+		}
+		if len(before)+len(after) > 0 {
+			from, to = before, after
+		}
+	}
+	if Show(from) == Show(to) {
+		return c.Field + ": " + Show(to) + " (a new one)"
+	}
+	return c.Field + ": " + Show(from) + " → " + Show(to)
+}
+
+// Show is a value of a change or a fact, on one line. It is not escaped.
+func Show(value any) string {
+	// A status that was read from JSON has floats for integers.
+	if f, ok := value.(float64); ok && f == float64(int64(f)) {
+		value = int64(f)
+	}
+	return cmp.Or(resource.Show(value), `""`)
+}
