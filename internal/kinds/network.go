@@ -44,7 +44,7 @@ func neutronNetworks() neutron[Network] {
 			n.DNSDomain = cmp.Or(n.DNSDomain, new(""))
 			o.Facts = map[string]any{"mtu": n.MTU}
 		},
-		write: func(_ *session, w resource.Write, _ *Network, body map[string]any) {
+		write: func(w resource.Write, _ *Network, body map[string]any) {
 			omitDefaults(w, body, map[string]any{"shared": false, "router:external": false, "dns_domain": "", "availability_zone_hints": []any{}})
 		},
 	}

@@ -28,7 +28,7 @@ type neutron[S any] struct {
 	shared bool
 	// read and write map what the tags cannot.
 	read  func(a attributes, spec *S, o *resource.Object)
-	write func(s *session, w resource.Write, spec *S, body map[string]any)
+	write func(w resource.Write, spec *S, body map[string]any)
 }
 
 func neutronCall(ctx context.Context, s *session, method, path string, body, out any) error {
@@ -122,24 +122,24 @@ func (d neutron[S]) get(ctx context.Context, s *session, id string) (*resource.O
 	return d.call(ctx, s, http.MethodGet, d.at(id), nil)
 }
 
-func (d neutron[S]) body(s *session, w resource.Write) map[string]any {
+func (d neutron[S]) body(w resource.Write) map[string]any {
 	attrs := body(w)
 	writeMeta(w, attrs)
 	if d.write != nil {
-		d.write(s, w, w.Spec.(*S), attrs)
+		d.write(w, w.Spec.(*S), attrs)
 	}
 	return attrs
 }
 
 // create sends no tags, as many clouds refuse them there. The executor sees that they differ, and calls update.
 func (d neutron[S]) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
-	return d.call(ctx, s, http.MethodPost, d.path, map[string]any{d.one: d.body(s, w)})
+	return d.call(ctx, s, http.MethodPost, d.path, map[string]any{d.one: d.body(w)})
 }
 
 func (d neutron[S]) createAll(ctx context.Context, s *session, writes []resource.Write) ([]*resource.Object, error) {
 	bodies := make([]map[string]any, len(writes))
 	for i, w := range writes {
-		bodies[i] = d.body(s, w)
+		bodies[i] = d.body(w)
 	}
 	var reply attributes
 	if err := neutronCall(ctx, s, http.MethodPost, d.path, map[string]any{d.one + "s": bodies}, &reply); err != nil {
@@ -160,7 +160,7 @@ func (d neutron[S]) update(ctx context.Context, s *session, w resource.Write) (*
 			return nil, err
 		}
 	}
-	if attrs := d.body(s, w); len(attrs) > 0 {
+	if attrs := d.body(w); len(attrs) > 0 {
 		return d.call(ctx, s, http.MethodPut, d.at(w.Object.ID), map[string]any{d.one: attrs})
 	}
 	return nil, nil

@@ -17,17 +17,16 @@ import (
 // Port is the spec of a Neutron port.
 type Port struct {
 	resource.Meta
-	Network               resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"immutable" doc:"The network that it is on. It is required, unless one of addresses names a subnet."`
-	Addresses             []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
-	SecurityGroups        []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
-	AllowedAddressPairs   []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
-	PortSecurityEnabled   *bool             `json:"portSecurityEnabled" api:"port_security_enabled" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
-	AdminStateUp          *bool             `json:"adminStateUp" api:"admin_state_up" doc:"Whether the port is switched on."`
-	VNICType              string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
-	MACAddress            string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
-	HostID                string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
-	BindingProfile        map[string]string `json:"bindingProfile" spec:"additive" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
-	PropagateUplinkStatus *bool             `json:"propagateUplinkStatus" api:"propagate_uplink_status" spec:"immutable" doc:"Whether an SR-IOV port goes down with its physical link."`
+	Network             resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"immutable" doc:"The network that it is on. It is required, unless one of addresses names a subnet."`
+	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
+	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
+	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
+	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
+	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" doc:"Whether the port is switched on."`
+	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
+	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
+	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
+	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
 }
 
 // PortAddress is one address of a port.
@@ -174,38 +173,24 @@ func (p *Port) Summary() string {
 	return strings.TrimSpace(strings.Join(words, ", ") + " on network " + p.Network.String())
 }
 
-// preparePorts puts the ports that take any address after those of their network that ask for one by number, on
-// networks that are only looked up too. It also finds new addresses for a port whose subnet was replaced.
+// preparePorts puts the new ports that take any address after those of their network that ask for one by number.
+// Follows could not do that on a network that is only looked up.
 func preparePorts(e *resource.Estate) {
-	type network struct{ cloud, written string }
-	seen, numbered, subnets := survey(e), map[network][]resource.Key{}, map[network][]*resource.Resource{}
+	seen, numbered := survey(e), map[[2]string][]resource.Key{}
+	network := func(r *resource.Resource) [2]string {
+		return [2]string{r.Key.Cloud, resource.Written(r.Spec.(*Port).Network)}
+	}
 	for _, r := range e.Resources {
-		if r.Existing != nil {
-			continue
-		}
-		switch spec := r.Spec.(type) {
-		case *Port:
-			if on := (network{r.Key.Cloud, resource.Written(spec.Network)}); spec.numbered() && mayGetItsNumber(seen, r) {
-				numbered[on] = append(numbered[on], r.Key)
-			}
-		case *Subnet:
-			if on := (network{r.Key.Cloud, resource.Written(spec.Network)}); !spec.automatic() {
-				subnets[on] = append(subnets[on], r)
-			}
+		if p, ok := r.Spec.(*Port); ok && p.numbered() && mayGetItsNumber(seen, r) {
+			numbered[network(r)] = append(numbered[network(r)], r.Key)
 		}
 	}
+	if len(numbered) == 0 {
+		return
+	}
 	for i, r := range e.Resources {
-		p, ok := r.Spec.(*Port)
-		if !ok || r.Existing != nil || p.numbered() {
-			continue
-		}
-		on, o := network{r.Key.Cloud, resource.Written(p.Network)}, seen.objectOf(r)
-		bare := o != nil && p.Addresses == nil && len(o.Spec.(*Port).Addresses) == 0 && len(subnets[on]) > 0
-		if bare {
-			seen.edit(i).Spec.(*Port).Addresses = addressOfEachVersion(subnets[on])
-		}
-		if (o == nil || bare) && len(numbered[on]) > 0 {
-			seen.edit(i).After = slices.Concat(r.After, numbered[on])
+		if p, ok := r.Spec.(*Port); ok && r.Existing == nil && !p.numbered() && seen.objectOf(r) == nil {
+			seen.edit(i).After = slices.Concat(r.After, numbered[network(r)])
 		}
 	}
 }
@@ -220,16 +205,6 @@ func mayGetItsNumber(v *surveyed, r *resource.Resource) bool {
 	return network == nil || slices.ContainsFunc(p.Addresses, func(address PortAddress) bool {
 		return address.IP != "" && !v.scope(r.Key.Scope()).addresses[resource.Address{IP: address.IP, Network: network.ID}]
 	})
-}
-
-func addressOfEachVersion(subnets []*resource.Resource) (addresses []PortAddress) {
-	has := map[int]bool{}
-	for _, subnet := range subnets {
-		if version := subnet.Spec.(*Subnet).ipVersion(); !has[version] {
-			has[version], addresses = true, append(addresses, PortAddress{Subnet: new(subnet.Ref())})
-		}
-	}
-	return addresses
 }
 
 // fixedAddresses reads a list of addresses with their subnets, from the attributes of what is on a network.
@@ -270,7 +245,7 @@ func readPort(a attributes, p *Port, o *resource.Object) {
 	}
 }
 
-func writePort(_ *session, w resource.Write, p *Port, body map[string]any) {
+func writePort(w resource.Write, p *Port, body map[string]any) {
 	omitDefaults(w, body, map[string]any{"binding:vnic_type": "normal", "allowed_address_pairs": []any{}})
 	if w.Object == nil && len(p.BindingProfile) > 0 || changes(w, "bindingProfile") {
 		profile := map[string]any{}

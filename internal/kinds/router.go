@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -21,7 +22,7 @@ func routerKind() kind {
 	return neutronKind[Router](resource.Kind{
 		Duration: 2 * time.Second, Prepare: prepareRouters,
 		Doc: "A router between subnets, and from them to an external network. A Subnet's router field connects it.",
-	}, neutronRouters())
+	}, routerDriver{neutronRouters()})
 }
 
 // Parts implements resource.Parter.
@@ -78,10 +79,7 @@ func neutronRouters() neutron[Router] {
 			}
 			router.Distributed = cmp.Or(router.Distributed, new(false))
 		},
-		write: func(s *session, w resource.Write, router *Router, body map[string]any) {
-			if !s.Admin {
-				omitDefaults(w, body, map[string]any{"distributed": false})
-			}
+		write: func(w resource.Write, router *Router, body map[string]any) {
 			omitDefaults(w, body, map[string]any{"availability_zone_hints": []any{}})
 			switch changed := changes(w, "externalNetwork"); {
 			case router.ExternalNetwork != nil && (changed || w.Object == nil):
@@ -91,4 +89,20 @@ func neutronRouters() neutron[Router] {
 			}
 		},
 	}
+}
+
+type routerDriver struct{ neutron[Router] }
+
+// create sends `distributed: false` only where it can matter and is allowed: as an admin, to a cloud that has such routers.
+func (d routerDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	if router := *w.Spec.(*Router); router.Distributed != nil && !*router.Distributed {
+		has, err := s.HasExtension(ctx, "dvr")
+		if err != nil {
+			return nil, err
+		}
+		if !has || !s.Admin {
+			router.Distributed, w.Spec = nil, &router
+		}
+	}
+	return d.neutron.create(ctx, s, w)
 }

@@ -172,7 +172,7 @@ func neutronGroups() neutron[SecurityGroup] {
 	return neutron[SecurityGroup]{
 		path: "security-groups", one: "security_group", extra: []string{"security_group_rules"},
 		read: func(_ attributes, g *SecurityGroup, _ *resource.Object) { g.Stateful = cmp.Or(g.Stateful, new(true)) },
-		write: func(_ *session, w resource.Write, _ *SecurityGroup, body map[string]any) {
+		write: func(w resource.Write, _ *SecurityGroup, body map[string]any) {
 			omitDefaults(w, body, map[string]any{"stateful": true})
 		},
 	}
@@ -183,7 +183,7 @@ type securityGroupDriver struct{ neutron[SecurityGroup] }
 // create takes out unwanted egress rules at once, before a port can join the group. If that fails they are ordinary
 // unwanted parts, which the next round removes.
 func (d securityGroupDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
-	a, err := single(ctx, s, cloud.Request{Service: cloud.Network, Method: http.MethodPost, Path: d.path, Body: map[string]any{d.one: d.body(s, w)}}, d.one)
+	a, err := single(ctx, s, cloud.Request{Service: cloud.Network, Method: http.MethodPost, Path: d.path, Body: map[string]any{d.one: d.body(w)}}, d.one)
 	if err != nil {
 		return nil, err
 	}

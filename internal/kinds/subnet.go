@@ -17,7 +17,7 @@ type Subnet struct {
 	resource.Meta
 	Network         resource.Ref     `json:"network" api:"network_id" ref:"Network" spec:"required,immutable" doc:"The network that it is on."`
 	CIDR            string           `json:"cidr" api:"cidr" format:"cidr" spec:"required,immutable" doc:"Its address range, which also gives the IP version."`
-	Gateway         string           `json:"gateway" doc:"The gateway's address, or none. Default: the first address of the range."`
+	Gateway         string           `json:"gateway" doc:"The gateway's address, or none. Default: one at the start of the range."`
 	AllocationPools []AllocationPool `json:"allocationPools" api:"allocation_pools" spec:"set" doc:"The ranges from which ports get addresses. Default: all but the gateway."`
 	EnableDHCP      *bool            `json:"enableDHCP" api:"enable_dhcp" doc:"Whether servers are given their addresses by DHCP."`
 	DNSNameservers  []string         `json:"dnsNameservers" api:"dns_nameservers" format:"ip" spec:"always" doc:"The DNS servers that DHCP announces, in order."`
@@ -204,7 +204,7 @@ func neutronSubnets() neutron[Subnet] {
 			o.Provides = []string{subnetsOn(s.Network.ID)}
 			o.Facts = map[string]any{"cidr": s.CIDR, "gateway": s.Gateway, "ipVersion": s.ipVersion()}
 		},
-		write: func(_ *session, w resource.Write, s *Subnet, attrs map[string]any) {
+		write: func(w resource.Write, s *Subnet, attrs map[string]any) {
 			if w.Object == nil {
 				attrs["ip_version"] = s.ipVersion()
 			}
