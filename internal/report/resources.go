@@ -50,6 +50,11 @@ type Part struct {
 	Facts     map[string]any `json:"facts,omitempty"`
 }
 
+// Label is the part's Kind/name, or, for one that has no name of its own, its summary.
+func (p Part) Label() string {
+	return label(resource.Key{Kind: p.Kind, Name: p.Name}, strings.Contains(p.Name, ":"), p.Summary)
+}
+
 // Key is the resource's name with its kind, as Kind/name.
 func (r Resource) Key() string { return r.Kind + "/" + r.Name }
 
