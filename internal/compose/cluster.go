@@ -118,25 +118,31 @@ func (c *cluster) carries(port *resource.Resource) bool {
 	})
 }
 
-// expandCluster adds what a cluster's machines stand on. The bastion and the API follow when those are known.
-func (x *expansion) expandCluster(r *resource.Resource, spec *Cluster) *cluster {
-	c := &cluster{Resource: r, spec: spec, cidr: spec.CIDR}
-	if spec.Subnet != nil {
-		c.subnet = *spec.Subnet
-		if subnet := specOf[kinds.Subnet](x, named(r, "Subnet", spec.Subnet)); subnet != nil {
+// expandClusters adds what the clusters' machines stand on. The bastions and the APIs follow when those are known.
+func (x *expansion) expandClusters() (clusters []*cluster) {
+	for _, r := range x.resources {
+		if spec, ok := r.Spec.(*Cluster); ok {
+			c := &cluster{Resource: r, spec: spec}
+			if clusters, x.clusters[r.Key] = append(clusters, c), c; spec.Subnet != nil {
+				c.subnet = *spec.Subnet
+			} else {
+				x.clusterNetwork(c)
+			}
+		}
+	}
+	for _, c := range clusters { // one may use another's subnet
+		if subnet := specOf[kinds.Subnet](x, named(c.Resource, "Subnet", &c.subnet)); subnet != nil {
 			c.cidr = subnet.CIDR
 		}
-	} else {
-		x.clusterNetwork(c)
+		x.clusterGroups(c)
 	}
-	x.clusterGroups(c)
-	return c
+	return clusters
 }
 
 func (x *expansion) clusterNetwork(c *cluster) {
 	external := cmp.Or(resource.Clone(c.spec.ExternalNetwork), &resource.Ref{Existing: &resource.Filter{Fields: map[string]string{"external": "true"}}})
 	network := c.Part("Network", "", &kinds.Network{Meta: c.meta()})
-	subnet := c.Part("Subnet", "", &kinds.Subnet{Meta: c.meta(), Network: network.Ref(), CIDR: c.cidr, DNSNameservers: slices.Clone(c.spec.DNSNameservers)})
+	subnet := c.Part("Subnet", "", &kinds.Subnet{Meta: c.meta(), Network: network.Ref(), CIDR: c.spec.CIDR, DNSNameservers: slices.Clone(c.spec.DNSNameservers)})
 	router := c.Part("Router", "", &kinds.Router{Meta: c.meta(), ExternalNetwork: external})
 	link := c.Part("RouterInterface", "", &kinds.RouterInterface{Subnet: subnet.Ref(), Router: router.Ref()})
 	router.Shared = []string{"routes"}

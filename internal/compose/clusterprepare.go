@@ -47,7 +47,7 @@ func (c observedCluster) showEndpoint() {
 	if o == nil || len(o.Addresses) == 0 {
 		return
 	}
-	c.edit(c.key).Facts = map[string]any{"apiEndpoint": net.JoinHostPort(o.Addresses[0].IP, strconv.Itoa(api.port()))}
+	c.Edit(c.key).Facts = map[string]any{"apiEndpoint": net.JoinHostPort(o.Addresses[0].IP, strconv.Itoa(api.port()))}
 }
 
 // admitOwn lets in the range of a subnet that is looked up, and lets the cluster reach an API that allowedCIDRs restricts.
@@ -91,7 +91,7 @@ func (c observedCluster) admitOwn() {
 		return
 	}
 	for _, port := range api.ports() {
-		listener := c.edit(c.part("BalancerListener", apiSuffix+listenerSuffix("TCP", port)))
+		listener := c.Edit(c.part("BalancerListener", apiSuffix+listenerSuffix("TCP", port)))
 		if c.err != nil {
 			listener.Blocked = c.err.Error()
 		}
@@ -106,14 +106,14 @@ func (c observedCluster) admitOwn() {
 func (c observedCluster) addRules(role string, rules []kinds.Rule) {
 	key := c.part("SecurityGroup", groupSuffix(role))
 	if c.err != nil {
-		c.edit(key).Blocked = c.err.Error()
+		c.Edit(key).Blocked = c.err.Error()
 		return
 	}
 	more := &kinds.SecurityGroup{DefaultEgress: new(false), Rules: rules}
 	resource.Check(more)
-	for _, rule := range more.Parts(c.resource(key)) {
-		if resource.Check(rule.Spec); c.resource(rule.Key) == nil {
-			c.at[rule.Key], c.Resources = len(c.Resources), append(c.Resources, rule)
+	for _, rule := range more.Parts(c.Resource(key)) {
+		if resource.Check(rule.Spec); c.Resource(rule.Key) == nil {
+			c.Resources = append(c.Resources, rule)
 		}
 	}
 }

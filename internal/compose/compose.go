@@ -15,7 +15,15 @@ const MaxResources = 50_000
 
 // Catalog returns every kind. Those that are not Internal can be written as manifests.
 func Catalog() resource.Catalog {
-	return append(kinds.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind())
+	catalog := append(kinds.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind())
+	// The composites' floating IPs must be complete before addresses are shared out among all.
+	addresses := catalog.Kind("FloatingIP")
+	share := addresses.Prepare
+	addresses.Prepare = func(e *resource.Estate) {
+		prepareAddresses(e)
+		share(e)
+	}
+	return catalog
 }
 
 // Clouds are the entries of clouds.yaml that manifests may name.

@@ -11,13 +11,7 @@ import (
 // with errors, so that what refers to their parts gets none.
 func (x *expansion) expandComposites() {
 	manifests := x.resources
-	var clusters []*cluster
-	for _, r := range manifests {
-		if spec, ok := r.Spec.(*Cluster); ok {
-			x.clusters[r.Key] = x.expandCluster(r, spec)
-			clusters = append(clusters, x.clusters[r.Key])
-		}
-	}
+	clusters := x.expandClusters()
 	x.routes = newRoutes(x.resources)
 	for _, r := range manifests {
 		switch spec := r.Spec.(type) {

@@ -116,7 +116,8 @@ func (x *expansion) place(r *resource.Resource) string {
 // check gives a resource's spec its defaults, and reports its faults.
 func (x *expansion) check(r *resource.Resource) {
 	for _, e := range resource.Check(r.Spec) {
-		if r.Blocked == "" {
+		// A manifest that was not read has no fields, and a port has no network while its cluster is missing.
+		if r.Blocked == "" || !x.faulty[r.Origin()] && r.Key.Kind != "Port" {
 			x.failField(r, e.Path, "%s", e.Message)
 		}
 	}

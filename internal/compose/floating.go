@@ -46,7 +46,7 @@ func newRoutes(resources []*resource.Resource) routes {
 }
 
 // routedPort returns the first port that the manifests are surest a router connects to the floating IP's network.
-// Where they cannot tell, prepareMachines asks the cloud.
+// Where they cannot tell, prepareAddresses asks the cloud.
 func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource, ip *kinds.FloatingIP) *resource.Resource {
 	const (
 		unrouted = iota
@@ -81,34 +81,6 @@ func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource,
 	return slices.MaxFunc(ports, func(a, b *resource.Resource) int { return rank(a) - rank(b) })
 }
 
-// prepareMachines moves a machine's floating IP off a port on a looked-up network that no router connects to the
-// address's network, if another of its ports is connected.
-func prepareMachines(e *resource.Estate) {
-	var s *sight
-	for _, r := range e.Resources {
-		link, ok := r.Spec.(*kinds.FloatingIPAssociation)
-		if !ok || link.Port == nil || len(r.Path) < 2 || r.Path[len(r.Path)-2].Kind != "Machine" {
-			continue
-		}
-		if s == nil {
-			s = newSight(e)
-		}
-		machine := r.Path[len(r.Path)-2]
-		ports := s.resource(machine.Sibling("Server", machine.Name)).Spec.(*kinds.Server).Ports
-		if _, place := placeOf(s.resource(link.Port.Key)); len(ports) < 2 || !s.borrowed(place) {
-			continue
-		}
-		s.err = nil
-		external := s.behind(r.Key.Cloud, "Network", s.resource(link.FloatingIP.Key).Spec.(*kinds.FloatingIP).FloatingNetwork)
-		i := slices.IndexFunc(ports, func(p kinds.ServerPort) bool { return s.reaches(s.resource(p.Port.Key), external) })
-		if s.err != nil {
-			s.edit(r.Key).Blocked = s.err.Error()
-		} else if i >= 0 {
-			s.edit(r.Key).Spec.(*kinds.FloatingIPAssociation).Port = &ports[i].Port
-		}
-	}
-}
-
 // placeOf returns a port's first subnet, else its network.
 func placeOf(port *resource.Resource) (kind string, ref *resource.Ref) {
 	spec := port.Spec.(*kinds.Port)
@@ -118,18 +90,4 @@ func placeOf(port *resource.Resource) (kind string, ref *resource.Ref) {
 		}
 	}
 	return "Network", &spec.Network
-}
-
-// reaches reports whether a router connects a port to an external network, or to any if that is nil.
-func (s *sight) reaches(port *resource.Resource, external *resource.Object) bool {
-	cloud := port.Key.Cloud
-	kind, place := placeOf(port)
-	on := s.behind(cloud, kind, place)
-	return on != nil && slices.ContainsFunc(s.objects(cloud, "Subnet"), func(subnet *resource.Object) bool {
-		return (subnet == on || subnet.Spec.(*kinds.Subnet).Network.ID == on.ID) &&
-			slices.ContainsFunc(s.routers(cloud, subnet), func(router *resource.Object) bool {
-				gateway := router.Spec.(*kinds.Router).ExternalNetwork
-				return gateway != nil && (external == nil || gateway.ID == external.ID)
-			})
-	})
 }

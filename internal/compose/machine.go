@@ -67,7 +67,7 @@ type MachineVolume struct {
 
 func machineKind() *resource.Kind {
 	return &resource.Kind{
-		Name: "Machine", Spec: reflect.TypeFor[Machine](), Ownership: resource.Virtual, Prepare: prepareMachines,
+		Name: "Machine", Spec: reflect.TypeFor[Machine](), Ownership: resource.Virtual,
 		Doc: "A server with its ports, volumes and floating IP, in one manifest. Its tags reach all of them that take tags. " +
 			"The server is made when all else is ready, and the machine's status is the server's.",
 	}
@@ -265,16 +265,14 @@ func (x *expansion) portSpec(m *machine, entry MachinePort, at string) *kinds.Po
 	if network == nil && subnet == nil && m.spec.Cluster == nil && !x.faulty[m.Origin()] {
 		x.fail(m.Resource, specPath(at), "a machine's port needs a network: give network, subnet or cluster")
 	}
-	if subnet != nil && len(spec.Addresses) == 0 {
-		spec.Addresses = []kinds.PortAddress{{}}
-	}
-	for i, address := range spec.Addresses {
-		if address.Subnet == nil && address.IP == "" || address.Subnet == nil && network == nil && i == 0 {
-			spec.Addresses[i].Subnet = resource.Clone(subnet)
-		}
-	}
 	if defined := specOf[kinds.Subnet](x, named(m.Resource, "Subnet", subnet)); network == nil && defined != nil {
 		network = &defined.Network
+	}
+	if subnet != nil && len(spec.Addresses) == 0 {
+		spec.Addresses = []kinds.PortAddress{{Subnet: resource.Clone(subnet)}}
+	} else if subnet != nil && network == nil {
+		// The port learns its network from a subnet that is looked up.
+		spec.Addresses[0].Subnet = cmp.Or(spec.Addresses[0].Subnet, resource.Clone(subnet))
 	}
 	if network != nil {
 		spec.Network = *network

@@ -123,3 +123,33 @@ func (v *surveyed) block(i int, why string) {
 		v.edit(i).Blocked = why
 	}
 }
+
+// Survey lets a composite's Prepare see an estate as the primitives' do. Its Resources must not be reordered meanwhile.
+type Survey struct {
+	*resource.Estate
+	seen  *surveyed
+	kinds map[string]kind
+}
+
+// NewSurvey returns a survey of an estate.
+func NewSurvey(e *resource.Estate) *Survey {
+	s := &Survey{e, survey(e), map[string]kind{}}
+	for _, k := range all() {
+		s.kinds[k.Name] = k
+	}
+	return s
+}
+
+// Resource returns the desired resource with that key, or nil.
+func (s *Survey) Resource(key resource.Key) *resource.Resource { return s.seen.resource(key) }
+
+// Edit replaces a desired resource by a copy that may be changed, and returns that.
+func (s *Survey) Edit(key resource.Key) *resource.Resource {
+	s.seen.resource(key)
+	return s.seen.edit(s.seen.places[key])
+}
+
+// Target returns the one object that a bound reference stands for, or nil.
+func (s *Survey) Target(cloud, kind string, ref *resource.Ref) *resource.Object {
+	return s.seen.target(cloud, s.kinds[kind], ref)
+}

@@ -126,6 +126,9 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	owned, dying, held := len(parents) > 0, false, false
 	for i, p := range parents {
 		above := d.extraPart(cloud, p.object, seen)
+		if above == nil && i == 0 && p.object != nil && d.kinds[p.object.Kind].Ownership == resource.Part {
+			return nil // it is under a part that is left alone, or that goes with its own parent
+		}
 		if above == nil || above.borrowed {
 			owned = false
 			continue

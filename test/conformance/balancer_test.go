@@ -266,3 +266,24 @@ func TestAUserWhomOctaviaShutsOutCanDoAllElse(t *testing.T) {
 	p.Destroy()
 	require.Empty(t, p.Sim.Objects(p.Name, "subnets"))
 }
+
+func TestAProtectedBalancerKeepsItsMembersAndADeletedOneGoesInOneCall(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	with := func(policy string) string {
+		return routedSubnet() + rig.Doc("LoadBalancer/lb", "subnet: net, listeners: [{port: 80, members: [{address: 10.0.0.50}]}]", policy)
+	}
+	p.Apply(with("protect: true"))
+	writes := p.Writes()
+	p.Try(routedSubnet())
+	assert.Equal(t, writes, p.Writes())
+	p.Apply(with("protect: false"))
+	assert.Equal(t, []string{"delete LoadBalancer/lb"}, rig.Steps(p.Apply(routedSubnet()).Done))
+}
+
+func TestAZoneThatOctaviaLacksIsReportedInItsWords(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	result := p.Try(routedSubnet() + rig.Doc("LoadBalancer/lb", "subnet: net, availabilityZone: north"))
+	assert.Regexp(t, "Octavia refused it .*availability zone", p.Standing(result.Last, "LoadBalancer/lb").Message)
+}

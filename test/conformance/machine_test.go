@@ -24,7 +24,9 @@ import (
 
 const tinyMachine = "flavor: m1.tiny, image: debian-12"
 
-func novaServers(p *rig.Project) []map[string]any { return entriesAt(p, cloud.Compute, "servers/detail") }
+func novaServers(p *rig.Project) []map[string]any {
+	return entriesAt(p, cloud.Compute, "servers/detail")
+}
 
 // onDelete calls back when the deletion of an object of that kind starts, or when it is done.
 func onDelete(p *rig.Project, kind string, phase executor.Phase, call func(name string)) {
@@ -89,7 +91,9 @@ func TestWithNoLoadBalancerTheAPIAddressPassesBetweenControlPlaneMachines(t *tes
 		}
 		return text
 	}
-	holder := func() []string { return columns(entriesAt(p, cloud.Network, "floatingips"), "floating_ip_address", "port_id") }
+	holder := func() []string {
+		return columns(entriesAt(p, cloud.Network, "floatingips"), "floating_ip_address", "port_id")
+	}
 	first := p.Apply(with("b"))
 	address := addressOf(p, first, "FloatingIP/c-api")
 	p.Standing(first.Last, "SecurityGroupRule/c-control-plane:ingress tcp 6443 from "+addressOf(p, first, "Router/c")+"/32")
@@ -319,4 +323,32 @@ func TestAMachineBorrowsTheAddressOfAHostName(t *testing.T) {
 	assert.Equal(t, []string{address + " " + p.ID(result, "Port/m-0")}, columns(entriesAt(p, cloud.Network, "floatingips"), "floating_ip_address", "port_id"))
 	p.Destroy()
 	assert.Equal(t, []string{"floatingips ()"}, p.Census())
+}
+
+func TestAKeptClusterIsReleasedWholeAndAdoptedAgainWithItsAddresses(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	with := func(policy string) string {
+		return rig.Doc("Cluster/c", "cidr: 10.0.0.0/24, bastion: {"+tinyMachine+"}", policy) +
+			rig.Doc("MachineGroup/m", "template: {cluster: c, role: controlPlane, "+tinyMachine+"}", policy)
+	}
+	p.Apply(with("onDelete: keep"))
+	p.Destroy()
+	assert.Len(t, allMembers(p), 1)
+	assert.Len(t, octavia(p, "healthmonitors"), 1)
+	for _, step := range p.Apply(with("adopt: true")).Done {
+		assert.Equal(t, planner.Adopt, step.Action, step.Key)
+	}
+	destroyAll(p)
+}
+
+func TestAClusterKeepsItsAPIAddressWithAndWithoutALoadBalancer(t *testing.T) {
+	t.Parallel()
+	p, endpoints := rig.Simulated(t), map[any]bool{}
+	for _, api := range []string{"", "loadBalancer: none", "allowedCIDRs: [192.0.2.0/24]"} {
+		result := p.Apply(rig.Doc("Cluster/c", "cidr: 10.0.0.0/24, api: {"+api+"}") + rig.Doc("Machine/m", "cluster: c, role: controlPlane, "+tinyMachine))
+		endpoints[p.Standing(result.Last, "Cluster/c").Facts["apiEndpoint"]] = true
+	}
+	assert.Len(t, endpoints, 1)
+	assert.NotContains(t, endpoints, nil)
 }

@@ -137,7 +137,9 @@ func (r row) run(p *rig.Project) {
 }
 
 // untested says why the table cannot set a field.
-var untested = map[string]string{}
+var untested = map[string]string{
+	"LoadBalancer.availabilityZone": "the lab's Octavia has no zones",
+}
 
 func TestTheTableHasEveryFieldOfEveryPrimitive(t *testing.T) {
 	set := map[string]bool{}
