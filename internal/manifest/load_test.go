@@ -300,6 +300,9 @@ func TestLimitsAreRefusedClearly(t *testing.T) {
 		{"a.yaml", strings.Repeat("- ", 101) + "a", "nested more than 100 deep"},
 		{"a.yaml", "a: &a " + strings.Repeat("[", 60) + strings.Repeat("]", 60) + "\nb: " + strings.Repeat("[", 60) + "*a" + strings.Repeat("]", 60), "nested more than 100 deep"},
 		{"a.yaml", "[" + strings.Repeat("a,", 1<<20), "more than 200000 values"},
+		{"a.yaml", strings.Repeat("--- ["+strings.Repeat("a,", 50_000)+"]\n", 5), "more than 200000 values"},
+		{"a.json", `"ENC[AES256_GCM," ` + strings.Repeat("1 ", 1<<20), "more than 200000 values"},
+		{"a.yaml", strings.Repeat("%TAG !a! b\n", 1000), "remove the %TAG lines"},
 		{"a.yaml", laughs, "far larger than it is written"},
 		{"a.yaml", strings.Repeat("--- a\n", 5000), "the rest of the file was not read"},
 	} {

@@ -193,3 +193,15 @@ func TestBasesThatDoubleAreRefused(t *testing.T) {
 	}
 	assert.Contains(t, repository.errors("0"), "the build is too large")
 }
+
+func TestWhatWouldMakeKustomizeSlowIsRefused(t *testing.T) {
+	repository := estate(1001, 1001)
+	repository["kustomization.yaml"] = "resources: [0.yaml]"
+	assert.Contains(t, repository.errors("."), "the build is too large")
+
+	var labels strings.Builder
+	for i := range 1001 {
+		fmt.Fprintf(&labels, "k%d: v, ", i)
+	}
+	assert.Contains(t, overlay("commonLabels: {"+labels.String()+"}", nil).errors("prod"), "more than the 1000 keys")
+}

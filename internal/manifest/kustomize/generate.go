@@ -29,7 +29,7 @@ func (s *stager) generate(at source, here string, out *types.Kustomization, held
 			if behavior == "replace" {
 				tree.Set(data, "$patch", tree.Scalar(entry.node, "replace"))
 			}
-			if behavior == "replace" || behavior == "merge" {
+			if (behavior == "replace" || behavior == "merge") && s.merge(at.file, []*yaml.Node{root}) {
 				s.spend(held, 1, weigh(root))
 				out.Patches = append(out.Patches, types.Patch{Path: s.write(entry, here, "", s.document(source{at.file, root}, true))})
 			} else {
@@ -76,7 +76,7 @@ func (s *stager) generated(entry source) *yaml.Node {
 			s.fail(file, err.Error())
 		}
 		for line := range strings.SplitSeq(string(text), "\n") {
-			if line = strings.TrimLeft(line, " \t"); line != "" && line[0] != '#' && len(data.Content) <= maxValues {
+			if line = strings.TrimLeft(line, " \t"); line != "" && line[0] != '#' && len(data.Content) <= 2*maxKeys {
 				key, value := pair(file, line)
 				add(file, key, value)
 			}

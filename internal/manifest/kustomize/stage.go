@@ -21,9 +21,10 @@ import (
 // The library's time grows with the square of the number of documents, and a patch or a label is copied to each.
 const (
 	maxFolders   = 200
-	maxDocuments = 2000
-	maxValues    = 300_000
-	maxWork      = 5_000_000
+	maxDocuments = 1000
+	maxKeys      = 1000
+	maxValues    = 150_000
+	maxWork      = 1_500_000
 )
 
 // source is a node of the repository.
@@ -289,8 +290,24 @@ func (s *stager) merge(file string, documents []*yaml.Node) bool {
 			s.fail(source{file, fault.Node}, fault.Message)
 			sound = false
 		}
+		if wide := findWide(root); wide != nil {
+			s.fail(source{file, wide}, fmt.Sprintf("a mapping has more than the %d keys that kustomize is given; split it, or use a plain folder", maxKeys))
+			sound = false
+		}
 	}
 	return sound
+}
+
+func findWide(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.MappingNode && len(n.Content) > 2*maxKeys {
+		return n
+	}
+	for _, child := range n.Content {
+		if wide := findWide(child); wide != nil {
+			return wide
+		}
+	}
+	return nil
 }
 
 // resolve finds the file or the folder that an entry names.
@@ -309,7 +326,7 @@ func (s *stager) resolve(entry source) (target string, isDir, ok bool) {
 	case slices.Contains(s.trail, target):
 		s.fail(entry, fmt.Sprintf("%.200q leads back to %s, which is a loop", name, target))
 	default:
-		s.work += 1000
+		s.work += 100
 		return target, isDir, true
 	}
 	return "", false, false

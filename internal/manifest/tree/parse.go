@@ -16,7 +16,10 @@ import (
 // A node takes 160 bytes and can be written in two, so the size of a file does not bound what it costs to parse.
 // Every node needs a mark of punctuation, and those are counted on their way to the parser.
 const (
+	// The documents of a file share maxDocumentMarks for what each has beyond usualMarks.
+	usualMarks       = 200
 	maxDocumentMarks = 200_000
+	maxDirectives    = 100
 	maxFileMarks     = 1_000_000
 	maxDepth         = 100
 )
@@ -27,9 +30,9 @@ func tooDeep(line, column int) *Fault {
 
 // meter is a reader that stops when it has passed on too many marks.
 type meter struct {
-	text                            []byte
-	read, inDocument, inFile, limit int
-	fault                           *Fault
+	text                                    []byte
+	read, inDocument, inFile, excess, limit int
+	fault                                   *Fault
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -46,8 +49,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	}
 	m.read += n
 	switch {
-	case m.inDocument > maxDocumentMarks:
-		m.fault = &Fault{Message: fmt.Sprintf("a document has more than %d values and separators; split it", maxDocumentMarks)}
+	case m.inDocument+m.excess > maxDocumentMarks:
+		m.fault = &Fault{Message: fmt.Sprintf("large documents have more than %d values and separators; split the file", maxDocumentMarks)}
 	case m.inFile > m.limit:
 		m.fault = &Fault{Message: fmt.Sprintf("the file has more than %d values and separators; split it", m.limit)}
 	default:
@@ -75,9 +78,14 @@ func parse(name string, text []byte, limit int) iter.Seq2[*yaml.Node, *Fault] {
 		if strings.HasSuffix(strings.ToLower(name), ".json") {
 			next = newJSONParser(source).document
 		}
+		if bytes.Count(text, []byte("%TAG")) > maxDirectives { // the parser compares each with all before it
+			yield(nil, &Fault{Message: "YAML tags are not supported; remove the %TAG lines"})
+			return
+		}
 		aliases := newExpander(len(text))
 		for {
-			source.inDocument = 0
+			source.excess += max(source.inDocument-usualMarks, 0)
+			source.inDocument, source.inFile = 0, source.inFile+1
 			root, fault := next()
 			if source.fault != nil {
 				fault = source.fault
