@@ -60,6 +60,9 @@ func (n *node) summary() string {
 	if n.object != nil {
 		return summary(n.from.linked(n.key.Cloud, n.object))
 	}
+	if n.r != nil && n.kind.Ownership == resource.Virtual {
+		return summary(n.r.Spec)
+	}
 	return ""
 }
 

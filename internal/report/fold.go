@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/planner"
@@ -75,12 +76,17 @@ func (all *units) get(key, origin resource.Key) *unit {
 
 func (u *unit) removed() bool { return u.own == nil || u.own.Removed }
 
+// parentOf names what a part with no life of its own belongs to, unless that is the unit's own object.
+func (u *unit) parentOf(part bool, path []resource.Key) string {
+	if !part || len(path) == 0 || path[len(path)-1] == u.key || path[len(path)-1] == faceOf(u.key) {
+		return ""
+	}
+	return path[len(path)-1].String()
+}
+
 func (u *unit) summary() string {
-	switch {
-	case u.own != nil:
-		return u.own.Summary
-	case u.face != nil:
-		return u.face.Summary
+	if s := cmp.Or(u.own, u.face); s != nil {
+		return s.Summary
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // planView is a plan as it is shown, and its JSON.
@@ -25,31 +26,45 @@ func viewOf(plan *planner.Plan) planView {
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
 		Errors: s.Errors, Warnings: s.Warnings,
 	}
-	stepped, corrected := map[string]Step{}, map[[3]string]bool{}
+	stepped, left := map[string]Step{}, driftLeft(plan)
 	for _, step := range v.Steps {
 		stepped[step.Key()] = step
-		for _, c := range step.Changes {
-			corrected[[3]string{step.Key(), c.Part, c.Field}] = true
-		}
 	}
 	for _, r := range s.Resources {
+		r.Facts, r.Parts, r.Needs, r.Addresses, r.Drift = nil, nil, nil, nil, left[r.Key()]
 		step, hasStep := stepped[r.Key()]
-		own := r.Stuck || !hasStep && r.Reason == planner.ReasonDependency && !r.echoes()
-		r.Facts, r.Parts, r.Needs, r.Addresses = nil, nil, nil, nil
-		if own && step.Waits == "" {
+		switch {
+		case r.Stuck && step.Waits == "", !hasStep && r.Reason == planner.ReasonDependency && !r.echoes():
 			v.Blocked = append(v.Blocked, r)
-		}
-		if r.State == planner.Paused && r.PartOf == "" && !own {
+		case r.State == planner.Paused && r.PartOf == "":
 			v.paused = append(v.paused, r.Key())
 		}
-		r.Drift = slices.DeleteFunc(r.Drift, func(c Change) bool {
-			return step.Drift || corrected[[3]string{r.Key(), c.Part, c.Field}] || hasStep && (step.Action != planner.Update || c.Field == "object" || c.Field == "marker")
-		})
 		if len(r.Drift) > 0 {
 			v.Drifted = append(v.Drifted, r)
 		}
 	}
 	return v
+}
+
+// driftLeft returns the drift that no step undoes, for each manifest or machine.
+func driftLeft(plan *planner.Plan) map[string][]Change {
+	steps := map[resource.Key]*planner.Step{}
+	for _, step := range slices.Concat(plan.Steps, plan.Later, plan.Held) {
+		steps[step.Key] = step
+	}
+	left := map[string][]Change{}
+	for _, u := range foldStandings(plan.Standings).list {
+		for _, s := range u.members {
+			for i, c := range driftOf(u, s) {
+				step := steps[s.Key]
+				if step == nil || step.Action == planner.Update && !step.Drift &&
+					!slices.ContainsFunc(step.Changes, func(made planner.Change) bool { return made.Field == s.Drift[i].Field }) {
+					left[u.key.String()] = append(left[u.key.String()], c)
+				}
+			}
+		}
+	}
+	return left
 }
 
 // HasChanges reports whether a plan has steps of any sort, or found drift.
@@ -61,12 +76,19 @@ func HasChanges(plan *planner.Plan) bool {
 // PlanJSON is a plan for programs.
 func PlanJSON(plan *planner.Plan) []byte { return encodeJSON(viewOf(plan)) }
 
+// maxTotals is the longest line that holds both the totals and how to approve.
+const maxTotals = 100
+
 // PlanText is a plan for a terminal.
 func PlanText(plan *planner.Plan, colour bool) string {
 	v, t := viewOf(plan), &text{colour: colour}
 	t.planBody(v)
 	t.paragraph()
-	t.line(t.paint(bold, v.totals()) + v.invitation())
+	between := " "
+	if v.Approval != "" && len(v.totals()+v.invitation()) > maxTotals {
+		between = "\n"
+	}
+	t.line(t.paint(bold, v.totals()) + between + v.invitation())
 	if v.Approval != "" {
 		t.line(indent + t.paint(bold, Trailer(v.Approval)))
 	}
@@ -81,7 +103,7 @@ func PlanMarkdown(plan *planner.Plan) string {
 		out += "\n" + fenced("diff", t.lines())
 	}
 	if v.Approval != "" {
-		out += "\n" + v.invitation()[1:] + "\n\n" + fenced("", Trailer(v.Approval)+"\n")
+		out += "\n" + v.invitation() + "\n\n" + fenced("", Trailer(v.Approval)+"\n")
 	}
 	return out
 }
@@ -116,7 +138,7 @@ func (v planView) invitation() string {
 	if v.Approval == "" {
 		return ""
 	}
-	return " To release the held " + heldNoun(v.Steps) + ", commit with:"
+	return "To release the held " + heldNoun(v.Steps) + ", commit with:"
 }
 
 func heldNoun(steps []Step) string {

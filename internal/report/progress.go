@@ -72,7 +72,10 @@ func (p *Progress) Planned(plan *planner.Plan) {
 		unitsOf[s.Key] = unitOf(s.Key, s.Path)
 	}
 	for _, s := range foldSteps(plan.Steps, all) {
-		byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = &job{key: s.Key(), words: wordsFor(s.Action)}
+		j := &job{key: s.Key(), words: wordsFor(s.Action)}
+		if byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = j; s.Partly {
+			j.words.done += " in part"
+		}
 	}
 	p.jobs, p.active, p.total = make(map[*planner.Op]*job, len(plan.Ops)), nil, p.ended
 	for _, op := range plan.Ops {

@@ -81,16 +81,16 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 	for _, s := range plan.Steps {
 		v.stepped[s.Key] = true
 	}
-	written := make(map[resource.Key]*resource.Manifest, len(manifests))
+	written := make(map[string]*resource.Manifest, len(manifests)) // a manifest may spell out the default cloud
 	for _, m := range manifests {
-		written[m.Key] = m
+		written[m.Key.String()] = m
 	}
 
 	sorted := slices.SortedFunc(slices.Values(all.list), func(a, b *unit) int { return a.key.Compare(b.key) })
 	resources, byKey := make([]Resource, len(sorted)), make(map[resource.Key]*Resource, len(sorted))
 	for i, u := range sorted {
 		resources[i], byKey[u.key] = v.describe(u), &resources[i]
-		resources[i].place(u, written[u.origin])
+		resources[i].place(u, written[u.origin.String()])
 	}
 	for i, u := range sorted {
 		if u.origin != u.key {
@@ -145,7 +145,7 @@ func (v survey) weight(u *unit, s *planner.Standing) int {
 	if v.stuck(s) {
 		weight += 4
 	}
-	if s.Reason != planner.ReasonDependency && s.Message != inChain {
+	if s.Reason != planner.ReasonDependency && s.Message != inChain && !strings.HasSuffix(s.Message, markerOnly) {
 		weight += 2
 	}
 	if s == cmp.Or(u.face, u.own) {
@@ -194,7 +194,7 @@ func driftOf(u *unit, s *planner.Standing) []Change {
 	changes := changesOf(s.Drift, s.Key.String())
 	if len(changes) == 1 && changes[0].Field == "object" && s.Part {
 		field, what := cmp.Or(s.Field, resource.Lower(s.Key.Kind)), label(s.Key, true, s.Summary)
-		if changes[0].Field, changes[0].From, changes[0].To = field, what, nil; !s.Removed {
+		if changes[0] = (Change{field, what, nil, u.parentOf(true, s.Path)}); !s.Removed {
 			changes[0].From, changes[0].To = nil, what
 		}
 	}

@@ -23,13 +23,15 @@ type Step struct {
 	Changes []Change `json:"changes"`
 	// Drift says that the step only undoes what was done outside Git.
 	Drift bool `json:"drift,omitempty"`
-	// Held says why it waits for a person, and Waits what else it waits for. Partly says that some of it goes ahead anyway.
+	// Held says why it waits for a person, and Waits what else it waits for. Partly says that only some of it goes ahead.
 	Held      string `json:"held,omitempty"`
 	Waits     string `json:"waits,omitempty"`
 	Partly    bool   `json:"partly,omitempty"`
 	Protected bool   `json:"protected,omitempty"`
 	// Field is set for a part that is an entry of its parent's field, as a rule is.
 	Field string `json:"field,omitempty"`
+	// Under names that parent, if it is itself a part, as a cluster's security group is.
+	Under string `json:"under,omitempty"`
 	Parts []Step `json:"parts,omitempty"`
 }
 
@@ -119,11 +121,16 @@ func (u *unit) fold(steps []*planner.Step) Step {
 	step.Summary = cmp.Or(u.summary(), step.Summary)
 	for i, s := range steps {
 		if i != at {
-			step.add(newStep(s))
+			part := newStep(s)
+			part.Under = u.parentOf(s.Part, s.Path)
+			step.add(part)
 		}
 	}
 	step.Drift = !slices.ContainsFunc(steps, func(s *planner.Step) bool { return !s.Drift })
 	step.Partly = step.Held+step.Waits != "" && slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Held+s.Waits == "" })
+	if at < 0 && step.Action == planner.Create && u.key.Kind == machineKind {
+		step.Partly = true
+	}
 	if at < 0 || step.Action == planner.Update && len(steps[at].Changes) == 0 && len(step.Parts) > 0 && step.Reason == markerOnly {
 		step.Reason = step.reasonOfParts()
 	}
@@ -163,10 +170,11 @@ func (u *unit) action(steps []*planner.Step) planner.Action {
 func (s *Step) add(part Step) {
 	s.Parts = append(s.Parts, part)
 	field, what := cmp.Or(part.Field, resource.Lower(part.Kind)), cmp.Or(part.Summary, part.Name)
-	switch part.Action {
-	case planner.Create:
+	switch {
+	case part.Action == planner.Create && part.Field != "" && s.Action == planner.Replace: // the old object had it too
+	case part.Action == planner.Create:
 		s.Changes = append(s.Changes, Change{field, nil, what, part.Key()})
-	case planner.Delete:
+	case part.Action == planner.Delete:
 		s.Changes = append(s.Changes, Change{field, what, nil, part.Key()})
 	default:
 		for _, c := range part.Changes {
@@ -190,7 +198,7 @@ func (s *Step) reasonOfParts() string {
 	}
 	var names []string
 	for _, part := range s.Parts {
-		if name := cmp.Or(part.Field, part.Key()); len(names) <= maxNamed && !slices.Contains(names, name) {
+		if name := cmp.Or(part.Under, part.Field, part.Key()); len(names) <= maxNamed && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -227,9 +235,13 @@ func wordsFor(action planner.Action) wording {
 
 // tally counts steps by action, as in "1 to create, 2 to delete" or "1 created, 2 deleted".
 func tally(steps []Step, done bool) string {
-	counts := map[planner.Action]int{}
+	counts, begun := map[planner.Action]int{}, 0
 	for _, s := range steps {
-		counts[s.Action]++
+		if done && s.Partly {
+			begun++
+		} else {
+			counts[s.Action]++
+		}
 	}
 	var phrases []string
 	for _, action := range []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Replace, planner.Delete, planner.Release} {
@@ -238,6 +250,9 @@ func tally(steps []Step, done bool) string {
 		} else if n > 0 {
 			phrases = append(phrases, fmt.Sprintf("%d to %s", n, action))
 		}
+	}
+	if begun > 0 {
+		phrases = append(phrases, fmt.Sprintf("%d begun", begun))
 	}
 	return strings.Join(phrases, ", ")
 }

@@ -124,6 +124,8 @@ func (t *text) note(s Step) string {
 		return t.paint(magenta, "held"+partly+":") + " " + Line(s.Held)
 	case s.Waits != "":
 		return t.paint(cyan, "later"+partly+":") + " " + Line(s.Waits)
+	case s.Partly:
+		return "in part, without its server"
 	case s.Drift && s.Action == planner.Update && len(s.Changes) > 0:
 		return t.paint(yellow, "drift")
 	case s.Action == planner.Create && !s.Drift:
@@ -157,39 +159,61 @@ func (s Step) namesPart(value any) bool {
 	return s.Kind == machineKind && slices.ContainsFunc(s.Parts, func(p Step) bool { return p.Field == "" && any(p.Name) == value })
 }
 
+// parts writes the steps of a step's parts, with a part's own entries beneath it.
 func (t *text) parts(s Step) {
-	var again []string
+	var again, order []string
+	own, entries := map[string][]Step{}, map[string][]Step{}
 	for _, p := range s.Parts {
+		key := cmp.Or(p.Under, p.Key())
 		switch {
 		case p.Action == planner.Create && s.Action == planner.Create && s.Kind == machineKind && !s.Drift && !s.Partly:
 			continue // the summary has it
-		case p.Field != "" && s.Action == planner.Delete:
+		case p.Field != "" && s.Action == planner.Delete, p.Action == planner.Update && p.Reason == markerOnly && len(s.Parts) > 1:
 			continue
 		case p.Field != "" && p.Action == planner.Create && s.Action == planner.Replace:
 			again = append(again, p.label())
 			continue
-		case p.Action == planner.Update && p.Reason == markerOnly && len(s.Parts) > 1:
-			continue
+		case own[key] == nil && entries[key] == nil:
+			order = append(order, key)
 		}
-		words, note := wordsFor(p.Action), ""
-		switch {
-		case p.Held != "" && (s.Partly || p.Held != inChain && !strings.HasSuffix(s.Held, p.Held)):
-			note = "held: " + p.Held
-		case p.Waits != "" && s.Partly:
-			note = "later"
-		case p.Field != "" || len(p.Changes) > 0 && p.Action != planner.Create:
-		case p.Action == planner.Create || p.Action == planner.Delete:
-			note = p.Summary
-		default:
-			note = p.Reason
+		if p.Under == "" {
+			own[key] = append(own[key], p)
+		} else {
+			entries[key] = append(entries[key], p)
 		}
-		t.line(indent + t.paint(words.colour, words.sign) + " " + Line(p.label()) + "   " + t.paint(dim, Line(note)))
-		if p.Action != planner.Create {
-			t.changes(indent+indent, p)
+	}
+	for _, key := range order {
+		if own[key] == nil {
+			t.line(indent + t.paint(yellow, "~") + " " + Line(key))
+		}
+		for _, p := range own[key] {
+			t.part(indent, s, p)
+		}
+		for _, p := range entries[key] {
+			t.part(indent+indent, s, p)
 		}
 	}
 	if len(again) > 0 {
 		t.line(indent + t.paint(dim, "the new one gets: "+Line(strings.Join(again, "; "))))
+	}
+}
+
+func (t *text) part(prefix string, whole, p Step) {
+	words, note := wordsFor(p.Action), ""
+	switch {
+	case p.Held != "" && (whole.Partly || p.Held != inChain && !strings.HasSuffix(whole.Held, p.Held)):
+		note = "held: " + p.Held
+	case p.Waits != "" && whole.Partly:
+		note = "later"
+	case p.Field != "" || len(p.Changes) > 0 && p.Action != planner.Create:
+	case p.Action == planner.Create || p.Action == planner.Delete:
+		note = p.Summary
+	default:
+		note = p.Reason
+	}
+	t.line(prefix + t.paint(words.colour, words.sign) + " " + Line(p.label()) + "   " + t.paint(dim, Line(note)))
+	if p.Action != planner.Create {
+		t.changes(prefix+indent, p)
 	}
 }
 
@@ -199,12 +223,9 @@ func (t *text) drift(changes []Change) {
 	}
 }
 
-// Where is the field, with the part that has it if that is not plain from the values.
+// Where is the field, with the part that has it.
 func (c Change) Where() string {
-	if c.Part == "" || strings.Contains(c.Part, ":") && (c.From == nil || c.To == nil) {
-		return c.Field
-	}
-	return c.Part + " " + c.Field
+	return strings.TrimSpace(c.Part + " " + c.Field)
 }
 
 // Text is the change in a few words. It is not escaped.
