@@ -249,13 +249,11 @@ func (d *draft) decideUnowned(n *node) {
 		n.object, n.fields, n.marker.Sealed = nil, nil, nil
 		d.decideMissing(n)
 	case differs != "":
-		n.object = nil
 		n.stop(standing{Failed, ReasonInvalid, fmt.Sprintf("the %s exists, is not ours, and differs in %s, which cannot change; "+
 			"make the manifest match it, or give one of them another name", what, differs)})
 	case n.kind.Ownership == resource.Recorded && n.tie == byName && n.r.Policy.Adopt != resource.AdoptByName && n.r.Policy.AdoptID() == "":
 		n.borrowed, n.fields = true, nil
 	case o.State == resource.Busy || o.State == resource.Failed:
-		n.object = nil
 		n.stop(stateOf(o))
 	default:
 		n.marker.Adopted = o.Marker == nil || o.Marker.Adopted

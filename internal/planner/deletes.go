@@ -131,6 +131,8 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 			}
 		case user != nil && (user.action == Update || user.action == Adopt) && slices.Contains(user.fields, u.field) && !user.keeps(n.object):
 			releases = append(releases, release{user, u.field, remove})
+		case user != nil && user.r != nil && user.isPart() && !user.pinned && n.returns():
+			g.lift[user.key] = true
 		default:
 			blockers = append(blockers, u.object)
 		}
@@ -139,6 +141,12 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 		g.blocked[n.slot] = g.inUse(n, slices.Compact(blockers))
 	}
 	return releases
+}
+
+// returns reports whether something takes the place of the node's object.
+func (n *node) returns() bool {
+	same := n.from.bySlot[n.key]
+	return n.action == Replace || same != nil && same.action == Create || n.isPart() && n.parent != nil && n.parent.action == Replace
 }
 
 // keeps reports whether the node still refers to an object after its update.
@@ -150,6 +158,9 @@ func (n *node) keeps(o *resource.Object) bool {
 func (g *graph) inUse(n *node, blockers []*resource.Object) standing {
 	why := standing{Waiting, ReasonInUse, "it is in use by " + g.describeAll(n.key.Cloud, blockers)}
 	for _, o := range blockers {
+		if part := g.byObject[o]; part != nil && part.isPart() && part.reason == ReasonInUse {
+			return part.standing // what keeps the part says more than the part does
+		}
 		if parents := g.parentsOf(n.key.Cloud, o); len(parents) > 0 {
 			o = parents[0].object
 		}
@@ -223,6 +234,11 @@ func (g *graph) letGo(r release) *Op {
 		op.Compare = resource.Comparison{Exact: true, Skip: r.user.fieldsBut()}
 		g.letGos[r.user] = op
 		g.writes[r.user].follow(op)
+		for _, u := range g.users(r.user.key.Cloud, r.user.object) { // a part may stand on what it lets go of
+			if part := g.byObject[u.object]; part != nil && part.isPart() && g.early[g.deletes[part]] {
+				op.follow(g.deletes[part])
+			}
+		}
 	}
 	op.Spec = resource.Without(op.Spec, r.field, func(id string) bool { return id == r.remove.Object.ID })
 	op.Compare.Skip = slices.DeleteFunc(op.Compare.Skip, func(name string) bool { return name == r.field.Name })

@@ -17,13 +17,16 @@ type graph struct {
 	early map[*Op]bool
 	// blocked holds the steps that something stands in the way of.
 	blocked pins
-	uses    map[token][]use
+	// lift holds the desired parts that are in the way of something that will be back.
+	lift map[resource.Key]bool
+	uses map[token][]use
 }
 
 // order makes the operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
 func (d *draft) order() *graph {
 	g := &graph{
 		draft: d, writes: map[*node]*Op{}, deletes: map[*node]*Op{}, letGos: map[*node]*Op{}, early: map[*Op]bool{}, blocked: pins{},
+		lift: map[resource.Key]bool{},
 	}
 	for _, n := range d.nodes {
 		g.addOps(n)

@@ -62,6 +62,9 @@ func (n *node) isPart() bool { return n.kind.Ownership == resource.Part }
 // stop leaves the resource as it is.
 func (n *node) stop(why standing) {
 	n.standing, n.pinned, n.action, n.hold, n.implied = why, true, "", "", false
+	if (n.tie == byName || n.tie == byPolicy) && !n.borrowed {
+		n.object = nil // it is not ours, so nothing may be built on it
+	}
 }
 
 func (n *node) do(action Action, why string) {

@@ -28,7 +28,7 @@ func (d *draft) decidePart(n *node, s *shelf) {
 		return
 	}
 	derived := slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Derived && f.Immutable })
-	if found := s.byIdentity[n.kind.Identity(n.spec)]; len(found) > 0 && (!n.unknown || !derived) {
+	if found := s.byIdentity[n.kind.Identity(n.spec)]; len(found) > 0 && (!n.unknown || !derived) && !d.lifted[n.key] {
 		n.object = preferred(found, n.record)
 	}
 	switch {
@@ -73,9 +73,9 @@ func (d *draft) decideMissingPart(n *node) {
 		return
 	}
 	if record := n.record; record != nil && record.Applied != nil {
-		n.isDrift = record.Intent == "" && !n.unknown && maps.Equal(record.Applied.Fields, n.applied().Fields)
+		n.isDrift = record.Intent == "" && !n.unknown && !d.lifted[n.key] && maps.Equal(record.Applied.Fields, n.applied().Fields)
 	} else {
-		n.isDrift = record == nil && !n.unknown && n.root != nil && !n.root.recorded() && n.root.unchanged()
+		n.isDrift = record == nil && !n.unknown && !d.lifted[n.key] && n.root != nil && !n.root.recorded() && n.root.unchanged()
 	}
 	why := "it is new"
 	if n.isDrift {

@@ -96,8 +96,10 @@ func (p *planner) settle(d *draft, guards ...guard) *draft {
 // draft is the plan under one set of pins.
 type draft struct {
 	*planner
-	pins  pins
-	nodes []*node
+	pins pins
+	// lifted holds the desired parts that are taken off and put back.
+	lifted map[resource.Key]bool
+	nodes  []*node
 	// bySlot holds every node, and byObject the node of each object that has one.
 	bySlot   map[resource.Key]*node
 	byObject map[*resource.Object]*node
@@ -108,9 +110,21 @@ type draft struct {
 	graph     *graph
 }
 
+// draft plans under a set of pins. Where a desired part stands on something that is being made again, it plans once more
+// with that part lifted. Lifts are found anew for each set of pins, so that none outlives its cause.
 func (p *planner) draft(pinned pins) *draft {
+	lifted := map[resource.Key]bool{}
+	for {
+		d, known := p.draftLifting(pinned, lifted), len(lifted)
+		if maps.Copy(lifted, d.graph.lift); len(lifted) == known {
+			return d
+		}
+	}
+}
+
+func (p *planner) draftLifting(pinned pins, lifted map[resource.Key]bool) *draft {
 	d := &draft{
-		planner: p, pins: pinned, bySlot: make(map[resource.Key]*node, len(p.matches)),
+		planner: p, pins: pinned, lifted: lifted, bySlot: make(map[resource.Key]*node, len(p.matches)),
 		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{},
 	}
 	for _, m := range p.matches {

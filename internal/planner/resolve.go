@@ -104,10 +104,12 @@ func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker
 		at.Ref.ID = found.ID
 	}
 	at.Ref.Object = d.shelf(scope).byID[at.Ref.ID]
-	if n.marker.Lookups == nil {
-		n.marker.Lookups = map[string]string{}
+	if !slices.Contains(n.r.Policy.IgnoreFields, at.Top.Name) {
+		if n.marker.Lookups == nil {
+			n.marker.Lookups = map[string]string{}
+		}
+		n.marker.Lookups[text] = resource.Print(at.Ref.ID)
 	}
-	n.marker.Lookups[text] = resource.Print(at.Ref.ID)
 	return nil
 }
 

@@ -94,15 +94,15 @@ func New(t testing.TB, o Options) *Project {
 	}
 
 	p.hand = p.client(nil)
-	counted := p.client(func(service cloud.Service, method string, _ int, _ time.Duration) {
+	p.Reconciler = &reconcile.Reconciler{
+		Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
+		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{Patience: 3 * time.Minute},
+	}
+	p.Clouds[""] = kinds.Connect(p.client(func(service cloud.Service, method string, _ int, _ time.Duration) {
 		if p.requests.Add(1); service != cloud.Identity && method != http.MethodGet && method != http.MethodHead {
 			p.writes.Add(1)
 		}
-	})
-	p.Reconciler = &reconcile.Reconciler{
-		Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{"": kinds.Connect(counted)}},
-		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{Patience: 3 * time.Minute},
-	}
+	}))
 	if o.Durable {
 		p.OpenState()
 	}

@@ -1,0 +1,140 @@
+package promises
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/statestore"
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+// journey takes a project from one set of manifests to another.
+type journey struct{ name, from, to string }
+
+func journeys(t testing.TB) (all []journey) {
+	web, shop := rig.Example("web"), rig.Example("shop")
+	cluster := edit(t, rig.Example("cluster"), "  replicas: 3\n", "  replicas: 3\n  minReady: 0s\n")
+	for i, text := range []string{web, shop, cluster} {
+		all = append(all, journey{examples[i] + " create", "", text}, journey{examples[i] + " destroy", text, ""})
+	}
+	return append(all,
+		journey{"web update", web, edit(t, web, "[80, 443]", "[443, 8443]", "role: web", "tier: front", "size: 1", "size: 2", "m1.tiny", "m1.small", "192.0.2.53", "192.0.2.54")},
+		journey{"web replace", web, edit(t, web, "debian-12", "ubuntu-24.04", "10.10.0.0/24", "10.10.0.0/23")},
+		journey{"shop update", shop, edit(t, shop, "/healthz", "/ready", "8080", "8081", "size: 5", "size: 6", "replicas: 3", "replicas: 2")},
+		journey{"shop replace", shop, edit(t, shop, "  image: debian-12\n  subnet", "  image: ubuntu-24.04\n  subnet", "flavor: small", "flavor: small\n  vipAddress: 10.20.0.200")},
+		journey{"shop roll", shop, edit(t, shop, "    image: debian-12", "    image: ubuntu-24.04")},
+		journey{"shop resize", shop, edit(t, shop, "m1.tiny", "m1.small")},
+		journey{"cluster update", cluster, edit(t, cluster, "[9345]", "[9346]", "203.0.113.0/24", "198.51.100.0/24", "replicas: 2", "replicas: 1")},
+		journey{"cluster replace", cluster, edit(t, cluster, "m1.tiny, image: debian-12", "m1.tiny, image: ubuntu-24.04")},
+		journey{"cluster roll", cluster, edit(t, cluster, "m1.small, image: debian-12", "m1.small, image: ubuntu-24.04", "    image: debian-12", "    image: ubuntu-24.04")},
+	)
+}
+
+// begin returns a project at the start of a journey, and the one approval that the journey gets.
+func (j journey) begin(t testing.TB) (*rig.Project, string) {
+	p := rig.Simulated(t)
+	p.Executor.Tick = 100 * time.Microsecond
+	p.Apply(j.from)
+	return p, p.Plan(j.to).Approval
+}
+
+func (j journey) undisturbed(t testing.TB) []string {
+	p, code := j.begin(t)
+	p.Apply(j.to, code)
+	return estate(p)
+}
+
+// kill runs a pass that dies at its nth write, before or after the cloud takes it. From that instant nothing more reaches
+// the cloud or the state. It reports whether the pass had that many writes.
+func kill(p *rig.Project, manifests, code string, n int, after bool) (killed bool) {
+	ctx, cancel := context.WithCancel(p.T.Context())
+	defer cancel()
+	var mu sync.Mutex
+	survivor := statestore.Memory()
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		if r.Writes() {
+			n--
+		}
+		switch {
+		case killed:
+			return nil
+		case n > 0:
+			return forward()
+		case after:
+			forward()
+		}
+		killed = true
+		_ = survivor.Put(p.Store.Records())
+		for _, name := range []string{"approved", "projects"} {
+			if value := json.RawMessage(nil); p.Store.Value(name, &value) {
+				_ = survivor.SetValue(name, value)
+			}
+		}
+		cancel()
+		return nil
+	})
+	guards := p.Guards
+	guards.Codes = []string{code}
+	_, _ = p.Pass(ctx, reconcile.Request{Desired: p.Load(manifests), Guards: guards})
+	p.Sim.ExpireTokens() // a call that the dead pass left on its way must not land in the next
+	mu.Lock()
+	defer mu.Unlock()
+	p.Sim.SetHook(nil)
+	if killed {
+		p.Store = survivor
+	}
+	return killed
+}
+
+func TestAPassThatIsKilledAroundEveryWriteEndsAsAnUndisturbedOne(t *testing.T) {
+	for _, j := range journeys(t) {
+		t.Run(j.name, func(t *testing.T) {
+			t.Parallel()
+			p, code := j.begin(t)
+			kills := 0
+			for ; kill(p, j.to, code, 1, kills%2 == 1); kills++ {
+				require.Less(t, kills, 300, "it makes no headway: %v", rig.Steps(p.Plan(j.to).Steps))
+				code = "" // an approval is given once
+			}
+			require.Greater(t, kills, 3)
+			p.Idle(j.to)
+			require.Equal(t, j.undisturbed(t), estate(p))
+			t.Logf("%d kills", kills)
+		})
+	}
+}
+
+// Here each kill has a project of its own, and the next pass runs to the end.
+func TestOnePassFinishesTheJobAfterAnyKill(t *testing.T) {
+	stride := 23
+	if os.Getenv("THOROUGH") != "" {
+		stride = 1
+	}
+	for i, j := range journeys(t) {
+		t.Run(j.name, func(t *testing.T) {
+			t.Parallel()
+			want, kills := j.undisturbed(t), 0
+			for point, killed := i%stride, true; killed && !t.Failed(); point += stride {
+				t.Run("", func(t *testing.T) {
+					p, code := j.begin(t)
+					if killed = kill(p, j.to, code, 1+point/2, point%2 == 1); killed {
+						kills++
+					}
+					p.Apply(j.to)
+					require.Equal(t, want, estate(p))
+				})
+			}
+			t.Logf("%d kills", kills)
+		})
+	}
+}
