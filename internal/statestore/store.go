@@ -64,6 +64,13 @@ func Open(path, owner string) (*Store, error) {
 	return s, nil
 }
 
+// Copy returns a store in memory with what s holds now.
+func (s *Store) Copy() *Store {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &Store{content: content{maps.Clone(s.content.records), maps.Clone(s.content.values)}}
+}
+
 // Close releases the file.
 func (s *Store) Close() error {
 	s.writing.Lock()

@@ -1,0 +1,111 @@
+// Package cli holds the commands, one to a file. Each parses, calls the packages that do the work, prints, and gives an exit
+// status. To add one, write a method that returns it, and list it in Root.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/settings"
+)
+
+// App is the program's surroundings.
+type App struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Getenv   func(string) string
+	// Version and Commit are taken from the build's information if they are empty.
+	Version, Commit string
+
+	settings *settings.Loader
+}
+
+// exit is an exit status whose cause has already been printed.
+type exit int
+
+const (
+	exitFailed  exit = 1
+	exitChanges exit = 2
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Root returns the tree of commands.
+func (a *App) Root() *cobra.Command {
+	a.settings = settings.NewLoader(a.Getenv)
+	a.identify()
+	root := &cobra.Command{
+		Use:   "osgitops",
+		Short: "Keep an OpenStack project as the manifests in a Git repository say",
+		Long: `osgitops keeps an OpenStack project as the manifests in a Git repository say.
+
+Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still waits;
+2 plan --exit-code found changes; 3 all else is done, and steps are held for a person.`,
+		Example: `  osgitops plan --owner prod ./manifests
+  osgitops run --owner prod --repo git@git.example.org:ops/cloud.git`,
+		Version:       a.versionLine(),
+		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+	}
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, c := range commands {
+			c.GroupID = title
+			root.AddCommand(c)
+		}
+	}
+	group("With manifests alone:", a.validate(), a.render(), a.graph(), a.schema())
+	group("With a cloud:", a.plan(), a.apply(), a.destroy())
+	group("The daemon:", a.run(), a.status(), a.sync(), a.approve(), a.pause(), a.resume())
+	root.AddCommand(a.version(), a.completion())
+
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetFlagErrorFunc(misuse)
+	return root
+}
+
+// Run runs one command, and returns its exit status.
+func (a *App) Run(ctx context.Context, args []string) int {
+	root := a.Root()
+	root.SetArgs(args)
+	var status exit
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil || errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil:
+		a.complain(errors.New("interrupted; nothing is lost, and the next run finishes what was begun"))
+	default:
+		a.complain(err)
+	}
+	return int(exitFailed)
+}
+
+func misuse(c *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())
+}
+
+// takes demands one argument for each name.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(c *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return misuse(c, fmt.Errorf("%s needs %s", c.Name(), names[len(args)]))
+		case len(args) > len(names):
+			return misuse(c, fmt.Errorf("%s does not take the argument %q", c.Name(), args[len(names)]))
+		}
+		return nil
+	}
+}
+
+// withSettings gives a command the flags of some groups of settings.
+func (a *App) withSettings(c *cobra.Command, groups settings.Group) *cobra.Command {
+	c.Flags().SortFlags = false
+	a.settings.AddFlags(c.Flags(), groups)
+	return c
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/daemon"
+	"github.com/osgitops/osgitops/internal/settings"
+)
+
+func (a *App) sync() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "sync",
+		Short:   "Have the daemon fetch and make a pass now",
+		Long:    "Have the daemon fetch and make a pass now, and wait for the outcome. What failed earlier is tried again.",
+		Example: "  git push && osgitops sync",
+		Args:    takes(),
+	}, true)
+}
+
+func (a *App) approve() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "approve CODE",
+		Short:   "Release the held steps that have this code",
+		Long:    "Release the held steps that have this code, and wait for the outcome. `osgitops status` shows the steps and their code.",
+		Example: "  osgitops approve 3f9c2a71d0b4",
+		Args:    takes("CODE, which `osgitops status` shows"),
+	}, true)
+}
+
+func (a *App) pause() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "pause",
+		Short:   "Stop the daemon's writes to the cloud",
+		Long:    "Stop the daemon's writes to the cloud until `osgitops resume`, across restarts too. It goes on planning and reporting.",
+		Example: "  osgitops pause --instance prod",
+		Args:    takes(),
+	}, false)
+}
+
+func (a *App) resume() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "resume",
+		Short:   "End a pause, and make a pass",
+		Example: "  osgitops resume --instance prod",
+		Args:    takes(),
+	}, false)
+}
+
+// control makes a command tell the daemon its own name, and print the outcome of the pass that follows. If it is judged by
+// that pass, it has the pass's exit status.
+func (a *App) control(c *cobra.Command, judged bool) *cobra.Command {
+	c.RunE = func(c *cobra.Command, args []string) error {
+		s, err := a.settings.Find()
+		if err != nil {
+			return err
+		}
+		status, err := daemon.Call(c.Context(), s.Socket(), c.Name(), strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
+		if err = a.summarize(status); !judged && errors.As(err, new(exit)) {
+			return nil
+		}
+		return err
+	}
+	return a.withSettings(c, settings.Installation)
+}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/settings"
+)
+
+func (a *App) destroy() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "destroy",
+		Short: "Delete all that the owner has",
+		Long: `Delete all that the owner has, except what is protected, kept or borrowed.
+The answer, or --yes, is the approval. It exits with 3 if something protected remains.`,
+		Example: "  osgitops destroy --owner staging",
+		Args:    takes(),
+	}
+	yes := yesFlag(c)
+	c.RunE = func(c *cobra.Command, _ []string) error {
+		h, err := a.connect()
+		if err != nil {
+			return err
+		}
+		guards := h.Guards()
+		guards.ApproveAll = true
+		return a.carryOut(c.Context(), h, &reconcile.Desired{}, guards, *yes, "Delete all this that "+h.Owner+" has? It cannot be undone.")
+	}
+	return a.withSettings(c, settings.Installation|settings.Cloud)
+}

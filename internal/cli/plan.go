@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+func (a *App) plan() *cobra.Command {
+	c := takesFolder(&cobra.Command{
+		Use:   "plan DIR",
+		Short: "Show what would change, field by field",
+		Long: `Show what would change, field by field, with the reason for each step.
+It only reads, needs no state file, and works while the daemon runs.`,
+		Example: `  osgitops plan --owner prod ./manifests
+  osgitops plan --instance prod --exit-code --output markdown ./manifests`,
+	})
+	output := outputFlag(c, "text", "json", "markdown")
+	exitCode := c.Flags().Bool("exit-code", false, "exit with 2 if there are changes or drift")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		h, err := a.connect()
+		if err != nil {
+			return err
+		}
+		desired, err := a.read(c.Context(), args[0], h)
+		if err != nil {
+			return err
+		}
+		store, err := statestore.Peek(h.State, h.Owner)
+		stateless := errors.Is(err, fs.ErrNotExist) || errors.Is(err, statestore.ErrDamaged)
+		if stateless {
+			store = statestore.Memory()
+		} else if err != nil {
+			return err
+		}
+		request := reconcile.Request{Desired: desired.Resources, Guards: h.Guards(), ReadOnly: true}
+		request.Guards.Retry = true // as apply has it
+		result, err := h.Reconciler(store).Pass(c.Context(), request)
+		if err != nil {
+			return err
+		}
+		if stateless {
+			a.notef("There is no usable state at %s, so what this plan holds may differ from what the daemon holds.", h.State)
+		}
+		if err := a.printPlan(result.First, output.chosen); err != nil {
+			return err
+		}
+		switch {
+		case blocked(result.First):
+			return exitFailed
+		case *exitCode && report.HasChanges(result.First):
+			return exitChanges
+		}
+		return nil
+	}
+	return a.withSettings(c, settings.Installation|settings.Cloud|settings.Planning)
+}
+
+func (a *App) printPlan(plan *planner.Plan, format string) error {
+	switch format {
+	case "json":
+		return a.print(report.PlanJSON(plan))
+	case "markdown":
+		return a.print([]byte(report.PlanMarkdown(plan)))
+	}
+	return a.print([]byte(report.PlanText(plan, a.fancy())))
+}
+
+// blocked reports whether something has failed, or waits for what neither the plan nor time will bring.
+func blocked(plan *planner.Plan) bool {
+	passing := []string{planner.ReasonPending, planner.ReasonBusy, planner.ReasonDependency, planner.ReasonRolling}
+	return len(plan.Errors) > 0 || slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool {
+		return s.State == planner.Failed || s.State == planner.Waiting && !slices.Contains(passing, s.Reason)
+	})
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/daemon"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+func (a *App) status() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "status",
+		Short: "Show the last pass, resource by resource",
+		Long: `Show the last pass, resource by resource. It asks the daemon, or reads the state file if none is running.
+With one installation on the host it needs no flags.`,
+		Example: `  osgitops status
+  osgitops status --instance prod --output json`,
+		Args: takes(),
+	}
+	output := outputFlag(c, "text", "json")
+	exitCode := c.Flags().Bool("exit-code", false, "exit as that pass did: 1 if something failed or waits, 3 if steps are held")
+	c.RunE = func(c *cobra.Command, _ []string) error {
+		s, err := a.settings.Find()
+		if err != nil {
+			return err
+		}
+		status, err := daemon.Call(c.Context(), s.Socket(), "status", "")
+		if errors.Is(err, daemon.ErrNotRunning) {
+			if status, err = storedStatus(s); err == nil {
+				a.notef("No daemon is running; this is the last pass that the state file has.")
+			}
+		}
+		if err != nil {
+			return err
+		}
+		text := status.JSON()
+		if output.chosen == "text" {
+			text = []byte(status.Text(a.fancy()))
+		}
+		if err := a.print(text); err != nil || !*exitCode {
+			return err
+		}
+		return exitWith(status)
+	}
+	return a.withSettings(c, settings.Installation)
+}
+
+func storedStatus(s *settings.Settings) (*report.Status, error) {
+	store, err := statestore.Peek(s.State, s.Owner)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("no daemon is running, and there is no state at %s; name another with --instance, --owner or --state", s.State)
+	} else if err != nil {
+		return nil, err
+	}
+	if status := daemon.LastStatus(store); status != nil {
+		return status, nil
+	}
+	return nil, fmt.Errorf("no daemon is running, and no pass has ended with the state %s", s.State)
+}

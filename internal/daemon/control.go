@@ -1,0 +1,93 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/report"
+)
+
+// Sync fetches and makes a pass now, tries again all that has failed, and returns the outcome. It needs Run.
+func (d *Daemon) Sync(ctx context.Context) (*report.Status, error) { return d.fetchAndPass(ctx, true) }
+
+func (d *Daemon) fetchAndPass(ctx context.Context, retry bool) (*report.Status, error) {
+	reply := make(chan *report.Status, 1)
+	select {
+	case d.syncs <- request{retry: retry, reply: reply}:
+	case <-ctx.Done():
+	}
+	return await(ctx, reply)
+}
+
+func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, error) {
+	select {
+	case status := <-reply:
+		return status, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// changeAndPass changes what the daemon remembers, and returns the outcome of a pass under that.
+func (d *Daemon) changeAndPass(ctx context.Context, edit func(*remembered)) (*report.Status, error) {
+	unstored := d.memory.change(edit)
+	reply := make(chan *report.Status, 1)
+	if d.agenda.add(request{reply: reply}); unstored != nil {
+		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", unstored)
+	}
+	return await(ctx, reply)
+}
+
+// SetPaused stops or resumes all writes to the cloud, and returns the outcome of the next pass. It needs Run.
+func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, error) {
+	d.session.Load().log.Info(map[bool]string{true: "paused", false: "resumed"}[paused])
+	return d.changeAndPass(ctx, func(m *remembered) { m.Paused = paused })
+}
+
+// Approve releases the held steps that have this code, and returns the outcome. It needs Run.
+func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Status, err error) {
+	if code = strings.ToLower(code); code == "" {
+		return nil, errors.New("the code is empty; `osgitops status` shows the held steps with theirs")
+	}
+	if d.Status().Approval != code { // it may be a preview's, for a merge that has not been fetched yet
+		switch status, err = d.fetchAndPass(ctx, false); {
+		case err != nil:
+			return nil, err
+		case status.Approval == "":
+			return nil, fmt.Errorf("the code %.64q matches nothing: no step waits for approval", code)
+		case status.Approval != code:
+			return nil, fmt.Errorf("the code %.64q matches nothing: other steps are held; `osgitops status` shows them with their code", code)
+		}
+	}
+	d.session.Load().log.Info("approved on the control socket", "approval", code)
+	status, err = d.changeAndPass(ctx, func(m *remembered) {
+		if !slices.Contains(m.Codes, code) {
+			m.Codes = append(m.Codes, code)
+		}
+	})
+	return status, err
+}
+
+// controlHandler serves the control socket. Each call answers with a status, or with an error as text.
+func (d *Daemon) controlHandler() http.Handler {
+	mux := http.NewServeMux()
+	handle := func(pattern string, do func(*http.Request) (*report.Status, error)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if status, err := do(r); err != nil {
+				http.Error(w, err.Error(), http.StatusConflict)
+			} else {
+				_, _ = w.Write(status.JSON())
+			}
+		})
+	}
+	handle("POST /status", func(*http.Request) (*report.Status, error) { return d.Status(), nil })
+	handle("POST /sync", func(r *http.Request) (*report.Status, error) { return d.Sync(r.Context()) })
+	handle("POST /pause", func(r *http.Request) (*report.Status, error) { return d.SetPaused(r.Context(), true) })
+	handle("POST /resume", func(r *http.Request) (*report.Status, error) { return d.SetPaused(r.Context(), false) })
+	handle("POST /approve", func(r *http.Request) (*report.Status, error) { return d.Approve(r.Context(), r.FormValue("code")) })
+	return mux
+}

@@ -1,0 +1,162 @@
+// Package daemon decides when to run a pass, and tells the world how it went: the status branch, HTTP, metrics, the control
+// socket, the log and systemd.
+//
+// Four loops run side by side, so that none waits for another: one watches the source, one runs passes, one publishes, and one
+// makes previews. It assumes that a pass may be cut off at any instant, and loses nothing by that.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/source"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+// Options are what a daemon is made from. Settings and Log are required.
+type Options struct {
+	// Settings is called at the start, and for each reload.
+	Settings func() (*settings.Settings, error)
+	Log      io.Writer
+	Getenv   func(string) string
+	// DryRun plans and reports, and writes nothing to the cloud.
+	DryRun          bool
+	Version, Commit string
+	// Tick is the unit of the delays in a pass; a simulated cloud needs only a short one.
+	Tick time.Duration
+	// Reported, if set, hears of the end of each pass, and must not block.
+	Reported func(status *report.Status, done []report.Step)
+}
+
+// Daemon is one installation. It holds what outlives a reload of the settings.
+type Daemon struct {
+	options  Options
+	store    *statestore.Store
+	memory   *memory
+	metrics  *metrics
+	board    board
+	agenda   agenda
+	pulse    pulse
+	listener net.Listener
+
+	session         atomic.Pointer[session]
+	fetches, reload signal
+	syncs           chan request
+}
+
+// New reads the settings and the credentials, and takes the state file. It uses no network.
+func New(o Options) (*Daemon, error) {
+	s, err := o.load()
+	if err != nil {
+		return nil, err
+	}
+	d := &Daemon{options: o, agenda: agenda{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan request)}
+	if d.store, err = statestore.Open(s.State, s.Owner); err != nil {
+		return nil, err
+	}
+	d.memory, d.metrics = recall(d.store), newMetrics(d)
+	d.board.last = LastStatus(d.store)
+	first, err := d.newSession(s)
+	if err != nil {
+		return nil, errors.Join(err, d.store.Close())
+	}
+	d.session.Store(first)
+	if d.store.SetAside != "" {
+		first.log.Warn(SetAsideNotice(d.store))
+	}
+	return d, nil
+}
+
+func (o Options) load() (*settings.Settings, error) {
+	s, err := o.Settings()
+	if err != nil {
+		return nil, err
+	}
+	return s, errors.Join(s.CheckOwner(), s.CheckSource())
+}
+
+// Close releases the state file.
+func (d *Daemon) Close() error {
+	if d.listener != nil {
+		_ = d.listener.Close() // Run has, if it got that far
+	}
+	return d.store.Close()
+}
+
+// Once makes one pass, with its previews and its report. It returns an error with a status if only the report failed.
+func (d *Daemon) Once(ctx context.Context) (*report.Status, error) {
+	s := d.session.Load()
+	s.look(ctx, true)
+	if err := s.target.Load().unreachable; err != nil {
+		return nil, err
+	}
+	status := s.pass(ctx, turn{})
+	if status == nil {
+		return nil, ctx.Err()
+	}
+	s.preview(ctx)
+	return status, s.publisher.flush(ctx)
+}
+
+// Run reconciles until ctx ends. It fails only if it cannot start.
+func (d *Daemon) Run(ctx context.Context) error {
+	s := d.session.Load()
+	stopServing, err := d.serve(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	s.look(ctx, true)
+	// An empty repository is worth waiting for. A wrong address or key is better told at once.
+	if t := s.target.Load(); t.unreachable != nil && t.good == nil && !errors.Is(t.unreachable, source.ErrNoBranch) && ctx.Err() == nil {
+		return t.unreachable
+	}
+	s.log.Info("started", "version", d.options.Version, "owner", s.Owner, "source", s.source.String(), "state", s.State, "listen", d.Address())
+
+	var watchdog sync.WaitGroup
+	defer watchdog.Wait()
+	watchdog.Go(func() { d.feedWatchdog(ctx) })
+	for {
+		notifyReady()
+		if s.run(ctx); ctx.Err() != nil {
+			break
+		}
+		notifyReloading()
+		s = d.renew(ctx, s)
+	}
+	notifyStopping()
+	s.publisher.lastWords(ctx)
+	s.log.Info("stopped")
+	return nil
+}
+
+// signal wakes one loop. Those sent while it is busy count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// each calls do for every signal, until ctx ends.
+func (s signal) each(ctx context.Context, do func(context.Context)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s:
+			do(ctx)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package daemon
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/source"
+)
+
+// quiet is how long a folder must say the same to be believed. A file that is being saved is empty for a moment, which reads
+// as the removal of its manifests.
+const quiet = 100 * time.Millisecond
+
+// folder gives the revisions of --dir.
+type folder struct {
+	*source.Folder
+	host *host.Host
+	// seen identifies all the files as they were at the last reading.
+	seen string
+}
+
+func newFolder(h *host.Host) *folder {
+	own := []string{h.State, h.State + ".lock", h.State + ".new", h.State + ".damaged", h.Socket(), h.Cache()}
+	return &folder{Folder: source.NewFolder(filepath.Join(h.Dir, h.Path), own...), host: h}
+}
+
+func (f *folder) String() string { return filepath.Join(f.host.Dir, f.host.Path) }
+
+func (f *folder) watch(ctx context.Context) (<-chan struct{}, error) { return f.Watch(ctx) }
+
+func (f *folder) latest(ctx context.Context, known *revision) (*revision, error) {
+	var read *revision
+	for seen := f.seen; ; {
+		files, path, err := f.Revision()
+		switch {
+		case err != nil:
+			return nil, err
+		case files.ID == seen && read == nil && known != nil:
+			return known, nil
+		case files.ID != seen || read == nil:
+			before := read
+			read, seen = &revision{}, files.ID
+			read.desired, read.refusal = f.host.Load(ctx, files.FS, path)
+			// Other files, such as a log, may never come to rest.
+			if read.id = meaning(read); before == nil || before.id != read.id {
+				select {
+				case <-ctx.Done():
+					return nil, ctx.Err()
+				case <-time.After(quiet):
+					continue
+				}
+			}
+		}
+		if f.seen = seen; known != nil && known.id == read.id {
+			return known, nil
+		}
+		return read, nil
+	}
+}
+
+// meaning is a digest of what the manifests say, which other files in the folder do not change.
+func meaning(r *revision) string {
+	sum := sha256.New()
+	if r.refusal != nil {
+		_, _ = fmt.Fprint(sum, r.refusal)
+	} else {
+		_, _ = fmt.Fprint(sum, r.desired.Warnings)
+		for _, m := range r.desired.Manifests {
+			_ = json.NewEncoder(sum).Encode([]any{m.Key, m.Labels, m.Policy, m.Existing})
+		}
+		for _, each := range r.desired.Resources {
+			_ = json.NewEncoder(sum).Encode([]any{each.Key, each.Roll, each.Blocked, resource.Written(each.Spec)})
+		}
+	}
+	return fmt.Sprintf("%.20x", sum.Sum(nil))
+}

@@ -1,0 +1,84 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+
+	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/settings"
+)
+
+func newLogger(o Options, s *settings.Settings) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(s.LogLevel)) // the settings allow only its names
+	options := &slog.HandlerOptions{Level: level}
+	if s.LogFormat == "json" {
+		// JSON leaves some characters as they are that a terminal acts on.
+		options.ReplaceAttr = func(_ []string, a slog.Attr) slog.Attr {
+			if _, isError := a.Value.Any().(error); isError || a.Value.Kind() == slog.KindString {
+				return slog.String(a.Key, report.Line(a.Value.String()))
+			}
+			return a
+		}
+		return slog.New(slog.NewJSONHandler(o.Log, options))
+	}
+	return slog.New(slog.NewTextHandler(o.Log, options))
+}
+
+// observe logs each write that a pass makes.
+func (s *session) observe(e executor.Event) {
+	s.pulse.beat()
+	if e.Op.Step == nil || e.Phase == executor.Started {
+		return
+	}
+	step := e.Op.Step
+	attrs := []any{"resource", step.Key.String()}
+	if step.Reason != "" {
+		attrs = append(attrs, "reason", step.Reason)
+	}
+	verb := map[planner.Verb]string{planner.OpCreate: "create", planner.OpDelete: "delete"}[e.Op.Verb]
+	if verb == "" && (step.Action == planner.Adopt || step.Action == planner.Release) {
+		verb = string(step.Action)
+	}
+	if verb = cmp.Or(verb, "update"); e.Phase == executor.Failed {
+		s.log.Warn(verb+" did not finish", append(attrs, "error", e.Err)...)
+	} else {
+		s.log.Info(verb, attrs...)
+	}
+}
+
+// logPass logs what a pass found, if that is news.
+func (s *session) logPass(status *report.Status) {
+	level := slog.LevelInfo
+	if status.Same(s.carried.logged) {
+		level = slog.LevelDebug
+	} else {
+		for _, message := range status.Errors {
+			s.log.Error(message)
+		}
+		for _, message := range status.Warnings {
+			s.log.Warn(message)
+		}
+		for _, r := range status.Troubled() {
+			s.log.Warn(string(r.State), "resource", r.Key(), "message", r.Message)
+		}
+		for _, r := range status.Drifting() {
+			s.log.Warn("drift", "resource", r.Key())
+		}
+		for _, step := range status.Held {
+			s.log.Warn("held", "action", step.Action, "resource", step.Key(), "message", step.Held)
+		}
+	}
+	s.carried.logged = status
+	attrs := []any{"state", status.State, "attempted", report.Short(status.Revision.Attempted), "applied", report.Short(status.Revision.Applied), "resources", status.Census()}
+	if status.Approval != "" {
+		attrs = append(attrs, "approval", status.Approval)
+	}
+	if status.Waiting != "" {
+		attrs = append(attrs, "waiting", status.Waiting)
+	}
+	s.log.Log(context.Background(), level, "pass", attrs...)
+}

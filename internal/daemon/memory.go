@@ -1,0 +1,82 @@
+package daemon
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+// The names of the state's values that the daemon keeps.
+const (
+	memoryValue = "daemon"
+	statusValue = "status"
+)
+
+// remembered is what must outlive a restart. Its JSON is a stored format.
+type remembered struct {
+	// Enforced is the last good commit, Applied the last revision that was applied in full, and Recorded the last whose
+	// policies are in the records.
+	Enforced string `json:"enforced,omitempty"`
+	Applied  string `json:"applied,omitempty"`
+	Recorded string `json:"recorded,omitempty"`
+	// Since is the commit after which trailers count: Applied, or a later one at which the history began anew.
+	Since string `json:"since,omitempty"`
+	// Codes were given with `osgitops approve`, and no pass has acted on them yet.
+	Codes  []string `json:"codes,omitempty"`
+	Paused bool     `json:"paused,omitempty"`
+}
+
+type memory struct {
+	store *statestore.Store
+	mu    sync.Mutex
+	now   remembered
+}
+
+func recall(store *statestore.Store) *memory {
+	m := &memory{store: store}
+	store.Value(memoryValue, &m.now)
+	return m
+}
+
+func (m *memory) get() remembered {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.now
+	now.Codes = slices.Clone(now.Codes)
+	return now
+}
+
+// change holds for this process even if it cannot be stored, as a pause must on a full disk.
+func (m *memory) change(edit func(*remembered)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	edit(&m.now)
+	return m.store.SetValue(memoryValue, m.now)
+}
+
+// note is change for what a restart can do without.
+func (s *session) note(edit func(*remembered)) {
+	if err := s.memory.change(edit); err != nil {
+		s.log.Warn(err.Error())
+	}
+}
+
+// LastStatus returns the status that a state holds, or nil.
+func LastStatus(store *statestore.Store) (status *report.Status) {
+	if !store.Value(statusValue, &status) {
+		return nil
+	}
+	return status
+}
+
+// SaveStatus stores a status for `osgitops status`.
+func SaveStatus(store *statestore.Store, status *report.Status) error {
+	return store.SetValue(statusValue, status)
+}
+
+// SetAsideNotice tells of a state file that was found damaged.
+func SetAsideNotice(store *statestore.Store) string {
+	return "the state file was damaged, and is set aside as " + store.SetAside + "; a new one is rebuilt from the markers in the cloud"
+}

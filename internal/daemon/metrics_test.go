@@ -1,0 +1,49 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const metricsPreface = `# Metrics
+
+<!-- Generated from internal/daemon. To refresh: UPDATE=1 go test ./internal/daemon -run Manual -->
+
+´osgitops run´ serves these at ´/metrics´ on ´--listen´, with Go's usual ´go_*´ and ´process_*´. Gauges describe the last pass that
+ran to its end, and a series goes when its resource does. Parts count under their manifest, and each machine of a group counts alone.
+
+| metric | type | labels | meaning |
+|---|---|---|---|
+`
+
+const probes = `
+## Probes
+
+| path | answers 200 | else 503 |
+|---|---|---|
+| ´/healthz´ | while the daemon works, whatever the cloud and Git do | a pass has shown no activity for ´--stuck-after´; restart it |
+| ´/readyz´ | when the last pass reached the cloud with a good revision | before the first pass, with no good revision, or while the login fails |
+`
+
+func TestTheManualsPageOnMetricsIsCurrent(t *testing.T) {
+	page := metricsPreface
+	for _, m := range newMetrics(&Daemon{}).table {
+		labels := ""
+		if len(m.labels) > 0 {
+			labels = "´" + strings.Join(m.labels, "´, ´") + "´"
+		}
+		page += fmt.Sprintf("| ´%s%s´ | %s | %s | %s |\n", metricPrefix, m.name, m.sort, labels, m.help)
+	}
+	page = strings.ReplaceAll(page+probes, "´", "`")
+	const path = "../../docs/metrics.md"
+	if os.Getenv("UPDATE") != "" {
+		require.NoError(t, os.WriteFile(path, []byte(page), 0o600))
+	}
+	have, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, page, string(have), "refresh it with: UPDATE=1 go test ./internal/daemon -run Manual")
+}

@@ -1,0 +1,145 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/source"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+const (
+	// previewTime bounds the reading of one branch, and again its planning.
+	previewTime = 20 * time.Second
+	// maxPreviewGrowth bounds the resources that a branch may have beyond those of the watched one.
+	maxPreviewGrowth = 5000
+)
+
+// view is the cloud and the state as one pass left them. Previews use it, because the next pass may be changing both.
+type view struct {
+	target   *target
+	snapshot *resource.Snapshot
+	store    *statestore.Store
+	former   policies
+}
+
+// candidate is a branch, merged into one revision and read.
+type candidate struct {
+	report.Preview
+	into    *revision
+	desired *reconcile.Desired
+	// moot says that merging it would change nothing, or cannot be meant.
+	moot bool
+}
+
+// preview works out what merging each other branch would do, and hands that to the publisher.
+func (s *session) preview(ctx context.Context) {
+	v := s.view.Load()
+	if !s.Previews || s.Reports() == "" || v == nil || v.target.tip == nil || v.target.tip != s.target.Load().tip {
+		return // the pass for the new revision calls again
+	}
+	branches, omitted, err := s.repository.Branches(ctx)
+	if err != nil {
+		s.log.Debug("the previews stay as they are", "error", err)
+		return
+	}
+	if omitted > 0 {
+		s.log.Debug("some branches get no preview", "branches", omitted)
+	}
+	files, candidates := map[string][]byte{}, map[string]*candidate{}
+	for _, branch := range branches {
+		c := s.previewed[branch.Name]
+		if c == nil || c.Commit != branch.ID || c.into != v.target.tip {
+			c = s.read(ctx, v, branch)
+		}
+		if branch.Err == nil {
+			candidates[branch.Name] = c
+		}
+		if !c.moot {
+			path, content := report.PreviewFile(branch.Name, s.plan(ctx, v, c))
+			files[path] = content
+		}
+	}
+	if ctx.Err() == nil {
+		s.previewed = candidates
+		s.publisher.setPreviews(files)
+	}
+}
+
+func (s *session) read(ctx context.Context, v *view, branch source.Branch) *candidate {
+	c := &candidate{Preview: report.Preview{Commit: branch.ID, Into: *s.repository.branch.Load()}, into: v.target.tip}
+	c.Errors = bounded(ctx, func(ctx context.Context) error {
+		if branch.Err != nil {
+			return branch.Err
+		}
+		merge, err := s.repository.Merge(ctx, v.target.tip.id, branch)
+		if err != nil || merge.Outcome != source.Clean {
+			c.Conflicts, c.moot = merge.Conflicts, err == nil && merge.Outcome != source.Conflicting
+			return err
+		}
+		desired, err := s.LoadUntrusted(ctx, merge.Revision.FS, s.repository.folder(), v.target.good.desired)
+		if err != nil {
+			return err
+		}
+		if len(desired.Resources) > len(v.target.good.desired.Resources)+maxPreviewGrowth {
+			return fmt.Errorf("it adds more than %d resources, which is too many for a preview; run osgitops plan", maxPreviewGrowth)
+		}
+		c.desired, c.Warnings = &reconcile.Desired{Resources: desired.Resources}, warnings(desired)
+		return nil
+	})
+	return c
+}
+
+func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Preview {
+	p := c.Preview
+	if c.desired == nil {
+		return p
+	}
+	request := reconcile.Request{Desired: c.desired.Resources, Guards: s.Guards(), History: func() (policies, error) {
+		former := policies{}
+		maps.Copy(former, v.former)
+		for _, m := range v.target.good.desired.Manifests {
+			former[s.Key(m)] = m.Policy
+		}
+		return former, nil
+	}}
+	p.Errors = bounded(ctx, func(ctx context.Context) (err error) {
+		if p.Plan, err = s.Reconciler(v.store).Preview(ctx, v.snapshot, request); err != nil {
+			p.Plan = nil
+		}
+		return err
+	})
+	return p
+}
+
+// bounded keeps what a branch can do to the daemon within an error: anyone who can push may have written it.
+func bounded(ctx context.Context, work func(context.Context) error) (errs []error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, previewTime, errors.New("the preview took too long; run osgitops plan"))
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			errs = []error{fmt.Errorf("the preview met a fault in osgitops, which is worth reporting: %v", cause)}
+		}
+	}()
+	if err := work(ctx); err != nil && ctx.Err() != nil {
+		return []error{context.Cause(ctx)}
+	} else if err != nil {
+		return []error{err}
+	}
+	return nil
+}
+
+// warnings returns those of a revision, for a list whose heading says what they are.
+func warnings(desired *reconcile.Desired) (texts []string) {
+	for _, w := range desired.Warnings {
+		w.Warning = false
+		texts = append(texts, w.Error())
+	}
+	return texts
+}

@@ -1,0 +1,201 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/report"
+)
+
+const (
+	// maxWaiting bounds the reports that wait while pushes fail.
+	maxWaiting = 32
+	// farewell is how long the last reports may delay a stop or a reload.
+	farewell      = 3 * time.Second
+	previewFolder = "plans/"
+)
+
+// entry is the outcome of a pass, on its way to the status branch.
+type entry struct {
+	status *report.Status
+	done   []report.Step
+	// replies get the status once the push was tried, so that whoever asked finds the branch up to date.
+	replies []chan<- *report.Status
+}
+
+// publisher writes the status branch, one commit for each pass that found or did something new.
+type publisher struct {
+	s   *session
+	due signal
+
+	mu      sync.Mutex
+	waiting []entry
+	replies []func()
+	// previews is nil until some have been made; those on the branch stay until then.
+	previews map[string][]byte
+	failure  error
+
+	// These belong to flush. published is what the branch says, files the same as files, and inherited its previews at the start.
+	published        *report.Status
+	files, inherited map[string][]byte
+}
+
+func newPublisher(s *session) *publisher { return &publisher{s: s, due: newSignal()} }
+
+func (p *publisher) add(e entry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, reply := range e.replies {
+		p.replies = append(p.replies, func() { reply <- p.withFailure(e.status) })
+	}
+	if n := len(p.waiting); n == 0 || len(e.done) > 0 || !e.status.Same(p.waiting[n-1].status) {
+		p.waiting = append(p.waiting, e)
+	}
+	if len(p.waiting) > maxWaiting { // the first may be on its way
+		p.waiting = slices.Delete(p.waiting, 1, 2)
+	}
+	p.due.send()
+}
+
+// addLater adds a status after a delay, unless it has been withdrawn by then.
+func (p *publisher) addLater(status *report.Status, delay time.Duration) (withdraw func()) {
+	var once sync.Once
+	timer := time.AfterFunc(delay, func() { once.Do(func() { p.add(entry{status: status}) }) })
+	return func() {
+		timer.Stop()
+		once.Do(func() {}) // waits for an add that has begun, which must not follow the outcome
+	}
+}
+
+func (p *publisher) setPreviews(files map[string][]byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.previews == nil || !maps.EqualFunc(p.previews, files, slices.Equal) {
+		p.previews = files
+		p.due.send()
+	}
+}
+
+// run publishes until ctx ends, and tries again at each --git-interval while that fails.
+func (p *publisher) run(ctx context.Context) {
+	for retry := (<-chan time.Time)(nil); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.due:
+		case <-retry:
+		}
+		was := p.failing()
+		switch err := p.flush(ctx); {
+		case ctx.Err() != nil:
+		case err != nil && was == nil:
+			p.s.log.Error("the status branch is behind; the cloud is still reconciled", "error", err)
+		case err == nil && was != nil:
+			p.s.log.Info("the status branch has caught up")
+		}
+		if retry = nil; p.failing() != nil {
+			retry = time.After(p.s.GitInterval)
+		}
+	}
+}
+
+// lastWords publishes what still waits when the loops have ended.
+func (p *publisher) lastWords(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	defer cancel()
+	if len(p.waiting) > 0 || len(p.replies) > 0 {
+		_ = p.flush(ctx) // the next start reports how things stand
+	}
+}
+
+// flush publishes all that waits, and answers those who wait for that.
+func (p *publisher) flush(ctx context.Context) error {
+	p.mu.Lock()
+	replies := p.replies
+	p.replies = nil
+	p.mu.Unlock()
+
+	err := p.drain(ctx)
+	if p.mu.Lock(); ctx.Err() == nil {
+		p.failure = err
+	}
+	p.mu.Unlock()
+	for _, reply := range replies {
+		reply()
+	}
+	return err
+}
+
+func (p *publisher) drain(ctx context.Context) error {
+	for first := true; ; first = false {
+		p.mu.Lock()
+		next, previews, queued := entry{status: p.published}, p.previews, len(p.waiting) > 0
+		if queued {
+			next = p.waiting[0]
+		}
+		p.mu.Unlock()
+		if !queued && !first || next.status == nil {
+			return nil
+		}
+		if p.s.Reports() != "" {
+			if err := p.publish(ctx, next, previews); err != nil {
+				return err
+			}
+		}
+		if p.mu.Lock(); queued {
+			p.waiting = slices.Delete(p.waiting, 0, 1)
+		}
+		p.mu.Unlock()
+	}
+}
+
+// publish pushes only if the branch's content differs, so it also restores a branch that someone changed or deleted.
+func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]byte) error {
+	if p.inherited == nil {
+		found, err := p.s.repository.Published(ctx)
+		if err != nil {
+			return err
+		}
+		if json.Unmarshal(found["status.json"], &p.published) != nil {
+			p.published = nil
+		}
+		maps.DeleteFunc(found, func(path string, _ []byte) bool { return !strings.HasPrefix(path, previewFolder) })
+		p.inherited = found
+	}
+	own := p.files
+	if own == nil || !e.status.Same(p.published) {
+		own = report.BranchFiles(e.status)
+	}
+	if previews == nil && p.s.Previews {
+		previews = p.inherited
+	}
+	files := maps.Clone(own)
+	maps.Copy(files, previews)
+	if _, err := p.s.repository.Publish(ctx, files, report.CommitMessage(p.published, e.status, e.done)); err != nil {
+		return err
+	}
+	p.published, p.files = e.status, own
+	return nil
+}
+
+func (p *publisher) failing() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.failure
+}
+
+// withFailure returns a status that also says what the branch cannot: that it is behind.
+func (p *publisher) withFailure(status *report.Status) *report.Status {
+	err := p.failing()
+	if err == nil {
+		return status
+	}
+	warned := *status
+	warned.Warnings = append(slices.Clip(status.Warnings), "the status branch is behind: "+err.Error())
+	return &warned
+}

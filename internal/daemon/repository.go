@@ -1,0 +1,105 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"sync/atomic"
+
+	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/source"
+)
+
+// repository gives the revisions of the watched branch.
+type repository struct {
+	*source.Git
+	host               *host.Host
+	signers, approvers *source.Keys
+
+	branch          atomic.Pointer[string]
+	branchesChanged atomic.Bool
+}
+
+func newRepository(h *host.Host, observe func(operation string, err error)) (r *repository, err error) {
+	r = &repository{host: h}
+	if h.AllowedSigners != "" {
+		if r.signers, err = source.ReadKeys(h.AllowedSigners); err != nil {
+			return nil, fmt.Errorf("--allowed-signers: %w", err)
+		}
+	}
+	// An empty commit shows in no diff, so a signed tip must not vouch for the approval in an unsigned one below it.
+	if r.approvers = r.signers; h.Approvers != "" {
+		if r.approvers, err = source.ReadKeys(h.Approvers); err != nil {
+			return nil, fmt.Errorf("--approvers: %w", err)
+		}
+	}
+	r.Git, err = source.NewGit(source.Options{
+		URL: h.Repo, Branch: h.Branch, StatusBranch: h.Reports(), CacheDir: h.Cache(), Observe: observe,
+		SSHKeyFile: h.SSHKeyFile, KnownHostsFile: h.KnownHostsFile, TokenFile: h.GitTokenFile, Username: h.GitUsername, CAFile: h.GitCAFile,
+	})
+	return r, err
+}
+
+func (r *repository) watch(context.Context) (<-chan struct{}, error) { return nil, nil }
+
+func (r *repository) latest(ctx context.Context, known *revision) (*revision, error) {
+	update, err := r.Poll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.branch.Store(&update.Branch); update.BranchesChanged {
+		r.branchesChanged.Store(true)
+	}
+	if known != nil && known.id == update.Revision.ID && !update.Changed {
+		return known, nil
+	}
+	return r.open(ctx, update.Revision.ID), nil
+}
+
+func (r *repository) takeBranchesChanged() bool { return r.branchesChanged.Swap(false) }
+
+// folder is that of the manifests in each revision.
+func (r *repository) folder() string { return path.Clean(cmp.Or(r.host.Path, ".")) }
+
+// open reads a revision from the cache. Nothing of one that lacks its signature is parsed or decrypted.
+func (r *repository) open(ctx context.Context, id string) *revision {
+	commit, err := r.Open(id)
+	opened := &revision{id: id, subject: commit.Subject}
+	if opened.refusal = cmp.Or(err, r.verify(id)); opened.refusal == nil {
+		opened.desired, opened.refusal = r.host.Load(ctx, commit.FS, r.folder())
+	}
+	return opened
+}
+
+func (r *repository) verify(id string) error {
+	if r.signers == nil {
+		return nil
+	}
+	if _, err := r.Verify(id, r.signers); err != nil {
+		return fmt.Errorf("commit %s is not applied: %w; push one that is signed by a key in --allowed-signers", report.Short(id), err)
+	}
+	return nil
+}
+
+// codes returns the approvals that commits up to tip give, and for each code that does not count, why.
+func (r *repository) codes(tip string, m remembered) (codes, ignored []string) {
+	since := m.Since
+	switch tip {
+	case m.Applied:
+		return nil, nil
+	case since:
+		since = "" // the history starts here, and the tip's own trailer counts
+	}
+	found, err := r.Approvals(tip, since, r.approvers)
+	if err != nil {
+		return nil, []string{fmt.Sprintf("approvals cannot be read: %v", err)}
+	}
+	for _, code := range slices.Sorted(maps.Keys(found.Ignored)) {
+		ignored = append(ignored, fmt.Sprintf("the approval %s does not count: %v", code, found.Ignored[code]))
+	}
+	return found.Codes, ignored
+}

@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/settings"
+)
+
+// session is the daemon under one reading of its settings.
+type session struct {
+	*Daemon
+	*host.Host
+	log           *slog.Logger
+	webhookSecret []byte
+	source        origin
+	// repository is the source, if that is Git.
+	repository *repository
+	publisher  *publisher
+
+	target atomic.Pointer[target]
+	view   atomic.Pointer[view]
+	// These belong to the loop that uses them.
+	carried   carried
+	previewed map[string]*candidate
+	quotasAt  time.Time
+	// refused is why the last reload changed nothing. It is set only while no loop runs.
+	refused error
+
+	previews, quotas signal
+}
+
+func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
+	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal()}
+	s.Host, err = host.Connect(set, host.Options{
+		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick,
+		Observe: func(service cloud.Service, method string, code int, took time.Duration) {
+			d.pulse.beat()
+			d.metrics.cloudRequest(service, method, code, took)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.webhookSecret, err = readWebhookSecret(set.WebhookSecretFile); err != nil {
+		return nil, err
+	}
+	if set.Dir != "" {
+		s.source = newFolder(s.Host)
+	} else if s.repository, err = newRepository(s.Host, d.metrics.gitOperation); err != nil {
+		return nil, err
+	} else {
+		s.source = s.repository
+	}
+	s.publisher = newPublisher(s)
+	s.target.Store(&target{})
+	return s, nil
+}
+
+// run runs the loops until ctx ends or a reload is asked for.
+func (s *session) run(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	loops.Go(func() { s.watch(ctx) })
+	loops.Go(func() { s.reconcile(ctx) })
+	loops.Go(func() { s.publisher.run(ctx) })
+	loops.Go(func() { s.previews.each(ctx, s.preview) })
+	loops.Go(func() { s.quotas.each(ctx, s.readQuotas) })
+	select {
+	case <-ctx.Done():
+	case <-s.reload:
+	}
+	stop()
+	loops.Wait()
+}
+
+// Reload has the running daemon read its settings and credentials again. If anything is wrong, it keeps what it had.
+func (d *Daemon) Reload() { d.reload.send() }
+
+// renew returns the session to go on with after a reload.
+func (d *Daemon) renew(ctx context.Context, old *session) *session {
+	set, err := d.options.load()
+	if err == nil && (set.Owner != old.Owner || set.State != old.State || set.Listen != old.Listen) {
+		err = errors.New("owner, state and listen change only with a restart")
+	}
+	var s *session
+	if err == nil {
+		s, err = d.newSession(set)
+	}
+	if err != nil {
+		old.refused = fmt.Errorf("the new settings were refused, and the old ones hold: %w", err)
+		old.log.Error(old.refused.Error())
+		return old
+	}
+	old.publisher.lastWords(ctx)
+	if s.carried.done = old.carried.done; s.Dir != "" && s.Dir == old.Dir {
+		s.target.Store(old.target.Load()) // a folder has no history to find its last good state in
+	}
+	s.look(ctx, true)
+	d.session.Store(s)
+	s.log.Info("reloaded the settings")
+	return s
+}

@@ -1,0 +1,73 @@
+package daemon
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/osgitops/osgitops/internal/report"
+)
+
+// notify does nothing where systemd is not listening.
+func notify(state string) { _, _ = systemd.SdNotify(false, state) }
+
+func notifyReady()     { notify(systemd.SdNotifyReady) }
+func notifyStopping()  { notify(systemd.SdNotifyStopping) }
+func notifyReloading() { notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec()) }
+
+func notifyStatus(status *report.Status) {
+	line := string(status.State)
+	if status.Revision.Attempted != "" {
+		line += " at " + report.Short(status.Revision.Attempted)
+	}
+	if len(status.Errors) > 0 {
+		line += ": " + status.Errors[0]
+	} else {
+		line += ": " + status.Census()
+	}
+	notify("STATUS=" + report.Line(line))
+}
+
+// pulse tells a pass that is stuck from one that is only slow.
+type pulse struct {
+	// last is nil between passes.
+	last atomic.Pointer[time.Time]
+}
+
+func (p *pulse) start() { p.last.Store(new(time.Now())) }
+func (p *pulse) stop()  { p.last.Store(nil) }
+
+func (p *pulse) beat() {
+	if last := p.last.Load(); last != nil {
+		p.last.CompareAndSwap(last, new(time.Now()))
+	}
+}
+
+func (d *Daemon) stuck() bool {
+	last := d.pulse.last.Load()
+	return last != nil && time.Since(*last) > d.session.Load().StuckAfter
+}
+
+// feedWatchdog falls silent while a pass is stuck, so that systemd restarts the daemon.
+func (d *Daemon) feedWatchdog(ctx context.Context) {
+	limit, err := systemd.SdWatchdogEnabled(false)
+	if err != nil || limit == 0 {
+		return
+	}
+	for wasStuck := false; ; {
+		stuck := d.stuck()
+		if !stuck {
+			notify(systemd.SdNotifyWatchdog)
+		} else if !wasStuck {
+			d.session.Load().log.Error("the pass has shown no activity for --stuck-after; systemd's watchdog is no longer fed")
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(limit / 3):
+			wasStuck = stuck
+		}
+	}
+}
