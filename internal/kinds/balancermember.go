@@ -242,6 +242,9 @@ func (d memberDriver) createAll(ctx context.Context, s *session, writes []resour
 const memberPause = 250 * time.Millisecond
 
 func (d memberDriver) createEach(ctx context.Context, s *session, writes []resource.Write) error {
+	// A balancer that stays pending must not hold up the pass. The members made so far are found again.
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(writes))*balancerCreate)
+	defer cancel()
 	for len(writes) > 0 {
 		balancer, err := octaviaBalancers.entry(ctx, s, writes[0].Spec.(*BalancerMember).Balancer.ID)
 		if err != nil {

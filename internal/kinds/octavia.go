@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -61,7 +60,7 @@ func (e octaviaForbidden) Error() string {
 	return e.error.Error() + "; the user may need the role load-balancer_member"
 }
 
-func (octaviaForbidden) Is(target error) bool { return errors.Is(cloud.ErrNoService, target) }
+func (octaviaForbidden) Is(target error) bool { return target == cloud.ErrNoService }
 
 func (c octaviaCollection) entry(ctx context.Context, s *session, id string) (attributes, error) {
 	return single(ctx, s, octaviaRequest(http.MethodGet, c.at(id), nil), string(c))
