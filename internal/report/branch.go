@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ func BranchFiles(s *Status) map[string][]byte {
 			path = strings.TrimSuffix(path, ".yaml") + "@" + fileName(r.Cloud) + ".yaml"
 		}
 		content, err := yaml.JSONToYAML(encodeJSON(r))
-		if err != nil { // a key may be too long for the YAML reader
+		// The library takes no very long key, and leaves some invisible characters as they are. JSON is YAML too.
+		if err != nil || bytes.ContainsFunc(content, func(c rune) bool { return c != '\n' && invisible(c) }) {
 			content = encodeJSON(r)
 		}
 		files[path] = content

@@ -58,8 +58,11 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Correct drift in " + named(done)
 	case len(done) > 0:
 		return "Apply " + revision + ": " + Tally(done) + leftOver(is)
-	case len(is.Errors) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied && previous != nil:
-		return "Reject " + revision + ": " + Line(is.Errors[0])
+	case len(is.Errors) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied:
+		if is.rejected {
+			return "Reject " + revision + ": " + Line(is.Errors[0])
+		}
+		return "Fail " + revision + ": " + Line(is.Errors[0])
 	case len(is.Errors) > 0 && !slices.Equal(is.Errors, was.Errors):
 		return "Report an error: " + Line(is.Errors[0])
 	case is.Paused && !was.Paused:

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -76,12 +77,20 @@ func (all *units) get(key, origin resource.Key) *unit {
 
 func (u *unit) removed() bool { return u.own == nil || u.own.Removed }
 
-// parentOf names what a part with no life of its own belongs to, unless that is the unit's own object.
+// isEntry reports whether a name is that of a part with no life of its own, which no manifest's can be.
+func isEntry(name string) bool { return strings.Contains(name, ":") }
+
+// parentOf names the object that such a part belongs to, unless that is the unit's own.
 func (u *unit) parentOf(part bool, path []resource.Key) string {
-	if !part || len(path) == 0 || path[len(path)-1] == u.key || path[len(path)-1] == faceOf(u.key) {
-		return ""
+	for _, above := range slices.Backward(path) {
+		if !part || above == u.key || above == faceOf(u.key) {
+			break
+		}
+		if !isEntry(above.Name) {
+			return above.String()
+		}
 	}
-	return path[len(path)-1].String()
+	return ""
 }
 
 func (u *unit) summary() string {

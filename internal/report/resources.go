@@ -52,7 +52,7 @@ type Part struct {
 
 // Label is the part's Kind/name, or, for one that has no name of its own, its summary.
 func (p Part) Label() string {
-	return label(resource.Key{Kind: p.Kind, Name: p.Name}, strings.Contains(p.Name, ":"), p.Summary)
+	return label(resource.Key{Kind: p.Kind, Name: p.Name}, isEntry(p.Name), p.Summary)
 }
 
 // Key is the resource's name with its kind, as Kind/name.

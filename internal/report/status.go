@@ -48,6 +48,8 @@ type Input struct {
 	// Errors may be joined, or be resource.Problems: each becomes an entry of its own.
 	Errors   []error
 	Warnings []string
+	// Rejected says that Errors are why the attempted revision is refused. resource.Problems say so by themselves.
+	Rejected bool
 	Paused   bool
 	// Waiting says why changes are not being made, as in a dry run or outside a window.
 	Waiting string
@@ -68,6 +70,9 @@ type Status struct {
 	Held      []Step     `json:"held"`
 	Pending   []Step     `json:"pending"`
 	Resources []Resource `json:"resources"`
+
+	// rejected says that the revision itself is at fault, for the commit that follows.
+	rejected bool
 }
 
 // Summarize says how things stand.
@@ -94,6 +99,8 @@ func Summarize(in Input) *Status {
 		}
 	}
 	s.Errors, s.Warnings = distinct(messages(errs)), distinct(s.Warnings)
+	_, invalid := errors.AsType[resource.Problems](errors.Join(in.Errors...))
+	s.rejected = invalid || in.Rejected
 	s.State = s.state(in.Plan != nil)
 	return s
 }
