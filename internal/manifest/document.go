@@ -8,6 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest/orc"
@@ -94,7 +95,10 @@ func (d *decoder) read(faults []*tree.Fault) bool {
 	case version == "":
 		d.fail(d.root, "the document has no apiVersion; add \"apiVersion: %s\", or list the file in %s if it is no manifest", APIVersion, ignoreFile)
 		return true
-	case nearMiss(version, !d.m.Key.IsZero()):
+	case version == "v1" && (kind == "" || resource.Closest(norm.NFKC.String(kind), slices.Values([]string{secretKind})) != ""):
+		d.fail(d.root, "kind %.64q is not known; did you mean %q?", kind, secretKind)
+		return true
+	case nearMiss(norm.NFKC.String(version), !d.m.Key.IsZero()):
 		d.fail(tree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
 		return true
 	case len(faults) > 0 && slices.ContainsFunc(faults, hidesDocument):

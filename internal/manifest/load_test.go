@@ -162,6 +162,9 @@ func TestEachFaultGetsOneErrorWithItsPlace(t *testing.T) {
 		network("a") + "cloud: caf\xe9":                `a.yaml: line 5 is not UTF-8`,
 		network("a") + "<<<<<<< HEAD\na: b\n=======\n": `a.yaml:5: the file holds the marks of a merge conflict`,
 		"kind: Network":                                `a.yaml:1:1: the document has no apiVersion`,
+		"apiVersion: v1\nkind: secret":                 `kind "secret" is not known; did you mean "Secret"?`,
+		"```yaml\n" + network("a"):                     "a.yaml:1: the line is a Markdown code fence",
+		"kind:\u00a0Network\n" + network("a"):          "a.yaml:1: a colon is followed by a no-break space",
 		"just words":                                   `the document has no apiVersion`,
 	} {
 		got := files{"a.yaml": text}.errors(".")

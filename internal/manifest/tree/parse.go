@@ -160,6 +160,12 @@ func syntaxFault(err error, text []byte) *Fault {
 		if number++; number >= line-1 && number <= line+1 && oddIndent.Match(content) {
 			return &Fault{Line: number, Message: "the line is indented with a tab or a no-break space; YAML needs plain spaces"}
 		}
+		if number >= line-1 && number <= line+1 && bytes.Contains(content, []byte(":\u00a0")) {
+			return &Fault{Line: number, Message: "a colon is followed by a no-break space; YAML needs a plain one"}
+		}
+		if number == line && bytes.HasPrefix(content, []byte("```")) {
+			return &Fault{Line: number, Message: "the line is a Markdown code fence; remove it"}
+		}
 		if message == "control characters are not allowed" && bytes.ContainsFunc(content, isControl) {
 			line = number
 			break
