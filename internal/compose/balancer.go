@@ -31,6 +31,9 @@ func (x *expansion) balancerParts(r *resource.Resource, spec *kinds.LoadBalancer
 	part := func(of *resource.Resource, kind, suffix string, spec any) *resource.Resource {
 		p := of.Part(kind, suffix, spec)
 		p.Policy.IgnoreFields = shapes{"tags": "tags"}.ignored(r.Policy.IgnoreFields, x.kinds[kind])
+		if r.Policy.Adopt != "" { // no manifest can name a part, so one that was made by hand keeps the name it has
+			p.Policy.IgnoreFields = append(p.Policy.IgnoreFields, "name")
+		}
 		return p
 	}
 	for _, l := range spec.Listeners {

@@ -23,6 +23,16 @@ func attribute[T any](a attributes, name string) T {
 
 func (a attributes) text(name string) string { return attribute[string](a, name) }
 
+// inUse returns those of the names whose attributes have a value other than nothing.
+func (a attributes) inUse(names ...string) (used []string) {
+	for _, name := range names {
+		if !slices.Contains([]string{"", "null", "false", `""`, "[]", "{}"}, string(a[name])) {
+			used = append(used, name)
+		}
+	}
+	return used
+}
+
 // time reads a timestamp in UTC, with or without a zone.
 func (a attributes) time(name string) time.Time {
 	t, err := time.Parse(time.RFC3339, a.text(name))

@@ -150,6 +150,7 @@ func (f *FloatingIP) Summary() string {
 func neutronFloatingIPs() neutron[FloatingIP] {
 	return neutron[FloatingIP]{
 		path: "floatingips", one: "floatingip", extra: []string{"port_id", "fixed_ip_address", "router_id"},
+		beyond: []string{"port_forwardings", "qos_policy_id", "dns_name"},
 		read: func(a attributes, f *FloatingIP, o *resource.Object) {
 			network := a.text("floating_network_id")
 			o.Name, o.Facts = f.FloatingIP, map[string]any{"address": f.FloatingIP}

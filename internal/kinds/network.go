@@ -38,7 +38,7 @@ func (*Network) Cost() map[string]int { return map[string]int{"network": 1} }
 
 func neutronNetworks() neutron[Network] {
 	return neutron[Network]{
-		path: "networks", one: "network", shared: true, extra: []string{"subnets"},
+		path: "networks", one: "network", shared: true, extra: []string{"subnets"}, beyond: []string{"qos_policy_id"},
 		read: func(_ attributes, n *Network, o *resource.Object) {
 			n.Shared, n.External = cmp.Or(n.Shared, new(false)), cmp.Or(n.External, new(false))
 			n.DNSDomain = cmp.Or(n.DNSDomain, new(""))

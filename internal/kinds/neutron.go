@@ -24,6 +24,8 @@ type neutron[S any] struct {
 	extension string
 	// extra lists the attributes that read, or the kind's parts, use besides those of the tags.
 	extra []string
+	// beyond lists the attributes that matter, and for which the spec has no field.
+	beyond []string
 	// shared says that other projects' objects can be looked up, so that the kind narrows an admin's listing itself.
 	shared bool
 	// read and write map what the tags cannot.
@@ -39,7 +41,7 @@ func (d neutron[S]) at(id string) string { return d.path + "/" + url.PathEscape(
 
 // entries lists the collection, narrowed by a filter if one is given.
 func (d neutron[S]) entries(ctx context.Context, s *session, filter url.Values) ([]attributes, error) {
-	query := url.Values{"fields": append([]string{"id", "name", "description", "tags", "project_id", "tenant_id", "created_at", "status"}, d.extra...)}
+	query := url.Values{"fields": append([]string{"id", "name", "description", "tags", "project_id", "tenant_id", "created_at", "status"}, slices.Concat(d.extra, d.beyond)...)}
 	for _, f := range resource.FieldsOf(reflect.TypeFor[S]()) {
 		if name := apiName(reflect.TypeFor[S](), f); name != "" {
 			query.Add("fields", name)
@@ -77,7 +79,7 @@ func (d neutron[S]) object(s *session, a attributes) *resource.Object {
 	spec := new(S)
 	a.decode(spec)
 	o := &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec, Created: a.time("created_at"), Status: a.text("status")}
-	o.Foreign = foreignTo(s, a)
+	o.Foreign, o.Beyond = foreignTo(s, a), a.inUse(d.beyond...)
 	readMeta(a, spec, o)
 	if d.read != nil {
 		d.read(a, spec, o)

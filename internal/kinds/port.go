@@ -222,7 +222,10 @@ func madeFromMAC(ip netip.Addr, text string) bool {
 }
 
 func portDriver() neutron[Port] {
-	return neutron[Port]{path: "ports", one: "port", extra: []string{"device_id", "device_owner", "binding:profile"}, read: readPort, write: writePort}
+	return neutron[Port]{
+		path: "ports", one: "port", extra: []string{"device_id", "device_owner", "binding:profile"},
+		beyond: []string{"qos_policy_id", "extra_dhcp_opts"}, read: readPort, write: writePort,
+	}
 }
 
 func readPort(a attributes, p *Port, o *resource.Object) {

@@ -70,6 +70,9 @@ func neutronRouters() neutron[Router] {
 		read: func(a attributes, router *Router, o *resource.Object) {
 			gateway := attribute[attributes](a, "external_gateway_info")
 			router.ExternalNetwork = resource.ByID(gateway.text("network_id"))
+			if string(gateway["enable_snat"]) == "false" {
+				o.Beyond = []string{"enable_snat"}
+			}
 			o.Addresses = fixedAddresses(gateway, "external_fixed_ips")
 			for _, address := range o.Addresses {
 				o.Uses = append(o.Uses, address.Subnet)

@@ -57,7 +57,10 @@ func serverGroupObject(s *session, a attributes) *resource.Object {
 	rules := attribute[attributes](a, "rules")
 	quoted, _ := strconv.Atoi(rules.text("max_server_per_host")) // Nova keeps a number that was sent as a text
 	spec.MaxServerPerHost = cmp.Or(attribute[int](rules, "max_server_per_host"), quoted)
-	return &resource.Object{ID: a.text("id"), Name: *spec.Name, Spec: spec, Foreign: isOthers(s, a.text("project_id"))}
+	return &resource.Object{
+		ID: a.text("id"), Name: *spec.Name, Spec: spec, Foreign: isOthers(s, a.text("project_id")),
+		Facts: map[string]any{"members": slices.Sorted(slices.Values(attribute[[]string](a, "members")))},
+	}
 }
 
 // listServerGroups reads on until a page is short, since Nova cuts this listing without a link to the rest.

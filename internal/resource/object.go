@@ -37,6 +37,9 @@ type Object struct {
 	// Takes lists the IDs of objects that OpenStack deletes along with this one.
 	Takes []string
 
+	// Beyond names the attributes that are set on it, and for which its spec has no field.
+	Beyond []string
+
 	Addresses []Address
 	// Facts are shown in the status. They hold nothing secret, and no clock that ticks.
 	Facts map[string]any

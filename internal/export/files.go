@@ -1,0 +1,76 @@
+package export
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// files gives each network, server and load balancer a file, with what belongs to it. The rest is filed by kind.
+func (d *drafts) files() (map[string][]byte, error) {
+	homes := d.homes()
+	ordered := slices.SortedFunc(slices.Values(d.manifests), func(a, b *draft) int {
+		place := func(m *draft) int { return slices.Index(d.kinds, d.kinds.Kind(m.Key.Kind)) }
+		return cmp.Or(cmp.Compare(homes.depth(a), homes.depth(b)), cmp.Compare(place(a), place(b)), a.Key.Compare(b.Key))
+	})
+	grouped := map[string][]*resource.Manifest{}
+	for _, m := range ordered {
+		name := homes.file(m)
+		grouped[name] = append(grouped[name], &m.Manifest)
+	}
+	files := map[string][]byte{}
+	for name, manifests := range grouped {
+		text, err := manifest.Marshal(manifests)
+		if err != nil {
+			return nil, err
+		}
+		files[name] = text
+	}
+	return files, nil
+}
+
+// homes says in whose file a manifest goes.
+type homes map[*draft]*draft
+
+func (d *drafts) homes() homes {
+	h := homes{}
+	for _, m := range d.manifests {
+		for _, target := range d.targets(m) {
+			switch m.Key.Kind + " " + target.Key.Kind {
+			case "Server Port", "Server Volume":
+				h[target] = cmp.Or(h[target], m)
+			case "Subnet Network", "FloatingIP Port", "RouterInterface Router":
+				h[m] = target
+			case "Trunk Port": // its parent comes first, and then its subports
+				if h[m] == nil {
+					h[m] = target
+				} else if h[target] == nil && h[m] != target {
+					h[target] = m
+				}
+			}
+		}
+	}
+	return h
+}
+
+func (h homes) depth(m *draft) int {
+	if h[m] == nil {
+		return 0
+	}
+	return 1 + h.depth(h[m])
+}
+
+// file is in lower case, for file systems that take two cases for one name.
+func (h homes) file(m *draft) string {
+	if h[m] != nil {
+		return h.file(h[m])
+	}
+	kind := slug(resource.Lower(m.Key.Kind))
+	if slices.Contains([]string{"Network", "Server", "LoadBalancer"}, m.Key.Kind) {
+		return kind + "-" + strings.ToLower(m.Key.Name) + ".yaml"
+	}
+	return kind + "s.yaml"
+}
