@@ -1,0 +1,148 @@
+package statestore
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// sample is what testdata/format1.db.gz holds.
+func sample() resource.Records {
+	key, at := resource.Key{Cloud: "two", Kind: "Volume", Name: "db-data"}, time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	return resource.Records{
+		{Kind: "KeyPair", Name: "ops"}: {ID: "ops", Borrowed: true},
+		key: {
+			ID: "1", Intent: resource.Deleting, Since: at, Policy: resource.Flags{Keep: true, Protect: true}, Content: "content", Settled: true, Held: "why",
+			Marker: resource.Marker{
+				Version: 1, Owner: "prod", Key: key, Path: []resource.Key{{Cloud: "two", Kind: "Machine", Name: "db"}}, Digest: "digest", Group: "group",
+				Flags: resource.Flags{Adopted: true, Disposable: true}, Sealed: map[string]string{"a": "b"}, Lookups: map[string]string{"c": "d"},
+			},
+			Applied: &resource.Applied{Fields: map[string]string{"size": "e"}, Entries: map[string][]string{"metadata": {"f"}}},
+			Failure: &resource.Failure{Class: resource.Terminal, Message: "no", Count: 2, At: at, Until: at.Add(time.Hour), Attempt: "g"},
+		},
+	}
+}
+
+// released returns the path of a copy of a file that format 1 wrote.
+func released(t *testing.T) string {
+	packed, err := os.ReadFile("testdata/format1.db.gz")
+	require.NoError(t, err)
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	data, err := io.ReadAll(reader)
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "state.db")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func open(t *testing.T, path string) *Store {
+	s, err := Open(path, "prod")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func TestAFileOfFormat1OpensWhole(t *testing.T) {
+	s := open(t, released(t))
+	require.Empty(t, s.SetAside)
+	require.Equal(t, sample(), s.Records())
+	var approved []string
+	require.True(t, s.Value("approved", &approved))
+	require.Equal(t, []string{"step"}, approved)
+}
+
+func TestANewerFormatOrAnotherOwnerIsRefusedUnchanged(t *testing.T) {
+	for field, message := range map[string]string{"format": "has format 2", "owner": `that of the owner "2"`} {
+		path := released(t)
+		db, err := bolt.Open(path, 0o600, nil)
+		require.NoError(t, err)
+		require.NoError(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte(field), []byte("2")) }))
+		require.NoError(t, db.Close())
+		before, _ := os.ReadFile(path)
+		_, err = Open(path, "prod")
+		require.ErrorContains(t, err, message)
+		after, _ := os.ReadFile(path)
+		require.True(t, bytes.Equal(before, after))
+	}
+}
+
+func TestASecondProcessIsToldWhoHoldsTheFileAndMayStillPeek(t *testing.T) {
+	path := released(t)
+	first := open(t, path)
+	_, err := Open(path, "prod")
+	require.ErrorIs(t, err, ErrLocked)
+	require.ErrorContains(t, err, fmt.Sprint("process ", os.Getpid()))
+	peeked, err := Peek(path, "")
+	require.NoError(t, err)
+	require.Equal(t, sample(), peeked.Records())
+	require.NoError(t, first.Close())
+	open(t, path)
+}
+
+func TestDamageAnywhereOpensWithoutAPanicAndIsSetAside(t *testing.T) {
+	path := released(t)
+	whole, err := os.ReadFile(path)
+	require.NoError(t, err)
+	random, setAside := rand.New(rand.NewPCG(1, 1)), 0
+	for i := range 120 {
+		damaged := bytes.Clone(whole)
+		if page := 4096 * (i % 6); i%4 == 0 {
+			damaged = damaged[:random.IntN(page+4096)]
+		} else {
+			for range 4 {
+				damaged[page+8+random.IntN(120)] = byte(random.Uint32())
+			}
+		}
+		require.NoError(t, os.WriteFile(path, damaged, 0o600))
+		s, err := Open(path, "prod")
+		require.NoError(t, err, "case %d", i)
+		if s.SetAside != "" {
+			kept, _ := os.ReadFile(s.SetAside)
+			require.True(t, bytes.Equal(damaged, kept))
+			require.Empty(t, s.Records())
+			setAside++
+		}
+		require.NoError(t, s.Put(sample()))
+		require.NoError(t, s.Close())
+	}
+	require.Greater(t, setAside, 20)
+}
+
+func TestWritesSideBySideAreAllKept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new", "state.db")
+	s := open(t, path)
+	var group sync.WaitGroup
+	for i := range 200 {
+		group.Go(func() {
+			key := resource.Key{Kind: "Port", Name: fmt.Sprint(i)}
+			assert.NoError(t, s.Put(resource.Records{key: {ID: key.Name}}))
+			if i%2 == 0 {
+				assert.NoError(t, s.Put(resource.Records{key: nil}))
+			}
+		})
+	}
+	group.Wait()
+	require.NoError(t, s.Close())
+	require.Len(t, open(t, path).Records(), 100)
+}
+
+func TestAWriteThatFailsChangesNothing(t *testing.T) {
+	s := open(t, released(t))
+	require.NoError(t, s.Close())
+	require.ErrorContains(t, s.Put(resource.Records{{Kind: "Port", Name: "p"}: {}}), "cannot write the state file")
+	require.Equal(t, sample(), s.Records())
+}
