@@ -63,6 +63,10 @@ func (a *FloatingIPAssociation) Complete() error {
 			return resource.Errorf(resource.Waiting, "load balancer %s has no port yet", a.Balancer)
 		}
 	}
+	// Neutron leaves a floating IP pointing at an address that its port has given up.
+	if ipv4 := ipv4Of(a.Port.Object); a.FixedIP == "" && len(ipv4) == 1 {
+		a.FixedIP = ipv4[0].IP
+	}
 	return nil
 }
 
@@ -192,8 +196,10 @@ func (d associationDriver) create(ctx context.Context, s *session, w resource.Wr
 func (associationDriver) update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
 	a := w.Spec.(*FloatingIPAssociation)
 	attrs := map[string]any{"port_id": a.Port.ID}
-	if ip := cmp.Or(a.FixedIP, firstOfSeveralIPv4(a.Port.Object)); ip != "" {
-		attrs["fixed_ip_address"] = ip
+	if a.FixedIP != "" {
+		attrs["fixed_ip_address"] = a.FixedIP
+	} else if ipv4 := ipv4Of(a.Port.Object); len(ipv4) > 1 {
+		attrs["fixed_ip_address"] = ipv4[0].IP // Neutron refuses to choose
 	}
 	reply, err := setAssociation(ctx, s, a.FloatingIP.ID, attrs)
 	switch o := associationOf(s, reply); {
@@ -207,16 +213,11 @@ func (associationDriver) update(ctx context.Context, s *session, w resource.Writ
 	}
 }
 
-// firstOfSeveralIPv4 chooses among a port's addresses where Neutron refuses to.
-func firstOfSeveralIPv4(port *resource.Object) string {
+func ipv4Of(port *resource.Object) []resource.Address {
 	if port == nil {
-		return ""
+		return nil
 	}
-	ipv4 := slices.DeleteFunc(slices.Clone(port.Addresses), func(address resource.Address) bool { return !ipOf(address.IP).Is4() })
-	if len(ipv4) < 2 {
-		return ""
-	}
-	return ipv4[0].IP
+	return slices.DeleteFunc(slices.Clone(port.Addresses), func(address resource.Address) bool { return !ipOf(address.IP).Is4() })
 }
 
 func (associationDriver) delete(ctx context.Context, s *session, o *resource.Object) error {

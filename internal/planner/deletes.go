@@ -102,6 +102,13 @@ func (g *graph) orderDeletes() {
 	for remove := range g.early {
 		g.hasten(remove)
 	}
+	for n, parts := range g.standsOn {
+		for _, part := range parts {
+			if g.early[g.deletes[n]] || n.returns() {
+				g.lift[part.key] = true
+			}
+		}
+	}
 	for _, r := range releases {
 		if g.early[r.remove] {
 			r.remove.follow(g.letGo(r))
@@ -131,9 +138,10 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 			}
 		case user != nil && (user.action == Update || user.action == Adopt) && slices.Contains(user.fields, u.field) && !user.keeps(n.object):
 			releases = append(releases, release{user, u.field, remove})
-		case user != nil && user.r != nil && user.isPart() && !user.pinned && n.returns():
-			g.lift[user.key] = true
 		default:
+			if user != nil && user.r != nil && user.isPart() && !user.pinned {
+				g.standsOn[n] = append(g.standsOn[n], user)
+			}
 			blockers = append(blockers, u.object)
 		}
 	}

@@ -17,16 +17,17 @@ type graph struct {
 	early map[*Op]bool
 	// blocked holds the steps that something stands in the way of.
 	blocked pins
-	// lift holds the desired parts that are in the way of something that will be back.
-	lift map[resource.Key]bool
-	uses map[token][]use
+	// standsOn holds the desired parts that block each delete, and lift those of them whose ground will be back.
+	standsOn map[*node][]*node
+	lift     map[resource.Key]bool
+	uses     map[token][]use
 }
 
 // order makes the operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
 func (d *draft) order() *graph {
 	g := &graph{
 		draft: d, writes: map[*node]*Op{}, deletes: map[*node]*Op{}, letGos: map[*node]*Op{}, early: map[*Op]bool{}, blocked: pins{},
-		lift: map[resource.Key]bool{},
+		standsOn: map[*node][]*node{}, lift: map[resource.Key]bool{},
 	}
 	for _, n := range d.nodes {
 		g.addOps(n)
@@ -78,7 +79,7 @@ func (g *graph) describeWrite(n *node, op *Op) {
 		op.Spec = n.object.Spec
 		return
 	}
-	op.Spec, op.Marker, op.Ignore = n.spec, &n.marker, n.r.Policy.IgnoreFields
+	op.Spec, op.Marker, op.Ignore = n.incomplete, &n.marker, n.r.Policy.IgnoreFields
 	op.Compare = resource.Comparison{Shared: n.r.Shared}
 	if op.Verb == OpUpdate {
 		op.Compare = n.comparison()

@@ -20,8 +20,10 @@ type node struct {
 	// spec is resolved, but for references to what is yet to be made, which unknown says that there are.
 	spec    any
 	unknown bool
-	marker  resource.Marker
-	needs   []*node
+	// incomplete is spec without its derived fields, which the executor works out from the objects as they are by then.
+	incomplete any
+	marker     resource.Marker
+	needs      []*node
 	// parent is a part's first, and root the nearest above it that is no part.
 	parent, root *node
 	borrowed     bool

@@ -76,9 +76,12 @@ func (p *planner) unit(key resource.Key, path []resource.Key) resource.Key {
 func (d *draft) holdDeletions() (sticky map[resource.Key]string) {
 	var deletes []*node
 	units, newData, remains, creates := map[resource.Key]bool{}, map[string]*node{}, false, false
+	passing := map[*node]resource.Key{}
 	for _, n := range d.nodes {
-		switch {
+		switch from := d.passesFrom(n); {
 		case n.isPart() || n.borrowed || n.kind.Ownership == resource.Virtual:
+		case !from.IsZero():
+			passing[n], units[from] = from, true
 		case n.r != nil && (n.object != nil && n.tie != byName && n.tie != byPolicy || n.record != nil && n.record.ID != ""):
 			remains = true
 		case n.r != nil:
@@ -126,5 +129,27 @@ func (d *draft) holdDeletions() (sticky map[resource.Key]string) {
 			n.hold = why
 		}
 	}
+	for n, from := range passing {
+		if i := slices.IndexFunc(deletes, func(o *node) bool { return o.hold != "" && d.unit(o.key, o.path) == from }); i >= 0 {
+			n.hold = deletes[i].hold
+		} else if count > d.Guards.MaxDeletes {
+			n.hold = fmt.Sprintf("the plan deletes %d resources, and --max-deletes is %d", count, d.Guards.MaxDeletes)
+		} else if !remains {
+			n.hold = "the plan deletes everything that this owner has"
+		}
+	}
 	return sticky
+}
+
+// passesFrom returns the removed unit that a node takes its object from, as a group's objects pass between its members.
+// The unit loses the object as surely as by a delete, so the same guards hold.
+func (d *draft) passesFrom(n *node) resource.Key {
+	if n.r == nil || n.r.Group == "" || n.action != Update || n.object.Marker == nil {
+		return resource.Key{}
+	}
+	from, origin := d.unit(n.object.Marker.In(n.key.Cloud)), d.desired[n.r.Origin()]
+	if d.desired[from] != nil || origin != nil && origin.r.Policy.RenamedFrom != "" {
+		return resource.Key{}
+	}
+	return from
 }

@@ -26,8 +26,10 @@ func (d *draft) resolve(n *node, prior *resource.Marker) *standing {
 			blocked = why
 		}
 	}
-	if c, ok := n.spec.(resource.Completer); ok && blocked == nil && !n.unknown {
-		blocked = refusal(c.Complete())
+	n.incomplete = n.spec
+	if _, ok := n.spec.(resource.Completer); ok && blocked == nil && !n.unknown {
+		n.spec = resource.Clone(n.spec)
+		blocked = refusal(n.spec.(resource.Completer).Complete())
 	}
 	return blocked
 }
