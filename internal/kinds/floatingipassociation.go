@@ -196,10 +196,8 @@ func (d associationDriver) create(ctx context.Context, s *session, w resource.Wr
 func (associationDriver) update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
 	a := w.Spec.(*FloatingIPAssociation)
 	attrs := map[string]any{"port_id": a.Port.ID}
-	if a.FixedIP != "" {
-		attrs["fixed_ip_address"] = a.FixedIP
-	} else if ipv4 := ipv4Of(a.Port.Object); len(ipv4) > 1 {
-		attrs["fixed_ip_address"] = ipv4[0].IP // Neutron refuses to choose
+	if ip := cmp.Or(a.FixedIP, firstOfSeveralIPv4(a.Port.Object)); ip != "" {
+		attrs["fixed_ip_address"] = ip
 	}
 	reply, err := setAssociation(ctx, s, a.FloatingIP.ID, attrs)
 	switch o := associationOf(s, reply); {
@@ -228,4 +226,12 @@ func (associationDriver) delete(ctx context.Context, s *session, o *resource.Obj
 func setAssociation(ctx context.Context, s *session, addressID string, attrs map[string]any) (attributes, error) {
 	d := neutronFloatingIPs()
 	return single(ctx, s, cloud.Request{Service: cloud.Network, Method: http.MethodPut, Path: d.at(addressID), Body: map[string]any{d.one: attrs}}, d.one)
+}
+
+// firstOfSeveralIPv4 chooses among a port's addresses where Neutron refuses to.
+func firstOfSeveralIPv4(port *resource.Object) string {
+	if ipv4 := ipv4Of(port); len(ipv4) > 1 {
+		return ipv4[0].IP
+	}
+	return ""
 }
