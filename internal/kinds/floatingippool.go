@@ -106,6 +106,7 @@ func (b *addressBook) share(at int) {
 func (p *poolShare) keeps(i int) bool {
 	r := p.edit(i)
 	f, o, record := r.Spec.(*FloatingIP), p.objectOf(r), p.record(r)
+	recorded := p.scope(r.Key.Scope()).byID[record.ID]
 	r.Group, r.After, f.FloatingNetwork = p.pool.Key.Name, slices.Concat(r.After, p.pool.After), resource.Clone(p.spec.FloatingNetwork)
 	// The pool's network is where new addresses come from, and changing it replaces none.
 	r.Policy.IgnoreFields = slices.Concat(r.Policy.IgnoreFields, []string{"floatingNetwork"})
@@ -115,6 +116,8 @@ func (p *poolShare) keeps(i int) bool {
 		return false
 	case o != nil:
 		p.hold(r, o)
+	case p.isPassing(recorded) && !record.Borrowed:
+		p.give(i, recorded)
 	case record.ID != "" && !record.Borrowed || record.Intent == resource.Creating:
 		p.used++ // it vanished, or is yet to be listed; either way it must not quietly get another
 	default:
@@ -166,14 +169,19 @@ func (p *poolShare) lendable() (addresses []*resource.Object) {
 	return addresses
 }
 
+// isPassing reports whether an address still carries the marker of a claim that is gone.
+func (p *poolShare) isPassing(o *resource.Object) bool {
+	if o == nil || !p.ours(o) || !p.isOfPool(o) || !p.holders[o.ID].IsZero() {
+		return false
+	}
+	key, _ := o.Marker.In(p.cloud)
+	return p.resource(key) == nil
+}
+
 // returned gives the pool's own addresses whose claims are gone, less those that the claims wanted kept or protected.
 func (p *poolShare) returned() (addresses []*resource.Object) {
 	for _, o := range p.scope(resource.Scope{Cloud: p.cloud, Kind: "FloatingIP"}).marked {
-		key, _ := o.Marker.In(p.cloud)
-		if !p.isOfPool(o) || !p.holders[o.ID].IsZero() || p.resource(key) != nil {
-			continue
-		}
-		if flags := p.flagsOf(o); !flags.Keep && !flags.Protect || strings.Contains(key.Name, retainedMark) {
+		if flags := p.flagsOf(o); p.isPassing(o) && (!flags.Keep && !flags.Protect || strings.Contains(o.Marker.Key.Name, retainedMark)) {
 			addresses = append(addresses, o)
 		}
 	}

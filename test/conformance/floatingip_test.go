@@ -245,3 +245,34 @@ func TestMachinesAndBalancersKeepTheirPreAllocatedAddressesWithoutState(t *testi
 	p.Destroy()
 	assert.Equal(t, []string{"floatingips ()", "floatingips ()"}, p.Census())
 }
+
+func TestAnAddressStaysWithItsClaimWhileThatDeletionIsHeld(t *testing.T) {
+	p := onSimulator(t)
+	pool := rig.Doc("FloatingIPPool/pool", "")
+	before := p.Apply(pool + claims("a", "b", "c"))
+	p.Guards.MaxDeletes = 2
+	next := pool + claims("a") + rig.Doc("FloatingIP/new", "pool: pool")
+	for range 2 {
+		assert.Empty(t, rig.Steps(p.Try(next).Done))
+	}
+	for _, name := range []string{"b", "c"} {
+		assert.Equal(t, p.ID(before, "Port/"+name), neutronGet(p, "floatingips", p.ID(before, "FloatingIP/"+name))["port_id"])
+	}
+	assert.Contains(t, []string{p.ID(before, "FloatingIP/b"), p.ID(before, "FloatingIP/c")}, p.ID(p.Approve(next), "FloatingIP/new"))
+	assert.Len(t, floatingIPs(p), 3)
+}
+
+func TestAHandoverThatWasCutShortIsFinished(t *testing.T) {
+	p := onSimulator(t)
+	pool := rig.Doc("FloatingIPPool/pool", "")
+	id := p.ID(p.Apply(pool+claims("a")), "FloatingIP/a")
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		if r.Method == http.MethodPut {
+			return &simulator.Reply{Status: http.StatusServiceUnavailable}
+		}
+		return forward()
+	})
+	require.NotEmpty(t, rig.Troubles(p.Try(pool+claims("b")).Last))
+	p.Sim.SetHook(nil)
+	assert.Equal(t, id, p.ID(p.Apply(pool+claims("b")), "FloatingIP/b"))
+}

@@ -278,6 +278,15 @@ func floatingIPRows() []row {
 		},
 	}, {
 		kind: "FloatingIP", title: "of an admin", admin: true,
+		prepare: func(p *rig.Project) string { // a run that was cut short may have left the addresses behind
+			left := p.ByHand(cloud.Network, http.MethodGet, "floatingips?floating_ip_address=198.18.63.251&floating_ip_address=198.18.63.252", nil)["floatingips"]
+			for _, line := range column(left, "id", "description") {
+				if id, description, _ := strings.Cut(line, " "); strings.Contains(description, " k=FloatingIP/test-") {
+					p.ByHand(cloud.Network, http.MethodDelete, "floatingips/"+id, nil)
+				}
+			}
+			return ""
+		},
 		spec:  fields{"floatingIP": "198.18.63.251"},
 		check: neutronHas("floatingips", fields{"floating_ip_address": "198.18.63.251"}),
 		changes: []change{
