@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +42,12 @@ func (a *App) read(ctx context.Context, dir string, h *host.Host) (desired *reco
 	if h != nil {
 		desired, err = h.Load(ctx, fsys, path)
 	} else {
-		desired, err = reconcile.Load(ctx, fsys, path, manifest.Options{Kinds: compose.Catalog(), Keyless: true}, compose.Clouds{Any: true})
+		// ORC's manifests name even the default cloud, usually "openstack".
+		clouds := compose.Clouds{
+			Any: true, Default: cmp.Or(a.Getenv("OSGITOPS_CLOUD"), a.Getenv("OS_CLOUD"), "openstack"),
+			Aliases: strings.Split(a.Getenv("OSGITOPS_CLOUD_ALIAS"), ","),
+		}
+		desired, err = reconcile.Load(ctx, fsys, path, manifest.Options{Kinds: compose.Catalog(), Keyless: true}, clouds)
 	}
 	if err != nil {
 		return nil, err

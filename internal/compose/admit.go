@@ -66,7 +66,7 @@ func (x *expansion) admit(m *resource.Manifest) {
 
 // cloud is a key's cloud as resources have it. Secrets are in none, so that every cloud can use them.
 func (x *expansion) cloud(key resource.Key) string {
-	if key.Cloud == x.clouds.Default || key.Kind == secretKindName {
+	if key.Cloud == x.clouds.Default || slices.Contains(x.clouds.Aliases, key.Cloud) || key.Kind == secretKindName {
 		return ""
 	}
 	return key.Cloud

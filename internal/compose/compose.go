@@ -29,6 +29,8 @@ func Catalog() resource.Catalog {
 // Clouds are the entries of clouds.yaml that manifests may name.
 type Clouds struct {
 	Default string
+	// Aliases are further names of the default cloud.
+	Aliases []string
 	Extra   []string
 	// Any allows every name, for when there is no host to ask.
 	Any bool

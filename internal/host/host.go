@@ -59,7 +59,7 @@ func Connect(s *settings.Settings, o Options) (*Host, error) {
 			return nil, err
 		}
 		if i == 0 {
-			entry, h.names = "", compose.Clouds{Default: client.Name(), Extra: s.ExtraClouds}
+			entry, h.names = "", compose.Clouds{Default: client.Name(), Aliases: s.CloudAliases, Extra: s.ExtraClouds}
 		}
 		h.Clients[entry], h.Clouds[entry] = client, kinds.Connect(client)
 	}

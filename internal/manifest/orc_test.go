@@ -59,6 +59,24 @@ func TestORCImportsAreNamedLookups(t *testing.T) {
 	assert.Equal(t, []resource.Key{{Kind: "Project", Name: "d"}}, resource.NewIndex(compose.Catalog(), resources).Get(resource.Key{Kind: "Subnet", Name: "c"}).After)
 }
 
+func TestORCLookupsSurviveBeingMarkedLocal(t *testing.T) {
+	all := files{
+		"kustomization.yaml": "namePrefix: p-\nresources: [a.yaml, b.yaml]\npatches: [{target: {kind: Network}, patch: '[{op: add, path: /metadata/annotations/config.kubernetes.io~1local-config, value: \"true\"}]'}]",
+		"a.yaml":             orc("Network", "a", "managementPolicy: unmanaged\n  import: {id: 3f9c}") + "---\n" + orc("Network", "local", "resource: {}"),
+		"b.yaml":             orc("Subnet", "b", "managementPolicy: unmanaged\n  import: {filter: {networkRef: a}}"),
+	}.load(t, ".")
+	require.Equal(t, []string{"p-a", "p-b"}, names(all))
+	assert.Equal(t, "p-a", all[1].Existing.Refs["network"].Name)
+}
+
+func TestCloudNamesThatAreAliasesCanReferToEachOther(t *testing.T) {
+	all := files{"a.yaml": orc("Network", "a", "resource: {}"), "b.yaml": native("Port", "b", "{network: a}")}.load(t, ".")
+	_, problems := compose.Expand(all, compose.Clouds{Default: "prod", Extra: []string{"openstack"}})
+	assert.Contains(t, problems.Error(), "a reference cannot reach")
+	_, problems = compose.Expand(all, compose.Clouds{Default: "prod", Aliases: []string{"openstack"}})
+	assert.Empty(t, problems)
+}
+
 func TestORCPolicies(t *testing.T) {
 	all, problems := files{
 		"a.yaml": orc("FloatingIP", "a", "resource: {}\n  managedOptions: {onDelete: detach}\nstatus: {id: 3f9c}"),

@@ -288,8 +288,23 @@ func (d *draft) decideReplace(n *node, why string) {
 	}
 }
 
+// lacksCondition stops a resource that follows something read-only which was not found, such as its project.
+// Unlike the rest of After, that holds for an object that is adopted or borrowed too.
+func (d *draft) lacksCondition(n *node) bool {
+	for _, key := range n.r.After {
+		if first := d.bySlot[key]; first != nil && first.kind.Ownership == resource.ReadOnly && !first.usable() {
+			n.stop(*first.awaited())
+			return true
+		}
+	}
+	return false
+}
+
 // admit stops a step that could not succeed, before anything is taken down for it.
 func (d *draft) admit(n *node) {
+	if d.lacksCondition(n) {
+		return
+	}
 	have := n.object
 	if n.fresh() {
 		have = nil

@@ -205,6 +205,9 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, also fun
 // borrow finds the object of a resource that is only used. It stays the same object for as long as the filter does.
 func (d *draft) borrow(n *node) {
 	n.borrowed, n.marker.Digest = true, resource.Print(resource.Written(n.r.Existing))
+	if d.lacksCondition(n) {
+		return
+	}
 	if n.record != nil && n.record.Borrowed && n.record.Marker.Digest == n.marker.Digest {
 		n.object = d.shelf(n.key.Scope()).byID[n.record.ID]
 	}

@@ -15,6 +15,7 @@ type Settings struct {
 
 	Cloud, CloudsFile string
 	ExtraClouds       []string
+	CloudAliases      []string
 	MaxConcurrency    int
 	Timeout           time.Duration
 
@@ -85,6 +86,7 @@ func (s *Settings) table() []setting {
 
 		{name: "cloud", group: Cloud, value: text{&s.Cloud}, otherwise: "$OS_CLOUD, else the OS_* variables", usage: "the `ENTRY` of clouds.yaml"},
 		{name: "extra-cloud", group: Cloud, value: list{&s.ExtraClouds}, usage: "a further `ENTRY` that manifests may name; repeatable"},
+		{name: "cloud-alias", group: Cloud, value: list{&s.CloudAliases}, usage: "a `NAME` that manifests use for the default cloud, such as ORC's cloudName; repeatable"},
 		{name: "clouds-file", group: Cloud, value: text{&s.CloudsFile}, place: credential,
 			otherwise: "found as the openstack command finds it", usage: "the clouds.yaml `FILE`"},
 		{name: "max-concurrency", group: Cloud, value: number{&s.MaxConcurrency, 1}, initial: "16", usage: "at most `N` calls at once to each service"},

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -73,9 +74,9 @@ func Build(ctx context.Context, repository Repository, dir string) ([]Document, 
 		s.fail(s.explain(built.err))
 		return nil, s.problems, false
 	}
-	documents := make([]Document, len(built.roots))
-	for i, root := range built.roots {
-		documents[i] = s.restore(root)
+	var documents []Document
+	for _, root := range slices.DeleteFunc(built.roots, isLocal) {
+		documents = append(documents, s.restore(root))
 	}
 	return documents, s.problems, !s.failed
 }

@@ -105,7 +105,7 @@ func (s *stager) operations(at source) (staged []any) {
 			s.fail(source{at.file, operation}, "op must be add, remove, replace or test; use replacements to copy a value")
 			continue
 		}
-		entry := map[string]any{"op": op, "path": pointer}
+		entry := map[string]any{"op": op, "path": strings.Replace(pointer, strings.Replace(localKey, "/", "~1", 1), strings.Replace(keptKey, "/", "~1", 1), 1)}
 		for key, value := range tree.Pairs(operation) {
 			if key.Value == "value" {
 				keys := strings.Split(pointer, "/")

@@ -13,6 +13,9 @@ import (
 
 const (
 	originKey = "osgitops/origin"
+	// The library drops what has the annotation localKey. It gets keptKey in its place, so that lookups can stay.
+	localKey = "config.kubernetes.io/local-config"
+	keptKey  = "osgitops/local-config"
 	// tokenMark is a character of Unicode's private use area.
 	tokenMark = "\ue000"
 	longText  = 256
@@ -59,7 +62,7 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 			if v.isPatch {
 				v.patched[[2]string{"", inner.Value}] = source{v.file, inner}
 			}
-			entries[inner.Value] = v.value(inner.Value, value, hidden && inner.Value != "$patch" || v.hides(inner.Value))
+			entries[strings.Replace(inner.Value, localKey, keptKey, 1)] = v.value(inner.Value, value, hidden && inner.Value != "$patch" || v.hides(inner.Value))
 		}
 		v.collections[generic(key)] = true
 		return entries
@@ -70,6 +73,12 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 		return tokenMark + strconv.Itoa(len(v.tokens)-1)
 	}
 	return n.Value
+}
+
+// isLocal reports whether a document only served the build. ORC's examples mark shared lookups so, which change nothing.
+func isLocal(root *yaml.Node) bool {
+	mark := tree.Get(root, "metadata", "annotations", keptKey)
+	return mark != nil && mark.Value != "false" && tree.Text(root, "spec", "managementPolicy") != "unmanaged"
 }
 
 // restorer gives one built document its places and hidden values back.
