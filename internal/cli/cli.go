@@ -57,10 +57,11 @@ Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still
 			root.AddCommand(c)
 		}
 	}
+	group("To begin with:", a.initialize(), a.export(), a.doctor())
 	group("With manifests alone:", a.validate(), a.render(), a.graph(), a.schema())
 	group("With a cloud:", a.plan(), a.apply(), a.destroy())
 	group("The daemon:", a.run(), a.status(), a.sync(), a.approve(), a.pause(), a.resume())
-	root.AddCommand(a.version(), a.completion())
+	root.AddCommand(a.demo(), a.version(), a.completion())
 
 	root.SetIn(a.In)
 	root.SetOut(a.Out)

@@ -16,6 +16,12 @@ const (
 	approvedValue = "approved"
 )
 
+// CheckProjects logs in, and returns the error with which a pass would refuse to begin. It writes nothing.
+func (r *Reconciler) CheckProjects(ctx context.Context) error {
+	_, err := r.login(ctx, false)
+	return err
+}
+
 // login returns a snapshot with the projects, once they are known to be those of the state.
 func (r *Reconciler) login(ctx context.Context, remember bool) (*resource.Snapshot, error) {
 	snapshot, err := r.Login(ctx)

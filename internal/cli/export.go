@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/export"
+	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/newfiles"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/settings"
+)
+
+func (a *App) export() *cobra.Command {
+	c := takesFolder(&cobra.Command{
+		Use:   "export DIR",
+		Short: "Write manifests for what the project has",
+		Long: `Write manifests that adopt what the project has, unchanged, and list what they cannot say.
+It only reads the cloud. It needs no owner; with one, it leaves out what other owners have.`,
+		Example: `  osgitops export ./manifests
+  osgitops export --portable --cloud production ./staging`,
+	})
+	portable := c.Flags().Bool("portable", false, "leave out adoption IDs and public addresses, for use in another project")
+	force := c.Flags().Bool("force", false, "overwrite files that have the same names")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		s, err := a.settings.Load()
+		if err != nil {
+			return err
+		}
+		h, err := host.Connect(s, host.Options{Getenv: a.Getenv, Version: a.Version})
+		if err != nil {
+			return err
+		}
+		result, err := export.Project(c.Context(), h.Observer, export.Options{Owner: s.Owner, Portable: *portable})
+		if err != nil {
+			return err
+		}
+		if err := a.saveExport(args[0], result, *force); err != nil || result.Manifests == 0 {
+			return err
+		}
+		if _, err := a.read(c.Context(), args[0], nil); err != nil {
+			a.complain(err)
+			return fmt.Errorf("the export is valid by itself, but not together with the other files in %s; remove those, or export to an empty folder", args[0])
+		}
+		return nil
+	}
+	return a.withSettings(c, settings.Installation|settings.Cloud)
+}
+
+func (a *App) saveExport(dir string, result *export.Result, force bool) error {
+	notes := filepath.Join(dir, export.NotesFile)
+	switch err := newfiles.Write(dir, result.Files, force); {
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("%w; export to another folder, or pass --force to overwrite", err)
+	case err != nil:
+		return err
+	case result.Notes != "":
+		a.notef("What the manifests do not say, also in %s:", notes)
+		for line := range strings.Lines(result.Notes) {
+			a.notef("  %s", strings.TrimSuffix(line, "\n"))
+		}
+	case force:
+		if err := os.Remove(notes); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	line := fmt.Sprintf("Project %q has nothing to export.", result.Project.Name)
+	if result.Manifests > 0 {
+		line = fmt.Sprintf("Exported project %q to %s. Manifests: %d. Next, see what `osgitops plan` says of them.", result.Project.Name, dir, result.Manifests)
+	}
+	return a.print([]byte(report.Line(line) + "\n"))
+}

@@ -1,0 +1,63 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+func (e *examination) state(ctx context.Context, loggedIn bool) {
+	if e.Owner == "" && e.Repo == "" && e.Dir == "" {
+		e.skip("state", "no --owner is set; `plan`, `apply` and `run` need one")
+		return
+	}
+	if err := e.CheckOwner(); err != nil {
+		e.fail("state", err, "correct the settings, or `run` will not start")
+		return
+	}
+	if folder := filepath.Dir(e.State); !e.stateFolder(folder) {
+		return
+	}
+	store, err := statestore.Peek(e.State, e.Owner)
+	if err == nil && loggedIn {
+		err = e.host.Reconciler(store).CheckProjects(ctx)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		e.pass("state", "%s will be made by the first pass", e.State)
+	case errors.Is(err, statestore.ErrDamaged):
+		e.warn("state", err.Error(), "restore it from a backup, or let the next pass set it aside and rebuild it from the markers")
+	case err != nil:
+		e.fail("state", err, "each owner and project needs a --state of its own, which the user who runs osgitops can read")
+	default:
+		e.pass("state", "%s has %d records", e.State, len(store.Records()))
+	}
+}
+
+func (e *examination) stateFolder(folder string) (usable bool) {
+	if err := tryWrite(folder); err != nil {
+		e.fail("state folder", fmt.Errorf("%s cannot be written: %w", folder, err),
+			"run this as the user who runs osgitops, free some space, or choose another place with --state")
+		return false
+	}
+	e.pass("state folder", "%s can be written", folder)
+	return true
+}
+
+// tryWrite writes a file and removes it: in the folder, or in the nearest one above it that exists.
+func tryWrite(folder string) error {
+	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) && filepath.Dir(folder) != folder {
+		return tryWrite(filepath.Dir(folder))
+	}
+	file, err := os.CreateTemp(folder, ".osgitops-doctor-")
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	_, err = file.Write(make([]byte, os.Getpagesize()))
+	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
+}

@@ -1,0 +1,3 @@
+validate:
+  image: buildpack-deps:stable-curl
+  script: sh .ci/validate
