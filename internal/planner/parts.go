@@ -50,7 +50,7 @@ func (d *draft) decidePart(n *node, s *shelf) {
 
 // frozen reports whether a node's parts must stay as they are.
 func (n *node) frozen() bool {
-	return n.pinned || !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
+	return n.pinned && n.reason != ReasonRolling || !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
 }
 
 // ignored reports whether the part stands for a field of root that was set at creation and is left alone.

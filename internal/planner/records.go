@@ -96,7 +96,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	if n.object.State != resource.Busy && n.action != Replace {
 		record.Intent, record.Since = "", time.Time{}
 	}
-	if n.action != "" || n.frozen() {
+	if n.action != "" || n.pinned || n.frozen() {
 		return record
 	}
 	record.Applied, record.Failure = n.applied(), nil

@@ -48,9 +48,22 @@ func (d *draft) roll() pins {
 
 // outdated reports whether this draft interrupts a member of a set, or replaces something that only it has.
 func (n *node) outdated() bool {
-	return n.object != nil && !n.pinned && (n.disrupts() || slices.ContainsFunc(n.needs, func(need *node) bool {
-		return need.fresh() && need.object != nil && n.from.unit(need.key, need.path) == n.from.unit(n.key, n.path)
-	}))
+	return n.object != nil && !n.pinned && (n.disrupts() || len(n.ownReplacements()) > 0)
+}
+
+// ownReplacements are those of what only this member has. One that follows from replacing what the members share is left
+// out: the shared object cannot go a member at a time.
+func (n *node) ownReplacements() (own []*node) {
+	unit := n.from.unit(n.key, n.path)
+	shared := func(other *node) bool { return n.from.unit(other.key, other.path) != unit }
+	for _, need := range n.needs {
+		if need.action == Replace && !shared(need) && !slices.ContainsFunc(need.needs, func(ground *node) bool {
+			return ground.action == Replace && shared(ground) && !ground.kind.CreateFirst
+		}) {
+			own = append(own, need)
+		}
+	}
+	return own
 }
 
 // checks holds, for each resource, the desired parts that drain with it.
@@ -102,7 +115,9 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 					first = n.key.String() + " goes first"
 				}
 			default:
-				out[n.slot] = standing{Waiting, ReasonRolling, "waits its turn in the roll: " + first}
+				for _, waits := range append(n.ownReplacements(), n) {
+					out[waits.slot] = standing{Waiting, ReasonRolling, "waits its turn in the roll: " + first}
+				}
 				d.wake = earliest(d.wake, wake)
 			}
 		}
