@@ -84,15 +84,21 @@ func (p *project) load(ctx context.Context, files map[string][]byte) ([]*resourc
 
 // try loads and plans the manifests, and returns all that would keep them from adopting their objects unchanged.
 func (d *drafts) try(ctx context.Context) (faults []fault, err error) {
+	invalid := func(key resource.Key, path, why string) {
+		faults = append(faults, fault{key, []string{path[:strings.IndexAny(path+".", ".[")]}, true, why})
+	}
+	for _, m := range d.manifests { // the reader finds these too, but tells their lines and not their fields
+		for _, e := range resource.Check(resource.Clone(m.Spec)) {
+			invalid(m.Key, e.Path, e.Message)
+		}
+	}
 	files, err := d.files()
 	if err != nil {
 		return nil, err
 	}
 	desired, problems := d.load(ctx, files)
 	for _, problem := range problems {
-		path := strings.TrimPrefix(problem.Position.File, "spec.")
-		field := path[:strings.IndexAny(path+".", ".[")]
-		faults = append(faults, fault{problem.Key, []string{field}, true, problem.Message})
+		invalid(problem.Key, strings.TrimPrefix(problem.Position.File, "spec."), problem.Message)
 	}
 	if len(faults) > 0 {
 		return faults, ctx.Err()
