@@ -50,7 +50,7 @@ func (r *Route) Follows(_ *resource.Resource, all *resource.Index) (keys []resou
 func (r *Route) Lock() string { return "routes " + r.Router.ID }
 
 // Summary implements resource.Summarizer.
-func (r *Route) Summary() string { return "route to " + r.StaticRoute.String() }
+func (r *Route) Summary() string { return "route to " + r.String() }
 
 type routeDriver struct{ neutronUnchanging }
 
