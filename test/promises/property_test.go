@@ -105,7 +105,8 @@ func (d *designer) servers() {
 		subnet, ip := d.one(d.subnets...), ""
 		// A port that asks for any address keeps the one that it has, so one that was numbered could not give it up.
 		if i := rapid.IntRange(0, len(hosts)-1).Draw(d.T, ""); port != "p2" {
-			ip, hosts = ", ip: "+d.cidr[subnet]+"."+hosts[i], slices.Delete(hosts, i, i+1)
+			ip = ", ip: " + d.cidr[subnet] + "." + hosts[i]
+			hosts = slices.Delete(hosts, i, i+1)
 		}
 		d.add("Port/"+port, "network: %s, addresses: [{subnet: %s%s}], securityGroups: %s", d.cidr[subnet+" network"], subnet, ip, list(d.some(d.groups...)))
 		if d.ports = append(d.ports, port); slices.Contains(d.routed, subnet) {
