@@ -67,6 +67,9 @@ func parse(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
+			if line, slip := textfile.Slip(data, err); slip != "" {
+				return nil, fmt.Errorf("line %d: %s", line, slip)
+			}
 			return nil, err
 		case document.Content[0].Tag == "!!null":
 		case document.Content[0].Kind != yaml.MappingNode || root.Kind != 0:

@@ -3,7 +3,6 @@ package settings
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -114,6 +113,9 @@ func (l *Loader) load(instance string) (*Settings, error) {
 			return nil, err
 		}
 	}
+	if clouds := filepath.Join(l.credentials(s), "clouds.yaml"); s.Instance != "" && s.CloudsFile == "" && mayExist(clouds) {
+		s.CloudsFile = clouds
+	}
 	if folder := l.stateFolder(s.Instance); s.State == "" && s.Owner != "" && folder != "" {
 		s.State = filepath.Join(folder, s.Owner+".db")
 	}
@@ -126,7 +128,7 @@ func (l *Loader) set(s *Settings, entries map[string]entry) error {
 		if !ok {
 			continue
 		}
-		if err := row.value.Set(l.locate(row, e)); err != nil {
+		if err := row.value.Set(locate(row, e, l.credentials(s))); err != nil {
 			return fmt.Errorf("%s: %w", e.where, err)
 		}
 	}
@@ -134,16 +136,22 @@ func (l *Loader) set(s *Settings, entries map[string]entry) error {
 }
 
 // locate returns an entry's text, and for a relative path the file that it means.
-func (l *Loader) locate(row setting, e entry) string {
+func locate(row setting, e entry, credentials string) string {
 	if row.place == notPath || e.text == "" || filepath.IsAbs(e.text) {
 		return e.text
 	}
-	if folder := l.Getenv("CREDENTIALS_DIRECTORY"); folder != "" && row.place == credential {
-		if _, err := os.Stat(filepath.Join(folder, e.text)); err == nil {
-			return filepath.Join(folder, e.text)
-		}
+	if credentials != "" && row.place == credential && mayExist(filepath.Join(credentials, e.text)) {
+		return filepath.Join(credentials, e.text)
 	}
 	return filepath.Join(e.folder, e.text)
+}
+
+// credentials is the folder of secrets: systemd's copy, or for a command that a person gives, the one that the unit copies from.
+func (l *Loader) credentials(s *Settings) string {
+	if folder := l.Getenv("CREDENTIALS_DIRECTORY"); folder != "" || s.Instance == "" {
+		return folder
+	}
+	return filepath.Join(l.ConfigRoot, s.Instance)
 }
 
 func (l *Loader) stateFolder(instance string) string {

@@ -25,7 +25,8 @@ window: Mon-Thu 09:00-16:00 Europe/Berlin
 - The file is strict: an unknown or repeated key, or one with no value, is an error. Values keep their spelling, so ´branch: 1.10´ is ´1.10´.
 - Secrets are given as files, never as values.
 - A relative path to a key, a token, a certificate or ´clouds.yaml´ is looked for in ´$CREDENTIALS_DIRECTORY´ (systemd's
-  ´LoadCredential=´) first. Otherwise a relative path in the file starts at the file's folder, except that of ´repo´.
+  ´LoadCredential=´) first; without that, ´--instance NAME´ looks for them, and for ´clouds.yaml´ itself, in ´/etc/osgitops/NAME/´.
+  Otherwise a relative path in the file starts at the file's folder, except that of ´repo´.
 - SIGHUP reads the file and all credentials again. If anything is wrong, the daemon says so and keeps what it had.
   ´owner´, ´state´ and ´listen´ change only with a restart.
 `

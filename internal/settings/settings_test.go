@@ -141,3 +141,18 @@ func TestTheManualsPageIsCurrent(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, string(Reference()), string(have), "refresh it with: UPDATE=1 go test ./internal/settings")
 }
+
+func TestOutsideTheUnitAnInstancesSecretsAreFoundInItsFolder(t *testing.T) {
+	env := map[string]string{}
+	l := loader(t, env, "--instance", "prod")
+	write(t, l.ConfigRoot, "prod.yaml", "ssh-key-file: ssh-key")
+	for _, folder := range []string{filepath.Join(l.ConfigRoot, "prod"), t.TempDir()} {
+		want := []string{write(t, folder, "ssh-key", ""), write(t, folder, "clouds.yaml", "")}
+		if filepath.Base(folder) != "prod" {
+			env["CREDENTIALS_DIRECTORY"] = folder
+		}
+		s, err := l.Load()
+		require.NoError(t, err)
+		require.Equal(t, want, []string{s.SSHKeyFile, s.CloudsFile})
+	}
+}
