@@ -58,7 +58,8 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 		}
 	}
 
-	status, done := s.summarize(in), s.carried.done
+	in.Done = s.carried.done
+	status, done := s.summarize(in), in.Done
 	s.carried.done = nil
 	s.board.post(status, began, done, result != nil)
 	s.metrics.passed(status, time.Since(began))
@@ -75,11 +76,12 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 // circumstances returns what a status says beside the plan.
 func (s *session) circumstances(t *target, m remembered) report.Input {
 	in := report.Input{Owner: s.Owner, Paused: m.Paused, Revision: report.Revision{Attempted: m.Enforced, Applied: m.Applied}}
-	if t.good != nil {
+	if in.Previous = s.board.finished(); t.good != nil {
 		in.Manifests, in.Revision.Subject, in.Warnings = t.good.desired.Manifests, t.good.subject, warnings(t.good.desired)
 	}
 	if t.tip != nil {
 		in.Revision.Attempted, in.Revision.Subject, in.Errors = t.tip.id, t.tip.subject, []error{t.tip.refusal}
+		in.Rejected = t.tip.refusal != nil
 	}
 	if in.Errors = append(in.Errors, t.unreachable); s.refused != nil {
 		in.Warnings = append(in.Warnings, s.refused.Error())

@@ -83,7 +83,7 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Resume"
 	case is.State == Synced && was.State != Synced && previous != nil:
 		return "Return to sync at " + revision
-	case previous != nil && slices.Equal(was.JSON(), is.JSON()):
+	case now.Same(previous):
 		return "Update the previews"
 	}
 	return "Update the status: " + is.Census()

@@ -47,6 +47,7 @@ func hostilePlan() *planner.Plan {
 func hostileStatus() *report.Status {
 	return report.Summarize(report.Input{
 		Owner: hostile, Revision: report.Revision{Attempted: newCommit, Subject: hostile}, Plan: hostilePlan(), Waiting: hostile, Warnings: []string{hostile},
+		Done:      []report.Step{{Kind: "Server", Name: hostile, Drift: true, Changes: []report.Change{{Field: hostile, From: hostile}}}},
 		Manifests: []*resource.Manifest{{Key: resource.Key{Kind: "Server", Name: "web"}, Labels: map[string]string{"note": "{{ 6*7 }}", hostile: hostile, "on": "no"}}},
 	})
 }

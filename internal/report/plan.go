@@ -90,7 +90,7 @@ func PlanText(plan *planner.Plan, colour bool) string {
 	}
 	t.line(t.paint(bold, v.totals()) + between + v.invitation())
 	if v.Approval != "" {
-		t.line(indent + t.paint(bold, Trailer(v.Approval)))
+		t.line(Indent + t.paint(bold, Trailer(v.Approval)))
 	}
 	return t.String()
 }

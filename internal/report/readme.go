@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -136,6 +137,18 @@ func (d *document) drift(s *Status) {
 	if len(rows) > 0 {
 		d.block("## Drift")
 		d.table([]string{"resource", "field", "in the cloud", "in Git"}, rows)
+	}
+	rows = nil
+	for _, c := range s.Corrected {
+		last := make([]string, len(c.Last))
+		for i, change := range c.Last {
+			last[i] = change.Described()
+		}
+		rows = append(rows, []string{markdown(c.Resource), strconv.Itoa(c.Times), markdown(strings.Join(last, "; "))})
+	}
+	if len(rows) > 0 {
+		d.block("## Drift that was corrected")
+		d.table([]string{"resource", "times", "the last correction"}, rows)
 	}
 }
 

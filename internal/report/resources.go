@@ -91,6 +91,7 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 	for i, u := range sorted {
 		resources[i], byKey[u.key] = v.describe(u), &resources[i]
 		resources[i].place(u, written[u.origin.String()])
+		resources[i].Needs = append(resources[i].Needs, namedBy(written[u.key.String()], written)...)
 	}
 	for i, u := range sorted {
 		if u.origin != u.key {
@@ -199,6 +200,19 @@ func driftOf(u *unit, s *planner.Standing) []Change {
 		}
 	}
 	return changes
+}
+
+// namedBy returns the other manifests that one names. A plan knows only of references between objects, and a pool is none.
+func namedBy(m *resource.Manifest, written map[string]*resource.Manifest) (keys []string) {
+	if m == nil || m.Spec == nil {
+		return nil
+	}
+	for _, at := range resource.AllRefs(m.Spec) {
+		if other := written[at.Field.Ref+"/"+at.Ref.Name]; other != nil && other != m {
+			keys = append(keys, other.Key.String())
+		}
+	}
+	return keys
 }
 
 // place adds what only the manifest says.

@@ -45,6 +45,9 @@ type Input struct {
 	Plan *planner.Plan
 	// Manifests give the labels, and each machine's cluster and role.
 	Manifests []*resource.Manifest
+	// Previous is the status of the pass before, if there is one, and Done what was done since. They give Corrected.
+	Previous *Status
+	Done     []Step
 	// Errors may be joined, or be resource.Problems: each becomes an entry of its own.
 	Errors   []error
 	Warnings []string
@@ -70,6 +73,8 @@ type Status struct {
 	Held      []Step     `json:"held"`
 	Pending   []Step     `json:"pending"`
 	Resources []Resource `json:"resources"`
+	// Corrected has the most often corrected first.
+	Corrected []Correction `json:"corrected,omitempty"`
 
 	// rejected says that the revision itself is at fault, for the commit that follows.
 	rejected bool
@@ -99,6 +104,7 @@ func Summarize(in Input) *Status {
 		}
 	}
 	s.Errors, s.Warnings = distinct(messages(errs)), distinct(s.Warnings)
+	s.Corrected = corrections(in, s.Resources)
 	_, invalid := errors.AsType[resource.Problems](errors.Join(in.Errors...))
 	s.rejected = invalid || in.Rejected
 	s.State = s.state(in.Plan != nil)

@@ -59,7 +59,7 @@ func (t *text) held(s *Status) {
 	if s.Approval != "" {
 		t.paragraph()
 		t.line("To release the held " + heldNoun(s.Held) + ", commit with:")
-		t.line(indent + t.paint(bold, Trailer(s.Approval)))
+		t.line(Indent + t.paint(bold, Trailer(s.Approval)))
 	}
 }
 

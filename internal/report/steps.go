@@ -262,6 +262,13 @@ func Done(first *planner.Plan, done []*planner.Step) []Step {
 	if len(done) == 0 {
 		return nil
 	}
+	// The order in which steps ended is chance. That of the plan reads better, and those of later rounds follow it.
+	places := make(map[resource.Key]int, len(first.Standings))
+	for i, s := range first.Standings {
+		places[s.Key] = i - len(first.Standings)
+	}
+	done = slices.Clone(done)
+	slices.SortStableFunc(done, func(a, b *planner.Step) int { return places[a.Key] - places[b.Key] })
 	return foldSteps(done, foldStandings(first.Standings))
 }
 

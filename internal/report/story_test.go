@@ -197,6 +197,29 @@ func TestDriftIsReportedAndThenCorrected(t *testing.T) {
 	golden(t, "drift-commit.txt", message)
 }
 
+func TestEachCorrectionChangesTheBranchAndAnIdlePassDoesNot(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	var status *report.Status
+	changes := func(result *reconcile.Result) bool {
+		previous := status
+		status = report.Summarize(report.Input{Plan: result.Last, Previous: previous, Done: report.Done(result.First, result.Done)})
+		return !status.Same(previous)
+	}
+	applied := p.Apply(ground)
+	changes(applied)
+	for times := 1; times <= 2; times++ {
+		openSSH(p, applied)
+		require.True(t, changes(p.Apply(ground)))
+		require.Equal(t, []report.Correction{
+			{Resource: "SecurityGroup/web", Times: times, Last: []report.Change{{Field: "rules", From: "ingress tcp 22 from 0.0.0.0/0"}}},
+		}, status.Corrected)
+		require.False(t, changes(p.Apply(ground)))
+	}
+	changes(p.Apply(strings.Replace(ground, `"web"`, `"other"`, 1)))
+	require.Empty(t, status.Corrected, "a resource that has gone is forgotten")
+}
+
 func TestAFailedMachineFailsItsGroupAndIsNamed(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)

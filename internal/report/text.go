@@ -22,11 +22,11 @@ const (
 	cyan    = "36"
 )
 
-const (
-	indent = "    "
-	// The column of names is as wide as the longest, within these bounds.
-	minColumn, maxColumn = 22, 44
-)
+// Indent is one level in the text of a plan.
+const Indent = "    "
+
+// The column of names is as wide as the longest, within these bounds.
+const minColumn, maxColumn = 22, 44
 
 // text is lines for a terminal. What its methods are given as a key, a step or a change is escaped; other strings are not.
 type text struct {
@@ -107,9 +107,9 @@ func (t *text) steps(steps []Step) {
 		words := wordsFor(s.Action)
 		t.heading(words.colour, words.sign, s.Key(), t.note(s))
 		if s.Held+s.Waits != "" && s.Action == planner.Adopt {
-			t.line(indent + Line(s.Reason))
+			t.line(Indent + Line(s.Reason))
 		}
-		t.changes(indent, s)
+		t.changes(Indent, s)
 		t.parts(s)
 	}
 }
@@ -136,7 +136,7 @@ func (t *text) note(s Step) string {
 
 // changes writes a step's own changes. Of a create it leaves out what the summary or the parts say.
 func (t *text) changes(prefix string, s Step) {
-	if s.Action == planner.Create && s.Held+s.Waits != "" && s.Summary != "" && prefix == indent {
+	if s.Action == planner.Create && s.Held+s.Waits != "" && s.Summary != "" && prefix == Indent {
 		t.line(prefix + Line(s.Summary))
 	}
 	said := strings.FieldsFunc(s.Summary, func(r rune) bool { return r == ' ' || r == ',' })
@@ -144,7 +144,7 @@ func (t *text) changes(prefix string, s Step) {
 		switch {
 		case c.Part != "":
 		case s.Action != planner.Create:
-			t.line(prefix + Line(c.Text()))
+			t.line(prefix + Line(c.text()))
 		case !slices.Contains(said, Show(c.To)) && !s.namesPart(c.To):
 			t.line(prefix + t.paint(dim, Line(c.Field+": "+Show(c.To))))
 		}
@@ -184,17 +184,17 @@ func (t *text) parts(s Step) {
 	}
 	for _, key := range order {
 		if own[key] == nil {
-			t.line(indent + t.paint(yellow, "~") + " " + Line(key))
+			t.line(Indent + t.paint(yellow, "~") + " " + Line(key))
 		}
 		for _, p := range own[key] {
-			t.part(indent, s, p)
+			t.part(Indent, s, p)
 		}
 		for _, p := range entries[key] {
-			t.part(indent+indent, s, p)
+			t.part(Indent+Indent, s, p)
 		}
 	}
 	if len(again) > 0 {
-		t.line(indent + t.paint(dim, "the new one gets: "+Line(strings.Join(again, "; "))))
+		t.line(Indent + t.paint(dim, "the new one gets: "+Line(strings.Join(again, "; "))))
 	}
 }
 
@@ -213,13 +213,13 @@ func (t *text) part(prefix string, whole, p Step) {
 	}
 	t.line(prefix + t.paint(words.colour, words.sign) + " " + Line(p.label()) + "   " + t.paint(dim, Line(note)))
 	if p.Action != planner.Create {
-		t.changes(prefix+indent, p)
+		t.changes(prefix+Indent, p)
 	}
 }
 
 func (t *text) drift(changes []Change) {
 	for _, c := range changes {
-		t.line(indent + Line(c.Where()+strings.TrimPrefix(c.Text(), c.Field)))
+		t.line(Indent + Line(c.Described()))
 	}
 }
 
@@ -228,8 +228,10 @@ func (c Change) Where() string {
 	return strings.TrimSpace(c.Part + " " + c.Field)
 }
 
-// Text is the change in a few words. It is not escaped.
-func (c Change) Text() string {
+// Described is the change in a few words, with its part. It is not escaped.
+func (c Change) Described() string { return strings.TrimLeft(c.Part+" "+c.text(), " ") }
+
+func (c Change) text() string {
 	from, to := c.From, c.To
 	before, wasMap := from.(map[string]any)
 	if after, isMap := to.(map[string]any); wasMap && isMap {

@@ -4,6 +4,7 @@ package page_test
 
 import (
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,7 +12,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/manifest"
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/report/page"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -24,9 +28,13 @@ const applied, attempted = "0c41e7d9a2b35f60718293a4b5c6d7e8f9012345", "9f3b2d1c
 // shopStatuses returns the example shop when it is synced, when a step is held, and when a machine has failed.
 func shopStatuses(t *testing.T) map[report.State]*report.Status {
 	p, shop := rig.New(t, rig.Options{Simulator: &simulator.Options{}}), rig.Example("shop")
+	written, err := reconcile.Load(t.Context(), os.DirFS(rig.Root()), "manifests/shop", manifest.Options{Kinds: p.Kinds}, compose.Clouds{Any: true})
+	require.NoError(t, err)
 	statuses := map[report.State]*report.Status{}
 	keep := func(plan *planner.Plan, revision, subject string) {
-		s := report.Summarize(report.Input{Owner: "shop-prod", Plan: plan, Revision: report.Revision{Attempted: revision, Applied: applied, Subject: subject}})
+		s := report.Summarize(report.Input{
+			Owner: "shop-prod", Plan: plan, Manifests: written.Manifests, Revision: report.Revision{Attempted: revision, Applied: applied, Subject: subject},
+		})
 		statuses[s.State] = s
 	}
 	result := p.Apply(shop)
@@ -48,8 +56,8 @@ func TestThePageInABrowser(t *testing.T) {
 	server := httptest.NewServer(page.Handler(func() (*report.Status, []page.Pass) {
 		s := shown.Load()
 		return s, []page.Pass{
-			{Started: now.Add(-time.Hour), Duration: 4200 * time.Millisecond, Revision: applied, State: report.Synced, Summary: "12 created"},
 			{Started: now, Duration: 83 * time.Millisecond, Revision: s.Revision.Attempted, State: s.State},
+			{Started: now.Add(-time.Hour), Duration: 4200 * time.Millisecond, Revision: applied, State: report.Synced, Summary: "12 created"},
 		}
 	}))
 	defer server.Close()
@@ -66,6 +74,7 @@ func TestThePageInABrowser(t *testing.T) {
 			require.Equal(t, look.background, b.eval("getComputedStyle(document.body).backgroundColor"))
 			require.Equal(t, true, b.eval(fits), "%s, %s", state, name)
 			require.Equal(t, state != report.Synced, b.eval(`document.querySelector("section").id === "attention"`), "what needs a person comes first")
+			require.Contains(t, b.eval(`document.getElementById("rows").innerText`), "Subnet/shop")
 			b.photograph(string(state) + "-" + name)
 		}
 	}

@@ -143,6 +143,11 @@ func arrange(columns [][]*spot) (height float64) {
 					}
 				}
 			}
+			for _, s := range column {
+				if len(s.beside) == 0 { // what is joined to nothing keeps close to the rest
+					s.y = slices.MaxFunc(column, func(a, b *spot) int { return len(a.beside) - len(b.beside) }).y
+				}
+			}
 			stack(column)
 		}
 	}

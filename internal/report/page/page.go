@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +36,15 @@ type Pass struct {
 	Summary string
 }
 
-// Source returns the status, which is nil until there is one, and the recent passes in any order.
+// Took is the duration, as exact as a reader needs it.
+func (p Pass) Took() time.Duration {
+	if p.Duration >= time.Second {
+		return p.Duration.Round(100 * time.Millisecond)
+	}
+	return p.Duration.Round(time.Millisecond)
+}
+
+// Source returns the status, which is nil until there is one, and the recent passes with the newest first.
 // It must change neither afterwards.
 type Source func() (*report.Status, []Pass)
 
@@ -92,7 +99,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	var body bytes.Buffer
-	if err := h.template.Execute(&body, newView(status, slices.Clone(passes), version, tag)); err != nil {
+	if err := h.template.Execute(&body, newView(status, passes, version, tag)); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -28,6 +27,7 @@ func hostileStatus() *report.Status {
 	key, changes := resource.Key{Kind: "Server", Name: hostile}, []planner.Change{{Field: "name", From: hostile, To: hostile + "!"}}
 	return report.Summarize(report.Input{
 		Owner: hostile, Revision: report.Revision{Attempted: hostile, Subject: hostile}, Errors: []error{errors.New(hostile)},
+		Done:     []report.Step{{Kind: key.Kind, Name: key.Name, Drift: true, Changes: []report.Change{{Field: hostile, From: hostile}}}},
 		Warnings: []string{hostile}, Waiting: hostile, Manifests: []*resource.Manifest{{Key: key, Labels: map[string]string{hostile: hostile}}},
 		Plan: &planner.Plan{
 			Approval: hostile, Held: []*planner.Step{{Action: planner.Replace, Key: key, Held: hostile, Changes: changes}},
@@ -83,14 +83,6 @@ func TestThePageIsReadOnlyAndSentOnlyWhenItChanged(t *testing.T) {
 	body, err := io.ReadAll(zipped)
 	require.NoError(t, err)
 	require.Equal(t, first.Body.String(), string(body))
-}
-
-func TestIdlePassesShareARowAndTheNewestComeFirst(t *testing.T) {
-	var passes []page.Pass
-	for minute, summary := range []string{"3 created", "", "", ""} {
-		passes = append(passes, page.Pass{Started: time.Unix(int64(minute)*60, 0), State: report.Synced, Summary: summary})
-	}
-	require.Regexp(t, `00:03:00 UTC.*nothing, 3 times.*00:00:00 UTC.*3 created`, get(nil, passes, http.MethodGet, nil).Body.String())
 }
 
 func TestBoxesNeverOverlapEvenWhenManifestsNeedEachOther(t *testing.T) {

@@ -1,0 +1,7 @@
+apiVersion: osgitops/v1
+kind: Machine
+metadata: {name: cache}
+spec:
+  flavor: m1.tiny
+  image: debian-12
+  subnet: shop

@@ -1,0 +1,42 @@
+package demo
+
+import (
+	"fmt"
+	"slices"
+)
+
+// These look into the simulator, with none of the code that the daemon reads a cloud with.
+
+func (s *stage) all(collection string) []map[string]any { return s.cloud.Objects("", collection) }
+
+// named returns nil if there is no such object.
+func (s *stage) named(collection, name string) map[string]any {
+	for _, object := range s.all(collection) {
+		if object["name"] == name {
+			return object
+		}
+	}
+	return nil
+}
+
+func (s *stage) ids(collections ...string) (ids []any) {
+	for _, collection := range collections {
+		for _, object := range s.all(collection) {
+			ids = append(ids, object["id"])
+		}
+	}
+	return ids
+}
+
+// active reports whether the servers are exactly these, given in order, and all run.
+func (s *stage) active(names ...string) bool {
+	var running []string
+	for _, server := range s.all("servers") {
+		if server["status"] != "ACTIVE" {
+			return false
+		}
+		running = append(running, fmt.Sprint(server["name"]))
+	}
+	slices.Sort(running)
+	return slices.Equal(running, names)
+}
