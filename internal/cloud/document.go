@@ -1,11 +1,11 @@
 package cloud
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -33,10 +33,11 @@ func readDocument(path string) (*document, error) {
 	}
 	var top yaml.Node
 	if err := yaml.Unmarshal(data, &top); err != nil {
-		if line := regexp.MustCompile(`^yaml: line (\d+):`).FindStringSubmatch(err.Error()); line != nil {
-			path += ":" + line[1]
+		line, slip := textfile.Slip(data, err)
+		if line > 0 {
+			path = fmt.Sprintf("%s:%d", path, line)
 		}
-		return nil, fmt.Errorf("%s: not valid YAML; check the indentation, and quote values that have punctuation in them", path)
+		return nil, fmt.Errorf("%s: not valid YAML: %s", path, cmp.Or(slip, "check the indentation, and quote values that have punctuation in them"))
 	}
 	d := &document{path: path, read: map[*yaml.Node]map[string]*yaml.Node{}}
 	if len(top.Content) > 0 {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // A node takes 160 bytes and can be written in two, so the size of a file does not bound what it costs to parse.
@@ -126,8 +128,6 @@ func yamlDocuments(source *meter) func() (*yaml.Node, *Fault) {
 var (
 	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	conflictMark  = regexp.MustCompile(`(?m)^<<<<<<< `)
-	oddIndent     = regexp.MustCompile(`^ *[\t\x{a0}]`)
 )
 
 // syntaxFault turns the library's message into one that says what to do.
@@ -150,23 +150,12 @@ func syntaxFault(err error, text []byte) *Fault {
 	if strings.HasPrefix(message, "exceeded max depth") {
 		return tooDeep(line, 0)
 	}
-	if bytes.Contains(text, []byte("<<<<<<< ")) {
-		if at := conflictMark.FindIndex(text); at != nil {
-			return &Fault{Line: lineAt(at[0]), Message: "the file holds the marks of a merge conflict; resolve it"}
-		}
+	if at, slip := textfile.Slip(text, err); slip != "" {
+		return &Fault{Line: at, Message: slip}
 	}
 	number := 0
 	for content := range bytes.Lines(text) {
-		if number++; number >= line-1 && number <= line+1 && oddIndent.Match(content) {
-			return &Fault{Line: number, Message: "the line is indented with a tab or a no-break space; YAML needs plain spaces"}
-		}
-		if number >= line-1 && number <= line+1 && bytes.Contains(content, []byte(":\u00a0")) {
-			return &Fault{Line: number, Message: "a colon is followed by a no-break space; YAML needs a plain one"}
-		}
-		if number == line && bytes.HasPrefix(content, []byte("```")) {
-			return &Fault{Line: number, Message: "the line is a Markdown code fence; remove it"}
-		}
-		if message == "control characters are not allowed" && bytes.ContainsFunc(content, isControl) {
+		if number++; message == "control characters are not allowed" && bytes.ContainsFunc(content, isControl) {
 			line = number
 			break
 		}
