@@ -90,7 +90,7 @@ func FuzzLoad(f *testing.F) {
 			{"a.yaml": text}, {"a.json": text}, {"kustomization.yaml": text, "b.yaml": network("b")}, {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": text},
 		}[form%4]
 		manifests, problems := repository.loadWith(".", manifest.Options{AgeKeyFile: keyFile})
-		compose.Expand(manifests, compose.Clouds{Any: true})
+		_, _ = compose.Expand(manifests, compose.Clouds{Any: true})
 		if errs, _ := problems.Split(); len(errs) > 0 {
 			return
 		}

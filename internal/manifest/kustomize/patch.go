@@ -17,7 +17,7 @@ func (s *stager) patches(at source, k *types.Kustomization, here string, out *ty
 	for _, entry := range at.items("patchesStrategicMerge") {
 		s.patch(entry, strings.ContainsAny(entry.node.Value, "\n{"), types.Patch{}, here, out, held)
 	}
-	patches := slices.Concat(k.Patches, k.PatchesJson6902)
+	patches := slices.Concat(k.Patches, k.PatchesJson6902) //nolint:staticcheck // repositories still use the older field
 	for i, entry := range slices.Concat(at.items("patches"), at.items("patchesJson6902")) {
 		inline := tree.Get(entry.node, "patch") != nil
 		switch {

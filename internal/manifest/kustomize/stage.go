@@ -153,7 +153,7 @@ func (s *stager) folder(dir string, held load) (string, load) {
 	}
 	s.patches(at, k, here, out, &held)
 	s.replacements(at, k, out, &held)
-	for _, label := range append(k.Labels, types.Label{Pairs: k.CommonLabels}) {
+	for _, label := range append(k.Labels, types.Label{Pairs: k.CommonLabels}) { //nolint:staticcheck // repositories still use the older field
 		if len(label.Pairs) > 0 {
 			out.Labels = append(out.Labels, types.Label{Pairs: label.Pairs})
 		}
