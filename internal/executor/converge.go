@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ func (r *run) converge(t *task, o *resource.Object) error {
 }
 
 const maxRereads = 3
+
+var errGone = errors.New("the cloud does not show it")
 
 // remaining returns the update that an object still needs, and says in words what that is.
 func (t *task) remaining(o *resource.Object) (write resource.Write, left string, err error) {
@@ -93,7 +96,7 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 		}
 		// A new object may be missing from the first reads.
 		if seen == nil && (t.Verb != planner.OpCreate || time.Since(start) > doubtTicks*r.Tick) {
-			return nil, resource.Errorf(resource.Waiting, "the cloud does not show %s", id)
+			return nil, resource.Errorf(resource.Waiting, "%w: %s", errGone, id)
 		}
 		o = seen
 	}

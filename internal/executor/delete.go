@@ -62,6 +62,18 @@ func (r *run) remove(t *task, o *resource.Object) error {
 			break
 		}
 	}
+	if err != nil && o.State == resource.Busy && r.ctx.Err() == nil {
+		// Most services refuse to delete what they are working on, and that may be an earlier pass's delete.
+		for start := time.Now(); o != nil && o.State == resource.Busy; {
+			if o, err = r.poll(t, o.ID, o, start, false); err != nil {
+				return err
+			}
+		}
+		if o == nil {
+			return nil
+		}
+		return r.remove(t, o)
+	}
 	// A small object is usually gone by the time of the answer, so the first read does not wait.
 	start, began := time.Now(), false
 	for first := t.Kind.Duration <= time.Second; err == nil && o != nil; first = false {

@@ -68,7 +68,7 @@ const (
 type Outcome struct {
 	// Done holds the steps whose every operation succeeded.
 	Done []*planner.Step
-	// Progress says that some operation succeeded, so that planning again may find more to do.
+	// Progress says that some operation came to something, so that planning again may find more to do.
 	Progress bool
 	// Err is why the journal could not be written.
 	Err error

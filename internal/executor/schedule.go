@@ -2,6 +2,7 @@ package executor
 
 import (
 	"container/heap"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -171,6 +172,8 @@ func (s *schedule) start(service *service, tasks []*task) {
 func (s *schedule) finish(t *task) {
 	if t.err != nil {
 		s.Observe(Event{Op: t.Op, Phase: Failed, Err: t.err})
+		// A wait that ends with the object gone or failed has learnt something too.
+		s.outcome.Progress = s.outcome.Progress || t.Verb == planner.OpWait && (errors.Is(t.err, errGone) || resource.ClassOf(t.err) == resource.Terminal)
 		return
 	}
 	s.Observe(Event{Op: t.Op, Phase: Done})

@@ -40,8 +40,9 @@ func journeys(t testing.TB) (all []journey) {
 
 // begin returns a project at the start of a journey, and the one approval that the journey gets.
 func (j journey) begin(t testing.TB) (*rig.Project, string) {
-	p := rig.Simulated(t)
-	p.Executor.Tick = 100 * time.Microsecond
+	// Changes take long enough that a pass after a kill finds some under way.
+	p := rig.New(t, rig.Options{Simulator: &simulator.Options{Hosts: 10, BootTime: 40 * time.Millisecond, ChangeTime: 15 * time.Millisecond}})
+	p.Executor.Tick = 300 * time.Microsecond
 	p.Apply(j.from)
 	return p, p.Plan(j.to).Approval
 }
