@@ -82,11 +82,17 @@ func (d *drafts) fold(k *resource.Kind, o *resource.Object) {
 	if whole != nil && len(o.Beyond) > 0 {
 		d.Note(o, "no manifest can say its "+strings.Join(o.Beyond, " or ")+"; that stays as it is until the object is made again")
 	}
-	if part, ok := o.Spec.(kinds.Folder); ok && !o.Foreign {
-		if err := part.Fold(d, o); err != nil && whole != nil {
-			d.ignore(whole, k.PartOf)
-			d.Note(o, ignoring(k.PartOf, err.Error()))
-		}
+	part, ok := o.Spec.(kinds.Folder)
+	if !ok || o.Foreign {
+		return
+	}
+	switch err := part.Fold(d, o); {
+	case err == nil:
+	case whole != nil:
+		d.ignore(whole, k.PartOf)
+		d.Note(o, ignoring(k.PartOf, err.Error()))
+	case len(d.targets(&draft{Manifest: resource.Manifest{Spec: o.Spec}})) > 0:
+		d.Note(o, "left out: "+err.Error())
 	}
 }
 

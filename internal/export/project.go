@@ -86,7 +86,7 @@ func (p *project) admit(k *resource.Kind, o *resource.Object) {
 		p.leaveOut(o, "no manifest describes a "+resource.Lower(k.Name))
 	case o.Marker != nil && (o.Marker.Owner != p.owner || o.Marker.Version > resource.MarkerVersion):
 		p.leaveOut(o, fmt.Sprintf("the owner %q has it", o.Marker.Owner))
-	case o.Marker == nil && (o.State == resource.Busy || o.State == resource.Failed || o.Unfinished != ""):
+	case o.Marker == nil && (o.State != resource.Ready || o.Unfinished != ""):
 		p.leaveOut(o, "it cannot be adopted while OpenStack has it as "+o.Status)
 	}
 }

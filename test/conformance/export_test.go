@@ -121,6 +121,12 @@ func (h *handiwork) volume(volume attrs) string {
 	return id
 }
 
+// plugRouter connects a new router to the subnet at an ordinary address.
+func (h *handiwork) plugRouter() {
+	port := h.neutron("port", attrs{"network_id": h.network})
+	h.ByHand(cloud.Network, http.MethodPut, "routers/"+h.neutron("router", attrs{})+"/add_router_interface", attrs{"port_id": port})
+}
+
 // balancer returns a new load balancer, and a function that makes its parts.
 func (h *handiwork) balancer(more attrs) (attrs, func(path, key string, part attrs) string) {
 	more["name"], more["vip_subnet_id"] = "lb", h.subnet
@@ -234,6 +240,11 @@ func TestWhatAManifestCannotSayIsListedAndSurvivesTheApply(t *testing.T) {
 			"keypair is left out: the cloud does not list the key pair theirs", "kind: Server"},
 		"a server in ERROR": {func(h *handiwork) { h.Sim.Patch("servers", h.server("broken", nil), attrs{"status": "ERROR"}) },
 			"left out: it cannot be adopted while OpenStack has it as ERROR\n    server \"broken\"", "kind: Port"},
+		"a router that is not its subnet's gateway": {func(h *handiwork) { h.plugRouter() }, "does not have the subnet's gateway", "ignoreFields: [router]"},
+		"the same, on a subnet that is left out": {func(h *handiwork) {
+			h.plugRouter()
+			h.Sim.Patch("subnets", h.subnet, attrs{"description": strings.Repeat("x", 250)})
+		}, "left out: the router does not have the subnet's gateway", "kind: Router"},
 		"a snapshot": {func(h *handiwork) {
 			h.Make(cloud.Volume, "snapshots", "snapshot", attrs{"name": "nightly", "volume_id": h.volume(attrs{"size": 1})})
 		}, `volume snapshot "nightly"`, "kind: Volume"},
@@ -313,6 +324,35 @@ func TestTheExportOfEachExampleConvergesInANewProject(t *testing.T) {
 			require.Equal(t, before, holdings(first), "its own owner can switch to the export")
 		})
 	}
+}
+
+func TestAnAdminExportsItsOwnProjectAndNotTheWholeCloud(t *testing.T) {
+	t.Parallel()
+	member := newHandiwork(rig.Simulated(t))
+	member.server("tenant", nil)
+	_, text := adoptsUnchanged(rig.New(t, rig.Options{Admin: true, Beside: member.Project}))
+	for _, others := range []string{"kind: Flavor", "kind: VolumeType", "kind: Server", "Front"} {
+		require.NotContains(t, text, others)
+	}
+}
+
+func TestOwnImagesAreAdoptedAndARoutersInterfaceToAnothersSubnetGetsAManifest(t *testing.T) {
+	t.Parallel()
+	h := newHandiwork(rig.Simulated(t))
+	h.ByHand(cloud.Image, http.MethodPost, "images", attrs{"name": "empty"})
+	golden := h.ByHand(cloud.Image, http.MethodPost, "images", attrs{"name": "golden", "disk_format": "raw", "container_format": "bare", "os_distro": "debian"})
+	h.Sim.Patch("images", golden["id"].(string), attrs{"status": "active"})
+	rig.New(t, rig.Options{Owner: "other", Beside: h.Project}).Apply(rig.Doc("Network/theirs", "") + rig.Doc("Subnet/theirs", "network: theirs, cidr: 10.1.0.0/24"))
+	h.ByHand(cloud.Network, http.MethodPut, "routers/"+h.neutron("router", attrs{"name": "r"})+"/add_router_interface", attrs{"subnet_id": h.find(cloud.Network, "subnets", "theirs")})
+	result, text := adoptsUnchanged(h.Project)
+	require.Contains(t, result.Notes, "    Image/golden\n")
+	require.Contains(t, result.Notes, "has it as queued\n    image \"empty\"")
+	require.Contains(t, text, "os_distro: debian")
+	require.Contains(t, text, "subnet: {existing: theirs}\n  router: r")
+
+	result, _ = exported(h.Project, export.Options{})
+	require.Contains(t, result.Notes, "the owner \"other\" has it, and no other can apply")
+	require.Contains(t, string(result.Files["network-theirs.yaml"]), "router: r", "with no owner, all owners' objects are exported")
 }
 
 func TestAnExportFailsIfAListingDoes(t *testing.T) {
