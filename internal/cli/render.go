@@ -29,7 +29,7 @@ func (a *App) render() *cobra.Command {
 			return a.print(output)
 		},
 	})
-	c.Flags().BoolVar(&parts, "parts", false, "also print rules, attachments, listeners and the like as resources of their own")
+	c.Flags().BoolVar(&parts, "parts", false, "also print rules, attachments, load balancer members and the like as resources of their own")
 	return c
 }
 
@@ -46,7 +46,9 @@ func expanded(desired *reconcile.Desired, parts bool) (manifests []*resource.Man
 	}
 	for _, r := range desired.Resources {
 		kind := kinds.Kind(r.Key.Kind)
-		if kind.Ownership == resource.Virtual && hasParts[r.Key] || kind.Ownership == resource.Part && len(r.Path) > 0 && !parts {
+		// A part is a field of its parent, but for what a composite makes as if it were a manifest, such as a router's interface.
+		folded := kind.Ownership == resource.Part && len(r.Path) > 0 && (kind.Internal || kinds.Kind(r.Origin().Kind).Ownership != resource.Virtual)
+		if kind.Ownership == resource.Virtual && hasParts[r.Key] || folded && !parts {
 			continue
 		}
 		manifests = append(manifests, &resource.Manifest{Key: r.Key, Labels: labels[r.Origin()], Policy: r.Policy, Spec: r.Spec, Existing: r.Existing})

@@ -10,6 +10,8 @@ func (s *session) watch(ctx context.Context) {
 	saves, err := s.source.watch(ctx)
 	if err != nil {
 		s.log.Warn("changes are noticed only at each --git-interval", "error", err)
+	} else if saves != nil {
+		s.fetches.send() // for a save between the first look and the watch
 	}
 	ticker := time.NewTicker(s.GitInterval)
 	defer ticker.Stop()

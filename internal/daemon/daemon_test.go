@@ -1,0 +1,273 @@
+package daemon
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+type fixture struct {
+	*rig.Project
+	repo    *gittest.Repo
+	set     *settings.Settings
+	options Options
+}
+
+func newFixture(t *testing.T, cloud simulator.Options) *fixture {
+	f := &fixture{Project: rig.New(t, rig.Options{Simulator: &cloud}), repo: gittest.New(t), set: settings.Defaults()}
+	f.set.Owner, f.set.State, f.set.Repo, f.set.Listen = "test", f.StateFile, f.repo.Bare, settings.None
+	f.set.Cloud, f.set.CloudsFile, f.set.Interval, f.set.GitInterval = f.Cloud, f.CloudsFile, time.Hour, time.Hour
+	f.options = Options{
+		Settings: func() (*settings.Settings, error) { return f.set, nil }, Log: io.Discard, Getenv: func(string) string { return "" }, Tick: time.Millisecond,
+	}
+	return f
+}
+
+func (f *fixture) once() *report.Status {
+	d, err := New(f.options)
+	require.NoError(f.T, err)
+	defer d.Close()
+	status, err := d.Once(f.T.Context())
+	require.NoError(f.T, err)
+	return status
+}
+
+func (f *fixture) start() *Daemon {
+	d, err := New(f.options)
+	require.NoError(f.T, err)
+	ctx, stop := context.WithCancel(f.T.Context())
+	ended := make(chan error)
+	go func() { ended <- d.Run(ctx) }()
+	f.T.Cleanup(func() {
+		stop()
+		require.NoError(f.T, <-ended)
+		require.NoError(f.T, d.Close())
+	})
+	return d
+}
+
+func (f *fixture) waitFor(collection string, n int) {
+	require.Eventually(f.T, func() bool { return len(f.Sim.Objects(f.Name, collection)) == n }, time.Minute, 5*time.Millisecond)
+}
+
+func TestARemovedManifestHasThePolicyOfTheLastCommitThatHadIt(t *testing.T) {
+	t.Parallel()
+	const gone = "gone"
+	for name, c := range map[string]struct {
+		// policies are those of successive commits, of which only the first is seen alone.
+		policies []string
+		remains  bool
+		state    report.State
+	}{
+		"keep arrives with the removal":   {[]string{"", "onDelete: keep", gone}, true, report.Synced},
+		"keep leaves before the removal":  {[]string{"onDelete: keep", "", gone}, false, report.Synced},
+		"protect outlives the field":      {[]string{"", "protect: true", "", gone}, true, report.Held},
+		"protect is lifted on the way":    {[]string{"protect: true", "protect: false", "", gone}, false, report.Synced},
+		"protect comes back after a lift": {[]string{"", "protect: false", "protect: true", gone}, true, report.Held},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, simulator.Options{})
+			for i, policy := range c.policies {
+				manifests := rig.Doc("Network/other", "")
+				if policy != gone {
+					manifests += rig.Doc("Network/n", "", policy)
+				}
+				if f.repo.Commit("Change", "a.yaml", manifests); i == 0 {
+					f.once()
+				}
+			}
+			require.Equal(t, c.state, f.once().State)
+			require.Equal(t, c.remains, len(f.Census()) == 2)
+		})
+	}
+}
+
+func TestAStaleBranchDoesNotUndoKeep(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/other", ""), "n.yaml", rig.Doc("Network/n", ""))
+	f.repo.Git("branch", "stale")
+	f.repo.Commit("Keep", "n.yaml", rig.Doc("Network/n", "", "onDelete: keep"))
+	f.once()
+	f.repo.Commit("Remove", "n.yaml", "")
+	f.repo.Git("switch", "stale")
+	f.repo.Commit("Unrelated", "notes.txt", "x")
+	f.repo.Git("switch", "main")
+	f.repo.Git("merge", "stale", "-m", "Merge")
+	f.repo.Git("push", "origin", "main")
+	require.Equal(t, report.Synced, f.once().State)
+	require.Contains(t, f.Census(), "networks n")
+}
+
+func TestAfterAForcePushOnlyTheTipsTrailerCounts(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/n", ""))
+	f.once()
+	f.repo.Commit("Remove all", "a.yaml", "")
+	approval := "Approve\n\n" + report.Trailer(f.once().Approval)
+	f.repo.Git("commit", "--amend", "-m", approval)
+	f.repo.Commit("Later")
+	require.Equal(t, report.Held, f.once().State)
+	f.repo.Git("commit", "--amend", "--allow-empty", "-m", approval)
+	f.repo.Git("push", "-f", "origin", "main")
+	require.Equal(t, report.Synced, f.once().State)
+}
+
+func TestADryRunAndAClosedWindowReportAndWriteNothing(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/n", ""))
+	f.options.DryRun = true
+	require.Equal(t, "this is a dry run", f.once().Waiting)
+
+	f.options.DryRun = false
+	day := time.Now().UTC().AddDate(0, 0, 3).Format("Mon")
+	require.NoError(t, f.set.Window.Set(day+" 09:00-10:00"))
+	require.Empty(t, f.once().Revision.Applied)
+	require.Contains(t, f.repo.Remote("show", "osgitops/status/test:status.json"), "the window opens on "+day)
+	require.Empty(t, f.Census())
+}
+
+func TestANewRevisionDoesNotWaitForASlowServer(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{BootTime: time.Hour})
+	f.set.GitInterval = 20 * time.Millisecond
+	f.repo.Commit("Add", "a.yaml", rig.Example("web"))
+	d := f.start()
+	f.waitFor("servers", 1)
+	require.Equal(t, report.Progressing, d.Status().State)
+	f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/more", ""))
+	f.waitFor("networks", 2)
+	require.Len(t, f.Sim.Objects(f.Name, "servers"), 1)
+}
+
+func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.set.Repo, f.set.Dir = "", t.TempDir()
+	f.set.State = filepath.Join(f.set.Dir, "state.db")
+	gittest.Write(t, filepath.Join(f.set.Dir, "a.yaml"), rig.Doc("Network/a", ""))
+	d := f.start()
+	sync := func() *report.Status {
+		status, err := d.Sync(t.Context())
+		require.NoError(t, err)
+		return status
+	}
+	first := sync().Revision
+	gittest.Write(t, filepath.Join(f.set.Dir, "osgitops.log"), "no manifest")
+	require.Equal(t, first, sync().Revision)
+
+	gittest.Write(t, filepath.Join(f.set.Dir, "b.yaml"), rig.Doc("Network/b", ""))
+	f.waitFor("networks", 2)
+	sync()
+	gittest.Write(t, filepath.Join(f.set.Dir, "b.yaml"), "kind: [")
+	status := sync()
+	require.Equal(t, report.Failed, status.State)
+	require.Equal(t, "2 ready", status.Census())
+}
+
+func TestPreviewsShowConflictsAndNotOthersLaterWork(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", "mtu: 1400"))
+	for branch, file := range map[string][2]string{
+		"behind": {"b.yaml", rig.Doc("Network/b", "")}, "clash": {"a.yaml", rig.Doc("Network/a", "mtu: 1300")}, "broken": {"x.yaml", "kind: ["},
+	} {
+		f.repo.Git("switch", "-c", branch, "main")
+		f.repo.Commit("Propose", file[:]...)
+	}
+	f.repo.Git("switch", "main")
+	f.repo.Commit("Go on", "a.yaml", rig.Doc("Network/a", "mtu: 1350"), "later.yaml", rig.Doc("Network/later", ""))
+	f.once()
+	preview := func(branch string) string { return f.repo.Remote("show", "osgitops/status/test:plans/"+branch+".md") }
+	require.Contains(t, preview("behind"), "Network/b")
+	require.NotContains(t, preview("behind"), "later")
+	require.Contains(t, preview("clash"), "would conflict")
+	require.Contains(t, preview("broken"), "no plan")
+
+	tip := f.repo.Remote("rev-parse", "osgitops/status/test")
+	_, err := f.start().Sync(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, tip, f.repo.Remote("rev-parse", "osgitops/status/test"), "a restart makes no commit")
+}
+
+func TestTheWebhookTakesEachForgesProofAndLimitsTheRest(t *testing.T) {
+	secret, fetches := []byte("secret"), 0
+	handler := newWebhook(func() []byte { return secret }, func() { fetches++ })
+	call := func(header, value, body string) int {
+		request, reply := httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(body)), httptest.NewRecorder()
+		request.Header.Set(header, value)
+		handler(reply, request)
+		return reply.Code
+	}
+	mac := hmac.New(sha256.New, secret)
+	mac.Write([]byte("{}"))
+	sum := fmt.Sprintf("%x", mac.Sum(nil))
+	for header, value := range map[string]string{"X-Hub-Signature-256": "sha256=" + sum, "X-Gitea-Signature": sum, "X-Gitlab-Token": "secret"} {
+		require.Equal(t, http.StatusAccepted, call(header, value, "{}"), header)
+		require.Equal(t, http.StatusUnauthorized, call(header, value+"00", "{}"), header)
+		require.Equal(t, http.StatusUnauthorized, call(header, "", "{}"), header)
+	}
+	require.Equal(t, http.StatusUnauthorized, call("X-Gitea-Signature", sum, "other"))
+	require.Equal(t, http.StatusRequestEntityTooLarge, call("X-Gitlab-Token", "secret", strings.Repeat(" ", maxWebhookBody+1)))
+	require.Eventually(t, func() bool { return call("X-Gitlab-Token", "guess", "") == http.StatusTooManyRequests }, time.Minute, time.Millisecond)
+	require.Equal(t, 3, fetches)
+	require.Equal(t, http.StatusAccepted, call("X-Gitlab-Token", "secret", ""), "strangers do not use up the forge's allowance")
+	secret = nil
+	require.Equal(t, http.StatusNotFound, call("X-Gitlab-Token", "", ""))
+}
+
+// TestIdlePassesLeakNothing makes 10,000 passes with ENDURANCE=1.
+func TestIdlePassesLeakNothing(t *testing.T) {
+	f := newFixture(t, simulator.Options{NoRequestLog: true})
+	f.repo.Commit("Add", "a.yaml", rig.Example("web"))
+	passed := make(chan struct{})
+	f.set.Interval, f.options.Reported = time.Nanosecond, func(*report.Status, []report.Step) {
+		select {
+		case passed <- struct{}{}:
+		default:
+		}
+	}
+	f.start()
+	after := func(passes int) (heap, goroutines, files float64, state, tip string) {
+		for range passes {
+			<-passed
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		open, _ := os.ReadDir("/dev/fd")
+		data, err := os.ReadFile(f.StateFile)
+		require.NoError(t, err)
+		return float64(memory.HeapAlloc), float64(runtime.NumGoroutine()), float64(len(open)), fmt.Sprintf("%x", sha256.Sum256(data)),
+			f.repo.Remote("for-each-ref")
+	}
+	require.Eventually(t, func() bool { return strings.Contains(f.repo.Remote("branch"), "status") }, time.Minute, 50*time.Millisecond)
+	heap, goroutines, files, state, tip := after(5)
+	heapLater, goroutinesLater, filesLater, stateLater, tipLater := after(map[bool]int{true: 30, false: 10_000}[os.Getenv("ENDURANCE") == ""])
+	t.Logf("heap %.0f to %.0f, goroutines %.0f to %.0f, files %.0f to %.0f", heap, heapLater, goroutines, goroutinesLater, files, filesLater)
+	require.Less(t, heapLater, heap+4<<20)
+	require.Less(t, goroutinesLater, goroutines+80, "a pass is under way at both counts")
+	require.Less(t, filesLater, files+50)
+	require.Equal(t, []string{state, tip}, []string{stateLater, tipLater})
+}
