@@ -107,9 +107,10 @@ func changesOf(changes []planner.Change, part string) []Change {
 
 // fold makes one step of those of a unit.
 func (u *unit) fold(steps []*planner.Step) Step {
-	// The deletion of a duplicate has the unit's key, and is not what happens to the unit.
+	// The deletion of a duplicate has the unit's key, and stands for the unit only if nothing else happens to it.
+	onlyDeletes := !slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Action != planner.Delete })
 	at := slices.IndexFunc(steps, func(s *planner.Step) bool {
-		return s.Key == faceOf(u.key) && (u.removed() || s.Action != planner.Delete)
+		return s.Key == faceOf(u.key) && (u.removed() || onlyDeletes || s.Action != planner.Delete)
 	})
 	step := Step{Changes: []Change{}}
 	if at >= 0 {

@@ -220,6 +220,19 @@ func TestEachCorrectionChangesTheBranchAndAnIdlePassDoesNot(t *testing.T) {
 	require.Empty(t, status.Corrected, "a resource that has gone is forgotten")
 }
 
+func TestADuplicateIsShownAsADeletionOfItsOwnID(t *testing.T) {
+	t.Parallel()
+	p, manifests := rig.Simulated(t), rig.Doc("Network/a", "")
+	p.Apply(manifests)
+	_, twin := p.Sim.Do(p.Name, simulator.Network, "POST", "/networks", map[string]any{"network": map[string]any{
+		"name": "a", "description": p.Sim.Objects(p.Name, "networks")[0]["description"],
+	}})
+	steps := report.Summarize(report.Input{Plan: p.Plan(manifests)}).Pending
+	require.Len(t, steps, 1)
+	require.Equal(t, planner.Delete, steps[0].Action)
+	require.Equal(t, twin["network"].(map[string]any)["id"], steps[0].ID)
+}
+
 func TestAFailedMachineFailsItsGroupAndIsNamed(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
