@@ -10,8 +10,12 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// doubtTicks is how long after it was sent a create with no answer may still take effect.
-const doubtTicks = 150
+// A create with no answer may still take effect for doubtTicks after it was sent. A cloud that is slow gets longer: twice as
+// long again as the call went unanswered, and doubtListings times as long as a listing takes.
+const (
+	doubtTicks    = 150
+	doubtListings = 10
+)
 
 // create journals the intent, calls with the marker, stores the ID, and waits.
 func (r *run) create(tasks []*task) {
@@ -42,17 +46,20 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 		if tasks, doubt = r.lookFor(tasks, objects); doubt != nil || len(tasks) == 0 || try == maxTries {
 			return failAll(tasks, cmp.Or(doubt, err), objects)
 		}
-		if err = r.intend(tasks, resource.Creating); err != nil {
+		sent := time.Now()
+		if err = r.intend(tasks, resource.Creating, sent); err != nil {
 			return failAll(tasks, err, objects)
 		}
 		if err = r.call(tasks, objects); err == nil {
 			return objects
 		}
 		class := resource.ClassOf(err)
-		if class != resource.Uncertain {
-			if journalErr := r.intend(tasks, ""); journalErr != nil {
-				return failAll(tasks, journalErr, objects)
-			}
+		intent, since := resource.Intent(""), time.Time{}
+		if class == resource.Uncertain {
+			intent, since = resource.Creating, sent.Add(3*time.Since(sent))
+		}
+		if journalErr := r.intend(tasks, intent, since); journalErr != nil {
+			return failAll(tasks, journalErr, objects)
 		}
 		switch {
 		case class == resource.Transient || class == resource.Uncertain:
@@ -95,14 +102,11 @@ func (r *run) call(tasks []*task, objects map[*task]*resource.Object) error {
 	return nil
 }
 
-// intend journals that creates are about to be sent or, with no intent, that they had no effect.
-func (r *run) intend(tasks []*task, intent resource.Intent) error {
+// intend journals that creates may take effect from a given time or, with no intent, that they had none.
+func (r *run) intend(tasks []*task, intent resource.Intent, since time.Time) error {
 	changes := resource.Records{}
 	for _, t := range tasks {
-		record := &resource.Record{Intent: intent, Marker: *t.marker, Policy: policyOf(t.marker), Failure: r.journal.Record(t.Key).Failure}
-		if changes[t.Key] = record; intent != "" {
-			record.Since = time.Now()
-		}
+		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: policyOf(t.marker), Failure: r.journal.Record(t.Key).Failure}
 	}
 	return r.put(changes)
 }
@@ -118,14 +122,15 @@ func (r *run) lookFor(tasks []*task, objects map[*task]*resource.Object) ([]*tas
 			}
 		}
 	}
-	doubt := min(time.Until(sent.Add(doubtTicks*r.Tick)), doubtTicks*r.Tick)
-	if tasks[0].Kind.Ownership == resource.Part {
-		doubt = 0 // the cloud itself refuses the same part twice
-	}
-	for end, delay := time.Now().Add(doubt), time.Duration(0); len(doubtful) > 0; delay = 2*delay + 5*r.Tick {
+	start, end := time.Now(), sent.Add(doubtTicks*r.Tick)
+	for delay := time.Duration(0); len(doubtful) > 0; delay = min(2*delay+5*r.Tick, doubtTicks*r.Tick) {
+		asked := time.Now()
 		listed, err := r.poller(tasks[0], true).read(r.ctx, "", min(delay, time.Until(end)))
 		if err != nil {
 			return without(tasks, objects), resource.Errorf(resource.Uncertain, "cannot tell whether it was made: %w", err)
+		}
+		if delay == 0 {
+			end = end.Add(doubtListings * time.Since(asked))
 		}
 		for _, o := range listed {
 			for t := range doubtful {
@@ -135,8 +140,12 @@ func (r *run) lookFor(tasks []*task, objects map[*task]*resource.Object) ([]*tas
 				}
 			}
 		}
-		if !time.Now().Before(end) {
+		// The cloud itself refuses the same part twice.
+		if !time.Now().Before(end) || tasks[0].Kind.Ownership == resource.Part {
 			break
+		}
+		if tasks[0].yield(); len(doubtful) > 0 && time.Since(start) > r.Patience {
+			return without(tasks, objects), resource.Errorf(resource.Waiting, "its create got no answer, and may still take effect")
 		}
 	}
 	return without(tasks, objects), nil
