@@ -35,16 +35,20 @@ func Example(name string) string {
 	return text.String()
 }
 
-// Load reads manifests, which must be valid.
-func (p *Project) Load(manifests string) []*resource.Resource {
+// Load reads files of manifests, which must be valid.
+func (p *Project) Load(files ...string) []*resource.Resource {
 	p.T.Helper()
+	tree := fstest.MapFS{}
+	for i, text := range files {
+		tree["test"+strings.TrimPrefix(fmt.Sprint(i), "0")+".yaml"] = &fstest.MapFile{Data: []byte(text)}
+	}
 	clouds := compose.Clouds{Default: p.Cloud}
 	for name := range p.Clouds {
 		if name != "" {
 			clouds.Extra = append(clouds.Extra, name)
 		}
 	}
-	desired, err := reconcile.Load(p.T.Context(), fstest.MapFS{"test.yaml": {Data: []byte(manifests)}}, ".", manifest.Options{Kinds: p.Kinds}, clouds)
+	desired, err := reconcile.Load(p.T.Context(), tree, ".", manifest.Options{Kinds: p.Kinds}, clouds)
 	require.NoError(p.T, err)
 	return desired.Resources
 }

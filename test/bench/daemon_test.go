@@ -1,0 +1,78 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+// daemon is the built program, running, with a count of the requests that it has sent.
+type daemon struct {
+	pid             int
+	requests, looks atomic.Int64
+}
+
+func startDaemon(b *testing.B, p *rig.Project, args ...string) *daemon {
+	d := &daemon{}
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		if d.requests.Add(1); strings.HasSuffix(r.Path, "/routers") {
+			d.looks.Add(1)
+		}
+		return forward()
+	})
+	cmd := command(p, build(b), append([]string{"run", "--listen", "127.0.0.1:0"}, args...)...)
+	require.NoError(b, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = cmd.Wait()
+	})
+	d.pid = cmd.Process.Pid
+	return d
+}
+
+func await(b *testing.B, done func() bool) {
+	require.Eventually(b, done, time.Minute, time.Millisecond)
+}
+
+// BenchmarkSaveToFirstCall times a saved file under --dir until the cloud hears of it.
+func BenchmarkSaveToFirstCall(b *testing.B) {
+	p, dir := rig.Simulated(b), b.TempDir()
+	d := startDaemon(b, p, "--dir", dir, "--interval", "1h")
+	await(b, func() bool { return d.looks.Load() > 0 })
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		time.Sleep(500 * time.Millisecond) // the last pass ends
+		before := d.requests.Load()
+		b.StartTimer()
+		require.NoError(b, os.WriteFile(filepath.Join(dir, "a.yaml"), []byte(rig.Doc("Network/a", fmt.Sprint("description: v", i))), 0o600))
+		await(b, func() bool { return d.requests.Load() > before })
+	}
+}
+
+// BenchmarkIdleDaemon gives the peak memory of one that has built the shop example from Git, and checked it 200 times.
+func BenchmarkIdleDaemon(b *testing.B) {
+	p, repo := rig.Simulated(b), gittest.New(b)
+	repo.Commit("Add the shop", "shop.yaml", rig.Example("shop"))
+	d := startDaemon(b, p, "--repo", repo.Bare, "--interval", "50ms")
+	for b.Loop() {
+		await(b, func() bool { return d.looks.Load() > 200 })
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid))
+		require.NoError(b, err)
+		var kilobytes float64
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		_, _ = fmt.Sscan(peak, &kilobytes)
+		b.ReportMetric(kilobytes/1000, "peak-MB")
+	}
+	require.Len(b, p.Sim.Objects(p.Name, "servers"), 4)
+}
