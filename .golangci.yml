@@ -112,7 +112,7 @@ linters:
             - {pkg: github.com/gophercloud, desc: go through internal/cloud}
         go-git:
           list-mode: lax
-          files: [$all, "!**/internal/source/**", "!**/internal/manifest/*.go"]
+          files: [$all, "!**/internal/source/**", "!**/internal/demo/remote.go", "!**/internal/manifest/*.go"]
           deny:
             - {pkg: github.com/go-git, desc: go through internal/source}
         ignore-matcher:
