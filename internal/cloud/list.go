@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/osgitops/osgitops/internal/rawjson"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -75,10 +76,15 @@ type page struct {
 
 func readPage(r reply, key string) (p page, err error) {
 	var fields map[string]json.RawMessage
-	if err := decode(r, &fields); err != nil {
-		return p, err
+	if json.Valid(r.body) {
+		fields = rawjson.Object(r.body)
 	}
-	if json.Unmarshal(fields[key], &p.items) != nil || p.items == nil {
+	if len(fields) == 0 {
+		if err := decode(r, &fields); err != nil { // it says what the reply is instead
+			return p, err
+		}
+	}
+	if p.items = rawjson.Array(fields[key]); p.items == nil {
 		return p, fmt.Errorf("the reply has no list of %s", key)
 	}
 	for _, item := range p.items {
@@ -128,12 +134,12 @@ func nextLink(fields map[string]json.RawMessage) (next string, ok bool) {
 func distinct(items []json.RawMessage) []json.RawMessage {
 	seen, kept := map[string]bool{}, items[:0]
 	for _, item := range items {
-		var object struct{ ID json.RawMessage }
-		if json.Unmarshal(item, &object) != nil || object.ID == nil {
-			object.ID = item
+		id := rawjson.Member(item, "id")
+		if id == nil {
+			id = item
 		}
-		if !seen[string(object.ID)] {
-			seen[string(object.ID)], kept = true, append(kept, item)
+		if !seen[string(id)] {
+			seen[string(id)], kept = true, append(kept, item)
 		}
 	}
 	return kept

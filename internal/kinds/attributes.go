@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/rawjson"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -15,13 +16,25 @@ type attributes map[string]json.RawMessage
 // attribute returns the attribute of that name, or the zero value if it is missing or of another type.
 func attribute[T any](a attributes, name string) T {
 	var value, zero T
-	if json.Unmarshal(a[name], &value) != nil {
-		return zero
+	switch out := any(&value).(type) {
+	case *attributes:
+		*out = rawjson.Object(a[name])
+	case *[]attributes:
+		for _, item := range rawjson.Array(a[name]) {
+			*out = append(*out, rawjson.Object(item))
+		}
+	default:
+		if a[name] == nil || json.Unmarshal(a[name], &value) != nil {
+			return zero
+		}
 	}
 	return value
 }
 
-func (a attributes) text(name string) string { return attribute[string](a, name) }
+func (a attributes) text(name string) string {
+	text, _ := rawjson.Text(a[name])
+	return text
+}
 
 // inUse returns those of the names whose attributes have a value other than nothing.
 func (a attributes) inUse(names ...string) (used []string) {
@@ -59,6 +72,9 @@ func (a attributes) decodeStruct(v reflect.Value) {
 func decodeValue(raw json.RawMessage, v reflect.Value) {
 	switch {
 	case string(raw) == "null":
+	case v.Kind() == reflect.String:
+		text, _ := rawjson.Text(raw)
+		v.SetString(text)
 	case resource.Elem(v.Type()).Kind() != reflect.Struct:
 		if json.Unmarshal(raw, v.Addr().Interface()) != nil {
 			v.SetZero()
@@ -69,18 +85,14 @@ func decodeValue(raw json.RawMessage, v reflect.Value) {
 			v.Set(inner)
 		}
 	case v.Kind() == reflect.Slice:
-		var items []json.RawMessage
-		_ = json.Unmarshal(raw, &items)
-		for i, item := range items {
+		for i, item := range rawjson.Array(raw) {
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
 			decodeValue(item, v.Index(i))
 		}
 	case v.Type() == resource.RefType:
-		_ = json.Unmarshal(raw, &v.Addr().Interface().(*resource.Ref).ID)
+		v.Addr().Interface().(*resource.Ref).ID, _ = rawjson.Text(raw)
 	default:
-		var inner attributes
-		_ = json.Unmarshal(raw, &inner)
-		inner.decodeStruct(v)
+		attributes(rawjson.Object(raw)).decodeStruct(v)
 	}
 }
 

@@ -2,12 +2,12 @@ package kinds
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/rawjson"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -179,7 +179,7 @@ func (s *session) listAfresh(ctx context.Context, r cloud.Request, key string) (
 	raws, err := s.List(ctx, r, key)
 	entries := make([]attributes, len(raws))
 	for i, raw := range raws {
-		if json.Unmarshal(raw, &entries[i]) != nil || len(entries[i]) == 0 {
+		if entries[i] = rawjson.Object(raw); len(entries[i]) == 0 {
 			return nil, resource.Errorf(resource.Transient, "entry %d in the listing of %s is not an object", i+1, key)
 		}
 	}

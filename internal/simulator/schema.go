@@ -7,6 +7,7 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -112,8 +113,15 @@ func oneOf(values ...string) check {
 	return func(v any) string { return unless(slices.Contains(values, str(v)), "%v is not in %v", v, values) }
 }
 
+// compiled remembers patterns, as schemas are built for each request and some patterns take milliseconds to compile.
+var compiled sync.Map
+
 func matches(pattern string) check {
-	re := regexp.MustCompile(pattern)
+	known, ok := compiled.Load(pattern)
+	if !ok {
+		known, _ = compiled.LoadOrStore(pattern, regexp.MustCompile(pattern))
+	}
+	re := known.(*regexp.Regexp)
 	return func(v any) string {
 		s, ok := v.(string)
 		return unless(ok && re.MatchString(s), "'%v' does not match '%s'", v, pattern)
