@@ -52,7 +52,7 @@ func (p *project) giveUp(m *draft, f fault) {
 		field := p.kinds.Kind(m.Key.Kind).Field(name)
 		withValue, ignored := p.ignored[m.object][name]
 		switch {
-		case field == nil || field.Internal || ignored && !(f.invalid && withValue):
+		case field == nil || field.Internal || ignored && (!f.invalid || !withValue):
 		case !f.invalid && slices.Contains(m.Policy.IgnoreFields, name):
 		case f.invalid && (field.Required || field.Format == "description"): // the marker needs its room either way
 		default:
