@@ -20,7 +20,7 @@ class Keystone:
 
     def __init__(self) -> None:
         self.headers = {"Content-Type": "application/json"}
-        admin = {"name": "admin", "domain": {"id": "default"}}
+        admin: dict[str, object] = {"name": "admin", "domain": {"id": "default"}}
         identity = {"methods": ["password"], "password": {"user": {**admin, "password": PASSWORD}}}
         reply = self.call(
             "POST", "auth/tokens?nocatalog", {"auth": {"identity": identity, "scope": {"project": admin}}}
