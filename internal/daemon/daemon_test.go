@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -184,6 +186,13 @@ func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
 	status := sync()
 	require.Equal(t, report.Failed, status.State)
 	require.Equal(t, "2 ready", status.Census())
+
+	lookUp := func(name string) string {
+		gittest.Write(t, filepath.Join(f.set.Dir, "c.yaml"), "{apiVersion: osgitops/v1, kind: Flavor, metadata: {name: c}, existing: "+name+"}")
+		return sync().Revision.Attempted
+	}
+	gittest.Write(t, filepath.Join(f.set.Dir, "b.yaml"), rig.Doc("Network/b", ""))
+	require.NotEqual(t, lookUp("m1.tiny"), lookUp("m1.small"))
 }
 
 func TestPreviewsShowConflictsAndNotOthersLaterWork(t *testing.T) {
@@ -237,7 +246,7 @@ func TestTheWebhookTakesEachForgesProofAndLimitsTheRest(t *testing.T) {
 	require.Equal(t, http.StatusNotFound, call("X-Gitlab-Token", "", ""))
 }
 
-// TestIdlePassesLeakNothing makes 10,000 passes with ENDURANCE=1.
+// TestIdlePassesLeakNothing makes as many passes as ENDURANCE says, such as 10000.
 func TestIdlePassesLeakNothing(t *testing.T) {
 	f := newFixture(t, simulator.Options{NoRequestLog: true})
 	f.repo.Commit("Add", "a.yaml", rig.Example("web"))
@@ -264,7 +273,9 @@ func TestIdlePassesLeakNothing(t *testing.T) {
 	}
 	require.Eventually(t, func() bool { return strings.Contains(f.repo.Remote("branch"), "status") }, time.Minute, 50*time.Millisecond)
 	heap, goroutines, files, state, tip := after(5)
-	heapLater, goroutinesLater, filesLater, stateLater, tipLater := after(map[bool]int{true: 30, false: 10_000}[os.Getenv("ENDURANCE") == ""])
+	passes, err := strconv.Atoi(cmp.Or(os.Getenv("ENDURANCE"), "30"))
+	require.NoError(t, err)
+	heapLater, goroutinesLater, filesLater, stateLater, tipLater := after(passes)
 	t.Logf("heap %.0f to %.0f, goroutines %.0f to %.0f, files %.0f to %.0f", heap, heapLater, goroutines, goroutinesLater, files, filesLater)
 	require.Less(t, heapLater, heap+4<<20)
 	require.Less(t, goroutinesLater, goroutines+80, "a pass is under way at both counts")
