@@ -67,12 +67,7 @@ func BenchmarkIdleDaemon(b *testing.B) {
 	d := startDaemon(b, p, "--repo", repo.Bare, "--interval", "50ms")
 	for b.Loop() {
 		await(b, func() bool { return d.looks.Load() > 200 })
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid))
-		require.NoError(b, err)
-		var kilobytes float64
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		_, _ = fmt.Sscan(peak, &kilobytes)
-		b.ReportMetric(kilobytes/1000, "peak-MB")
+		b.ReportMetric(peakMB(d.pid), "peak-MB")
 	}
 	require.Len(b, p.Sim.Objects(p.Name, "servers"), 4)
 }

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/internal/source/gittest"
@@ -86,6 +86,11 @@ func BenchmarkScale(b *testing.B) {
 					p.Load(files...)
 				}
 			})
+			b.Run("observe", func(b *testing.B) { // with the simulator's own time
+				for b.Loop() {
+					p.Complete(b.Context(), &resource.Snapshot{Projects: result.Snapshot.Projects, Listings: map[resource.Scope]resource.Listing{}}, desired, records)
+				}
+			})
 			b.Run("plan", func(b *testing.B) {
 				for b.Loop() {
 					planner.Compute(planner.Input{Kinds: p.Kinds, Owner: p.Owner, Desired: desired, Snapshot: result.Snapshot, Records: records})
@@ -125,18 +130,27 @@ func planCommand(b *testing.B, p *rig.Project, binary string, files []string) {
 		require.NoError(b, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o600))
 	}
 	for b.Loop() {
-		// A child's peak memory starts at that of the process which forks it, so a shell stands between.
-		cmd := command(p, "/bin/sh", "-c", `"$@" >/dev/null & pid=$!; while grep VmHWM /proc/$pid/status; do sleep 0.05; done; wait $pid`,
-			"sh", binary, "plan", "--exit-code", dir)
-		output, err := cmd.Output()
-		require.NoError(b, err)
-		words := strings.Fields(string(output))
-		var kilobytes float64
-		_, _ = fmt.Sscan(words[len(words)-2], &kilobytes)
-		usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-		b.ReportMetric(time.Duration(usage.Utime.Nano()+usage.Stime.Nano()).Seconds(), "cpu-s")
-		b.ReportMetric(kilobytes/1000, "peak-MB")
+		cmd := command(p, binary, "plan", "--exit-code", dir)
+		require.NoError(b, cmd.Start())
+		// The peak that the kernel reports at a child's exit is never below that of the process which started it.
+		var peak float64
+		for now := peakMB(cmd.Process.Pid); now > 0; now = peakMB(cmd.Process.Pid) {
+			peak = now
+			time.Sleep(5 * time.Millisecond)
+		}
+		require.NoError(b, cmd.Wait())
+		b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+		b.ReportMetric(peak, "peak-MB")
 	}
+}
+
+// peakMB is the most memory that a running process has held, or 0 once it has ended.
+func peakMB(pid int) float64 {
+	var kilobytes float64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(peak, &kilobytes)
+	return kilobytes / 1000
 }
 
 // BenchmarkThousandMachines compares a build with the least time that the order of its steps and the limit on concurrency allow.
