@@ -54,14 +54,15 @@ func (a *App) print(output []byte) error {
 // ask returns nil if a person answers yes.
 func (a *App) ask(ctx context.Context, question string) error {
 	const how = "nothing was changed; pass --yes to go on without being asked"
-	if !isTerminal(a.In) {
-		return errors.New("there is no terminal to ask at, so " + how)
-	}
 	_, _ = fmt.Fprintf(a.Err, "%s Type yes to go on: ", report.Line(question))
 	answered := make(chan error, 1)
 	go func() {
-		switch answer, err := bufio.NewReader(a.In).ReadString('\n'); {
-		case err != nil:
+		answer, err := bufio.NewReader(a.In).ReadString('\n')
+		if err != nil || !isTerminal(a.In) {
+			_, _ = fmt.Fprintln(a.Err) // nothing has echoed the end of the line
+		}
+		switch {
+		case err != nil && answer == "":
 			answered <- errors.New("no answer came, so " + how)
 		case !slices.Contains([]string{"yes", "y"}, strings.ToLower(strings.TrimSpace(answer))):
 			answered <- errors.New("the answer was not yes, so nothing was changed")

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -12,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -246,7 +244,6 @@ func TestTheWebhookTakesEachForgesProofAndLimitsTheRest(t *testing.T) {
 	require.Equal(t, http.StatusNotFound, call("X-Gitlab-Token", "", ""))
 }
 
-// TestIdlePassesLeakNothing makes as many passes as ENDURANCE says, such as 10000.
 func TestIdlePassesLeakNothing(t *testing.T) {
 	f := newFixture(t, simulator.Options{NoRequestLog: true})
 	f.repo.Commit("Add", "a.yaml", rig.Example("web"))
@@ -273,9 +270,7 @@ func TestIdlePassesLeakNothing(t *testing.T) {
 	}
 	require.Eventually(t, func() bool { return strings.Contains(f.repo.Remote("branch"), "status") }, time.Minute, 50*time.Millisecond)
 	heap, goroutines, files, state, tip := after(5)
-	passes, err := strconv.Atoi(cmp.Or(os.Getenv("ENDURANCE"), "30"))
-	require.NoError(t, err)
-	heapLater, goroutinesLater, filesLater, stateLater, tipLater := after(passes)
+	heapLater, goroutinesLater, filesLater, stateLater, tipLater := after(30)
 	t.Logf("heap %.0f to %.0f, goroutines %.0f to %.0f, files %.0f to %.0f", heap, heapLater, goroutines, goroutinesLater, files, filesLater)
 	require.Less(t, heapLater, heap+4<<20)
 	require.Less(t, goroutinesLater, goroutines+80, "a pass is under way at both counts")

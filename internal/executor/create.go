@@ -11,10 +11,12 @@ import (
 )
 
 // A create with no answer may still take effect for doubtTicks after it was sent. A cloud that is slow gets longer: twice as
-// long again as the call went unanswered, and doubtListings times as long as a listing takes.
+// long again as the call went unanswered, and doubtListings times as long as a listing takes. A call that we gave up on
+// ourselves is most likely still being worked on, and gets abandonedTicks more.
 const (
-	doubtTicks    = 150
-	doubtListings = 10
+	abandonedTicks = 3000
+	doubtTicks     = 150
+	doubtListings  = 10
 )
 
 // create journals the intent, calls with the marker, stores the ID, and waits.
@@ -57,6 +59,9 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 		intent, since := resource.Intent(""), time.Time{}
 		if class == resource.Uncertain {
 			intent, since = resource.Creating, sent.Add(3*time.Since(sent))
+			if r.calls.Err() != nil {
+				since = since.Add(abandonedTicks * r.Tick)
+			}
 		}
 		if journalErr := r.intend(tasks, intent, since); journalErr != nil {
 			return failAll(tasks, journalErr, objects)

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"container/heap"
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -171,6 +172,9 @@ func (s *schedule) start(service *service, tasks []*task) {
 
 func (s *schedule) finish(t *task) {
 	if t.err != nil {
+		if errors.Is(t.err, context.Canceled) {
+			t.err = resource.Errorf(resource.Waiting, "interrupted; the next pass goes on with it")
+		}
 		s.Observe(Event{Op: t.Op, Phase: Failed, Err: t.err})
 		// A wait that ends with the object gone or failed has learnt something too.
 		s.outcome.Progress = s.outcome.Progress || t.Verb == planner.OpWait && (errors.Is(t.err, errGone) || resource.ClassOf(t.err) == resource.Terminal)

@@ -74,7 +74,9 @@ func TestAVolumeWithSnapshotsWaitsAndNamesThem(t *testing.T) {
 	snapshots.await(p, snapshot, "available")
 	stands(p, rig.Doc("Network/other", "", "paused: true"), "Volume/data", planner.Waiting, "nightly")
 	snapshots.remove(p, snapshot)
-	p.Eventually("the snapshot is gone", func() bool { return len(p.ByHand(cloud.Volume, http.MethodGet, "snapshots", nil)["snapshots"].([]any)) == 0 })
+	p.Eventually("the snapshot is gone", func() bool {
+		return len(p.ByHand(cloud.Volume, http.MethodGet, "snapshots", nil)["snapshots"].([]any)) == 0
+	})
 	p.Destroy()
 	assert.Empty(t, p.Census())
 }

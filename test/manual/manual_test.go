@@ -1,0 +1,75 @@
+// Package manual holds the README and docs/ to the program: examples validate, links lead somewhere, and named tests exist.
+package manual
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/reconcile"
+)
+
+// read returns the repository's files that match the patterns.
+func read(t *testing.T, patterns ...string) map[string]string {
+	repository, files := os.DirFS("../.."), map[string]string{}
+	for _, pattern := range patterns {
+		names, err := fs.Glob(repository, pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, names, pattern)
+		for _, name := range names {
+			data, err := fs.ReadFile(repository, name)
+			require.NoError(t, err)
+			files[name] = string(data)
+		}
+	}
+	return files
+}
+
+func pages(t *testing.T) map[string]string { return read(t, "README.md", "docs/*.md", "lab/README.md") }
+
+func TestEveryManifestInTheManualValidates(t *testing.T) {
+	examples := 0
+	for name, text := range pages(t) {
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(text, -1) {
+			if strings.Contains(block[1], "apiVersion: osgitops/") || strings.Contains(block[1], "apiVersion: openstack.k-orc") {
+				_, err := reconcile.Load(t.Context(), fstest.MapFS{"example.yaml": {Data: []byte(block[1])}}, ".",
+					manifest.Options{Kinds: compose.Catalog(), Keyless: true}, compose.Clouds{Default: "openstack", Any: true})
+				assert.NoError(t, err, "%s:\n%s", name, block[1])
+				examples++
+			}
+		}
+	}
+	require.NotZero(t, examples)
+}
+
+func TestEveryLinkLeadsToAFileAndEveryPageIsInTheReadme(t *testing.T) {
+	all := pages(t)
+	for name, text := range all {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
+			_, err := os.Stat(path.Join("../..", path.Dir(name), link[1]))
+			assert.NoError(t, err, name)
+		}
+		assert.True(t, !strings.HasPrefix(name, "docs/") || strings.Contains(all["README.md"], "("+name+")"), "the README does not list %s", name)
+	}
+}
+
+func TestEveryTestThatTheManualNamesExists(t *testing.T) {
+	var code strings.Builder
+	for _, text := range read(t, "internal/*/*_test.go", "test/*/*_test.go") {
+		code.WriteString(text)
+	}
+	for name, text := range pages(t) {
+		for _, test := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(text, -1) {
+			assert.True(t, strings.Contains(code.String(), "func "+test[1]+"("), "%s names %s", name, test[1])
+		}
+	}
+}
