@@ -62,9 +62,16 @@ func read(path, name, owner string) (content, error) {
 			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 		defer func() { _ = db.Close() }()
-		return db.View(func(tx *bolt.Tx) (err error) {
-			if tx.Size() > info.Size() {
+		return db.View(func(tx *bolt.Tx) error {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			if tx.Size() > int64(len(data)) {
 				return fmt.Errorf("%w: it is cut short", ErrDamaged)
+			}
+			if err := checkPages(data, db.Info().PageSize, uint64(tx.Cursor().Bucket().Root())); err != nil {
+				return fmt.Errorf("%w: %w", ErrDamaged, err)
 			}
 			all, err = decode(tx, name, owner)
 			return err

@@ -46,14 +46,11 @@ func decode(tx *bolt.Tx, path, owner string) (content, error) {
 				return errors.New("a record has no key")
 			}
 			key := resource.Key{Cloud: parts[0], Kind: parts[1], Name: parts[2]}
-			if all.records[key] != nil {
-				return errors.New("its pages run in a circle")
-			}
 			all.records[key] = new(resource.Record)
 			return json.Unmarshal(data, all.records[key])
 		}),
 		values.ForEach(func(name, data []byte) error {
-			if !json.Valid(data) || all.values[string(name)] != nil {
+			if !json.Valid(data) {
 				return errors.New("a value cannot be read")
 			}
 			all.values[string(name)] = slices.Clone(data)

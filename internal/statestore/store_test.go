@@ -3,11 +3,13 @@ package statestore
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -120,6 +122,29 @@ func TestDamageAnywhereOpensWithoutAPanicAndIsSetAside(t *testing.T) {
 		require.NoError(t, s.Close())
 	}
 	require.Greater(t, setAside, 20)
+}
+
+func TestAPageThatLinksToItselfIsDamage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	s := open(t, path)
+	many := resource.Records{}
+	for i := range 500 {
+		many[resource.Key{Kind: "Port", Name: fmt.Sprint(i)}] = &resource.Record{ID: "id"}
+	}
+	require.NoError(t, s.Put(many))
+	require.NoError(t, s.Close())
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	branches := 0
+	for page := range slices.Chunk(data, os.Getpagesize()) {
+		if binary.NativeEndian.Uint16(page[8:]) == branchPage {
+			copy(page[pageHeader+8:], page[:8])
+			branches++
+		}
+	}
+	require.Positive(t, branches)
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	require.NotEmpty(t, open(t, path).SetAside)
 }
 
 func TestWritesSideBySideAreAllKept(t *testing.T) {
