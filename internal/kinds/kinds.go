@@ -4,7 +4,6 @@ package kinds
 
 import (
 	"context"
-	"slices"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -35,8 +34,22 @@ type pollDriver interface {
 }
 
 func all() []kind {
-	return slices.Concat(networkKinds(), computeKinds(), balancerKinds(), []kind{projectKind()})
+	return []kind{
+		networkKind(), subnetKind(), routerKind(), routeKind(), routerInterfaceKind(), securityGroupKind(), securityGroupRuleKind(),
+		portKind(), trunkKind(), floatingIPKind(), floatingIPAssociationKind(), floatingIPPoolKind(),
+
+		serverKind(), portAttachmentKind(), volumeAttachmentKind(), serverGroupKind(), keyPairKind(),
+		volumeKind(), volumeSnapshotKind(), imageKind(), flavorKind(), volumeTypeKind(),
+
+		loadBalancerKind(), balancerListenerKind(), balancerPoolKind(), balancerMonitorKind(), balancerMemberKind(),
+		loadBalancerFlavorKind(),
+
+		projectKind(),
+	}
 }
+
+// anyNameOffered is the Offered of kinds whose plain names need no manifest.
+func anyNameOffered(string) bool { return true }
 
 // Catalog returns the definitions of all primitives.
 func Catalog() resource.Catalog {

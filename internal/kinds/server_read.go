@@ -320,7 +320,6 @@ func readServerPorts(a attributes, ports []attributes, o *resource.Object) {
 	}) {
 		spec.Ports = append(spec.Ports, ServerPort{Port: resource.Ref{ID: port.text("id")}})
 		o.Precedes = append(o.Precedes, trunkOn(port.text("id")))
-		o.Precedes = append(o.Precedes, trunkOn(port.text("id")))
 		if madeByNova(port, a) {
 			o.Takes = append(o.Takes, port.text("id"))
 		}

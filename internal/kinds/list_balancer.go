@@ -1,8 +1,0 @@
-package kinds
-
-func balancerKinds() []kind {
-	return []kind{
-		loadBalancerKind(), balancerListenerKind(), balancerPoolKind(), balancerMonitorKind(), balancerMemberKind(),
-		loadBalancerFlavorKind(),
-	}
-}
