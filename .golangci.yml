@@ -78,6 +78,7 @@ linters:
             - "**/internal/statestore/*.go"
             - "!$test"
           allow:
+            - github.com/osgitops/osgitops/internal/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
           deny:
@@ -99,6 +100,7 @@ linters:
           allow:
             - github.com/osgitops/osgitops/internal/cloud$
             - github.com/osgitops/osgitops/internal/download$
+            - github.com/osgitops/osgitops/internal/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: a kind knows its API and nothing of a pass}

@@ -30,7 +30,7 @@ func TestAMicroversionIsSentHopefullyAndLoweredOnceRefused(t *testing.T) {
 		case r.URL.Path == "/nova/":
 			answer(200, `{"versions":[{"id":"v2.0","version":""},{"id":"v2.1","version":"2.60"}]}`)(w, r)
 		case asked > 2*minors+60:
-			w.WriteHeader(406)
+			w.WriteHeader(http.StatusNotAcceptable)
 		default:
 			answer(200, fmt.Sprintf(`{"got":%q}`, asked))(w, r)
 		}

@@ -76,7 +76,7 @@ func (c *credentials) authType() string {
 
 func (c *credentials) readIdentity() error {
 	s, a := c.settings, &c.auth
-	secret := ""
+	var secret string
 	switch c.authType() {
 	case "password":
 		secret, a.Password = "password", s["password"]

@@ -22,7 +22,7 @@ func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, a
 				return nil, err
 			}
 			// A kind that takes twenty seconds to make is not worth asking about ten times a second.
-			least := r.Tick * max(1, t.Kind.Duration/(20*DefaultTick))
+			least := r.Tick * time.Duration(max(1, int(t.Kind.Duration/(20*DefaultTick))))
 			delay = min(max(least, time.Since(start)/5), maxPollTicks*r.Tick)
 		}
 		seen, err := r.poller(t, false).read(r.ctx, id, delay)

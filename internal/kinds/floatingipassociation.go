@@ -81,6 +81,9 @@ func balancerPort(balancer *resource.Object) (id string) {
 // Claims implements resource.Claimer.
 func (a *FloatingIPAssociation) Claims() []string { return claimOn("floating IP", a.FloatingIP.ID) }
 
+// Lock implements resource.Locker: an update of the floating IP itself rewrites its association.
+func (a *FloatingIPAssociation) Lock() string { return a.FloatingIP.ID }
+
 // Summary implements resource.Summarizer.
 func (a *FloatingIPAssociation) Summary() string {
 	if a.Balancer != nil {

@@ -208,6 +208,6 @@ func (d *draft) mayBeDesired(n *node) bool {
 		if other.reason == ReasonRefused {
 			return n.recorded() && other.parent == n.parent && len(n.object.Precedes) == 0
 		}
-		return !n.recorded() && other.record == nil && !(n.root.recorded() && n.root.record.Settled)
+		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)
 	})
 }

@@ -25,9 +25,10 @@ func (c *Cloud) floatingIPs() *neutronKind {
 		},
 		create: c.createFloatingIP,
 		update: func(q *call, r *record, in object) {
-			if has(in, "port_id") || has(in, "fixed_ip_address") || len(in) == 0 {
-				maps.Copy(in, c.association(q, r, in))
+			if len(in) > 0 && !has(in, "port_id") && in["fixed_ip_address"] == nil {
+				in["port_id"] = r.f["port_id"] // Neutron works the association out anew, without the address that it has
 			}
+			maps.Copy(in, c.association(q, r, in))
 		},
 		delete: func(r *record) {
 			for _, port := range c.where("ports", "device_id", r.id) {

@@ -106,7 +106,7 @@ func (r *httpRemote) open(ctx context.Context, service string) (session, error) 
 			request.Header.Set("Content-Type", "application/x-"+service+"-request")
 			request.Header.Set("Accept", replyType)
 		}
-		response, err := r.client.Do(request) //nolint:bodyclose // closed when the session ends
+		response, err := r.client.Do(request)
 		if err != nil {
 			return nil, explainTransport(err)
 		}

@@ -79,13 +79,12 @@ func mergeLines(from, ours, theirs string) (merged string, clean bool) {
 			a, b = b, a
 		}
 		start, end, i, j := a[0].start, a[0].end, 1, 0
-		for {
-			if i < len(a) && a[i].start <= end {
+		touches := func(hunks []hunk, next int) bool { return next < len(hunks) && hunks[next].start <= end }
+		for touches(a, i) || touches(b, j) {
+			if touches(a, i) {
 				end, i = max(end, a[i].end), i+1
-			} else if j < len(b) && b[j].start <= end {
-				end, j = max(end, b[j].end), j+1
 			} else {
-				break
+				end, j = max(end, b[j].end), j+1
 			}
 		}
 		if j > 0 && applyHunks(base, start, end, a[:i]) != applyHunks(base, start, end, b[:j]) {

@@ -276,3 +276,15 @@ func TestAHandoverThatWasCutShortIsFinished(t *testing.T) {
 	p.Sim.SetHook(nil)
 	assert.Equal(t, id, p.ID(p.Apply(pool+claims("b")), "FloatingIP/b"))
 }
+
+func TestAFloatingIPFollowsItsManifestOffAnAddressThatItsPortGaveUp(t *testing.T) {
+	t.Parallel()
+	p := rig.New(t, rig.Options{})
+	text := func(addresses, fixed string) string {
+		return routed() + rig.Doc("Port/p", "network: net, addresses: "+addresses) + rig.Doc("FloatingIP/f", "port: p, fixedIP: "+fixed)
+	}
+	result := p.Apply(text("[{ip: 10.0.0.21}, {ip: 10.0.0.22}]", "10.0.0.21"))
+	neutronPut(p, "ports", p.Standing(result.Last, "Port/p").Object.ID, attrs{"fixed_ips": []attrs{{"ip_address": "10.0.0.22"}, {"ip_address": "10.0.0.23"}}})
+	p.Apply(text("[{ip: 10.0.0.22}, {ip: 10.0.0.23}]", "10.0.0.23"))
+	assert.Equal(t, "10.0.0.23", neutronGet(p, "floatingips", p.Standing(result.Last, "FloatingIP/f").Object.ID)["fixed_ip_address"])
+}
