@@ -48,6 +48,10 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 		if tasks, doubt = r.lookFor(tasks, objects); doubt != nil || len(tasks) == 0 || try == maxTries {
 			return failAll(tasks, cmp.Or(doubt, err), objects)
 		}
+		// One bad entry fails a whole call, and some that a service takes singly make its bulk call crash.
+		if len(tasks) > 1 && err != nil && resource.ClassOf(err) != resource.Transient {
+			return r.sendSingly(tasks, objects)
+		}
 		sent := time.Now()
 		if err = r.intend(tasks, resource.Creating, sent); err != nil {
 			return failAll(tasks, err, objects)
@@ -66,20 +70,23 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 		if journalErr := r.intend(tasks, intent, since); journalErr != nil {
 			return failAll(tasks, journalErr, objects)
 		}
-		switch {
-		case class == resource.Transient || class == resource.Uncertain:
-			if r.pause(r.retryDelay(try)) != nil {
-				return failAll(tasks, err, objects)
-			}
-		case len(tasks) == 1:
+		if passing(err) && r.pause(r.retryDelay(try)) != nil || !passing(err) && len(tasks) == 1 {
 			return failAll(tasks, err, objects)
-		default: // one bad entry has failed the whole call
-			for _, t := range tasks {
-				maps.Copy(objects, r.send([]*task{t}))
-			}
-			return objects
 		}
 	}
+}
+
+// sendSingly sends the tasks of a batch that is known to have made nothing.
+func (r *run) sendSingly(tasks []*task, objects map[*task]*resource.Object) map[*task]*resource.Object {
+	if err := r.intend(tasks, "", time.Time{}); err != nil {
+		return failAll(tasks, err, objects)
+	}
+	for _, t := range tasks {
+		if t.err = r.ctx.Err(); t.err == nil {
+			maps.Copy(objects, r.send([]*task{t}))
+		}
+	}
+	return objects
 }
 
 func failAll(tasks []*task, err error, objects map[*task]*resource.Object) map[*task]*resource.Object {

@@ -38,7 +38,7 @@ func (r *run) delete(t *task) error {
 	}
 	if o != nil {
 		if err := r.remove(t, o); err != nil {
-			if class := resource.ClassOf(err); journalled && class == resource.Terminal {
+			if journalled && resource.ClassOf(err) == resource.Terminal {
 				_ = r.put(resource.Records{t.Key: &before})
 			}
 			return err
@@ -58,7 +58,7 @@ func (r *run) remove(t *task, o *resource.Object) error {
 	var err error
 	for try := range maxTries {
 		err = t.cloud.Delete(r.calls, o)
-		if class := resource.ClassOf(err); err == nil || class != resource.Transient && class != resource.Uncertain || r.pause(r.retryDelay(try)) != nil {
+		if !passing(err) || r.pause(r.retryDelay(try)) != nil {
 			break
 		}
 	}

@@ -17,6 +17,11 @@ const (
 	firstTerminal, lastTerminal   = 10 * time.Minute, 6 * time.Hour
 )
 
+// passing reports whether a call that failed so is worth making again in this pass.
+func passing(err error) bool {
+	return err != nil && (resource.ClassOf(err) == resource.Transient || resource.ClassOf(err) == resource.Uncertain)
+}
+
 func jitter(d time.Duration) time.Duration { return d + rand.N(d/4+1) }
 
 func (r *run) retryDelay(try int) time.Duration { return jitter(5 * r.Tick << try) }

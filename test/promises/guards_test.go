@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -197,11 +198,24 @@ func TestAFailureStopsWhatDependsOnItAndNothingElse(t *testing.T) {
 }
 
 func TestOneBadEntryDoesNotFailItsBatch(t *testing.T) {
-	p := rig.Simulated(t)
-	p.Apply(ground)
-	plan := p.Try(ground + rig.Doc("Port/a", "network: n") + rig.Doc("Port/bad", "network: n, hostID: not-for-members") + rig.Doc("Port/c", "network: n")).Last
-	require.Len(t, rig.Troubles(plan), 1)
-	require.Subset(t, p.Census(), []string{"ports a", "ports c"})
+	for _, status := range []int{http.StatusBadRequest, http.StatusInternalServerError} {
+		p := rig.Simulated(t)
+		p.Apply(ground)
+		var batches atomic.Int32
+		p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+			if !strings.Contains(string(r.Body), `"bad"`) {
+				return forward()
+			}
+			if strings.Contains(string(r.Body), `"ports"`) {
+				batches.Add(1)
+			}
+			return &simulator.Reply{Status: status, Body: []byte("{}")}
+		})
+		plan := p.Try(ground + rig.Doc("Port/a", "network: n") + rig.Doc("Port/bad", "network: n") + rig.Doc("Port/c", "network: n")).Last
+		require.Len(t, rig.Troubles(plan), 1)
+		require.Subset(t, p.Census(), []string{"ports a", "ports c"})
+		require.EqualValues(t, 1, batches.Load())
+	}
 }
 
 func TestBackOffSurvivesARestartAndEndsWithAChangeOrASync(t *testing.T) {
