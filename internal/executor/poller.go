@@ -9,8 +9,9 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// maxPollTicks bounds the time between two reads of an object that is waited for, unless reads are slow.
-const maxPollTicks = 30
+// The time between two reads of an object that is waited for starts at up to slowKindTicks, and grows to maxPollTicks.
+// It is longer where reads are slow.
+const slowKindTicks, maxPollTicks = 10, 30
 
 // poll reads a task's object again, sooner while the wait is young. It returns nil if the object is gone.
 func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, atOnce bool) (*resource.Object, error) {
@@ -21,8 +22,8 @@ func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, a
 			if err := r.outOfPatience(t, id, last, start); err != nil {
 				return nil, err
 			}
-			// A kind that takes twenty seconds to make is not worth asking about ten times a second.
-			least := r.Tick * time.Duration(max(1, int(t.Kind.Duration/(20*DefaultTick))))
+			// A kind that takes seconds to make is not worth asking about ten times a second.
+			least := r.Tick * time.Duration(min(max(1, int(t.Kind.Duration.Seconds())), slowKindTicks))
 			delay = min(max(least, time.Since(start)/5), maxPollTicks*r.Tick)
 		}
 		seen, err := r.poller(t, false).read(r.ctx, id, delay)

@@ -115,45 +115,54 @@ func octaviaParent(a attributes, of octaviaCollection) string {
 	return ""
 }
 
-// octaviaFamily finds the pool or the balancer that a part belongs to. One that is gone is nil.
+// octaviaFamily finds the balancer that has an ID, or that has the pool with that ID. One that is gone is nil.
 type octaviaFamily func(c octaviaCollection, id string) (attributes, error)
 
-// listedFamily answers from whole listings. It is not for use side by side.
+// listedFamily answers from the listing of balancers. It is not for use side by side.
 func listedFamily(ctx context.Context, s *session) octaviaFamily {
-	known := map[octaviaCollection]map[string]attributes{}
+	var known map[string]attributes
 	return func(c octaviaCollection, id string) (attributes, error) {
-		if known[c] == nil {
-			entries, err := c.entries(ctx, s)
+		if known == nil {
+			balancers, err := octaviaBalancers.entries(ctx, s)
 			if err != nil {
 				return nil, err
 			}
-			known[c] = make(map[string]attributes, len(entries))
-			for _, a := range entries {
-				known[c][a.text("id")] = a
+			known = byID(balancers)
+			for _, a := range balancers {
+				for _, pool := range attribute[[]attributes](a, "pools") {
+					known[pool.text("id")] = a
+				}
 			}
 		}
-		return known[c][id], nil
+		if known[id] != nil || c != octaviaPools {
+			return known[id], nil
+		}
+		pools, err := c.entries(ctx, s) // it may be newer than the listing of balancers
+		return known[octaviaParent(byID(pools)[id], octaviaBalancers)], err
 	}
 }
 
 func fetchedFamily(ctx context.Context, s *session) octaviaFamily {
-	return func(c octaviaCollection, id string) (attributes, error) { return c.entry(ctx, s, id) }
+	return func(c octaviaCollection, id string) (attributes, error) {
+		a, err := c.entry(ctx, s, id)
+		if err != nil || c == octaviaBalancers {
+			return a, err
+		}
+		return octaviaBalancers.entry(ctx, s, octaviaParent(a, octaviaBalancers))
+	}
 }
 
 // part reads a part of a balancer, which is busy as long as the balancer is. A monitor or a member is given with its pool.
 func (family octaviaFamily) part(s *session, a attributes, pool string, spec any, balancer *resource.Ref) (*resource.Object, error) {
-	holder := a
-	if pool != "" {
-		var err error
-		if holder, err = family(octaviaPools, pool); holder == nil {
-			return nil, err
-		}
+	holder, id := octaviaPools, pool
+	if pool == "" {
+		holder, id = octaviaBalancers, octaviaParent(a, octaviaBalancers)
 	}
-	balancer.ID = octaviaParent(holder, octaviaBalancers)
-	whole, err := family(octaviaBalancers, balancer.ID)
+	whole, err := family(holder, id)
 	if whole == nil {
 		return nil, err
 	}
+	balancer.ID = whole.text("id")
 	o := octaviaObject(s, a, spec)
 	if o != nil && octaviaPending(whole) {
 		o.State = resource.Busy

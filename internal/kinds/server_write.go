@@ -46,7 +46,7 @@ func (serverDriver) create(ctx context.Context, s *session, w resource.Write) (*
 		request["os:scheduler_hints"] = hints
 	}
 	r := novaRequest(http.MethodPost, "servers", request)
-	r.Version = spec.createVersion()
+	r.Version, r.Prefer = spec.createVersion(), "2.19" // before that, Nova makes the name the description
 	a, err := single(ctx, s, r, "server")
 	return justCreated(a, w, err)
 }

@@ -48,6 +48,9 @@ func serverFields() schema {
 
 func (c *Cloud) createServer(q *call) (int, any) {
 	in := q.body("server", serverFields(), post, map[string]int{"description": 19, "tags": 52})
+	if q.minor < 19 {
+		in["description"] = in["name"]
+	}
 	if q.minor >= 37 && !has(in, "networks") || q.minor < 37 && str(in["networks"]) != "" {
 		reject(400, "Invalid input for field/attribute server. 'networks' is a required property, and a list before 2.37")
 	}

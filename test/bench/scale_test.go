@@ -55,6 +55,13 @@ func TestAnIdlePassCostsTheSameRequestsHoweverLargeTheEstate(t *testing.T) {
 	require.LessOrEqual(t, small, 15)
 }
 
+func TestBuildingSendsOneWriteForEachObjectOrBatch(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(strings.Join(estate(10), ""))
+	// The network, the subnet, the group, its rules, the volume, its stamp, the ports, four servers and the attachment.
+	require.Equal(t, 12, p.Writes())
+}
+
 func build(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "osgitops")
 	output, err := exec.Command("go", "build", "-o", binary, "../../cmd/osgitops").CombinedOutput()
