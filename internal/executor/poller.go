@@ -17,6 +17,9 @@ const slowKindTicks, maxPollTicks = 10, 30
 func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, atOnce bool) (*resource.Object, error) {
 	for ; ; atOnce = false {
 		delay := time.Duration(0)
+		if t.Kind.Duration > time.Second {
+			delay = r.Tick // long enough for others to share the read
+		}
 		if !atOnce {
 			t.yield()
 			if err := r.outOfPatience(t, id, last, start); err != nil {

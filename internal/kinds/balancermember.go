@@ -118,8 +118,8 @@ func (memberDriver) object(s *session, a attributes, pool string, family octavia
 	return o, nil
 }
 
-// of lists the members of the pools, which takes a request for each.
-func (d memberDriver) of(ctx context.Context, s *session, pools []string) ([]*resource.Object, error) {
+// of lists the members of the pools, which takes a request for each. Only a whole listing must say whose the busy ones are.
+func (d memberDriver) of(ctx context.Context, s *session, pools []string, whole bool) ([]*resource.Object, error) {
 	entries := make([][]attributes, len(pools))
 	var group errgroup.Group
 	for i, pool := range pools {
@@ -134,8 +134,12 @@ func (d memberDriver) of(ctx context.Context, s *session, pools []string) ([]*re
 		return nil, err
 	}
 	var objects []*resource.Object
-	family := listedFamily(ctx, s)
+	listed := listedFamily(ctx, s)
 	for i, pool := range pools {
+		family := listed
+		if !whole && slices.ContainsFunc(entries[i], octaviaPending) {
+			family = pendingFamily
+		}
 		for _, a := range entries[i] {
 			o, err := d.object(s, a, pool, family)
 			if err != nil {
@@ -160,7 +164,7 @@ func (d memberDriver) list(ctx context.Context, s *session) ([]*resource.Object,
 			pools = append(pools, a.text("id"))
 		}
 	}
-	return d.of(ctx, s, pools)
+	return d.of(ctx, s, pools, true)
 }
 
 func (d memberDriver) poll(ctx context.Context, s *session, ids []string) ([]*resource.Object, error) {
@@ -169,16 +173,12 @@ func (d memberDriver) poll(ctx context.Context, s *session, ids []string) ([]*re
 		pools[i], _, _ = strings.Cut(id, "/")
 	}
 	slices.Sort(pools)
-	return d.of(ctx, s, slices.Compact(pools))
+	return d.of(ctx, s, slices.Compact(pools), false)
 }
 
 func (d memberDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
-	a, err := single(ctx, s, octaviaRequest(http.MethodGet, memberPath(id), nil), "member")
-	if err != nil {
-		return nil, err
-	}
-	pool, _, _ := strings.Cut(id, "/")
-	return d.object(s, a, pool, fetchedFamily(ctx, s))
+	objects, err := d.poll(ctx, s, []string{id})
+	return objectWithID(objects, id), err
 }
 
 func (memberDriver) post(ctx context.Context, s *session, w resource.Write) (attributes, error) {
@@ -200,14 +200,15 @@ func (d memberDriver) create(ctx context.Context, s *session, w resource.Write) 
 // find returns the members that the writes made, which Octavia's answer does not tell.
 func (d memberDriver) find(ctx context.Context, s *session, writes []resource.Write) ([]*resource.Object, error) {
 	objects := make([]*resource.Object, len(writes))
-	all, err := d.of(ctx, s, []string{writes[0].Spec.(*BalancerMember).Pool.ID})
+	all, err := d.of(ctx, s, []string{writes[0].Spec.(*BalancerMember).Pool.ID}, false)
 	if err != nil {
 		return objects, resource.Errorf(resource.Uncertain, "reading the new members: %w", err)
 	}
 	byAddress := map[string][]*resource.Object{}
 	for _, o := range all {
-		address := o.Spec.(*BalancerMember).Address
-		byAddress[address] = append(byAddress[address], o)
+		member := o.Spec.(*BalancerMember)
+		member.Balancer = resource.Ref{ID: writes[0].Spec.(*BalancerMember).Balancer.ID}
+		byAddress[member.Address] = append(byAddress[member.Address], o)
 	}
 	for i, w := range writes {
 		spec := w.Spec.(*BalancerMember)

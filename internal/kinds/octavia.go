@@ -152,6 +152,11 @@ func fetchedFamily(ctx context.Context, s *session) octaviaFamily {
 	}
 }
 
+// pendingFamily saves a poll its requests: the balancer of a part that is pending is pending too, whichever it is.
+func pendingFamily(octaviaCollection, string) (attributes, error) {
+	return attributes{"provisioning_status": []byte(`"PENDING_UPDATE"`)}, nil
+}
+
 // part reads a part of a balancer, which is busy as long as the balancer is. A monitor or a member is given with its pool.
 func (family octaviaFamily) part(s *session, a attributes, pool string, spec any, balancer *resource.Ref) (*resource.Object, error) {
 	holder, id := octaviaPools, pool
@@ -199,6 +204,9 @@ func (d octaviaPart) get(ctx context.Context, s *session, id string) (*resource.
 	a, err := d.entry(ctx, s, id)
 	if err != nil {
 		return nil, err
+	}
+	if octaviaPending(a) {
+		return d.read(s, a, pendingFamily)
 	}
 	return d.read(s, a, fetchedFamily(ctx, s))
 }
