@@ -85,7 +85,7 @@ func (d *draft) checks() map[*node][]*node {
 func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 	limit := set[0].r.Roll.MaxUnavailable
 	healths := make([]health, len(set))
-	// lost counts those that a replacement cannot make worse; unavailable counts the weak ones that are outdated too.
+	// lost counts those that a replacement cannot make worse; unavailable also counts the weak ones that have yet to go.
 	var lost, unavailable int
 	var first string
 	var wake time.Time
@@ -95,7 +95,7 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 		if healths[i], why, until = d.healthOf(n, checks[n]); healths[i] == serving {
 			continue
 		}
-		if unavailable++; healths[i] != weak || !n.outdated() {
+		if unavailable++; healths[i] != weak || !n.outdated() && n.reason != ReasonRolling {
 			lost++
 			if first == "" {
 				first = fmt.Sprintf("%s %s", n.key, why)

@@ -1,0 +1,29 @@
+package promises
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+func TestAGroupOfWhichNoMachineServesStillRollsOneAtATime(t *testing.T) {
+	p := rig.Simulated(t)
+	text := func(image string) string {
+		return ground + rig.Doc("MachineGroup/m", "replicas: 3, minReady: 1h, template: {flavor: m1.tiny, subnet: n, image: "+image+"}")
+	}
+	p.Apply(text("debian-12"))
+	require.Equal(t, []string{"replace Server/m-0"}, rig.Steps(p.Try(text("ubuntu-24.04")).Done))
+}
+
+func TestAGroupMovesToTheNetworkOfItsNewBalancer(t *testing.T) {
+	p := rig.Simulated(t)
+	text := func(subnet string) string {
+		return ground + rig.Doc("Network/o", "") + rig.Doc("Subnet/o", "network: o, cidr: 10.9.0.0/24") +
+			rig.Doc("MachineGroup/m", "replicas: 2, template: {flavor: m1.tiny, image: debian-12, subnet: "+subnet+"}")
+	}
+	p.Apply(text("n"))
+	p.Apply(text("o") + rig.Doc("LoadBalancer/l", "subnet: o, listeners: [{port: 80, members: [{machineGroup: m}]}]"))
+	require.Len(t, ids(p, "members"), 2)
+}
