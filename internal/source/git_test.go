@@ -114,6 +114,10 @@ func TestUnusableRemotesSayWhy(t *testing.T) {
 	r := gittest.New(t, "--object-format=sha256")
 	r.Commit("one")
 	require.ErrorContains(t, pollError(t, Options{URL: r.Bare}), "SHA-256")
+	for _, mistyped := range []string{"https//me:canary@host/x", "https:/me:canary@host/x", "https:me:canary@host/x", "me:canary@host/x", "https://me:can/ary@host/x"} {
+		_, err := NewGit(Options{URL: mistyped})
+		require.ErrorContains(t, err, "URL is not valid", mistyped)
+	}
 	r = gittest.New(t)
 	require.ErrorContains(t, pollError(t, Options{URL: r.Bare}), "is empty")
 	r.Commit("one")

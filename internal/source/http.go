@@ -142,7 +142,7 @@ func explainTransport(err error) error {
 		err = wrapped.Err
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return fmt.Errorf("%w; for a private CA, give its certificate as the Git CA file", err)
+		return fmt.Errorf("%w; for a private CA, give its certificate with --git-ca-file", err)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ package source
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -23,6 +24,55 @@ func TestSSHWorksWithOneKnownKeyTypeAndRefusesOtherKeys(t *testing.T) {
 	stranger, _ := gittest.NewKey(t, "ed25519")
 	require.ErrorContains(t, pollError(t, Options{URL: s.URL, SSHKeyFile: stranger, KnownHostsFile: s.KnownHostsFile}), "refused the key")
 	require.ErrorContains(t, pollError(t, Options{URL: s.URL, SSHKeyFile: s.KeyFile, KnownHostsFile: gittest.Write(t, t.TempDir()+"/k", "")}), "is not in")
+}
+
+func TestAChangedHostKeyIsRefusedWhateverItsType(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit("one")
+	s := r.ServeSSH()
+	entry, err := os.ReadFile(s.KnownHostsFile)
+	require.NoError(t, err)
+	host, genuine, _ := strings.Cut(string(entry), " ")
+	knowing := func(hosts string) error {
+		return pollError(t, Options{URL: s.URL, SSHKeyFile: s.KeyFile, KnownHostsFile: gittest.Write(t, t.TempDir()+"/k", hosts)})
+	}
+	for _, keyType := range []string{"ed25519", "rsa"} { // the server has no key of the second type
+		_, other := gittest.NewKey(t, keyType)
+		require.ErrorContains(t, knowing(host+" "+other), "find out why before you replace it", keyType)
+		require.NoError(t, knowing(host+" "+other+string(entry)), "an old key may stay on file")
+	}
+	require.ErrorContains(t, knowing(string(entry)+"@revoked * "+genuine), "revoked")
+}
+
+func TestSSHTakesItsKeyFromAnAgent(t *testing.T) {
+	r := gittest.New(t)
+	s := r.ServeSSH()
+	o, socket := Options{URL: s.URL, KnownHostsFile: s.KnownHostsFile}, t.TempDir()+"/s"
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("SSH_AUTH_SOCK", socket)
+	require.ErrorContains(t, pollError(t, o), "no SSH key")
+
+	agent := exec.CommandContext(t.Context(), "ssh-agent", "-D", "-a", socket)
+	require.NoError(t, agent.Start())
+	t.Cleanup(func() { _ = agent.Wait() })
+	load := func(key string) {
+		require.Eventually(t, func() bool { return exec.Command("ssh-add", key).Run() == nil }, time.Minute, 10*time.Millisecond)
+	}
+	loadStrangers := func(n int) {
+		for range n {
+			stranger, _ := gittest.NewKey(t, "ed25519")
+			load(stranger)
+		}
+	}
+	loadStrangers(2)
+	require.ErrorContains(t, pollError(t, o), "refused all 2 keys")
+	load(s.KeyFile)
+	roundTrip(t, r, o, func() {})
+
+	require.NoError(t, exec.Command("ssh-add", "-D").Run())
+	loadStrangers(7) // sshd hangs up after six
+	load(s.KeyFile)
+	require.ErrorContains(t, pollError(t, o), "name the right one")
 }
 
 func TestOnlyIntactCommitsSignedByListedKeysVerify(t *testing.T) {

@@ -44,6 +44,9 @@ type remote struct {
 
 var scpLike = regexp.MustCompile(`^(?:([^/:]+)@)?(\[[^\]/]+\]|[^/:]+):(.+)$`)
 
+// mistyped matches what would pass for a folder and has a password in it, such as a URL that lacks its colon.
+var mistyped = regexp.MustCompile(`:.*@`)
+
 // newRemote never quotes a URL that it cannot parse: it cannot tell which part is the password.
 func newRemote(o Options) (*remote, error) {
 	errURL := errors.New("the repository's URL is not valid; write https://host/path, ssh://user@host/path, user@host:path or a folder, and percent-encode a password")
@@ -51,10 +54,13 @@ func newRemote(o Options) (*remote, error) {
 	if !strings.Contains(o.URL, "://") {
 		m := scpLike.FindStringSubmatch(o.URL)
 		if m == nil {
+			if mistyped.MatchString(o.URL) && !exists(o.URL) {
+				return nil, errURL
+			}
 			r.open = localRepository(o.URL).open
 			return r, nil
 		}
-		if first, _, _ := strings.Cut(m[3], "/"); strings.Contains(first, "@") {
+		if first, _, _ := strings.Cut(m[3], "/"); strings.Contains(first, "@") || m[2] == "https" || m[2] == "http" {
 			return nil, errURL
 		}
 		r.open = newSSHRemote(o, m[1], strings.Trim(m[2], "[]"), "", m[3]).open

@@ -61,10 +61,7 @@ func (r sshRemote) start(ctx context.Context, service string, disconnect func())
 	}
 	connection, channels, requests, err := ssh.NewClientConn(conn, r.address, config)
 	if err != nil {
-		if strings.Contains(err.Error(), "unable to authenticate") {
-			err = fmt.Errorf("the server refused the key %s for user %q; add its public half as a deploy key", ssh.FingerprintSHA256(signers[0].PublicKey()), r.user)
-		}
-		return wire{}, err
+		return wire{}, r.explain(err, signers)
 	}
 	program, err := ssh.NewClient(connection, channels, requests).NewSession()
 	if err != nil {
@@ -86,6 +83,22 @@ func (r sshRemote) start(ctx context.Context, service string, disconnect func())
 		defer time.AfterFunc(exitGrace, disconnect).Stop()
 		_ = program.Wait()
 	}), nil
+}
+
+// explain says what to do about a failed handshake. The library has no types for a refused key.
+func (r sshRemote) explain(err error, offered []ssh.Signer) error {
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
+		return fmt.Errorf("%s has no host key of the type in %s; find out why before you replace it", r.address, r.knownHostsPlace())
+	}
+	switch text := strings.ToLower(err.Error()); {
+	case strings.Contains(text, "too many authentication failures"):
+		return fmt.Errorf("the server hung up before it had taken one of %d keys for user %q; name the right one with --ssh-key-file", len(offered), r.user)
+	case !strings.Contains(text, "unable to authenticate"):
+		return err
+	case len(offered) > 1:
+		return fmt.Errorf("the server refused all %d keys of the agent and ~/.ssh for user %q; add one's public half as a deploy key", len(offered), r.user)
+	}
+	return fmt.Errorf("the server refused the key %s for user %q; add its public half as a deploy key", ssh.FingerprintSHA256(offered[0].PublicKey()), r.user)
 }
 
 // dialUntilDone returns a connection that closes with ctx, which interrupts whatever waits on it.
@@ -113,19 +126,27 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (r sshRemote) checkHostKeys(config *ssh.ClientConfig) error {
-	files := []string{r.knownHostsFile}
-	if r.knownHostsFile == "" {
-		files = inSSHFolder("known_hosts")
-		if system := "/etc/ssh/ssh_known_hosts"; exists(system) {
-			files = append(files, system)
-		}
+func (r sshRemote) knownHostsFiles() []string {
+	if r.knownHostsFile != "" {
+		return []string{r.knownHostsFile}
 	}
-	known, err := knownhosts.NewDB(files...)
+	files := inSSHFolder("known_hosts")
+	if system := "/etc/ssh/ssh_known_hosts"; exists(system) {
+		files = append(files, system)
+	}
+	return files
+}
+
+func (r sshRemote) knownHostsPlace() string {
+	return cmp.Or(strings.Join(r.knownHostsFiles(), " or "), "~/.ssh/known_hosts")
+}
+
+func (r sshRemote) checkHostKeys(config *ssh.ClientConfig) error {
+	known, err := knownhosts.NewDB(r.knownHostsFiles()...)
 	if err != nil {
 		return fmt.Errorf("reading the known hosts: %w", err)
 	}
-	where := cmp.Or(strings.Join(files, " or "), "~/.ssh/known_hosts")
+	where := r.knownHostsPlace()
 	// Without this the server picks a type of key, perhaps not the one on file.
 	config.HostKeyAlgorithms = known.HostKeyAlgorithms(r.address)
 	config.HostKeyCallback = func(host string, address net.Addr, key ssh.PublicKey) error {
@@ -159,7 +180,7 @@ func (r sshRemote) signers(ctx context.Context) ([]ssh.Signer, error) {
 		}
 	}
 	if len(signers) == 0 {
-		return nil, errors.New("no SSH key: give a key file, or load one into the agent at SSH_AUTH_SOCK")
+		return nil, errors.New("no SSH key: give one with --ssh-key-file, or load one into the agent at SSH_AUTH_SOCK")
 	}
 	return signers, nil
 }
