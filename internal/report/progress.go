@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -24,11 +25,8 @@ const (
 // Progress shows a pass as it goes. What has ended gets a line that stays. On a terminal, what is under way is redrawn in
 // place below those; elsewhere it gets a line when it starts. Its methods may be called from any goroutine.
 type Progress struct {
-	// Colour may be changed before the first call. It starts out true on a terminal.
-	Colour bool
-
-	w        io.Writer
-	terminal bool
+	w                io.Writer
+	terminal, colour bool
 	// size returns the columns and rows of the terminal.
 	size func() (int, int)
 
@@ -36,10 +34,10 @@ type Progress struct {
 	jobs         map[*planner.Op]*job
 	active       []*job
 	ended, total int
-	// lasting holds the lines that the next frame prints for good, and drawn counts those that it must erase first.
-	lasting      strings.Builder
-	drawn, frame int
-	timer        *time.Timer
+	// lasting holds the lines that the next frame prints for good.
+	lasting strings.Builder
+	frame   int
+	timer   *time.Timer
 }
 
 // job is the operations of one manifest or machine in one round.
@@ -53,7 +51,7 @@ type job struct {
 
 // NewProgress returns a Progress that writes to w. Close it when the pass has ended.
 func NewProgress(w io.Writer, terminal bool) *Progress {
-	return &Progress{Colour: terminal, w: w, terminal: terminal, size: func() (int, int) {
+	return &Progress{colour: terminal, w: w, terminal: terminal, size: func() (int, int) {
 		if file, ok := w.(interface{ Fd() uintptr }); ok {
 			if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
 				return columns, rows
@@ -99,7 +97,7 @@ func (p *Progress) Planned(plan *planner.Plan) {
 func (p *Progress) Observe(e executor.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	j, t := p.jobs[e.Op], &text{colour: p.Colour}
+	j, t := p.jobs[e.Op], &text{colour: p.colour}
 	if j == nil {
 		return
 	}
@@ -184,7 +182,12 @@ func (p *Progress) live() (lines []string) {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	p.frame++
 	for _, j := range p.active[:max(min(len(p.active), maxLive, rows-2), 0)] {
-		lines = append(lines, fmt.Sprintf("%c %s %s, %s", spinner[p.frame%len(spinner)], j.words.doing, Line(j.key), elapsed(j.began)))
+		before, key, after := fmt.Sprintf("%c %s ", spinner[p.frame%len(spinner)], j.words.doing), []rune(Line(j.key)), ", "+elapsed(j.began)
+		// Machines of one group differ only at the end of their names.
+		if room := max(columns-1-utf8.RuneCountInString(before+after), 2); len(key) > room {
+			key = append([]rune("…"), key[len(key)-room+1:]...)
+		}
+		lines = append(lines, before+string(key)+after)
 	}
 	const width = 20
 	filled := width * p.ended / max(p.total, 1)
@@ -195,16 +198,15 @@ func (p *Progress) live() (lines []string) {
 	return lines
 }
 
+// draw leaves the cursor above the live lines, where it stays even if a narrowed window wraps them anew.
 func (p *Progress) draw(live []string) {
 	var b strings.Builder
-	if p.drawn > 0 {
-		fmt.Fprintf(&b, "\r\x1b[%dA\x1b[J", p.drawn)
-	}
-	b.WriteString(p.lasting.String())
+	b.WriteString("\r\x1b[J" + p.lasting.String())
 	for _, line := range live {
 		b.WriteString(line + "\n")
 	}
-	p.lasting.Reset()
-	p.drawn = len(live)
+	if p.lasting.Reset(); len(live) > 0 {
+		fmt.Fprintf(&b, "\x1b[%dA", len(live))
+	}
 	_, _ = io.WriteString(p.w, b.String())
 }

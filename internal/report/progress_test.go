@@ -52,18 +52,20 @@ func TestPlainProgressHasALineWhenAMachineStartsAndEnds(t *testing.T) {
 	})
 }
 
-// screen holds the lines of a terminal that obeys the one sequence which Progress sends.
-type screen struct{ lines []string }
+// screen holds the lines of a terminal that obeys the two sequences which Progress sends.
+type screen struct {
+	lines  []string
+	cursor int
+}
 
 func (s *screen) Write(frame []byte) (int, error) {
-	text := string(frame)
-	if erase := regexp.MustCompile(`^\r\x1b\[(\d+)A\x1b\[J`).FindStringSubmatch(text); erase != nil {
-		n, _ := strconv.Atoi(erase[1])
-		s.lines, text = s.lines[:len(s.lines)-n], text[len(erase[0]):]
-	}
-	for line := range strings.Lines(text) {
+	parts := regexp.MustCompile(`(?s)^\r\x1b\[J(.*?)(?:\x1b\[(\d+)A)?$`).FindStringSubmatch(string(frame))
+	s.lines = s.lines[:s.cursor]
+	for line := range strings.Lines(parts[1]) {
 		s.lines = append(s.lines, strings.TrimSuffix(line, "\n"))
 	}
+	up, _ := strconv.Atoi(parts[2])
+	s.cursor = len(s.lines) - up
 	return len(frame), nil
 }
 
@@ -71,7 +73,7 @@ func TestLiveProgressFitsASmallWindowAndLeavesOnlyWhatEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &screen{}
 		p, plan := NewProgress(s, true), machines(1000)
-		p.Colour, p.size = false, func() (int, int) { return 24, 6 }
+		p.colour, p.size = false, func() (int, int) { return 24, 6 }
 		p.Planned(plan)
 		for _, op := range plan.Ops {
 			p.Observe(executor.Event{Op: op, Phase: executor.Started})
@@ -83,6 +85,8 @@ func TestLiveProgressFitsASmallWindowAndLeavesOnlyWhatEnded(t *testing.T) {
 		for _, line := range s.lines {
 			require.Less(t, utf8.RuneCountInString(line), 24)
 		}
+		require.Contains(t, s.lines[3], "…web-3, 1.0s")
+		s.lines = append(s.lines, "what a narrower window wrapped")
 		for _, op := range plan.Ops {
 			p.Observe(executor.Event{Op: op, Phase: executor.Done})
 		}
