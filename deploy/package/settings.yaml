@@ -32,6 +32,9 @@ known-hosts-file: known-hosts
 # Decrypts secrets that were encrypted with SOPS.
 #age-key-file: age-key
 
+# Plans and reports, and writes nothing to the cloud.
+#dry-run: true
+
 # What to do about changes made by hand: correct, report or ignore.
 #drift: correct
 

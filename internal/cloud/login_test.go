@@ -129,7 +129,10 @@ func TestAListingDoesNotSpanTwoProjects(t *testing.T) {
 
 func TestAFailedLoginSaysWhereAndWhatToDoButNeverTheSecret(t *testing.T) {
 	const secret = `pa"ss<w0rd>&é`
-	echo := func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(http.StatusBadRequest); _, _ = io.Copy(w, r.Body) }
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.Copy(w, r.Body)
+	}
 	for want, handler := range map[string]http.HandlerFunc{
 		"may repeat the secret":     echo,
 		"its message is left out":   answer(500, "<p>pa&quot;ss&lt;w0rd&gt;</p>"),

@@ -142,7 +142,10 @@ func TestAnUploadIsRepeatedWholeWhenTheTokenExpires(t *testing.T) {
 	const size = 4 << 20
 	var got atomic.Int64
 	f := newFake(t, inTurn(
-		func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); w.WriteHeader(http.StatusUnauthorized) },
+		func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(http.StatusUnauthorized)
+		},
 		func(w http.ResponseWriter, r *http.Request) {
 			n, _ := io.Copy(io.Discard, r.Body)
 			got.Store(n)

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/internal/source"
@@ -26,13 +27,16 @@ type Options struct {
 	Settings func() (*settings.Settings, error)
 	Log      io.Writer
 	Getenv   func(string) string
-	// DryRun plans and reports, and writes nothing to the cloud.
-	DryRun          bool
+	// Version and Commit are the program's.
 	Version, Commit string
 	// Tick is the unit of the delays in a pass; a simulated cloud needs only a short one.
 	Tick time.Duration
 	// Reported, if set, hears of the end of each pass, and must not block.
 	Reported func(status *report.Status, done []report.Step)
+
+	// Tests set these in place of the constants, and of the system's DNS.
+	longApply, previewTime time.Duration
+	resolver               compose.Resolver
 }
 
 // Daemon is one installation. It holds what outlives a reload of the settings.

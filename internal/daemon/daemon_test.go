@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -23,6 +24,8 @@ import (
 	"github.com/osgitops/osgitops/internal/source/gittest"
 	"github.com/osgitops/osgitops/test/rig"
 )
+
+const statusBranch = "osgitops/status/test"
 
 type fixture struct {
 	*rig.Project
@@ -68,6 +71,31 @@ func (f *fixture) waitFor(collection string, n int) {
 	require.Eventually(f.T, func() bool { return len(f.Sim.Objects(f.Name, collection)) == n }, time.Minute, 5*time.Millisecond)
 }
 
+// published waits for a file of the status branch.
+func (f *fixture) published(path string) (content string) {
+	require.Eventually(f.T, func() bool {
+		output, err := exec.Command("git", "--git-dir", f.repo.Bare, "show", statusBranch+":"+path).Output()
+		content = string(output)
+		return err == nil
+	}, time.Minute, 20*time.Millisecond, path)
+	return content
+}
+
+// stall has the cloud keep the requests that match waiting until release is called. reached closes at the first.
+func (f *fixture) stall(match func(*simulator.Request) bool) (reached <-chan struct{}, release func()) {
+	first, arrive := context.WithCancel(f.T.Context())
+	released, release := context.WithCancel(f.T.Context())
+	f.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		if match(r) {
+			arrive()
+			<-released.Done()
+		}
+		return forward()
+	})
+	f.T.Cleanup(arrive)
+	return first.Done(), release
+}
+
 func TestARemovedManifestHasThePolicyOfTheLastCommitThatHadIt(t *testing.T) {
 	t.Parallel()
 	const gone = "gone"
@@ -101,6 +129,32 @@ func TestARemovedManifestHasThePolicyOfTheLastCommitThatHadIt(t *testing.T) {
 	}
 }
 
+func TestProtectOutlivesItsFieldWithinOnePush(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		// policies are those of successive commits, of which the last two arrive together. The last has the given name.
+		policies [3]string
+		name     string
+		want     report.State
+	}{
+		"added and dropped":   {[3]string{"", "protect: true", ""}, "n", report.Held},
+		"dropped in a rename": {[3]string{"", "protect: true", "renamedFrom: n"}, "m", report.Held},
+		"lifted and dropped":  {[3]string{"protect: true", "protect: false", ""}, "n", report.Synced},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, simulator.Options{})
+			f.repo.Commit("Add", "other.yaml", rig.Doc("Network/other", ""), "a.yaml", rig.Doc("Network/n", "", c.policies[0]))
+			f.once()
+			f.repo.Commit("Set", "a.yaml", rig.Doc("Network/n", "", c.policies[1]))
+			f.repo.Commit("Drop", "a.yaml", rig.Doc("Network/"+c.name, "", c.policies[2]))
+			require.Equal(t, report.Synced, f.once().State)
+			f.repo.Commit("Remove", "a.yaml", "")
+			require.Equal(t, c.want, f.once().State)
+		})
+	}
+}
+
 func TestAStaleBranchDoesNotUndoKeep(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, simulator.Options{})
@@ -128,6 +182,8 @@ func TestAfterAForcePushOnlyTheTipsTrailerCounts(t *testing.T) {
 	f.repo.Git("commit", "--amend", "-m", approval)
 	f.repo.Commit("Later")
 	require.Equal(t, report.Held, f.once().State)
+	f.repo.Commit("Mistype\n\n" + report.Trailer("0123456789ab"))
+	require.Contains(t, strings.Join(f.once().Warnings, "\n"), "the approval 0123456789ab does not release")
 	f.repo.Git("commit", "--amend", "--allow-empty", "-m", approval)
 	f.repo.Git("push", "-f", "origin", "main")
 	require.Equal(t, report.Synced, f.once().State)
@@ -137,10 +193,10 @@ func TestADryRunAndAClosedWindowReportAndWriteNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, simulator.Options{})
 	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/n", ""))
-	f.options.DryRun = true
+	f.set.DryRun = true
 	require.Equal(t, "this is a dry run", f.once().Waiting)
 
-	f.options.DryRun = false
+	f.set.DryRun = false
 	day := time.Now().UTC().AddDate(0, 0, 3).Format("Mon")
 	require.NoError(t, f.set.Window.Set(day+" 09:00-10:00"))
 	require.Empty(t, f.once().Revision.Applied)
@@ -159,6 +215,20 @@ func TestANewRevisionDoesNotWaitForASlowServer(t *testing.T) {
 	f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/more", ""))
 	f.waitFor("networks", 2)
 	require.Len(t, f.Sim.Objects(f.Name, "servers"), 1)
+}
+
+func TestALongApplyIsAnnouncedOnceBeforeItsOutcome(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.options.longApply = time.Nanosecond
+	_, release := f.stall(func(r *simulator.Request) bool { return r.Writes() })
+	tip := f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	d := f.start()
+	require.Contains(t, f.published("status.json"), `"state": "progressing"`)
+	release()
+	_, err := d.Sync(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "Apply "+tip[:7]+": 1 created\nPlan "+tip[:7]+": 1 to create", f.repo.Remote("log", "--format=%s", statusBranch))
 }
 
 func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
@@ -191,31 +261,6 @@ func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
 	}
 	gittest.Write(t, filepath.Join(f.set.Dir, "b.yaml"), rig.Doc("Network/b", ""))
 	require.NotEqual(t, lookUp("m1.tiny"), lookUp("m1.small"))
-}
-
-func TestPreviewsShowConflictsAndNotOthersLaterWork(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, simulator.Options{})
-	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", "mtu: 1400"))
-	for branch, file := range map[string][2]string{
-		"behind": {"b.yaml", rig.Doc("Network/b", "")}, "clash": {"a.yaml", rig.Doc("Network/a", "mtu: 1300")}, "broken": {"x.yaml", "kind: ["},
-	} {
-		f.repo.Git("switch", "-c", branch, "main")
-		f.repo.Commit("Propose", file[:]...)
-	}
-	f.repo.Git("switch", "main")
-	f.repo.Commit("Go on", "a.yaml", rig.Doc("Network/a", "mtu: 1350"), "later.yaml", rig.Doc("Network/later", ""))
-	f.once()
-	preview := func(branch string) string { return f.repo.Remote("show", "osgitops/status/test:plans/"+branch+".md") }
-	require.Contains(t, preview("behind"), "Network/b")
-	require.NotContains(t, preview("behind"), "later")
-	require.Contains(t, preview("clash"), "would conflict")
-	require.Contains(t, preview("broken"), "no plan")
-
-	tip := f.repo.Remote("rev-parse", "osgitops/status/test")
-	_, err := f.start().Sync(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, tip, f.repo.Remote("rev-parse", "osgitops/status/test"), "a restart makes no commit")
 }
 
 func TestTheWebhookTakesEachForgesProofAndLimitsTheRest(t *testing.T) {

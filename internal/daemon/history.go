@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +10,7 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// policies are those of manifests that are gone.
+// policies are what commits that no pass has seen said of their manifests.
 type policies = map[resource.Key]resource.Policy
 
 // ancestry stands for a commit, and reports whether another is among its ancestors.
@@ -45,11 +46,11 @@ func (r *repository) former(ctx context.Context, tip, base string) (policies, er
 	for _, id := range append(history.Commits[1:], base) {
 		files, err := r.Open(id)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the policies of removed manifests: %w", err)
+			return nil, fmt.Errorf("cannot read the policies of earlier commits: %w", err)
 		}
 		gained, err := r.History(id, base)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the policies of removed manifests: %w", err)
+			return nil, fmt.Errorf("cannot read the policies of earlier commits: %w", err)
 		}
 		follows := func(other string) bool { return other == base || slices.Contains(gained.Commits, other) }
 		// A commit that is unsigned, or that branched off before base, may only make a policy safer.
@@ -87,4 +88,24 @@ func (r *repository) former(ctx context.Context, tip, base string) (policies, er
 		}
 	}
 	return found, nil
+}
+
+// inherit gives each resource whose manifest is silent on protect what the earlier commits said, as if each had had its own pass.
+func inherit(desired []*resource.Resource, former policies) []*resource.Resource {
+	if len(former) == 0 {
+		return desired
+	}
+	resources, renamedFrom := slices.Clone(desired), map[resource.Key]resource.Key{}
+	for _, r := range resources {
+		if len(r.Path) == 0 && !r.Former.IsZero() {
+			renamedFrom[r.Key] = r.Former
+		}
+	}
+	for i, r := range resources {
+		if protect := cmp.Or(former[r.Origin()].Protect, former[renamedFrom[r.Origin()]].Protect); protect != nil && r.Policy.Protect == nil {
+			heir := *r
+			heir.Policy.Protect, resources[i] = protect, &heir
+		}
+	}
+	return resources
 }

@@ -222,6 +222,9 @@ func (s *session) readQuotas(ctx context.Context) {
 	ratios := map[string]float64{}
 	for _, c := range s.Clouds {
 		quotas, _ := c.Quotas(ctx) // a cloud that will not say has no series
+		if ctx.Err() != nil {
+			return // a gap at each reload would start the alert's wait anew
+		}
 		for name, q := range quotas {
 			if q.Limit > 0 {
 				ratios[name] = max(ratios[name], float64(q.Used)/float64(q.Limit))

@@ -1,12 +1,20 @@
 package daemon
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/test/rig"
 )
 
 const metricsPreface = `# Metrics
@@ -46,4 +54,28 @@ func TestTheManualsPageOnMetricsIsCurrent(t *testing.T) {
 	have, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, page, string(have), "refresh it with: UPDATE=1 go test ./internal/daemon -run Manual")
+}
+
+func TestQuotasWithALimitHaveAGaugeWhichAnInterruptedReadingLeavesAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.set.Listen = "127.0.0.1:0"
+	f.Sim.SetQuota(f.Name, "network", 4)
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	d, err := New(f.options)
+	require.NoError(t, err)
+	defer d.Close()
+	require.NoError(t, d.Bind(t.Context()))
+	_, err = d.Once(t.Context())
+	require.NoError(t, err)
+
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, ctx := range []context.Context{t.Context(), interrupted} {
+		s, reply := d.session.Load(), httptest.NewRecorder()
+		s.quotasAt = time.Time{}
+		s.readQuotas(ctx)
+		d.publicHandler().ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		require.Equal(t, []string{`osgitops_quota_usage_ratio{resource="network"} 0.25`}, regexp.MustCompile(`(?m)^osgitops_quota.*`).FindAllString(reply.Body.String(), -1))
+	}
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -22,7 +23,7 @@ type carried struct {
 	// done holds the steps of passes that were cut short, and so not reported.
 	done []report.Step
 	wake time.Time
-	// announced is the last revision that was reported as under way, and logged the last status in the log.
+	// announced is the last revision that the status branch showed as under way, and logged the last status in the log.
 	announced string
 	logged    *report.Status
 	// former holds the policies that Git's history gave between two commits.
@@ -39,10 +40,13 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 	in := s.circumstances(target, memory)
 	var result *reconcile.Result
 	if target.good != nil {
-		request, standstill := s.request(ctx, target.good, memory, &in)
+		request, standstill := s.request(target.good, memory, &in)
 		request.Guards.Retry = t.retry
-		var err error
-		if result, err = s.enforceOnce(ctx, t, request, in); ctx.Err() != nil {
+		err := s.addHistory(ctx, &request, target.good.id, memory.Recorded)
+		if err == nil {
+			result, err = s.enforceOnce(ctx, t, request, in)
+		}
+		if ctx.Err() != nil {
 			return nil
 		}
 		if in.Errors = append(in.Errors, err); result != nil {
@@ -50,6 +54,7 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 			if len(in.Plan.Steps) > 0 {
 				in.Waiting = standstill
 			}
+			in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, in.Plan)...)
 			s.view.Store(&view{target: target, snapshot: result.Snapshot, store: s.store.Copy(), former: s.carried.former})
 		}
 		if err == nil && len(in.Plan.Errors) == 0 {
@@ -90,8 +95,8 @@ func (s *session) circumstances(t *target, m remembered) report.Input {
 }
 
 // request returns what to ask of the pass and, if it may not write for another reason than a pause, why.
-func (s *session) request(ctx context.Context, good *revision, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
-	if opens := s.Window.Opens(time.Now()); s.options.DryRun {
+func (s *session) request(good *revision, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
+	if opens := s.Window.Opens(time.Now()); s.DryRun {
 		standstill = "this is a dry run"
 	} else if !opens.IsZero() {
 		standstill = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
@@ -102,17 +107,29 @@ func (s *session) request(ctx context.Context, good *revision, m remembered, in 
 	}
 	codes, ignored := s.repository.codes(good.id, m)
 	r.Guards.Codes, in.Warnings = slices.Concat(codes, m.Codes), append(in.Warnings, ignored...)
-	r.History = func() (policies, error) {
-		if span := [2]string{good.id, m.Recorded}; s.carried.formerSpan != span {
-			former, err := s.repository.former(ctx, good.id, m.Recorded)
-			if err != nil {
-				return nil, err
-			}
-			s.carried.former, s.carried.formerSpan = former, span
-		}
-		return s.carried.former, nil
-	}
 	return r, standstill
+}
+
+// addHistory gives a request the policies of the commits between the last that the records know and the tip.
+func (s *session) addHistory(ctx context.Context, r *reconcile.Request, tip, recorded string) error {
+	if span := [2]string{tip, recorded}; s.repository != nil && s.carried.formerSpan != span {
+		former, err := s.repository.former(ctx, tip, recorded)
+		if err != nil {
+			return err
+		}
+		s.carried.former, s.carried.formerSpan = former, span
+	}
+	former := s.carried.former
+	r.Desired, r.History = inherit(r.Desired, former), func() (policies, error) { return former, nil }
+	return nil
+}
+
+// unmatched tells whoever gave the newest approval why steps are held all the same.
+func unmatched(codes []string, plan *planner.Plan) []string {
+	if len(codes) == 0 || plan.Approval == "" {
+		return nil
+	}
+	return []string{"the approval " + codes[0] + " does not release the steps that are held now; their code is " + plan.Approval}
 }
 
 // enforceOnce runs the reconciler, and shows a new revision as under way meanwhile.
@@ -121,7 +138,7 @@ func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Req
 	if r.Executor.Observe = s.observe; t.impatient {
 		r.Executor.Patience = min(max(s.Interval, minPatience), maxPatience)
 	}
-	withdraw := func() {}
+	withdraw := func() (late bool) { return false }
 	request.Planned = func(plan *planner.Plan) {
 		if in.Plan != nil || len(plan.Steps) == 0 || in.Revision.Attempted == in.Revision.Applied {
 			return
@@ -129,12 +146,15 @@ func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Req
 		in.Plan = plan
 		status := report.Summarize(in)
 		if s.board.announce(status); t.impatient && s.carried.announced != in.Revision.Attempted {
-			s.carried.announced, withdraw = in.Revision.Attempted, s.publisher.addLater(status, longApply)
+			withdraw = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply))
 			notifyStatus(status)
 		}
 	}
 	result, err := r.Pass(ctx, request)
-	if withdraw(); result != nil {
+	if late := withdraw(); late {
+		s.carried.announced = in.Revision.Attempted
+	}
+	if result != nil {
 		done := report.Done(result.First, result.Done)
 		s.carried.done = append(s.carried.done, done...)
 		s.metrics.corrected(done)

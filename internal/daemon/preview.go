@@ -1,10 +1,12 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/reconcile"
@@ -19,6 +21,8 @@ const (
 	previewTime = 20 * time.Second
 	// maxPreviewGrowth bounds the resources that a branch may have beyond those of the watched one.
 	maxPreviewGrowth = 5000
+	// maxPreviewWarnings bounds those that are kept for each branch.
+	maxPreviewWarnings = 50
 )
 
 // view is the cloud and the state as one pass left them. Previews use it, because the next pass may be changing both.
@@ -34,12 +38,17 @@ type candidate struct {
 	report.Preview
 	into    *revision
 	desired *reconcile.Desired
+	// verdict is the preview of a branch that has no plan, kept in place of its errors, of which there may be very many.
+	verdict []byte
 	// moot says that merging it would change nothing, or cannot be meant.
 	moot bool
 }
 
 // preview works out what merging each other branch would do, and hands that to the publisher.
 func (s *session) preview(ctx context.Context) {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	s.abandonPreviews.Store(&abandon)
 	v := s.view.Load()
 	if !s.Previews || s.Reports() == "" || v == nil || v.target.tip == nil || v.target.tip != s.target.Load().tip {
 		return // the pass for the new revision calls again
@@ -49,11 +58,15 @@ func (s *session) preview(ctx context.Context) {
 		s.log.Debug("the previews stay as they are", "error", err)
 		return
 	}
-	if omitted > 0 {
-		s.log.Debug("some branches get no preview", "branches", omitted)
+	if omitted > s.omitted {
+		s.log.Warn("only the newest branches get a preview; delete those that are done with", "without", omitted)
 	}
+	s.omitted = omitted
 	files, candidates := map[string][]byte{}, map[string]*candidate{}
 	for _, branch := range branches {
+		if ctx.Err() != nil {
+			return
+		}
 		c := s.previewed[branch.Name]
 		if c == nil || c.Commit != branch.ID || c.into != v.target.tip {
 			c = s.read(ctx, v, branch)
@@ -61,9 +74,10 @@ func (s *session) preview(ctx context.Context) {
 		if branch.Err == nil {
 			candidates[branch.Name] = c
 		}
-		if !c.moot {
-			path, content := report.PreviewFile(branch.Name, s.plan(ctx, v, c))
-			files[path] = content
+		if c.desired != nil {
+			files[report.PreviewPath(branch.Name)] = s.plan(ctx, v, c).Markdown()
+		} else if !c.moot {
+			files[report.PreviewPath(branch.Name)] = c.verdict
 		}
 	}
 	if ctx.Err() == nil {
@@ -73,8 +87,8 @@ func (s *session) preview(ctx context.Context) {
 }
 
 func (s *session) read(ctx context.Context, v *view, branch source.Branch) *candidate {
-	c := &candidate{Preview: report.Preview{Commit: branch.ID, Into: *s.repository.branch.Load()}, into: v.target.tip}
-	c.Errors = bounded(ctx, func(ctx context.Context) error {
+	c := &candidate{Preview: report.Preview{Branch: branch.Name, Commit: branch.ID, Into: *s.repository.branch.Load()}, into: v.target.tip}
+	c.Errors = s.bounded(ctx, func(ctx context.Context) error {
 		if branch.Err != nil {
 			return branch.Err
 		}
@@ -83,7 +97,7 @@ func (s *session) read(ctx context.Context, v *view, branch source.Branch) *cand
 			c.Conflicts, c.moot = merge.Conflicts, err == nil && merge.Outcome != source.Conflicting
 			return err
 		}
-		desired, err := s.LoadUntrusted(ctx, merge.Revision.FS, s.repository.folder(), v.target.good.desired)
+		desired, err := s.LoadUntrusted(ctx, merge.Revision.FS, s.repository.folder(), v.target.good.desired, v.target.good.size)
 		if err != nil {
 			return err
 		}
@@ -91,17 +105,20 @@ func (s *session) read(ctx context.Context, v *view, branch source.Branch) *cand
 			return fmt.Errorf("it adds more than %d resources, which is too many for a preview; run osgitops plan", maxPreviewGrowth)
 		}
 		c.desired, c.Warnings = &reconcile.Desired{Resources: desired.Resources}, warnings(desired)
+		if len(c.Warnings) > maxPreviewWarnings {
+			c.Warnings = slices.Concat(c.Warnings[:maxPreviewWarnings], []string{"there are more; osgitops validate lists them all"})
+		}
 		return nil
 	})
+	if c.desired == nil {
+		c.verdict, c.Errors, c.Conflicts = c.Markdown(), nil, nil
+	}
 	return c
 }
 
 func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Preview {
 	p := c.Preview
-	if c.desired == nil {
-		return p
-	}
-	request := reconcile.Request{Desired: c.desired.Resources, Guards: s.Guards(), History: func() (policies, error) {
+	request := reconcile.Request{Desired: inherit(c.desired.Resources, v.former), Guards: s.Guards(), History: func() (policies, error) {
 		former := policies{}
 		maps.Copy(former, v.former)
 		for _, m := range v.target.good.desired.Manifests {
@@ -109,9 +126,11 @@ func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Previe
 		}
 		return former, nil
 	}}
-	p.Errors = bounded(ctx, func(ctx context.Context) (err error) {
-		if p.Plan, err = s.Reconciler(v.store).Preview(ctx, v.snapshot, request); err != nil {
-			p.Plan = nil
+	p.Errors = s.bounded(ctx, func(ctx context.Context) (err error) {
+		var unresolved []string
+		if p.Plan, unresolved, err = s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired); len(unresolved) > 0 {
+			p.Warnings = append(slices.Clip(p.Warnings), "a preview resolves no new host name, such as "+unresolved[0]+
+				", so what needs one is shown as waiting; osgitops plan shows the whole")
 		}
 		return err
 	})
@@ -119,8 +138,8 @@ func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Previe
 }
 
 // bounded keeps what a branch can do to the daemon within an error: anyone who can push may have written it.
-func bounded(ctx context.Context, work func(context.Context) error) (errs []error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, previewTime, errors.New("the preview took too long; run osgitops plan"))
+func (s *session) bounded(ctx context.Context, work func(context.Context) error) (errs []error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(s.options.previewTime, previewTime), errors.New("the preview took too long; run osgitops plan"))
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -16,8 +16,7 @@ const (
 	// maxWaiting bounds the reports that wait while pushes fail.
 	maxWaiting = 32
 	// farewell is how long the last reports may delay a stop or a reload.
-	farewell      = 3 * time.Second
-	previewFolder = "plans/"
+	farewell = 3 * time.Second
 )
 
 // entry is the outcome of a pass, on its way to the status branch.
@@ -63,12 +62,14 @@ func (p *publisher) add(e entry) {
 }
 
 // addLater adds a status after a delay, unless it has been withdrawn by then.
-func (p *publisher) addLater(status *report.Status, delay time.Duration) (withdraw func()) {
+func (p *publisher) addLater(status *report.Status, delay time.Duration) (withdraw func() (late bool)) {
 	var once sync.Once
 	timer := time.AfterFunc(delay, func() { once.Do(func() { p.add(entry{status: status}) }) })
-	return func() {
+	return func() bool {
 		timer.Stop()
-		once.Do(func() {}) // waits for an add that has begun, which must not follow the outcome
+		late := true
+		once.Do(func() { late = false }) // waits for an add that has begun, which must not follow the outcome
+		return late
 	}
 }
 
@@ -164,7 +165,7 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 		if json.Unmarshal(found["status.json"], &p.published) != nil {
 			p.published = nil
 		}
-		maps.DeleteFunc(found, func(path string, _ []byte) bool { return !strings.HasPrefix(path, previewFolder) })
+		maps.DeleteFunc(found, func(path string, _ []byte) bool { return !strings.HasPrefix(path, report.PreviewFolder) })
 		p.inherited = found
 	}
 	own := p.files

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"sync/atomic"
@@ -70,7 +71,9 @@ func (r *repository) open(ctx context.Context, id string) *revision {
 	commit, err := r.Open(id)
 	opened := &revision{id: id, subject: commit.Subject}
 	if opened.refusal = cmp.Or(err, r.verify(id)); opened.refusal == nil {
-		opened.desired, opened.refusal = r.host.Load(ctx, commit.FS, r.folder())
+		files := source.NewMeter(commit.FS, math.MaxInt64)
+		opened.desired, opened.refusal = r.host.Load(ctx, files, r.folder())
+		opened.size = files.Opened()
 	}
 	return opened
 }

@@ -27,9 +27,12 @@ type session struct {
 
 	target atomic.Pointer[target]
 	view   atomic.Pointer[view]
+	// abandonPreviews ends those under way, once there have been any.
+	abandonPreviews atomic.Pointer[context.CancelFunc]
 	// These belong to the loop that uses them.
 	carried   carried
 	previewed map[string]*candidate
+	omitted   int
 	quotasAt  time.Time
 	// refused is why the last reload changed nothing. It is set only while no loop runs.
 	refused error
@@ -40,7 +43,7 @@ type session struct {
 func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
 	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal()}
 	s.Host, err = host.Connect(set, host.Options{
-		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick,
+		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver,
 		Observe: func(service cloud.Service, method string, code int, took time.Duration) {
 			d.pulse.beat()
 			d.metrics.cloudRequest(service, method, code, took)

@@ -18,16 +18,11 @@ func notifyStopping()  { notify(systemd.SdNotifyStopping) }
 func notifyReloading() { notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec()) }
 
 func notifyStatus(status *report.Status) {
-	line := string(status.State)
-	if status.Revision.Attempted != "" {
-		line += " at " + report.Short(status.Revision.Attempted)
-	}
+	detail := status.Census()
 	if len(status.Errors) > 0 {
-		line += ": " + status.Errors[0]
-	} else {
-		line += ": " + status.Census()
+		detail = status.Errors[0]
 	}
-	notify("STATUS=" + report.Line(line))
+	notify("STATUS=" + report.Line(status.Headline()+": "+detail))
 }
 
 // pulse tells a pass that is stuck from one that is only slow.

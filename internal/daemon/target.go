@@ -11,6 +11,8 @@ type revision struct {
 	id, subject string
 	desired     *reconcile.Desired
 	refusal     error
+	// size is that of the files that were read for it, if it is a commit.
+	size int64
 }
 
 // origin is where revisions come from.
@@ -61,6 +63,10 @@ func (s *session) look(ctx context.Context, afresh bool) bool {
 		}
 	}
 	s.target.Store(&now)
+	// They are out of date, and the pass should not have to share the processor or the cloud's connections with them.
+	if abandon := s.abandonPreviews.Load(); abandon != nil && now.tip != was.tip {
+		(*abandon)()
+	}
 	// A look that fails is reported by the next pass that is due, so that one lost packet makes no commit.
 	return now.tip != was.tip || err == nil && was.unreachable != nil && s.board.failing()
 }

@@ -3,8 +3,10 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
+	"net"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -26,6 +28,8 @@ type Options struct {
 	Version string
 	// Tick is the unit of every delay; a simulated cloud needs only a short one.
 	Tick time.Duration
+	// Resolver gives the addresses of host names in manifests. Nil is the system's.
+	Resolver compose.Resolver
 	// Observe hears of every request to a cloud.
 	Observe func(service cloud.Service, method string, code int, took time.Duration)
 }
@@ -37,15 +41,16 @@ type Host struct {
 	// Clients are those behind the observer's clouds. The default cloud has the empty name.
 	Clients map[string]*cloud.Client
 
-	tick  time.Duration
-	names compose.Clouds
+	tick     time.Duration
+	resolver compose.Resolver
+	names    compose.Clouds
 }
 
 // Connect reads the credentials of every cloud that the settings name.
 func Connect(s *settings.Settings, o Options) (*Host, error) {
 	h := &Host{
 		Settings: s, Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
-		Clients: map[string]*cloud.Client{}, tick: o.Tick,
+		Clients: map[string]*cloud.Client{}, tick: o.Tick, resolver: cmp.Or[compose.Resolver](o.Resolver, net.DefaultResolver),
 	}
 	for i, entry := range append([]string{s.Cloud}, s.ExtraClouds...) {
 		if i > 0 && entry == h.names.Default {
@@ -68,7 +73,9 @@ func Connect(s *settings.Settings, o Options) (*Host, error) {
 
 // Reconciler returns one that keeps its records in store.
 func (h *Host) Reconciler(store *statestore.Store) *reconcile.Reconciler {
-	return &reconcile.Reconciler{Observer: h.Observer, Owner: h.Owner, Store: store, Executor: executor.Options{Concurrency: h.MaxConcurrency, Tick: h.tick}}
+	return &reconcile.Reconciler{
+		Observer: h.Observer, Owner: h.Owner, Store: store, Resolver: h.resolver, Executor: executor.Options{Concurrency: h.MaxConcurrency, Tick: h.tick},
+	}
 }
 
 // Guards returns the host's limits on a plan.
@@ -79,21 +86,6 @@ func (h *Host) Guards() planner.Guards {
 // Load reads the manifests under dir, and decrypts their secrets.
 func (h *Host) Load(ctx context.Context, fsys fs.FS, dir string) (*reconcile.Desired, error) {
 	return reconcile.Load(ctx, fsys, dir, manifest.Options{Kinds: h.Kinds, AgeKeyFile: h.AgeKeyFile}, h.names)
-}
-
-// LoadUntrusted is Load with no key. Secrets that are encrypted as in trusted count as unchanged.
-func (h *Host) LoadUntrusted(ctx context.Context, fsys fs.FS, dir string, trusted *reconcile.Desired) (*reconcile.Desired, error) {
-	known := map[string]string{}
-	for _, m := range trusted.Manifests {
-		if secret, ok := m.Spec.(*compose.Secret); ok {
-			for _, p := range secret.Values {
-				known[p.Source] = p.Digest
-			}
-		} else if m.Spec != nil {
-			resource.EachPayload(m.Spec, func(p *resource.Payload, _ resource.Place) { known[p.Source] = p.Digest })
-		}
-	}
-	return reconcile.Load(ctx, fsys, dir, manifest.Options{Kinds: h.Kinds, Keyless: true, Known: known}, h.names)
 }
 
 // Key returns a manifest's key as its resources have it.

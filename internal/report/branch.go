@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
-
-	"github.com/osgitops/osgitops/internal/planner"
 )
 
 // BranchFiles returns the files of the status branch, but for the previews. Two passes that find the same give the same bytes.
@@ -59,57 +57,4 @@ func mapped[T any](items []T, change func(T) T) []T {
 		items[i] = change(item)
 	}
 	return items
-}
-
-// Preview is what merging a branch would do. It has a plan, conflicts or errors.
-type Preview struct {
-	// Commit is the branch's tip, and Into the name of the watched branch.
-	Commit, Into string
-	Plan         *planner.Plan
-	// Conflicts are the paths that both sides changed.
-	Conflicts []string
-	Errors    []error
-	Warnings  []string
-}
-
-// maxPreviewPath keeps a path within what a checkout can hold.
-const maxPreviewPath = 500
-
-// PreviewFile returns a preview and its path under plans/. No two branches get the same path, nor one a folder of another's.
-func PreviewFile(branch string, p Preview) (path string, content []byte) {
-	names := mapped(strings.Split(branch, "/"), fileName)
-	for i, name := range names[:len(names)-1] {
-		if stem, like := strings.CutSuffix(name, ".md"); like {
-			names[i] = stem + "%2Emd"
-		}
-	}
-	if path = strings.Join(names, "/"); len(path) > maxPreviewPath || len(names) > 16 {
-		path = fileName(branch)
-	}
-
-	d := &document{}
-	if p.Into == "" {
-		d.block("# Merging %s", markdown(branch))
-	} else {
-		d.block("# Merging %s into %s", markdown(branch), markdown(p.Into))
-	}
-	if p.Commit != "" {
-		d.block("For commit %s. Nothing has been changed.", markdown(Short(p.Commit)))
-	}
-	if len(p.Conflicts) > 0 {
-		d.block("**It would conflict.** Merge or rebase it to get a plan. Both sides changed:")
-		d.list(p.Conflicts)
-	}
-	if errs := distinct(messages(p.Errors)); len(errs) > 0 {
-		d.block("**There is no plan.** Mend this first:")
-		d.list(mapped(errs, steady))
-	}
-	if p.Plan != nil {
-		d.block("%s", strings.TrimSpace(steady(PlanMarkdown(p.Plan))))
-	}
-	if len(p.Warnings) > 0 {
-		d.block("## Warnings")
-		d.list(p.Warnings)
-	}
-	return "plans/" + path + ".md", d.bytes()
 }

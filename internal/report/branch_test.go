@@ -112,10 +112,21 @@ func TestAPassThatCouldNotBeginIsAFailureWithEmptyLists(t *testing.T) {
 }
 
 func TestAPreviewSaysWhyItHasNoPlan(t *testing.T) {
-	_, content := report.PreviewFile("topic", report.Preview{Into: "main", Conflicts: []string{"web.yaml"}})
+	content := report.Preview{Branch: "topic", Into: "main", Conflicts: []string{"web.yaml"}}.Markdown()
 	require.Regexp(t, `(?s)^# Merging topic into main\n.*would conflict.*\n- web.yaml\n$`, string(content))
-	_, content = report.PreviewFile("topic", report.Preview{Errors: []error{resource.Problems{{Position: resource.Position{File: "web.yaml", Line: 3}, Message: "bad"}}}})
+	content = report.Preview{Errors: []error{resource.Problems{{Position: resource.Position{File: "web.yaml", Line: 3}, Message: "bad"}}}}.Markdown()
 	require.Contains(t, string(content), "\n- web.yaml:3: bad\n")
+}
+
+func TestAHugePreviewKeepsItsDangerousEndAndItsCode(t *testing.T) {
+	long := strings.Repeat("x", 1<<20)
+	plan := &planner.Plan{Approval: "0123456789ab", Held: []*planner.Step{{Action: planner.Replace, Key: resource.Key{Kind: "Server", Name: "db"}, Held: "data"}}}
+	for i := range 300 {
+		plan.Steps = append(plan.Steps, &planner.Step{Action: planner.Create, Key: resource.Key{Kind: "Network", Name: fmt.Sprint("n", i)}, Summary: long[:5000]})
+	}
+	content := string(report.Preview{Plan: plan, Warnings: []string{long}}.Markdown())
+	require.Less(t, len(content), 300<<10)
+	require.Regexp(t, `(?s)300 to create, 1 to replace.*did not fit here.*± Server/db.*Osgitops-Approve: 0123456789ab`, content)
 }
 
 // clusterStatus is that of the example cluster, beside a machine that has a label and a floating IP.

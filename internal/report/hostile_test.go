@@ -54,9 +54,9 @@ func hostileStatus() *report.Status {
 
 func hostileOutputs() map[string]string {
 	plan, status := hostilePlan(), hostileStatus()
-	_, preview := report.PreviewFile(hostile, report.Preview{
-		Into: hostile, Plan: plan, Conflicts: []string{hostile, "- a", "1. b", "    c"}, Errors: plan.Errors, Warnings: []string{hostile},
-	})
+	preview := report.Preview{
+		Branch: hostile, Into: hostile, Plan: plan, Conflicts: []string{hostile, "- a", "1. b", "    c"}, Errors: plan.Errors, Warnings: []string{hostile},
+	}.Markdown()
 	outputs := map[string]string{
 		"plan": report.PlanText(plan, false), "plan.json": string(report.PlanJSON(plan)), "plan.md": report.PlanMarkdown(plan), "preview.md": string(preview),
 		"status": status.Text(false), "outcome": status.Outcome(false), "commit": report.CommitMessage(nil, status, report.Done(plan, plan.Steps)),
@@ -126,14 +126,13 @@ func TestJSONAndYAMLKeepTheTextAsItIs(t *testing.T) {
 }
 
 func TestEveryBranchGetsItsOwnSafePath(t *testing.T) {
-	pathOf := func(branch string) string { path, _ := report.PreviewFile(branch, report.Preview{}); return path }
-	require.Equal(t, "plans/feature/new-image_2.0.md", pathOf("feature/new-image_2.0"))
+	require.Equal(t, "plans/feature/new-image_2.0.md", report.PreviewPath("feature/new-image_2.0"))
 	pieces := rapid.SampledFrom([]string{"a", "/", "/", ".", "..", ".md", ".git", "%", "%2E", "%2F", "\\", "é", "\x00", strings.Repeat("x", 190)})
 	branches := rapid.Map(rapid.SliceOfN(pieces, 0, 6), func(p []string) string { return strings.Join(p, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		owners := map[string]string{}
 		for _, branch := range append(rapid.SliceOfN(branches, 30, 30).Draw(t, "branches"), "a", "a.md/a", hostile) {
-			path := pathOf(branch)
+			path := report.PreviewPath(branch)
 			require.Regexp(t, `^plans(/[\w%+-][\w%+.-]{0,250})+\.md$`, path)
 			require.NotContains(t, path, ".md/", "a folder must not have a file's name")
 			if other, taken := owners[path]; taken {

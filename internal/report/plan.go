@@ -80,8 +80,21 @@ func PlanJSON(plan *planner.Plan) []byte { return encodeJSON(viewOf(plan)) }
 const maxTotals = 100
 
 // PlanText is a plan for a terminal.
-func PlanText(plan *planner.Plan, colour bool) string {
-	v, t := viewOf(plan), &text{colour: colour}
+func PlanText(plan *planner.Plan, colour bool) string { return viewOf(plan).text(colour) }
+
+// DestroyText is PlanText for `destroy`. The planner's reasons speak of Git, which has no part in that, so it says what goes instead.
+func DestroyText(plan *planner.Plan, colour bool) string {
+	v := viewOf(plan)
+	for i, s := range v.Steps {
+		if v.Steps[i].Reason = s.Summary; s.Action == planner.Release {
+			v.Steps[i].Reason = "it stays, and stops being owned"
+		}
+	}
+	return v.text(colour)
+}
+
+func (v planView) text(colour bool) string {
+	t := &text{colour: colour}
 	t.planBody(v)
 	t.paragraph()
 	between := " "
@@ -97,10 +110,14 @@ func PlanText(plan *planner.Plan, colour bool) string {
 
 // PlanMarkdown is a plan for a review.
 func PlanMarkdown(plan *planner.Plan) string {
-	v, t := viewOf(plan), &text{}
+	return viewOf(plan).markdown(func(body string) string { return body })
+}
+
+func (v planView) markdown(shorten func(body string) string) string {
+	t := &text{}
 	out := "**" + v.totals() + "**\n"
 	if t.planBody(v); t.Len() > 0 {
-		out += "\n" + fenced("diff", t.lines())
+		out += "\n" + fenced("diff", shorten(t.lines()))
 	}
 	if v.Approval != "" {
 		out += "\n" + v.invitation() + "\n\n" + fenced("", Trailer(v.Approval)+"\n")

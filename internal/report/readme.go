@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// maxRows bounds each list in a document, so that a forge still renders it. status.json has everything.
-const maxRows = 100
+// maxRows bounds each list in a document, and maxLine each entry, so that a forge still renders it. status.json has everything.
+const maxRows, maxLine = 100, 2000
 
 // document is Markdown, block by block.
 type document struct{ strings.Builder }
@@ -25,7 +25,7 @@ func (d *document) more(n int) {
 
 // list escapes its items.
 func (d *document) list(items []string) {
-	d.block("- %s", strings.Join(mapped(items[:min(len(items), maxRows)], markdown), "\n- "))
+	d.block("- %s", strings.Join(mapped(items[:min(len(items), maxRows)], func(item string) string { return markdown(clip(item, maxLine)) }), "\n- "))
 	d.more(len(items))
 }
 

@@ -194,5 +194,10 @@ func (s *Status) Drifting() (found []Resource) {
 	return found
 }
 
+// Same reports whether two statuses say the same, apart from what differs between two tries that fail alike. other may be nil.
+func (s *Status) Same(other *Status) bool {
+	return s == other || other != nil && slices.Equal(s.steady().JSON(), other.steady().JSON())
+}
+
 // JSON is the status for programs.
 func (s *Status) JSON() []byte { return encodeJSON(s) }

@@ -63,6 +63,14 @@ func (t *text) held(s *Status) {
 	}
 }
 
+// Headline is the state with the revision, as in "held at 1a2b3c4". It is not escaped.
+func (s *Status) Headline() string {
+	if s.Revision.Attempted == "" {
+		return string(s.State)
+	}
+	return string(s.State) + " at " + Short(s.Revision.Attempted)
+}
+
 // Census counts the resources by state, as in "9 ready, 1 held".
 func (s *Status) Census() string {
 	counts := map[planner.State]int{}

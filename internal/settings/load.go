@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // Where a package's instances keep their files.
@@ -74,6 +77,27 @@ type entry struct{ text, where, folder string }
 // Variable is the name of a setting in the environment.
 func Variable(name string) string {
 	return "OSGITOPS_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+// Misspelt returns a warning for each variable of environ that nearly names a setting, since a guard may be off for that.
+// It is no error, and other OSGITOPS_ variables pass, because scripts have their own.
+func Misspelt(environ []string) (warnings []string) {
+	const shortest = 4 // anything is near to a shorter name
+	var known []string
+	for _, row := range Defaults().table() {
+		known = append(known, row.name)
+	}
+	for _, entry := range environ {
+		variable, _, _ := strings.Cut(entry, "=")
+		name, ours := strings.CutPrefix(variable, Variable(""))
+		if !ours || len(name) < shortest {
+			continue
+		}
+		if meant := resource.Closest(strings.ReplaceAll(name, "_", "-"), slices.Values(known)); meant != "" && Variable(meant) != variable {
+			warnings = append(warnings, fmt.Sprintf("%s is not a setting, and is ignored; did you mean %s?", variable, Variable(meant)))
+		}
+	}
+	return warnings
 }
 
 // Load reads the settings as they are now.

@@ -23,6 +23,8 @@ window: Mon-Thu 09:00-16:00 Europe/Berlin
 ´´´
 
 - The file is strict: an unknown or repeated key, or one with no value, is an error. Values keep their spelling, so ´branch: 1.10´ is ´1.10´.
+- A variable that nearly names a setting, such as ´OSGITOPS_DRFIT´, gets a warning.
+- With ´dry-run´ set, ´apply´ and ´destroy´ refuse to run.
 - Secrets are given as files, never as values.
 - A relative path to a key, a token, a certificate or ´clouds.yaml´ is looked for in ´$CREDENTIALS_DIRECTORY´ (systemd's
   ´LoadCredential=´) first; without that, ´--instance NAME´ looks for them, and for ´clouds.yaml´ itself, in ´/etc/osgitops/NAME/´.

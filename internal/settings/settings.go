@@ -29,7 +29,7 @@ type Settings struct {
 
 	Interval, GitInterval, StuckAfter time.Duration
 	Window                            Window
-	Previews                          bool
+	DryRun, Previews                  bool
 	Listen, WebhookSecretFile         string
 	LogLevel, LogFormat               string
 }
@@ -121,6 +121,7 @@ func (s *Settings) table() []setting {
 		{name: "git-interval", group: Daemon, value: duration{&s.GitInterval}, initial: "15s", usage: "the `DURATION` between looks at the remote's refs"},
 		{name: "window", group: Daemon, value: &s.Window, initial: always,
 			usage: "the `TIMES` at which changes may be made, such as \"Mon-Fri 09:00-17:00 Europe/Berlin\""},
+		{name: "dry-run", group: Daemon, value: toggle{&s.DryRun}, initial: "false", usage: "plan and report, and write nothing to the cloud"},
 		{name: "previews", group: Daemon, value: toggle{&s.Previews}, initial: "true", usage: "publish what merging each other branch would do"},
 		{name: "listen", group: Daemon, value: checked{text{&s.Listen}, checkListen}, initial: "127.0.0.1:9797",
 			usage: "the `ADDRESS` of the status page, /metrics, /healthz, /readyz and /webhook, or none"},

@@ -156,3 +156,10 @@ func TestOutsideTheUnitAnInstancesSecretsAreFoundInItsFolder(t *testing.T) {
 		require.Equal(t, want, []string{s.SSHKeyFile, s.CloudsFile})
 	}
 }
+
+func TestOnlyVariablesThatNearlyNameASettingGetAWarning(t *testing.T) {
+	require.Equal(t, []string{
+		"OSGITOPS_ALLOWED_SIGNER is not a setting, and is ignored; did you mean OSGITOPS_ALLOWED_SIGNERS?",
+		"OSGITOPS_dry_run is not a setting, and is ignored; did you mean OSGITOPS_DRY_RUN?",
+	}, Misspelt([]string{"OSGITOPS_ALLOWED_SIGNER=x", "OSGITOPS_dry_run=1", "OSGITOPS_GIT_INTERVAL=1s", "OSGITOPS_BIN=x", "OSGITOPS_VERSION=1", "DRFIT=x"}))
+}

@@ -13,13 +13,11 @@ const maxHistory = 1000
 
 // History is what a branch gained between two commits.
 type History struct {
-	// Commits are IDs for Git.Open, newest first: each comes before its parents.
+	// Commits are IDs for Git.Open, newest first: each comes before its parents. There are at most maxHistory.
 	Commits []string
 	// Continuous is false if the earlier commit is empty, unknown or no
 	// ancestor of the tip, as after a force-push. Commits is then the tip alone.
 	Continuous bool
-	// Truncated says that only the newest 1,000 commits are listed.
-	Truncated bool
 }
 
 // History returns the commits that tip has, through any parent, and since has not.
@@ -60,7 +58,7 @@ func (h history) since(since plumbing.Hash) History {
 			}
 		}
 	}
-	return History{Commits: commits, Continuous: true, Truncated: len(commits) < len(gained)}
+	return History{Commits: commits, Continuous: true}
 }
 
 // Approvals are the codes that commits give in Osgitops-Approve trailers.

@@ -1,0 +1,80 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/planner"
+)
+
+// PreviewFolder holds the previews on the status branch.
+const PreviewFolder = "plans/"
+
+const (
+	// maxPreviewPath keeps a path within what a checkout can hold.
+	maxPreviewPath = 500
+	// maxPreviewPlan, in bytes, keeps a branch from filling the status branch's history.
+	maxPreviewPlan = 256 << 10
+)
+
+// Preview is what merging a branch would do. It has a plan, conflicts or errors.
+type Preview struct {
+	// Commit is the tip of Branch, and Into the name of the watched branch.
+	Branch, Commit, Into string
+	Plan                 *planner.Plan
+	// Conflicts are the paths that both sides changed.
+	Conflicts []string
+	Errors    []error
+	Warnings  []string
+}
+
+// PreviewPath returns the path of a branch's preview. No two branches get the same path, nor one a folder of another's.
+func PreviewPath(branch string) string {
+	names := mapped(strings.Split(branch, "/"), fileName)
+	for i, name := range names[:len(names)-1] {
+		if stem, like := strings.CutSuffix(name, ".md"); like {
+			names[i] = stem + "%2Emd"
+		}
+	}
+	path := strings.Join(names, "/")
+	if len(path) > maxPreviewPath || len(names) > 16 {
+		path = fileName(branch)
+	}
+	return PreviewFolder + path + ".md"
+}
+
+// Markdown is the content of the preview's file.
+func (p Preview) Markdown() []byte {
+	d := &document{}
+	d.block("# Merging %s into %s", markdown(p.Branch), markdown(p.Into))
+	d.block("For commit %s. Nothing has been changed.", markdown(Short(p.Commit)))
+	if len(p.Conflicts) > 0 {
+		d.block("**It would conflict.** Merge or rebase it to get a plan. Both sides changed:")
+		d.list(p.Conflicts)
+	}
+	if errs := distinct(messages(p.Errors)); len(errs) > 0 {
+		d.block("**There is no plan.** Mend this first:")
+		d.list(mapped(errs, steady))
+	}
+	if p.Plan != nil {
+		d.block("%s", strings.TrimSpace(steady(viewOf(p.Plan).markdown(shortened))))
+	}
+	if len(p.Warnings) > 0 {
+		d.block("## Warnings")
+		d.list(p.Warnings)
+	}
+	return d.bytes()
+}
+
+// shortened keeps the end of a long plan, where the dangerous steps are.
+func shortened(plan string) string {
+	lines := mapped(strings.Split(plan, "\n"), func(line string) string { return clip(line, maxLine) })
+	size := 0
+	for i := len(lines) - 1; i >= 0; i-- {
+		if size += len(lines[i]) + 1; size > maxPreviewPlan {
+			lines[i] = fmt.Sprintf("! The first %s of this plan did not fit here; osgitops plan shows the whole.", count(i+1, "line"))
+			return strings.Join(lines[i:], "\n")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
