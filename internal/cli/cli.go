@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/osgitops/osgitops/internal/settings"
 )
@@ -18,6 +19,8 @@ type App struct {
 	In       io.Reader
 	Out, Err io.Writer
 	Getenv   func(string) string
+	// Environ is searched for misspelt settings only.
+	Environ []string
 	// Version and Commit are taken from the build's information if they are empty.
 	Version, Commit string
 
@@ -33,6 +36,9 @@ const (
 )
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// errInterrupted is wrapped by commands that can say what the interruption has left behind.
+var errInterrupted = errors.New("interrupted")
 
 // Root returns the tree of commands.
 func (a *App) Root() *cobra.Command {
@@ -58,7 +64,7 @@ Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still
 		}
 	}
 	group("To begin with:", a.initialize(), a.export(), a.doctor())
-	group("With manifests alone:", a.validate(), a.render(), a.graph(), a.schema())
+	group("With manifests alone:", a.offline(a.validate()), a.offline(a.render()), a.offline(a.graph()), a.schema())
 	group("With a cloud:", a.plan(), a.apply(), a.destroy())
 	group("The daemon:", a.run(), a.status(), a.sync(), a.approve(), a.pause(), a.resume())
 	root.AddCommand(a.demo(), a.version(), a.completion())
@@ -68,6 +74,14 @@ Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still
 	root.SetErr(a.Err)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(misuse)
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Example = "  osgitops help plan"
+		help.Args = func(_ *cobra.Command, args []string) error { // else an unknown topic would exit with 0
+			_, _, err := root.Find(args)
+			return err
+		}
+	}
 	return root
 }
 
@@ -79,8 +93,8 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil || errors.As(err, &status):
 		return int(status)
-	case ctx.Err() != nil:
-		a.complain(errors.New("interrupted; nothing is lost, and the next run finishes what was begun"))
+	case ctx.Err() != nil && !errors.Is(err, errInterrupted):
+		a.complain(errInterrupted)
 	default:
 		a.complain(err)
 	}
@@ -108,5 +122,20 @@ func takes(names ...string) cobra.PositionalArgs {
 func (a *App) withSettings(c *cobra.Command, groups settings.Group) *cobra.Command {
 	c.Flags().SortFlags = false
 	a.settings.AddFlags(c.Flags(), groups)
+	c.PreRun = func(*cobra.Command, []string) {
+		for _, warning := range settings.Misspelt(a.Environ) {
+			a.notef("warning: %s", warning)
+		}
+	}
+	return c
+}
+
+// tolerating has a command take further settings without listing them, so that a script can give every command the same flags.
+// It is only for those that nobody could expect to hold the command back.
+func (a *App) tolerating(c *cobra.Command, groups settings.Group) *cobra.Command {
+	further := pflag.NewFlagSet("", pflag.ContinueOnError)
+	a.settings.AddFlags(further, groups)
+	further.VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	c.Flags().AddFlagSet(further)
 	return c
 }

@@ -26,6 +26,9 @@ func TestEveryCommandHasAnExampleAndIsInTheManual(t *testing.T) {
 func TestMisuseExitsWithOneAndSaysWhatToDo(t *testing.T) {
 	for line, want := range map[string]string{
 		"plna":                                 "Did you mean this?",
+		"help plna":                            "Did you mean this?",
+		"sync --dry-run":                       "unknown flag",
+		"apply . --window 09:00-10:00":         "unknown flag",
 		"plan":                                 "plan needs DIR",
 		"plan . --output yaml":                 "use one of text, json, markdown",
 		"plan . --owenr x":                     "see `osgitops plan --help`",
@@ -43,14 +46,16 @@ func TestMisuseExitsWithOneAndSaysWhatToDo(t *testing.T) {
 
 func TestCommandsThatNeedNoCloudPrintTheirResult(t *testing.T) {
 	for line, want := range map[string]string{
-		"version":                                "osgitops v1.2.3 (commit abc",
-		"validate ../../manifests/web":           "9 manifests are valid",
-		"render ../../manifests/cluster":         "kind: RouterInterface",
-		"render --parts ../../manifests/cluster": "kind: BalancerMember",
-		"graph ../../manifests/web":              "flowchart",
-		"graph -o dot ../../manifests/web":       "digraph",
-		"schema":                                 `"$schema"`,
-		"completion bash":                        "__start_osgitops",
+		"version":                                                    "osgitops v1.2.3 (commit abc",
+		"validate ../../manifests/web":                               "9 manifests are valid",
+		"render ../../manifests/cluster":                             "kind: RouterInterface",
+		"render --parts ../../manifests/cluster":                     "kind: BalancerMember",
+		"graph ../../manifests/web":                                  "flowchart",
+		"graph -o dot ../../manifests/web":                           "digraph",
+		"validate --owner a --cloud b --state c ../../manifests/web": "9 manifests are valid",
+		"help plan":       "--exit-code",
+		"schema":          `"$schema"`,
+		"completion bash": "__start_osgitops",
 	} {
 		status, stdout, stderr := invoke(t, strings.Fields(line)...)
 		require.Zero(t, status, stderr)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,13 +59,16 @@ func (a *App) control(c *cobra.Command, judged bool) *cobra.Command {
 			return err
 		}
 		status, err := daemon.Call(c.Context(), s.Socket(), c.Name(), strings.Join(args, ""))
-		if err != nil {
+		if err != nil && c.Context().Err() != nil {
+			return fmt.Errorf("%w; the daemon may still act on this, and `osgitops status` shows how that goes", errInterrupted)
+		} else if err != nil {
 			return err
 		}
-		if err = a.summarize(status); !judged && errors.As(err, new(exit)) {
+		err = a.summarize(status)
+		if a.offerApproval(status, "osgitops approve"); !judged && errors.As(err, new(exit)) {
 			return nil
 		}
 		return err
 	}
-	return a.withSettings(c, settings.Installation)
+	return a.tolerating(a.withSettings(c, settings.Installation), settings.Cloud)
 }

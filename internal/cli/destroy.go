@@ -3,7 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/settings"
 )
 
@@ -24,7 +26,15 @@ The answer, or --yes, is the approval. It exits with 3 if something protected re
 		}
 		guards := h.Guards()
 		guards.ApproveAll = true
-		return a.carryOut(c.Context(), h, &reconcile.Desired{}, guards, *yes, "Delete all this that "+h.Owner+" has? It cannot be undone.")
+		return a.carryOut(c.Context(), h, errand{
+			desired: &reconcile.Desired{}, guards: guards, yes: *yes, question: "Delete all this from %s? It cannot be undone.",
+			describe: func(plan *planner.Plan) string {
+				if len(plan.Standings)+len(plan.Errors) == 0 {
+					return report.Line("Nothing to do: there is nothing of "+installation(c.Context(), h)+".") + "\n"
+				}
+				return report.DestroyText(plan, a.fancy())
+			},
+		})
 	}
-	return a.withSettings(c, settings.Installation|settings.Cloud)
+	return a.tolerating(a.withSettings(c, settings.Installation|settings.Cloud), settings.Planning)
 }

@@ -3,7 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/osgitops/osgitops/internal/host"
 	"github.com/osgitops/osgitops/internal/manifest"
 	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/internal/source"
 )
 
@@ -19,6 +20,11 @@ func takesFolder(c *cobra.Command) *cobra.Command {
 	c.Args = takes("DIR, the folder of the manifests")
 	c.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	return c
+}
+
+// offline is for a command that reads manifests with no cloud. Of the settings, only the default cloud's names matter to it.
+func (a *App) offline(c *cobra.Command) *cobra.Command {
+	return a.tolerating(c, settings.Installation|settings.Cloud|settings.Planning)
 }
 
 // connect reads the settings, which must name an owner, and the credentials.
@@ -42,16 +48,21 @@ func (a *App) read(ctx context.Context, dir string, h *host.Host) (desired *reco
 	if h != nil {
 		desired, err = h.Load(ctx, fsys, path)
 	} else {
-		// ORC's manifests name even the default cloud, usually "openstack".
-		clouds := compose.Clouds{
-			Any: true, Default: cmp.Or(a.Getenv("OSGITOPS_CLOUD"), a.Getenv("OS_CLOUD"), "openstack"),
-			Aliases: strings.Split(a.Getenv("OSGITOPS_CLOUD_ALIAS"), ","),
-		}
-		desired, err = reconcile.Load(ctx, fsys, path, manifest.Options{Kinds: compose.Catalog(), Keyless: true}, clouds)
+		desired, err = a.loadOffline(ctx, fsys, path)
 	}
 	if err != nil {
 		return nil, err
 	}
 	a.complain(desired.Warnings)
 	return desired, nil
+}
+
+func (a *App) loadOffline(ctx context.Context, fsys fs.FS, path string) (*reconcile.Desired, error) {
+	s, err := a.settings.Load()
+	if err != nil {
+		return nil, err
+	}
+	// ORC's manifests name even the default cloud, usually "openstack".
+	clouds := compose.Clouds{Any: true, Default: cmp.Or(s.Cloud, a.Getenv("OS_CLOUD"), "openstack"), Aliases: s.CloudAliases}
+	return reconcile.Load(ctx, fsys, path, manifest.Options{Kinds: compose.Catalog(), Keyless: true}, clouds)
 }

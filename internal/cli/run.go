@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/daemon"
-	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/settings"
 )
 
@@ -26,14 +25,13 @@ SIGHUP reads the settings and the credentials again, and SIGTERM stops it cleanl
 		Args: takes(),
 	}
 	once := c.Flags().Bool("once", false, "make one pass, and exit with its status")
-	dryRun := c.Flags().Bool("dry-run", false, "plan and report, and write nothing to the cloud")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		hangups := make(chan os.Signal, 1)
 		if !*once {
 			signal.Notify(hangups, syscall.SIGHUP)
 			defer signal.Stop(hangups)
 		}
-		options := daemon.Options{Settings: a.settings.Load, Log: a.Err, Getenv: a.Getenv, DryRun: *dryRun, Version: a.Version, Commit: a.Commit}
+		options := daemon.Options{Settings: a.settings.Load, Log: a.Err, Getenv: a.Getenv, Version: a.Version, Commit: a.Commit}
 		d, err := daemon.New(options)
 		if err != nil {
 			return err
@@ -67,20 +65,4 @@ func (a *App) runOnce(ctx context.Context, d *daemon.Daemon) error {
 		return outcome
 	}
 	return errors.Join(errors.New("the pass ended, but the status branch is behind"), err)
-}
-
-// summarize prints the outcome of a pass whose plan was not shown, and returns the exit status.
-func (a *App) summarize(status *report.Status) error {
-	line := string(status.State)
-	if status.Revision.Attempted != "" {
-		line += " at " + report.Short(status.Revision.Attempted)
-	}
-	text := report.Line(line+": "+status.Census()) + "\n"
-	if status.Standstill() != "" {
-		text += report.StepsText(status.Pending)
-	}
-	if err := a.print([]byte(text)); err != nil {
-		return err
-	}
-	return a.conclude(status)
 }

@@ -31,7 +31,8 @@ With one installation on the host it needs no flags.`,
 			return err
 		}
 		status, err := daemon.Call(c.Context(), s.Socket(), "status", "")
-		if errors.Is(err, daemon.ErrNotRunning) {
+		running := !errors.Is(err, daemon.ErrNotRunning)
+		if !running {
 			if status, err = storedStatus(s); err == nil {
 				a.notef("No daemon is running; this is the last pass that the state file has.")
 			}
@@ -43,12 +44,18 @@ With one installation on the host it needs no flags.`,
 		if output.chosen == "text" {
 			text = []byte(status.Text(a.fancy()))
 		}
-		if err := a.print(text); err != nil || !*exitCode {
+		if err := a.print(text); err != nil {
 			return err
+		}
+		if running && output.chosen == "text" {
+			a.offerApproval(status, "osgitops approve")
+		}
+		if !*exitCode {
+			return nil
 		}
 		return exitWith(status)
 	}
-	return a.withSettings(c, settings.Installation)
+	return a.tolerating(a.withSettings(c, settings.Installation), settings.All)
 }
 
 func storedStatus(s *settings.Settings) (*report.Status, error) {

@@ -72,7 +72,8 @@ func (a *App) ask(ctx context.Context, question string) error {
 	}()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
+		_, _ = fmt.Fprintln(a.Err)
+		return fmt.Errorf("%w; nothing was changed", errInterrupted)
 	case err := <-answered:
 		return err
 	}

@@ -128,13 +128,24 @@ func TestAFirstStartWithAnUnreachableRemoteFails(t *testing.T) {
 	require.Contains(t, s.run(1, "run", "--repo", filepath.Join(s.home, "absent.git")).err.String(), "absent.git")
 }
 
+func TestADryRunInTheEnvironmentKeepsEveryCommandFromWriting(t *testing.T) {
+	s := simulated(t)
+	s.env = append(s.env, "OSGITOPS_DRY_RUN=true", "OSGITOPS_DRFIT=report")
+	s.repo.Commit("Add", "a.yaml", network("a"))
+	require.Regexp(t, "(?s)did you mean OSGITOPS_DRIFT.*this is a dry run", s.run(0, "run", "--once").err.String())
+	require.Contains(t, s.run(1, "apply", "--yes", s.repo.Work).err.String(), "dry-run is set")
+	require.Contains(t, s.run(1, "destroy", "--yes").err.String(), "dry-run is set")
+	require.Zero(t, s.writes())
+}
+
 func TestApplyAsksHoldsAndTakesACode(t *testing.T) {
 	s := simulated(t)
 	write := func(manifests string) { gittest.Write(t, filepath.Join(s.repo.Work, "a.yaml"), manifests) }
 	write(network("a") + network("safe", "protect: true") + rig.Doc("Volume/old", "size: 1"))
 	require.Contains(t, s.run(0, "plan", s.repo.Work).err.String(), "may differ")
 	require.NoDirExists(t, filepath.Join(s.home, ".local"), "plan makes no state")
-	require.Contains(t, s.run(1, "apply", s.repo.Work).err.String(), "--yes")
+	require.Regexp(t, `(?s)owner "test" in project "`+s.Name+`"\?.*--yes`, s.run(1, "apply", s.repo.Work).err.String())
+	require.Contains(t, s.run(0, "destroy").out.String(), `there is nothing of owner "test"`)
 	require.Contains(t, s.run(1, "destroy", "now").err.String(), "--help")
 	require.Zero(t, s.writes())
 	require.Contains(t, s.run(0, "apply", "--yes", s.repo.Work).out.String(), "3 created")
@@ -142,12 +153,16 @@ func TestApplyAsksHoldsAndTakesACode(t *testing.T) {
 	require.Empty(t, s.run(0, "plan", "--exit-code", s.repo.Work).err.String())
 
 	write(network("a") + network("safe") + rig.Doc("Volume/new", "size: 1"))
-	code := codeIn(t, s.run(3, "apply", "--yes", s.repo.Work).out.String())
+	held := s.run(3, "apply", "--yes", s.repo.Work)
+	code := codeIn(t, held.out.String())
+	require.Contains(t, held.err.String(), "--approve "+code)
 	require.Contains(t, s.run(3, "apply", "--yes", "--approve", "0123456789ab", s.repo.Work).err.String(), "matches no held steps")
 	require.Empty(t, s.run(0, "apply", "--yes", "--approve", code, s.repo.Work).err.String())
 
 	gittest.Write(t, filepath.Join(s.home, ".local/state/osgitops/test.db"), "garbage")
-	require.Contains(t, s.run(3, "destroy", "--yes").err.String(), "set aside")
+	destroy := s.run(3, "destroy", "--yes")
+	require.Contains(t, destroy.err.String(), "set aside")
+	require.Regexp(t, `- Volume/new +1 GiB`, destroy.out.String())
 	require.Equal(t, []string{"networks safe"}, s.Census())
 }
 
@@ -159,6 +174,7 @@ func TestAnInterruptedApplyIsFinishedByTheNext(t *testing.T) {
 	eventually(t, func() bool { return len(s.Sim.Objects(s.Name, "servers")) == 1 })
 	require.Contains(t, s.run(1, "destroy", "--yes").err.String(), fmt.Sprint("in use by process ", p.Process.Pid))
 	require.NoError(t, p.Process.Signal(syscall.SIGINT))
-	require.Contains(t, p.exits(1).err.String(), "interrupted")
+	require.Contains(t, p.exits(1).err.String(), "interrupted; nothing is lost")
+	require.NotContains(t, p.out.String(), "interrupted")
 	require.NotContains(t, s.run(0, "plan", s.repo.Work).out.String(), "+ Server/web")
 }

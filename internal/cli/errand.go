@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osgitops/osgitops/internal/daemon"
+	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/statestore"
+)
+
+// errand is a pass that a person asks for, with apply or destroy.
+type errand struct {
+	desired *reconcile.Desired
+	guards  planner.Guards
+	// describe gives the text of the plan. Unless yes is set, question follows it, with the installation in place of its %s.
+	describe func(*planner.Plan) string
+	question string
+	yes      bool
+}
+
+func yesFlag(c *cobra.Command) *bool { return c.Flags().BoolP("yes", "y", false, "do not ask") }
+
+// installation names the owner and the project, since either may come from a variable that the person has forgotten.
+func installation(ctx context.Context, h *host.Host) string {
+	name := fmt.Sprintf("owner %q", h.Owner)
+	if project, err := h.Clouds[""].Login(ctx); err == nil {
+		name += fmt.Sprintf(" in project %q", project.Name)
+	}
+	return name
+}
+
+// carryOut shows the plan, asks, shows the progress, and says what is left.
+func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) {
+	if h.DryRun {
+		return errors.New("dry-run is set, in OSGITOPS_DRY_RUN or the settings file, and this command writes; use `osgitops plan`, or unset it")
+	}
+	store, err := statestore.Open(h.State, h.Owner)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if unclosed := store.Close(); err == nil {
+			err = unclosed
+		}
+	}()
+	if store.SetAside != "" {
+		a.notef("%s", daemon.SetAsideNotice(store))
+	}
+
+	progress, r := report.NewProgress(a.Out, a.fancy()), h.Reconciler(store)
+	r.Executor.Observe = func(event executor.Event) {
+		if ctx.Err() == nil || event.Phase != executor.Failed { // else all that was under way would say that it was interrupted
+			progress.Observe(event)
+		}
+	}
+	var shown bool
+	var refusal error
+	show := func(plan *planner.Plan) {
+		if !shown {
+			shown, refusal = true, a.showBeforeApplying(plan, e)
+		}
+	}
+	request := reconcile.Request{Desired: e.desired.Resources, Guards: e.guards, Planned: func(plan *planner.Plan) { show(plan); progress.Planned(plan) }}
+	if request.Guards.Retry = true; !e.yes {
+		request.Confirm = func(plan *planner.Plan) bool {
+			if show(plan); refusal == nil && len(plan.Steps)+len(plan.Later) > 0 {
+				refusal = a.ask(ctx, fmt.Sprintf(e.question, installation(ctx, h)))
+			}
+			return refusal == nil
+		}
+	}
+	result, err := r.Pass(ctx, request)
+	if progress.Close(); refusal == nil && ctx.Err() != nil {
+		return fmt.Errorf("%w; nothing is lost, and the next run finishes what was begun", errInterrupted)
+	} else if result == nil || refusal != nil {
+		return cmp.Or(refusal, err)
+	}
+	show(result.First)
+
+	status := report.Summarize(report.Input{Owner: h.Owner, Plan: result.Last, Manifests: e.desired.Manifests, Errors: []error{err}})
+	if err := daemon.SaveStatus(store, status); err != nil {
+		a.notef("%v", err)
+	}
+	defer a.offerApproval(status, "this command with --approve")
+	if err == nil && result.Last == result.First { // the plan has said it all
+		return exitWith(status)
+	}
+	if tally := report.Tally(report.Done(result.First, result.Done)); tally != "" {
+		_, _ = fmt.Fprintf(a.Out, "\n%s.\n", tally)
+	}
+	return a.conclude(status)
+}
+
+func (a *App) showBeforeApplying(plan *planner.Plan, e errand) error {
+	text := e.describe(plan)
+	if len(plan.Ops) > 0 {
+		text += "\n"
+	}
+	err := a.print([]byte(text))
+	if len(e.guards.Codes) > 0 && (plan.Approval != "" || len(plan.Approved) == 0) {
+		a.notef("The code given with --approve matches no held steps, and releases nothing.")
+	}
+	return err
+}
