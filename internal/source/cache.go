@@ -170,7 +170,23 @@ func (c *cache) advance(ctx context.Context, base history, commit plumbing.Hash,
 		_ = file.Close()
 		_ = os.Remove(file.Name())
 	}
-	return err
+	return explainWrite(err)
+}
+
+// explainWrite words a failure on one of the cache's files without the file's name. That is random, so each try would be
+// news, and get a commit on the status branch.
+func explainWrite(err error) error {
+	var path string
+	var cause error
+	if failed, ok := errors.AsType[*os.PathError](err); ok {
+		path, cause = failed.Path, failed.Err
+	} else if failed, ok := errors.AsType[*os.LinkError](err); ok {
+		path, cause = failed.Old, failed.Err
+	}
+	if !strings.HasPrefix(filepath.Base(path), cachePrefix) {
+		return err
+	}
+	return fmt.Errorf("cannot write the Git cache %s: %w; check its disk and its permissions", filepath.Dir(path), cause)
 }
 
 func (c *cache) setTip(tip history) error {
@@ -198,7 +214,7 @@ func (c *cache) scratch(ctx context.Context, data io.Reader, limits packLimits) 
 	if err != nil {
 		_ = file.Close()
 	}
-	return p, err
+	return p, explainWrite(err)
 }
 
 func (c *cache) createFile() (*os.File, error) {
@@ -211,7 +227,7 @@ func (c *cache) createFile() (*os.File, error) {
 	if err == nil && c.dir == "" {
 		_ = os.Remove(file.Name())
 	}
-	return file, err
+	return file, explainWrite(err)
 }
 
 func receivePack(ctx context.Context, file *os.File, data io.Reader, limits packLimits) (*pack, error) {
@@ -241,7 +257,7 @@ func (c *cache) save(tip, pinned history) error {
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())
-		return fmt.Errorf("writing the Git cache: %w", err)
+		return explainWrite(err)
 	}
 	c.tip, c.pinned = tip, pinned
 	keep := slices.Concat(saved.Tip.Packs, saved.Pinned.Packs, []string{filepath.Base(c.receivingNow)})

@@ -179,6 +179,8 @@ func (g *Git) watched(listed refs) (string, error) {
 		return "", fmt.Errorf("%w: the repository is empty; push a commit to it", ErrNoBranch)
 	case len(names) == 0:
 		return "", fmt.Errorf("%w: the repository is empty; push a commit to %q", ErrNoBranch, branch)
+	case g.options.Branch == "" && g.last.Branch != "": // the others may be anyone's proposals, so none is suggested
+		return "", fmt.Errorf("%w: the default branch %q was deleted; push it again", ErrNoBranch, g.last.Branch)
 	case g.options.Branch == "":
 		return "", fmt.Errorf("%w: the remote's default branch does not exist; choose one of %s with --branch", ErrNoBranch, has)
 	default:

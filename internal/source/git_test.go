@@ -162,6 +162,27 @@ func TestAPinSurvivesForcePushAndCompactionAndDamageIsRepaired(t *testing.T) {
 	require.Equal(t, "bad", read(t, poll(t, g).Revision.FS, "a"))
 }
 
+func TestACacheThatCannotBeWrittenFailsInTheSameWordsEachTime(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit("one")
+	o := Options{URL: r.Bare, CacheDir: t.TempDir()}
+	gittest.Write(t, filepath.Join(o.CacheDir, cacheIndex, "in the way"), "")
+	first := pollError(t, o)
+	require.ErrorContains(t, first, "cannot write the Git cache "+o.CacheDir+":")
+	require.EqualError(t, pollError(t, o), first.Error())
+}
+
+func TestADeletedDefaultBranchIsNamed(t *testing.T) {
+	r := gittest.New(t)
+	r.Remote("branch", "proposal", r.Commit("one"))
+	g := follow(t, Options{URL: r.Bare})
+	poll(t, g)
+	r.Remote("update-ref", "-d", "refs/heads/main")
+	_, err := g.Poll(t.Context())
+	require.ErrorContains(t, err, `"main"`)
+	require.NotContains(t, err.Error(), "--branch")
+}
+
 func TestCommitsAndFoldersFollowInnerLinksAndRefuseTheRest(t *testing.T) {
 	r := gittest.New(t)
 	text := strings.Repeat("a line that makes git store a delta\n", 50)

@@ -5,6 +5,10 @@
 // the watched branch honestly, and assumes nothing of other branches: their
 // objects are fetched under limits and never enter the watched branch's cache.
 // Every exported method is safe for concurrent use.
+//
+// Of go-git it uses the formats, and little else: its clients cannot be
+// interrupted, its storage takes no limits and no concurrent readers, and it
+// merges only by fast-forward. Hence protocol.go, pack.go and merge.go.
 package source
 
 import (
