@@ -201,7 +201,8 @@ func (p *Progress) live() (lines []string) {
 // draw leaves the cursor above the live lines, where it stays even if a narrowed window wraps them anew.
 func (p *Progress) draw(live []string) {
 	var b strings.Builder
-	b.WriteString("\r\x1b[J" + p.lasting.String())
+	// From the window's very corner, tmux would take the erasure for a cleared screen, and keep every frame in its history.
+	b.WriteString("\r \x1b[J\r" + p.lasting.String())
 	for _, line := range live {
 		b.WriteString(line + "\n")
 	}

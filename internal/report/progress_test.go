@@ -59,7 +59,7 @@ type screen struct {
 }
 
 func (s *screen) Write(frame []byte) (int, error) {
-	parts := regexp.MustCompile(`(?s)^\r\x1b\[J(.*?)(?:\x1b\[(\d+)A)?$`).FindStringSubmatch(string(frame))
+	parts := regexp.MustCompile(`(?s)^\r \x1b\[J\r(.*?)(?:\x1b\[(\d+)A)?$`).FindStringSubmatch(string(frame))
 	s.lines = s.lines[:s.cursor]
 	for line := range strings.Lines(parts[1]) {
 		s.lines = append(s.lines, strings.TrimSuffix(line, "\n"))
