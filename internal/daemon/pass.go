@@ -81,6 +81,7 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 // circumstances returns what a status says beside the plan.
 func (s *session) circumstances(t *target, m remembered) report.Input {
 	in := report.Input{Owner: s.Owner, Paused: m.Paused, Revision: report.Revision{Attempted: m.Enforced, Applied: m.Applied}}
+	in.SignApproval = s.signsApprovals()
 	if in.Previous = s.board.finished(); t.good != nil {
 		in.Manifests, in.Revision.Subject, in.Warnings = t.good.desired.Manifests, t.good.subject, warnings(t.good.desired)
 	}
@@ -186,7 +187,7 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 func (s *session) summarize(in report.Input) *report.Status {
 	status := report.Summarize(in)
 	if last := s.board.finished(); in.Plan == nil && last != nil {
-		status.Resources, status.Held, status.Approval = last.Resources, last.Held, last.Approval
+		status.Resources, status.Held, status.Approval, status.SignApproval = last.Resources, last.Held, last.Approval, last.SignApproval
 	}
 	return status
 }

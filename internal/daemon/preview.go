@@ -87,7 +87,8 @@ func (s *session) preview(ctx context.Context) {
 }
 
 func (s *session) read(ctx context.Context, v *view, branch source.Branch) *candidate {
-	c := &candidate{Preview: report.Preview{Branch: branch.Name, Commit: branch.ID, Into: *s.repository.branch.Load()}, into: v.target.tip}
+	c := &candidate{into: v.target.tip}
+	c.Preview = report.Preview{Branch: branch.Name, Commit: branch.ID, Into: *s.repository.branch.Load(), SignApproval: s.signsApprovals()}
 	c.Errors = s.bounded(ctx, func(ctx context.Context) error {
 		if branch.Err != nil {
 			return branch.Err

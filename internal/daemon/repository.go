@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/host"
-	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
 )
 
@@ -82,10 +81,8 @@ func (r *repository) verify(id string) error {
 	if r.signers == nil {
 		return nil
 	}
-	if _, err := r.Verify(id, r.signers); err != nil {
-		return fmt.Errorf("commit %s is not applied: %w; push one that is signed by a key in --allowed-signers", report.Short(id), err)
-	}
-	return nil
+	_, err := r.Verify(id, r.signers)
+	return err
 }
 
 // codes returns the approvals that commits up to tip give, and for each code that does not count, why.

@@ -67,6 +67,8 @@ func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
 	return s, nil
 }
 
+func (s *session) signsApprovals() bool { return s.repository != nil && s.repository.approvers != nil }
+
 // run runs the loops until ctx ends or a reload is asked for.
 func (s *session) run(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)

@@ -18,6 +18,7 @@ type planView struct {
 	Errors   []string   `json:"errors"`
 	Warnings []string   `json:"warnings"`
 	paused   []string
+	signed   bool
 }
 
 func viewOf(plan *planner.Plan) planView {
@@ -86,8 +87,13 @@ func PlanText(plan *planner.Plan, colour bool) string { return viewOf(plan).text
 func DestroyText(plan *planner.Plan, colour bool) string {
 	v := viewOf(plan)
 	for i, s := range v.Steps {
-		if v.Steps[i].Reason = s.Summary; s.Action == planner.Release {
+		switch {
+		case s.Action == planner.Release:
 			v.Steps[i].Reason = "it stays, and stops being owned"
+		case s.Kind == machineKind || s.Kind == serverKind: // with no manifest, its summary knows the flavor only by ID
+			v.Steps[i].Reason = "with its local disks"
+		default:
+			v.Steps[i].Reason = s.Summary
 		}
 	}
 	return v.text(colour)
@@ -155,7 +161,15 @@ func (v planView) invitation() string {
 	if v.Approval == "" {
 		return ""
 	}
-	return "To release the held " + heldNoun(v.Steps) + ", commit with:"
+	return invitation(v.Steps, v.signed)
+}
+
+// invitation leads up to the trailer.
+func invitation(steps []Step, signed bool) string {
+	if signed {
+		return "To release the held " + heldNoun(steps) + ", have an approver sign a commit with:"
+	}
+	return "To release the held " + heldNoun(steps) + ", commit with:"
 }
 
 func heldNoun(steps []Step) string {

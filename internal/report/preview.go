@@ -22,6 +22,8 @@ type Preview struct {
 	// Commit is the tip of Branch, and Into the name of the watched branch.
 	Branch, Commit, Into string
 	Plan                 *planner.Plan
+	// SignApproval says that a trailer counts only in a signed commit.
+	SignApproval bool
 	// Conflicts are the paths that both sides changed.
 	Conflicts []string
 	Errors    []error
@@ -57,7 +59,9 @@ func (p Preview) Markdown() []byte {
 		d.list(mapped(errs, steady))
 	}
 	if p.Plan != nil {
-		d.block("%s", strings.TrimSpace(steady(viewOf(p.Plan).markdown(shortened))))
+		v := viewOf(p.Plan)
+		v.signed = p.SignApproval
+		d.block("%s", strings.TrimSpace(steady(v.markdown(shortened))))
 	}
 	if len(p.Warnings) > 0 {
 		d.block("## Warnings")

@@ -109,8 +109,12 @@ func (d *document) attention(s *Status) {
 		d.steps(s.Held)
 	}
 	if s.Approval != "" {
-		d.block("To release the held %s, push a commit to the watched branch with this trailer:", heldNoun(s.Held))
-		d.WriteString(fenced("sh", "git commit --allow-empty -m 'Approve the held "+heldNoun(s.Held)+"' -m '"+Trailer(s.Approval)+"'\n") + "\n")
+		commit, command := "a commit", "git commit"
+		if s.SignApproval {
+			commit, command = "a commit that an approver has signed", "git commit -S"
+		}
+		d.block("To release the held %s, push %s to the watched branch with this trailer:", heldNoun(s.Held), commit)
+		d.WriteString(fenced("sh", command+" --allow-empty -m 'Approve the held "+heldNoun(s.Held)+"' -m '"+Trailer(s.Approval)+"'\n") + "\n")
 		d.block("Or run `osgitops approve %s` on the daemon's host. The code releases exactly these steps, and changes if they do.", markdown(s.Approval))
 	}
 	if slices.ContainsFunc(s.Held, func(step Step) bool { return step.Protected }) {

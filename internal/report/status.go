@@ -56,19 +56,23 @@ type Input struct {
 	Paused   bool
 	// Waiting says why changes are not being made, as in a dry run or outside a window.
 	Waiting string
+	// SignApproval says that a trailer counts only in a signed commit.
+	SignApproval bool
 }
 
 // Status is status.json. All that is printed of it follows from its JSON.
 type Status struct {
-	Version  int      `json:"version"`
-	Owner    string   `json:"owner"`
-	State    State    `json:"state"`
-	Approval string   `json:"approval,omitempty"`
-	Revision Revision `json:"revision"`
-	Paused   bool     `json:"paused,omitempty"`
-	Waiting  string   `json:"waiting,omitempty"`
-	Errors   []string `json:"errors"`
-	Warnings []string `json:"warnings"`
+	Version  int    `json:"version"`
+	Owner    string `json:"owner"`
+	State    State  `json:"state"`
+	Approval string `json:"approval,omitempty"`
+	// SignApproval says that the code counts only in a signed commit.
+	SignApproval bool     `json:"signApproval,omitempty"`
+	Revision     Revision `json:"revision"`
+	Paused       bool     `json:"paused,omitempty"`
+	Waiting      string   `json:"waiting,omitempty"`
+	Errors       []string `json:"errors"`
+	Warnings     []string `json:"warnings"`
 	// Held steps wait for a person, and Pending ones are all others that are not done.
 	Held      []Step     `json:"held"`
 	Pending   []Step     `json:"pending"`
@@ -90,6 +94,7 @@ func Summarize(in Input) *Status {
 	if plan := in.Plan; plan != nil {
 		all := foldStandings(plan.Standings)
 		s.Approval, s.Resources, errs = plan.Approval, resourcesOf(plan, all, in.Manifests), slices.Concat(errs, plan.Errors)
+		s.SignApproval = in.SignApproval && plan.Approval != ""
 		for _, step := range stepsOf(plan, all) {
 			if step.Held != "" {
 				s.Held = append(s.Held, step)

@@ -58,7 +58,7 @@ func (t *text) held(s *Status) {
 	t.steps(s.Held)
 	if s.Approval != "" {
 		t.paragraph()
-		t.line("To release the held " + heldNoun(s.Held) + ", commit with:")
+		t.line(invitation(s.Held, s.SignApproval))
 		t.line(Indent + t.paint(bold, Trailer(s.Approval)))
 	}
 }

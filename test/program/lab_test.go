@@ -49,6 +49,7 @@ func TestOnlySignedCommitsApplyApproveAndLiftProtection(t *testing.T) {
 	signWith(developer)
 	s.repo.Commit("Remove", "a.yaml", base+rig.Doc("Volume/new", "size: 1"))
 	s.run(3, "run", "--once")
+	require.Contains(t, s.published("README.md"), "git commit -S ")
 	approval := "Approve\n\n" + report.Trailer(s.status().Approval)
 	s.repo.Commit(approval)
 	require.Contains(t, s.run(3, "run", "--once").out.String(), "does not count")
