@@ -226,9 +226,25 @@ func TestALongApplyIsAnnouncedOnceBeforeItsOutcome(t *testing.T) {
 	d := f.start()
 	require.Contains(t, f.published("status.json"), `"state": "progressing"`)
 	release()
+	require.Eventually(t, func() bool { return d.Status().State == report.Synced }, time.Minute, 5*time.Millisecond)
 	_, err := d.Sync(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, "Apply "+tip[:7]+": 1 created\nPlan "+tip[:7]+": 1 to create", f.repo.Remote("log", "--format=%s", statusBranch))
+}
+
+func TestWaitingForAnEmptyRepositoryLeavesNoTraceOnTheStatusBranch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.options.longApply = time.Hour
+	d := f.start()
+	status, err := d.Sync(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, status.Errors[0], "the repository is empty")
+	require.Empty(t, status.Warnings)
+	tip := f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	_, err = d.Sync(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "Apply "+tip[:7]+": 1 created", f.repo.Remote("log", "--format=%s", statusBranch))
 }
 
 func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {

@@ -29,7 +29,7 @@ func newLogger(o Options, s *settings.Settings) *slog.Logger {
 }
 
 // observe logs each write that a pass makes.
-func (s *session) observe(e executor.Event) {
+func (s *session) observe(ctx context.Context, e executor.Event) {
 	s.pulse.beat()
 	if e.Op.Step == nil || e.Phase == executor.Started {
 		return
@@ -43,10 +43,13 @@ func (s *session) observe(e executor.Event) {
 	if verb == "" && (step.Action == planner.Adopt || step.Action == planner.Release) {
 		verb = string(step.Action)
 	}
-	if verb = cmp.Or(verb, "update"); e.Phase == executor.Failed {
-		s.log.Warn(verb+" did not finish", append(attrs, "error", e.Err)...)
-	} else {
+	switch verb = cmp.Or(verb, "update"); {
+	case e.Phase != executor.Failed:
 		s.log.Info(verb, attrs...)
+	case ctx.Err() != nil: // a new revision, a sync or a stop has cut the pass short, which is no trouble
+		s.log.Info(verb+" is left to the next pass", append(attrs, "cause", e.Err)...)
+	default:
+		s.log.Warn(verb+" did not finish", append(attrs, "error", e.Err)...)
 	}
 }
 

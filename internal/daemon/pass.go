@@ -3,12 +3,15 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/executor"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/source"
 )
 
 const (
@@ -20,9 +23,10 @@ const (
 
 // carried is what one pass leaves to the next.
 type carried struct {
-	// done holds the steps of passes that were cut short, and so not reported.
-	done []report.Step
-	wake time.Time
+	// done holds the steps of passes that were cut short, and so not reported, and began is when the first of those began.
+	done  []report.Step
+	began time.Time
+	wake  time.Time
 	// announced is the last revision that the status branch showed as under way, and logged the last status in the log.
 	announced string
 	logged    *report.Status
@@ -36,6 +40,9 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 	began, target, memory := time.Now(), s.target.Load(), s.memory.get()
 	if ctx.Err() != nil {
 		return nil
+	}
+	if s.carried.began.IsZero() {
+		s.carried.began = began
 	}
 	in := s.circumstances(target, memory)
 	var result *reconcile.Result
@@ -65,13 +72,15 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 
 	in.Done = s.carried.done
 	status, done := s.summarize(in), in.Done
-	s.carried.done = nil
+	s.carried.done, s.carried.began = nil, time.Time{}
 	s.board.post(status, began, done, result != nil)
 	s.metrics.passed(status, time.Since(began))
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
 	}
-	s.publisher.add(entry{status: status, done: done, replies: t.replies})
+	// An empty repository takes no status branch, and its history should not begin with that complaint once it does.
+	unborn := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
+	s.publisher.add(entry{status: status, done: done, replies: t.replies, private: unborn})
 	if s.options.Reported != nil {
 		s.options.Reported(status, done)
 	}
@@ -136,7 +145,8 @@ func unmatched(codes []string, plan *planner.Plan) []string {
 // enforceOnce runs the reconciler, and shows a new revision as under way meanwhile.
 func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
 	r := s.Reconciler(s.store)
-	if r.Executor.Observe = s.observe; t.impatient {
+	r.Executor.Observe = func(e executor.Event) { s.observe(ctx, e) }
+	if t.impatient {
 		r.Executor.Patience = min(max(s.Interval, minPatience), maxPatience)
 	}
 	withdraw := func() (late bool) { return false }
@@ -147,7 +157,7 @@ func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Req
 		in.Plan = plan
 		status := report.Summarize(in)
 		if s.board.announce(status); t.impatient && s.carried.announced != in.Revision.Attempted {
-			withdraw = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply))
+			withdraw = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply)-time.Since(s.carried.began))
 			notifyStatus(status)
 		}
 	}

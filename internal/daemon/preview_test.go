@@ -78,7 +78,11 @@ func TestANewRevisionTakesTheOnlyConnectionFromAPreview(t *testing.T) {
 	reached := f.slowPreview()
 	f.options.previewTime, f.set.Timeout, f.set.MaxConcurrency, f.set.GitInterval = time.Hour, time.Hour, 1, 20*time.Millisecond
 	f.start()
-	<-reached
+	select {
+	case <-reached:
+	case <-time.After(time.Minute):
+		require.Fail(t, "the preview did not ask for flavors")
+	}
 	f.repo.Commit("Add more", "c.yaml", rig.Doc("Network/c", ""))
 	f.waitFor("networks", 2)
 }

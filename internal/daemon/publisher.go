@@ -25,6 +25,8 @@ type entry struct {
 	done   []report.Step
 	// replies get the status once the push was tried, so that whoever asked finds the branch up to date.
 	replies []chan<- *report.Status
+	// private entries go only to their replies.
+	private bool
 }
 
 // publisher writes the status branch, one commit for each pass that found or did something new.
@@ -52,7 +54,7 @@ func (p *publisher) add(e entry) {
 	for _, reply := range e.replies {
 		p.replies = append(p.replies, func() { reply <- p.withFailure(e.status) })
 	}
-	if n := len(p.waiting); n == 0 || len(e.done) > 0 || !e.status.Same(p.waiting[n-1].status) {
+	if n := len(p.waiting); !e.private && (n == 0 || len(e.done) > 0 || !e.status.Same(p.waiting[n-1].status)) {
 		p.waiting = append(p.waiting, e)
 	}
 	if len(p.waiting) > maxWaiting { // the first may be on its way
