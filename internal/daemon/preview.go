@@ -111,6 +111,10 @@ func (s *session) read(ctx context.Context, v *view, branch source.Branch) *cand
 		}
 		return nil
 	})
+	// It may be another installation's status branch, grown too large. If each named the other's tip, they would commit for ever.
+	if branch.Err != nil {
+		c.Commit = ""
+	}
 	if c.desired == nil {
 		c.verdict, c.Errors, c.Conflicts = c.Markdown(), nil, nil
 	}

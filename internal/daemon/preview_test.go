@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -53,6 +54,21 @@ func TestABranchMayAddOnlySoMuchToAPreview(t *testing.T) {
 	require.Regexp(t, "(?s)Network/b.*there are more", f.published("plans/small.md"))
 	require.Contains(t, f.published("plans/bytes.md"), "more than 2 MiB")
 	require.Contains(t, f.published("plans/resources.md"), "more than 5000 resources")
+}
+
+func TestThePreviewOfABranchThatCannotBeFetchedStaysTheSameAsItMoves(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	d := f.start()
+	_, err := d.Sync(t.Context())
+	require.NoError(t, err)
+	at := func(commit string) string {
+		s := d.session.Load()
+		return string(s.read(t.Context(), s.view.Load(), source.Branch{Name: "other-status", ID: commit, Err: source.ErrTooLarge}).verdict)
+	}
+	require.Contains(t, at("1111111"), "too large")
+	require.Equal(t, at("1111111"), at("2222222"))
 }
 
 // slowPreview pushes a branch whose plan waits for the cloud's flavors, which the watched branch does not need.

@@ -49,7 +49,9 @@ func PreviewPath(branch string) string {
 func (p Preview) Markdown() []byte {
 	d := &document{}
 	d.block("# Merging %s into %s", markdown(p.Branch), markdown(p.Into))
-	d.block("For commit %s. Nothing has been changed.", markdown(Short(p.Commit)))
+	if p.Commit != "" {
+		d.block("For commit %s. Nothing has been changed.", markdown(Short(p.Commit)))
+	}
 	if len(p.Conflicts) > 0 {
 		d.block("**It would conflict.** Merge or rebase it to get a plan. Both sides changed:")
 		d.list(p.Conflicts)
