@@ -3,14 +3,21 @@ package daemon
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/report"
 )
+
+// grace is how long a patient request lets the running pass go on. A step that is cut off after its write is missing from the
+// status branch's story and from the metrics, and most passes end within this.
+const grace = 5 * time.Second
 
 // request calls for a pass.
 type request struct {
 	// retry ends every back-off.
 	retry bool
+	// patient says that the running pass is not out of date.
+	patient bool
 	// reply, if set, has room for the outcome of a pass that began after the request.
 	reply chan<- *report.Status
 }
@@ -38,7 +45,11 @@ func (a *agenda) add(r request) {
 	if a.next.retry = a.next.retry || r.retry; r.reply != nil {
 		a.next.replies = append(a.next.replies, r.reply)
 	}
-	if a.cancel != nil {
+	switch {
+	case a.cancel == nil:
+	case r.patient:
+		time.AfterFunc(grace, a.cancel)
+	default:
 		a.cancel()
 	}
 	a.due.send()

@@ -62,10 +62,10 @@ func (d *Daemon) serve(ctx context.Context) (stop func(), err error) {
 	}
 	return func() {
 		endCalls(errors.New("the daemon stopped before the pass ended"))
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		for _, server := range servers {
-			_, _ = server.Shutdown(grace), server.Close()
+			_, _ = server.Shutdown(ending), server.Close()
 		}
 		serving.Wait()
 		_ = os.Remove(s.Socket())

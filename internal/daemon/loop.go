@@ -25,7 +25,10 @@ func (s *session) watch(ctx context.Context) {
 		case <-s.fetches:
 		case asked = <-s.syncs:
 		}
+		was := s.target.Load().tip
 		if changed := s.look(ctx, asked.retry); changed || asked.reply != nil {
+			now := s.target.Load().tip
+			asked.patient = was != nil && now != nil && was.id == now.id
 			s.agenda.add(asked)
 		}
 	}

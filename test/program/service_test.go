@@ -57,6 +57,7 @@ func TestSystemdHearsOfReadinessReloadsAndTheStop(t *testing.T) {
 	gittest.Write(t, config, "drift: correct")
 	require.NoError(t, d.Process.Signal(syscall.SIGHUP))
 	hears("READY=1", 3)
+	d.logs("msg=delete")
 	require.NotContains(t, s.run(0, "sync").out.String(), "refused")
 	require.Equal(t, rules, s.rules())
 	require.Contains(t, d.metrics(), `osgitops_drift_corrections_total{kind="SecurityGroup"} 1`)
