@@ -1,13 +1,17 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/executor"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/source"
 )
 
 const (
@@ -19,10 +23,11 @@ const (
 
 // carried is what one pass leaves to the next.
 type carried struct {
-	// done holds the steps of passes that were cut short, and so not reported.
-	done []report.Step
-	wake time.Time
-	// announced is the last revision that was reported as under way, and logged the last status in the log.
+	// done holds the steps of passes that were cut short, and so not reported, and began is when the first of those began.
+	done  []report.Step
+	began time.Time
+	wake  time.Time
+	// announced is the last revision that the status branch showed as under way, and logged the last status in the log.
 	announced string
 	logged    *report.Status
 	// former holds the policies that Git's history gave between two commits.
@@ -36,13 +41,19 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 	if ctx.Err() != nil {
 		return nil
 	}
+	if s.carried.began.IsZero() {
+		s.carried.began = began
+	}
 	in := s.circumstances(target, memory)
 	var result *reconcile.Result
 	if target.good != nil {
-		request, standstill := s.request(ctx, target.good, memory, &in)
+		request, standstill := s.request(target.good, memory, &in)
 		request.Guards.Retry = t.retry
-		var err error
-		if result, err = s.enforceOnce(ctx, t, request, in); ctx.Err() != nil {
+		err := s.addHistory(ctx, &request, target.good.id, memory.Recorded)
+		if err == nil {
+			result, err = s.enforceOnce(ctx, t, request, in)
+		}
+		if ctx.Err() != nil {
 			return nil
 		}
 		if in.Errors = append(in.Errors, err); result != nil {
@@ -50,6 +61,7 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 			if len(in.Plan.Steps) > 0 {
 				in.Waiting = standstill
 			}
+			in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, in.Plan)...)
 			s.view.Store(&view{target: target, snapshot: result.Snapshot, store: s.store.Copy(), former: s.carried.former})
 		}
 		if err == nil && len(in.Plan.Errors) == 0 {
@@ -60,13 +72,15 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 
 	in.Done = s.carried.done
 	status, done := s.summarize(in), in.Done
-	s.carried.done = nil
+	s.carried.done, s.carried.began = nil, time.Time{}
 	s.board.post(status, began, done, result != nil)
 	s.metrics.passed(status, time.Since(began))
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
 	}
-	s.publisher.add(entry{status: status, done: done, replies: t.replies})
+	// An empty repository takes no status branch, and its history should not begin with that complaint once it does.
+	unborn := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
+	s.publisher.add(entry{status: status, done: done, replies: t.replies, private: unborn})
 	if s.options.Reported != nil {
 		s.options.Reported(status, done)
 	}
@@ -76,6 +90,7 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 // circumstances returns what a status says beside the plan.
 func (s *session) circumstances(t *target, m remembered) report.Input {
 	in := report.Input{Owner: s.Owner, Paused: m.Paused, Revision: report.Revision{Attempted: m.Enforced, Applied: m.Applied}}
+	in.SignApproval = s.signsApprovals()
 	if in.Previous = s.board.finished(); t.good != nil {
 		in.Manifests, in.Revision.Subject, in.Warnings = t.good.desired.Manifests, t.good.subject, warnings(t.good.desired)
 	}
@@ -90,8 +105,8 @@ func (s *session) circumstances(t *target, m remembered) report.Input {
 }
 
 // request returns what to ask of the pass and, if it may not write for another reason than a pause, why.
-func (s *session) request(ctx context.Context, good *revision, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
-	if opens := s.Window.Opens(time.Now()); s.options.DryRun {
+func (s *session) request(good *revision, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
+	if opens := s.Window.Opens(time.Now()); s.DryRun {
 		standstill = "this is a dry run"
 	} else if !opens.IsZero() {
 		standstill = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
@@ -102,26 +117,39 @@ func (s *session) request(ctx context.Context, good *revision, m remembered, in 
 	}
 	codes, ignored := s.repository.codes(good.id, m)
 	r.Guards.Codes, in.Warnings = slices.Concat(codes, m.Codes), append(in.Warnings, ignored...)
-	r.History = func() (policies, error) {
-		if span := [2]string{good.id, m.Recorded}; s.carried.formerSpan != span {
-			former, err := s.repository.former(ctx, good.id, m.Recorded)
-			if err != nil {
-				return nil, err
-			}
-			s.carried.former, s.carried.formerSpan = former, span
-		}
-		return s.carried.former, nil
-	}
 	return r, standstill
+}
+
+// addHistory gives a request the policies of the commits between the last that the records know and the tip.
+func (s *session) addHistory(ctx context.Context, r *reconcile.Request, tip, recorded string) error {
+	if span := [2]string{tip, recorded}; s.repository != nil && s.carried.formerSpan != span {
+		former, err := s.repository.former(ctx, tip, recorded)
+		if err != nil {
+			return err
+		}
+		s.carried.former, s.carried.formerSpan = former, span
+	}
+	former := s.carried.former
+	r.Desired, r.History = inherit(r.Desired, former), func() (policies, error) { return former, nil }
+	return nil
+}
+
+// unmatched tells whoever gave the newest approval why steps are held all the same.
+func unmatched(codes []string, plan *planner.Plan) []string {
+	if len(codes) == 0 || plan.Approval == "" {
+		return nil
+	}
+	return []string{"the approval " + codes[0] + " does not release the steps that are held now; their code is " + plan.Approval}
 }
 
 // enforceOnce runs the reconciler, and shows a new revision as under way meanwhile.
 func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
 	r := s.Reconciler(s.store)
-	if r.Executor.Observe = s.observe; t.impatient {
+	r.Executor.Observe = func(e executor.Event) { s.observe(ctx, e) }
+	if t.impatient {
 		r.Executor.Patience = min(max(s.Interval, minPatience), maxPatience)
 	}
-	withdraw := func() {}
+	withdraw := func() (late bool) { return false }
 	request.Planned = func(plan *planner.Plan) {
 		if in.Plan != nil || len(plan.Steps) == 0 || in.Revision.Attempted == in.Revision.Applied {
 			return
@@ -129,12 +157,15 @@ func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Req
 		in.Plan = plan
 		status := report.Summarize(in)
 		if s.board.announce(status); t.impatient && s.carried.announced != in.Revision.Attempted {
-			s.carried.announced, withdraw = in.Revision.Attempted, s.publisher.addLater(status, longApply)
+			withdraw = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply)-time.Since(s.carried.began))
 			notifyStatus(status)
 		}
 	}
 	result, err := r.Pass(ctx, request)
-	if withdraw(); result != nil {
+	if late := withdraw(); late {
+		s.carried.announced = in.Revision.Attempted
+	}
+	if result != nil {
 		done := report.Done(result.First, result.Done)
 		s.carried.done = append(s.carried.done, done...)
 		s.metrics.corrected(done)
@@ -166,7 +197,7 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 func (s *session) summarize(in report.Input) *report.Status {
 	status := report.Summarize(in)
 	if last := s.board.finished(); in.Plan == nil && last != nil {
-		status.Resources, status.Held, status.Approval = last.Resources, last.Held, last.Approval
+		status.Resources, status.Held, status.Approval, status.SignApproval = last.Resources, last.Held, last.Approval, last.SignApproval
 	}
 	return status
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/host"
-	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
 )
 
@@ -70,7 +70,9 @@ func (r *repository) open(ctx context.Context, id string) *revision {
 	commit, err := r.Open(id)
 	opened := &revision{id: id, subject: commit.Subject}
 	if opened.refusal = cmp.Or(err, r.verify(id)); opened.refusal == nil {
-		opened.desired, opened.refusal = r.host.Load(ctx, commit.FS, r.folder())
+		files := source.NewMeter(commit.FS, math.MaxInt64)
+		opened.desired, opened.refusal = r.host.Load(ctx, files, r.folder())
+		opened.size = files.Opened()
 	}
 	return opened
 }
@@ -79,10 +81,8 @@ func (r *repository) verify(id string) error {
 	if r.signers == nil {
 		return nil
 	}
-	if _, err := r.Verify(id, r.signers); err != nil {
-		return fmt.Errorf("commit %s is not applied: %w; push one that is signed by a key in --allowed-signers", report.Short(id), err)
-	}
-	return nil
+	_, err := r.Verify(id, r.signers)
+	return err
 }
 
 // codes returns the approvals that commits up to tip give, and for each code that does not count, why.

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// maxRows bounds each list in a document, so that a forge still renders it. status.json has everything.
-const maxRows = 100
+// maxRows bounds each list in a document, and maxLine each entry, so that a forge still renders it. status.json has everything.
+const maxRows, maxLine = 100, 2000
 
 // document is Markdown, block by block.
 type document struct{ strings.Builder }
@@ -25,7 +25,7 @@ func (d *document) more(n int) {
 
 // list escapes its items.
 func (d *document) list(items []string) {
-	d.block("- %s", strings.Join(mapped(items[:min(len(items), maxRows)], markdown), "\n- "))
+	d.block("- %s", strings.Join(mapped(items[:min(len(items), maxRows)], func(item string) string { return markdown(clip(item, maxLine)) }), "\n- "))
 	d.more(len(items))
 }
 
@@ -109,8 +109,12 @@ func (d *document) attention(s *Status) {
 		d.steps(s.Held)
 	}
 	if s.Approval != "" {
-		d.block("To release the held %s, push a commit to the watched branch with this trailer:", heldNoun(s.Held))
-		d.WriteString(fenced("sh", "git commit --allow-empty -m 'Approve the held "+heldNoun(s.Held)+"' -m '"+Trailer(s.Approval)+"'\n") + "\n")
+		commit, command := "a commit", "git commit"
+		if s.SignApproval {
+			commit, command = "a commit that an approver has signed", "git commit -S"
+		}
+		d.block("To release the held %s, push %s to the watched branch with this trailer:", heldNoun(s.Held), commit)
+		d.WriteString(fenced("sh", command+" --allow-empty -m 'Approve the held "+heldNoun(s.Held)+"' -m '"+Trailer(s.Approval)+"'\n") + "\n")
 		d.block("Or run `osgitops approve %s` on the daemon's host. The code releases exactly these steps, and changes if they do.", markdown(s.Approval))
 	}
 	if slices.ContainsFunc(s.Held, func(step Step) bool { return step.Protected }) {

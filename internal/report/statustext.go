@@ -58,9 +58,17 @@ func (t *text) held(s *Status) {
 	t.steps(s.Held)
 	if s.Approval != "" {
 		t.paragraph()
-		t.line("To release the held " + heldNoun(s.Held) + ", commit with:")
+		t.line(invitation(s.Held, s.SignApproval))
 		t.line(Indent + t.paint(bold, Trailer(s.Approval)))
 	}
+}
+
+// Headline is the state with the revision, as in "held at 1a2b3c4". It is not escaped.
+func (s *Status) Headline() string {
+	if s.Revision.Attempted == "" {
+		return string(s.State)
+	}
+	return string(s.State) + " at " + Short(s.Revision.Attempted)
 }
 
 // Census counts the resources by state, as in "9 ready, 1 held".

@@ -114,6 +114,10 @@ func TestUnusableRemotesSayWhy(t *testing.T) {
 	r := gittest.New(t, "--object-format=sha256")
 	r.Commit("one")
 	require.ErrorContains(t, pollError(t, Options{URL: r.Bare}), "SHA-256")
+	for _, mistyped := range []string{"https//me:canary@host/x", "https:/me:canary@host/x", "https:me:canary@host/x", "me:canary@host/x", "https://me:can/ary@host/x"} {
+		_, err := NewGit(Options{URL: mistyped})
+		require.ErrorContains(t, err, "URL is not valid", mistyped)
+	}
 	r = gittest.New(t)
 	require.ErrorContains(t, pollError(t, Options{URL: r.Bare}), "is empty")
 	r.Commit("one")
@@ -156,6 +160,27 @@ func TestAPinSurvivesForcePushAndCompactionAndDamageIsRepaired(t *testing.T) {
 	}
 	require.Equal(t, "bad", read(t, poll(t, follow(t, o)).Revision.FS, "a"))
 	require.Equal(t, "bad", read(t, poll(t, g).Revision.FS, "a"))
+}
+
+func TestACacheThatCannotBeWrittenFailsInTheSameWordsEachTime(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit("one")
+	o := Options{URL: r.Bare, CacheDir: t.TempDir()}
+	gittest.Write(t, filepath.Join(o.CacheDir, cacheIndex, "in the way"), "")
+	first := pollError(t, o)
+	require.ErrorContains(t, first, "cannot write the Git cache "+o.CacheDir+":")
+	require.EqualError(t, pollError(t, o), first.Error())
+}
+
+func TestADeletedDefaultBranchIsNamed(t *testing.T) {
+	r := gittest.New(t)
+	r.Remote("branch", "proposal", r.Commit("one"))
+	g := follow(t, Options{URL: r.Bare})
+	poll(t, g)
+	r.Remote("update-ref", "-d", "refs/heads/main")
+	_, err := g.Poll(t.Context())
+	require.ErrorContains(t, err, `"main"`)
+	require.NotContains(t, err.Error(), "--branch")
 }
 
 func TestCommitsAndFoldersFollowInnerLinksAndRefuseTheRest(t *testing.T) {
