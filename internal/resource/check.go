@@ -35,6 +35,11 @@ func tidy(v reflect.Value, at Place, errs *FieldErrors) {
 		for i := range v.Len() {
 			tidy(v.Index(i), at.item(i), errs)
 		}
+		if texts, ok := v.Addr().Interface().(*[]string); ok && at.Field.Set && errs != nil {
+			if *texts = WithoutRepeats(*texts); at.Field.Format == "tag" {
+				err = CheckTags(*texts)
+			}
+		}
 	case reflect.Struct:
 		tidyStruct(v, at, errs)
 	case reflect.String:
@@ -116,6 +121,28 @@ func (f *Field) tidyText(text string) (string, error) {
 		return "", err
 	}
 	return Format(f.Format, text)
+}
+
+// WithoutRepeats keeps the first of each value, and a list that was left out as it is.
+func WithoutRepeats[T comparable](list []T) []T {
+	seen := make(map[T]bool, len(list))
+	return slices.DeleteFunc(list, func(item T) bool {
+		repeat := seen[item]
+		seen[item] = true
+		return repeat
+	})
+}
+
+// CheckTags refuses two tags that are one to a database. Neutron tries for minutes to store both before it gives up.
+func CheckTags(tags []string) error {
+	seen := make(map[string]string, len(tags))
+	for _, tag := range tags {
+		if twin, ok := seen[strings.ToLower(tag)]; ok && twin != tag {
+			return fmt.Errorf("the tags %q and %q differ only in case, which OpenStack cannot store; keep one of them", twin, tag)
+		}
+		seen[strings.ToLower(tag)] = tag
+	}
+	return nil
 }
 
 // maxTag is the shortest limit among the services: Nova's, and Neutron's before 2023.

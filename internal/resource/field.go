@@ -12,6 +12,7 @@ import (
 //	json:"name"            its name in manifests; "-" for a field that has only the short form
 //	spec:"a,b"             any of the traits below
 //	ref:"Kind,a,b"         on a Ref, *Ref or []Ref: the kind it names, and any of parent, dies, loose, drains, external
+//	among:"Kind"           on a text or a list of texts of the spec itself: the Advisory kind that lists the values a cloud takes
 //	format:"cidr"          of a text or a list of texts: ip, host (an address or a name), cidr, mac, tag, description, duration
 //	enum:"a,b"             the values allowed, matched in any case
 //	min:"1" max:"9"        bounds of a number, or of a text's length
@@ -22,8 +23,8 @@ type Field struct {
 	Index []int
 	Type  reflect.Type
 
-	Doc, Format, Default, Min, Max string
-	Enum                           []string
+	Doc, Format, Default, Min, Max, Among string
+	Enum                                  []string
 
 	Required bool // "required"
 	Short    bool // "short": a scalar written in place of the enclosing struct goes here
@@ -80,6 +81,7 @@ func parseFields(t reflect.Type) []*Field {
 		f := &Field{
 			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
+			Among: sf.Tag.Get("among"),
 		}
 		traits := words(sf.Tag.Get("spec"))
 		if ref := words(sf.Tag.Get("ref")); len(ref) > 0 {

@@ -27,6 +27,11 @@ type Kind struct {
 	Data bool
 	// OnDemand kinds are listed only when something names or records one, or, if AdminOnly, for an admin.
 	OnDemand, AdminOnly bool
+	// Advisory kinds list the values that a cloud takes for a field. Only a replacement rests on them, so that one cannot be
+	// listed is no error.
+	Advisory bool
+	// Rivals are the other kinds whose objects can hold what this kind's specs claim.
+	Rivals []string
 	// CreateFirst kinds make a replacement before they delete the old object.
 	CreateFirst bool
 	// Contained says that writing an object changes no listing but those of contained kinds.
@@ -74,8 +79,13 @@ type (
 	// Completer works out derived fields. It is called when every reference has its Object.
 	Completer interface{ Complete() error }
 	// Checker finds, before any write, what OpenStack would refuse. have is nil for a create, also that of a replacement.
-	// A reference to something that is yet to be made has no Object.
+	// A reference's Object is as the plan will leave it; one that is yet to be made is Busy, and has only its desired spec.
 	Checker interface{ Check(have *Object) error }
+	// Successor finds what most clouds would refuse of a new object, though not all. A create may simply try; a replacement
+	// may not, unless the old object's spec shows that this cloud allows it.
+	Successor interface {
+		CheckSuccession(old any, project Project) error
+	}
 	// Staller says that an object which is Ready does not serve as this spec needs, as a server that someone stopped.
 	Staller interface{ Stalled(have *Object) bool }
 	// Claimer names what only one object of the kind can hold at a time, such as an address. It is asked of desired and
@@ -83,6 +93,8 @@ type (
 	Claimer interface{ Claims() []string }
 	// Clasher narrows a Claimer: two specs with the same claim conflict only if it says so.
 	Clasher interface{ Clashes(other any) bool }
+	// Yielder gives a copy of an observed spec that lacks a claim, so that two objects can swap theirs.
+	Yielder interface{ Yield(claim string) any }
 	// Coster gives the quota that an object uses.
 	Coster interface{ Cost() map[string]int }
 	// Locker names what accepts one write at a time. The lock is held until the object is no longer busy.

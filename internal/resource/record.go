@@ -20,6 +20,8 @@ type Record struct {
 	Applied *Applied `json:"applied,omitempty"`
 	// Settled says that the resource's parts have been complete once, so that a further one was added by hand.
 	Settled bool `json:"settled,omitempty"`
+	// Leader is that of the resource's manifest, as Key.String gives it.
+	Leader string `json:"leader,omitempty"`
 	// Held is why the object's deletion waits for approval, where the plan that showed the reason will not be seen again.
 	Held    string   `json:"held,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
@@ -55,3 +57,17 @@ type Failure struct {
 
 // Records are those of one owner. In a set of changes, a nil record is one to remove.
 type Records map[Key]*Record
+
+// PausedLeader returns the leader in a key's record, if that is among the resources and is paused.
+func (records Records) PausedLeader(key Key, resources []*Resource) *Resource {
+	record := records[key]
+	if record == nil || record.Leader == "" {
+		return nil
+	}
+	for _, r := range resources {
+		if r.Policy.Paused && r.Key.Cloud == key.Cloud && r.Key.String() == record.Leader {
+			return r
+		}
+	}
+	return nil
+}

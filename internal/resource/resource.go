@@ -69,6 +69,10 @@ type Resource struct {
 	Disposable bool
 	// Shared lists the fields to which others may add entries, and parts, without that being drift.
 	Shared []string
+	// Retains lists the kinds of its parts that stay when it no longer has them, because the field that gave them is ignored.
+	Retains []string
+	// Leader is the manifest whose pause holds for this one. The records keep it, so that it holds after this one's removal too.
+	Leader Key
 	// Group is stored in the marker, for kinds whose objects pass between the members of a group.
 	Group string
 	// Roll limits how many of a set of resources are disrupted at once.
