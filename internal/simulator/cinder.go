@@ -3,6 +3,7 @@ package simulator
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -111,6 +112,11 @@ func volumeFields() schema {
 }
 
 func (c *Cloud) makeVolume(q *call, in object) *record {
+	for _, name := range []string{"name", "description"} {
+		if text, ok := in[name].(string); ok {
+			in[name] = strings.TrimSpace(text)
+		}
+	}
 	fields := object{
 		"name": in["name"], "description": in["description"], "metadata": merged(obj(in["metadata"])), "size": in["size"],
 		"snapshot_id": in["snapshot_id"], "source_volid": in["source_volid"], "availability_zone": "nova", "attachments": []any{},
@@ -141,7 +147,9 @@ func (c *Cloud) makeVolume(q *call, in object) *record {
 		case imageGibibytes(image) > num(fields["size"]):
 			reject(400, "Invalid input received: Volume size %dGB cannot be smaller than the image minDisk size %dGB.", num(fields["size"]), imageGibibytes(image))
 		default:
-			ready["bootable"], ready["volume_image_metadata"] = "true", merged(imageProperties(image), object{"image_id": id, "image_name": image.f["name"]})
+			ready["bootable"], ready["volume_image_metadata"] = "true", merged(imageProperties(image), object{
+				"image_id": id, "image_name": image.f["name"], "min_ram": strconv.Itoa(num(image.f["min_ram"])),
+			})
 		}
 	}
 	kind := c.volumeType(q, cmp.Or(str(in["volume_type"]), defaultVolumeType))

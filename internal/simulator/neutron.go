@@ -58,6 +58,8 @@ func (c *Cloud) neutron() *service {
 		return 200, object{"extension": extension(q.args[0])}
 	})
 
+	s.on("GET /availability_zones", func(*call) (int, any) { return 200, object{"availability_zones": []any{}} })
+
 	kinds := []*neutronKind{c.networks(), c.subnets(), c.ports(), c.routers(s), c.securityGroups(), c.securityGroupRules(), c.floatingIPs()}
 	if trunks := c.trunks(s); !c.lacks("trunk") {
 		kinds = append(kinds, trunks)

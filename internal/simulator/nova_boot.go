@@ -111,8 +111,8 @@ func (c *Cloud) checkDisks(q *call, imageID string, disks []object, flavor *reco
 		}
 		switch local, swap := disk["destination_type"] != "volume", disk["guest_format"] == "swap"; {
 		case disk["source_type"] == "volume":
-			if volume := c.attachable(q, disk["uuid"], 400); isRoot(disk) && volume.f["bootable"] != "true" {
-				reject(400, "Block Device %s is not bootable.", volume.id)
+			if volume := c.attachable(q, disk["uuid"], 400); isRoot(disk) {
+				checkBootVolume(volume, flavor)
 			}
 		case local && disk["source_type"] == "blank":
 			if room[swap] -= num(disk["volume_size"]); room[swap] < 0 {
@@ -140,6 +140,15 @@ func (c *Cloud) checkDisks(q *call, imageID string, disks []object, flavor *reco
 		reject(400, "Block Device Mapping is Invalid: Boot sequence for the instance and image/block device mapping combination is not valid.")
 	}
 	return image
+}
+
+func checkBootVolume(volume, flavor *record) {
+	if volume.f["bootable"] != "true" {
+		reject(400, "Block Device %s is not bootable.", volume.id)
+	}
+	if least, _ := strconv.Atoi(str(obj(volume.f["volume_image_metadata"])["min_ram"])); least > num(flavor.f["ram"]) {
+		reject(400, "Flavor's memory is too small for requested image.")
+	}
 }
 
 func (c *Cloud) checkImageFits(q *call, id any, gibibytes, ram int) {
