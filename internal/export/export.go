@@ -85,7 +85,7 @@ func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, e
 	snapshot = from.Complete(ctx, snapshot, named, nil)
 	failed := map[string]error{}
 	for scope, listing := range snapshot.Listings {
-		if listing.Err != nil && !listing.Unsupported {
+		if listing.Err != nil && !listing.Unsupported && !from.Kinds.Kind(scope.Kind).Advisory {
 			failed[scope.Kind] = listing.Err
 		}
 	}

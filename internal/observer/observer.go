@@ -107,6 +107,11 @@ func (o Observer) named(desired []*resource.Resource, records resource.Records) 
 			for _, at := range kind.Refs(r.Spec) {
 				named[resource.Scope{Cloud: r.Key.Cloud, Kind: at.Field.Ref}] = true
 			}
+			for _, f := range kind.Fields() {
+				if f.Among != "" && len(kind.Texts(r.Spec, f.Name)) > 0 {
+					named[resource.Scope{Cloud: r.Key.Cloud, Kind: f.Among}] = true
+				}
+			}
 		}
 	}
 	return named

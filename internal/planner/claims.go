@@ -26,21 +26,16 @@ func (g *graph) orderClaims() {
 		if n.r == nil || n.action == "" {
 			continue
 		}
-		scope := n.key.Scope()
-		for _, claim := range claims(n.spec) {
+		scope, want := n.key.Scope(), n.outcome()
+		for _, claim := range claims(want) {
 			if holders[scope] == nil {
-				holders[scope] = map[string][]*resource.Object{}
-				for _, o := range g.shelf(scope).Objects {
-					for _, held := range claims(o.Spec) {
-						holders[scope][held] = append(holders[scope][held], o)
-					}
-				}
+				holders[scope] = g.holders(scope.Cloud, n.kind)
 			}
-			if !n.fresh() && conflict(n.spec, n.object.Spec, claim) {
+			if !n.fresh() && conflict(want, n.object.Spec, claim) {
 				continue // it has it already
 			}
 			for _, holder := range holders[scope][claim] {
-				if holder != n.object && conflict(n.spec, holder.Spec, claim) {
+				if holder != n.object && conflict(want, holder.Spec, claim) {
 					g.claimFrom(n, holder, claim)
 				}
 			}
@@ -48,18 +43,54 @@ func (g *graph) orderClaims() {
 	}
 }
 
+// holders indexes by their claims the objects of a kind and of its rivals. A rival that one of the kind's own objects
+// provides, as a load balancer does its port, only holds them for that one.
+func (p *planner) holders(cloud string, kind *resource.Kind) map[string][]*resource.Object {
+	holders, provided := map[string][]*resource.Object{}, map[string]bool{}
+	for _, name := range append([]string{kind.Name}, kind.Rivals...) {
+		for _, o := range p.shelf(resource.Scope{Cloud: cloud, Kind: name}).Objects {
+			if provided[o.ID] {
+				continue
+			}
+			for _, held := range claims(o.Spec) {
+				holders[held] = append(holders[held], o)
+			}
+			for _, id := range o.Provides {
+				provided[id] = true
+			}
+		}
+	}
+	return holders
+}
+
 func (g *graph) claimFrom(n *node, holder *resource.Object, claim string) {
+	write := g.writeOf(n)
 	if remove := g.removal(n.key.Cloud, holder); remove != nil {
-		g.writeOf(n).follow(remove)
+		write.follow(remove)
 		g.early[remove] = true
 		return
 	}
-	if other := g.byObject[holder]; other != nil && other.action == Update && !conflict(n.spec, other.merged, claim) {
-		g.writeOf(n).follow(g.writes[other])
+	if other := g.byObject[holder]; other != nil && other.action == Update && !conflict(n.outcome(), other.merged, claim) {
+		write.follow(g.freeing(other, claim, write))
 		return
 	}
 	if n.implied {
 		n = n.parent
 	}
 	g.blocked[n.slot] = standing{Waiting, ReasonInUse, "what it needs is taken by " + g.describe(n.key.Cloud, holder)}
+}
+
+// freeing returns the operation by which a node that is updated gives up a claim. In a swap, its update waits for the write
+// that wants the claim, so it must let go before that: a part is lifted off, and anything else yields the claim alone.
+func (g *graph) freeing(n *node, claim string, wanting *Op) *Op {
+	_, yields := n.object.Spec.(resource.Yielder)
+	switch swap := g.writes[n].awaits(func(first *Op) bool { return first == wanting }); {
+	case swap && n.isPart():
+		g.lift[n.key] = true
+	case swap && yields:
+		op := g.interim(n)
+		op.lessen(op.Spec.(resource.Yielder).Yield(claim))
+		return op
+	}
+	return g.writes[n]
 }

@@ -127,6 +127,8 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 		switch gone := g.removal(n.key.Cloud, u.object); {
 		case user != nil && user.r == nil && user.isPart() && user.pinned && u.object.State != resource.Failed && gone != remove:
 			blockers = append(blockers, u.object) // it must go first, and cannot yet
+		case user != nil && user.isPart() && user.reason == ReasonPaused && gone == remove:
+			blockers = append(blockers, u.object) // OpenStack would take it along, and it could not be put back
 		case gone != nil:
 			if !u.soft || n.action != Replace || u.field == nil {
 				remove.follow(gone)
@@ -235,21 +237,13 @@ func (g *graph) hasten(remove *Op) {
 // letGo returns an update that only takes references to early deletes out of a survivor. Its real update cannot do that,
 // as it may need what is made after them.
 func (g *graph) letGo(r release) *Op {
-	op := g.letGos[r.user]
-	if op == nil {
-		op = g.newOp(OpUpdate, r.user)
-		op.Spec, op.Marker, op.Interim = r.user.object.Spec, r.user.object.Marker, true
-		op.Compare = resource.Comparison{Exact: true, Skip: r.user.fieldsBut()}
-		g.letGos[r.user] = op
-		g.writes[r.user].follow(op)
-		for _, u := range g.users(r.user.key.Cloud, r.user.object) { // a part may stand on what it lets go of
-			if part := g.byObject[u.object]; part != nil && part.isPart() && g.early[g.deletes[part]] {
-				op.follow(g.deletes[part])
-			}
+	op := g.interim(r.user)
+	for _, u := range g.users(r.user.key.Cloud, r.user.object) { // a part may stand on what it lets go of
+		if part := g.byObject[u.object]; part != nil && part.isPart() && g.early[g.deletes[part]] {
+			op.follow(g.deletes[part])
 		}
 	}
-	op.Spec = resource.Without(op.Spec, r.field, func(id string) bool { return id == r.remove.Object.ID })
-	op.Compare.Skip = slices.DeleteFunc(op.Compare.Skip, func(name string) bool { return name == r.field.Name })
+	op.lessen(resource.Without(op.Spec, r.field, func(id string) bool { return id == r.remove.Object.ID }))
 	return op
 }
 
@@ -268,7 +262,11 @@ func (g *graph) orderSuccessors() {
 
 // drains reports whether a part waits for a resource that this plan interrupts or makes, which may take long.
 func (n *node) drains() bool {
-	return n.unknown && slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Drains })
+	return n.unknown && drainable(n.kind)
+}
+
+func drainable(kind *resource.Kind) bool {
+	return slices.ContainsFunc(kind.Fields(), func(f *resource.Field) bool { return f.Drains })
 }
 
 // orderDrains puts an update that interrupts a resource after the deletes of the parts that drain with it.

@@ -12,7 +12,8 @@ type graph struct {
 	all []*Op
 	// writes holds each node's create, update or wait, and deletes its delete.
 	writes, deletes map[*node]*Op
-	letGos          map[*node]*Op
+	// interims holds the updates by which survivors give something up before their real ones.
+	interims map[*node]*Op
 	// early holds the deletes that a create or an update waits for.
 	early map[*Op]bool
 	// blocked holds the steps that something stands in the way of.
@@ -26,7 +27,7 @@ type graph struct {
 // order makes the operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
 func (d *draft) order() *graph {
 	g := &graph{
-		draft: d, writes: map[*node]*Op{}, deletes: map[*node]*Op{}, letGos: map[*node]*Op{}, early: map[*Op]bool{}, blocked: pins{},
+		draft: d, writes: map[*node]*Op{}, deletes: map[*node]*Op{}, interims: map[*node]*Op{}, early: map[*Op]bool{}, blocked: pins{},
 		standsOn: map[*node][]*node{}, lift: map[resource.Key]bool{},
 	}
 	for _, n := range d.nodes {
@@ -93,6 +94,27 @@ func (g *graph) describeWrite(n *node, op *Op) {
 	}
 }
 
+// interim returns the update that comes before a node's real one. It changes nothing until it is lessened.
+func (g *graph) interim(n *node) *Op {
+	if g.interims[n] == nil {
+		op := g.newOp(OpUpdate, n)
+		op.Spec, op.Marker, op.Interim = n.object.Spec, n.object.Marker, true
+		op.Compare = resource.Comparison{Exact: true, Skip: n.fieldsBut()}
+		g.interims[n] = op
+		g.writes[n].follow(op)
+	}
+	return g.interims[n]
+}
+
+// lessen gives an interim update a spec that holds less, and lets it change the fields in which that differs.
+func (op *Op) lessen(spec any) {
+	_, changed := op.Kind.Diff(spec, op.Spec, resource.Comparison{Exact: true})
+	for _, f := range changed {
+		op.Compare.Skip = slices.DeleteFunc(op.Compare.Skip, func(name string) bool { return name == f.Name })
+	}
+	op.Spec = spec
+}
+
 // writeOf is the operation after which a node's object is as the plan wants it, or nil.
 func (g *graph) writeOf(n *node) *Op {
 	if n != nil && n.implied {
@@ -116,10 +138,24 @@ func (op *Op) follow(first *Op) {
 	}
 }
 
+// awaits reports whether the operation follows one that passes a test, however far back.
+func (op *Op) awaits(test func(*Op) bool) bool {
+	seen := map[*Op]bool{}
+	var reaches func(*Op) bool
+	reaches = func(first *Op) bool {
+		if seen[first] {
+			return false
+		}
+		seen[first] = true
+		return test(first) || slices.ContainsFunc(first.After, reaches)
+	}
+	return slices.ContainsFunc(op.After, reaches)
+}
+
 // ops returns the operations, each after those it follows.
 func (d *draft) ops() []*Op {
 	g := d.graph
-	for _, ops := range []map[*node]*Op{g.writes, g.deletes, g.letGos} {
+	for _, ops := range []map[*node]*Op{g.writes, g.deletes, g.interims} {
 		for n, op := range ops {
 			if op.Verb != OpWait {
 				op.Step = n.sharedStep()

@@ -9,8 +9,35 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// obstacles pins the steps that something in the cloud stands in the way of.
-func (d *draft) obstacles() pins { return maps.Clone(d.graph.blocked) }
+// obstacles pins the steps that something in the cloud, or in the plan, stands in the way of.
+func (d *draft) obstacles() pins {
+	out := maps.Clone(d.graph.blocked)
+	maps.Copy(out, d.misfits)
+	return out
+}
+
+// groundwork pins a replacement until the new things that it is built on are there, so that the old object stays if one of
+// them fails. It leaves out what cannot be made until something is deleted, as that may be the old object.
+func (d *draft) groundwork() pins {
+	out := pins{}
+	for _, n := range d.nodes {
+		if n.action != Replace || n.kind.CreateFirst {
+			continue
+		}
+		held := claims(n.object.Spec)
+		for _, need := range n.needs {
+			write := d.graph.writes[need]
+			if write == nil || !need.fresh() && need.object.State == resource.Ready ||
+				slices.ContainsFunc(claims(need.spec), func(claim string) bool { return slices.Contains(held, claim) }) ||
+				write.awaits(func(first *Op) bool { return first.Verb == OpDelete }) {
+				continue
+			}
+			out[n.slot] = standing{Waiting, ReasonDependency, fmt.Sprintf("it is replaced once %s is ready", need.key)}
+			break
+		}
+	}
+	return out
+}
 
 // backOff pins what failed too recently to try again.
 func (d *draft) backOff() pins {

@@ -118,7 +118,7 @@ func (p *planner) listingErrors() []error {
 	var causes []string
 	hidden := map[string][]string{}
 	for _, scope := range p.scopes {
-		if s := p.shelves[scope]; s.Err != nil && (!s.Unsupported || recorded[scope]) {
+		if s := p.shelves[scope]; s.Err != nil && !s.kind.Advisory && (!s.Unsupported || recorded[scope]) {
 			cause := s.Err.Error()
 			if scope.Cloud != "" {
 				cause = "cloud " + scope.Cloud + ": " + cause

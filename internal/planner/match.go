@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -42,6 +43,7 @@ const (
 // that something else has by its marker or its ID.
 func (p *planner) matchAll() {
 	p.desired = make(map[resource.Key]*match, len(p.Desired))
+	p.renamed = map[resource.Key]resource.Key{}
 	p.owners = make(map[*resource.Object]*match, len(p.Desired))
 	for _, r := range p.Desired {
 		p.desired[r.Key] = &match{key: r.Key, path: r.Path, slot: r.Key, kind: p.kinds[r.Key.Kind], r: r, record: p.Records[r.Key], recordKey: r.Key}
@@ -71,8 +73,11 @@ func (p *planner) sortIn(m *match, seen map[*match]bool) {
 	for _, key := range needs(m.kind, m.r) {
 		p.sortIn(p.desired[key], seen)
 	}
-	if former := p.former(m); !former.IsZero() && (m.record == nil || m.record.ID == "") && p.Records[former] != nil {
-		m.record, m.recordKey = p.Records[former], former
+	if former := p.former(m); !former.IsZero() {
+		p.renamed[former] = m.key
+		if (m.record == nil || m.record.ID == "") && p.Records[former] != nil {
+			m.record, m.recordKey = p.Records[former], former
+		}
 	}
 	p.matches = append(p.matches, m)
 }
@@ -231,6 +236,9 @@ func (p *planner) addOrphan(s *shelf, o *resource.Object, marker *resource.Marke
 	}
 	m := &match{kind: s.kind}
 	m.key, m.path = marker.In(cloud)
+	for i, above := range m.path { // what a manifest drops in the commit that renames it is still that manifest's
+		m.path[i] = cmp.Or(p.renamed[above], above)
+	}
 	m.slot = m.key
 	p.take(m, o, byMarker)
 	if same := p.desired[m.key]; duplicate || same != nil {

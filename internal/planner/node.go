@@ -51,6 +51,14 @@ type node struct {
 // fresh reports whether the resource gets a new object in this plan.
 func (n *node) fresh() bool { return n.action == Create || n.action == Replace }
 
+// outcome is the spec of the node's object once its step is done.
+func (n *node) outcome() any {
+	if n.fresh() {
+		return n.spec
+	}
+	return n.merged
+}
+
 // dying reports whether the node's object is deleted in this plan.
 func (n *node) dying() bool { return n.action == Delete || n.action == Replace }
 

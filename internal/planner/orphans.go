@@ -25,6 +25,8 @@ func (d *draft) decideOrphan(m *match) *node {
 	}
 
 	switch {
+	case d.retained(n):
+		n.stop(standing{state: Ready})
 	case n.marker.Keep && m.tie != asDuplicate:
 		n.do(Release, why+", and its policy is to keep it")
 	case n.marker.Protect:
@@ -38,7 +40,19 @@ func (d *draft) decideOrphan(m *match) *node {
 		n.hold = "the state has no record of it, so it may belong to another installation with the same owner name"
 	}
 	d.applyPins(n)
+	if leader := d.Records.PausedLeader(n.key, d.Desired); leader != nil && d.desired[origin] == nil {
+		n.stop(standing{Paused, ReasonPaused, fmt.Sprintf("%s is paused", leader.Key)})
+	}
 	return n
+}
+
+// retained reports whether an orphan was a part of something that leaves such parts alone.
+func (d *draft) retained(n *node) bool {
+	if len(n.path) == 0 || n.tie == asDuplicate || n.marker.Disposable {
+		return false
+	}
+	whole := d.desired[n.path[len(n.path)-1]]
+	return whole != nil && slices.Contains(whole.r.Retains, n.key.Kind)
 }
 
 func (d *draft) whyHoldDelete(n *node) string {
@@ -72,7 +86,7 @@ func (p *planner) unit(key resource.Key, path []resource.Key) resource.Key {
 }
 
 // holdDeletions holds what is only suspicious in the plan as a whole. It returns the holds that must be recorded, because
-// this plan's creates remove the sign that they rest on.
+// the sign that they rest on will go.
 func (d *draft) holdDeletions() (sticky map[resource.Key]string) {
 	var deletes []*node
 	units, newData, remains, creates := map[resource.Key]bool{}, map[string]*node{}, false, false
@@ -127,6 +141,10 @@ func (d *draft) holdDeletions() (sticky map[resource.Key]string) {
 		}
 		if why != "" && n.action == Delete && (n.hold == "" || sticky[n.slot] != "") {
 			n.hold = why
+		}
+		// Only renamedFrom ties it to its manifest, and that may be taken out before the approval comes.
+		if n.hold != "" && n.holdsData() && resource.Origin(n.key, n.path) != resource.Origin(n.marker.In(n.key.Cloud)) {
+			sticky[n.slot] = n.hold
 		}
 	}
 	for n, from := range passing {

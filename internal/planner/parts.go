@@ -23,6 +23,9 @@ func (d *draft) decidePart(n *node, s *shelf) {
 	if s.Err != nil {
 		blocked = new(s.unknown(n.key.Kind))
 	}
+	if blocked != nil && n.record != nil && n.parent != nil && n.parent.object == nil && n.parent.state == Ready {
+		blocked = &n.parent.standing // it went with its parent, and that drift is ignored
+	}
 	if blocked != nil {
 		n.stop(*blocked)
 		return
@@ -38,6 +41,7 @@ func (d *draft) decidePart(n *node, s *shelf) {
 		}
 		n.pinned = true
 	case n.ignored(n.root) && !n.root.fresh():
+	case d.byObject[n.object] != nil: // another entry means the same part, and has the say
 	case n.object != nil:
 		d.decideExisting(n)
 	default:
@@ -148,7 +152,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	switch {
 	case n.parent != nil && (n.root.action == Release || n.root.withheld == Delete):
 		return nil
-	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n):
+	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && d.servesHeld(n):
 		n.stop(standing{state: Ready})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
@@ -193,6 +197,16 @@ func (n *node) tolerated() bool {
 	}
 	f := n.root.kind.Field(n.kind.PartOf)
 	return slices.Contains(r.Shared, n.kind.PartOf) || n.root.marker.Adopted && f != nil && !f.Always && f.Encode(r.Spec) == nil
+}
+
+// servesHeld reports whether an extra part drains with an object whose deletion waits for a person. Taking it off is the
+// first step of that deletion.
+func (d *draft) servesHeld(n *node) bool {
+	return drainable(n.kind) && slices.ContainsFunc(d.orphans, func(m *match) bool {
+		orphan := d.bySlot[m.slot]
+		return (orphan.reason == ReasonApproval || orphan.reason == ReasonPaused) &&
+			slices.ContainsFunc(n.object.Precedes, func(name string) bool { return slices.Contains(m.object.Provides, name) })
+	})
 }
 
 // mayBeDesired reports whether an extra part must stay for the sake of a desired one that is pinned: it may be that very

@@ -22,7 +22,7 @@ func Compute(in Input) *Plan {
 	approved := p.approve(whole)
 	allowed := approved.draft
 
-	now := p.settle(allowed, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota)
+	now := p.settle(allowed, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).groundwork)
 
 	plan := &Plan{
 		Steps: now.steps(), Ops: now.ops(), Held: approved.held, Approval: approved.code, Approved: approved.steps,
@@ -47,6 +47,8 @@ type planner struct {
 	matches []*match
 	desired map[resource.Key]*match
 	orphans []*match
+	// renamed holds the present key of each former one.
+	renamed map[resource.Key]resource.Key
 	// owners holds, for each object of ours that is no part, the resource or the orphan that it is.
 	owners  map[*resource.Object]*match
 	lookups map[lookupKey]lookupResult
@@ -107,7 +109,9 @@ type draft struct {
 	parts map[*node][]*node
 	// unsettled holds the nodes with an extra part that is not known to be drift.
 	unsettled map[*node]bool
-	graph     *graph
+	// misfits holds the refusals that must outlast this draft.
+	misfits pins
+	graph   *graph
 }
 
 // draft plans under a set of pins. Where a desired part stands on something that is being made again, it plans once more
@@ -125,7 +129,7 @@ func (p *planner) draft(pinned pins) *draft {
 func (p *planner) draftLifting(pinned pins, lifted map[resource.Key]bool) *draft {
 	d := &draft{
 		planner: p, pins: pinned, lifted: lifted, bySlot: make(map[resource.Key]*node, len(p.matches)),
-		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{},
+		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{}, misfits: pins{},
 	}
 	for _, m := range p.matches {
 		d.add(d.decide(m))

@@ -88,7 +88,10 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 			record.Failure = n.record.Failure
 		}
 	}
-	record.ID, record.Policy, record.Held = n.object.ID, policy, ""
+	record.ID, record.Policy, record.Held, record.Leader = n.object.ID, policy, "", ""
+	if manifest := d.desired[n.r.Origin()]; manifest != nil && !manifest.r.Leader.IsZero() && !n.isPart() {
+		record.Leader = manifest.r.Leader.String()
+	}
 	if record.Marker = n.marker; n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
 		record.Marker = *n.prior()
 		record.Marker.Key, record.Marker.Path, record.Marker.Stamp = n.key, n.path, ""

@@ -95,7 +95,7 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 		if healths[i], why, until = d.healthOf(n, checks[n]); healths[i] == serving {
 			continue
 		}
-		if unavailable++; healths[i] != weak || !n.outdated() {
+		if unavailable++; healths[i] != weak || !n.outdated() && n.reason != ReasonRolling {
 			lost++
 			if first == "" {
 				first = fmt.Sprintf("%s %s", n.key, why)
