@@ -16,34 +16,50 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// ResolveHosts returns the resources with an address in place of each floating IP's host name. One whose name does not
-// give exactly one address waits. It does not change its input, and its only I/O is the resolver's, which is the
-// system's if nil.
+// ResolveHosts returns the resources with the addresses of the host names in them. It does not change its input, and its
+// only I/O is the resolver's, which is the system's if nil.
 func ResolveHosts(ctx context.Context, resources []*resource.Resource, resolver Resolver) []*resource.Resource {
 	if resolver == nil {
 		resolver = net.DefaultResolver
 	}
 	resources = slices.Clone(resources)
+	edit := func(i int) *resource.Resource {
+		own := *resources[i]
+		own.Spec, resources[i] = resource.Clone(own.Spec), &own
+		return &own
+	}
 	for i, r := range resources {
-		spec, ok := r.Spec.(*kinds.FloatingIP)
-		if !ok || spec.FloatingIP == "" {
-			continue
-		}
-		host := spec.FloatingIP
-		if _, err := netip.ParseAddr(host); err == nil {
-			continue
-		}
-		own := *r
-		spec = resource.Clone(spec)
-		own.Spec, resources[i] = spec, &own
-		switch found, err := resolver.LookupNetIP(ctx, "ip4", host); {
-		case err != nil:
-			own.Blocked = fmt.Sprintf("the host name %s cannot be resolved", host)
-		case len(found) != 1:
-			own.Blocked = fmt.Sprintf("the host name %s has %d IPv4 addresses; give the one to use", host, len(found))
-		default:
-			spec.FloatingIP = found[0].Unmap().String()
+		switch spec := r.Spec.(type) {
+		case *kinds.FloatingIP:
+			if _, err := netip.ParseAddr(spec.FloatingIP); err != nil && spec.FloatingIP != "" {
+				resolveFloatingIP(ctx, edit(i), resolver)
+			}
+		case *kinds.LoadBalancer:
+			if spec.VIPHost != "" {
+				resolveVIP(ctx, edit(i).Spec.(*kinds.LoadBalancer), resolver)
+			}
 		}
 	}
 	return resources
+}
+
+// resolveFloatingIP puts the address in place of the name. A name that does not give exactly one makes the resource wait.
+func resolveFloatingIP(ctx context.Context, r *resource.Resource, resolver Resolver) {
+	spec := r.Spec.(*kinds.FloatingIP)
+	switch found, err := resolver.LookupNetIP(ctx, "ip4", spec.FloatingIP); {
+	case err != nil:
+		r.Blocked = fmt.Sprintf("the host name %s cannot be resolved", spec.FloatingIP)
+	case len(found) != 1:
+		r.Blocked = fmt.Sprintf("the host name %s has %d IPv4 addresses; give the one to use", spec.FloatingIP, len(found))
+	default:
+		spec.FloatingIP = found[0].Unmap().String()
+	}
+}
+
+// resolveVIP leaves a failure for the planner to find, as it matters only when the balancer is to be made.
+func resolveVIP(ctx context.Context, spec *kinds.LoadBalancer, resolver Resolver) {
+	found, _ := resolver.LookupNetIP(ctx, "ip", spec.VIPHost)
+	for _, ip := range found {
+		spec.HostAddresses = append(spec.HostAddresses, ip.Unmap())
+	}
 }

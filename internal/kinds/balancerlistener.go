@@ -141,10 +141,7 @@ func (l *BalancerListener) Lock() string { return l.Balancer.ID }
 
 // Claims implements resource.Claimer.
 func (l *BalancerListener) Claims() []string {
-	if l.Balancer.ID == "" {
-		return nil
-	}
-	return []string{listenerSocket(l.Protocol, l.Port) + " of " + l.Balancer.ID}
+	return claimOn(listenerSocket(l.Protocol, l.Port), "of", l.Balancer.ID)
 }
 
 // Summary implements resource.Summarizer.

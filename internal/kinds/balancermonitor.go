@@ -69,12 +69,7 @@ func balancerMonitorKind() kind {
 func (m *BalancerMonitor) Lock() string { return m.Balancer.ID }
 
 // Claims implements resource.Claimer.
-func (m *BalancerMonitor) Claims() []string {
-	if m.Pool.ID == "" {
-		return nil
-	}
-	return []string{"the monitor of pool " + m.Pool.ID}
-}
+func (m *BalancerMonitor) Claims() []string { return claimOn("pool", m.Pool.ID) }
 
 // Summary implements resource.Summarizer.
 func (m *BalancerMonitor) Summary() string { return m.Type + " monitor of " + m.Pool.String() }

@@ -57,10 +57,10 @@ func (p *BalancerPool) Lock() string { return p.Balancer.ID }
 
 // Claims implements resource.Claimer.
 func (p *BalancerPool) Claims() []string {
-	if p.Listener == nil || p.Listener.ID == "" {
+	if p.Listener == nil {
 		return nil
 	}
-	return []string{"the pool of listener " + p.Listener.ID}
+	return claimOn("listener", p.Listener.ID)
 }
 
 // Summary implements resource.Summarizer.

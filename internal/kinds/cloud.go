@@ -45,7 +45,7 @@ func (c *Cloud) List(ctx context.Context, kinds []string) map[string]resource.Li
 		group.Go(func() {
 			objects, err := c.drivers[name].list(ctx, s)
 			if err != nil {
-				listings[i] = resource.Listing{Err: err, Unsupported: errors.Is(err, cloud.ErrNoService) || errors.Is(err, errNoExtension)}
+				listings[i] = resource.Listing{Err: err, Unsupported: unsupported(err)}
 				return
 			}
 			listings[i].Objects = finish(name, objects...)
@@ -57,6 +57,10 @@ func (c *Cloud) List(ctx context.Context, kinds []string) map[string]resource.Li
 		byKind[name] = listings[i]
 	}
 	return byKind
+}
+
+func unsupported(err error) bool {
+	return errors.Is(err, cloud.ErrNoService) || errors.Is(err, errNoExtension) || errors.Is(err, errUndisclosed)
 }
 
 // Get implements resource.Cloud.

@@ -3,6 +3,7 @@ package kinds
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -34,12 +35,37 @@ func byID(entries []attributes) map[string]attributes {
 	return index
 }
 
+// objectWithID returns the object with that ID, or nil.
+func objectWithID(objects []*resource.Object, id string) *resource.Object {
+	if i := slices.IndexFunc(objects, func(o *resource.Object) bool { return o.ID == id }); i >= 0 {
+		return objects[i]
+	}
+	return nil
+}
+
 func eachObject(s *session, entries []attributes, read func(*session, attributes) *resource.Object) []*resource.Object {
 	objects := make([]*resource.Object, len(entries))
 	for i, a := range entries {
 		objects[i] = read(s, a)
 	}
 	return objects
+}
+
+// single sends a request whose reply holds one object under key. A reply without it says nothing of the object.
+func single(ctx context.Context, s *session, r cloud.Request, key string) (attributes, error) {
+	var reply attributes
+	if err := s.Do(ctx, r, &reply); err != nil {
+		return nil, err
+	}
+	a := attribute[attributes](reply, key)
+	if len(a) > 0 {
+		return a, nil
+	}
+	class := resource.Uncertain
+	if r.Method == http.MethodGet {
+		class = resource.Transient
+	}
+	return nil, resource.Errorf(class, "the %s service answered %s %s without the %s", r.Service, r.Method, r.Path, key)
 }
 
 func oneObject(ctx context.Context, s *session, r cloud.Request, key string, read func(*session, attributes) *resource.Object) (*resource.Object, error) {
@@ -73,3 +99,14 @@ func (neverUpdated) update(_ context.Context, _ *session, w resource.Write) (*re
 	}
 	return w.Object, nil
 }
+
+// readOnly is part of the drivers of ReadOnly kinds, which the planner never writes.
+type readOnly struct{ neverUpdated }
+
+var errReadOnly = errors.New("objects of this kind are only read")
+
+func (readOnly) create(context.Context, *session, resource.Write) (*resource.Object, error) {
+	return nil, errReadOnly
+}
+
+func (readOnly) delete(context.Context, *session, *resource.Object) error { return errReadOnly }

@@ -134,6 +134,8 @@ func TestComputeSpecsThatOpenStackWouldRefuseAreErrors(t *testing.T) {
 		`"a/b" is not valid`:          server(Server{Metadata: map[string]string{"a/b": "x"}}),
 		"longer than 255":             server(Server{Metadata: map[string]string{"a": strings.Repeat("x", 256)}}),
 		"is not a zone's name":        server(Server{AvailabilityZone: "nova:host1"}),
+		"write it on one line":        server(Server{Description: "two\nlines"}),
+		"differ only in case":         server(Server{Tags: []string{"prod", "Prod"}}),
 		"volume root twice":           server(Server{Volumes: []resource.Ref{*ref("root")}}),
 		"port a twice":                server(Server{Ports: []ServerPort{{Port: *ref("a")}, {Port: *ref("a"), Tag: "b"}}}),
 		"local disk tmp twice":        server(Server{LocalDisks: []LocalDisk{{"tmp", 1}, {"tmp", 2}}}),
@@ -169,6 +171,7 @@ func TestWhatCannotBootIsFoundBeforeAnyWrite(t *testing.T) {
 		"2 GiB of disk, and the image needs 5":       &Server{Flavor: small, Image: image(Image{MinDisk: new(5)}, "active", nil)},
 		"2 GiB of disk, and the image needs 3":       &Server{Flavor: small, Image: image(Image{}, "active", map[string]any{"size": int64(2<<30 + 1)})},
 		"image debian is deactivated":                &Server{Flavor: small, Image: image(Image{}, "deactivated", nil)},
+		"flavor small is disabled":                   &Server{Flavor: resource.Ref{Name: "small", Object: &resource.Object{Spec: &Flavor{}, Status: flavorDisabled}}},
 		"localDisks need 1 GiB":                      &Server{Flavor: small, Image: plain, LocalDisks: []LocalDisk{{"tmp", 1}}},
 		"userData has 49150 bytes":                   &Server{UserData: &resource.Payload{Text: resource.Hidden(strings.Repeat("x", 49150))}},
 		"set size to 4 or more":                      &Volume{Size: 3, Image: image(Image{}, "active", map[string]any{"virtualSize": int64(4 << 30)})},
@@ -180,8 +183,6 @@ func TestWhatCannotBootIsFoundBeforeAnyWrite(t *testing.T) {
 	assert.NoError(t, (&Server{Flavor: small, Image: image(Image{MinRAM: new(512), MinDisk: new(2)}, "active", nil)}).Check(nil))
 	assert.NoError(t, (&Server{Flavor: resource.Ref{ID: "gone"}, Image: &resource.Ref{ID: "gone"}}).Check(nil))
 	assert.ErrorContains(t, (&Volume{Size: 1}).Check(&resource.Object{Spec: &Volume{Size: 2}}), "cannot shrink")
-	larger := &resource.Object{Spec: &Server{Flavor: flavor(Flavor{Disk: 10}), Image: plain}}
-	assert.ErrorContains(t, (&Server{Flavor: small}).Check(larger), "cannot shrink")
 }
 
 func TestEachOfNovasStatesHasItsMeaning(t *testing.T) {

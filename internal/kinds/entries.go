@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -42,6 +43,13 @@ func validateEntries(errs *resource.FieldErrors, field string, entries map[strin
 func validateTrimmedName(errs *resource.FieldErrors, name *string) {
 	if name != nil && *name != strings.TrimSpace(*name) {
 		errs.Add("name", "name %q begins or ends with a space; remove that", *name)
+	}
+}
+
+// validateOneLine refuses what Nova takes in no name or description.
+func validateOneLine(errs *resource.FieldErrors, field string, text *string) {
+	if text != nil && strings.ContainsFunc(*text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		errs.Add(field, "%s has a line break, a tab or another control character, which Nova refuses; write it on one line", field)
 	}
 }
 

@@ -37,11 +37,13 @@ func flavorKind() kind {
 // Validate implements resource.Validator.
 func (f *Flavor) Validate(errs *resource.FieldErrors) {
 	validateTrimmedName(errs, f.Name)
+	validateOneLine(errs, "name", f.Name)
+	validateOneLine(errs, "description", &f.Description)
 	validateEntries(errs, "extraSpecs", f.ExtraSpecs)
 }
 
 // Claims implements resource.Claimer.
-func (f *Flavor) Claims() []string { return globalNameClaim(f.Name) }
+func (f *Flavor) Claims() []string { return append(globalNameClaim(f.Name), claimOn("ID", f.ID)...) }
 
 // Summary implements resource.Summarizer.
 func (f *Flavor) Summary() string {
@@ -76,6 +78,8 @@ func globalQuery(s *session) url.Values {
 
 type flavorDriver struct{}
 
+const flavorDisabled = "disabled"
+
 const (
 	flavorDescriptions = "2.55"
 	flavorExtraSpecs   = "2.61"
@@ -88,6 +92,9 @@ func (flavorDriver) object(ctx context.Context, s *session, a attributes) (*reso
 	a.decode(spec)
 	o := &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec}
 	readGlobalMeta(s, a, "Flavor", o)
+	if attribute[bool](a, "OS-FLV-DISABLED:disabled") { // only admins are shown such a one
+		o.Status = flavorDisabled
+	}
 	if a["extra_specs"] == nil && !o.Foreign && o.Marker != nil { // an older cloud gives them flavor by flavor
 		a = nil
 		if err := s.Do(ctx, novaRequest(http.MethodGet, flavorPath(o.ID)+"/os-extra_specs", nil), &a); err != nil {

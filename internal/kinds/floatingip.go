@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -41,13 +42,13 @@ func floatingIPKind() kind {
 	}, floatingIPDriver{neutronFloatingIPs()})
 }
 
-// onlyExternal is the default of floatingNetwork.
-func onlyExternal() *resource.Ref {
+// OnlyExternal refers to the cloud's one external network, which is the default wherever one is needed.
+func OnlyExternal() *resource.Ref {
 	return &resource.Ref{Existing: &resource.Filter{Fields: map[string]string{"external": "true"}}}
 }
 
 func isOnlyExternal(ref *resource.Ref) bool {
-	return ref != nil && reflect.DeepEqual(ref.Existing, onlyExternal().Existing)
+	return ref != nil && reflect.DeepEqual(ref.Existing, OnlyExternal().Existing)
 }
 
 func networkWords(ref *resource.Ref) string {
@@ -60,7 +61,7 @@ func networkWords(ref *resource.Ref) string {
 // Normalize implements resource.Normalizer.
 func (f *FloatingIP) Normalize() {
 	if f.FloatingNetwork == nil && f.FloatingSubnet == nil && f.Pool == nil {
-		f.FloatingNetwork = onlyExternal()
+		f.FloatingNetwork = OnlyExternal()
 	}
 }
 
@@ -110,19 +111,23 @@ func (f *FloatingIP) Follows(_ *resource.Resource, all *resource.Index) []resour
 
 // Complete implements resource.Completer.
 func (f *FloatingIP) Complete() error {
-	if subnet := subnetOf(f.FloatingSubnet); subnet != nil && f.FloatingNetwork == nil {
+	if subnet := specBehind[Subnet](f.FloatingSubnet); subnet != nil && f.FloatingNetwork == nil {
 		f.FloatingNetwork = resource.ByID(subnet.Network.ID)
 	}
 	return nil
 }
 
 // Check implements resource.Checker.
-func (f *FloatingIP) Check(*resource.Object) error {
-	subnet := subnetOf(f.FloatingSubnet)
-	if subnet != nil && f.FloatingNetwork != nil && f.FloatingNetwork.ID != "" && subnet.Network.ID != f.FloatingNetwork.ID {
+func (f *FloatingIP) Check(have *resource.Object) error {
+	switch subnet := specBehind[Subnet](f.FloatingSubnet); {
+	case have != nil:
+		return nil
+	case subnet != nil && !subnet.isOn(f.FloatingNetwork):
 		return fmt.Errorf("subnet %s is not on %s", f.FloatingSubnet, networkWords(f.FloatingNetwork))
+	case subnet != nil && subnet.ipVersion() == 6:
+		return fmt.Errorf("subnet %s is an IPv6 range, and floating IPs are for IPv4 only", f.FloatingSubnet)
 	}
-	return nil
+	return cmp.Or(checkPlace(nil, f.FloatingSubnet, f.FloatingIP), checkExternal(f.FloatingNetwork))
 }
 
 // Claims implements resource.Claimer.

@@ -19,6 +19,9 @@ type FloatingIPAssociation struct {
 	Port       *resource.Ref `json:"port" ref:"Port,dies" spec:"immutable,derived" doc:"The port that it leads to."`
 	FixedIP    string        `json:"fixedIP" format:"ip" doc:"The port's address that it leads to."`
 	Balancer   *resource.Ref `json:"balancer" ref:"LoadBalancer" spec:"local" doc:"The load balancer whose port it is."`
+
+	// network is the ID of the floating IP's, once that is known.
+	network string
 }
 
 func floatingIPAssociationKind() kind {
@@ -63,6 +66,9 @@ func (a *FloatingIPAssociation) Complete() error {
 			return resource.Errorf(resource.Waiting, "load balancer %s has no port yet", a.Balancer)
 		}
 	}
+	if address := specBehind[FloatingIP](&a.FloatingIP); address != nil && address.FloatingNetwork != nil {
+		a.network = address.FloatingNetwork.ID
+	}
 	// Neutron leaves a floating IP pointing at an address that its port has given up.
 	if ipv4 := ipv4Of(a.Port.Object); a.FixedIP == "" && len(ipv4) == 1 {
 		a.FixedIP = ipv4[0].IP
@@ -78,8 +84,14 @@ func balancerPort(balancer *resource.Object) (id string) {
 	return id
 }
 
-// Claims implements resource.Claimer.
-func (a *FloatingIPAssociation) Claims() []string { return claimOn("floating IP", a.FloatingIP.ID) }
+// Claims implements resource.Claimer. An address of a port takes one floating IP from each external network.
+func (a *FloatingIPAssociation) Claims() []string {
+	claims := claimOn("floating IP", a.FloatingIP.ID)
+	if a.Port != nil {
+		claims = append(claims, claimOn("address", a.FixedIP, "of port", a.Port.ID, "from network", a.network)...)
+	}
+	return claims
+}
 
 // Lock implements resource.Locker: an update of the floating IP itself rewrites its association.
 func (a *FloatingIPAssociation) Lock() string { return a.FloatingIP.ID }
@@ -140,7 +152,9 @@ func associationOf(s *session, a attributes) *resource.Object {
 	}
 	return &resource.Object{
 		ID: id + "/" + port, Foreign: foreignTo(s, a),
-		Spec: &FloatingIPAssociation{FloatingIP: resource.Ref{ID: id}, Port: resource.ByID(port), FixedIP: a.text("fixed_ip_address")},
+		Spec: &FloatingIPAssociation{
+			FloatingIP: resource.Ref{ID: id}, Port: resource.ByID(port), FixedIP: a.text("fixed_ip_address"), network: a.text("floating_network_id"),
+		},
 	}
 }
 
@@ -150,10 +164,7 @@ func (associationDriver) list(ctx context.Context, s *session) (found []*resourc
 		return nil, err
 	}
 	entries, err := portDriver().entries(ctx, s, nil)
-	ports := make(map[string]attributes, len(entries))
-	for _, port := range entries {
-		ports[port.text("id")] = port
-	}
+	ports := byID(entries)
 	for _, a := range addresses {
 		o, port := associationOf(s, a), ports[a.text("port_id")]
 		if o == nil {

@@ -28,8 +28,8 @@ func floatingIPPoolKind() kind {
 
 // Normalize implements resource.Normalizer.
 func (p *FloatingIPPool) Normalize() {
-	if p.PreAllocated = withoutRepeats(p.PreAllocated); p.FloatingNetwork == nil {
-		p.FloatingNetwork = onlyExternal()
+	if p.PreAllocated = resource.WithoutRepeats(p.PreAllocated); p.FloatingNetwork == nil {
+		p.FloatingNetwork = OnlyExternal()
 	}
 }
 
@@ -175,7 +175,7 @@ func (p *poolShare) isPassing(o *resource.Object) bool {
 		return false
 	}
 	key, _ := o.Marker.In(p.cloud)
-	return p.resource(key) == nil
+	return p.resource(key) == nil && p.Records.PausedLeader(key, p.Resources) == nil
 }
 
 // returned gives the pool's own addresses whose claims are gone, less those that the claims wanted kept or protected.

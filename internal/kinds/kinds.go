@@ -4,6 +4,9 @@ package kinds
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -44,8 +47,17 @@ func all() []kind {
 		loadBalancerKind(), balancerListenerKind(), balancerPoolKind(), balancerMonitorKind(), balancerMemberKind(),
 		loadBalancerFlavorKind(),
 
-		projectKind(),
+		projectKind(), computeZoneKind(), volumeZoneKind(), networkZoneKind(), loadBalancerZoneKind(), loadBalancerProviderKind(),
 	}
+}
+
+// specBehind returns the spec of what a reference names, or nil if that is not known.
+func specBehind[S any](ref *resource.Ref) *S {
+	if ref == nil || ref.Object == nil {
+		return nil
+	}
+	spec, _ := ref.Object.Spec.(*S)
+	return spec
 }
 
 // anyNameOffered is the Offered of kinds whose plain names need no manifest.
@@ -59,3 +71,14 @@ func Catalog() resource.Catalog {
 	}
 	return catalog
 }
+
+// claimOn is a claim on what the values name together, or none while one of them is unknown.
+func claimOn(values ...string) []string {
+	if slices.Contains(values, "") {
+		return nil
+	}
+	return []string{strings.Join(values, " ")}
+}
+
+// entryPath is the place of a list's entry, for a resource.FieldError.
+func entryPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }

@@ -1,13 +1,14 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,9 @@ type LoadBalancer struct {
 	BalancerPlacement
 	FloatingIP *PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
 	Listeners  []Listener     `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
+
+	// HostAddresses are those that VIPHost has in this pass. Only a create uses them.
+	HostAddresses []netip.Addr
 }
 
 // BalancerPlacement says where a load balancer runs.
@@ -35,9 +39,9 @@ type BalancerPlacement struct {
 	Network          *resource.Ref `json:"network" api:"vip_network_id" ref:"Network" spec:"immutable" doc:"The network that its address is on, in place of a subnet."`
 	VIPAddress       string        `json:"vipAddress" api:"vip_address" format:"host" spec:"immutable" doc:"Its address, or a host name that is resolved once, when it is made. Default: any that is free."`
 	VIPHost          string        `json:"vipHost" spec:"internal,immutable,writeonly" doc:"The host name that vipAddress was given as."`
-	Provider         string        `json:"provider" api:"provider" max:"64" spec:"immutable" doc:"The driver that runs it, such as amphora or ovn. Default: the flavor's, else the cloud's."`
+	Provider         string        `json:"provider" api:"provider" max:"64" spec:"immutable" among:"LoadBalancerProvider" doc:"The driver that runs it, such as amphora or ovn. Default: the flavor's, else the cloud's."`
 	Flavor           *resource.Ref `json:"flavor" api:"flavor_id" ref:"LoadBalancerFlavor,loose" spec:"immutable" doc:"The name of one of Octavia's flavors. An unknown or disabled one is an error."`
-	AvailabilityZone string        `json:"availabilityZone" api:"availability_zone" max:"255" spec:"immutable" doc:"The zone of Octavia's to run it in."`
+	AvailabilityZone string        `json:"availabilityZone" api:"availability_zone" max:"255" spec:"immutable" among:"LoadBalancerZone" doc:"The zone of Octavia's to run it in."`
 }
 
 // PublicAddress is the floating IP of a machine or a load balancer.
@@ -83,8 +87,8 @@ func (p *PublicAddress) Validate(errs *resource.FieldErrors) {
 func loadBalancerKind() kind {
 	return kind{resource.Kind{
 		Name: "LoadBalancer", Spec: reflect.TypeFor[LoadBalancer](), Service: string(cloud.LoadBalancer), Duration: balancerCreate,
-		Precious: "replacing a load balancer drops its connections and may change its address",
-		Doc:      "An Octavia load balancer with its listeners, pools, monitors and members. Its tags reach all of them.",
+		Precious: "replacing a load balancer drops its connections and may change its address", Rivals: []string{"Port"}, Prepare: prepareBalancers,
+		Doc: "An Octavia load balancer with its listeners, pools, monitors and members. Its tags reach all of them.",
 	}, balancerDriver{}}
 }
 
@@ -118,33 +122,56 @@ func (b *LoadBalancer) Check(have *resource.Object) error {
 	if flavor := specBehind[LoadBalancerFlavor](b.Flavor); flavor != nil && !flavor.Enabled {
 		return fmt.Errorf("load balancer flavor %q is disabled; choose another", b.Flavor)
 	}
+	ip, err := b.address()
+	return cmp.Or(err, checkPlace(b.Network, b.Subnet, ip))
+}
+
+// address is the one to ask for, if any. Of a host name's, it is the first of the subnet's IP version.
+func (b *LoadBalancer) address() (string, error) {
+	if b.VIPHost == "" {
+		return b.VIPAddress, nil
+	}
+	version := 4
 	if subnet := specBehind[Subnet](b.Subnet); subnet != nil {
-		prefix, _ := netip.ParsePrefix(subnet.CIDR)
-		if ip, err := netip.ParseAddr(b.VIPAddress); err == nil && !prefix.Contains(ip) {
-			return fmt.Errorf("vipAddress %s is not in subnet %s (%s)", ip, b.Subnet, prefix)
+		version = subnet.ipVersion()
+	}
+	for _, ip := range b.HostAddresses {
+		if ip.Is6() == (version == 6) {
+			return ip.String(), nil
 		}
 	}
-	return nil
+	return "", resource.Errorf(resource.Waiting, "the host name %s in vipAddress has no IPv%d address yet", b.VIPHost, version)
+}
+
+// prepareBalancers keeps a load balancer from being deleted for one on a network that has no address for it.
+func prepareBalancers(e *resource.Estate) {
+	seen := survey(e)
+	for i, r := range e.Resources {
+		if b, ok := r.Spec.(*LoadBalancer); ok && b.Subnet == nil && b.Network != nil && !slices.Contains(r.Policy.IgnoreFields, "network") {
+			seen.requireSubnet(i, "vipAddress", b.Network, b.VIPAddress)
+		}
+	}
 }
 
 // Follows implements resource.Follower: a network gives no address before it has a subnet.
-func (b *LoadBalancer) Follows(_ *resource.Resource, all *resource.Index) (keys []resource.Key) {
-	if b.Subnet == nil {
-		for _, subnet := range all.Referrers(b.Network.Key, "Subnet") {
-			keys = append(keys, subnet.Key)
-		}
+func (b *LoadBalancer) Follows(_ *resource.Resource, all *resource.Index) []resource.Key {
+	if b.Subnet != nil {
+		return nil
 	}
-	return keys
+	return subnetKeys(b.Network, all)
 }
 
 // Claims implements resource.Claimer.
-func (b *LoadBalancer) Claims() (claims []string) {
-	for _, place := range []*resource.Ref{b.Subnet, b.Network} {
-		if place != nil && place.ID != "" && b.VIPAddress != "" {
-			claims = append(claims, "address "+b.VIPAddress+" on "+place.ID)
-		}
+func (b *LoadBalancer) Claims() []string {
+	network := b.Network
+	if subnet := specBehind[Subnet](b.Subnet); subnet != nil {
+		network = &subnet.Network
 	}
-	return claims
+	if network == nil {
+		return nil
+	}
+	ip, _ := b.address()
+	return addressClaim(cmp.Or(b.VIPAddress, ip), network.ID)
 }
 
 // Cost implements resource.Coster.
@@ -207,17 +234,11 @@ func (balancerDriver) body(w resource.Write) map[string]any {
 
 // create makes the balancer bare. Octavia leaves the VIP's port behind when a provider refuses a part in the same call.
 func (d balancerDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
-	attrs, spec := d.body(w), w.Spec.(*LoadBalancer)
-	if spec.VIPHost != "" {
-		version := "ip4"
-		if subnet := specBehind[Subnet](spec.Subnet); subnet != nil && strings.Contains(subnet.CIDR, ":") {
-			version = "ip6"
-		}
-		found, err := net.DefaultResolver.LookupNetIP(ctx, version, spec.VIPHost)
-		if err != nil {
-			return nil, resource.Errorf(resource.Waiting, "vipAddress %s has no address yet: %v", spec.VIPHost, err.Error())
-		}
-		attrs["vip_address"] = found[0].Unmap().String()
+	attrs := d.body(w)
+	if ip, err := w.Spec.(*LoadBalancer).address(); err != nil {
+		return nil, err
+	} else if ip != "" {
+		attrs["vip_address"] = ip
 	}
 	return octaviaBalancers.post(ctx, s, attrs)
 }

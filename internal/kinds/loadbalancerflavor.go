@@ -17,13 +17,12 @@ type LoadBalancerFlavor struct {
 func loadBalancerFlavorKind() kind {
 	return kind{resource.Kind{
 		Name: "LoadBalancerFlavor", Spec: reflect.TypeFor[LoadBalancerFlavor](), Service: string(cloud.LoadBalancer),
-		Ownership: resource.ReadOnly, Internal: true, OnDemand: true, Finite: true, Offered: func(string) bool { return true },
+		Ownership: resource.ReadOnly, Internal: true, OnDemand: true, Finite: true, Offered: anyNameOffered,
 		Doc: "A size of load balancer that the cloud offers.",
 	}, balancerFlavorDriver{}}
 }
 
-// balancerFlavorDriver only reads: the planner writes no ReadOnly kind.
-type balancerFlavorDriver struct{ driver }
+type balancerFlavorDriver struct{ readOnly }
 
 func (balancerFlavorDriver) object(a attributes) *resource.Object {
 	spec := &LoadBalancerFlavor{}

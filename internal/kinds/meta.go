@@ -1,11 +1,8 @@
 package kinds
 
 import (
-	"context"
-	"net/http"
 	"reflect"
 
-	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -39,21 +36,4 @@ func writeMeta(w resource.Write, body map[string]any) {
 	if w.Remarks() || changes(w, "description") {
 		body["description"] = resource.Mark(meta.Description, w.Marker)
 	}
-}
-
-// single sends a request whose reply holds one object under key. A reply without it says nothing of the object.
-func single(ctx context.Context, s *session, r cloud.Request, key string) (attributes, error) {
-	var reply attributes
-	if err := s.Do(ctx, r, &reply); err != nil {
-		return nil, err
-	}
-	a := attribute[attributes](reply, key)
-	if len(a) > 0 {
-		return a, nil
-	}
-	class := resource.Uncertain
-	if r.Method == http.MethodGet {
-		class = resource.Transient
-	}
-	return nil, resource.Errorf(class, "the %s service answered %s %s without the %s", r.Service, r.Method, r.Path, key)
 }

@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ type Network struct {
 	DNSDomain             *string  `json:"dnsDomain" api:"dns_domain" max:"255" doc:"The DNS domain of its ports."`
 	Shared                *bool    `json:"shared" api:"shared" doc:"Whether every project may use it. Admins only."`
 	External              *bool    `json:"external" api:"router:external" doc:"Whether routers may use it as their gateway. Admins only."`
-	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run its DHCP servers."`
+	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" among:"NetworkZone" doc:"The zones in which to run its DHCP servers."`
 }
 
 func networkKind() kind {
@@ -36,9 +37,17 @@ func (n *Network) Normalize() {
 // Cost implements resource.Coster.
 func (*Network) Cost() map[string]int { return map[string]int{"network": 1} }
 
+// checkExternal refuses a network that is known not to be external.
+func checkExternal(network *resource.Ref) error {
+	if spec := specBehind[Network](network); spec != nil && (spec.External == nil || !*spec.External) {
+		return fmt.Errorf("network %s is not external; name one that is", network)
+	}
+	return nil
+}
+
 func neutronNetworks() neutron[Network] {
 	return neutron[Network]{
-		path: "networks", one: "network", shared: true, extra: []string{"subnets"}, beyond: []string{"qos_policy_id"},
+		path: "networks", one: "network", shared: true, extra: []string{"subnets", "availability_zones"}, beyond: []string{"qos_policy_id"},
 		read: func(_ attributes, n *Network, o *resource.Object) {
 			n.Shared, n.External = cmp.Or(n.Shared, new(false)), cmp.Or(n.External, new(false))
 			n.DNSDomain = cmp.Or(n.DNSDomain, new(""))

@@ -53,14 +53,11 @@ func (d neutron[S]) entries(ctx context.Context, s *session, filter url.Values) 
 	if s.Admin && !d.shared {
 		query.Set("project_id", s.ProjectID)
 	}
-	entries, err := s.list(ctx, cloud.Request{Service: cloud.Network, Path: d.path, Query: query}, d.one+"s")
+	entries, err := listIdentified(ctx, s, cloud.Request{Service: cloud.Network, Path: d.path, Query: query}, d.one+"s")
 	if cloud.Status(err) == http.StatusNotFound && d.extension != "" {
 		if has, askErr := s.HasExtension(ctx, d.extension); askErr == nil && !has {
 			return nil, fmt.Errorf("%w %q", errNoExtension, d.extension)
 		}
-	}
-	if err == nil && slices.ContainsFunc(entries, func(a attributes) bool { return a.text("id") == "" }) {
-		return nil, resource.Errorf(resource.Transient, "an entry in Neutron's listing of %s has no ID", d.path)
 	}
 	return entries, err
 }
@@ -157,6 +154,9 @@ func (d neutron[S]) createAll(ctx context.Context, s *session, writes []resource
 // update sends the marker last, so that it never says that a spec was applied before it is.
 func (d neutron[S]) update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
 	if changes(w, "tags") {
+		if err := resource.CheckTags(metaOf(w.Spec).Tags); err != nil { // someone else may have added the other
+			return nil, err
+		}
 		tags := map[string]any{"tags": append([]string{}, metaOf(w.Spec).Tags...)}
 		if err := neutronCall(ctx, s, http.MethodPut, d.at(w.Object.ID)+"/tags", tags, nil); err != nil {
 			return nil, err
@@ -194,39 +194,3 @@ func neutronKind[S any](k resource.Kind, d driver) kind {
 	k.Name = k.Spec.Name()
 	return kind{k, d}
 }
-
-// neutronUnchanging is the update of a part that has nothing but its identity.
-type neutronUnchanging struct{}
-
-func (neutronUnchanging) update(context.Context, *session, resource.Write) (*resource.Object, error) {
-	return nil, nil
-}
-
-// objectWithID returns the object with that ID, or nil.
-func objectWithID(objects []*resource.Object, id string) *resource.Object {
-	if i := slices.IndexFunc(objects, func(o *resource.Object) bool { return o.ID == id }); i >= 0 {
-		return objects[i]
-	}
-	return nil
-}
-
-// withoutRepeats keeps the first of each value, and a list that was left out as it is.
-func withoutRepeats[T comparable](list []T) []T {
-	seen := make(map[T]bool, len(list))
-	return slices.DeleteFunc(list, func(item T) bool {
-		repeat := seen[item]
-		seen[item] = true
-		return repeat
-	})
-}
-
-// claimOn is a claim on what the values name together, or none while one of them is unknown.
-func claimOn(values ...string) []string {
-	if slices.Contains(values, "") {
-		return nil
-	}
-	return []string{strings.Join(values, " ")}
-}
-
-// entryPath is the place of a list's entry, for a resource.FieldError.
-func entryPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -31,11 +30,7 @@ func octaviaRequest(method, path string, body any) cloud.Request {
 }
 
 func octaviaList(ctx context.Context, s *session, path, key string, query url.Values) ([]attributes, error) {
-	entries, err := s.list(ctx, cloud.Request{Service: cloud.LoadBalancer, Path: path, Query: query}, key)
-	if err == nil && slices.ContainsFunc(entries, func(a attributes) bool { return a.text("id") == "" }) {
-		return nil, resource.Errorf(resource.Transient, "an entry in Octavia's listing of %s has no ID", key)
-	}
-	return entries, err
+	return listIdentified(ctx, s, cloud.Request{Service: cloud.LoadBalancer, Path: path, Query: query}, key)
 }
 
 // entries lists what the project has of the collection. Without the filter, an admin or an auditor would see every project's.
@@ -127,10 +122,7 @@ func listedFamily(ctx context.Context, s *session) octaviaFamily {
 			if err != nil {
 				return nil, err
 			}
-			known[c] = make(map[string]attributes, len(entries))
-			for _, a := range entries {
-				known[c][a.text("id")] = a
-			}
+			known[c] = byID(entries)
 		}
 		return known[c][id], nil
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -49,7 +50,7 @@ func portKind() kind {
 
 // Normalize implements resource.Normalizer.
 func (p *Port) Normalize() {
-	p.AllowedAddressPairs = withoutRepeats(p.AllowedAddressPairs)
+	p.AllowedAddressPairs = resource.WithoutRepeats(p.AllowedAddressPairs)
 	for name, value := range p.BindingProfile {
 		var compact bytes.Buffer
 		if json.Compact(&compact, []byte(value)) == nil && compact.String() != value {
@@ -100,7 +101,7 @@ func (p *Port) needsFiltering() bool { return len(p.SecurityGroups)+len(p.Allowe
 // the observed spec lists them.
 func (p *Port) Complete() error {
 	p.Addresses = slices.DeleteFunc(slices.Clone(p.Addresses), func(address PortAddress) bool {
-		subnet := subnetOf(address.Subnet)
+		subnet := specBehind[Subnet](address.Subnet)
 		if subnet != nil && p.Network.IsZero() {
 			p.Network.ID = subnet.Network.ID
 		}
@@ -112,19 +113,26 @@ func (p *Port) Complete() error {
 // Check implements resource.Checker.
 func (p *Port) Check(have *resource.Object) error {
 	for _, address := range p.Addresses {
-		switch subnet := subnetOf(address.Subnet); {
-		case subnet == nil || subnet.CIDR == "":
-		case p.Network.ID != "" && subnet.Network.ID != p.Network.ID:
-			return fmt.Errorf("subnet %s is not on network %s", address.Subnet, p.Network)
-		case address.IP != "" && !subnet.usable(ipOf(address.IP)):
-			return fmt.Errorf("%s is not a host address in subnet %s (%s)", address.IP, address.Subnet, subnet.CIDR)
+		if err := checkPlace(&p.Network, address.Subnet, address.IP); err != nil {
+			return err
 		}
+	}
+	if have != nil && have.Spec.(*Port).unfiltered() && p.unfiltered() && p.needsFiltering() {
+		return errors.New("its port security is off, so it takes no security groups or address pairs; set portSecurityEnabled: true")
 	}
 	if have == nil && p.PortSecurityEnabled == nil && p.needsFiltering() && p.Network.Object != nil {
 		if secured := p.Network.Object.Spec.(*Network).PortSecurityEnabled; secured != nil && !*secured {
 			return fmt.Errorf("network %s has port security off, so its ports take no security groups or address pairs; "+
 				"set portSecurityEnabled on the port: true to use them, or false to go without", p.Network)
 		}
+	}
+	return nil
+}
+
+// CheckSuccession implements resource.Successor. Neutron's default policy lets only admins bind a port.
+func (p *Port) CheckSuccession(old any, project resource.Project) error {
+	if was := old.(*Port); !project.Admin && (p.HostID != "" && was.HostID == "" || len(p.BindingProfile) > 0 && len(was.BindingProfile) == 0) {
+		return errors.New("most clouds let only admins set hostID and bindingProfile; set them in a commit that does not replace the port")
 	}
 	return nil
 }
@@ -142,9 +150,18 @@ func (p *Port) numbered() bool {
 func (p *Port) Claims() []string {
 	claims := claimOn("MAC address", p.MACAddress, "on network", p.Network.ID)
 	for _, address := range p.Addresses {
-		claims = append(claims, claimOn("address", address.IP, "on network", p.Network.ID)...)
+		claims = append(claims, addressClaim(address.IP, p.Network.ID)...)
 	}
 	return claims
+}
+
+// Yield implements resource.Yielder.
+func (p *Port) Yield(claim string) any {
+	less := resource.Clone(p)
+	less.Addresses = slices.DeleteFunc(less.Addresses, func(address PortAddress) bool {
+		return slices.Contains(addressClaim(address.IP, p.Network.ID), claim)
+	})
+	return less
 }
 
 // Batch implements resource.Batcher. A port that asks for what may be taken or forbidden goes alone, because one
@@ -180,8 +197,17 @@ func preparePorts(e *resource.Estate) {
 	network := func(r *resource.Resource) [2]string {
 		return [2]string{r.Key.Cloud, resource.Written(r.Spec.(*Port).Network)}
 	}
-	for _, r := range e.Resources {
-		if p, ok := r.Spec.(*Port); ok && p.numbered() && mayGetItsNumber(seen, r) {
+	for i, r := range e.Resources {
+		p, ok := r.Spec.(*Port)
+		if !ok || !p.numbered() {
+			continue
+		}
+		for _, address := range p.Addresses {
+			if address.Subnet == nil {
+				seen.requireSubnet(i, "addresses", &p.Network, address.IP)
+			}
+		}
+		if mayGetItsNumber(seen, e.Resources[i]) {
 			numbered[network(r)] = append(numbered[network(r)], r.Key)
 		}
 	}
@@ -250,6 +276,9 @@ func readPort(a attributes, p *Port, o *resource.Object) {
 
 func writePort(w resource.Write, p *Port, body map[string]any) {
 	omitDefaults(w, body, map[string]any{"binding:vnic_type": "normal", "allowed_address_pairs": []any{}})
+	if groups, ok := body["security_groups"].([]any); ok { // two references may lead to one group
+		body["security_groups"] = resource.WithoutRepeats(groups)
+	}
 	if w.Object == nil && len(p.BindingProfile) > 0 || changes(w, "bindingProfile") {
 		profile := map[string]any{}
 		for name, value := range p.BindingProfile {

@@ -41,12 +41,8 @@ func (a *PortAttachment) Follows(_ *resource.Resource, all *resource.Index) []re
 	return trunksOn(a.Port, all)
 }
 
-func portClaim(port resource.Ref) []string {
-	if port.ID == "" {
-		return nil
-	}
-	return []string{"port " + port.ID}
-}
+// portClaim is the same for servers and trunks, which tells the planner that a trunk may have to wait for a server to go.
+func portClaim(port resource.Ref) []string { return claimOn("port", port.ID) }
 
 func trunksOn(port resource.Ref, all *resource.Index) (keys []resource.Key) {
 	for _, trunk := range all.Referrers(port.Key, "Trunk") {

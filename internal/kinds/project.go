@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"context"
-	"errors"
 	"reflect"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -22,9 +21,7 @@ func projectKind() kind {
 	}, projectDriver{}}
 }
 
-type projectDriver struct{ neverUpdated }
-
-var errProjectWrite = errors.New("projects are only read")
+type projectDriver struct{ readOnly }
 
 func ownProject(s *session) *resource.Object {
 	return &resource.Object{ID: s.ProjectID, Name: s.ProjectName, Spec: &Project{Name: new(s.ProjectName)}}
@@ -39,12 +36,4 @@ func (projectDriver) get(_ context.Context, s *session, id string) (*resource.Ob
 		return nil, nil
 	}
 	return ownProject(s), nil
-}
-
-func (projectDriver) create(context.Context, *session, resource.Write) (*resource.Object, error) {
-	return nil, errProjectWrite
-}
-
-func (projectDriver) delete(context.Context, *session, *resource.Object) error {
-	return errProjectWrite
 }

@@ -52,7 +52,7 @@ func (r *Route) Lock() string { return "routes " + r.Router.ID }
 // Summary implements resource.Summarizer.
 func (r *Route) Summary() string { return "route to " + r.String() }
 
-type routeDriver struct{ neutronUnchanging }
+type routeDriver struct{ neverUpdated }
 
 // routesOf returns the routes in a router's attributes.
 func routesOf(s *session, a attributes) (routes []*resource.Object) {

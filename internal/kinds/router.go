@@ -15,7 +15,7 @@ type Router struct {
 	AdminStateUp          *bool         `json:"adminStateUp" api:"admin_state_up" doc:"Whether the router is switched on."`
 	Routes                []StaticRoute `json:"routes" spec:"parts,set,always" doc:"Static routes. Each next hop must be on a subnet that the router is connected to."`
 	Distributed           *bool         `json:"distributed" api:"distributed" spec:"immutable" doc:"Whether it runs on every compute host. Admins only."`
-	AvailabilityZoneHints []string      `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run it."`
+	AvailabilityZoneHints []string      `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" among:"NetworkZone" doc:"The zones in which to run it."`
 }
 
 func routerKind() kind {
@@ -34,12 +34,15 @@ func (router *Router) Parts(r *resource.Resource) (parts []*resource.Resource) {
 }
 
 // Normalize implements resource.Normalizer.
-func (router *Router) Normalize() { router.Routes = withoutRepeats(router.Routes) }
+func (router *Router) Normalize() { router.Routes = resource.WithoutRepeats(router.Routes) }
 
 // Follows implements resource.Follower.
 func (router *Router) Follows(_ *resource.Resource, all *resource.Index) []resource.Key {
 	return subnetKeys(router.ExternalNetwork, all)
 }
+
+// Check implements resource.Checker.
+func (router *Router) Check(*resource.Object) error { return checkExternal(router.ExternalNetwork) }
 
 // Cost implements resource.Coster.
 func (*Router) Cost() map[string]int { return map[string]int{"router": 1} }
@@ -66,7 +69,7 @@ func prepareRouters(e *resource.Estate) {
 
 func neutronRouters() neutron[Router] {
 	return neutron[Router]{
-		path: "routers", one: "router", extra: []string{"external_gateway_info", "routes"},
+		path: "routers", one: "router", extra: []string{"external_gateway_info", "routes", "availability_zones"},
 		read: func(a attributes, router *Router, o *resource.Object) {
 			gateway := attribute[attributes](a, "external_gateway_info")
 			router.ExternalNetwork = resource.ByID(gateway.text("network_id"))

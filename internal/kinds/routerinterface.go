@@ -30,7 +30,7 @@ func (i *RouterInterface) Claims() []string { return claimOn("subnet", i.Subnet.
 // Lock implements resource.Locker. The IPv6 subnets of a network share one port of the router, which Neutron reads and
 // writes whole.
 func (i *RouterInterface) Lock() string {
-	if subnet := subnetOf(&i.Subnet); subnet != nil && subnet.ipVersion() == 4 {
+	if subnet := specBehind[Subnet](&i.Subnet); subnet != nil && subnet.ipVersion() == 4 {
 		return ""
 	}
 	return "interfaces " + i.Router.ID
@@ -51,7 +51,7 @@ func interfaceObject(routerID, subnetID string) *resource.Object {
 	}
 }
 
-type interfaceDriver struct{ neutronUnchanging }
+type interfaceDriver struct{ neverUpdated }
 
 func (interfaceDriver) among(ctx context.Context, s *session, filter url.Values) (found []*resource.Object, err error) {
 	ports, err := portDriver().entries(ctx, s, filter)

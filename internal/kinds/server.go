@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -26,7 +25,7 @@ type Server struct {
 	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path} or {secret: name, key: value}. It is never shown."`
 	ConfigDrive      bool              `json:"configDrive" spec:"immutable,writeonly,always" doc:"Whether metadata and user data also come on a drive. A cloud may add one anyway."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Entries that the guest can read. Those that others add stay. The key osgitops holds the ownership marker."`
-	AvailabilityZone string            `json:"availabilityZone" spec:"immutable,writeonly" max:"255" doc:"The zone to start it in. That the cloud's operator moves it later is no drift."`
+	AvailabilityZone string            `json:"availabilityZone" spec:"immutable,writeonly" among:"ComputeZone" max:"255" doc:"The zone to start it in. That the cloud's operator moves it later is no drift."`
 	ServerGroup      *resource.Ref     `json:"serverGroup" spec:"immutable,writeonly" ref:"ServerGroup,loose" doc:"The group whose policy places it."`
 	SchedulerHints   *SchedulerHints   `json:"schedulerHints" spec:"immutable,writeonly" doc:"Further wishes for its placement. They count only where the cloud has the scheduler's filter for them."`
 	LocalDisks       []LocalDisk       `json:"localDisks" spec:"immutable,writeonly" doc:"Blank disks on the hypervisor, out of the flavor's ephemeral space. They are erased with the server."`
@@ -83,11 +82,14 @@ const (
 func serverKind() kind {
 	return kind{resource.Kind{
 		Name: "Server", Spec: reflect.TypeFor[Server](), Service: string(cloud.Compute), Duration: 20 * time.Second,
-		Precious: "replacing a server erases its local disks",
+		Precious: "replacing a server erases its local disks", Rivals: []string{"VolumeAttachment"},
 		Doc: "A virtual machine. Its ports and volumes are resources of their own, and outlive it. " +
 			"A port or volume that someone else attaches is left alone.",
 	}, serverDriver{}}
 }
+
+// Normalize implements resource.Normalizer. YAML ends a folded text with a line break, which Nova would refuse.
+func (s *Server) Normalize() { s.Description = strings.TrimSpace(s.Description) }
 
 // Validate implements resource.Validator.
 func (s *Server) Validate(errs *resource.FieldErrors) {
@@ -101,6 +103,8 @@ func (s *Server) Validate(errs *resource.FieldErrors) {
 		errs.Add("availabilityZone", "availabilityZone %q is not a zone's name: it can have no colon or outer space", s.AvailabilityZone)
 	}
 	validateTrimmedName(errs, s.Name)
+	validateOneLine(errs, "name", s.Name)
+	validateOneLine(errs, "description", &s.Description)
 	validateEntries(errs, "metadata", s.Metadata, markerKey)
 	var volumes, ports, tags []string
 	if s.BootVolume != nil {
@@ -178,54 +182,6 @@ func (s *Server) Claims() (claims []string) {
 	return claims
 }
 
-// Check implements resource.Checker.
-func (s *Server) Check(have *resource.Object) error {
-	if have != nil {
-		return s.checkResize(have.Spec.(*Server))
-	}
-	if s.UserData != nil && len(s.UserData.Text) > maxUserData {
-		return fmt.Errorf("userData has %d bytes, and Nova takes %d; compress it, or have it fetch the rest", len(s.UserData.Text), maxUserData)
-	}
-	return cmp.Or(checkImageActive(s.Image), s.checkFlavor())
-}
-
-func (s *Server) checkFlavor() error {
-	flavor := specBehind[Flavor](&s.Flavor)
-	if flavor == nil {
-		return nil
-	}
-	local := 0
-	for _, disk := range s.LocalDisks {
-		local += disk.Size
-	}
-	if local > flavor.Ephemeral {
-		return fmt.Errorf("localDisks need %d GiB, and flavor %s has %d GiB of ephemeral space; choose a larger flavor", local, s.Flavor, flavor.Ephemeral)
-	}
-	image := specBehind[Image](s.Image)
-	if image == nil {
-		return nil
-	}
-	if image.MinRAM != nil && *image.MinRAM > flavor.RAM {
-		return fmt.Errorf("flavor %s is too small for image %s: it has %d MiB of memory, and the image needs %d", s.Flavor, s.Image, flavor.RAM, *image.MinRAM)
-	}
-	// A flavor with no disk takes the image's size.
-	if need := diskForImage(s.Image.Object); flavor.Disk > 0 && need > flavor.Disk {
-		return fmt.Errorf("flavor %s is too small for image %s: it has %d GiB of disk, and the image needs %d", s.Flavor, s.Image, flavor.Disk, need)
-	}
-	return nil
-}
-
-func (s *Server) checkResize(have *Server) error {
-	if s.Flavor.ID == have.Flavor.ID {
-		return nil
-	}
-	from, to := specBehind[Flavor](&have.Flavor), specBehind[Flavor](&s.Flavor)
-	if have.Image != nil && from != nil && to != nil && to.Disk < from.Disk {
-		return fmt.Errorf("flavor %s has %d GiB of disk, and a resize cannot shrink the server's %d; choose a larger flavor", s.Flavor, to.Disk, from.Disk)
-	}
-	return s.checkFlavor()
-}
-
 // Stalled implements resource.Staller.
 func (s *Server) Stalled(have *resource.Object) bool {
 	return have.Unfinished != "" || s.PowerState != powerStopped && have.Spec.(*Server).PowerState == powerStopped
@@ -249,13 +205,4 @@ func (s *Server) Summary() string {
 		return fmt.Sprintf("%s, from volume %s", s.Flavor, s.BootVolume)
 	}
 	return s.Flavor.String()
-}
-
-// specBehind returns the observed spec of what a reference names, or nil if that is not known.
-func specBehind[S any](ref *resource.Ref) *S {
-	if ref == nil || ref.Object == nil {
-		return nil
-	}
-	spec, _ := ref.Object.Spec.(*S)
-	return spec
 }

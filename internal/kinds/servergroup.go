@@ -33,6 +33,7 @@ func serverGroupKind() kind {
 // Validate implements resource.Validator.
 func (g *ServerGroup) Validate(errs *resource.FieldErrors) {
 	validateTrimmedName(errs, g.Name)
+	validateOneLine(errs, "name", g.Name)
 	if g.MaxServerPerHost != 0 && g.Policy != "anti-affinity" {
 		errs.Add("maxServerPerHost", "maxServerPerHost needs the policy anti-affinity")
 	}

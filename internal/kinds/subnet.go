@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -56,7 +57,7 @@ func (s *Subnet) Normalize() {
 	if s.IPv6 != nil && *s.IPv6 == (IPv6Modes{}) {
 		s.IPv6 = nil
 	}
-	s.DNSNameservers, s.HostRoutes = withoutRepeats(s.DNSNameservers), withoutRepeats(s.HostRoutes)
+	s.DNSNameservers, s.HostRoutes = resource.WithoutRepeats(s.DNSNameservers), resource.WithoutRepeats(s.HostRoutes)
 }
 
 func (s *Subnet) prefix() netip.Prefix {
@@ -77,6 +78,28 @@ func (s *Subnet) usable(ip netip.Addr) bool {
 		return prefix.Contains(ip)
 	}
 	return prefix.Contains(ip) && ip != prefix.Addr() && (ip.Is6() || prefix.Contains(ip.Next()))
+}
+
+// checkPlace refuses an address, which may be left out, in a subnet that is not on the network or does not have it.
+func checkPlace(network, subnet *resource.Ref, ip string) error {
+	switch spec := specBehind[Subnet](subnet); {
+	case spec == nil || spec.CIDR == "":
+	case !spec.isOn(network):
+		return fmt.Errorf("subnet %s is not on %s", subnet, networkWords(network))
+	case ip != "" && !spec.usable(ipOf(ip)):
+		return fmt.Errorf("%s is not a host address in subnet %s (%s)", ip, subnet, spec.CIDR)
+	}
+	return nil
+}
+
+// isOn reports whether the subnet is on a network, which may be left out, or yet to be made.
+func (s *Subnet) isOn(network *resource.Ref) bool {
+	return network == nil || network.IsZero() || s.Network.ID == network.ID && (network.ID != "" || s.Network.Key == network.Key)
+}
+
+// addressClaim is that of whatever has an address on a network.
+func addressClaim(ip, networkID string) []string {
+	return claimOn("address", ip, "on network", networkID)
 }
 
 // ipOf reads an address that has passed its check. Anything else is the zero address, which no range contains.
@@ -184,15 +207,6 @@ func subnetKeys(network *resource.Ref, all *resource.Index) (keys []resource.Key
 		}
 	}
 	return keys
-}
-
-// subnetOf returns the spec of the subnet that a reference has resolved to, or nil.
-func subnetOf(ref *resource.Ref) *Subnet {
-	if ref == nil || ref.Object == nil {
-		return nil
-	}
-	subnet, _ := ref.Object.Spec.(*Subnet)
-	return subnet
 }
 
 func neutronSubnets() neutron[Subnet] {

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -121,6 +122,36 @@ func (v *surveyed) edit(i int) *resource.Resource {
 func (v *surveyed) block(i int, why string) {
 	if v.Resources[i].Blocked == "" {
 		v.edit(i).Blocked = why
+	}
+}
+
+// requireSubnet makes a resource wait if it exists, and the field asks for an address that it lacks and that no subnet of the
+// network has, in Git or in the cloud. Check cannot tell, as no reference leads to the subnets. With no ip, any subnet will do.
+func (v *surveyed) requireSubnet(i int, field string, network *resource.Ref, ip string) {
+	r := v.Resources[i]
+	o := v.objectOf(r)
+	if o == nil || network.IsZero() || slices.Contains(r.Policy.IgnoreFields, field) || v.unknown(r.Key.Cloud, "Network", "Subnet") != "" {
+		return
+	}
+	on := v.target(r.Key.Cloud, networkKind(), network)
+	if on == nil && (v.resource(network.Key) == nil || v.resource(network.Key).Existing != nil) {
+		return // the planner tells what is wrong with the lookup
+	}
+	has := func(a resource.Address) bool { return on != nil && a.Network == on.ID && (ip == "" || a.IP == ip) }
+	fits := func(s *Subnet) bool { return ip == "" || s.CIDR == "" || s.usable(ipOf(ip)) }
+	observed := func(o *resource.Object) bool {
+		return on != nil && o.Spec.(*Subnet).Network.ID == on.ID && fits(o.Spec.(*Subnet))
+	}
+	desired := func(other *resource.Resource) bool {
+		s, ok := other.Spec.(*Subnet)
+		return ok && other.Key.Cloud == r.Key.Cloud && resource.Written(s.Network) == resource.Written(network) && fits(s)
+	}
+	switch {
+	case slices.ContainsFunc(o.Addresses, has), slices.ContainsFunc(v.objects(r.Key.Cloud, "Subnet"), observed), slices.ContainsFunc(v.Resources, desired):
+	case ip == "":
+		v.block(i, fmt.Sprintf("network %s has no subnet to take an address from; add one", network))
+	default:
+		v.block(i, fmt.Sprintf("no subnet of network %s has the address %s; add one, or choose another address", network, ip))
 	}
 }
 

@@ -57,11 +57,18 @@ func (t *Trunk) Validate(errs *resource.FieldErrors) {
 
 // Claims implements resource.Claimer: a port is in one trunk at most.
 func (t *Trunk) Claims() []string {
-	claims := claimOn("port", t.Port.ID)
+	claims := portClaim(t.Port)
 	for _, sub := range t.Subports {
-		claims = append(claims, claimOn("port", sub.Port.ID)...)
+		claims = append(claims, portClaim(sub.Port)...)
 	}
 	return claims
+}
+
+// Yield implements resource.Yielder.
+func (t *Trunk) Yield(claim string) any {
+	less := resource.Clone(t)
+	less.Subports = slices.DeleteFunc(less.Subports, func(sub Subport) bool { return slices.Contains(portClaim(sub.Port), claim) })
+	return less
 }
 
 // Cost implements resource.Coster.
@@ -86,8 +93,13 @@ func (d trunkDriver) update(ctx context.Context, s *session, w resource.Write) (
 	if !changes(w, "subports") {
 		return d.neutron.update(ctx, s, w)
 	}
-	want, have := w.Spec.(*Trunk), w.Object.Spec.(*Trunk)
-	if err := d.unlock(ctx, s, w.Object); err != nil {
+	// Subports go one by one, and Neutron refuses to remove one that an earlier update of this pass has let go of.
+	now, err := d.get(ctx, s, w.Object.ID)
+	if err != nil {
+		return nil, err
+	}
+	want, have := w.Spec.(*Trunk), now.Spec.(*Trunk)
+	if err := d.unlock(ctx, s, now); err != nil {
 		return nil, err
 	}
 	if err := d.move(ctx, s, w.Object.ID, "remove_subports", have.Subports, want.Subports); err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ type Volume struct {
 	Size             int               `json:"size" api:"size" spec:"required" min:"1" doc:"Its size in GiB. It grows in place, while attached too where the cloud can. It cannot shrink."`
 	VolumeType       *resource.Ref     `json:"volumeType" api:"volume_type" spec:"immutable" ref:"VolumeType" doc:"Its class of storage."`
 	Image            *resource.Ref     `json:"image" api:"imageRef" spec:"immutable,writeonly" ref:"Image,loose" doc:"An image to fill it with, which makes it bootable."`
-	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" doc:"Cinder's zone to make it in."`
+	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" among:"VolumeZone" max:"255" doc:"Cinder's zone to make it in."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Free entries. Those that others add stay. The key osgitops holds the ownership marker."`
 	// Boots ties a machine's root volume to its server, so that what replaces the server replaces the volume too.
 	Boots *BootInputs `json:"server" spec:"internal,immutable,writeonly" doc:"What the server that boots from it is made with."`
@@ -38,6 +39,9 @@ func volumeKind() kind {
 
 // hiddenVolumeEntries are the marker, and what Cinder shows among a volume's metadata although it keeps it elsewhere.
 func hiddenVolumeEntries() []string { return []string{markerKey, "readonly", "attached_mode"} }
+
+// Normalize implements resource.Normalizer. Cinder stores a description without its outer space.
+func (v *Volume) Normalize() { v.Description = strings.TrimSpace(v.Description) }
 
 // Validate implements resource.Validator.
 func (v *Volume) Validate(errs *resource.FieldErrors) {
@@ -130,7 +134,8 @@ func (volumeDriver) object(ctx context.Context, s *session, a attributes) (*reso
 	spec := &Volume{}
 	a.decode(spec)
 	spec.Name, spec.VolumeType = new(a.text("name")), resource.ByID(a.text("volume_type_id"))
-	spec.Image = resource.ByID(attribute[attributes](a, "volume_image_metadata").text("image_id"))
+	image := attribute[attributes](a, "volume_image_metadata")
+	spec.Image = resource.ByID(image.text("image_id"))
 	spec.Metadata = textEntries(attribute[attributes](a, "metadata"), anyKeyBut(hiddenVolumeEntries()...))
 	if name := a.text("volume_type"); name != "" && spec.VolumeType == nil {
 		types, err := listVolumeTypes(ctx, s)
@@ -148,6 +153,9 @@ func (volumeDriver) object(ctx context.Context, s *session, a attributes) (*reso
 		Facts: map[string]any{
 			"size": spec.Size, "zone": spec.AvailabilityZone, "bootable": a.text("bootable") == "true", "multiattach": attribute[bool](a, "multiattach"),
 		},
+	}
+	if least, _ := strconv.Atoi(image.text("min_ram")); least > 0 {
+		o.Facts["minRAM"] = least
 	}
 	if strings.HasPrefix(o.Status, "error") {
 		o.Status += volumeFault(ctx, s, o.ID)

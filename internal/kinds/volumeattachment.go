@@ -38,10 +38,10 @@ func (a *VolumeAttachment) Claims() []string { return volumeClaim(a.Volume) }
 func (a *VolumeAttachment) Summary() string { return "volume " + a.Volume.String() }
 
 func volumeClaim(volume resource.Ref) []string {
-	if volume.ID == "" || isMultiattach(volume) {
+	if isMultiattach(volume) {
 		return nil
 	}
-	return []string{"volume " + volume.ID}
+	return claimOn("volume", volume.ID)
 }
 
 func isMultiattach(volume resource.Ref) bool {

@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -25,9 +24,7 @@ func volumeSnapshotKind() kind {
 	}, volumeSnapshotDriver{}}
 }
 
-type volumeSnapshotDriver struct{ neverUpdated }
-
-var errSnapshotWrite = errors.New("snapshots are only read")
+type volumeSnapshotDriver struct{ readOnly }
 
 func volumeSnapshotObject(_ *session, a attributes) *resource.Object {
 	spec := &VolumeSnapshot{Name: new("")}
@@ -42,12 +39,4 @@ func (volumeSnapshotDriver) list(ctx context.Context, s *session) ([]*resource.O
 
 func (volumeSnapshotDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {
 	return oneObject(ctx, s, cinderRequest(http.MethodGet, "snapshots/"+url.PathEscape(id), nil), "snapshot", volumeSnapshotObject)
-}
-
-func (volumeSnapshotDriver) create(context.Context, *session, resource.Write) (*resource.Object, error) {
-	return nil, errSnapshotWrite
-}
-
-func (volumeSnapshotDriver) delete(context.Context, *session, *resource.Object) error {
-	return errSnapshotWrite
 }

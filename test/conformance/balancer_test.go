@@ -238,18 +238,14 @@ func TestAnUnknownOrDisabledBalancerFlavorIsAnErrorBeforeAnythingIsDeleted(t *te
 func TestAHostNameForTheVIPIsResolvedWhenTheBalancerIsMade(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
-	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
-		if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "/loadbalancers") {
-			// Neutron has no loopback subnets, and localhost is the one name that resolves everywhere.
-			r.Body = []byte(strings.Replace(string(r.Body), `"vip_address":"127.0.0.1"`, `"vip_address":"10.0.0.99"`, 1))
-		}
-		return forward()
-	})
-	text := routedSubnet() + rig.Doc("LoadBalancer/lb", "subnet: net, vipAddress: localhost")
+	p.Resolver = oneHost("10.0.0.99")
+	text := routedSubnet() + rig.Doc("LoadBalancer/lb", "subnet: net, vipAddress: vip.example.org")
 	p.Apply(text)
 	assert.Equal(t, []string{"10.0.0.99"}, columns(octavia(p, "loadbalancers"), "vip_address"))
+	p.Resolver = oneHost("fd00::1")
 	p.LoseState()
 	p.Idle(text)
+	stands(p, strings.Replace(text, "vip.example", "api.example", 1), "LoadBalancer/lb", planner.Waiting, "api.example.org in vipAddress has no IPv4 address")
 }
 
 func TestAUserWhomOctaviaShutsOutCanDoAllElse(t *testing.T) {
