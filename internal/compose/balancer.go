@@ -18,6 +18,7 @@ type listenerExtras struct {
 }
 
 func (x *expansion) exposeBalancer(r *resource.Resource, want *kinds.PublicAddress, at string, c *cluster) {
+	r.Retains = retained(r.Policy.IgnoreFields)
 	if want.Wanted() {
 		ip := x.floatingIP(r, "", at, want, c, r.Spec.(*kinds.LoadBalancer).Tags)
 		ip.Spec.(*kinds.FloatingIP).Balancer = new(r.Ref())

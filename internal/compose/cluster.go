@@ -111,6 +111,13 @@ type cluster struct {
 
 func (c *cluster) meta() resource.Meta { return resource.Meta{Tags: slices.Clone(c.spec.Tags)} }
 
+// lead lets the cluster's pause hold for one of its machines or groups. The cluster may be nil.
+func (c *cluster) lead(r *resource.Resource) {
+	if c != nil {
+		r.Leader, r.Policy.Paused = c.Key, r.Policy.Paused || c.Policy.Paused
+	}
+}
+
 // carries reports whether a port is on the cluster's subnet.
 func (c *cluster) carries(port *resource.Resource) bool {
 	return slices.ContainsFunc(port.Spec.(*kinds.Port).Addresses, func(a kinds.PortAddress) bool {
@@ -140,7 +147,7 @@ func (x *expansion) expandClusters() (clusters []*cluster) {
 }
 
 func (x *expansion) clusterNetwork(c *cluster) {
-	external := cmp.Or(resource.Clone(c.spec.ExternalNetwork), &resource.Ref{Existing: &resource.Filter{Fields: map[string]string{"external": "true"}}})
+	external := cmp.Or(resource.Clone(c.spec.ExternalNetwork), kinds.OnlyExternal())
 	network := c.Part("Network", "", &kinds.Network{Meta: c.meta()})
 	subnet := c.Part("Subnet", "", &kinds.Subnet{Meta: c.meta(), Network: network.Ref(), CIDR: c.spec.CIDR, DNSNameservers: slices.Clone(c.spec.DNSNameservers)})
 	router := c.Part("Router", "", &kinds.Router{Meta: c.meta(), ExternalNetwork: external})

@@ -50,7 +50,8 @@ func (c observedCluster) showEndpoint() {
 	c.Edit(c.key).Facts = map[string]any{"apiEndpoint": net.JoinHostPort(o.Addresses[0].IP, strconv.Itoa(api.port()))}
 }
 
-// admitOwn lets in the range of a subnet that is looked up, and lets the cluster reach an API that allowedCIDRs restricts.
+// admitOwn lets in the range that the subnet has in the cloud, which Git does not tell while it is looked up or awaits its
+// replacement. It also lets the cluster reach an API that allowedCIDRs restricts.
 func (c observedCluster) admitOwn() {
 	ref, api := c.spec.Subnet, &c.spec.API
 	if ref == nil {
@@ -63,7 +64,7 @@ func (c observedCluster) admitOwn() {
 	} else if borrowed && c.err == nil {
 		c.err = fmt.Errorf("the cloud has no subnet %q, or more than one", ref)
 	}
-	if borrowed {
+	if borrowed || subnet != nil {
 		c.addRules(roleWorker, nodePortRules(cidr))
 	}
 	if len(api.AllowedCIDRs) == 0 || api.balanced() && !borrowed {

@@ -28,6 +28,14 @@ func (s shapes) ignored(fields []string, k *resource.Kind) (names []string) {
 	return union(names, nil)
 }
 
+// retained returns the kinds of the parts that the ignored fields of a machine or a load balancer stand for.
+func retained(fields []string) (kinds []string) {
+	for _, field := range fields {
+		kinds = append(kinds, map[string][]string{"ports": {"Port", "Trunk"}, "volumes": {"Volume"}, "floatingIP": {"FloatingIP"}}[field]...)
+	}
+	return kinds
+}
+
 // machineShapes are those of a field that holds a Machine's spec. One field of that is written like template.image.
 func (x *expansion) machineShapes(field string) shapes {
 	s := shapes{field: all}

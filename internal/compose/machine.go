@@ -147,9 +147,7 @@ type machine struct {
 func (x *expansion) newMachine(r *resource.Resource, at string) *machine {
 	spec := r.Spec.(*Machine)
 	m := &machine{Resource: r, spec: spec, at: at, cluster: x.clusters[named(r, "Cluster", spec.Cluster)], role: cmp.Or(spec.Role, roleWorker)}
-	if m.cluster != nil && m.cluster.Policy.Paused {
-		r.Policy.Paused = true
-	}
+	m.cluster.lead(r)
 	return m
 }
 
@@ -162,6 +160,7 @@ func (m *machine) tags() []string {
 
 // expandMachine adds a machine's parts. It returns the ports.
 func (x *expansion) expandMachine(m *machine) []*resource.Resource {
+	m.Retains = retained(m.Policy.IgnoreFields)
 	spec := kinds.Server(resource.Clone(m.spec.ServerFields))
 	spec.Image, spec.Tags = resource.Clone(m.spec.Image), m.tags()
 	server := m.Part("Server", "", &spec)

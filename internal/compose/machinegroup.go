@@ -72,9 +72,7 @@ func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
 	if !x.fits(r, min(*g.Replicas, MaxResources)*leastParts) {
 		return
 	}
-	if c := x.clusters[named(r, "Cluster", g.Template.Cluster)]; c != nil && c.Policy.Paused {
-		r.Policy.Paused = true
-	}
+	x.clusters[named(r, "Cluster", g.Template.Cluster)].lead(r)
 	roll := &resource.Roll{Set: r.Key, MaxUnavailable: *g.MaxUnavailable}
 	if roll.MinReady, _ = time.ParseDuration(g.MinReady); g.MinReady == "" && g.Template.Role == roleControlPlane {
 		roll.MinReady = controlPlaneMinReady
