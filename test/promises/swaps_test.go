@@ -1,0 +1,46 @@
+package promises
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+func TestTwoObjectsSwapWhatOnlyOneCanHaveInOnePass(t *testing.T) {
+	ports := func(names ...string) (text string) {
+		for _, name := range names {
+			text += rig.Doc("Port/"+name, "network: n")
+		}
+		return text
+	}
+	for name, c := range map[string]struct{ text, one, other string }{
+		"the addresses of ports": {
+			rig.Doc("Port/a", "network: n, addresses: [{ip: ONE}]") + rig.Doc("Port/b", "network: n, addresses: [{subnet: n, ip: OTHER}]") +
+				rig.Doc("FloatingIP/a", "port: a"), "10.0.0.5", "10.0.0.6",
+		},
+		"the addresses behind floating IPs": {
+			rig.Doc("Port/p", "network: n, addresses: [{ip: 10.0.0.5}, {ip: 10.0.0.6}]") +
+				rig.Doc("FloatingIP/a", "port: p, fixedIP: ONE") + rig.Doc("FloatingIP/b", "port: p, fixedIP: OTHER"), "10.0.0.5", "10.0.0.6",
+		},
+		"subports": {
+			ports("a", "b", "c", "d") + rig.Doc("Trunk/a", "port: a, subports: [{port: ONE, segmentationID: 1}]") +
+				rig.Doc("Trunk/b", "port: b, subports: [{port: OTHER, segmentationID: 1}]"), "c", "d",
+		},
+		"the MAC addresses of subports": {
+			ports("a") + rig.Doc("Port/c", "network: n, macAddress: ONE") + rig.Doc("Port/d", "network: n, macAddress: OTHER") +
+				rig.Doc("Trunk/a", "port: a, subports: [{port: c, segmentationID: 1}, {port: d, segmentationID: 2}]"), "fa-16-3e-00-00-01", "fa-16-3e-00-00-02",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := rig.Simulated(t)
+			p.Apply(ground + strings.NewReplacer("ONE", c.one, "OTHER", c.other).Replace(c.text))
+			swapped := ground + strings.NewReplacer("ONE", c.other, "OTHER", c.one).Replace(c.text)
+			require.NotEmpty(t, p.Apply(swapped).Done)
+			p.Idle(swapped)
+		})
+	}
+}
