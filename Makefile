@@ -26,13 +26,14 @@ test:
 # Needs the programs that `make tools` installs.
 lint: lint-go lint-scripts
 
+# The tag `lab` adds files, and takes one away in test/rig.
 lint-go:
 	@unformatted=$$(gofmt -l $$(go list -tags lab -f '{{.Dir}}/*.go' ./...)) && [ -z "$$unformatted" ] || \
 		{ echo "not formatted; run gofmt -w" $$unformatted >&2; exit 1; }
-	go vet ./...
 	go vet -tags lab ./...
-	golangci-lint run
 	golangci-lint run --build-tags lab
+	go vet ./test/rig
+	golangci-lint run ./test/rig
 
 # Debian 12 has no ruff; pyflakes makes the most important of its checks.
 lint-scripts:

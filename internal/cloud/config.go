@@ -137,7 +137,11 @@ func searchPath(getenv func(string) string) []string {
 // findDocument reads the named file, or else the first of that stem in the folders. It gives nil if there is none.
 func findDocument(named, stem string, folders []string) (*document, error) {
 	if named != "" {
-		return readDocument(named)
+		d, err := readDocument(named)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no file %s, which was given as the %s.yaml; correct the path: %w", named, stem, fs.ErrNotExist)
+		}
+		return d, err
 	}
 	for _, folder := range folders {
 		for _, ext := range []string{".yaml", ".yml", ".json"} {

@@ -338,3 +338,25 @@ func TestIdlePassesLeakNothing(t *testing.T) {
 	require.Less(t, filesLater, files+50)
 	require.Equal(t, []string{state, tip}, []string{stateLater, tipLater})
 }
+
+func TestARunningDaemonGoesOnEnforcingTheLastGoodRevision(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.set.Interval, f.set.GitInterval = 20*time.Millisecond, 20*time.Millisecond
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	d := f.start()
+	f.published("status.json")
+	broken := f.repo.Commit("Break", "a.yaml", "kind: [\n")
+	require.Eventually(t, func() bool { return d.board.finished().Revision.Attempted == broken }, time.Minute, 5*time.Millisecond)
+	f.Sim.Do(f.Name, simulator.Network, http.MethodDelete, fmt.Sprint("/v2.0/networks/", f.Sim.Objects(f.Name, "networks")[0]["id"]), nil)
+	f.waitFor("networks", 1)
+}
+
+func TestAnUnsignedCommitChangesNothingWhereSignersAreListed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.set.AllowedSigners = gittest.Write(t, filepath.Join(t.TempDir(), "signers"), "ops ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIG9l1Bg/gaV8slpr3a1Tt6+hrbkmZRty2mhW8XF9K+op\n")
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	require.Contains(t, strings.Join(f.once().Errors, "\n"), "it is not signed")
+	require.Empty(t, f.Census())
+}

@@ -107,14 +107,15 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 
 // succeed records the object as complete, and offers it to the operations that follow.
 func (r *run) succeed(t *task, o *resource.Object) error {
-	if t.Interim {
-		return nil
-	}
 	r.mu.Lock()
-	r.made[t.Key] = o
+	if t.Interim {
+		r.interim[t.Key] = o
+	} else {
+		r.made[t.Key] = o
+	}
 	r.mu.Unlock()
 	switch {
-	case t.Verb == planner.OpWait:
+	case t.Interim || t.Verb == planner.OpWait:
 		return nil
 	case t.Marker == nil:
 		return r.put(resource.Records{t.Key: nil})

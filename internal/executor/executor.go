@@ -101,7 +101,7 @@ func (e *Executor) Run(ctx context.Context, ops []*planner.Op) Outcome {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(finishTicks*e.Tick, cancel) })()
 
-	r := &run{Executor: e, ctx: ctx, calls: calls, made: map[resource.Key]*resource.Object{}, pollers: map[pollerKey]*poller{}}
+	r := &run{Executor: e, ctx: ctx, calls: calls, made: map[resource.Key]*resource.Object{}, interim: map[resource.Key]*resource.Object{}, pollers: map[pollerKey]*poller{}}
 	return newSchedule(r, ops).drive()
 }
 
@@ -112,9 +112,11 @@ type run struct {
 	ctx, calls context.Context
 
 	// These are guarded by mu.
-	made       map[resource.Key]*resource.Object
-	pollers    map[pollerKey]*poller
-	journalErr error
+
+	// made holds the objects that are complete, and interim those that an update has left on the way there.
+	made, interim map[resource.Key]*resource.Object
+	pollers       map[pollerKey]*poller
+	journalErr    error
 }
 
 // task is an operation on its way.
@@ -183,9 +185,16 @@ func (r *run) perform(tasks []*task) {
 	case t.Verb == planner.OpDelete:
 		t.err = r.delete(t)
 	default:
-		t.err = r.converge(t, t.Object)
+		t.err = r.converge(t, r.latest(t))
 	}
 	r.recordFailures(tasks)
+}
+
+// latest is the last that this run has seen of a task's object.
+func (r *run) latest(t *task) *resource.Object {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.interim[t.Key], t.Object)
 }
 
 const maxRepeats = 3

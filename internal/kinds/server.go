@@ -198,11 +198,14 @@ func (s *Server) Cost() map[string]int {
 
 // Summary implements resource.Summarizer.
 func (s *Server) Summary() string {
-	switch {
-	case s.Image != nil:
-		return fmt.Sprintf("%s, %s", s.Flavor, s.Image)
-	case s.BootVolume != nil:
-		return fmt.Sprintf("%s, from volume %s", s.Flavor, s.BootVolume)
+	var words []string
+	for _, ref := range []*resource.Ref{&s.Flavor, s.Image} {
+		if ref != nil && (ref.Name != "" || ref.Existing != nil || !ref.Key.IsZero()) { // a bare ID tells a reader nothing
+			words = append(words, ref.String())
+		}
 	}
-	return s.Flavor.String()
+	if s.BootVolume != nil {
+		words = append(words, "from volume "+s.BootVolume.String())
+	}
+	return strings.Join(words, ", ")
 }

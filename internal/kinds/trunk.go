@@ -93,13 +93,8 @@ func (d trunkDriver) update(ctx context.Context, s *session, w resource.Write) (
 	if !changes(w, "subports") {
 		return d.neutron.update(ctx, s, w)
 	}
-	// Subports go one by one, and Neutron refuses to remove one that an earlier update of this pass has let go of.
-	now, err := d.get(ctx, s, w.Object.ID)
-	if err != nil {
-		return nil, err
-	}
-	want, have := w.Spec.(*Trunk), now.Spec.(*Trunk)
-	if err := d.unlock(ctx, s, now); err != nil {
+	want, have := w.Spec.(*Trunk), w.Object.Spec.(*Trunk)
+	if err := d.unlock(ctx, s, w.Object); err != nil {
 		return nil, err
 	}
 	if err := d.move(ctx, s, w.Object.ID, "remove_subports", have.Subports, want.Subports); err != nil {

@@ -32,6 +32,8 @@ const (
 	maxManifests = 50_000
 	// maxProblems ends the reading of a file that is plainly something else.
 	maxProblems = 1000
+	// maxAllErrors ends the reading of a revision, whose problems would otherwise fill the memory.
+	maxAllErrors = 50_000
 	// maxReaders bounds memory, since each may hold one document of the greatest size.
 	maxReaders = 4
 )
@@ -54,6 +56,7 @@ type loader struct {
 	ctx         context.Context
 	stop        context.CancelCauseFunc
 	size, count atomic.Int64
+	allErrors   atomic.Int64
 	payloads    sync.Map // a file's path to its resource.Payload
 	identities  func() ([]age.Identity, error)
 	building    sync.Mutex
@@ -219,7 +222,9 @@ func (r *reading) note(p resource.Problem) {
 	} else if len(r.problems) > maxProblems {
 		return
 	}
-	r.problems = append(r.problems, p)
+	if r.problems = append(r.problems, p); !p.Warning && r.allErrors.Add(1) == maxAllErrors {
+		r.stop(fmt.Errorf("it has %d errors or more, such as: %w; if some files are no manifests, list them in %s", maxAllErrors, resource.Problems{p}, ignoreFile))
+	}
 }
 
 func (r *reading) flooded() bool { return r.errors > maxProblems }

@@ -330,6 +330,14 @@ func TestTooManyResourcesAreRefused(t *testing.T) {
 	assert.Equal(t, ".: there are more than the limit of 50000 resources", files{"a.json": many, "b.json": many}.errors("."))
 }
 
+func TestARevisionFullOfErrorsIsRefusedWithOneOfThem(t *testing.T) {
+	repository := files{}
+	for i := range 60 {
+		repository[fmt.Sprint(i, ".yaml")] = strings.Repeat("--- a\n", 1000)
+	}
+	assert.Regexp(t, `^\.: it has 50000 errors or more, such as: \d+\.yaml:\d+`, repository.errors("."))
+}
+
 func BenchmarkLoadTenThousand(b *testing.B) {
 	fsys, o := estate(10_000, 100).fs(), manifest.Options{Kinds: compose.Catalog()}
 	for b.Loop() {

@@ -297,3 +297,24 @@ func TestThePlanIsWhatHappens(t *testing.T) {
 		})
 	}
 }
+
+func TestAnApprovalOutlastsAListingThatFails(t *testing.T) {
+	p, text := rig.Simulated(t), rig.Example("web")
+	p.Apply(text)
+	ubuntu := edit(t, text, "debian-12", "ubuntu-24.04")
+	require.True(t, kill(p, ubuntu, p.Plan(ubuntu).Approval, 1, false))
+	tell(p, simulator.Compute, lies["404"])
+	require.NotEmpty(t, p.Try(ubuntu).Last.Errors)
+	p.Sim.SetHook(nil)
+	require.Contains(t, rig.Steps(p.Apply(ubuntu).Done), "replace Server/web")
+}
+
+func TestWhatMakesAHeldReplacementNecessaryIsHeldWithIt(t *testing.T) {
+	p := rig.Simulated(t)
+	text := ground + rig.Doc("ServerGroup/g", "policy: affinity") + rig.Doc("Machine/m", "flavor: m1.tiny, image: debian-12, subnet: n, serverGroup: g")
+	p.Apply(text)
+	apart := edit(t, text, "affinity", "anti-affinity")
+	require.Empty(t, writes(p, func() {
+		require.Equal(t, []string{"replace Server/m", "replace ServerGroup/g"}, rig.Steps(p.Try(apart).Last.Held))
+	}))
+}

@@ -236,3 +236,33 @@ func TestSeveralCloudsKeepTheirOwnObjects(t *testing.T) {
 	require.Equal(t, []string{"create Network/a"}, rig.Steps(result.Done))
 	require.NotEmpty(t, result.Last.Errors)
 }
+
+func TestAnAddressThatMovesToAnotherCloudIsGivenUpOnlyOnApproval(t *testing.T) {
+	p, there := rig.Simulated(t), rig.Simulated(t)
+	p.Clouds["two"] = there.Clouds[""]
+	text := anchor + rig.Doc("FloatingIP/f", "")
+	p.Apply(text)
+	require.Equal(t, []string{"delete FloatingIP/f"}, rig.Steps(p.Try(text+"cloud: two\n").Last.Held))
+	require.Len(t, ids(p, "floatingips"), 1)
+}
+
+func TestADuplicateThatHoldsAnAddressIsDeletedOnlyOnApproval(t *testing.T) {
+	p, text := rig.Simulated(t), rig.Doc("FloatingIP/f", "", "replace: allow")
+	first := p.Standing(p.Apply(text).Last, "FloatingIP/f").Object
+	p.Make(cloud.Network, "floatingips", "floatingip", object{"floating_network_id": first.Addresses[0].Network, "description": first.Marker.String()})
+	require.Empty(t, writes(p, func() { p.Try(text) }))
+	p.Approve(text)
+	require.Equal(t, []string{first.ID}, ids(p, "floatingips"))
+}
+
+func TestWhatAnotherProjectSharesIsNeitherOursNorANamesake(t *testing.T) {
+	member := rig.Simulated(t)
+	admin := rig.New(t, rig.Options{Beside: member, Admin: true, Owner: member.Owner})
+	theirs := rig.Doc("Network/a", "shared: true")
+	admin.Apply(theirs)
+	admin.Make(cloud.Network, "networks", "network", object{"name": "b", "shared": true})
+	result := member.Apply(rig.Doc("Network/a", "") + rig.Doc("Network/b", ""))
+	require.Equal(t, []string{"create Network/a", "create Network/b"}, rig.Steps(result.Done))
+	member.Destroy()
+	admin.Idle(theirs)
+}

@@ -8,15 +8,6 @@ import (
 	"github.com/osgitops/osgitops/test/rig"
 )
 
-func TestAGroupOfWhichNoMachineServesStillRollsOneAtATime(t *testing.T) {
-	p := rig.Simulated(t)
-	text := func(image string) string {
-		return ground + rig.Doc("MachineGroup/m", "replicas: 3, minReady: 1h, template: {flavor: m1.tiny, subnet: n, image: "+image+"}")
-	}
-	p.Apply(text("debian-12"))
-	require.Equal(t, []string{"replace Server/m-0"}, rig.Steps(p.Try(text("ubuntu-24.04")).Done))
-}
-
 func TestAGroupMovesToTheNetworkOfItsNewBalancer(t *testing.T) {
 	p := rig.Simulated(t)
 	text := func(subnet string) string {
@@ -26,4 +17,23 @@ func TestAGroupMovesToTheNetworkOfItsNewBalancer(t *testing.T) {
 	p.Apply(text("n"))
 	p.Apply(text("o") + rig.Doc("LoadBalancer/l", "subnet: o, listeners: [{port: 80, members: [{machineGroup: m}]}]"))
 	require.Len(t, ids(p, "members"), 2)
+}
+
+func TestARollWaitsUntilTheNewMachineIsAsOldAsMinReady(t *testing.T) {
+	p := rig.Simulated(t)
+	text := func(image string) string {
+		return ground + rig.Doc("MachineGroup/m", "replicas: 2, minReady: 1h, template: {flavor: m1.tiny, subnet: n, image: "+image+"}")
+	}
+	age := func() {
+		for _, id := range ids(p, "servers") {
+			p.Sim.Patch("servers", id, object{"created": "2001-01-01T00:00:00Z"})
+		}
+	}
+	p.Apply(text("debian-12"))
+	age()
+	result := p.Try(text("ubuntu-24.04"))
+	require.Equal(t, []string{"replace Server/m-0"}, rig.Steps(result.Done))
+	require.Contains(t, p.Standing(result.Last, "Server/m-1").Message, "younger than minReady")
+	age()
+	p.Apply(text("ubuntu-24.04"))
 }

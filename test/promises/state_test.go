@@ -66,3 +66,12 @@ func TestNoCreateIsSentWhoseIntentCouldNotBeWritten(t *testing.T) {
 		require.ErrorContains(t, err, "cannot write the state file")
 	}))
 }
+
+func TestAnOldBackupOfTheStateLiftsNoProtection(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(anchor + rig.Doc("Volume/v", "size: 1"))
+	backup := p.Store.Copy()
+	p.Apply(anchor + rig.Doc("Volume/v", "size: 1", "protect: true"))
+	p.Store = backup
+	require.Empty(t, writes(p, func() { require.True(t, p.Try(anchor).Last.Held[0].Protected) }))
+}
