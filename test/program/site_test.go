@@ -96,6 +96,7 @@ func (s *site) start(args ...string) *process {
 	ctx, cancel := context.WithTimeout(s.t.Context(), 10*time.Minute)
 	p := &process{Cmd: exec.CommandContext(ctx, binary, args...), t: s.t}
 	p.Env, p.Dir, p.Stdout, p.Stderr = s.env, s.home, io.MultiWriter(&p.out, &s.said), io.MultiWriter(&p.err, &s.said)
+	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(syscall.SIGTERM) }, 10*time.Second // so that its own children end too
 	require.NoError(s.t, p.Start())
 	s.t.Cleanup(func() {
 		cancel()

@@ -73,5 +73,6 @@ func TestAnOldBackupOfTheStateLiftsNoProtection(t *testing.T) {
 	backup := p.Store.Copy()
 	p.Apply(anchor + rig.Doc("Volume/v", "size: 1", "protect: true"))
 	p.Store = backup
-	require.Empty(t, writes(p, func() { require.True(t, p.Try(anchor).Last.Held[0].Protected) }))
+	require.Empty(t, writes(p, func() { p.Try(anchor) }))
+	require.True(t, p.Plan(anchor).Held[0].Protected)
 }

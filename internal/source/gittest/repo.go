@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -23,6 +24,12 @@ func New(t testing.TB, flags ...string) *Repo {
 	r := &Repo{Bare: filepath.Join(t.TempDir(), "repo.git"), Work: t.TempDir(), t: t}
 	r.Git(append([]string{"init", "-b", "main", "--template="}, flags...)...)
 	r.Git(append([]string{"init", "-b", "main", "--template=", "--bare", r.Bare}, flags...)...)
+	// A git whose caller was stopped may go on writing for a moment, which would fail the test's own clean-up.
+	t.Cleanup(func() {
+		for try := 0; try < 100 && os.RemoveAll(r.Bare) != nil; try++ {
+			time.Sleep(50 * time.Millisecond)
+		}
+	})
 	r.Git("remote", "add", "origin", r.Bare)
 	return r
 }
