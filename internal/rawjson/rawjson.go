@@ -5,17 +5,26 @@ package rawjson
 import (
 	"encoding/json"
 	"unique"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
 
+// A member takes about memberBytes, and few objects have more than manyMembers.
+const memberBytes, manyMembers = 48, 28
+
+// view parses data in place. No string of the result may be kept; unique.Make copies its own.
+func view(data []byte) gjson.Result {
+	return gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data)))
+}
+
 // Object returns the members of an object, or nil if data is none.
 func Object(data []byte) map[string]json.RawMessage {
-	object := gjson.ParseBytes(data)
+	object := view(data)
 	if !object.IsObject() {
 		return nil
 	}
-	members := map[string]json.RawMessage{}
+	members := make(map[string]json.RawMessage, min(len(data)/memberBytes, manyMembers))
 	for name, value := range object.ForEach {
 		members[unique.Make(name.Str).Value()] = at(data, value)
 	}
@@ -24,7 +33,7 @@ func Object(data []byte) map[string]json.RawMessage {
 
 // Array returns the items of an array, or nil if data is none.
 func Array(data []byte) []json.RawMessage {
-	array := gjson.ParseBytes(data)
+	array := view(data)
 	if !array.IsArray() {
 		return nil
 	}

@@ -101,13 +101,21 @@ func setScalar(v reflect.Value, text string) {
 }
 
 func (f *Field) inBounds(n int, unit string) error {
-	if least, err := strconv.Atoi(f.Min); f.Min != "" && err == nil && n < least {
+	if least, set := bound(f.Min); set && n < least {
 		return fmt.Errorf("%d%s is less than the minimum of %d", n, unit, least)
 	}
-	if most, err := strconv.Atoi(f.Max); f.Max != "" && err == nil && n > most {
+	if most, set := bound(f.Max); set && n > most {
 		return fmt.Errorf("%d%s is more than the maximum of %d", n, unit, most)
 	}
 	return nil
+}
+
+func bound(tag string) (n int, set bool) {
+	if tag == "" { // Atoi would allocate an error, for most fields of every spec
+		return 0, false
+	}
+	n, err := strconv.Atoi(tag)
+	return n, err == nil
 }
 
 func (f *Field) tidyText(text string) (string, error) {

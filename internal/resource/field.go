@@ -49,6 +49,8 @@ type Field struct {
 	Loose    bool // what this names can be deleted while it is in use
 	Drains   bool // the part is removed while what this names is disrupted, and its health is that resource's
 	External bool // a plain name with no manifest is looked up among external networks
+
+	nested bool // it holds structs, and so perhaps references
 }
 
 // Of returns the field's value in a struct, or in what a pointer points to.
@@ -81,7 +83,7 @@ func parseFields(t reflect.Type) []*Field {
 		f := &Field{
 			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
-			Among: sf.Tag.Get("among"),
+			Among: sf.Tag.Get("among"), nested: holdsStructs(sf.Type),
 		}
 		traits := words(sf.Tag.Get("spec"))
 		if ref := words(sf.Tag.Get("ref")); len(ref) > 0 {

@@ -64,7 +64,9 @@ func (f *Flags) inOrder() [len(flagLetters)]*bool {
 // Digest is a hash of the texts, cut to length characters of base64url.
 func Digest(length int, texts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
-	return base64.RawURLEncoding.EncodeToString(sum[:])[:length]
+	var text [2 * sha256.Size]byte
+	base64.RawURLEncoding.Encode(text[:], sum[:])
+	return string(text[:length])
 }
 
 // Print is the short form of an ID or a lookup that markers store.

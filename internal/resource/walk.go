@@ -87,7 +87,7 @@ func find(v reflect.Value, at Place, target reflect.Type, visit func(reflect.Val
 			visit(v, at)
 		} else if !isLeaf(v.Type()) {
 			for _, f := range FieldsOf(v.Type()) {
-				if holdsStructs(f.Type) {
+				if f.nested {
 					find(f.Of(v), at.field(f), target, visit)
 				}
 			}
