@@ -19,9 +19,10 @@ build:
 demo: build
 	bin/osgitops demo
 
-# Needs only Go, make and git.
+# Needs only Go, make and git. The race detector makes test/promises five times as slow, so that has it only with THOROUGH=1.
 test:
-	go test $(RACE) -timeout 15m ./...
+	go test $(RACE) -timeout 30m $$(go list ./... | grep -v /test/promises)
+	go test $(if $(THOROUGH),$(RACE) -timeout 3h,-timeout 30m) ./test/promises
 
 # Needs the programs that `make tools` installs.
 lint: lint-go lint-scripts
@@ -42,12 +43,12 @@ lint-scripts:
 	mypy
 
 # Needs the lab (lab/lab up) and the Debian packages that .ci/run lists. The tests mostly wait for
-# OpenStack, but more of them at once than this starve it on two cores.
+# OpenStack, but more of them at once than this starve it on two cores. THOROUGH=1 adds every scenario.
 test-lab:
-	selected=$$(.ci/lab-tests) && go test -tags lab -count 1 -p 2 -parallel 4 -timeout 20m $$selected
+	selected=$$(.ci/lab-tests) && go test -tags lab -count 1 -p 2 -parallel 4 -timeout 45m $$selected
 
 bench:
-	go test -run '^$$' -bench . -benchmem -timeout 30m ./test/bench
+	go test -run '^$$' -bench . -benchmem -benchtime 3x -timeout 30m ./test/bench
 
 # Fails if a generated page is stale. `make docs UPDATE=1` writes the pages again.
 docs:

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,6 +58,32 @@ func BenchmarkSaveToFirstCall(b *testing.B) {
 		before := d.requests.Load()
 		b.StartTimer()
 		require.NoError(b, os.WriteFile(filepath.Join(dir, "a.yaml"), []byte(rig.Doc("Network/a", fmt.Sprint("description: v", i))), 0o600))
+		await(b, func() bool { return d.requests.Load() > before })
+	}
+}
+
+// BenchmarkWebhookToFirstCall times a webhook after a push, with the fetch from a local remote, until the cloud hears of it.
+func BenchmarkWebhookToFirstCall(b *testing.B) {
+	p, repo := rig.Simulated(b), gittest.New(b)
+	repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(b, err)
+	require.NoError(b, free.Close())
+	d := startDaemon(b, p, "--repo", repo.Bare, "--interval", "1h", "--git-interval", "1h", "--listen", free.Addr().String(),
+		"--webhook-secret-file", gittest.Write(b, filepath.Join(b.TempDir(), "secret"), "secret"))
+	await(b, func() bool { return d.looks.Load() > 0 })
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		repo.Commit("Change", "a.yaml", rig.Doc("Network/a", fmt.Sprint("description: v", i)))
+		time.Sleep(500 * time.Millisecond) // the last pass ends
+		before := d.requests.Load()
+		hook, err := http.NewRequestWithContext(b.Context(), http.MethodPost, "http://"+free.Addr().String()+"/webhook", nil)
+		require.NoError(b, err)
+		hook.Header.Set("X-Gitlab-Token", "secret")
+		b.StartTimer()
+		reply, err := http.DefaultClient.Do(hook)
+		require.NoError(b, err)
+		require.NoError(b, reply.Body.Close())
 		await(b, func() bool { return d.requests.Load() > before })
 	}
 }

@@ -53,6 +53,7 @@ type change struct {
 func rows() []row { return slices.Concat(networkRows(), computeRows(), balancerRows()) }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	for _, r := range rows() {
 		t.Run(strings.TrimSpace(r.kind+" "+r.title), func(t *testing.T) {
 			t.Parallel()
