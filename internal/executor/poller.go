@@ -132,7 +132,6 @@ func (p *poller) read(ctx context.Context, id string, within time.Duration) (map
 
 func (p *poller) serve(ctx context.Context) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	for p.next != nil && ctx.Err() == nil {
 		current := p.next
 		wait := time.Until(current.due)
@@ -157,4 +156,5 @@ func (p *poller) serve(ctx context.Context) {
 		close(current.done)
 	}
 	p.running = false
+	p.mu.Unlock()
 }

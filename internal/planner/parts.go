@@ -183,6 +183,7 @@ func (n *node) name(key resource.Key, recorded bool) {
 	if n.root != nil && (!recorded || len(n.path) > 0) {
 		n.path = append(slices.Clone(n.root.path), n.root.key)
 	}
+	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: n.from.Owner, Key: n.key, Path: n.path} // for the journal of its delete
 	if n.slot = n.key; n.from.desired[n.key] != nil {
 		n.slot = spareSlot(n.key, n.object)
 	}

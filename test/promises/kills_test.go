@@ -3,6 +3,7 @@ package promises
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"os"
 	"sync"
 	"testing"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/statestore"
 	"github.com/osgitops/osgitops/test/rig"
@@ -138,4 +141,16 @@ func TestOnePassFinishesTheJobAfterAnyKill(t *testing.T) {
 			t.Logf("%d kills", kills)
 		})
 	}
+}
+
+func TestAPartAddedByHandGoesAlsoAfterAKillBeforeItsDelete(t *testing.T) {
+	p, text := rig.Simulated(t), ground+rig.Doc("Port/p", "network: n")+rig.Doc("FloatingIP/f", "")
+	result, before := p.Apply(text), estate(p)
+	p.ByHand(cloud.Network, http.MethodPut, "floatingips/"+p.ID(result, "FloatingIP/f"), object{"floatingip": object{"port_id": p.ID(result, "Port/p")}})
+	require.True(t, kill(p, text, "", 1, false))
+	step := p.Apply(text).Done[0]
+	require.Equal(t, "FloatingIP/f", resource.Origin(step.Key, step.Path).String())
+	require.Equal(t, before, estate(p))
+	p.Destroy()
+	require.Empty(t, p.Store.Records())
 }
