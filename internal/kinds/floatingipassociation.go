@@ -164,6 +164,9 @@ func (associationDriver) list(ctx context.Context, s *session) (found []*resourc
 		return nil, err
 	}
 	entries, err := portDriver().entries(ctx, s, nil)
+	if err != nil {
+		return nil, err
+	}
 	ports := byID(entries)
 	for _, a := range addresses {
 		o, port := associationOf(s, a), ports[a.text("port_id")]
@@ -175,12 +178,28 @@ func (associationDriver) list(ctx context.Context, s *session) (found []*resourc
 				o.Uses = []string{interfaceName(a.text("router_id"), address.Subnet)}
 			}
 		}
+		if o.Uses == nil {
+			if o.Uses, err = interfacesBehind(ctx, s, a); err != nil {
+				return nil, err
+			}
+		}
 		if device := port.text("device_id"); device != "" {
 			o.Precedes = []string{device}
 		}
 		found = append(found, o)
 	}
-	return found, err
+	return found, nil
+}
+
+// interfacesBehind names what a floating IP still holds on to when its port has given up the address that it leads to.
+func interfacesBehind(ctx context.Context, s *session, address attributes) (names []string, err error) {
+	subnets, err := neutronSubnets().entries(ctx, s, nil)
+	for _, subnet := range subnets {
+		if (&Subnet{CIDR: subnet.text("cidr")}).prefix().Contains(ipOf(address.text("fixed_ip_address"))) {
+			names = append(names, interfaceName(address.text("router_id"), subnet.text("id")))
+		}
+	}
+	return names, err
 }
 
 func (associationDriver) get(ctx context.Context, s *session, id string) (*resource.Object, error) {

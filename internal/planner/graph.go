@@ -54,7 +54,8 @@ func (g *graph) addOps(n *node) {
 		write.Object = nil
 	case n.action == Update || n.action == Adopt || n.action == Release:
 		write = g.newOp(OpUpdate, n)
-	case n.waits():
+	case n.waits(), n.r != nil && n.reason == ReasonDependency && n.object != nil && n.object.State == resource.Busy:
+		// What it waits for may in turn wait for it to be idle.
 		g.writes[n] = g.newOp(OpWait, n)
 	}
 	if write != nil {
