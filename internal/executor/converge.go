@@ -61,7 +61,7 @@ func (t *task) remaining(o *resource.Object) (write resource.Write, left string,
 	if t.Kind.Ownership == resource.Marked && write.Remarks() {
 		what = append(what, "its marker is not stored")
 	}
-	if o.Unfinished != "" && t.Marker != nil && !t.Interim {
+	if o.Unfinished != "" && t.Marker != nil && (!t.Interim || t.Finishes) {
 		what = append(what, "this is unfinished: "+o.Unfinished)
 	}
 	return write, strings.Join(what, "; "), nil

@@ -138,7 +138,7 @@ func (d *draft) decideExisting(n *node) {
 		if !d.leaveDrift(n, "its marker was removed outside Git") {
 			n.do(Update, "its marker was removed outside Git")
 		}
-	case n.object.Unfinished != "" && !n.leavesDisruption():
+	case n.unfinished():
 		n.do(Update, "unfinished: "+n.object.Unfinished)
 	case n.kind.Ownership == resource.Marked && !n.marker.Same(n.object.Marker):
 		n.do(Update, n.whyRemark())
@@ -146,6 +146,9 @@ func (d *draft) decideExisting(n *node) {
 		n.standing = standing{Drifted, ReasonDrift, names(n.drifted, nil) + " changed outside Git"}
 	}
 }
+
+// unfinished reports whether the object has work left that is the manifest's to do.
+func (n *node) unfinished() bool { return n.object.Unfinished != "" && !n.leavesDisruption() }
 
 // leavesDisruption reports whether a disruptive field differs and is left so, by ignoreFields or the drift policy.
 // What is unfinished may then be someone else's change of it.

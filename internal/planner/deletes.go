@@ -117,6 +117,7 @@ func (g *graph) orderDeletes() {
 		}
 	}
 	g.orderSuccessors()
+	g.orderUnfinished()
 }
 
 func (g *graph) orderDelete(n *node) (releases []release) {
@@ -256,6 +257,18 @@ func (g *graph) orderSuccessors() {
 					remove.follow(g.writes[other])
 				}
 			}
+		}
+	}
+}
+
+// orderUnfinished finishes what is under way in an object before a part is taken off it, which the cloud may refuse until
+// then. The object's own update cannot do that, as it may need what is made after the part has gone.
+func (g *graph) orderUnfinished() {
+	for _, n := range g.nodes {
+		if remove := g.deletes[n]; remove != nil && n.isPart() && n.parent != nil && n.parent.action == Update && n.parent.unfinished() {
+			finish := g.interim(n.parent)
+			finish.Finishes = true
+			remove.follow(finish)
 		}
 	}
 }

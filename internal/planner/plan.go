@@ -186,4 +186,6 @@ type Op struct {
 	Marker *resource.Marker
 	// Interim operations leave the resource unfinished, so its record is not completed or removed.
 	Interim bool
+	// Finishes says that an interim update does the work that the object names as unfinished. Any other update does so too.
+	Finishes bool
 }

@@ -154,3 +154,27 @@ func TestAPartAddedByHandGoesAlsoAfterAKillBeforeItsDelete(t *testing.T) {
 	p.Destroy()
 	require.Empty(t, p.Store.Records())
 }
+
+func TestAResizeThatWasCutOffIsFinishedBeforeAPortIsTakenOff(t *testing.T) {
+	text := func(network, flavor, ports string) string {
+		return rig.Doc("Network/m", "") + rig.Doc("Network/n", "") + rig.Doc("Subnet/s", "cidr: 10.0.0.0/24, network: "+network) +
+			rig.Doc("Port/p", "addresses: [{subnet: s}], network: "+network) + rig.Doc("Port/q", "addresses: [{subnet: s}], network: "+network) +
+			rig.Doc("Server/a", "image: debian-12, flavor: "+flavor+", ports: "+ports)
+	}
+	moved := text("n", "m1.small", "[p, q]")
+	for _, status := range []string{"RESIZE", "VERIFY_RESIZE"} {
+		t.Run(status, func(t *testing.T) {
+			t.Parallel()
+			p := rig.New(t, rig.Options{Simulator: &simulator.Options{ChangeTime: 200 * time.Millisecond}})
+			id := p.ID(p.Apply(text("m", "m1.tiny", "[p]")), "Server/a")
+			require.True(t, kill(p, text("m", "m1.small", "[p]"), "", 1, true))
+			p.Eventually("the server shows "+status, func() bool {
+				return status == "RESIZE" || p.ByHand(cloud.Compute, http.MethodGet, "servers/"+id, nil)["server"].(object)["status"] == status
+			})
+			// The port that the server is to get cannot be made until the one that it has is off.
+			p.ByHand(cloud.Network, http.MethodDelete, "ports/"+p.Standing(p.Plan(moved), "Port/q").Object.ID, nil)
+			require.Equal(t, id, p.ID(p.Apply(moved), "Server/a"))
+			p.Idle(moved)
+		})
+	}
+}

@@ -1,11 +1,13 @@
 package promises
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -43,4 +45,17 @@ func TestTwoObjectsSwapWhatOnlyOneCanHaveInOnePass(t *testing.T) {
 			p.Idle(swapped)
 		})
 	}
+}
+
+func TestASubnetLeavesItsRouterAlsoWhenAFloatingIPLeadsToAnAddressThatItsPortGaveUp(t *testing.T) {
+	text := func(subnet, router string) string {
+		return ground + rig.Doc("Subnet/old", "network: n, cidr: 10.0.1.0/24"+router) +
+			rig.Doc("Port/p", "network: n, addresses: [{subnet: "+subnet+"}]") + rig.Doc("FloatingIP/f", "port: p")
+	}
+	p := rig.Simulated(t)
+	result := p.Apply(text("old", ", router: r"))
+	p.ByHand(cloud.Network, http.MethodPut, "ports/"+p.ID(result, "Port/p"), object{"port": object{"fixed_ips": []object{{"subnet_id": p.ID(result, "Subnet/n")}}}})
+	require.Contains(t, p.Standing(p.Plan(text("n", "")), "RouterInterface/old:r").Message, "in use by FloatingIP/f")
+	p.Apply(text("n", ""))
+	p.Idle(text("n", ""))
 }
