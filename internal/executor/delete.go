@@ -54,16 +54,27 @@ func (t *task) stillOurs(o *resource.Object) bool {
 	return o.Marker.Same(t.Object.Marker)
 }
 
-func (r *run) remove(t *task, o *resource.Object) error {
-	var err error
+func (r *run) sendDelete(t *task, o *resource.Object) (err error) {
 	for try := range maxTries {
 		err = t.cloud.Delete(r.calls, o)
 		if !passing(err) || r.pause(r.retryDelay(try)) != nil {
 			break
 		}
 	}
+	return err
+}
+
+func (r *run) remove(t *task, o *resource.Object) error {
+	err := r.sendDelete(t, o)
+	if passing(err) && r.ctx.Err() == nil { // a call may have been taken, and only its reply lost
+		if now, unread := r.poll(t, o.ID, o, time.Now(), true); unread == nil && now == nil {
+			return nil
+		} else if unread == nil && now.State == resource.Busy {
+			o = now
+		}
+	}
 	if err != nil && o.State == resource.Busy && r.ctx.Err() == nil {
-		// Most services refuse to delete what they are working on, and that may be an earlier pass's delete.
+		// Most services refuse to delete what they are working on, and that may be this very delete, or an earlier pass's.
 		for start := time.Now(); o != nil && o.State == resource.Busy; {
 			if o, err = r.poll(t, o.ID, o, start, false); err != nil {
 				return err
@@ -72,7 +83,7 @@ func (r *run) remove(t *task, o *resource.Object) error {
 		if o == nil {
 			return nil
 		}
-		return r.remove(t, o)
+		err = r.sendDelete(t, o)
 	}
 	// A small object is usually gone by the time of the answer, so the first read does not wait.
 	start, began := time.Now(), false

@@ -93,3 +93,20 @@ func TestANewObjectThatTheFirstReadsLackIsWaitedFor(t *testing.T) {
 	require.Greater(t, hidden.Load(), int32(3))
 	require.Equal(t, []string{"volumes a"}, p.Census())
 }
+
+func TestASlowDeleteWhoseReplyIsLostIsWaitedFor(t *testing.T) {
+	text := func(members string) string {
+		return ground + rig.Doc("LoadBalancer/l", "subnet: n, listeners: [{port: 80, monitor: none, members: ["+members+"]}]")
+	}
+	p := rig.New(t, rig.Options{Simulator: &simulator.Options{ChangeTime: 200 * time.Millisecond}})
+	p.Executor.Tick = 100 * time.Microsecond // every try is spent while Octavia is still at it
+	p.Apply(text("{address: 10.0.0.50}"))
+	var lost atomic.Bool
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		if real := forward(); r.Method != http.MethodDelete || lost.Swap(true) {
+			return real
+		}
+		return gatewayTimeout
+	})
+	require.Contains(t, strings.Join(rig.Steps(p.Apply(text("")).Done), "\n"), "delete BalancerMember/")
+}
