@@ -43,7 +43,7 @@ func (d *draft) lacksGround(n *node) bool {
 		}
 	}
 	for _, need := range n.needs {
-		if !need.usable() {
+		if !need.usable() || need.behind() && !n.isPart() {
 			n.stop(*need.awaited())
 			return true
 		}
@@ -61,6 +61,10 @@ func (n *node) usable() bool {
 	}
 	return n.object.State == resource.Ready || n.waits()
 }
+
+// behind reports whether the node's object is not as Git has it only because something that it needs is not there yet.
+// What was built on it now would start on the wrong network, say, or behind the wrong firewall.
+func (n *node) behind() bool { return n.state == Waiting && n.reason == ReasonDependency }
 
 // waits reports whether the plan waits for OpenStack to finish with the node's object.
 func (n *node) waits() bool {

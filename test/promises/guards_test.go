@@ -177,7 +177,7 @@ func TestNewRulesComeBeforeOldOnesGo(t *testing.T) {
 	require.Regexp(t, `(?s)POST network \S*-rules.*DELETE network \S*-rules`, sent)
 }
 
-// refuse answers every create in a Neutron collection with an error.
+// refuse answers every create in a collection with an error, worded as Neutron would.
 func refuse(p *rig.Project, collection string, status int) {
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 		if r.Method != http.MethodPost || !strings.HasSuffix(r.Path, "/"+collection) {

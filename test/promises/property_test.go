@@ -176,18 +176,28 @@ type checker struct {
 	dir   string
 }
 
-func (c checker) Errorf(format string, args ...any) { c.check.Errorf(format, args...) }
-func (c checker) FailNow()                          { c.check.FailNow() }
-func (c checker) Cleanup(f func())                  { c.check.Cleanup(f) }
-func (c checker) TempDir() string                   { return c.dir }
+func (c checker) Errorf(format string, args ...any) {
+	c.Logf(format, args...) // rapid shows only a failure that it can repeat, and some depend on timing
+	c.check.Errorf(format, args...)
+}
+
+func (c checker) FailNow()         { c.check.FailNow() }
+func (c checker) Cleanup(f func()) { c.check.Cleanup(f) }
+func (c checker) TempDir() string  { return c.dir }
 
 func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	rapid.Check(t, func(check *rapid.T) {
 		from, to := drawEstate(check), drawEstate(check)
-		trouble, seed := rapid.SampledFrom([]string{"none", "none", "faults", "kill"}).Draw(check, "trouble"), rapid.Uint64().Draw(check, "seed")
-		check.Logf("from %s\n\nto %s", from, to)
+		trouble, seed := rapid.SampledFrom([]string{"none", "none", "faults", "kill", "overtaken"}).Draw(check, "trouble"), rapid.Uint64().Draw(check, "seed")
+		var between string
+		if trouble == "overtaken" {
+			// What to do with a resize that Git no longer asks for is left to a person, so here there is none.
+			oneFlavor := strings.NewReplacer("m1.small", "m1.tiny").Replace
+			from, between = oneFlavor(from), oneFlavor(drawEstate(check))
+		}
+		check.Logf("from %s\n\nby way of %s\n\nto %s", from, between, to)
 		p := rig.Simulated(checker{t, check, dir})
 		p.Executor.Tick, p.Guards.ApproveAll = 50*time.Microsecond, true
 		foreign, found := strangers(p), estate(p)
@@ -201,6 +211,9 @@ func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 			p.Sim.SetHook(nil)
 		case "kill":
 			kill(p, to, "", 1+int(seed>>1%20), seed%2 == 0)
+		case "overtaken":
+			kill(p, between, "", 1+int(seed>>1%30), seed%2 == 0)
+			p.Try(to) // a port that was left between two subnets has no address, and what uses it may be refused once
 		}
 		p.Apply(to)
 		p.Destroy()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -143,4 +144,33 @@ func TestATrunkThatNeedsItsPortFreeDoesNotHoldUpTheServersReplacement(t *testing
 	p.Apply(ground + rig.Doc("Machine/m", tiny+", subnet: n"))
 	p.Approve(ground + rig.Doc("Machine/m", tiny+", subnet: n, trunk: true, userData: new"))
 	require.Len(t, ids(p, "trunks"), 1)
+}
+
+func TestANewServerWaitsForAPortWhoseOwnChangeWaits(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(ground + rig.Doc("Port/p", "network: n"))
+	text := ground + rig.Doc("SecurityGroup/g", "") + rig.Doc("Port/p", "network: n, securityGroups: [g]") + rig.Doc("Server/s", tiny+", ports: [p]")
+	refuse(p, "security-groups", http.StatusBadRequest)
+	server := p.Standing(p.Try(text).Last, "Server/s")
+	require.Nil(t, server.Object)
+	require.Contains(t, server.Message, "waits for SecurityGroup/g")
+	p.Sim.SetHook(nil)
+	p.Apply(text)
+}
+
+func TestABackOffEndsWhenWhatTheResourceIsBuiltOnChanges(t *testing.T) {
+	text := func(more string) string {
+		return ground + rig.Doc("Port/p", "network: n"+more) + rig.Doc("Server/s", tiny+", ports: [p]")
+	}
+	for how, more := range map[string]string{"updated": ", addresses: [{ip: 10.0.0.99}]", "replaced": ", macAddress: fa-16-3e-00-00-01"} {
+		t.Run(how, func(t *testing.T) {
+			p := rig.Simulated(t)
+			p.Guards.Retry = false
+			refuse(p, "servers", http.StatusBadRequest)
+			p.Try(text(""))
+			p.Sim.SetHook(nil)
+			require.Equal(t, planner.Failed, p.Standing(p.Try(text("")).Last, "Server/s").State)
+			p.Apply(text(more))
+		})
+	}
 }
