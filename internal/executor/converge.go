@@ -121,7 +121,7 @@ func (r *run) succeed(t *task, o *resource.Object) error {
 		return r.put(resource.Records{t.Key: nil})
 	}
 	record := &resource.Record{
-		ID: o.ID, Marker: *t.marker, Policy: policyOf(t.marker), Applied: t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared),
+		ID: o.ID, Marker: *t.marker, Policy: t.marker.Asked(), Applied: t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared),
 	}
 	if old := r.journal.Record(t.Key); old.ID == o.ID {
 		// Parts that Git has just changed are told from drift by their own records.

@@ -118,7 +118,7 @@ func (r *run) call(tasks []*task, objects map[*task]*resource.Object) error {
 func (r *run) intend(tasks []*task, intent resource.Intent, since time.Time) error {
 	changes := resource.Records{}
 	for _, t := range tasks {
-		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: policyOf(t.marker), Failure: r.journal.Record(t.Key).Failure}
+		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(), Failure: r.journal.Record(t.Key).Failure}
 	}
 	return r.put(changes)
 }

@@ -49,10 +49,6 @@ func (r *run) put(changes resource.Records) error {
 	return err
 }
 
-func policyOf(m *resource.Marker) resource.Flags {
-	return resource.Flags{Keep: m.Keep, Protect: m.Protect}
-}
-
 // recordFailures stores the errors of the tasks, and when to try again. What was only interrupted has not failed.
 func (r *run) recordFailures(tasks []*task) {
 	changes := resource.Records{}

@@ -16,7 +16,7 @@ type FloatingIP struct {
 	Tags            []string      `json:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
 	FloatingNetwork *resource.Ref `json:"floatingNetwork" api:"floating_network_id" ref:"Network,external" spec:"immutable" doc:"The external network to take it from. Default: that of floatingSubnet or floatingIP, else the only one."`
 	FloatingSubnet  *resource.Ref `json:"floatingSubnet" api:"subnet_id" ref:"Subnet" spec:"immutable,writeonly" doc:"The subnet of that network to take it from."`
-	FloatingIP      string        `json:"floatingIP" api:"floating_ip_address" format:"host" spec:"immutable" doc:"The address, or its host name. One that the project already has is borrowed: associated, but never marked or released. Only admins can ask for one that the project lacks."`
+	FloatingIP      string        `json:"floatingIP" api:"floating_ip_address" format:"host" spec:"immutable,address" doc:"The address, or its host name. One that the project already has is borrowed: associated, but never marked or released. Only admins can ask for one that the project lacks."`
 	Pool            *resource.Ref `json:"pool" ref:"FloatingIPPool" spec:"parts" doc:"The pool to claim it from, in place of the three fields above."`
 	Port            *resource.Ref `json:"port" ref:"Port" spec:"parts,always" doc:"The port that it leads to. Left out, it leads nowhere."`
 	FixedIP         string        `json:"fixedIP" format:"ip" spec:"parts" doc:"Which of that port's addresses it leads to. Default: the first IPv4 one."`

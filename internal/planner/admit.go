@@ -14,13 +14,24 @@ func (d *draft) admit(n *node) {
 	if d.lacksCondition(n) || n.fresh() && d.lacksGround(n) || !n.fresh() && len(n.fields) == 0 {
 		return
 	}
-	why := d.check(n)
+	why := refusal(n.kind.CheckText(n.spec, n.written(), n.object))
+	if why == nil {
+		why = d.check(n)
+	}
 	if why == nil && n.action == Replace {
 		why = d.checkReplacement(n)
 	}
 	if why != nil {
 		n.stop(*why)
 	}
+}
+
+// written returns the fields that the node's step sends: all for a new object, else those that change.
+func (n *node) written() []*resource.Field {
+	if n.fresh() {
+		return n.kind.Fields()
+	}
+	return n.fields
 }
 
 // lacksCondition stops a resource that follows something read-only which was not found, such as its project.

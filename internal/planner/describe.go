@@ -46,10 +46,11 @@ func (n *node) step() *Step {
 		if old := n.object.Marker.Protect; old != n.marker.Protect {
 			step.Changes = append(step.Changes, Change{"policy.protect", old, !old})
 		}
-		if old, words := n.object.Marker.Keep, map[bool]string{true: resource.Keep, false: "delete"}; old != n.marker.Keep {
-			step.Changes = append(step.Changes, Change{"policy.onDelete", words[old], words[!old]})
+		if old := n.object.Marker.OnDelete(); old != n.marker.OnDelete() {
+			step.Changes = append(step.Changes, Change{"policy.onDelete", old, n.marker.OnDelete()})
 		}
 	}
+	step.Losses = n.losses()
 	return step
 }
 
@@ -141,5 +142,6 @@ func (n *node) describeStanding() *Standing {
 	case n.isDrift:
 		s.Drift = []Change{{"marker", "absent", "present"}}
 	}
+	n.reportUnusual(s)
 	return s
 }

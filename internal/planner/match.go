@@ -288,15 +288,18 @@ func (m *match) flags() resource.Flags {
 	}
 	asked := m.record.Policy
 	if flags != m.record.Marker.Flags {
-		asked.Keep, asked.Protect = asked.Keep || flags.Keep, asked.Protect || flags.Protect
+		asked.Keep = asked.Keep || flags.Keep
+		asked.Protect = asked.Protect || flags.Protect
+		asked.Approve = asked.Approve || flags.Approve
 	}
-	flags.Keep, flags.Protect = asked.Keep, asked.Protect
+	flags.Keep, flags.Protect, flags.Approve = asked.Keep, asked.Protect, asked.Approve
 	return flags
 }
 
 // under returns flags as a manifest's policy leaves them.
 func under(policy resource.Policy, flags resource.Flags) resource.Flags {
 	flags.Keep = policy.OnDelete == resource.Keep
+	flags.Approve = policy.OnDelete == resource.Approve
 	if policy.Protect != nil {
 		flags.Protect = *policy.Protect
 	}

@@ -59,6 +59,8 @@ func (d *draft) whyHoldDelete(n *node) string {
 	switch {
 	case n.tie == asDuplicate && (n.kind.Data || n.kind.Precious != ""):
 		return "it is a duplicate, but may hold data or an address"
+	case n.marker.Approve && n.tie != asDuplicate:
+		return "policy.onDelete is approve"
 	case n.record != nil && n.record.Held != "":
 		return n.record.Held
 	case n.kind.Precious != "" && d.desired[n.key] != nil && d.desired[n.key].r.Policy.Replace != resource.ReplaceAllow:
@@ -121,6 +123,15 @@ func (d *draft) holdDeletions() (sticky map[resource.Key]string) {
 	}
 
 	sticky = map[resource.Key]string{}
+	for _, n := range d.nodes {
+		why := d.Guards.HoldDeletes
+		if n.kind.Precious != "" && why == "" {
+			why = d.Guards.HoldLosses
+		}
+		if why != "" && n.dying() && !n.isPart() {
+			n.hold, sticky[n.slot] = why, why
+		}
+	}
 	renamed := map[resource.Key]string{}
 	for _, n := range deletes {
 		if made := newData[n.key.Kind]; made != nil && n.holdsData() {

@@ -28,6 +28,12 @@ type Guards struct {
 	ApproveAll bool
 	// Former holds the last policy of each removed manifest, where Git's history shows it.
 	Former map[resource.Key]resource.Policy
+	// HoldLosses, if set, says why every step that loses data or an address needs approval, as after a force-push.
+	HoldLosses string
+	// HoldDeletes, if set, says why every deletion and replacement needs approval, as when policies may have gone unread.
+	HoldDeletes string
+	// Source identifies the repository and the folder that the manifests come from. It is empty if that is not known.
+	Source string
 	// Retry ends every back-off that began before Started. What has failed since then is not tried again.
 	Retry   bool
 	Started time.Time
@@ -89,6 +95,18 @@ type Step struct {
 	Held, Waits string
 	// Protected says that no code releases the step.
 	Protected bool
+	// Losses are the objects that the step destroys for good: its own, and those that OpenStack deletes along with it.
+	Losses []Loss
+}
+
+// Loss is a destroyed object that held data or an address.
+type Loss struct {
+	Kind, ID string
+	// Name is the resource's, or for an object that no manifest has, the one in OpenStack.
+	Name string
+	// GiB is the size of a volume, and Address the public address that is released.
+	GiB     int
+	Address string
 }
 
 // Change is one field's, with values as resource.Encode gives them.

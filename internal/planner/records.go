@@ -52,7 +52,7 @@ func (n *node) copyRecord() *resource.Record {
 func (n *node) leftoverRecord(held string) *resource.Record {
 	record := n.copyRecord()
 	if record != nil && !n.isPart() {
-		record.Policy = resource.Flags{Keep: n.marker.Keep, Protect: n.marker.Protect}
+		record.Policy = n.marker.Asked()
 		if held != "" {
 			record.Held = held
 		}
@@ -62,7 +62,7 @@ func (n *node) leftoverRecord(held string) *resource.Record {
 
 func (d *draft) desiredRecord(n *node) *resource.Record {
 	record := n.copyRecord()
-	policy := resource.Flags{Keep: n.marker.Keep, Protect: n.marker.Protect}
+	policy := n.marker.Asked()
 	switch {
 	case n.kind.Ownership == resource.Virtual:
 		return nil

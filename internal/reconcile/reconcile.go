@@ -84,9 +84,14 @@ func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 				req.Planned(plan)
 			}
 			outcome := run.Run(ctx, plan.Ops)
-			result.Done, stuck, lastProgress = append(result.Done, outcome.Done...), !outcome.Progress, time.Now()
+			result.Done = append(result.Done, outcome.Done...)
 			if outcome.Err != nil {
 				return result, outcome.Err
+			}
+			// A step that is refused in every round must not keep a roll waiting for ever.
+			stuck = !outcome.Progress
+			if outcome.Progress {
+				lastProgress = time.Now()
 			}
 		} else if stuck = false; !r.sleepUntil(ctx, plan.Wake, lastProgress) {
 			return result, ctx.Err()
@@ -111,10 +116,12 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	}
 	req.Guards.Approved = nil
 	r.Store.Value(approvedValue, &req.Guards.Approved)
+	var in planner.Input
 	compute := func() *planner.Plan {
-		return planner.Compute(planner.Input{
+		in = planner.Input{
 			Kinds: r.Kinds, Owner: r.Owner, Desired: req.Desired, Snapshot: *snapshot, Records: records, Guards: req.Guards, Now: time.Now(),
-		})
+		}
+		return planner.Compute(in)
 	}
 	plan := compute()
 	if req.History != nil && slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return s.Removed && !s.Part }) {
@@ -132,7 +139,13 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 			plan = compute()
 		}
 	}
-	return plan, ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := planner.Verify(in, plan); err != nil {
+		return nil, err
+	}
+	return plan, nil
 }
 
 func limited(snapshot *resource.Snapshot) bool {

@@ -42,6 +42,7 @@ type Field struct {
 	Parts      bool // "parts": it stands for parts, and only Parter reads it
 	Derived    bool // "derived": Complete sets it, so it is unknown while anything that the spec refers to is
 	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
+	Address    bool // "address": it is the public address that the object holds, which cannot be had again once it is released
 
 	Ref      string
 	Parent   bool // the part belongs to the owner of all its parents; the first is the one it is shown under
@@ -94,6 +95,7 @@ func parseFields(t reflect.Type) []*Field {
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
+			"address": &f.Address,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

@@ -53,12 +53,28 @@ type Flags struct {
 	Protect    bool `json:"protect,omitempty"`
 	Adopted    bool `json:"adopted,omitempty"`
 	Disposable bool `json:"disposable,omitempty"`
+	// Approve says that deleting the object waits for an approval code.
+	Approve bool `json:"approve,omitempty"`
 }
 
-const flagLetters = "kpax"
+// Asked returns the flags that a manifest's policy sets, without those that describe the object.
+func (f Flags) Asked() Flags { return Flags{Keep: f.Keep, Protect: f.Protect, Approve: f.Approve} }
+
+// OnDelete returns the value of policy.onDelete that the flags stand for.
+func (f Flags) OnDelete() string {
+	switch {
+	case f.Keep:
+		return Keep
+	case f.Approve:
+		return Approve
+	}
+	return "delete"
+}
+
+const flagLetters = "kpaxh"
 
 func (f *Flags) inOrder() [len(flagLetters)]*bool {
-	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable}
+	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable, &f.Approve}
 }
 
 // Digest is a hash of the texts, cut to length characters of base64url.
@@ -216,7 +232,8 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 // MarkerRoom is the length of the longest marker that r can get, under any owner and policy.
 func (k *Kind) MarkerRoom(r *Resource) int {
 	m := Marker{
-		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path, Flags: Flags{true, true, true, r.Disposable},
+		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path,
+		Flags:  Flags{Keep: true, Protect: true, Adopted: true, Disposable: r.Disposable}, // Approve never goes with Keep
 		Digest: Digest(specDigest), Sealed: k.Seal(r.Spec, nil, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: Print(""),
 	}
 	for _, at := range k.Refs(r.Spec) {

@@ -39,10 +39,20 @@ type Object struct {
 
 	// Beyond names the attributes that are set on it, and for which its spec has no field.
 	Beyond []string
+	// Unusual lists the settings that stop or divert its traffic, and that a new object would not have.
+	Unusual []Setting
 
 	Addresses []Address
 	// Facts are shown in the status. They hold nothing secret, and no clock that ticks.
 	Facts map[string]any
+}
+
+// Setting is an attribute that is not at OpenStack's default. Unless the manifest states or ignores the field, it is reported
+// as drift and left as it is. A balancer that someone disabled has {Field: "adminStateUp", Value: false, Default: true}.
+type Setting struct {
+	// Field is the spec's name for the attribute or, if the spec has no such field, a name in the same style.
+	Field          string
+	Value, Default any
 }
 
 // State says whether an object can be used.
