@@ -11,7 +11,8 @@ import (
 )
 
 // Quotas returns the project's limits under the services' own names: instances, cores, ram, server_groups, volumes,
-// gigabytes, network, port, floatingip, loadbalancer and so on. A service that will not say is left out.
+// gigabytes, network, port, floatingip, loadbalancer and so on. A service that will not say is left out. If Nova or
+// Cinder fails to answer, its quotas are marked as unread: they are the ones that a replacement can need more of.
 func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) {
 	l, err := c.login(ctx)
 	if err != nil {
@@ -48,11 +49,15 @@ func (c *Client) limits(ctx context.Context, service Service, fields map[string]
 	var body struct {
 		Limits struct{ Absolute map[string]any }
 	}
-	if c.Do(ctx, Request{Service: service, Path: "limits"}, &body) != nil {
+	err := c.Do(ctx, Request{Service: service, Path: "limits"}, &body)
+	if err != nil && resource.ClassOf(err) != resource.Transient {
 		return nil
 	}
 	quotas := map[string]resource.Quota{}
 	for name, field := range fields {
+		if err != nil {
+			quotas[name] = resource.Quota{Limit: -1, Unread: true}
+		}
 		limit, hasLimit := body.Limits.Absolute[field[0]].(float64)
 		if used, hasUse := body.Limits.Absolute[field[1]].(float64); hasLimit && hasUse {
 			quotas[name] = resource.Quota{Limit: int(limit), Used: int(used)}

@@ -102,6 +102,11 @@ func (e *examination) quota(ctx context.Context, name, subject string) {
 	if err == nil && len(quotas) == 0 {
 		err = errors.New("no service tells its limits")
 	}
+	for _, what := range slices.Sorted(maps.Keys(quotas)) {
+		if err == nil && quotas[what].Unread {
+			err = fmt.Errorf("the quota for %s could not be read", what)
+		}
+	}
 	if err != nil {
 		e.warn(subject, err.Error(), "a plan cannot foresee a lack of quota; look at `openstack quota show` before a large change")
 		return

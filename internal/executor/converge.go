@@ -126,6 +126,7 @@ func (r *run) succeed(t *task, o *resource.Object) error {
 	if old := r.journal.Record(t.Key); old.ID == o.ID {
 		// Parts that Git has just changed are told from drift by their own records.
 		record.Settled = old.Settled
+		record.Found = old.Found
 	}
 	if t.Kind.Ownership == resource.Recorded {
 		record.Content = t.Kind.Content(o.Spec)

@@ -85,6 +85,8 @@ func (b *addressBook) settleOne(i int) {
 		if own != nil && (own.Marker == nil && own.ID == r.Policy.AdoptID() || b.ours(own) && own.Marker.Adopted) {
 			b.settleNetwork(i, own.Addresses[0].Network)
 		}
+	case named == nil && b.unknown(b.cloud, "Network", "Subnet") != "":
+		b.block(i, b.unknown(b.cloud, "Network", "Subnet"))
 	case named == nil && b.Snapshot.Projects[b.cloud].Admin:
 		b.settleNetwork(i, b.networkHolding(f.FloatingIP))
 	case named == nil:
@@ -130,7 +132,9 @@ func (b *addressBook) borrow(i int, o *resource.Object) {
 func (b *addressBook) flagsOf(o *resource.Object) resource.Flags {
 	key, _ := o.Marker.In(b.cloud)
 	if record := b.Records[key]; record != nil && record.ID == o.ID {
-		return resource.Flags{Keep: record.Policy.Keep, Protect: record.Policy.Protect || o.Marker.Protect}
+		flags := record.Policy
+		flags.Protect = flags.Protect || o.Marker.Protect
+		return flags
 	}
 	return o.Marker.Flags
 }

@@ -72,6 +72,12 @@ func (b *addressBook) share(at int) {
 		}
 		open = nil
 	}
+	if why := b.unknown(b.cloud, "Network"); why != "" && len(returned) > 0 {
+		for _, i := range open {
+			b.block(i, why+", so neither is which retained addresses are on the pool's network")
+		}
+		open = nil
+	}
 	open, lent = p.match(open, lent, p.leadsTo)
 	open, lent = p.match(open, lent, func(o *resource.Object, r *resource.Resource) bool { return b.record(r).ID == o.ID })
 	free := slices.DeleteFunc(slices.Concat(lent, returned), p.unusable)

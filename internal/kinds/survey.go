@@ -71,12 +71,15 @@ func (v *surveyed) record(r *resource.Resource) *resource.Record {
 // objectOf returns the object that a desired resource owns or is about to adopt by ID, or nil.
 func (v *surveyed) objectOf(r *resource.Resource) *resource.Object {
 	index := v.scope(r.Key.Scope())
+	if renamed := index.marked[r.Former.Name]; renamed != nil { // also if one has been made under the new name meanwhile
+		return renamed
+	}
 	if record := v.record(r); !record.Borrowed {
 		if o := index.byID[record.ID]; o != nil && (o.Marker == nil || v.ours(o) && (o.Marker.Key.Name == r.Key.Name || o.Marker.Key.Name == r.Former.Name)) {
 			return o
 		}
 	}
-	return cmp.Or(index.marked[r.Key.Name], index.marked[r.Former.Name], index.byID[r.Policy.AdoptID()])
+	return cmp.Or(index.marked[r.Key.Name], index.byID[r.Policy.AdoptID()])
 }
 
 // resource returns the desired resource with that key, or nil. It does not know those that were added.
@@ -130,8 +133,8 @@ func (v *surveyed) block(i int, why string) {
 func (v *surveyed) requireSubnet(i int, field string, network *resource.Ref, ip string) {
 	r := v.Resources[i]
 	o := v.objectOf(r)
-	if o == nil || network.IsZero() || slices.Contains(r.Policy.IgnoreFields, field) || v.unknown(r.Key.Cloud, "Network", "Subnet") != "" {
-		return
+	if o == nil || network.IsZero() || slices.Contains(r.Policy.IgnoreFields, field) || v.unknown(r.Key.Cloud, "Network") != "" {
+		return // without the networks, the planner makes the resource wait
 	}
 	on := v.target(r.Key.Cloud, networkKind(), network)
 	if on == nil && (v.resource(network.Key) == nil || v.resource(network.Key).Existing != nil) {
@@ -146,8 +149,11 @@ func (v *surveyed) requireSubnet(i int, field string, network *resource.Ref, ip 
 		s, ok := other.Spec.(*Subnet)
 		return ok && other.Key.Cloud == r.Key.Cloud && resource.Written(s.Network) == resource.Written(network) && fits(s)
 	}
-	switch {
-	case slices.ContainsFunc(o.Addresses, has), slices.ContainsFunc(v.objects(r.Key.Cloud, "Subnet"), observed), slices.ContainsFunc(v.Resources, desired):
+	switch unknown := v.unknown(r.Key.Cloud, "Subnet"); {
+	case slices.ContainsFunc(o.Addresses, has):
+	case unknown != "":
+		v.block(i, unknown)
+	case slices.ContainsFunc(v.objects(r.Key.Cloud, "Subnet"), observed), slices.ContainsFunc(v.Resources, desired):
 	case ip == "":
 		v.block(i, fmt.Sprintf("network %s has no subnet to take an address from; add one", network))
 	default:

@@ -9,105 +9,178 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// approval is a draft without the steps that wait for a person.
+// approval is the guard that holds what needs a person. It sees every draft, because pinning one resource can give another a
+// step that it did not have: a volume that is too small for an image's new minDisk fits again once that update is pinned.
 type approval struct {
-	draft *draft
-	held  []*Step
-	code  string
-	// steps are the fingerprints of those that are released.
-	steps  []string
-	sticky map[resource.Key]string
+	// holds are those that follow from the plan as a whole, by slot.
+	holds map[resource.Key]hold
+	// released holds the fingerprints that have been approved, and used those of them that some draft needed.
+	released map[string]bool
+	used     []string
+	// pinned are the nodes that the guard has held, each from the draft in which it had its step.
+	pinned []*node
 }
 
-// approve holds the steps that need approval and lack it, each with its whole chain.
-func (p *planner) approve(whole *draft) approval {
-	a := approval{draft: whole, sticky: whole.holdDeletions()}
+// outcome is a plan under the approvals that have been given.
+type outcome struct {
+	// allowed lacks the held steps, and now also those that must wait.
+	allowed, now *draft
+	held         []*node
+	code         string
+	// approved and covered become the Plan's fields of those names.
+	approved []string
+	covered  map[string][]string
+}
+
+// approve plans without the steps that need approval and lack it. If a given code stands for those steps, it plans again with them.
+func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 	released := map[string]bool{}
 	for _, fingerprint := range p.Guards.Approved {
 		released[fingerprint] = true
 	}
-	var pending []string
-	holds := pins{}
-	for _, n := range whole.nodes {
+	covered := map[string][]string{}
+	for {
+		a := &approval{holds: holds, released: released}
+		out := outcome{covered: covered}
+		out.allowed = p.settle(whole, a.guard)
+		out.now = p.settle(out.allowed, a.guard, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).groundwork)
+		out.held = a.heldNodes(whole.minus(out.allowed))
+		out.approved = a.stillApproved(whole)
+		if len(a.pinned) == 0 {
+			return out
+		}
+		fingerprints := fingerprintsOf(out.held)
+		out.code = approvalCode(p.Owner, fingerprints)
+		given := slices.ContainsFunc(p.Guards.Codes, func(code string) bool { return strings.EqualFold(code, out.code) })
+		if !given && !p.Guards.ApproveAll {
+			return out
+		}
+		covered[out.code] = fingerprints
+		for _, n := range a.pinned {
+			released[n.fingerprint()] = true
+		}
+	}
+}
+
+// guard pins each step that needs approval and lacks it, with its whole chain.
+func (a *approval) guard(d *draft) pins {
+	out := pins{}
+	for _, n := range d.nodes {
+		h := a.holds[n.slot]
+		if n.action != "" && h.why != "" && (n.hold == "" || h.lasting) {
+			n.hold = h.why
+		}
+		if n.hold == "" {
+			n.hold = d.whyHostHolds(n)
+		}
 		if n.hold == "" {
 			continue
 		}
-		if fingerprint := n.fingerprint(); released[fingerprint] {
-			a.steps = append(a.steps, fingerprint)
+		fingerprint := n.fingerprint()
+		if a.released[fingerprint] {
+			a.used = append(a.used, fingerprint)
 		} else {
-			pending = append(pending, fingerprint)
-			n.holdChain(holds, n.hold)
+			a.pinChain(n, out, n.hold)
 		}
 	}
-	if len(holds) > 0 {
-		without := p.settle(whole.with(holds))
-		held := whole.minus(without)
-		if code := p.code(held); p.Guards.ApproveAll || slices.ContainsFunc(p.Guards.Codes, func(given string) bool { return strings.EqualFold(given, code) }) {
-			a.steps = append(a.steps, pending...)
-		} else {
-			a.draft, a.code = without, code
-			for _, n := range held {
-				step := n.step()
-				if step.Held = n.hold; n.hold == "" {
-					step.Held = "it belongs with a held step"
-				}
-				a.held = append(a.held, step)
-			}
-		}
-	}
-	for _, n := range whole.nodes {
-		if n.withheld != "" {
-			step := n.step()
-			step.Action, step.Held, step.Protected = n.withheld, n.message, true
-			a.held = append(a.held, step)
-		}
-	}
-	// A step that is only out of sight keeps its approval.
-	if slices.ContainsFunc(whole.nodes, func(n *node) bool { return n.reason == ReasonUnknown || n.reason == ReasonBusy }) {
-		a.steps = append(a.steps, p.Guards.Approved...)
-	}
-	slices.Sort(a.steps)
-	a.steps = slices.Compact(a.steps)
-	return a
+	return out
 }
 
-// holdChain pins n, and the replacements that made its own necessary.
-func (n *node) holdChain(holds pins, why string) {
-	holds[n.slot] = standing{Held, ReasonApproval, why}
+// pinChain pins n, and the replacements that made its own necessary.
+func (a *approval) pinChain(n *node, out pins, why string) {
+	out[n.slot] = standing{Held, ReasonApproval, why}
+	a.pinned = append(a.pinned, n)
 	if n.action != Replace {
 		return
 	}
 	for _, at := range n.kind.Refs(n.spec) {
 		cause := n.from.bySlot[at.Ref.Key]
-		if _, done := holds[at.Ref.Key]; cause != nil && cause.action == Replace && slices.Contains(n.fields, at.Top) && !done {
-			cause.holdChain(holds, "replacing it replaces "+n.key.String())
+		_, done := out[at.Ref.Key]
+		if cause != nil && cause.action == Replace && slices.Contains(n.fields, at.Top) && !done {
+			a.pinChain(cause, out, "replacing it replaces "+n.key.String())
 		}
 	}
 }
 
-// fingerprint identifies a step by its resource, its action, its cloud ID and what Git asks for.
+// heldNodes adds to the steps that holding took out of the whole plan those that only a later draft had.
+func (a *approval) heldNodes(held []*node) []*node {
+	listed := make(map[resource.Key]Action, len(held))
+	for _, n := range held {
+		listed[n.slot] = n.action
+	}
+	for _, n := range a.pinned {
+		if listed[n.slot] != n.action {
+			listed[n.slot] = n.action
+			held = append(held, n)
+		}
+	}
+	return held
+}
+
+// stillApproved returns the approvals to keep for the next plan: those of steps that are not done.
+func (a *approval) stillApproved(whole *draft) []string {
+	kept := slices.Clone(a.used)
+	// A step that is only out of sight keeps its approval.
+	if slices.ContainsFunc(whole.nodes, func(n *node) bool { return n.reason == ReasonUnknown || n.reason == ReasonBusy }) {
+		kept = append(kept, whole.Guards.Approved...)
+	}
+	slices.Sort(kept)
+	return slices.Compact(kept)
+}
+
+// heldSteps describes the held nodes, and then the steps that protection forbids.
+func heldSteps(held []*node, whole *draft) (steps []*Step) {
+	for _, n := range held {
+		step := n.step()
+		step.Held = n.hold
+		if n.hold == "" {
+			step.Held = "it belongs with a held step"
+		}
+		steps = append(steps, step)
+	}
+	for _, n := range whole.nodes {
+		if n.withheld != "" {
+			step := n.step()
+			step.Action, step.Held, step.Protected = n.withheld, n.message, true
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
 func (n *node) fingerprint() string {
-	var id, desired string
+	var id string
 	if n.object != nil {
 		id = n.object.ID
 	} else if n.record != nil {
 		id = n.record.ID
 	}
-	if n.r != nil {
-		desired = resource.Written(n.r.Spec)
-	}
-	return resource.Digest(22, n.from.Snapshot.Projects[n.key.Cloud].ID, n.key.String(), string(n.action), id, desired)
+	return fingerprint(n.from.Snapshot, n.key, n.action, id, n.r)
 }
 
-// code is the approval code of the held steps. Parts add nothing to it, as they follow from their parents' specs.
-func (p *planner) code(held []*node) string {
-	var fingerprints []string
-	for _, n := range held {
+// fingerprintsOf leaves out parts, as they follow from their parents' specs.
+func fingerprintsOf(nodes []*node) (fingerprints []string) {
+	for _, n := range nodes {
 		if !n.isPart() {
 			fingerprints = append(fingerprints, n.fingerprint())
 		}
 	}
-	slices.Sort(fingerprints)
-	sum := sha256.Sum256([]byte(p.Owner + " " + strings.Join(fingerprints, " ")))
+	return fingerprints
+}
+
+// fingerprint identifies a step by its resource, its action, its cloud ID and what Git asks for. r is nil for what Git no
+// longer has. Fingerprints are stored, and codes are made of them, so this is a format that must not change.
+func fingerprint(snapshot *resource.Snapshot, key resource.Key, action Action, id string, r *resource.Resource) string {
+	var desired string
+	if r != nil {
+		desired = resource.Written(r.Spec)
+	}
+	return resource.Digest(22, snapshot.Projects[key.Cloud].ID, key.String(), string(action), id, desired)
+}
+
+// approvalCode is the code that stands for a set of steps.
+func approvalCode(owner string, fingerprints []string) string {
+	sorted := slices.Sorted(slices.Values(fingerprints))
+	sum := sha256.Sum256([]byte(owner + " " + strings.Join(sorted, " ")))
 	return hex.EncodeToString(sum[:6])
 }

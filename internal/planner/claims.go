@@ -28,6 +28,10 @@ func (g *graph) orderClaims() {
 		}
 		scope, want := n.key.Scope(), n.outcome()
 		for _, claim := range claims(want) {
+			// A create may simply try. A replacement may not, as it deletes first.
+			if why := g.unseenRivals(n); why != nil && n.action == Replace {
+				g.blocked[n.slot] = *why
+			}
 			if holders[scope] == nil {
 				holders[scope] = g.holders(scope.Cloud, n.kind)
 			}
@@ -41,6 +45,17 @@ func (g *graph) orderClaims() {
 			}
 		}
 	}
+}
+
+// unseenRivals returns why it cannot be told whether something else has what a node claims, or nil.
+func (p *planner) unseenRivals(n *node) *standing {
+	for _, name := range n.kind.Rivals {
+		s := p.shelf(resource.Scope{Cloud: n.key.Cloud, Kind: name})
+		if s.Err != nil && !s.Unsupported {
+			return new(s.unknown(name))
+		}
+	}
+	return nil
 }
 
 // holders indexes by their claims the objects of a kind and of its rivals. A rival that one of the kind's own objects

@@ -19,6 +19,7 @@ func (d *draft) decide(m *match) *node {
 	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: d.Owner, Key: m.key, Path: m.path, Group: m.r.Group}
 	n.marker.Flags = under(m.r.Policy, m.flags())
 	n.marker.Disposable = m.r.Disposable
+	n.marker.Source = d.sourceFor(m)
 
 	s := d.shelf(m.key.Scope())
 	switch {
@@ -79,7 +80,7 @@ func (n *node) priorOfObject() *resource.Marker {
 
 func (d *draft) decideMissing(n *node) {
 	record := n.record
-	n.marker.Adopted = false
+	n.marker.Adopted, n.marker.Source = false, d.source(n.kind)
 	switch {
 	case record == nil || record.Borrowed || record.Intent == resource.Deleting || record.ID == "":
 		n.do(Create, "it is new")
@@ -120,6 +121,7 @@ func (d *draft) decideExisting(n *node) {
 		d.decideUnowned(n)
 		return
 	}
+	n.fields = slices.DeleteFunc(n.fields, n.mayBePassing)
 	fixed := names(n.fields, func(f *resource.Field) bool { return f.Fixed })
 	// A failed object takes no change, so one that might mend it can only be made to a new object.
 	immutable := names(n.fields, func(f *resource.Field) bool { return f.Immutable || f.Disruptive && n.object.State == resource.Failed })
@@ -147,6 +149,20 @@ func (d *draft) decideExisting(n *node) {
 	}
 }
 
+// mayBePassing reports whether a field may differ only because of the state that the object is in. While Nova unshelves a server,
+// for example, it shows the snapshot as the server's image. An object that is not ready is replaced only for a change in Git.
+func (n *node) mayBePassing(f *resource.Field) bool {
+	switch {
+	case n.object.State == resource.Ready || f.WriteOnly || !f.Immutable && n.object.State != resource.Failed:
+		return false
+	case slices.Contains(n.drifted, f):
+		return true
+	}
+	// With nothing applied on record, any change to the manifest passes for a change to this field.
+	sure := n.unknown || n.recorded() && (n.record.Applied != nil || n.record.Intent == resource.Creating)
+	return !sure && n.object.State != resource.Failed
+}
+
 // unfinished reports whether the object has work left that is the manifest's to do.
 func (n *node) unfinished() bool { return n.object.Unfinished != "" && !n.leavesDisruption() }
 
@@ -171,6 +187,8 @@ func (n *node) whyRemark() string {
 		return "renamed from " + old.Key.Name
 	case old.Flags != n.marker.Flags:
 		return "its policy changed"
+	case old.Source != n.marker.Source:
+		return "another repository with this owner name made it; give each repository its own --owner"
 	}
 	return "its manifest changed"
 }
@@ -284,9 +302,12 @@ func (d *draft) decideReplace(n *node, why string) {
 		n.stop(*blocked)
 		return
 	}
-	n.marker.Adopted, n.marker.Sealed = false, nil
 	n.do(Replace, why)
-	if n.needsApproval() {
+	switch {
+	case n.needsApproval():
 		n.hold = cmp.Or(n.kind.Precious, "policy.replace is approve")
+	case n.marker.Source == resource.SeveralSources:
+		n.hold = claimedTwice
 	}
+	n.marker.Adopted, n.marker.Sealed, n.marker.Source = false, nil, d.source(n.kind)
 }

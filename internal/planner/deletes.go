@@ -205,21 +205,33 @@ func mayUse(spec reflect.Type, kind string) bool {
 	})
 }
 
-// collateral refuses a delete that would take along something that is meant to stay.
+// collateral refuses a delete that would take along something that is meant to stay, or something that cannot be seen.
 func (g *graph) collateral(n *node) *standing {
 	for _, id := range n.object.Takes {
-		for _, scope := range g.scopes {
-			o := g.shelves[scope].byID[id]
-			if o == nil || scope.Cloud != n.key.Cloud || g.shelves[scope].kind.Ownership == resource.Part {
-				continue
-			}
-			if other := g.byObject[o]; other == nil && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
-				why := &standing{Failed, ReasonInvalid, fmt.Sprintf("OpenStack would delete %s along with it; undo the change, or remove both from Git", g.describe(n.key.Cloud, o))}
-				if other != nil && other.state == Held {
-					why.state, why.reason = Held, ReasonInUse
-				}
+		o := g.find(n.key.Cloud, id)
+		if o == nil {
+			if why := g.anyUnknown(n.key.Cloud); why != nil {
 				return why
 			}
+			continue
+		}
+		other := g.byObject[o]
+		if other == nil && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
+			why := &standing{Failed, ReasonInvalid, fmt.Sprintf("OpenStack would delete %s along with it; undo the change, or remove both from Git", g.describe(n.key.Cloud, o))}
+			if other != nil && other.state == Held {
+				why.state, why.reason = Held, ReasonInUse
+			}
+			return why
+		}
+	}
+	return nil
+}
+
+// anyUnknown returns the standing that the first failed listing of a cloud gives, or nil.
+func (g *graph) anyUnknown(cloud string) *standing {
+	for _, scope := range g.scopes {
+		if s := g.shelves[scope]; scope.Cloud == cloud && s.Err != nil && !s.Unsupported && !s.kind.Advisory {
+			return new(s.unknown(scope.Kind))
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func (d *draft) order() *graph {
 }
 
 func (g *graph) newOp(verb Verb, n *node) *Op {
-	op := &Op{Verb: verb, Kind: n.kind, Key: n.slot, Object: n.object}
+	op := &Op{Verb: verb, Kind: n.kind, Key: n.slot, Resource: n.r, Object: n.object}
 	g.all = append(g.all, op)
 	return op
 }

@@ -114,7 +114,31 @@ func (d *draft) quota() pins {
 			}
 		}
 	}
+	for _, n := range d.nodes {
+		if why := d.replacementQuota(n); why != nil {
+			out[n.slot] = *why
+		}
+	}
 	return out
+}
+
+// replacementQuota returns why the new object of a replacement might be refused after the old one has gone, or nil. That happens
+// even to one of the same size if the project is over its quota, as it is when an admin lowers the limit.
+func (d *draft) replacementQuota(n *node) *standing {
+	if n.action != Replace {
+		return nil
+	}
+	growth := d.growth(n)
+	for _, name := range slices.Sorted(maps.Keys(cost(n.spec))) {
+		q, known := d.Snapshot.Quotas[n.key.Cloud][name]
+		switch {
+		case q.Unread && growth[name] > 0:
+			return &standing{Waiting, ReasonUnknown, fmt.Sprintf("the quota for %s could not be read, and the replacement needs more of it", name)}
+		case known && q.Limit >= 0 && growth[name] <= 0 && q.Used+growth[name] > q.Limit:
+			return &standing{Waiting, ReasonQuota, fmt.Sprintf("quota exceeded for %s: %d of %d are in use, so its replacement would be refused", name, q.Used, q.Limit)}
+		}
+	}
+	return nil
 }
 
 func (d *draft) needsQuota() (clouds []string) {
@@ -122,7 +146,8 @@ func (d *draft) needsQuota() (clouds []string) {
 		if _, known := d.Snapshot.Quotas[n.key.Cloud]; known || n.action == "" || slices.Contains(clouds, n.key.Cloud) {
 			continue
 		}
-		if slices.ContainsFunc(slices.Collect(maps.Values(d.growth(n))), func(amount int) bool { return amount > 0 }) {
+		grows := slices.ContainsFunc(slices.Collect(maps.Values(d.growth(n))), func(amount int) bool { return amount > 0 })
+		if grows || n.action == Replace && len(cost(n.spec)) > 0 {
 			clouds = append(clouds, n.key.Cloud)
 		}
 	}

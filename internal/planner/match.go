@@ -44,6 +44,7 @@ const (
 func (p *planner) matchAll() {
 	p.desired = make(map[resource.Key]*match, len(p.Desired))
 	p.renamed = map[resource.Key]resource.Key{}
+	p.disputed = map[*resource.Object]resource.Key{}
 	p.owners = make(map[*resource.Object]*match, len(p.Desired))
 	for _, r := range p.Desired {
 		p.desired[r.Key] = &match{key: r.Key, path: r.Path, slot: r.Key, kind: p.kinds[r.Key.Kind], r: r, record: p.Records[r.Key], recordKey: r.Key}
@@ -113,21 +114,31 @@ func (m *match) fail(format string, args ...any) {
 }
 
 func (p *planner) matchMarker(m *match, s *shelf) {
-	found := s.marked[m.key.Name]
-	if former := p.former(m); !former.IsZero() && len(s.marked[former.Name]) > 0 {
-		if len(found) > 0 {
-			m.fail("both it and %s, which it was renamed from, exist in the cloud; delete %s or %s by hand, or take renamedFrom out",
-				former, found[0].ID, s.marked[former.Name][0].ID)
-			for _, o := range slices.Concat(found, s.marked[former.Name]) {
-				p.owners[o] = m
-			}
-			return
-		}
-		found = s.marked[former.Name]
-	}
-	if len(found) > 0 {
+	found, former := s.marked[m.key.Name], p.former(m)
+	switch {
+	case !former.IsZero() && len(s.marked[former.Name]) > 0:
+		p.matchRenamed(m, found, preferred(s.marked[former.Name], p.Records[former]))
+	case len(found) > 0:
 		p.take(m, preferred(found, m.record), byMarker)
 	}
+}
+
+// matchRenamed gives a resource the object that has its former name. If the rename came first and renamedFrom only later,
+// objects have been made under the new name meanwhile; those become duplicates.
+func (p *planner) matchRenamed(m *match, meanwhile []*resource.Object, original *resource.Object) {
+	former := p.former(m)
+	if len(meanwhile) > 0 && original.Created.After(meanwhile[0].Created) {
+		m.fail("it is %s, which is older than %s (%s), so it was not renamed from that; take renamedFrom out", meanwhile[0].ID, former, original.ID)
+		for _, o := range meanwhile {
+			p.owners[o] = m
+		}
+		p.disputed[original] = m.key
+		return
+	}
+	if len(meanwhile) > 0 && (m.record == nil || m.record.ID != original.ID) {
+		m.record, m.recordKey = p.Records[former], former
+	}
+	p.take(m, original, byMarker)
 }
 
 // preferred is the recorded object, else the oldest.

@@ -51,6 +51,8 @@ type Plan struct {
 	Approval string
 	// Approved is what Guards.Approved must be from now on. It is stored before the first write.
 	Approved []string
+	// Covered holds, for each code that released steps of this plan, the fingerprints that the code is made of.
+	Covered map[string][]string
 	// Standings has every desired resource, and every other object of ours that is left.
 	Standings []*Standing
 	// Records are the changes to the state that need no write to the cloud. They are stored before the first write.
@@ -193,6 +195,8 @@ type Op struct {
 	Step  *Step
 	After []*Op
 
+	// Resource is what Git asks for, as the kinds have adjusted it to the cloud. It is nil for what Git no longer has.
+	Resource *resource.Resource
 	// Object is what is there. It is nil for a create.
 	Object *resource.Object
 	// Spec is the resolved spec. References to what is yet to be made have a Key and no Object.

@@ -19,13 +19,12 @@ func Compute(in Input) *Plan {
 	// What would happen if everything were approved, and nothing had to wait its turn.
 	whole := p.settle(p.draft(pins{}))
 
-	approved := p.approve(whole)
-	allowed := approved.draft
-
-	now := p.settle(allowed, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).groundwork)
+	holds := whole.findHolds()
+	out := p.approve(whole, holds)
+	allowed, now := out.allowed, out.now
 
 	plan := &Plan{
-		Steps: now.steps(), Ops: now.ops(), Held: approved.held, Approval: approved.code, Approved: approved.steps,
+		Steps: now.steps(), Ops: now.ops(), Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
 		Errors: p.listingErrors(), NeedsQuota: now.needsQuota(), Wake: p.wake,
 	}
 	for _, n := range allowed.minus(now) {
@@ -34,7 +33,7 @@ func Compute(in Input) *Plan {
 		plan.Later = append(plan.Later, step)
 	}
 	plan.Standings = now.standings(plan.Held)
-	plan.Records = now.records(approved.sticky)
+	plan.Records = now.records(holds)
 	return plan
 }
 
@@ -50,9 +49,11 @@ type planner struct {
 	// renamed holds the present key of each former one.
 	renamed map[resource.Key]resource.Key
 	// owners holds, for each object of ours that is no part, the resource or the orphan that it is.
-	owners  map[*resource.Object]*match
-	lookups map[lookupKey]lookupResult
-	wake    time.Time
+	owners map[*resource.Object]*match
+	// disputed holds the orphans that a resource names in renamedFrom and cannot take over, each with that resource.
+	disputed map[*resource.Object]resource.Key
+	lookups  map[lookupKey]lookupResult
+	wake     time.Time
 }
 
 func newPlanner(in Input) *planner {

@@ -9,7 +9,7 @@ import (
 )
 
 // records returns the changes that bring the state in line with what the snapshot shows.
-func (d *draft) records(sticky map[resource.Key]string) resource.Records {
+func (d *draft) records(holds map[resource.Key]hold) resource.Records {
 	changes := resource.Records{}
 	claimed := make(map[resource.Key]bool, len(d.nodes))
 	for _, n := range d.nodes {
@@ -17,7 +17,7 @@ func (d *draft) records(sticky map[resource.Key]string) resource.Records {
 		if n.r != nil {
 			record = d.desiredRecord(n)
 		} else {
-			record = n.leftoverRecord(sticky[n.slot])
+			record = n.leftoverRecord(holds[n.slot])
 		}
 		if record == nil {
 			continue
@@ -49,13 +49,17 @@ func (n *node) copyRecord() *resource.Record {
 	return &record
 }
 
-func (n *node) leftoverRecord(held string) *resource.Record {
+func (n *node) leftoverRecord(h hold) *resource.Record {
 	record := n.copyRecord()
-	if record != nil && !n.isPart() {
-		record.Policy = n.marker.Asked()
-		if held != "" {
-			record.Held = held
-		}
+	if record == nil || n.isPart() {
+		return record
+	}
+	record.Policy = n.marker.Asked()
+	if h.lasting {
+		record.Held = h.why
+	}
+	if record.Removed == nil && n.state != Ready && irreplaceable(n.kind, &n.marker) {
+		record.Removed = &resource.Removal{Successors: h.successors}
 	}
 	return record
 }
@@ -74,7 +78,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 		return &resource.Record{Marker: n.marker, Applied: n.applied()} // it stays missing, and must go on counting as drift
 	case n.object == nil || n.tie == byName || n.tie == byPolicy:
 		if record != nil {
-			record.Policy, record.Held = policy, ""
+			record.Policy, record.Held, record.Removed = policy, "", nil
 		}
 		return record
 	}
@@ -88,7 +92,8 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 			record.Failure = n.record.Failure
 		}
 	}
-	record.ID, record.Policy, record.Held, record.Leader = n.object.ID, policy, "", ""
+	record.ID, record.Policy, record.Found = n.object.ID, policy, d.found(&n.match)
+	record.Held, record.Removed, record.Leader = "", nil, ""
 	if manifest := d.desired[n.r.Origin()]; manifest != nil && !manifest.r.Leader.IsZero() && !n.isPart() {
 		record.Leader = manifest.r.Leader.String()
 	}

@@ -22,7 +22,7 @@ func (d *draft) resolve(n *node, prior *resource.Marker) *standing {
 		} else {
 			why = d.resolveKey(n, at)
 		}
-		if blocked == nil && (n.object == nil || !slices.Contains(n.r.Policy.IgnoreFields, at.Top.Name)) {
+		if blocked == nil && (n.object == nil || n.remake || !slices.Contains(n.r.Policy.IgnoreFields, at.Top.Name)) {
 			blocked = why
 		}
 	}

@@ -151,7 +151,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 func limited(snapshot *resource.Snapshot) bool {
 	for _, quotas := range snapshot.Quotas {
 		for _, quota := range quotas {
-			if quota.Limit >= 0 {
+			if quota.Limit >= 0 || quota.Unread {
 				return true
 			}
 		}

@@ -43,9 +43,18 @@ type Marker struct {
 	// Lookups holds the Print of the ID that each lookup resolved to, under the Print of its text.
 	Lookups map[string]string `json:"lookups,omitempty"`
 	Group   string            `json:"group,omitempty"`
+	// Source is the Print of the repository that made the object, or SeveralSources. It may be empty.
+	Source string `json:"source,omitempty"`
 	// Stamp ties the marker to one object or project, where markers can be copied. It is the driver's to set and check.
 	Stamp string `json:"stamp,omitempty"`
 }
+
+// SeveralSources is the Source of an object that more than one repository has taken for its own.
+const SeveralSources = "many"
+
+// SourceFits reports whether an owner's markers have room for a Source. MarkerRoom allows for the longest owner name, and the
+// Source uses what a shorter one leaves.
+func SourceFits(owner string) bool { return len(owner)+len(" r=")+printDigest <= MaxOwner }
 
 // Flags are the parts of a policy that must outlive the manifest.
 type Flags struct {
@@ -122,7 +131,7 @@ func (m *Marker) String() string {
 	out.WriteString(markerPrefix + strconv.Itoa(MarkerVersion))
 	for _, item := range [][2]string{
 		{"o", m.Owner}, {"k", m.Key.String()}, {"p", strings.Join(path, ",")}, {"f", strings.Join(flags, "")}, {"d", m.Digest},
-		{"w", joinPairs(m.Sealed)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"s", m.Stamp},
+		{"w", joinPairs(m.Sealed)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"r", m.Source}, {"s", m.Stamp},
 	} {
 		if item[1] != "" {
 			out.WriteString(" " + item[0] + "=" + item[1])
@@ -138,7 +147,7 @@ func (m *Marker) Same(o *Marker) bool {
 	}
 	samePlace := func(a, b Key) bool { return a.Kind == b.Kind && a.Name == b.Name }
 	return m.Owner == o.Owner && samePlace(m.Key, o.Key) && slices.EqualFunc(m.Path, o.Path, samePlace) && m.Flags == o.Flags &&
-		m.Digest == o.Digest && m.Group == o.Group && maps.Equal(m.Sealed, o.Sealed) && maps.Equal(m.Lookups, o.Lookups)
+		m.Digest == o.Digest && m.Group == o.Group && m.Source == o.Source && maps.Equal(m.Sealed, o.Sealed) && maps.Equal(m.Lookups, o.Lookups)
 }
 
 // In returns the marker's key and path as those of a resource in the given cloud.
@@ -187,7 +196,7 @@ func parseMarker(body string) *Marker {
 	if version > MarkerVersion {
 		return m
 	}
-	m.Digest, m.Group, m.Stamp = items["d"], items["g"], items["s"]
+	m.Digest, m.Group, m.Source, m.Stamp = items["d"], items["g"], items["r"], items["s"]
 	m.Key.Kind, m.Key.Name, _ = strings.Cut(items["k"], "/")
 	for i, set := range m.inOrder() {
 		*set = strings.Contains(items["f"], flagLetters[i:i+1])

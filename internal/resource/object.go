@@ -101,6 +101,8 @@ type Project struct {
 type Quota struct {
 	Limit int `json:"limit"`
 	Used  int `json:"used"`
+	// Unread says that the service failed to answer, which is not the same as having no limit. Limit is then negative.
+	Unread bool `json:"-"`
 }
 
 // Snapshot is what one look at the clouds found. A kind that cannot matter has no listing.

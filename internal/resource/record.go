@@ -23,8 +23,18 @@ type Record struct {
 	// Leader is that of the resource's manifest, as Key.String gives it.
 	Leader string `json:"leader,omitempty"`
 	// Held is why the object's deletion waits for approval, where the plan that showed the reason will not be seen again.
-	Held    string   `json:"held,omitempty"`
+	Held string `json:"held,omitempty"`
+	// Found says that the object had this owner's marker before the state knew of it, so another installation may have made it.
+	Found bool `json:"found,omitempty"`
+	// Removed is set once a plan has seen that Git no longer has the resource, if its object holds data or an address.
+	Removed *Removal `json:"removed,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Removal is what was known when a resource left Git.
+type Removal struct {
+	// Successors are the resources that were new at that time, and that it may have been renamed to.
+	Successors []Key `json:"successors,omitempty"`
 }
 
 // Intent is a journalled write.

@@ -96,7 +96,7 @@ func TestOneAddressTakesThePlaceOfAnotherOnAPort(t *testing.T) {
 	p := onSimulator(t)
 	base := routed() + rig.Doc("Port/a", "network: net")
 	p.Apply(base + rig.Doc("FloatingIP/old", "port: a"))
-	assert.Equal(t, []string{addressIn(p, p.Apply(base+rig.Doc("FloatingIP/new", "port: a")), "new")}, floatingIPs(p))
+	assert.Equal(t, []string{addressIn(p, p.Approve(base+rig.Doc("FloatingIP/new", "port: a")), "new")}, floatingIPs(p))
 }
 
 func TestAMemberTakesAnAddressFromASubnetThatItCannotRead(t *testing.T) {

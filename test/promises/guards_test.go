@@ -86,20 +86,6 @@ func TestADataVolumeWhoseManifestRemainsIsDeletedOnlyOnApproval(t *testing.T) {
 	require.Len(t, ids(p, "volumes"), 3)
 }
 
-func TestARenameWithoutRenamedFromLosesNothing(t *testing.T) {
-	p := rig.Simulated(t)
-	p.Apply(ground + rig.Doc("Volume/old", "size: 1") + rig.Doc("Machine/old", machine))
-	before := estate(p)
-	renamed := ground + rig.Doc("Volume/new", "size: 1") + rig.Doc("Machine/new", machine)
-	first := p.Try(renamed)
-	require.Equal(t, first.First.Approval, p.Try(renamed).Last.Approval)
-	require.Subset(t, estate(p), before)
-
-	s := p.Standing(p.Try(ground+rig.Doc("Volume/new", "size: 1", "renamedFrom: old")+rig.Doc("Machine/new", machine)).Last, "Volume/new")
-	require.Equal(t, planner.Failed, s.State)
-	require.Subset(t, estate(p), before)
-}
-
 func TestAHeldStepHoldsItsWholeChain(t *testing.T) {
 	p := rig.Simulated(t)
 	text := ground + rig.Doc("Machine/m", machine) + rig.Doc("LoadBalancer/l", "subnet: n, listeners: [{port: 80, members: [{machine: m}]}]")

@@ -1,0 +1,387 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// hold is why a step needs approval, where that shows only in the plan as a whole.
+type hold struct {
+	why string
+	// lasting holds are stored in the record, because the sign that they rest on will go.
+	lasting bool
+	// successors are the new resources that a removed one may have been renamed to.
+	successors []resource.Key
+}
+
+// whyHostHolds returns the reason that the host gave for holding a step such as the node's, if it gave one.
+func (p *planner) whyHostHolds(n *node) string {
+	if !n.dying() || n.isPart() {
+		return ""
+	}
+	return p.hostHold(n.kind)
+}
+
+func (p *planner) hostHold(kind *resource.Kind) string {
+	if kind.Precious != "" {
+		return cmp.Or(p.Guards.HoldDeletes, p.Guards.HoldLosses)
+	}
+	return p.Guards.HoldDeletes
+}
+
+// removal is a resource that Git no longer has, and whose object is due to be deleted, whether or not that can be done now.
+type removal struct {
+	slot, key, unit, origin resource.Key
+	kind                    *resource.Kind
+	marker                  *resource.Marker
+	// record is nil if the state does not know the object.
+	record *resource.Record
+	// node is nil if a failed listing hides the object.
+	node *node
+}
+
+// census is what a whole plan removes, adds and keeps.
+type census struct {
+	*draft
+	removals []removal
+	// passing holds the nodes that take over the object of a removed unit, each with that unit.
+	passing map[*node]resource.Key
+	// arrivals are the new resources that will hold data or an address.
+	arrivals []*node
+	// established holds the manifests that already have an object, and adds says that some resource has none yet.
+	established map[resource.Key]bool
+	adds        bool
+	// removedUnits is the number that --max-deletes limits.
+	removedUnits int
+
+	holds map[resource.Key]hold
+}
+
+// findHolds returns the holds that follow from the plan as a whole. It looks at what is due, and not at what can be done now,
+// so that a hold does not come and go with a failed listing or a pause.
+func (d *draft) findHolds() map[resource.Key]hold {
+	c := d.takeCensus()
+	c.holdForTheHost()
+	c.holdRenames()
+	c.holdMassDeletion()
+	c.holdBesideStrangers()
+	c.holdWholeManifests()
+	c.holdPassing()
+	c.holdDuplicates()
+	return c.holds
+}
+
+func (d *draft) takeCensus() *census {
+	c := &census{draft: d, passing: map[*node]resource.Key{}, established: map[resource.Key]bool{}, holds: map[resource.Key]hold{}}
+	for _, n := range d.nodes {
+		from := d.passesFrom(n)
+		switch {
+		case n.isPart() || n.borrowed || n.kind.Ownership == resource.Virtual:
+		case !from.IsZero():
+			c.passing[n] = from
+		case n.r != nil && (n.object != nil && n.tie != byName && n.tie != byPolicy || n.record != nil && n.record.ID != ""):
+			c.established[n.r.Origin()] = true
+		case n.r != nil:
+			c.adds = true
+			if n.object == nil && irreplaceable(n.kind, &n.marker) {
+				c.arrivals = append(c.arrivals, n)
+			}
+		case n.tie != asDuplicate && !n.marker.Keep && !n.marker.Protect:
+			r := removal{slot: n.slot, key: n.key, kind: n.kind, marker: &n.marker, node: n}
+			r.unit, r.origin = d.unit(n.key, n.path), resource.Origin(n.key, n.path)
+			if n.recorded() {
+				r.record = n.record
+			}
+			c.removals = append(c.removals, r)
+		}
+	}
+	c.addHiddenRemovals()
+
+	units := map[resource.Key]bool{}
+	for _, r := range c.removals {
+		units[r.unit] = true
+	}
+	for _, from := range c.passing {
+		units[from] = true
+	}
+	for unit := range units {
+		if d.desired[unit] == nil {
+			c.removedUnits++
+		}
+	}
+	return c
+}
+
+// addHiddenRemovals adds, from the records, what a failed listing hides.
+func (c *census) addHiddenRemovals() {
+	var hidden []removal
+	for slot, record := range c.Records {
+		s := c.shelf(slot.Scope())
+		if s.Err == nil || s.kind == nil || s.kind.Ownership == resource.Part || record.ID == "" || record.Borrowed || record.Policy.Keep {
+			continue
+		}
+		if c.desired[slot] != nil || !c.renamed[slot].IsZero() {
+			continue
+		}
+		key, path := record.Marker.In(slot.Cloud)
+		r := removal{slot: slot, key: key, kind: s.kind, marker: &record.Marker, record: record}
+		r.unit, r.origin = c.unit(key, path), resource.Origin(key, path)
+		hidden = append(hidden, r)
+	}
+	slices.SortFunc(hidden, func(a, b removal) int { return a.slot.Compare(b.slot) })
+	c.removals = append(c.removals, hidden...)
+}
+
+// irreplaceable reports whether an object is data or a public address, which a new object cannot stand in for. A pool's
+// addresses are not: the pool's own policy says what becomes of them.
+func irreplaceable(kind *resource.Kind, marker *resource.Marker) bool {
+	return kind.Data && !marker.Disposable || addressField(kind) != nil && marker.Group == ""
+}
+
+// hold notes why a step needs approval. The first reason stands, unless a later one is lasting and the first is not.
+func (c *census) hold(slot resource.Key, why string, lasting bool) {
+	h := c.holds[slot]
+	if h.why == "" || lasting && !h.lasting {
+		h.why, h.lasting = why, lasting
+		c.holds[slot] = h
+	}
+}
+
+// heldFor says why a removal is held, whatever the cause, or returns "".
+func (c *census) heldFor(r removal) string {
+	switch {
+	case c.holds[r.slot].why != "":
+		return c.holds[r.slot].why
+	case r.node != nil:
+		return c.whyHoldDelete(r.node)
+	case r.record.Policy.Approve:
+		return askedForApproval
+	}
+	return r.record.Held
+}
+
+func (c *census) holdForTheHost() {
+	for _, r := range c.removals {
+		if why := c.hostHold(r.kind); why != "" {
+			c.hold(r.slot, why, true)
+		}
+	}
+}
+
+// holdRenames holds the deletion of data or an address in a plan that also makes such a thing, as a rename without renamedFrom
+// does. It holds the new resource too, so that adding renamedFrom then finds nothing in its way.
+func (c *census) holdRenames() {
+	suspects := map[resource.Key]string{}
+	waiting := map[resource.Key]string{}
+	for _, r := range c.removals {
+		if !irreplaceable(r.kind, r.marker) {
+			continue
+		}
+		c.noteSuccessors(r)
+		shrinks := c.desired[r.origin] != nil && c.desired[r.unit] == nil // a group has fewer replicas
+		made := c.likeliestArrival(r)
+		if made == nil || shrinks && !r.kind.Data {
+			continue
+		}
+		why := renameHold(r, made)
+		c.hold(r.slot, why, true)
+		if r.kind.Data && c.desired[r.unit] == nil {
+			suspects[r.unit] = why
+		}
+		for _, key := range c.holds[r.slot].successors {
+			waiting[key] = why
+		}
+	}
+	for _, r := range c.removals {
+		if why := suspects[r.unit]; why != "" {
+			c.hold(r.slot, why, true)
+		}
+		// Only renamedFrom ties it to its manifest, and that may be taken out before the approval comes.
+		if why := c.heldFor(r); why != "" && r.kind.Data && r.origin != resource.Origin(r.marker.In(r.key.Cloud)) {
+			c.hold(r.slot, why, true)
+		}
+	}
+	c.holdArrivals(waiting)
+}
+
+// noteSuccessors works out what a removal may have been renamed to: what was new when it was first seen. Whatever a later
+// commit adds is not held for its sake.
+func (c *census) noteSuccessors(r removal) {
+	h := c.holds[r.slot]
+	switch {
+	case r.record == nil:
+		return
+	case r.record.Removed != nil:
+		h.successors = r.record.Removed.Successors
+	default:
+		for _, n := range c.arrivals {
+			renamed := c.desired[r.origin] == nil && n.r.Origin().Kind == r.origin.Kind
+			if n.key.Scope() == r.key.Scope() && (renamed || namedItsAddress(r.kind, r.record)) {
+				h.successors = append(h.successors, n.key)
+			}
+		}
+	}
+	c.holds[r.slot] = h
+}
+
+// likeliestArrival returns a new resource of a removal's kind, if there is any: a successor, or else the first.
+func (c *census) likeliestArrival(r removal) (found *node) {
+	for _, n := range c.arrivals {
+		if slices.Contains(c.holds[r.slot].successors, n.key) {
+			return n
+		}
+		if found == nil && n.kind == r.kind {
+			found = n
+		}
+	}
+	return found
+}
+
+func renameHold(r removal, made *node) string {
+	if r.kind.Data {
+		return fmt.Sprintf("deleting %s erases its data, and %s is new; a rename needs policy.renamedFrom", r.key, made.key)
+	}
+	address := "its address"
+	if r.node != nil {
+		address = lossOf(r.kind, "", r.node.object).Address
+	}
+	return fmt.Sprintf("deleting %s releases %s, and %s is new; to keep the address, ask for it by number there, or for a rename set policy.renamedFrom",
+		r.key, address, made.key)
+}
+
+// holdArrivals holds the making of the given resources and, where its manifest is new, of all else that the manifest has.
+func (c *census) holdArrivals(waiting map[resource.Key]string) {
+	manifests := map[resource.Key]string{}
+	for _, n := range c.arrivals {
+		why := waiting[n.key]
+		if why == "" {
+			continue
+		}
+		c.hold(n.slot, why, false)
+		if !c.established[n.r.Origin()] {
+			manifests[n.r.Origin()] = why
+		}
+	}
+	for _, n := range c.nodes {
+		if n.r != nil && n.object == nil && !n.isPart() && manifests[n.r.Origin()] != "" {
+			c.hold(n.slot, manifests[n.r.Origin()], false)
+		}
+	}
+}
+
+// whyTooMany says why the plan removes more than it may without approval, if it does.
+func (c *census) whyTooMany() string {
+	switch {
+	case len(c.established) == 0:
+		return "the plan deletes everything that this owner has"
+	case c.removedUnits > c.Guards.MaxDeletes:
+		return fmt.Sprintf("the plan deletes %d resources, and --max-deletes is %d", c.removedUnits, c.Guards.MaxDeletes)
+	}
+	return ""
+}
+
+func (c *census) holdMassDeletion() {
+	why := c.whyTooMany()
+	// Once another estate has been made in this one's place, the plan no longer deletes everything.
+	lasting := len(c.established) == 0 && c.adds
+	for _, r := range c.removals {
+		if why != "" && c.desired[r.unit] == nil {
+			c.hold(r.slot, why, lasting)
+		}
+	}
+}
+
+// holdBesideStrangers holds losses while there are objects of this owner that the state never knew. They are the sign of a
+// second installation with the same owner name, which may be using the same objects as this one.
+func (c *census) holdBesideStrangers() {
+	i := slices.IndexFunc(c.removals, func(r removal) bool { return r.record == nil })
+	if i < 0 {
+		return
+	}
+	why := fmt.Sprintf("%s has this owner and is not in the state, so another installation with the same owner name may be using this too", c.removals[i].key)
+	for _, r := range c.removals {
+		if r.record != nil && r.kind.Precious != "" {
+			c.hold(r.slot, why, false)
+		}
+	}
+}
+
+// holdWholeManifests keeps all of a removed manifest while the loss of any of it is held, so that putting it back restores it.
+func (c *census) holdWholeManifests() {
+	held := map[resource.Key]string{}
+	for _, r := range c.removals {
+		if r.kind.Precious != "" && c.desired[r.origin] == nil {
+			held[r.origin] = cmp.Or(held[r.origin], c.heldFor(r))
+		}
+	}
+	for _, r := range c.removals {
+		if why := held[r.origin]; why != "" {
+			c.hold(r.slot, why, false)
+		}
+	}
+}
+
+// holdPassing holds an object in its removed unit for as long as deleting it would be held.
+func (c *census) holdPassing() {
+	held := map[resource.Key]string{}
+	for _, r := range c.removals {
+		held[r.unit] = cmp.Or(held[r.unit], c.heldFor(r))
+	}
+	for n, from := range c.passing {
+		why := cmp.Or(held[from], c.whyTooMany())
+		if why == "" && n.flags().Approve {
+			why = askedForApproval
+		}
+		if why != "" {
+			c.hold(n.slot, why, false)
+		}
+	}
+}
+
+// holdDuplicates keeps the duplicates that a held duplicate may stand on. That does not always show: a port is bound to its
+// server only some way into the build.
+func (c *census) holdDuplicates() {
+	held := map[*resource.Kind]resource.Key{}
+	for _, m := range c.orphans {
+		if m.tie == asDuplicate && m.kind.Precious != "" {
+			held[m.kind] = m.key
+		}
+	}
+	for _, kind := range c.Kinds {
+		user, isHeld := held[kind]
+		if !isHeld {
+			continue
+		}
+		for _, m := range c.orphans {
+			if m.tie == asDuplicate && mayUse(kind.Spec, m.kind.Name) {
+				c.hold(m.slot, fmt.Sprintf("it is a duplicate, which the duplicate of %s may need", user), false)
+			}
+		}
+	}
+}
+
+// passesFrom returns the removed unit that a node takes its object from, as a group's objects pass between its members.
+// The unit loses the object as surely as by a delete, so the same guards hold.
+func (d *draft) passesFrom(n *node) resource.Key {
+	if n.r == nil || n.r.Group == "" || n.borrowed || n.object == nil || n.object.Marker == nil {
+		return resource.Key{}
+	}
+	from, origin := d.unit(n.object.Marker.In(n.key.Cloud)), d.desired[n.r.Origin()]
+	if d.desired[from] != nil || origin != nil && origin.r.Policy.RenamedFrom != "" {
+		return resource.Key{}
+	}
+	return from
+}
+
+// unit is what an object counts as when deletions are counted: the nearest composite above it, else its manifest.
+func (p *planner) unit(key resource.Key, path []resource.Key) resource.Key {
+	for _, above := range slices.Backward(path) {
+		if kind := p.kinds[above.Kind]; kind != nil && kind.Ownership == resource.Virtual {
+			return above
+		}
+	}
+	return resource.Origin(key, path)
+}
