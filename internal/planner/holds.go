@@ -46,7 +46,8 @@ type removal struct {
 // census is what a whole plan removes, adds and keeps.
 type census struct {
 	*draft
-	removals []removal
+	// protected are the resources that would be removals, were it not for their protection.
+	removals, protected []removal
 	// passing holds the nodes that take over the object of a removed unit, each with that unit.
 	passing map[*node]resource.Key
 	// arrivals are the new resources that will hold data or an address.
@@ -89,13 +90,17 @@ func (d *draft) takeCensus() *census {
 			if n.object == nil && irreplaceable(n.kind, &n.marker) {
 				c.arrivals = append(c.arrivals, n)
 			}
-		case n.tie != asDuplicate && !n.marker.Keep && !n.marker.Protect:
+		case n.tie != asDuplicate && !n.marker.Keep:
 			r := removal{slot: n.slot, key: n.key, kind: n.kind, marker: &n.marker, node: n}
 			r.unit, r.origin = d.unit(n.key, n.path), resource.Origin(n.key, n.path)
 			if n.recorded() {
 				r.record = n.record
 			}
-			c.removals = append(c.removals, r)
+			if n.marker.Protect {
+				c.protected = append(c.protected, r)
+			} else {
+				c.removals = append(c.removals, r)
+			}
 		}
 	}
 	c.addHiddenRemovals()
@@ -176,7 +181,7 @@ func (c *census) holdForTheHost() {
 func (c *census) holdRenames() {
 	suspects := map[resource.Key]string{}
 	waiting := map[resource.Key]string{}
-	for _, r := range c.removals {
+	for _, r := range slices.Concat(c.removals, c.protected) {
 		if !irreplaceable(r.kind, r.marker) {
 			continue
 		}
@@ -332,7 +337,11 @@ func (c *census) holdPassing() {
 	}
 	for n, from := range c.passing {
 		why := cmp.Or(held[from], c.whyTooMany())
-		if why == "" && n.flags().Approve {
+		flags := n.flags()
+		if last, known := c.Guards.Former[resource.Origin(n.object.Marker.In(n.key.Cloud))]; known {
+			flags = under(last, flags)
+		}
+		if why == "" && flags.Approve {
 			why = askedForApproval
 		}
 		if why != "" {

@@ -76,8 +76,10 @@ func (p *planner) sortIn(m *match, seen map[*match]bool) {
 	}
 	if former := p.former(m); !former.IsZero() {
 		p.renamed[former] = m.key
-		if (m.record == nil || m.record.ID == "") && p.Records[former] != nil {
-			m.record, m.recordKey = p.Records[former], former
+		// An object that carries no marker is found by its record, so the former one counts also if the new name has one too.
+		old := p.Records[former]
+		if old != nil && (m.record == nil || m.record.ID == "" || m.kind.Ownership == resource.Recorded && old.ID != "") {
+			m.record, m.recordKey = old, former
 		}
 	}
 	p.matches = append(p.matches, m)

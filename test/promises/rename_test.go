@@ -89,6 +89,24 @@ func TestARenameCompletesAfterObjectsWereMadeUnderTheNewName(t *testing.T) {
 	}
 }
 
+func TestARenameOfAProtectedMachineCompletesToo(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(ground + rig.Doc("Machine/old", machine, "protect: true"))
+	before := valuables(p)
+	require.Empty(t, writes(p, func() { p.Try(ground + rig.Doc("Machine/new", machine, "protect: true")) }))
+	p.Apply(ground + rig.Doc("Machine/new", machine, "protect: true", "renamedFrom: old"))
+	require.Equal(t, before, valuables(p))
+}
+
+func TestALateRenameOfAGroupKeepsItsServerGroupAndRollsNothing(t *testing.T) {
+	p, spec := rig.Simulated(t), renamable["MachineGroup"]
+	p.Apply(ground + rig.Doc("MachineGroup/old", spec))
+	original := append(valuables(p), ids(p, "server_groups")...)
+	p.Apply(ground + rig.Doc("MachineGroup/old", spec) + rig.Doc("MachineGroup/new", spec))
+	p.Approve(ground + rig.Doc("MachineGroup/new", spec, "renamedFrom: old"))
+	require.Equal(t, original, append(valuables(p), ids(p, "server_groups")...))
+}
+
 func TestRenamedFromThatNamesAYoungerObjectLosesNeither(t *testing.T) {
 	p := rig.Simulated(t)
 	result := p.Apply(rig.Doc("Volume/a", "size: 1") + rig.Doc("Volume/b", "size: 1") + anchor)
