@@ -191,7 +191,7 @@ func (c *census) holdRenames() {
 		if made == nil || shrinks && !r.kind.Data {
 			continue
 		}
-		why := renameHold(r, made)
+		why := c.renameHold(r, made)
 		c.hold(r.slot, why, true)
 		if r.kind.Data && c.desired[r.unit] == nil {
 			suspects[r.unit] = why
@@ -223,13 +223,17 @@ func (c *census) noteSuccessors(r removal) {
 		h.successors = r.record.Removed.Successors
 	default:
 		for _, n := range c.arrivals {
-			renamed := c.desired[r.origin] == nil && n.r.Origin().Kind == r.origin.Kind
-			if n.key.Scope() == r.key.Scope() && (renamed || namedItsAddress(r.kind, r.record)) {
+			if n.key.Scope() == r.key.Scope() && (c.mayBeRenamed(r, n) || namedItsAddress(r.kind, r.record)) {
 				h.successors = append(h.successors, n.key)
 			}
 		}
 	}
 	c.holds[r.slot] = h
+}
+
+// mayBeRenamed reports whether the manifest of a new resource may be that of a removal under another name.
+func (c *census) mayBeRenamed(r removal, n *node) bool {
+	return c.desired[r.origin] == nil && !c.established[n.r.Origin()] && n.r.Origin().Kind == r.origin.Kind
 }
 
 // likeliestArrival returns a new resource of a removal's kind, if there is any: a successor, or else the first.
@@ -245,7 +249,7 @@ func (c *census) likeliestArrival(r removal) (found *node) {
 	return found
 }
 
-func renameHold(r removal, made *node) string {
+func (c *census) renameHold(r removal, made *node) string {
 	if r.kind.Data {
 		return fmt.Sprintf("deleting %s erases its data, and %s is new; a rename needs policy.renamedFrom", r.key, made.key)
 	}
@@ -253,8 +257,11 @@ func renameHold(r removal, made *node) string {
 	if r.node != nil {
 		address = lossOf(r.kind, "", r.node.object).Address
 	}
-	return fmt.Sprintf("deleting %s releases %s, and %s is new; to keep the address, ask for it by number there, or for a rename set policy.renamedFrom",
-		r.key, address, made.key)
+	advice := fmt.Sprintf("to move the address, give its number as %s in %s", addressField(r.kind).Name, made.r.Origin())
+	if c.mayBeRenamed(r, made) {
+		advice = "a rename needs policy.renamedFrom"
+	}
+	return fmt.Sprintf("deleting %s releases %s, and %s is new; %s", r.key, address, made.key, advice)
 }
 
 // holdArrivals holds the making of the given resources and, where its manifest is new, of all else that the manifest has.
