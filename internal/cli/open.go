@@ -36,7 +36,7 @@ func (a *App) connect() (*host.Host, error) {
 	if err := s.CheckOwner(); err != nil {
 		return nil, err
 	}
-	return host.Connect(s, host.Options{Getenv: a.Getenv, Version: a.Version})
+	return host.Connect(s, host.Options{Getenv: a.Getenv, Version: a.Version, Retrying: a.noteRetries()})
 }
 
 // read loads a folder's manifests, and prints their warnings. With no host it needs no cloud, and decrypts nothing.

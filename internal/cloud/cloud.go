@@ -49,6 +49,8 @@ type Options struct {
 	UserAgent      string
 	// Observe hears of every request, from many goroutines. The code is 0 if there was no reply.
 	Observe func(service Service, method string, code int, took time.Duration)
+	// Retrying hears of every call that the client is about to repeat, from many goroutines.
+	Retrying func(Retry)
 }
 
 // Client is safe for concurrent use.

@@ -52,7 +52,8 @@ func (c *Client) authenticate(ctx context.Context, creds *credentials, client *h
 			return l, nil
 		}
 		err = creds.loginError(r)
-		if resource.ClassOf(err) == resource.Terminal || r.timedOut || attempt == loginAttempts || !c.pause(ctx, attempt, r) {
+		retry := Retry{Service: Identity, Method: x.method, Path: "auth/tokens", Status: r.status, Try: attempt}
+		if resource.ClassOf(err) == resource.Terminal || r.timedOut || attempt == loginAttempts || !c.pause(ctx, attempt, r, retry) {
 			return nil, err
 		}
 	}

@@ -34,6 +34,7 @@ func (c *Client) List(ctx context.Context, req Request, key string) ([]json.RawM
 			// The cause is not wrapped, so that a later page's 404 cannot pass for an absent collection.
 			return nil, resource.Errorf(resource.Transient, "the listing of %s is incomplete at page %d: %s", req.Path, pages, err.Error())
 		}
+		c.announce(RetryOf(err, listings, 0))
 	}
 }
 

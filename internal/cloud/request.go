@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -112,7 +111,7 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 		return err
 	}
 	failures, timeouts, refusals := 0, 0, 0
-	for {
+	for try := 1; ; try++ {
 		r, err := c.attempt(ctx, k)
 		if err != nil {
 			return err
@@ -125,6 +124,7 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 			return resource.Errorf(e.class, "%s %s to %s was interrupted: %w", k.Method, k.Path, k.Service.Title(), ctx.Err())
 		case r.status == http.StatusUnauthorized:
 			if refusals++; refusals <= 2*maxRelogins && c.tokenRefused(k.login, k.Service) {
+				c.announce(RetryOf(e, try, 0))
 				continue
 			}
 			e.Message += "; it refuses new tokens too, so check the credential's access rules, or tell the cloud's operator"
@@ -135,6 +135,7 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 				return err
 			}
 			if k.microversion != sent {
+				c.announce(RetryOf(e, try, 0))
 				continue
 			}
 		case e.class == resource.Uncertain:
@@ -143,7 +144,7 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 		if failures++; r.timedOut {
 			timeouts++
 		}
-		if failures >= k.attemptsAfter(r, e) || timeouts >= maxTimeouts || !c.pause(ctx, failures, r) {
+		if failures >= k.attemptsAfter(r, e) || timeouts >= maxTimeouts || !c.pause(ctx, failures, r, RetryOf(e, try, 0)) {
 			return e
 		}
 	}
@@ -268,23 +269,6 @@ func (k *call) operation() string {
 	}
 	parts := strings.Split(strings.TrimPrefix(k.Path, "lbaas/"), "/")
 	return fmt.Sprint(k.Method, parts[0], len(parts), len(k.body)>>10 > 0)
-}
-
-// pause waits before the next attempt, and reports false if there should be none.
-func (c *Client) pause(ctx context.Context, failures int, r reply) bool {
-	step := c.opts.RetryDelay << (failures - 1)
-	asked := retryAfter(r.header)
-	if asked > maxRetryAfter {
-		return false
-	}
-	timer := time.NewTimer(asked + step/2 + rand.N(step)) //nolint:gosec // Jitter needs no secrecy.
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func retryAfter(h http.Header) time.Duration {

@@ -31,6 +31,10 @@ func newLogger(o Options, s *settings.Settings) *slog.Logger {
 // observe logs each write that a pass makes.
 func (s *session) observe(ctx context.Context, e executor.Event) {
 	s.pulse.beat()
+	if e.Phase == executor.Retrying || e.Phase == executor.Searching {
+		s.logDelay(e)
+		return
+	}
 	if e.Op.Step == nil || e.Phase == executor.Started {
 		return
 	}
@@ -71,7 +75,7 @@ func (s *session) logPass(status *report.Status) {
 		for _, r := range status.Drifting() {
 			s.log.Warn("drift", "resource", r.Key())
 		}
-		for _, step := range status.Held {
+		for _, step := range report.ExcerptOf(status.Held, len(status.Held)).Steps {
 			s.log.Warn("held", "action", step.Action, "resource", step.Key(), "message", step.Held)
 		}
 	}
@@ -79,6 +83,13 @@ func (s *session) logPass(status *report.Status) {
 	attrs := []any{"state", status.State, "attempted", report.Short(status.Revision.Attempted), "applied", report.Short(status.Revision.Applied), "resources", status.Census()}
 	if status.Approval != "" {
 		attrs = append(attrs, "approval", status.Approval)
+	}
+	losses := status.Losses()
+	if losses.Held != nil {
+		attrs = append(attrs, "approving", losses.Held.Summary)
+	}
+	if losses.Pending != nil {
+		attrs = append(attrs, "pending", losses.Pending.Summary)
 	}
 	if status.Waiting != "" {
 		attrs = append(attrs, "waiting", status.Waiting)

@@ -44,6 +44,7 @@ func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
 	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal()}
 	s.Host, err = host.Connect(set, host.Options{
 		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver,
+		Retrying: func(retry cloud.Retry) { s.logRetry(retry) },
 		Observe: func(service cloud.Service, method string, code int, took time.Duration) {
 			d.pulse.beat()
 			d.metrics.cloudRequest(service, method, code, took)

@@ -71,7 +71,7 @@ func (t *task) remaining(o *resource.Object) (write resource.Write, left string,
 func (r *run) update(t *task, write resource.Write) (o *resource.Object, err error) {
 	for try := range maxTries {
 		o, err = t.cloud.Update(r.calls, t.Key.Kind, write)
-		if !passing(err) || r.pause(r.retryDelay(try)) != nil {
+		if !passing(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}
 		if o, _ = r.await(t, write.Object.ID, nil); o == nil {

@@ -70,8 +70,11 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 		if journalErr := r.intend(tasks, intent, since); journalErr != nil {
 			return failAll(tasks, journalErr, objects)
 		}
-		if passing(err) && r.pause(r.retryDelay(try)) != nil || !passing(err) && len(tasks) == 1 {
+		if passing(err) && r.pauseAfter(try, err, tasks...) != nil || !passing(err) && len(tasks) == 1 {
 			return failAll(tasks, err, objects)
+		}
+		if !passing(err) { // the entries of the refused batch are sent one by one
+			r.announceRetry(try, err, 0, tasks...)
 		}
 	}
 }
@@ -155,6 +158,10 @@ func (r *run) lookFor(tasks []*task, objects map[*task]*resource.Object) ([]*tas
 		// The cloud itself refuses the same part twice.
 		if !time.Now().Before(end) || tasks[0].Kind.Ownership == resource.Part {
 			break
+		}
+		if delay == 0 && len(doubtful) > 0 {
+			missing := without(tasks, objects)
+			r.Observe(Event{Op: missing[0].Op, Phase: Searching, Delay: time.Until(end), Others: len(missing) - 1})
 		}
 		if tasks[0].yield(); len(doubtful) > 0 && time.Since(start) > r.Patience {
 			return without(tasks, objects), resource.Errorf(resource.Waiting, "its create got no answer, and may still take effect")

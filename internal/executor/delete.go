@@ -57,7 +57,7 @@ func (t *task) stillOurs(o *resource.Object) bool {
 func (r *run) sendDelete(t *task, o *resource.Object) (err error) {
 	for try := range maxTries {
 		err = t.cloud.Delete(r.calls, o)
-		if !passing(err) || r.pause(r.retryDelay(try)) != nil {
+		if !passing(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}
 	}
@@ -74,6 +74,7 @@ func (r *run) remove(t *task, o *resource.Object) error {
 		}
 	}
 	if err != nil && o.State == resource.Busy && r.ctx.Err() == nil {
+		refusal := err
 		// Most services refuse to delete what they are working on, and that may be this very delete, or an earlier pass's.
 		for start := time.Now(); o != nil && o.State == resource.Busy; {
 			if o, err = r.poll(t, o.ID, o, start, false); err != nil {
@@ -83,6 +84,7 @@ func (r *run) remove(t *task, o *resource.Object) error {
 		if o == nil {
 			return nil
 		}
+		r.announceRetry(0, refusal, 0, t)
 		err = r.sendDelete(t, o)
 	}
 	// A small object is usually gone by the time of the answer, so the first read does not wait.

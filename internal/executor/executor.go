@@ -26,7 +26,7 @@ type Options struct {
 	Patience time.Duration
 	// Tick is the unit of every delay: between polls, before a retry, and for a create that may still be on its way.
 	Tick time.Duration
-	// Observe is told of each operation's start and end, one event at a time.
+	// Observe is told of each operation's start, retries and end, one event at a time.
 	Observe func(Event)
 }
 
@@ -50,8 +50,13 @@ func (o Options) WithDefaults() Options {
 type Event struct {
 	Op    *planner.Op
 	Phase Phase
-	// Err is set when it failed.
+	// Err is set when it failed, or when a try did.
 	Err error
+	// Try numbers the try that failed, from 1, and Delay is the wait before the next.
+	Try   int
+	Delay time.Duration
+	// Others counts the operations that share the call. They get no Retrying or Searching event of their own.
+	Others int
 }
 
 // Phase is what an event says.
@@ -62,6 +67,10 @@ const (
 	Started Phase = iota
 	Done
 	Failed
+	// Retrying says that a call failed, and is made again after Delay unless it turns out to have taken effect.
+	Retrying
+	// Searching says that a create may have taken effect, and is looked for during about Delay.
+	Searching
 )
 
 // Outcome is what one run did.
@@ -88,7 +97,19 @@ type Executor struct {
 
 // New returns an executor for one pass.
 func New(clouds map[string]resource.Cloud, journal Journal, options Options) *Executor {
-	return &Executor{Options: options.WithDefaults(), clouds: clouds, journal: journal, outwaited: map[string]bool{}, repeats: map[string]int{}}
+	options = options.WithDefaults()
+	options.Observe = oneAtATime(options.Observe)
+	return &Executor{Options: options, clouds: clouds, journal: journal, outwaited: map[string]bool{}, repeats: map[string]int{}}
+}
+
+// oneAtATime lets each operation's own goroutine tell of its retries.
+func oneAtATime(observe func(Event)) func(Event) {
+	var mu sync.Mutex
+	return func(e Event) {
+		mu.Lock()
+		defer mu.Unlock()
+		observe(e)
+	}
 }
 
 // finishTicks is how long calls that are under way may take after a run is cancelled. It spares the next pass the doubt

@@ -26,6 +26,23 @@ func jitter(d time.Duration) time.Duration { return d + rand.N(d/4+1) }
 
 func (r *run) retryDelay(try int) time.Duration { return jitter(5 * r.Tick << try) }
 
+// pauseAfter sleeps after a try that failed, unless the run ends first. The first try is 0. The last is followed by no other,
+// so it is not announced.
+func (r *run) pauseAfter(try int, err error, tasks ...*task) error {
+	delay := r.retryDelay(try)
+	if try+1 < maxTries {
+		r.announceRetry(try, err, delay, tasks...)
+	}
+	return r.pause(delay)
+}
+
+// announceRetry tells the observer that the call which the tasks share is about to be made again.
+func (r *run) announceRetry(try int, err error, delay time.Duration, tasks ...*task) {
+	if r.ctx.Err() == nil {
+		r.Observe(Event{Op: tasks[0].Op, Phase: Retrying, Err: err, Try: try + 1, Delay: delay, Others: len(tasks) - 1})
+	}
+}
+
 // pause sleeps, unless the run ends first.
 func (r *run) pause(d time.Duration) error {
 	select {

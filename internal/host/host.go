@@ -32,6 +32,8 @@ type Options struct {
 	Resolver compose.Resolver
 	// Observe hears of every request to a cloud.
 	Observe func(service cloud.Service, method string, code int, took time.Duration)
+	// Retrying hears of every request that a cloud's client is about to repeat.
+	Retrying func(cloud.Retry)
 }
 
 // Host is one installation's way to its clouds.
@@ -58,7 +60,7 @@ func Connect(s *settings.Settings, o Options) (*Host, error) {
 		}
 		client, err := cloud.New(cloud.Options{
 			Name: entry, File: s.CloudsFile, Getenv: o.Getenv, MaxConcurrency: s.MaxConcurrency, Timeout: s.Timeout,
-			RetryDelay: o.Tick, UserAgent: "osgitops/" + o.Version, Observe: o.Observe,
+			RetryDelay: o.Tick, UserAgent: "osgitops/" + o.Version, Observe: o.Observe, Retrying: o.Retrying,
 		})
 		if err != nil {
 			return nil, err

@@ -26,10 +26,12 @@ func CommitMessage(previous, now *Status, done []Step) string {
 		t.line("At revision " + Line(r.Attempted+" "+r.Subject))
 	}
 	t.paragraph()
-	t.steps(done[:min(len(done), maxRows)])
-	if len(done) > maxRows {
-		t.line("and " + count(len(done)-maxRows, "more step"))
+	lost := lostIn(done)
+	if lost != "" {
+		t.line("This pass " + Line(lost) + ".")
 	}
+	t.paragraph()
+	t.excerpt(done, maxRows)
 	t.paragraph()
 	for _, message := range now.Errors[:min(len(now.Errors), maxRows)] {
 		t.line("! " + Line(message))
@@ -39,9 +41,10 @@ func CommitMessage(previous, now *Status, done []Step) string {
 		t.heading("", "!", r.Key(), string(r.State)+": "+Line(r.Message))
 	}
 	t.paragraph()
-	t.steps(now.Held[:min(len(now.Held), maxRows)])
+	t.excerpt(now.Held, maxRows)
+	t.paragraph()
+	t.sentences(now.PendingLoss(), now.HeldLoss())
 	if now.Approval != "" {
-		t.paragraph()
 		t.line("The approval code is " + Line(now.Approval) + ".")
 	}
 	return approvalKey.ReplaceAllString(t.lines(), "$1 $2")
@@ -57,7 +60,7 @@ func Subject(previous, now *Status, done []Step) string {
 	case len(done) > 0 && !slices.ContainsFunc(done, func(s Step) bool { return !s.Drift }) && (!fresh || len(is.Errors) > 0):
 		return "Correct drift in " + named(done)
 	case len(done) > 0:
-		return "Apply " + revision + ": " + Tally(done) + leftOver(is)
+		return "Apply " + revision + ": " + tally(done, true) + leftOver(is)
 	case len(is.Errors) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied:
 		if is.rejected {
 			return "Reject " + revision + ": " + Line(is.Errors[0])
@@ -70,7 +73,7 @@ func Subject(previous, now *Status, done []Step) string {
 	case len(failed) > 0:
 		return "Report the failure of " + named(failed)
 	case len(is.Held) > 0 && (fresh || is.Approval != was.Approval || len(is.Held) != len(was.Held)):
-		return "Hold " + revision + ": " + tally(is.Held, false) + " (" + named(is.Held) + ")"
+		return "Hold " + revision + ": " + tally(is.Held, false) + " (" + named(worstFirst(is.Held)) + ")"
 	case len(newlyDrifting(was, is)) > 0:
 		return "Report drift in " + named(newlyDrifting(was, is))
 	case len(waiting) > 0:

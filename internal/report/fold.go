@@ -14,6 +14,10 @@ const (
 	machineKind = "Machine"
 	serverKind  = "Server"
 	clusterKind = "Cluster"
+
+	volumeKind     = "Volume"
+	floatingIPKind = "FloatingIP"
+	balancerKind   = "LoadBalancer"
 )
 
 // unitOf is what a resource is shown under: the machine that it is or belongs to, else its manifest.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -12,6 +13,7 @@ type planView struct {
 	Version  int    `json:"version"`
 	Approval string `json:"approval,omitempty"`
 	Steps    []Step `json:"steps"`
+	Losses   Losses `json:"losses,omitzero"`
 	// Blocked resources have failed or wait, and Drifted ones are left as they are.
 	Blocked  []Resource `json:"blocked"`
 	Drifted  []Resource `json:"drifted"`
@@ -25,7 +27,7 @@ func viewOf(plan *planner.Plan) planView {
 	s := Summarize(Input{Plan: plan})
 	v := planView{
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
-		Errors: s.Errors, Warnings: s.Warnings,
+		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(),
 	}
 	stepped, left := map[string]Step{}, driftLeft(plan)
 	for _, step := range v.Steps {
@@ -103,11 +105,15 @@ func (v planView) text(colour bool) string {
 	t := &text{colour: colour}
 	t.planBody(v)
 	t.paragraph()
-	between := " "
-	if v.Approval != "" && len(v.totals()+v.invitation()) > maxTotals {
-		between = "\n"
+	if v.Losses == (Losses{}) && len(v.totals()+v.invitation()) <= maxTotals {
+		t.line(t.paint(bold, v.totals()) + " " + v.invitation())
+	} else {
+		t.line(t.paint(bold, v.totals()))
+		t.sentences(v.pendingLoss(), v.Losses.heldSentence())
+		if v.Approval != "" {
+			t.line(v.invitation())
+		}
 	}
-	t.line(t.paint(bold, v.totals()) + between + v.invitation())
 	if v.Approval != "" {
 		t.line(Indent + t.paint(bold, Trailer(v.Approval)))
 	}
@@ -116,19 +122,37 @@ func (v planView) text(colour bool) string {
 
 // PlanMarkdown is a plan for a review.
 func PlanMarkdown(plan *planner.Plan) string {
-	return viewOf(plan).markdown(func(body string) string { return body })
+	v := viewOf(plan)
+	return v.markdown(v.body())
 }
 
-func (v planView) markdown(shorten func(body string) string) string {
-	t := &text{}
-	out := "**" + v.totals() + "**\n"
-	if t.planBody(v); t.Len() > 0 {
-		out += "\n" + fenced("diff", shorten(t.lines()))
+// markdown puts the totals above the body of a plan, and the code below it. Both are those of the whole plan, even if the body is cut.
+func (v planView) markdown(body string) string {
+	d := &document{}
+	d.block("**%s**", v.totals())
+	d.sentences(v.pendingLoss(), v.Losses.heldSentence())
+	if body != "" {
+		d.WriteString(fenced("diff", body) + "\n")
 	}
 	if v.Approval != "" {
-		out += "\n" + v.invitation() + "\n\n" + fenced("", Trailer(v.Approval)+"\n")
+		d.block("%s", strings.TrimSpace(markdown(v.Losses.heldSentence())+" "+v.invitation()))
+		d.WriteString(fenced("", Trailer(v.Approval)+"\n"))
 	}
-	return out
+	return string(d.bytes())
+}
+
+func (v planView) body() string {
+	t := &text{}
+	t.planBody(v)
+	return t.lines()
+}
+
+// pendingLoss says what the plan loses if no code is given.
+func (v planView) pendingLoss() string {
+	if v.Approval == "" {
+		return v.Losses.Pending.sentence("This plan")
+	}
+	return v.Losses.Pending.sentence("With no approval, this plan")
 }
 
 // Trailer is the line of a commit message that gives an approval.
@@ -175,7 +199,7 @@ func invitation(steps []Step, signed bool) string {
 func heldNoun(steps []Step) string {
 	n := 0
 	for _, s := range steps {
-		if s.Held != "" && !s.Protected {
+		if s.Held != "" && !s.onlyProtected() {
 			n++
 		}
 	}
@@ -206,5 +230,7 @@ func (t *text) planBody(v planView) {
 		t.heading(colourOf(r.State), "!", r.Key(), t.paint(colourOf(r.State), string(r.State)+":")+" "+Line(r.Message))
 	}
 	t.paragraph()
-	t.steps(v.Steps)
+	pending, held := splitHeld(v.Steps)
+	t.steps(pending)
+	t.steps(worstLast(held))
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
@@ -10,12 +9,8 @@ import (
 // PreviewFolder holds the previews on the status branch.
 const PreviewFolder = "plans/"
 
-const (
-	// maxPreviewPath keeps a path within what a checkout can hold.
-	maxPreviewPath = 500
-	// maxPreviewPlan, in bytes, keeps a branch from filling the status branch's history.
-	maxPreviewPlan = 256 << 10
-)
+// maxPreviewPath keeps a path within what a checkout can hold.
+const maxPreviewPath = 500
 
 // Preview is what merging a branch would do. It has a plan, conflicts or errors.
 type Preview struct {
@@ -63,24 +58,11 @@ func (p Preview) Markdown() []byte {
 	if p.Plan != nil {
 		v := viewOf(p.Plan)
 		v.signed = p.SignApproval
-		d.block("%s", strings.TrimSpace(steady(v.markdown(shortened))))
+		d.block("%s", strings.TrimSpace(steady(v.markdown(v.abridged()))))
 	}
 	if len(p.Warnings) > 0 {
 		d.block("## Warnings")
 		d.list(p.Warnings)
 	}
 	return d.bytes()
-}
-
-// shortened keeps the end of a long plan, where the dangerous steps are.
-func shortened(plan string) string {
-	lines := mapped(strings.Split(plan, "\n"), func(line string) string { return clip(line, maxLine) })
-	size := 0
-	for i := len(lines) - 1; i >= 0; i-- {
-		if size += len(lines[i]) + 1; size > maxPreviewPlan {
-			lines[i] = fmt.Sprintf("! The first %s of this plan did not fit here; osgitops plan shows the whole.", count(i+1, "line"))
-			return strings.Join(lines[i:], "\n")
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -121,8 +121,10 @@ func (p *Progress) Observe(e executor.Event) {
 			j.failed, p.ended = true, p.ended+1
 		}
 		t.heading(red, "!", j.key, failure(t, j, e))
+	case executor.Retrying, executor.Searching:
+		t.heading(dim, " ", j.key, t.paint(yellow, Line(j.partOf(e)+delayNote(e))))
 	}
-	if e.Phase != executor.Started {
+	if e.Phase == executor.Done || e.Phase == executor.Failed {
 		if j.running--; j.running == 0 {
 			p.active = slices.DeleteFunc(p.active, func(other *job) bool { return other == j })
 		}
@@ -137,16 +139,22 @@ func (p *Progress) Observe(e executor.Event) {
 }
 
 func failure(t *text, j *job, e executor.Event) string {
-	word, part := t.paint(red, "failed:"), ""
+	word := t.paint(red, "failed:")
 	if class := resource.ClassOf(e.Err); class == resource.Waiting {
 		word = t.paint(cyan, "waiting:")
 	} else if class == resource.Waived {
 		word = t.paint(yellow, "warning:")
 	}
-	if s := e.Op.Step; s != nil && s.Key.String() != j.key {
-		part = label(s.Key, s.Part, s.Summary) + ": "
+	return word + " " + Line(j.partOf(e)+fmt.Sprint(e.Err))
+}
+
+// partOf names the part that an event is about, as in "Port/web-0: ". It is empty for the job's own resource.
+func (j *job) partOf(e executor.Event) string {
+	step := e.Op.Step
+	if step == nil || step.Key.String() == j.key {
+		return ""
 	}
-	return word + " " + Line(part+fmt.Sprint(e.Err))
+	return label(step.Key, step.Part, step.Summary) + ": "
 }
 
 func elapsed(since time.Time) string {

@@ -40,8 +40,11 @@ func (d *document) table(head []string, rows [][]string) {
 }
 
 func (d *document) steps(steps []Step) {
-	d.WriteString(fenced("diff", StepsText(steps[:min(len(steps), maxRows)])) + "\n")
-	d.more(len(steps))
+	excerpt := ExcerptOf(steps, maxRows)
+	d.WriteString(fenced("diff", StepsText(excerpt.Steps)) + "\n")
+	if excerpt.Rest != "" {
+		d.block("%s", markdown(excerpt.Rest))
+	}
 }
 
 func link(r Resource) string {
@@ -52,6 +55,7 @@ func readme(s *Status) []byte {
 	d := &document{}
 	d.block("# %s is %s", markdown(s.Owner), s.State)
 	d.revision(s)
+	d.sentences(s.PendingLoss())
 	d.attention(s)
 	if len(s.Pending) > 0 {
 		d.block("## Not done yet")
@@ -107,6 +111,7 @@ func (d *document) attention(s *Status) {
 	if len(s.Held) > 0 {
 		d.block("### Held")
 		d.steps(s.Held)
+		d.sentences(s.HeldLoss())
 	}
 	if s.Approval != "" {
 		commit, command := "a commit", "git commit"

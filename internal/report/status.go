@@ -205,4 +205,9 @@ func (s *Status) Same(other *Status) bool {
 }
 
 // JSON is the status for programs.
-func (s *Status) JSON() []byte { return encodeJSON(s) }
+func (s *Status) JSON() []byte {
+	return encodeJSON(struct {
+		*Status
+		Losses Losses `json:"losses,omitzero"`
+	}{s, s.Losses()})
+}

@@ -53,11 +53,13 @@ func (s *Status) Outcome(colour bool) string {
 	return t.lines()
 }
 
+// held ends a status with the held steps, what will be lost, and the code.
 func (t *text) held(s *Status) {
 	t.paragraph()
-	t.steps(s.Held)
+	t.steps(worstLast(s.Held))
+	t.paragraph()
+	t.sentences(s.PendingLoss(), s.HeldLoss())
 	if s.Approval != "" {
-		t.paragraph()
 		t.line(invitation(s.Held, s.SignApproval))
 		t.line(Indent + t.paint(bold, Trailer(s.Approval)))
 	}

@@ -21,6 +21,8 @@ type Step struct {
 	Reason  string         `json:"reason"`
 	// Changes include those of the parts.
 	Changes []Change `json:"changes"`
+	// Losses are what the step destroys for good, and include those of the parts.
+	Losses []Loss `json:"losses,omitempty"`
 	// Drift says that the step only undoes what was done outside Git.
 	Drift bool `json:"drift,omitempty"`
 	// Held says why it waits for a person, and Waits what else it waits for. Partly says that only some of it goes ahead.
@@ -89,7 +91,7 @@ func foldSteps(steps []*planner.Step, all *units) []Step {
 func newStep(s *planner.Step) Step {
 	step := Step{
 		Action: s.Action, Kind: s.Key.Kind, Name: s.Key.Name, Cloud: s.Key.Cloud, ID: s.ID, Summary: s.Summary, Reason: s.Reason,
-		Changes: changesOf(s.Changes, ""), Drift: s.Drift, Held: s.Held, Waits: s.Waits, Protected: s.Protected,
+		Changes: changesOf(s.Changes, ""), Drift: s.Drift, Held: s.Held, Waits: s.Waits, Protected: s.Protected, Losses: lossesOf(s),
 	}
 	if s.Part {
 		step.Field = cmp.Or(s.Field, resource.Lower(s.Key.Kind))
@@ -124,6 +126,7 @@ func (u *unit) fold(steps []*planner.Step) Step {
 		if i != at {
 			part := newStep(s)
 			part.Under = u.parentOf(s.Part, s.Path)
+			u.markDisposable(part.Losses)
 			step.add(part)
 		}
 	}
@@ -170,6 +173,7 @@ func (u *unit) action(steps []*planner.Step) planner.Action {
 
 func (s *Step) add(part Step) {
 	s.Parts = append(s.Parts, part)
+	s.Losses = append(s.Losses, part.Losses...)
 	field, what := cmp.Or(part.Field, resource.Lower(part.Kind)), cmp.Or(part.Summary, part.Name)
 	switch {
 	case part.Action == planner.Create && part.Field != "" && s.Action == planner.Replace: // the old object had it too
@@ -273,5 +277,24 @@ func Done(first *planner.Plan, done []*planner.Step) []Step {
 	return foldSteps(done, foldStandings(first.Standings))
 }
 
-// Tally says what was done, as in "3 created, 1 updated". It is empty if nothing was.
-func Tally(done []Step) string { return tally(done, true) }
+// Tally says what was done and what that lost, as in "3 created, 1 deleted. That deleted 1 volume, 5 GiB". It is empty if
+// nothing was done.
+func Tally(done []Step) string {
+	lost := lostIn(done)
+	if lost == "" {
+		return tally(done, true)
+	}
+	return tally(done, true) + ". That " + Line(lost)
+}
+
+// splitHeld separates the steps that wait for a person from the others.
+func splitHeld(steps []Step) (pending, held []Step) {
+	for _, step := range steps {
+		if step.Held == "" {
+			pending = append(pending, step)
+		} else {
+			held = append(held, step)
+		}
+	}
+	return pending, held
+}

@@ -106,11 +106,13 @@ func (t *text) steps(steps []Step) {
 	for _, s := range steps {
 		words := wordsFor(s.Action)
 		t.heading(words.colour, words.sign, s.Key(), t.note(s))
+		t.losses(s)
 		if s.Held+s.Waits != "" && s.Action == planner.Adopt {
 			t.line(Indent + Line(s.Reason))
 		}
 		t.changes(Indent, s)
 		t.parts(s)
+		t.collateral(s)
 	}
 }
 
@@ -124,6 +126,8 @@ func (t *text) note(s Step) string {
 		return t.paint(magenta, "held"+partly+":") + " " + Line(s.Held)
 	case s.Waits != "":
 		return t.paint(cyan, "later"+partly+":") + " " + Line(s.Waits)
+	case s.Partly && len(s.Losses) > 0:
+		return "in part: the step did not finish"
 	case s.Partly:
 		return "in part, without its server"
 	case s.Drift && s.Action == planner.Update && len(s.Changes) > 0:
@@ -211,7 +215,7 @@ func (t *text) part(prefix string, whole, p Step) {
 	default:
 		note = p.Reason
 	}
-	t.line(prefix + t.paint(words.colour, words.sign) + " " + Line(p.label()) + "   " + t.paint(dim, Line(note)))
+	t.line(prefix + t.paint(words.colour, words.sign) + " " + Line(p.label()) + "   " + t.paint(dim, Line(withExtent(note, p))))
 	if p.Action != planner.Create {
 		t.changes(prefix+Indent, p)
 	}

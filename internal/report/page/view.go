@@ -22,7 +22,7 @@ type view struct {
 	Troubled, Drifting listed[report.Resource]
 	Corrected          listed[report.Correction]
 	Errors             listed[string]
-	Held, Pending      listed[planLine]
+	Held, Pending      plan
 	Counts             []stateCount
 	// Sorted has the resources, the worst first.
 	Sorted  []report.Resource
@@ -38,6 +38,12 @@ type listed[T any] struct {
 
 func listOf[T any](items []T) listed[T] {
 	return listed[T]{items[:min(len(items), maxListed)], max(len(items)-maxListed, 0)}
+}
+
+// plan is the most destructive of some steps, and the sentence that counts the others.
+type plan struct {
+	Lines []planLine
+	Rest  string
 }
 
 // planLine is a line of a plan's text, in pieces that a narrow screen can wrap.
@@ -56,7 +62,7 @@ type stateCount struct {
 func newView(s *report.Status, passes []Pass, version, tag string) view {
 	v := view{
 		Status: s, Version: version, Tag: tag, Troubled: listOf(s.Troubled()), Drifting: listOf(s.Drifting()), Errors: listOf(s.Errors),
-		Held: planLines(s.Held), Pending: planLines(s.Pending), Sorted: slices.Clone(s.Resources), Drawing: layOut(s.Graph()),
+		Held: planOf(s.Held), Pending: planOf(s.Pending), Sorted: slices.Clone(s.Resources), Drawing: layOut(s.Graph()),
 		Corrected: listOf(s.Corrected), Passes: passes[:min(len(passes), maxPasses)],
 	}
 	slices.SortStableFunc(v.Sorted, func(a, b report.Resource) int { return report.Severity(b.State) - report.Severity(a.State) })
@@ -72,14 +78,17 @@ func newView(s *report.Status, passes []Pass, version, tag string) view {
 	return v
 }
 
-func planLines(steps []report.Step) listed[planLine] {
-	shown := listOf(steps)
-	lines := listed[planLine]{More: shown.More}
-	for line := range strings.Lines(report.StepsText(shown.Items)) {
+func planOf(steps []report.Step) plan {
+	excerpt := report.ExcerptOf(steps, maxListed)
+	shown := plan{Rest: excerpt.Rest}
+	for line := range strings.Lines(report.StepsText(excerpt.Steps)) {
 		text, note, _ := strings.Cut(strings.TrimSpace(line), "   ")
 		sign, _, _ := strings.Cut(text, " ")
 		class := map[string]string{"+": "add", "=": "add", "-": "remove", "±": "remove", "~": "change", "/": "change"}[sign]
-		lines.Items = append(lines.Items, planLine{class, text, note, strings.Index(line, text) / len(report.Indent)})
+		if strings.TrimSuffix(sign, ":") == report.LossLabel {
+			class = "remove"
+		}
+		shown.Lines = append(shown.Lines, planLine{class, text, note, strings.Index(line, text) / len(report.Indent)})
 	}
-	return lines
+	return shown
 }
