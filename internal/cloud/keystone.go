@@ -31,6 +31,15 @@ type tokenBody struct {
 
 // authenticate gets a token. Asking twice does no harm, so no failure of it is Uncertain.
 func (c *Client) authenticate(ctx context.Context, creds *credentials, client *http.Client) (*login, error) {
+	// A cloud that cannot be reached at all gives one clear error, so tries with no reply are announced only once Keystone has answered.
+	var unanswered []Retry
+	announce := func(retry Retry) {
+		if retry.Status == 0 {
+			unanswered = append(unanswered, retry)
+		} else {
+			c.announce(retry)
+		}
+	}
 	for attempt := 1; ; attempt++ {
 		x, err := creds.tokenRequest()
 		if err != nil {
@@ -40,6 +49,12 @@ func (c *Client) authenticate(ctx context.Context, creds *credentials, client *h
 		r := c.send(ctx, client, x)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
+		}
+		if r.status != 0 {
+			for _, retry := range unanswered {
+				c.announce(retry)
+			}
+			unanswered = nil
 		}
 		var body struct{ Token tokenBody }
 		token := r.header.Get("X-Subject-Token")
@@ -53,7 +68,7 @@ func (c *Client) authenticate(ctx context.Context, creds *credentials, client *h
 		}
 		err = creds.loginError(r)
 		retry := Retry{Service: Identity, Method: x.method, Path: "auth/tokens", Status: r.status, Try: attempt}
-		if resource.ClassOf(err) == resource.Terminal || r.timedOut || attempt == loginAttempts || !c.pause(ctx, attempt, r, retry) {
+		if resource.ClassOf(err) == resource.Terminal || r.timedOut || attempt == loginAttempts || !c.pause(ctx, attempt, r, retry, announce) {
 			return nil, err
 		}
 	}

@@ -144,7 +144,7 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 		if failures++; r.timedOut {
 			timeouts++
 		}
-		if failures >= k.attemptsAfter(r, e) || timeouts >= maxTimeouts || !c.pause(ctx, failures, r, RetryOf(e, try, 0)) {
+		if failures >= k.attemptsAfter(r, e) || timeouts >= maxTimeouts || !c.pause(ctx, failures, r, RetryOf(e, try, 0), c.announce) {
 			return e
 		}
 	}

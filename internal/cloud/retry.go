@@ -37,15 +37,15 @@ func (c *Client) announce(retry Retry) {
 	}
 }
 
-// pause announces the next attempt and waits for it. It reports false if there should be none.
-func (c *Client) pause(ctx context.Context, failures int, r reply, retry Retry) bool {
+// pause tells announce of the next attempt and waits for it. It reports false if there should be none.
+func (c *Client) pause(ctx context.Context, failures int, r reply, retry Retry, announce func(Retry)) bool {
 	step := c.opts.RetryDelay << (failures - 1)
 	asked := retryAfter(r.header)
 	if asked > maxRetryAfter || ctx.Err() != nil {
 		return false
 	}
 	retry.Delay = asked + step/2 + rand.N(step) //nolint:gosec // Jitter needs no secrecy.
-	c.announce(retry)
+	announce(retry)
 	timer := time.NewTimer(retry.Delay)
 	defer timer.Stop()
 	select {

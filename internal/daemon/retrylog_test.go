@@ -43,11 +43,12 @@ func TestEveryRepeatedCallGetsOneLineInTheLog(t *testing.T) {
 		// ofResource is how many of the retries are those of the whole operation, and searches how often a create is looked for.
 		ofResource, searches int
 	}{
-		"a login":   {other, network, http.MethodPost, "auth/tokens", 503, 2, 0, 0},
-		"a listing": {other, network, http.MethodGet, "networks", 503, 3, 0, 0},
-		"a create":  {other, network, http.MethodPost, "networks", 500, 2, 2, 2},
-		"an update": {network, changed, http.MethodPut, "networks/", 500, 5, 1, 0},
-		"a delete":  {network, other, http.MethodDelete, "networks/", 503, 5, 1, 0},
+		"a login":         {other, network, http.MethodPost, "auth/tokens", 503, 2, 0, 0},
+		"a dropped login": {other, network, http.MethodPost, "auth/tokens", 0, 2, 0, 0},
+		"a listing":       {other, network, http.MethodGet, "networks", 503, 3, 0, 0},
+		"a create":        {other, network, http.MethodPost, "networks", 500, 2, 2, 2},
+		"an update":       {network, changed, http.MethodPut, "networks/", 500, 5, 1, 0},
+		"a delete":        {network, other, http.MethodDelete, "networks/", 503, 5, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -58,6 +59,9 @@ func TestEveryRepeatedCallGetsOneLineInTheLog(t *testing.T) {
 			var calls atomic.Int32
 			f.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 				if r.Method == c.method && strings.Contains(r.Path, "/"+c.path) && int(calls.Add(1)) <= c.failures {
+					if c.status == 0 {
+						return nil
+					}
 					return &simulator.Reply{Status: c.status, Body: []byte("https://store.example/x?signature=SECRET " + r.Header.Get("X-Auth-Token"))}
 				}
 				return forward()
