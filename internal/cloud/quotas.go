@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"net/http"
 	"net/url"
 	"sync"
 
@@ -50,7 +51,7 @@ func (c *Client) limits(ctx context.Context, service Service, fields map[string]
 		Limits struct{ Absolute map[string]any }
 	}
 	err := c.Do(ctx, Request{Service: service, Path: "limits"}, &body)
-	if err != nil && resource.ClassOf(err) != resource.Transient {
+	if err != nil && (resource.ClassOf(err) != resource.Transient || Status(err) == http.StatusNotFound) {
 		return nil
 	}
 	quotas := map[string]resource.Quota{}

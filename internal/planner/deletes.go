@@ -130,6 +130,8 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 			blockers = append(blockers, u.object) // it must go first, and cannot yet
 		case user != nil && user.isPart() && user.reason == ReasonPaused && gone == remove:
 			blockers = append(blockers, u.object) // OpenStack would take it along, and it could not be put back
+		case gone != nil && u.soft && refersTo(n.object.Spec, gone.Object):
+			// It goes with something that must outlast this object, as a borrowed address's association goes with a server's port.
 		case gone != nil:
 			if !u.soft || n.action != Replace || u.field == nil {
 				remove.follow(gone)
@@ -162,7 +164,12 @@ func (n *node) returns() bool {
 
 // keeps reports whether the node still refers to an object after its update.
 func (n *node) keeps(o *resource.Object) bool {
-	return slices.ContainsFunc(n.kind.Refs(n.merged), func(at resource.RefAt) bool { return at.Ref.ID == o.ID })
+	return refersTo(n.merged, o)
+}
+
+// refersTo reports whether a spec itself, and not one of its parts, refers to an object.
+func refersTo(spec any, o *resource.Object) bool {
+	return slices.ContainsFunc(resource.AllRefs(spec), func(at resource.RefAt) bool { return !at.Top.Parts && at.Ref.ID == o.ID })
 }
 
 // inUse is the standing of a delete that others block. If they only wait for a person, so does it.

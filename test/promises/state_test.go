@@ -76,3 +76,15 @@ func TestAnOldBackupOfTheStateLiftsNoProtection(t *testing.T) {
 	require.Empty(t, writes(p, func() { p.Try(anchor) }))
 	require.True(t, p.Plan(anchor).Held[0].Protected)
 }
+
+func TestAMachineWithATrunkAndABorrowedAddressIsDestroyedWithoutTheState(t *testing.T) {
+	p := rig.Simulated(t)
+	lender := rig.New(t, rig.Options{Beside: p, Owner: "lender"})
+	address := lender.Standing(lender.Apply(anchor+rig.Doc("FloatingIP/f", "", "onDelete: keep")).Last, "FloatingIP/f").Object.Name
+	lender.Apply(anchor)
+	p.Apply(ground + rig.Doc("Machine/m", tiny+", subnet: n, trunk: true, floatingIP: "+address))
+	p.LoseState()
+	p.Destroy()
+	require.Empty(t, ids(p, "servers"))
+	require.Len(t, ids(p, "floatingips"), 1)
+}
