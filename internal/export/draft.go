@@ -68,8 +68,8 @@ func (d *drafts) begin(k *resource.Kind, o *resource.Object) {
 	if !d.portable {
 		policy.Adopt = o.ID
 	}
-	if o.Marker != nil && o.Marker.Keep {
-		policy.OnDelete = resource.Keep
+	if o.Marker != nil && (o.Marker.Keep || o.Marker.Approve) {
+		policy.OnDelete = o.Marker.OnDelete()
 	}
 	if o.Marker != nil && o.Marker.Protect {
 		policy.Protect = new(true)
