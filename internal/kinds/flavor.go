@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/cloud"
@@ -14,8 +16,8 @@ import (
 
 // Flavor is the spec of a Nova flavor.
 type Flavor struct {
-	Name        *string           `json:"name" spec:"fixed" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
-	Description string            `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
+	Name        *string           `json:"name" spec:"fixed,printable" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
+	Description string            `json:"description" spec:"always,printable" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	ID          string            `json:"id" api:"id" spec:"immutable" max:"255" doc:"The ID to give it. By default Nova makes one up."`
 	VCPUs       int               `json:"vcpus" api:"vcpus" spec:"required,immutable" min:"1" doc:"The number of virtual CPUs."`
 	RAM         int               `json:"ram" api:"ram" spec:"required,immutable" min:"1" doc:"The memory, in MiB."`
@@ -40,6 +42,16 @@ func (f *Flavor) Validate(errs *resource.FieldErrors) {
 	validateOneLine(errs, "name", f.Name)
 	validateOneLine(errs, "description", &f.Description)
 	validateEntries(errs, "extraSpecs", f.ExtraSpecs)
+}
+
+var flavorID = regexp.MustCompile(`^[A-Za-z0-9. _-]*$`)
+
+// Check implements resource.Checker.
+func (f *Flavor) Check(have *resource.Object) error {
+	if have == nil && (!flavorID.MatchString(f.ID) || f.ID != strings.TrimSpace(f.ID)) {
+		return fmt.Errorf("id %q is not valid for a flavor: use letters, digits, inner spaces and ._-", f.ID)
+	}
+	return nil
 }
 
 // Claims implements resource.Claimer.

@@ -127,7 +127,7 @@ func (f *FloatingIP) Check(have *resource.Object) error {
 	case subnet != nil && subnet.ipVersion() == 6:
 		return fmt.Errorf("subnet %s is an IPv6 range, and floating IPs are for IPv4 only", f.FloatingSubnet)
 	}
-	return cmp.Or(checkPlace(nil, f.FloatingSubnet, f.FloatingIP), checkExternal(f.FloatingNetwork))
+	return cmp.Or(checkPlace(nil, f.FloatingSubnet, f.FloatingIP), checkExternal(f.FloatingNetwork), checkGivesAddresses(f.FloatingNetwork))
 }
 
 // Claims implements resource.Claimer.

@@ -31,7 +31,7 @@ type Image struct {
 type ImageContent struct {
 	DiskFormat      string         `json:"diskFormat" api:"disk_format" spec:"required" enum:"ami,ari,aki,vhd,vhdx,vmdk,raw,qcow2,vdi,ploop,iso" doc:"The format of the disk, once decompressed."`
 	ContainerFormat string         `json:"containerFormat" api:"container_format" default:"bare" enum:"ami,ari,aki,bare,ovf,ova,docker,compressed" doc:"What the disk is wrapped in."`
-	Download        *ImageDownload `json:"download" spec:"local" doc:"Where the data comes from. It streams through osgitops to Glance, and is not stored on the way."`
+	Download        *ImageDownload `json:"download" spec:"local,opaque" doc:"Where the data comes from. It streams through osgitops to Glance, and is not stored on the way."`
 }
 
 // ImageDownload is where an image's data comes from.

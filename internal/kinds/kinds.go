@@ -82,3 +82,15 @@ func claimOn(values ...string) []string {
 
 // entryPath is the place of a list's entry, for a resource.FieldError.
 func entryPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
+
+// isOff reports whether a switch is set, and set to false.
+func isOff(setting *bool) bool { return setting != nil && !*setting }
+
+// checkUsualLimit refuses a replacement that has more entries in a field than OpenStack takes by default. The old object
+// may show that this cloud takes more.
+func checkUsualLimit(field string, want, have, usual int) error {
+	if want <= max(usual, have) {
+		return nil
+	}
+	return fmt.Errorf("%s has %d entries, and most clouds take %d; remove some, or add them in a commit that replaces nothing", field, want, usual)
+}

@@ -21,6 +21,9 @@ type Network struct {
 	Shared                *bool    `json:"shared" api:"shared" doc:"Whether every project may use it. Admins only."`
 	External              *bool    `json:"external" api:"router:external" doc:"Whether routers may use it as their gateway. Admins only."`
 	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" among:"NetworkZone" doc:"The zones in which to run its DHCP servers."`
+
+	// subnets counts those of an observed network.
+	subnets int
 }
 
 func networkKind() kind {
@@ -45,10 +48,20 @@ func checkExternal(network *resource.Ref) error {
 	return nil
 }
 
+// checkGivesAddresses refuses another project's network that has no subnet. One of this project's may be about to get one.
+func checkGivesAddresses(network *resource.Ref) error {
+	spec := specBehind[Network](network)
+	if spec != nil && network.Object.Foreign && spec.subnets == 0 {
+		return fmt.Errorf("%s has no subnet to take an address from; choose another", networkWords(network))
+	}
+	return nil
+}
+
 func neutronNetworks() neutron[Network] {
 	return neutron[Network]{
 		path: "networks", one: "network", shared: true, extra: []string{"subnets", "availability_zones"}, beyond: []string{"qos_policy_id"},
-		read: func(_ attributes, n *Network, o *resource.Object) {
+		read: func(a attributes, n *Network, o *resource.Object) {
+			n.subnets = len(attribute[[]string](a, "subnets"))
 			n.Shared, n.External = cmp.Or(n.Shared, new(false)), cmp.Or(n.External, new(false))
 			n.DNSDomain = cmp.Or(n.DNSDomain, new(""))
 			o.Facts = map[string]any{"mtu": n.MTU}

@@ -27,7 +27,10 @@ type Port struct {
 	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
 	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
 	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
-	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
+	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive,opaque" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
+
+	// addressless says that Neutron means an observed port to have no address, for good or until it is bound.
+	addressless bool
 }
 
 // PortAddress is one address of a port.
@@ -117,6 +120,10 @@ func (p *Port) Check(have *resource.Object) error {
 			return err
 		}
 	}
+	err := p.checkMACs()
+	if err != nil {
+		return err
+	}
 	if have != nil && have.Spec.(*Port).unfiltered() && p.unfiltered() && p.needsFiltering() {
 		return errors.New("its port security is off, so it takes no security groups or address pairs; set portSecurityEnabled: true")
 	}
@@ -125,14 +132,6 @@ func (p *Port) Check(have *resource.Object) error {
 			return fmt.Errorf("network %s has port security off, so its ports take no security groups or address pairs; "+
 				"set portSecurityEnabled on the port: true to use them, or false to go without", p.Network)
 		}
-	}
-	return nil
-}
-
-// CheckSuccession implements resource.Successor. Neutron's default policy lets only admins bind a port.
-func (p *Port) CheckSuccession(old any, project resource.Project) error {
-	if was := old.(*Port); !project.Admin && (p.HostID != "" && was.HostID == "" || len(p.BindingProfile) > 0 && len(was.BindingProfile) == 0) {
-		return errors.New("most clouds let only admins set hostID and bindingProfile; set them in a commit that does not replace the port")
 	}
 	return nil
 }
@@ -249,13 +248,14 @@ func madeFromMAC(ip netip.Addr, text string) bool {
 
 func portDriver() neutron[Port] {
 	return neutron[Port]{
-		path: "ports", one: "port", extra: []string{"device_id", "device_owner", "binding:profile"},
+		path: "ports", one: "port", extra: []string{"device_id", "device_owner", "binding:profile", "ip_allocation"},
 		beyond: []string{"qos_policy_id", "extra_dhcp_opts"}, read: readPort, write: writePort,
 	}
 }
 
 func readPort(a attributes, p *Port, o *resource.Object) {
 	p.VNICType = cmp.Or(p.VNICType, "normal")
+	p.addressless = a.text("ip_allocation") == "deferred" || a.text("ip_allocation") == "none"
 	p.Addresses = slices.DeleteFunc(p.Addresses, func(address PortAddress) bool { return madeFromMAC(ipOf(address.IP), p.MACAddress) })
 	profile := attribute[attributes](a, "binding:profile")
 	for name, raw := range profile {

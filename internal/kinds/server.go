@@ -13,8 +13,8 @@ import (
 
 // Server is the spec of a Nova server.
 type Server struct {
-	Name             *string           `json:"name" min:"1" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
-	Description      string            `json:"description" spec:"always" max:"255" doc:"Free text."`
+	Name             *string           `json:"name" spec:"printable" min:"1" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
+	Description      string            `json:"description" spec:"always,printable" max:"255" doc:"Free text."`
 	Tags             []string          `json:"tags" spec:"additive" format:"tag" doc:"Up to 50 tags. Those that others add stay."`
 	Flavor           resource.Ref      `json:"flavor" spec:"required,disruptive" ref:"Flavor,loose" doc:"Its size. A change resizes the server, which restarts it, and confirms the resize."`
 	Image            *resource.Ref     `json:"image" spec:"immutable" ref:"Image,loose" doc:"The image to boot from, on a local disk. Give this or bootVolume."`
@@ -48,11 +48,11 @@ type LocalDisk struct {
 type SchedulerHints struct {
 	DifferentHostServers []resource.Ref    `json:"differentHostServers" spec:"set" ref:"Server,loose" doc:"Servers whose hosts to avoid. Replacing one of them replaces this server."`
 	SameHostServers      []resource.Ref    `json:"sameHostServers" spec:"set" ref:"Server,loose" doc:"Servers whose host to share. Replacing one of them replaces this server."`
-	Query                string            `json:"query" doc:"A condition on the host, in the JSON of Nova's JsonFilter."`
-	TargetCell           string            `json:"targetCell" doc:"The cell to build it in."`
-	DifferentCell        []string          `json:"differentCell" spec:"set" doc:"Cells to avoid."`
+	Query                string            `json:"query" spec:"opaque" doc:"A condition on the host, in the JSON of Nova's JsonFilter."`
+	TargetCell           string            `json:"targetCell" spec:"printable" doc:"The cell to build it in."`
+	DifferentCell        []string          `json:"differentCell" spec:"set,opaque" doc:"Cells to avoid."`
 	BuildNearHostIP      string            `json:"buildNearHostIP" doc:"An address, perhaps with a prefix length, in whose range the host must be."`
-	AdditionalProperties map[string]string `json:"additionalProperties" doc:"Any other hints, under Nova's names for them."`
+	AdditionalProperties map[string]string `json:"additionalProperties" spec:"opaque" doc:"Any other hints, under Nova's names for them."`
 }
 
 // BootInputs are the fields, besides what it boots from, that replace a server.

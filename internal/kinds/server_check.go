@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -17,16 +18,78 @@ func (s *Server) Check(have *resource.Object) error {
 	if s.UserData != nil && len(s.UserData.Text) > maxUserData {
 		return fmt.Errorf("userData has %d bytes, and Nova takes %d; compress it, or have it fetch the rest", len(s.UserData.Text), maxUserData)
 	}
-	return cmp.Or(checkImageActive(s.Image), s.checkBootable(), s.checkFlavor())
+	return cmp.Or(checkImageActive(s.Image), s.checkBootable(), s.checkFlavor(), s.checkHints())
 }
 
-// CheckSuccession implements resource.Successor. Nova's default policy lets only admins boot a flavor with no disk from an image.
+// checkHints holds the hints that Nova knows to its rules, also where they are given among additionalProperties.
+func (s *Server) checkHints() error {
+	hints := s.hints()
+	for _, rule := range []struct{ name, pattern, want string }{
+		{"target_cell", `^\S(.{0,253}\S)?$`, "a name of up to 255 characters, with no outer space"},
+		{"different_host", `^(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$`, "a server's ID"},
+		{"cidr", `^/[0-9a-f.:]+$`, "a prefix length such as /24"},
+	} {
+		value, given := hints[rule.name].(string)
+		if given && !regexp.MustCompile(rule.pattern).MatchString(value) {
+			return fmt.Errorf("schedulerHints: Nova refuses %q as %s; give %s", value, rule.name, rule.want)
+		}
+	}
+	near, given := hints["build_near_host_ip"].(string)
+	if given && !ipOf(near).IsValid() {
+		return fmt.Errorf("schedulerHints: Nova refuses %q as build_near_host_ip; give an IP address", near)
+	}
+	return nil
+}
+
+// The defaults of Nova's quota metadata_items, less one for the marker, and of its max_local_block_devices.
+const (
+	usualServerEntries = 127
+	usualLocalDisks    = 3
+)
+
+// CheckSuccession implements resource.Successor.
 func (s *Server) CheckSuccession(old any, project resource.Project) error {
+	was := old.(*Server)
+	return cmp.Or(
+		s.checkDiskless(was, project),
+		checkUsualLimit("metadata", len(s.Metadata), len(was.Metadata), usualServerEntries),
+		s.checkLocalDiskCount(),
+		s.checkPortAddresses(),
+	)
+}
+
+// checkLocalDiskCount counts as Nova does: the image and the flavor's swap each take a local disk too.
+func (s *Server) checkLocalDiskCount() error {
+	room := usualLocalDisks
+	if s.Image != nil {
+		room--
+	}
+	flavor := specBehind[Flavor](&s.Flavor)
+	if flavor != nil && flavor.Swap > 0 {
+		room--
+	}
+	if len(s.LocalDisks) > room {
+		return fmt.Errorf("localDisks has %d entries, and most clouds take %d for this server; remove some, or make the server under a new name", len(s.LocalDisks), room)
+	}
+	return nil
+}
+
+func (s *Server) checkPortAddresses() error {
+	for _, entry := range s.Ports {
+		if lacksAddress(&entry.Port) {
+			return fmt.Errorf("port %s has no address, and Nova starts no server on such a port; give it one", entry.Port)
+		}
+	}
+	return nil
+}
+
+// checkDiskless follows Nova's default policy, which lets only admins boot a flavor with no disk from an image.
+func (s *Server) checkDiskless(was *Server, project resource.Project) error {
 	diskless := func(s *Server) bool {
 		flavor := specBehind[Flavor](&s.Flavor)
 		return s.Image != nil && flavor != nil && flavor.Disk == 0
 	}
-	if !project.Admin && diskless(s) && !diskless(old.(*Server)) {
+	if !project.Admin && diskless(s) && !diskless(was) {
 		return fmt.Errorf("flavor %s has no disk to put the image on; boot from a volume, or choose another flavor", s.Flavor)
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 
 // ServerGroup is the spec of a Nova server group.
 type ServerGroup struct {
-	Name             *string `json:"name" spec:"fixed" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
+	Name             *string `json:"name" spec:"fixed,printable" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
 	Policy           string  `json:"policy" spec:"required,immutable" enum:"affinity,anti-affinity,soft-affinity,soft-anti-affinity" doc:"Whether its servers share a host or avoid each other's. A soft policy gives way when no host fits."`
 	MaxServerPerHost int     `json:"maxServerPerHost" spec:"immutable" min:"1" doc:"With anti-affinity, how many of its servers one host may run. Nova's default is 1."`
 }

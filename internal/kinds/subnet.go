@@ -176,6 +176,31 @@ func (s *Subnet) validatePools(errs *resource.FieldErrors, gateway netip.Addr) {
 	}
 }
 
+// The defaults of Neutron's max_dns_nameservers and max_subnet_host_routes.
+const (
+	usualNameservers = 5
+	usualHostRoutes  = 20
+)
+
+// CheckSuccession implements resource.Successor.
+func (s *Subnet) CheckSuccession(old any, _ resource.Project) error {
+	was := old.(*Subnet)
+	return cmp.Or(
+		checkUsualLimit("dnsNameservers", len(s.DNSNameservers), len(was.DNSNameservers), usualNameservers),
+		checkUsualLimit("hostRoutes", len(s.HostRoutes), len(was.HostRoutes), usualHostRoutes),
+	)
+}
+
+// Check implements resource.Checker.
+func (s *Subnet) Check(have *resource.Object) error {
+	own := s.prefix().Addr()
+	dhcp := !isOff(s.EnableDHCP)
+	if have == nil && dhcp && (own.IsMulticast() || own.IsLoopback()) {
+		return fmt.Errorf("%s is a multicast or loopback range, where Neutron offers no DHCP; choose another range", s.CIDR)
+	}
+	return nil
+}
+
 // Parts implements resource.Parter.
 func (s *Subnet) Parts(r *resource.Resource) []*resource.Resource {
 	if s.Router == nil {

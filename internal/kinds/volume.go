@@ -60,7 +60,21 @@ func (v *Volume) Check(have *resource.Object) error {
 	if specBehind[Image](v.Image) != nil && diskForImage(v.Image.Object) > v.Size {
 		return fmt.Errorf("%d GiB is too small for image %s; set size to %d or more", v.Size, v.Image, diskForImage(v.Image.Object))
 	}
-	return checkImageActive(v.Image)
+	return cmp.Or(checkImageActive(v.Image), v.checkZone())
+}
+
+// checkZone refuses a zone that the volume's type is not offered in.
+func (v *Volume) checkZone() error {
+	class := specBehind[VolumeType](v.VolumeType)
+	if class == nil || v.AvailabilityZone == "" {
+		return nil
+	}
+	offered := class.ExtraSpecs["RESKEY:availability_zones"]
+	named := func(zone string) bool { return strings.TrimSpace(zone) == v.AvailabilityZone }
+	if offered == "" || slices.ContainsFunc(strings.Split(offered, ","), named) {
+		return nil
+	}
+	return fmt.Errorf("volume type %s is not offered in zone %q; choose among %q, or another type", v.VolumeType, v.AvailabilityZone, offered)
 }
 
 // Cost implements resource.Coster.

@@ -184,6 +184,7 @@ func (d *decoder) native() {
 	d.check("policy", &d.m.Policy)
 	if e.Existing == nil {
 		d.check("spec", e.Spec)
+		d.warnOfTexts(e.Spec)
 	}
 	if !d.failed {
 		d.m.Spec, d.m.Existing = e.Spec, e.Existing
@@ -201,6 +202,15 @@ func (d *decoder) check(under string, value any) {
 			!slices.ContainsFunc(d.problems, func(known resource.Problem) bool { return known.Position == p.Position })) {
 			d.note(p)
 		}
+	}
+}
+
+// warnOfTexts points at the texts that a plan will refuse, unless the cloud is seen to store them.
+func (d *decoder) warnOfTexts(spec any) {
+	for _, fault := range d.kind.TextWarnings(spec) {
+		warning := d.m.Problem("spec."+fault.Path, "%s", fault.Message)
+		warning.Warning = true
+		d.note(warning)
 	}
 }
 

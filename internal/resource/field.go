@@ -44,6 +44,9 @@ type Field struct {
 	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
 	Address    bool // "address": it is the public address that the object holds, which cannot be had again once it is released
 
+	Printable bool // "printable": its service refuses line breaks and control characters in it
+	Opaque    bool // "opaque": OpenStack keeps it encoded or never sees it, so it can hold any character
+
 	Ref      string
 	Parent   bool // the part belongs to the owner of all its parents; the first is the one it is shown under
 	Dies     bool // OpenStack deletes the part along with what this names
@@ -95,7 +98,7 @@ func parseFields(t reflect.Type) []*Field {
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
-			"address": &f.Address,
+			"address": &f.Address, "printable": &f.Printable, "opaque": &f.Opaque,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

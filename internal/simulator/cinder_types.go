@@ -39,7 +39,7 @@ func (c *Cloud) volumeTypeRoutes(s *service) {
 	}
 	validated := func(q *call, r *record, verb access) object {
 		in := q.body("volume_type", schema{
-			"name": {required | put, text(1, 255), nil}, "description": {both, nullable(shortText), nil},
+			"name": {required | put, text(1, 255), nil}, "description": {both, nullable(matches(`^[^\pC]{0,255}$`)), nil},
 			"extra_specs": {post, novaMetadata(), nil}, typeIsPublic: {post, boolean, nil}, "is_public": {put, boolean, nil},
 		}, verb, nil)
 		if other := c.first("volume_types", "name", str(in["name"])); other != nil && other != r {

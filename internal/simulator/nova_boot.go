@@ -66,6 +66,13 @@ func (c *Cloud) createServer(q *call) (int, any) {
 	image := c.checkDisks(q, str(in["imageRef"]), disks, flavor)
 	nics := c.checkNICs(q, in)
 	hints := merged(obj(q.json()["OS-SCH-HNT:scheduler_hints"]), obj(q.json()["os:scheduler_hints"]))
+	if has(hints, "target_cell") && novaName()(hints["target_cell"]) != "" {
+		reject(400, "An invalid 'name' value was provided. The name must be: printable characters. Can not start or end with whitespace.")
+	}
+	local := slices.DeleteFunc(slices.Clone(disks), func(disk object) bool { return disk["destination_type"] != "local" })
+	if len(local) > 3 {
+		reject(400, "Block Device Mapping is Invalid: You specified more local devices than the limit allows")
+	}
 	if has(hints, "group") {
 		group := c.owned(q, "server_groups", hints["group"], 400, "Instance group %v could not be found.")
 		if c.exceeds(q.caller.id, "server_group_members", c.count("servers", "group", group.id)+1) {
@@ -88,6 +95,10 @@ func (c *Cloud) createServer(q *call) (int, any) {
 		if disk["source_type"] == "volume" {
 			c.reserveVolume(r, c.get("volumes", disk["uuid"]), disk)
 		}
+	}
+	if c.unstorable(q) {
+		r.set(object{"OS-EXT-STS:task_state": "scheduling"}) // Nova's conductor fails to store it, and tells nobody
+		return 202, object{"server": pick(r.f, "id", "links")}
 	}
 	c.task(r, "spawning", c.options.BootTime, func() {
 		if refused := attempt(func() { c.boot(r, nics, disks) }); refused != nil {

@@ -4,7 +4,7 @@ import "strings"
 
 func flavorFields() schema {
 	return schema{
-		"id":                         {post, nullable(shortText), nil},
+		"id":                         {post, nullable(matches(`^[\w.-]([\w. -]{0,253}[\w.-])?$`)), nil},
 		"name":                       {required, novaName(), nil},
 		"vcpus":                      {required, integer(1, unbounded), nil},
 		"ram":                        {required, integer(1, unbounded), nil},

@@ -142,7 +142,8 @@ func addressOrCIDR(v any) string {
 
 func macAddress(v any) string {
 	mac, _ := net.ParseMAC(str(v))
-	return unless(len(mac) == 6, "'%v' is not a valid MAC address", v)
+	reserved := mac.String() == "00:00:00:00:00:00" || mac.String() == "ff:ff:ff:ff:ff:ff"
+	return unless(len(mac) == 6 && !reserved, "'%v' is not a valid MAC address", v)
 }
 
 func nullable(inner check) check {

@@ -158,6 +158,7 @@ func (c *Cloud) dispatch(s *service, q *call) (int, any) {
 		segments, known := strings.Split(rest, "/"), false
 		for _, r := range s.routes {
 			if q.args, ok = r.match(segments); ok && r.method == q.Method {
+				c.checkStorable(q)
 				return r.handle(q)
 			}
 			known = known || ok

@@ -43,6 +43,7 @@ type Options struct {
 	VolumeCatalogType string // volumev3 by default
 	AutoConfirmResize bool
 	NoRequestLog      bool
+	FourByteText      bool // the databases store every character, as few clouds' do
 }
 
 // Cloud is one simulated OpenStack. Its methods are safe for concurrent use, also from a hook.
