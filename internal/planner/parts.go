@@ -220,7 +220,7 @@ func (d *draft) mayBeDesired(n *node) bool {
 		if other.kind != n.kind || !other.pinned || other.object != nil {
 			return false
 		}
-		if other.reason == ReasonRefused {
+		if other.reason == ReasonRefused || other.reason == ReasonInvalid {
 			return n.recorded() && other.parent == n.parent && len(n.object.Precedes) == 0
 		}
 		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)

@@ -146,3 +146,12 @@ func TestACloudThatIsSeenToStoreFourBytesGetsThem(t *testing.T) {
 	p.ByHand(cloud.Compute, http.MethodPost, "servers/"+server+"/metadata", attrs{"metadata": attrs{"note": "🚀"}})
 	refusesUnwritten(p, tinyServer("s", "configDrive: true, description: 🚀"), "which OpenStack refuses there")
 }
+
+func TestARuleStaysWhileItsSuccessorIsRefused(t *testing.T) {
+	p := anyCloud(t)
+	id := p.ID(p.Apply(rig.Doc("SecurityGroup/g", "rules: [{protocol: tcp, ports: 22}]")), "SecurityGroup/g")
+	before := rulesIn(p, id)
+	result := p.Try(rig.Doc("SecurityGroup/g", "rules: [{protocol: tcp, ports: 22-23, description: 🚀}]"))
+	assert.Contains(t, strings.Join(rig.Troubles(result.Last), "\n"), "U+1F680")
+	assert.Equal(t, before, rulesIn(p, id))
+}
