@@ -18,7 +18,7 @@ type Cluster struct {
 	ExternalNetwork *resource.Ref `json:"externalNetwork" ref:"Network,external" doc:"The network of the router's gateway, and of floating IPs. Default: the only external one."`
 	Subnet          *resource.Ref `json:"subnet" ref:"Subnet" doc:"A subnet to use, in place of making one."`
 	SecurityGroups  ClusterGroups `json:"securityGroups" doc:"What to allow besides the rules that Kubernetes needs."`
-	API             ClusterAPI    `json:"api" doc:"How the control plane's API is reached."`
+	API             ClusterAPI    `json:"api" emptied:"give its allowedCIDRs; to open the API to every address, leave the key out" doc:"How the control plane's API is reached."`
 	Bastion         *Machine      `json:"bastion" doc:"A machine to reach the others through. It gets the cluster's network, its own group and a floating IP."`
 	Tags            []string      `json:"tags" spec:"set" format:"tag" doc:"Tags for every part, and for the cluster's machines."`
 }
@@ -27,8 +27,8 @@ type Cluster struct {
 type ClusterAPI struct {
 	Port            int                  `json:"port" min:"1" max:"65535" default:"6443" doc:"The API's port."`
 	AdditionalPorts []int                `json:"additionalPorts" spec:"many,set" min:"1" max:"65535" doc:"Further ports of the control plane that are served in the same way."`
-	AllowedCIDRs    []string             `json:"allowedCIDRs" spec:"many,set" format:"cidr" doc:"The address ranges that may connect, besides the cluster's subnet, its router and its bastion. Default: anywhere."`
-	FloatingIP      *kinds.PublicAddress `json:"floatingIP" doc:"The API's floating IP, as for a Machine. Default: true."`
+	AllowedCIDRs    []string             `json:"allowedCIDRs" spec:"many,set" format:"cidr" emptied:"list the ranges; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect, besides the cluster's subnet, its router and its bastion. Default: anywhere."`
+	FloatingIP      *kinds.PublicAddress `json:"floatingIP" emptied:"write false for no public address, or true for one" doc:"The API's floating IP, as for a Machine. Default: true."`
 	LoadBalancer    APIBalancer          `json:"loadBalancer" doc:"The load balancer <cluster>-api. With none, one control-plane machine holds the floating IP."`
 }
 

@@ -12,15 +12,26 @@ import (
 // ClusterGroups is what a cluster adds to its security groups.
 type ClusterGroups struct {
 	AllowAllInCluster bool          `json:"allowAllInCluster" doc:"Allow all traffic between the control plane and the workers, in place of the rules for etcd and the kubelet."`
-	Rules             []ClusterRule `json:"rules" spec:"set" doc:"Further rules for the control plane and the workers."`
-	ControlPlaneRules []ClusterRule `json:"controlPlaneRules" spec:"set" doc:"Further rules for the control plane."`
-	WorkerRules       []ClusterRule `json:"workerRules" spec:"set" doc:"Further rules for the workers."`
+	Rules             []ClusterRule `json:"rules" spec:"set" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"Further rules for the control plane and the workers."`
+	ControlPlaneRules []ClusterRule `json:"controlPlaneRules" spec:"set" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"Further rules for the control plane."`
+	WorkerRules       []ClusterRule `json:"workerRules" spec:"set" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"Further rules for the workers."`
 }
 
 // ClusterRule is a security group's rule that may name a role.
 type ClusterRule struct {
 	kinds.Rule
-	RemoteRole string `json:"remoteRole" enum:"controlPlane,worker,bastion" doc:"The role whose machines are at the other end."`
+	RemoteRole string `json:"remoteRole" enum:"controlPlane,worker,bastion" emptied:"name the role or remove the rule; to allow every address, leave the key out" doc:"The role whose machines are at the other end."`
+}
+
+// ExcusesEmpty implements resource.Excuser. Any one of the three ways to name the other end does the work of the others.
+func (r *ClusterRule) ExcusesEmpty(field string) bool {
+	switch field {
+	case "remoteRole":
+		return r.Rule.ExcusesEmpty("remoteIPPrefix") || r.Rule.ExcusesEmpty("remoteGroup")
+	case "remoteIPPrefix", "remoteGroup":
+		return r.RemoteRole != "" || r.Rule.ExcusesEmpty(field)
+	}
+	return r.Rule.ExcusesEmpty(field)
 }
 
 func (g *ClusterGroups) byField() map[string][]ClusterRule {

@@ -33,7 +33,7 @@ type Machine struct {
 	Image          *resource.Ref        `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
 	Network        *resource.Ref        `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
 	Subnet         *resource.Ref        `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
-	SecurityGroups []resource.Ref       `json:"securityGroups" ref:"SecurityGroup" spec:"set" doc:"The groups of its one port, or the default for each of ports."`
+	SecurityGroups []resource.Ref       `json:"securityGroups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups of its one port, or the default for each of ports."`
 	Trunk          bool                 `json:"trunk" doc:"Whether its one port is a trunk's parent, or the default for each of ports. Subports that others add stay."`
 	Ports          []MachinePort        `json:"ports" doc:"Its ports, in order. They are named <machine>-<suffix or index>, and outlive a replacement of the server."`
 	RootVolume     *Disk                `json:"rootVolume" doc:"Boot from a volume <machine>-root, made from the image. It is replaced with the server."`
@@ -106,6 +106,11 @@ func (m *Machine) portEntries() []MachinePort {
 		return []MachinePort{{}}
 	}
 	return m.Ports
+}
+
+// ExcusesEmpty implements resource.Excuser.
+func (p *MachinePort) ExcusesEmpty(field string) bool {
+	return (*kinds.Port)(&p.PortFields).ExcusesEmpty(field)
 }
 
 func (p *MachinePort) suffix(index int) string { return cmp.Or(p.NameSuffix, strconv.Itoa(index)) }

@@ -17,7 +17,7 @@ import (
 type Listener struct {
 	Port               int                 `json:"port" spec:"required" min:"1" max:"65535" doc:"The port that it answers on."`
 	Protocol           string              `json:"protocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS" default:"TCP" doc:"The protocol. HTTPS is passed through to the members."`
-	AllowedCIDRs       []string            `json:"allowedCIDRs" format:"cidr" spec:"many,set" doc:"The address ranges that may connect. Default: anywhere. Where the provider cannot enforce them, the listener fails and is not left open."`
+	AllowedCIDRs       []string            `json:"allowedCIDRs" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the listener; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect. Default: anywhere. Where the provider cannot enforce them, the listener fails and is not left open."`
 	Algorithm          string              `json:"algorithm" enum:"ROUND_ROBIN,LEAST_CONNECTIONS,SOURCE_IP,SOURCE_IP_PORT" doc:"How a member is chosen. Default: ROUND_ROBIN; with provider ovn, SOURCE_IP_PORT."`
 	Monitor            *Monitor            `json:"monitor" doc:"How members are checked, or none. Default: by connecting every 10 seconds."`
 	Members            []Member            `json:"members" spec:"set" doc:"Where connections go. Any other member is drift."`

@@ -24,7 +24,7 @@ type Flavor struct {
 	Disk        int               `json:"disk" api:"disk" spec:"immutable,always" min:"0" doc:"The root disk, in GiB. With 0, the default, servers must boot from a volume."`
 	Swap        int               `json:"swap" api:"swap" spec:"immutable,always" min:"0" doc:"The swap disk, in MiB. Default: none."`
 	Ephemeral   int               `json:"ephemeral" api:"OS-FLV-EXT-DATA:ephemeral" spec:"immutable,always" min:"0" doc:"The space for a server's localDisks, in GiB. Default: none."`
-	IsPublic    *bool             `json:"isPublic" api:"os-flavor-access:is_public" spec:"immutable" doc:"Whether every project may use it. Nova's default is true."`
+	IsPublic    *bool             `json:"isPublic" api:"os-flavor-access:is_public" spec:"immutable" emptied:"write false, or true to let every project use it" doc:"Whether every project may use it. Nova's default is true."`
 	ExtraSpecs  map[string]string `json:"extraSpecs" spec:"additive" doc:"Settings for the scheduler and the hypervisor. Those that others add stay."`
 }
 

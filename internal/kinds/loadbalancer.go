@@ -46,13 +46,16 @@ type BalancerPlacement struct {
 
 // PublicAddress is the floating IP of a machine or a load balancer.
 type PublicAddress struct {
-	Address         string        `json:"address" spec:"short,boolish" doc:"true for a new address, false for none, or one of the project's to borrow, by number or by host name."`
+	Address         string        `json:"address" spec:"short,boolish" emptied:"write false for no public address, or true for one" doc:"true for a new address, false for none, or one of the project's to borrow, by number or by host name."`
 	FloatingNetwork *resource.Ref `json:"floatingNetwork" ref:"Network,external" doc:"The external network to take it from. Default: the only one."`
 	Pool            *resource.Ref `json:"pool" ref:"FloatingIPPool" doc:"The pool to claim it from."`
 }
 
 // Wanted reports whether there is to be a floating IP.
 func (p *PublicAddress) Wanted() bool { return p != nil && p.Address != "false" }
+
+// ExcusesEmpty implements resource.Excuser.
+func (p *PublicAddress) ExcusesEmpty(string) bool { return p.FloatingNetwork != nil || p.Pool != nil }
 
 // Borrowed is the address or host name that was asked for, if any.
 func (p *PublicAddress) Borrowed() string {

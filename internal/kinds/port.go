@@ -20,9 +20,9 @@ type Port struct {
 	resource.Meta
 	Network             resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"immutable" doc:"The network that it is on. It is required, unless one of addresses names a subnet."`
 	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
-	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
+	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
 	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
-	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
+	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" emptied:"write true or false; to do as the network says, leave the key out" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
 	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" doc:"Whether the port is switched on."`
 	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
 	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
@@ -95,6 +95,9 @@ func (p *Port) Validate(errs *resource.FieldErrors) {
 		errs.Add("portSecurityEnabled", "a port without port security can have no securityGroups and no allowedAddressPairs")
 	}
 }
+
+// ExcusesEmpty implements resource.Excuser.
+func (p *Port) ExcusesEmpty(field string) bool { return field == "securityGroups" && p.unfiltered() }
 
 func (p *Port) unfiltered() bool { return p.PortSecurityEnabled != nil && !*p.PortSecurityEnabled }
 

@@ -18,20 +18,20 @@ import (
 type SecurityGroup struct {
 	resource.Meta
 	Stateful      *bool  `json:"stateful" api:"stateful" doc:"Whether replies to allowed traffic pass without a rule of their own. It cannot change while ports use the group."`
-	DefaultEgress *bool  `json:"defaultEgress" spec:"parts" default:"true" doc:"Whether all outgoing traffic is allowed, over IPv4 and IPv6."`
-	Rules         []Rule `json:"rules" spec:"parts,set,always" doc:"The traffic to allow. Any other rule is drift."`
+	DefaultEgress *bool  `json:"defaultEgress" spec:"parts" default:"true" emptied:"write false, or true to allow all outgoing traffic" doc:"Whether all outgoing traffic is allowed, over IPv4 and IPv6."`
+	Rules         []Rule `json:"rules" spec:"parts,set,always" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"The traffic to allow. Any other rule is drift."`
 }
 
 // Rule is an entry of a group's rules. It stands for one of Neutron's rules for each of its ports and prefixes.
 type Rule struct {
-	Direction      string        `json:"direction" enum:"ingress,egress" default:"ingress" doc:"Whether the traffic comes in or goes out."`
-	Protocol       string        `json:"protocol" doc:"An IP protocol's name or number, such as tcp, udp, icmp or 112. Default: any."`
-	Ports          []string      `json:"ports" spec:"many,set" doc:"A port such as 443, a range such as 8000-8100, or a list of those. Default: all."`
-	ICMPType       *int          `json:"icmpType" min:"0" max:"255" doc:"The ICMP type. Default: all."`
-	ICMPCode       *int          `json:"icmpCode" min:"0" max:"255" doc:"The ICMP code, which needs a type. Default: all."`
-	RemoteIPPrefix []string      `json:"remoteIPPrefix" format:"cidr" spec:"many,set" doc:"The address range at the other end, or a list of them. Default: anywhere."`
-	RemoteGroup    *resource.Ref `json:"remoteGroup" ref:"SecurityGroup" doc:"The group whose ports are at the other end. It may be this group."`
-	Ethertype      string        `json:"ethertype" enum:"IPv4,IPv6" doc:"The IP version. Default: the prefix's or the protocol's, else IPv4."`
+	Direction      string        `json:"direction" enum:"ingress,egress" default:"ingress" emptied:"write ingress or egress, or remove the rule" doc:"Whether the traffic comes in or goes out."`
+	Protocol       string        `json:"protocol" emptied:"name the protocol or remove the rule; to allow every protocol, write any or leave the key out" doc:"An IP protocol's name or number, such as tcp, udp, icmp or 112. Default: any."`
+	Ports          []string      `json:"ports" spec:"many,set" emptied:"list the ports or remove the rule; to allow every port, leave the key out" doc:"A port such as 443, a range such as 8000-8100, or a list of those. Default: all."`
+	ICMPType       *int          `json:"icmpType" min:"0" max:"255" emptied:"give the type or remove the rule; to allow every type, leave the key out" doc:"The ICMP type. Default: all."`
+	ICMPCode       *int          `json:"icmpCode" min:"0" max:"255" emptied:"give the code or remove the rule; to allow every code, leave the key out" doc:"The ICMP code, which needs a type. Default: all."`
+	RemoteIPPrefix []string      `json:"remoteIPPrefix" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the rule; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address range at the other end, or a list of them. Default: anywhere."`
+	RemoteGroup    *resource.Ref `json:"remoteGroup" ref:"SecurityGroup" emptied:"name the group or remove the rule; to allow every address, leave the key out" doc:"The group whose ports are at the other end. It may be this group."`
+	Ethertype      string        `json:"ethertype" enum:"IPv4,IPv6" emptied:"write IPv4 or IPv6, or remove the rule" doc:"The IP version. Default: the prefix's or the protocol's, else IPv4."`
 	Description    string        `json:"description" max:"255" doc:"Free text. It is set when the rule is made, and not compared."`
 }
 
@@ -50,6 +50,25 @@ func (r *Rule) Normalize() {
 			r.Ports[i] = spanText(first, last)
 		}
 	}
+}
+
+// ExcusesEmpty implements resource.Excuser.
+func (r *Rule) ExcusesEmpty(field string) bool {
+	protocol := protocolName(r.Protocol)
+	hasPrefix := len(r.RemoteIPPrefix) > 0 && r.RemoteIPPrefix[0] != ""
+	switch field {
+	case "remoteIPPrefix":
+		return r.RemoteGroup != nil
+	case "remoteGroup", "ethertype":
+		return hasPrefix
+	case "ports":
+		return protocol != "" && !protocolHasPorts(protocol)
+	case "icmpType":
+		return !protocolIsICMP(protocol)
+	case "icmpCode":
+		return r.ICMPType == nil
+	}
+	return false
 }
 
 // portSpan reads a port, or a range of ports.

@@ -15,7 +15,7 @@ import (
 type VolumeType struct {
 	Name        *string           `json:"name" min:"1" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string            `json:"description" spec:"always,printable" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
-	IsPublic    *bool             `json:"isPublic" api:"is_public" doc:"Whether every project may use it. Cinder's default is true."`
+	IsPublic    *bool             `json:"isPublic" api:"is_public" emptied:"write false, or true to let every project use it" doc:"Whether every project may use it. Cinder's default is true."`
 	ExtraSpecs  map[string]string `json:"extraSpecs" spec:"additive" doc:"Settings for the scheduler and the back end. Those that others add stay."`
 }
 

@@ -84,8 +84,12 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	for i, item := range items {
 		if tree.IsNull(item) {
 			d.fail(item, "%s[%d] is empty; fill it in or remove it", d.here(), i)
-		} else {
-			d.under("["+strconv.Itoa(i)+"]", item, v.Index(i), f)
+			continue
+		}
+		before := d.errors
+		d.under("["+strconv.Itoa(i)+"]", item, v.Index(i), f)
+		if f.EmptyEntry != "" && d.errors == before && saysNothing(item) {
+			d.refuseEmpty(item, fmt.Sprintf("%s[%d]", d.here(), i), f.EmptyEntry)
 		}
 	}
 }
@@ -115,6 +119,9 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	switch {
 	case short != nil && (n.Kind == yaml.ScalarNode || short.Ref != "" && len(n.Content) == 2 && tree.Get(n, "existing") != nil):
 		d.value(n, short.Of(v), short)
+		if short.Emptied != "" && isEmptied(n, short) {
+			d.refuseEmpty(n, d.here(), short.Emptied)
+		}
 	case n.Kind != yaml.MappingNode && short != nil:
 		d.mismatch(n, "a single value or a mapping")
 	case n.Kind != yaml.MappingNode:
@@ -141,6 +148,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 }
 
 func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field) {
+	var emptied []emptiedField
 	for key, value := range tree.Pairs(n) {
 		i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Name == key.Value && Writable(f) })
 		switch {
@@ -150,11 +158,14 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field
 			return
 		case i < 0:
 			d.unknownField(key, fields)
+		case d.adviceIfEmptied(fields[i]) != "" && isEmptied(value, fields[i]):
+			emptied = append(emptied, emptiedField{key, fields[i]})
 		case !tree.IsNull(value):
 			d.under("."+key.Value, value, fields[i].Of(v), fields[i])
 			d.explicitZero(value, fields[i].Of(v), fields[i])
 		}
 	}
+	d.refuseEmptied(v, emptied)
 }
 
 // Writable reports whether a manifest may name the field.

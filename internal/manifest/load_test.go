@@ -89,7 +89,13 @@ func TestFilesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 	const json = `{"apiVersion": "osgitops/v1", "kind": "Network", "metadata": {"name": "web"}, "spec": {"description": "caf\u00e9 \ud83d\ude00\/", "mtu": 1400, "shared": null}}`
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
 	require.NoError(t, err)
-	want := render(t, files{"a.yaml": clean}.load(t, "."))
+	read := func(name, text string) string {
+		manifests, problems := files{name: text}.loadWith(".", manifest.Options{})
+		errs, _ := problems.Split() // the emoji gets a warning
+		require.Empty(t, errs, name)
+		return render(t, manifests)
+	}
+	want := read("a.yaml", clean)
 	for name, text := range map[string]string{
 		"crlf.yaml": strings.ReplaceAll(clean, "\n", "\r\n"), "bom.yml": "\ufeff" + clean, "utf16.YAML": utf16,
 		"empty.yaml": "--- # first\n---\n# nothing\n--- # web\n" + clean + "...\n---\n",
@@ -97,7 +103,7 @@ func TestFilesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 		"tabs.json":  "\t" + strings.ReplaceAll(json, ", ", ",\n\t"), "array.json": "[" + json + "]",
 		"list.json": `{"apiVersion": "v1", "kind": "List", "items": [` + json + "]}",
 	} {
-		assert.Equal(t, want, render(t, files{name: text}.load(t, ".")), name)
+		assert.Equal(t, want, read(name, text), name)
 	}
 }
 
@@ -128,44 +134,44 @@ func TestShortFormsAndEmptyLists(t *testing.T) {
 func TestEachFaultGetsOneErrorWithItsPlace(t *testing.T) {
 	rule := func(text string) string { return native("SecurityGroup", "a", "{rules: ["+text+"]}") }
 	for text, want := range map[string]string{
-		native("Network", "a", "{mut: 1}"):             `a.yaml:4:8: Network/a: unknown field "mut" in spec; did you mean "mtu"?`,
-		native("Network", "a", "{mtu: big}"):           `a.yaml:4:13: Network/a: mtu must be a whole number, not "big"`,
-		native("Network", "a", "{mtu: 01400}"):         `mtu must be a whole number, not "01400"`,
-		native("Network", "a", "{mtu: 0}"):             `a.yaml:4:13: Network/a: mtu: 0 is less than the minimum of 68`,
-		native("Network", "a", "{mtu: 5}"):             `a.yaml:4:13: Network/a: mtu: 5 is less than the minimum of 68`,
-		native("Network", "a", "{shared: 1}"):          `shared must be true or false, not "1"`,
-		native("Network", "a", "{tags: a}"):            `tags must be a list, not a single value`,
-		native("Network", "a", "{tags: [a, ~]}"):       `a.yaml:4:18: Network/a: tags[1] is empty`,
-		native("Network", "a", "{name: {{ x }} }"):     `a key must be a text, not a mapping`,
-		native("Network", "a", "{name: !env X}"):       `a.yaml:4:14: Network/a: YAML tags are not supported`,
-		native("Network", "a", "{<<: 1}"):              `<< merges a mapping`,
-		native("Network", "a", "&x {name: *x}"):        `a.yaml:4:17: an alias is inside the value that it names`,
-		native("Network", "a", "{policy: {}}"):         `it belongs beside spec`,
-		native("Netwrok", "a", "{}"):                   `a.yaml:2:7: kind "Netwrok" is not known; did you mean "Network"?`,
-		native("Route", "a", "{}"):                     `kind "Route" is not known`,
-		native("Network", "", "{}"):                    `metadata.name is required`,
-		native("FloatingIP", "a", "{balancer: b}"):     `unknown field "balancer"`,
-		native("Subnet", "a", "{cidr: 10.0.0.0/8}"):    `network is required`,
-		rule(`{remoteGroup: ""}`):                      `rules[0].remoteGroup names nothing`,
-		rule(`{remoteGroup: {existing: {}}}`):          `rules[0].remoteGroup.existing names nothing`,
-		rule(`{remoteGroup: {existing: {tags: []}}}`):  `rules[0].remoteGroup.existing names nothing`,
-		rule(`{}, {remoteIPPrefix: 10.0.0/8}`):         `a.yaml:4:37: SecurityGroup/a: rules[1].remoteIPPrefix[0]: "10.0.0/8" is not an address range`,
-		network("a") + "mtu: 1400":                     `a.yaml:5:1: Network/a: unknown field "mtu" in the document; it belongs under spec`,
-		network("a") + "policy: {drift: undo}":         `a.yaml:5:17: Network/a: policy.drift: "undo" is not one of`,
-		network("a") + "existing: b":                   `give existing or spec, not both`,
-		network("a") + "spec: {}":                      `a.yaml:5:1: Network/a: the key "spec" is repeated; it is first at line 4, column 1`,
-		network("a") + "---\n" + network("a"):          `a.yaml:8:18: Network/a: it is already defined at a.yaml:1:1`,
-		network("a") + "policy:\n\tpaused: true":       `a.yaml:6: the line is indented with a tab`,
-		network("a") + "cloud: a: b":                   `a.yaml:5: not valid YAML: mapping values are not allowed`,
-		network("a") + "cloud: [a\nb: c":               `a.yaml:5: not valid YAML: did not find expected ',' or ']'`,
-		network("a") + "cloud: \x01":                   `a.yaml:5: not valid YAML: control characters`,
-		network("a") + "cloud: caf\xe9":                `a.yaml: line 5 is not UTF-8`,
-		network("a") + "<<<<<<< HEAD\na: b\n=======\n": `a.yaml:5: the file holds the marks of a merge conflict`,
-		"kind: Network":                                `a.yaml:1:1: the document has no apiVersion`,
-		"apiVersion: v1\nkind: secret":                 `kind "secret" is not known; did you mean "Secret"?`,
-		"```yaml\n" + network("a"):                     "a.yaml:1: the line is a Markdown code fence",
-		"kind:\u00a0Network\n" + network("a"):          "a.yaml:1: a colon is followed by a no-break space",
-		"just words":                                   `the document has no apiVersion`,
+		native("Network", "a", "{mut: 1}"):                  `a.yaml:4:8: Network/a: unknown field "mut" in spec; did you mean "mtu"?`,
+		native("Network", "a", "{mtu: big}"):                `a.yaml:4:13: Network/a: mtu must be a whole number, not "big"`,
+		native("Network", "a", "{mtu: 01400}"):              `mtu must be a whole number, not "01400"`,
+		native("Network", "a", "{mtu: 0}"):                  `a.yaml:4:13: Network/a: mtu: 0 is less than the minimum of 68`,
+		native("Network", "a", "{mtu: 5}"):                  `a.yaml:4:13: Network/a: mtu: 5 is less than the minimum of 68`,
+		native("Network", "a", "{shared: 1}"):               `shared must be true or false, not "1"`,
+		native("Network", "a", "{tags: a}"):                 `tags must be a list, not a single value`,
+		native("Network", "a", "{tags: [a, ~]}"):            `a.yaml:4:18: Network/a: tags[1] is empty`,
+		native("Network", "a", "{name: {{ x }} }"):          `a key must be a text, not a mapping`,
+		native("Network", "a", "{name: !env X}"):            `a.yaml:4:14: Network/a: YAML tags are not supported`,
+		native("Network", "a", "{<<: 1}"):                   `<< merges a mapping`,
+		native("Network", "a", "&x {name: *x}"):             `a.yaml:4:17: an alias is inside the value that it names`,
+		native("Network", "a", "{policy: {}}"):              `it belongs beside spec`,
+		native("Netwrok", "a", "{}"):                        `a.yaml:2:7: kind "Netwrok" is not known; did you mean "Network"?`,
+		native("Route", "a", "{}"):                          `kind "Route" is not known`,
+		native("Network", "", "{}"):                         `metadata.name is required`,
+		native("FloatingIP", "a", "{balancer: b}"):          `unknown field "balancer"`,
+		native("Subnet", "a", "{cidr: 10.0.0.0/8}"):         `network is required`,
+		rule(`{remoteGroup: ""}`):                           `rules[0].remoteGroup is empty`,
+		rule(`{remoteGroup: {existing: {}}}`):               `rules[0].remoteGroup.existing names nothing`,
+		rule(`{remoteGroup: {existing: {tags: []}}}`):       `rules[0].remoteGroup.existing names nothing`,
+		rule(`{protocol: tcp}, {remoteIPPrefix: 10.0.0/8}`): `a.yaml:4:50: SecurityGroup/a: rules[1].remoteIPPrefix[0]: "10.0.0/8" is not an address range`,
+		network("a") + "mtu: 1400":                          `a.yaml:5:1: Network/a: unknown field "mtu" in the document; it belongs under spec`,
+		network("a") + "policy: {drift: undo}":              `a.yaml:5:17: Network/a: policy.drift: "undo" is not one of`,
+		network("a") + "existing: b":                        `give existing or spec, not both`,
+		network("a") + "spec: {}":                           `a.yaml:5:1: Network/a: the key "spec" is repeated; it is first at line 4, column 1`,
+		network("a") + "---\n" + network("a"):               `a.yaml:8:18: Network/a: it is already defined at a.yaml:1:1`,
+		network("a") + "policy:\n\tpaused: true":            `a.yaml:6: the line is indented with a tab`,
+		network("a") + "cloud: a: b":                        `a.yaml:5: not valid YAML: mapping values are not allowed`,
+		network("a") + "cloud: [a\nb: c":                    `a.yaml:5: not valid YAML: did not find expected ',' or ']'`,
+		network("a") + "cloud: \x01":                        `a.yaml:5: not valid YAML: control characters`,
+		network("a") + "cloud: caf\xe9":                     `a.yaml: line 5 is not UTF-8`,
+		network("a") + "<<<<<<< HEAD\na: b\n=======\n":      `a.yaml:5: the file holds the marks of a merge conflict`,
+		"kind: Network":                                     `a.yaml:1:1: the document has no apiVersion`,
+		"apiVersion: v1\nkind: secret":                      `kind "secret" is not known; did you mean "Secret"?`,
+		"```yaml\n" + network("a"):                          "a.yaml:1: the line is a Markdown code fence",
+		"kind:\u00a0Network\n" + network("a"):               "a.yaml:1: a colon is followed by a no-break space",
+		"just words":                                        `the document has no apiVersion`,
 	} {
 		got := files{"a.yaml": text}.errors(".")
 		assert.Contains(t, got, want)

@@ -63,7 +63,7 @@ func write(v reflect.Value, f *resource.Field) *yaml.Node {
 	case reflect.String:
 		return writeText(fmt.Sprint(v.Interface()), f)
 	case reflect.Struct:
-		return writeStruct(v)
+		return writeStruct(v, f)
 	case reflect.Slice:
 		n.Kind = yaml.SequenceNode
 		for _, item := range v.Seq2() {
@@ -84,7 +84,8 @@ func write(v reflect.Value, f *resource.Field) *yaml.Node {
 	return fold(n)
 }
 
-func writeStruct(v reflect.Value) *yaml.Node {
+// writeStruct writes the value of a field, or an entry of it. The field is nil for a whole document.
+func writeStruct(v reflect.Value, of *resource.Field) *yaml.Node {
 	switch special := v.Interface().(type) {
 	case resource.Ref:
 		switch {
@@ -104,13 +105,18 @@ func writeStruct(v reflect.Value) *yaml.Node {
 	}
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	var short *yaml.Node
+	var defaults []*yaml.Node
 	for _, f := range resource.FieldsOf(v.Type()) {
 		value := f.Of(v)
 		if f.Internal || value.IsZero() || resource.IsEmpty(value) && (value.Kind() == reflect.Map || f.Always || f.Additive) {
 			continue
 		}
+		if f.Emptied != "" && !f.MayBeNone && resource.IsEmpty(value) {
+			continue
+		}
 		written := write(value, f)
 		if f.Default != "" && written.Value == f.Default {
+			defaults = append(defaults, &yaml.Node{Kind: yaml.ScalarNode, Value: f.Name}, written)
 			continue
 		}
 		if f.Short && written.Kind == yaml.ScalarNode {
@@ -120,6 +126,10 @@ func writeStruct(v reflect.Value) *yaml.Node {
 	}
 	if short != nil && len(n.Content) == 2 {
 		return short
+	}
+	// The reader refuses {} in these places, so a rule that allows everything is written {direction: ingress}.
+	if len(n.Content) == 0 && of != nil && of.Emptied+of.EmptyEntry != "" {
+		n.Content = defaults
 	}
 	tree.Set(n, "-", nil)
 	return fold(n)

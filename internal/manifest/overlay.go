@@ -12,7 +12,12 @@ import (
 )
 
 // repository is the revision as package kustomize sees it.
-type repository struct{ *reading }
+type repository struct {
+	*reading
+	guarded map[string]bool
+}
+
+func (r repository) Guards(key string) bool { return r.guarded[key] }
 
 func (r repository) Resolve(dir, name string) (string, bool, error) {
 	target, err := resolve(r.fsys, dir, name)
@@ -41,7 +46,7 @@ func (r repository) Content(name string) ([]byte, error) {
 func (r *reading) build(dir string) {
 	// One build at a time bounds memory.
 	r.building.Lock()
-	documents, problems, ok := kustomize.Build(r.ctx, repository{r}, dir)
+	documents, problems, ok := kustomize.Build(r.ctx, repository{r, guardedKeys(r.Kinds)}, dir)
 	r.building.Unlock()
 	if r.problems = append(r.problems, problems...); !ok {
 		r.manifests = append(r.manifests, &resource.Manifest{})

@@ -17,6 +17,8 @@ import (
 //	enum:"a,b"             the values allowed, matched in any case
 //	min:"1" max:"9"        bounds of a number, or of a text's length
 //	default:"x"            the value of a text, number or boolean that is left out
+//	emptied:"..."          an empty value would widen access, so it is an error; the tag says what to write instead
+//	emptyEntry:"..."       the same, of an entry of this list that says nothing
 //	doc:"..."              a sentence for the reference and the schema
 type Field struct {
 	Name  string
@@ -25,6 +27,7 @@ type Field struct {
 
 	Doc, Format, Default, Min, Max, Among string
 	Enum                                  []string
+	Emptied, EmptyEntry                   string
 
 	Required bool // "required"
 	Short    bool // "short": a scalar written in place of the enclosing struct goes here
@@ -44,6 +47,7 @@ type Field struct {
 	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
 	Address    bool // "address": it is the public address that the object holds, which cannot be had again once it is released
 
+	MayBeNone bool // "maybenone": [] means none, so it is no emptied value
 	Printable bool // "printable": its service refuses line breaks and control characters in it
 	Opaque    bool // "opaque": OpenStack keeps it encoded or never sees it, so it can hold any character
 
@@ -55,6 +59,12 @@ type Field struct {
 	External bool // a plain name with no manifest is looked up among external networks
 
 	nested bool // it holds structs, and so perhaps references
+}
+
+// Excuser is a struct in which a field with the tag emptied can be empty after all, because another field does its work.
+// A rule that names a remoteGroup is no wider for an empty remoteIPPrefix.
+type Excuser interface {
+	ExcusesEmpty(field string) bool
 }
 
 // Of returns the field's value in a struct, or in what a pointer points to.
@@ -88,6 +98,7 @@ func parseFields(t reflect.Type) []*Field {
 			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
 			Among: sf.Tag.Get("among"), nested: holdsStructs(sf.Type),
+			Emptied: sf.Tag.Get("emptied"), EmptyEntry: sf.Tag.Get("emptyEntry"),
 		}
 		traits := words(sf.Tag.Get("spec"))
 		if ref := words(sf.Tag.Get("ref")); len(ref) > 0 {
@@ -98,7 +109,7 @@ func parseFields(t reflect.Type) []*Field {
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
-			"address": &f.Address, "printable": &f.Printable, "opaque": &f.Opaque,
+			"address": &f.Address, "maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

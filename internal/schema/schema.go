@@ -102,9 +102,16 @@ func (d definitions) value(t reflect.Type, f *resource.Field) object {
 		if d[t.Name()] == nil {
 			d[t.Name()] = d.structure(t)
 		}
-		return object{"$ref": "#/definitions/" + t.Name()}
+		named := object{"$ref": "#/definitions/" + t.Name()}
+		if f.Emptied != "" || f.EmptyEntry != "" {
+			return object{"allOf": []object{named}, "minProperties": 1, "minLength": 1}
+		}
+		return named
 	case reflect.Slice:
 		list := object{"type": "array", "items": d.value(t.Elem(), f)}
+		if f.Emptied != "" && !f.MayBeNone {
+			list["minItems"] = 1
+		}
 		if f.Many {
 			return object{"if": object{"type": "array"}, "then": list, "else": list["items"]}
 		}
@@ -114,7 +121,11 @@ func (d definitions) value(t reflect.Type, f *resource.Field) object {
 	case reflect.Bool:
 		return object{"type": "boolean"}
 	case reflect.String:
-		return text(f)
+		schema := text(f)
+		if f.Emptied != "" {
+			schema["pattern"] = `\S`
+		}
+		return schema
 	}
 	return bounded(object{"type": "integer"}, f, "minimum", "maximum")
 }
@@ -146,6 +157,9 @@ func describe(f *resource.Field) string {
 	notes := []string{f.Doc}
 	if f.Default != "" && !strings.Contains(f.Doc, "Default") {
 		notes = append(notes, "Default: "+f.Default+".")
+	}
+	if f.Emptied != "" {
+		notes = append(notes, "It cannot be left blank.")
 	}
 	switch {
 	case f.Immutable:

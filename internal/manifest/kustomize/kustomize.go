@@ -28,6 +28,8 @@ type Repository interface {
 	Documents(path string) ([]*yaml.Node, bool)
 	// Content returns a file as it is.
 	Content(path string) ([]byte, error)
+	// Guards reports whether the reader may refuse a key of that name for having no value, so that the build must not drop it.
+	Guards(key string) bool
 }
 
 // IsKustomization reports whether a file of that name makes its folder one to build.

@@ -114,6 +114,10 @@ func (s *stager) operations(at source) (staged []any) {
 			}
 		}
 		staged = append(staged, entry)
+		witness := staging{stager: s, file: at.file}.witnessOperation(operation)
+		if witness != nil {
+			staged = append(staged, witness)
+		}
 	}
 	return staged
 }

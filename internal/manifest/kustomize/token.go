@@ -63,6 +63,10 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 				v.patched[[2]string{"", inner.Value}] = source{v.file, inner}
 			}
 			entries[strings.Replace(inner.Value, localKey, keptKey, 1)] = v.value(inner.Value, value, hidden && inner.Value != "$patch" || v.hides(inner.Value))
+			token := v.witness(inner.Value, value, inner)
+			if token != "" && !hidden && !v.isConfigMap {
+				entries[witnessMark+inner.Value] = token
+			}
 		}
 		v.collections[generic(key)] = true
 		return entries
@@ -153,6 +157,7 @@ func (r *restorer) node(key string, n, original *yaml.Node, at source) *yaml.Nod
 		r.place(key, keyAt)
 		n.Content[i+1] = r.node(key.Value, n.Content[i+1], twin[1], keyAt)
 	}
+	r.restoreNulls(n)
 	return n
 }
 

@@ -108,12 +108,14 @@ func otherKind(name string) (k kind, ok bool) {
 		k.filter = fields{"size": equals("size", ""), "availabilityZone": equals("availabilityZone", "")}.with("name description")
 	case "VolumeType":
 		k.resource = fields{"extraSpecs": pairs("extraSpecs", "name")}.with("name description isPublic")
+		k.finish = finishGlobal
 		k.filter = fields{"isPublic": equals("isPublic", "")}.with("name description")
 	case "Image":
 		k.resource = fields{"properties": inline(imageProperties())}.with("name tags protected visibility content")
 		k.filter = fields{"visibility": equals("visibility", "")}.with("name tags")
 	case "Flavor":
 		k.resource = fields{"extraSpecs": pairs("extraSpecs", "name")}.with("name id description ram vcpus disk swap ephemeral isPublic")
+		k.finish = finishGlobal
 		k.filter = fields{"ram": equals("ram", ""), "vcpus": equals("vcpus", ""), "disk": equals("disk", "")}.with("name")
 	case "Project":
 		k.resource, k.filter = fields{"name": same}, fields{"name": same}
@@ -175,6 +177,7 @@ func finishSubnet(t *translator, in, _ *yaml.Node) {
 
 // finishPort keeps the cloud from choosing an address and a security group, as ORC does.
 func finishPort(_ *translator, in, spec *yaml.Node) {
+	keepNull(in, "portSecurity", spec, "portSecurityEnabled")
 	for name, value := range map[string]*yaml.Node{"addresses": tree.List(in), "securityGroups": tree.List(in), "adminStateUp": tree.Scalar(in, "true")} {
 		if tree.Get(spec, name) == nil {
 			tree.Set(spec, name, value)
@@ -185,7 +188,16 @@ func finishPort(_ *translator, in, spec *yaml.Node) {
 // finishGroup translates port ranges, which for ICMP are a type and a code. ORC does not send a 0, so that means any.
 func finishGroup(t *translator, in, spec *yaml.Node) {
 	tree.Set(spec, "defaultEgress", tree.Scalar(in, "false"))
-	for _, entry := range tree.Items(tree.Get(spec, "rules")) {
+	written := tree.Items(tree.Get(in, "rules"))
+	for i, entry := range tree.Items(tree.Get(spec, "rules")) {
+		for name := range strings.FieldsSeq("direction protocol remoteIPPrefix ethertype") {
+			keepNull(written[i], name, entry, name)
+		}
+		if strings.Contains(tree.Text(entry, "protocol"), "icmp") {
+			keepNull(written[i], "portRange", entry, "icmpType")
+		} else {
+			keepNull(written[i], "portRange", entry, "ports")
+		}
 		ports := tree.Get(entry, "portRange")
 		least, most := tree.Get(ports, "min"), tree.Get(ports, "max")
 		switch tree.Set(entry, "portRange", nil); {
@@ -199,6 +211,18 @@ func finishGroup(t *translator, in, spec *yaml.Node) {
 			}
 		default:
 			tree.Set(entry, "ports", tree.Scalar(least, least.Value+"-"+most.Value))
+		}
+	}
+}
+
+// finishGlobal is for the kinds that belong to the whole cloud.
+func finishGlobal(_ *translator, in, spec *yaml.Node) { keepNull(in, "isPublic", spec, "isPublic") }
+
+// keepNull translates a key that has no value. Such keys are otherwise dropped, and the reader must refuse those that widen access.
+func keepNull(in *yaml.Node, from string, out *yaml.Node, to string) {
+	for key, value := range tree.Pairs(in) {
+		if key.Value == from && tree.IsNull(value) {
+			put(out, key, to, value)
 		}
 	}
 }

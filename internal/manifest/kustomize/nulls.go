@@ -1,0 +1,60 @@
+package kustomize
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/manifest/tree"
+)
+
+// A merge patch removes each key that has no value, in the patch and in the document. A bare "allowedCIDRs:" would then
+// pass for a key that was left out. So such a key gets a witness beside it, which outlives the build and brings it back.
+
+// witnessMark, before a key's name, is the name of its witness.
+const witnessMark = tokenMark + "null-"
+
+// witness returns the value of a key's witness, or "" if it needs none. It is a token for the place of the key.
+func (v staging) witness(name string, value, at *yaml.Node) string {
+	if !tree.IsNull(value) || !v.repository.Guards(name) {
+		return ""
+	}
+	null := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: at.Line, Column: at.Column}
+	v.tokens = append(v.tokens, source{v.file, null})
+	return tokenMark + strconv.Itoa(len(v.tokens)-1)
+}
+
+// witnessOperation returns the operation that adds a witness for one that sets a key to null, or nil.
+func (v staging) witnessOperation(operation *yaml.Node) map[string]any {
+	op := tree.Text(operation, "op")
+	if op != "add" && op != "replace" {
+		return nil
+	}
+	parent, name := path.Split(tree.Text(operation, "path"))
+	token := v.witness(name, tree.Get(operation, "value"), operation)
+	if token == "" {
+		return nil
+	}
+	return map[string]any{"op": "add", "path": parent + witnessMark + name, "value": token}
+}
+
+// restoreNulls takes the witnesses out of a restored mapping. Each key that still has no value is put back.
+func (r *restorer) restoreNulls(mapping *yaml.Node) {
+	var witnesses [][2]*yaml.Node
+	for key, null := range tree.Pairs(mapping) {
+		if strings.HasPrefix(key.Value, witnessMark) && tree.IsNull(null) {
+			witnesses = append(witnesses, [2]*yaml.Node{key, null})
+		}
+	}
+	for _, witness := range witnesses {
+		name := strings.TrimPrefix(witness[0].Value, witnessMark)
+		null := witness[1]
+		tree.Set(mapping, witness[0].Value, nil)
+		if tree.Get(mapping, name) == nil {
+			tree.Set(mapping, name, null)
+			r.Moved[mapping.Content[len(mapping.Content)-2]] = r.Moved[null]
+		}
+	}
+}
