@@ -103,6 +103,18 @@ func (p *Port) unfiltered() bool { return p.PortSecurityEnabled != nil && !*p.Po
 
 func (p *Port) needsFiltering() bool { return len(p.SecurityGroups)+len(p.AllowedAddressPairs) > 0 }
 
+// Implied implements resource.Implier. Groups and address pairs cannot be had without port security.
+func (p *Port) Implied(have any, skipped []string) any {
+	groups := len(p.SecurityGroups) > 0 && !slices.Contains(skipped, "securityGroups")
+	pairs := len(p.AllowedAddressPairs) > 0 && !slices.Contains(skipped, "allowedAddressPairs")
+	if p.PortSecurityEnabled != nil || !have.(*Port).unfiltered() || !groups && !pairs {
+		return p
+	}
+	filtered := *p
+	filtered.PortSecurityEnabled = new(true)
+	return &filtered
+}
+
 // Complete implements resource.Completer. Addresses in SLAAC subnets come with every port, so neither the desired nor
 // the observed spec lists them.
 func (p *Port) Complete() error {
@@ -128,7 +140,7 @@ func (p *Port) Check(have *resource.Object) error {
 		return err
 	}
 	if have != nil && have.Spec.(*Port).unfiltered() && p.unfiltered() && p.needsFiltering() {
-		return errors.New("its port security is off, so it takes no security groups or address pairs; set portSecurityEnabled: true")
+		return errors.New("its port security is off, so it takes no security groups or address pairs; take portSecurityEnabled out of policy.ignoreFields")
 	}
 	if have == nil && p.PortSecurityEnabled == nil && p.needsFiltering() && p.Network.Object != nil {
 		if secured := p.Network.Object.Spec.(*Network).PortSecurityEnabled; secured != nil && !*secured {
@@ -290,6 +302,10 @@ func writePort(w resource.Write, p *Port, body map[string]any) {
 			}
 		}
 		body["binding:profile"] = profile
+	}
+	// Under a drift policy that leaves port security off, groups that Git changes must still apply, and they need it.
+	if !changes(w, "portSecurityEnabled") && changes(w, "securityGroups", "allowedAddressPairs") && p.unfiltered() && p.needsFiltering() {
+		body["port_security_enabled"] = true
 	}
 	// Neutron turns port security off only along with what needs it, such as the default group that it added itself.
 	if changes(w, "portSecurityEnabled") && p.unfiltered() {

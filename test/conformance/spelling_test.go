@@ -34,5 +34,5 @@ func TestAPortWhoseSecurityIsOffSaysWhatItsGroupsNeed(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	p.Apply(routedSubnet() + rig.Doc("Port/p", "network: net, portSecurityEnabled: false"))
-	stands(p, routedSubnet()+rig.Doc("Port/p", "network: net, securityGroups: [default]"), "Port/p", planner.Failed, "set portSecurityEnabled: true")
+	stands(p, routedSubnet()+rig.Doc("Port/p", "network: net, securityGroups: [default]", "ignoreFields: [portSecurityEnabled]"), "Port/p", planner.Failed, "its port security is off")
 }
