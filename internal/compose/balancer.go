@@ -58,6 +58,7 @@ func (x *expansion) balancerParts(r *resource.Resource, spec *kinds.LoadBalancer
 			for _, member := range x.members(entry) {
 				member.Pool, member.Balancer, member.PartMeta = pool.Ref(), r.Ref(), meta()
 				member.Port, member.Weight = cmp.Or(entry.Port, l.Port), cmp.Or(entry.Weight, new(1))
+				member.AdminStateUp, member.Backup = entry.AdminStateUp, entry.Backup
 				if !yield(part(pool, "BalancerMember", fmt.Sprintf(":%s:%d", memberName(member), member.Port), member)) {
 					return
 				}

@@ -37,7 +37,8 @@ type APIBalancer struct {
 	None string `json:"-" spec:"short" enum:"none" doc:"none, for no load balancer."`
 	resource.Meta
 	kinds.BalancerPlacement
-	Monitor *kinds.Monitor `json:"monitor" doc:"How the control-plane machines are checked, or none. Default: by connecting every 10 seconds."`
+	AdminStateUp *bool          `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	Monitor      *kinds.Monitor `json:"monitor" doc:"How the control-plane machines are checked, or none. Default: by connecting every 10 seconds."`
 }
 
 const (
@@ -190,6 +191,7 @@ func (x *expansion) expandAPI(c *cluster) {
 		return
 	}
 	spec := &kinds.LoadBalancer{Meta: api.LoadBalancer.Meta, BalancerPlacement: api.LoadBalancer.BalancerPlacement}
+	spec.AdminStateUp = api.LoadBalancer.AdminStateUp
 	spec.Tags = union(spec.Tags, c.spec.Tags)
 	if spec.Subnet == nil && spec.Network == nil {
 		spec.Subnet = new(c.subnet)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/osgitops/osgitops/internal/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -29,11 +30,11 @@ func (s shapes) ignored(fields []string, k *resource.Kind) (names []string) {
 }
 
 // retained returns the kinds of the parts that the ignored fields of a machine or a load balancer stand for.
-func retained(fields []string) (kinds []string) {
+func retained(fields []string) (names []string) {
 	for _, field := range fields {
-		kinds = append(kinds, map[string][]string{"ports": {"Port", "Trunk"}, "volumes": {"Volume"}, "floatingIP": {"FloatingIP"}}[field]...)
+		names = append(names, map[string][]string{"ports": {"Port", "Trunk"}, "volumes": {"Volume"}, "floatingIP": {"FloatingIP"}}[field]...)
 	}
-	return kinds
+	return names
 }
 
 // machineShapes are those of a field that holds a Machine's spec. One field of that is written like template.image.
@@ -63,11 +64,32 @@ func ignorable(k *resource.Kind) (names []string) {
 	return names
 }
 
+// settingNames returns the unusual settings that a manifest of the kind can be told of: its own object's, and its parts'.
+func settingNames(kind string) []string {
+	const (
+		machine  = "Port Trunk FloatingIP "
+		balancer = "LoadBalancer BalancerListener BalancerPool BalancerMonitor BalancerMember FloatingIP "
+	)
+	parts := map[string]string{
+		"Subnet":         "RouterInterface",
+		"FloatingIPPool": "FloatingIP",
+		"LoadBalancer":   balancer,
+		"Machine":        machine,
+		"MachineGroup":   machine,
+		"Cluster":        machine + balancer + "Network Subnet Router RouterInterface SecurityGroup",
+	}
+	names := kinds.SettingNames(kind)
+	for part := range strings.FieldsSeq(parts[kind]) {
+		names = append(names, kinds.SettingNames(part)...)
+	}
+	return names
+}
+
 func (x *expansion) checkIgnored(r *resource.Resource, k *resource.Kind) {
 	if len(r.Policy.IgnoreFields) == 0 {
 		return
 	}
-	known := ignorable(k)
+	known := append(ignorable(k), settingNames(k.Name)...)
 	holder, holds := map[string]string{"MachineGroup": "template", "Cluster": "bastion"}[k.Name]
 	if holds {
 		known = slices.AppendSeq(known, maps.Keys(x.machineShapes(holder)))

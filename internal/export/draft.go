@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ func (p *project) draft(portable bool) *drafts {
 	for _, k := range p.kinds {
 		for _, o := range p.Objects(k.Name) {
 			d.fold(k, o)
+			d.acceptUnusual(k, o)
 		}
 	}
 	for _, m := range d.manifests {
@@ -93,6 +95,21 @@ func (d *drafts) fold(k *resource.Kind, o *resource.Object) {
 		d.Note(o, ignoring(k.PartOf, err.Error()))
 	case len(d.targets(&draft{Manifest: resource.Manifest{Spec: o.Spec}})) > 0:
 		d.Note(o, "left out: "+err.Error())
+	}
+}
+
+// acceptUnusual ignores the unusual settings that no field can state, such as L7 policies, which would otherwise be drift
+// from the first pass on. In another project the objects are new, and have none.
+func (d *drafts) acceptUnusual(k *resource.Kind, o *resource.Object) {
+	manifest := cmp.Or(d.Draft(o), d.Draft(d.whole(o)))
+	if manifest == nil || d.portable {
+		return
+	}
+	for _, setting := range o.Unusual {
+		if k.Field(setting.Field) == nil {
+			d.ignore(manifest, setting.Field)
+			d.Note(o, ignoring(setting.Field, "it can stop or divert traffic, and no field states it"))
+		}
 	}
 }
 

@@ -25,6 +25,8 @@ type Member struct {
 	Address      string        `json:"address" format:"ip" doc:"An address that the load balancer can reach."`
 	Port         int           `json:"port" min:"1" max:"65535" doc:"The port to connect to. Default: the listener's."`
 	Weight       *int          `json:"weight" min:"0" max:"256" default:"1" doc:"Its share of connections. With 0 it gets no new ones."`
+	AdminStateUp *bool         `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	Backup       *bool         `json:"backup" doc:"Whether it gets connections only while all other members are down. Left out, it is treated like adminStateUp."`
 }
 
 // Validate implements resource.Validator.
@@ -40,10 +42,12 @@ type BalancerMember struct {
 	Pool     resource.Ref `json:"pool" ref:"BalancerPool,parent,dies" spec:"required,immutable" doc:"The pool."`
 	Balancer resource.Ref `json:"balancer" ref:"LoadBalancer,dies" spec:"required,immutable" doc:"The load balancer."`
 	PartMeta
-	Address  string `json:"address" api:"address" format:"ip" spec:"immutable,derived" doc:"The address to connect to."`
-	Port     int    `json:"port" api:"protocol_port" spec:"immutable" doc:"The port to connect to."`
-	Weight   *int   `json:"weight" api:"weight" doc:"Its share of connections."`
-	SubnetID string `json:"subnetID" api:"subnet_id" spec:"local" doc:"The subnet that the address is on."`
+	Address      string `json:"address" api:"address" format:"ip" spec:"immutable,derived" doc:"The address to connect to."`
+	Port         int    `json:"port" api:"protocol_port" spec:"immutable" doc:"The port to connect to."`
+	Weight       *int   `json:"weight" api:"weight" doc:"Its share of connections."`
+	AdminStateUp *bool  `json:"adminStateUp" api:"admin_state_up" doc:"Whether it is switched on."`
+	Backup       *bool  `json:"backup" api:"backup" doc:"Whether it gets connections only while all other members are down."`
+	SubnetID     string `json:"subnetID" api:"subnet_id" spec:"local" doc:"The subnet that the address is on."`
 
 	Server      *resource.Ref  `json:"server" ref:"Server,drains" spec:"local" doc:"The server whose address it is."`
 	ServerPorts []resource.Ref `json:"serverPorts" ref:"Port" spec:"local" doc:"That server's ports, where a manifest lists them."`

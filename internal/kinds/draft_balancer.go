@@ -14,6 +14,7 @@ func (b *LoadBalancer) Trim(d Drafts, _ *resource.Object) {
 			b.VIPAddress = ""
 		}
 	}
+	omitOptional(&b.AdminStateUp, true)
 	omit(&b.Provider, "amphora", "octavia")
 	slices.SortStableFunc(b.Listeners, func(a, b Listener) int { return a.Port - b.Port })
 }
@@ -93,7 +94,9 @@ func (m *BalancerMember) Fold(d Drafts, _ *resource.Object) error {
 	if entry == nil {
 		return nil
 	}
-	member := Member{Address: m.Address, Port: m.Port, Weight: m.Weight}
+	member := Member{Address: m.Address, Port: m.Port, Weight: m.Weight, AdminStateUp: m.AdminStateUp, Backup: m.Backup}
+	omitOptional(&member.AdminStateUp, true)
+	omitOptional(&member.Backup, false)
 	omit(&member.Port, entry.Port)
 	for _, server := range d.Providers("address:" + m.Address) {
 		trial := BalancerMember{Balancer: resource.Ref{Object: d.Object("LoadBalancer", m.Balancer.ID)}, Server: &resource.Ref{Object: server}}

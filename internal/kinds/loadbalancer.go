@@ -26,8 +26,9 @@ const (
 type LoadBalancer struct {
 	resource.Meta
 	BalancerPlacement
-	FloatingIP *PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
-	Listeners  []Listener     `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
+	AdminStateUp *bool          `json:"adminStateUp" api:"admin_state_up" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	FloatingIP   *PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
+	Listeners    []Listener     `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
 
 	// HostAddresses are those that VIPHost has in this pass. Only a create uses them.
 	HostAddresses []netip.Addr

@@ -77,6 +77,7 @@ func (d neutron[S]) object(s *session, a attributes) *resource.Object {
 	a.decode(spec)
 	o := &resource.Object{ID: a.text("id"), Name: a.text("name"), Spec: spec, Created: a.time("created_at"), Status: a.text("status")}
 	o.Foreign, o.Beyond = foreignTo(s, a), a.inUse(d.beyond...)
+	o.Unusual = a.unusual(watches(reflect.TypeFor[S]().Name()))
 	readMeta(a, spec, o)
 	if d.read != nil {
 		d.read(a, spec, o)

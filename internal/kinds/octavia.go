@@ -88,7 +88,8 @@ func octaviaObject(s *session, a attributes, spec any) *resource.Object {
 		ID: a.text("id"), Name: a.text("name"), Spec: spec, Created: a.time("created_at"),
 		Status: a.text("provisioning_status"), Foreign: a.text("project_id") != s.ProjectID,
 	}
-	o.Beyond = a.inUse("l7policies", "insert_headers", "tls_enabled", "backup", "monitor_address", "monitor_port", "vip_qos_policy_id", "additional_vips")
+	o.Beyond = a.inUse("l7policies", "insert_headers", "tls_enabled", "monitor_address", "monitor_port", "vip_qos_policy_id", "additional_vips")
+	o.Unusual = a.unusual(watches(reflect.TypeOf(spec).Elem().Name()))
 	switch {
 	case octaviaPending(a):
 		o.State = resource.Busy

@@ -31,6 +31,8 @@ type Port struct {
 
 	// addressless says that Neutron means an observed port to have no address, for good or until it is bound.
 	addressless bool
+	// bare says that an observed port has no address, not even one from SLAAC, which Addresses leaves out.
+	bare bool
 }
 
 // PortAddress is one address of a port.
@@ -270,6 +272,7 @@ func portDriver() neutron[Port] {
 
 func readPort(a attributes, p *Port, o *resource.Object) {
 	p.VNICType = cmp.Or(p.VNICType, "normal")
+	p.bare = len(p.Addresses) == 0
 	p.addressless = a.text("ip_allocation") == "deferred" || a.text("ip_allocation") == "none"
 	p.Addresses = slices.DeleteFunc(p.Addresses, func(address PortAddress) bool { return madeFromMAC(ipOf(address.IP), p.MACAddress) })
 	profile := attribute[attributes](a, "binding:profile")

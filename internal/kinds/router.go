@@ -76,6 +76,7 @@ func neutronRouters() neutron[Router] {
 			if string(gateway["enable_snat"]) == "false" {
 				o.Beyond = []string{"enable_snat"}
 			}
+			o.Unusual = append(o.Unusual, gateway.unusual(gatewayWatches())...)
 			o.Addresses = fixedAddresses(gateway, "external_fixed_ips")
 			for _, address := range o.Addresses {
 				o.Uses = append(o.Uses, address.Subnet)

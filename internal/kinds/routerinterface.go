@@ -61,6 +61,7 @@ func (interfaceDriver) among(ctx context.Context, s *session, filter url.Values)
 			for _, address := range fixedAddresses(a, "fixed_ips") {
 				if o := interfaceObject(a.text("device_id"), address.Subnet); objectWithID(found, o.ID) == nil {
 					o.Foreign, o.Created, o.Addresses = foreignTo(s, a), a.time("created_at"), []resource.Address{address}
+					o.Unusual = a.unusual(watches("RouterInterface"))
 					found = append(found, o)
 				}
 			}

@@ -240,6 +240,7 @@ func neutronSubnets() neutron[Subnet] {
 		read: func(a attributes, s *Subnet, o *resource.Object) {
 			s.Gateway, s.IPv6 = cmp.Or(a.text("gateway_ip"), noGateway), new(IPv6Modes)
 			a.decode(s.IPv6)
+			o.Unusual = append(o.Unusual, s.unusualGateway()...)
 			o.Provides = []string{subnetsOn(s.Network.ID)}
 			o.Facts = map[string]any{"cidr": s.CIDR, "gateway": s.Gateway, "ipVersion": s.ipVersion()}
 		},

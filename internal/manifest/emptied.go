@@ -34,16 +34,13 @@ func isBlank(n *yaml.Node) bool {
 	return tree.IsNull(n) || n.Kind == yaml.ScalarNode && strings.TrimSpace(n.Value) == ""
 }
 
-// isEmptied reports whether a field's value is blank, {}, or a list of nothing but blanks.
+// isEmptied reports whether a field's value is blank, or a list of nothing but blanks.
 func isEmptied(n *yaml.Node, f *resource.Field) bool {
-	switch n.Kind {
-	case yaml.SequenceNode:
-		filled := slices.ContainsFunc(n.Content, func(item *yaml.Node) bool { return !isBlank(item) })
-		return !filled && !f.MayBeNone
-	case yaml.MappingNode:
-		return len(n.Content) == 0
+	if n.Kind != yaml.SequenceNode {
+		return isBlank(n)
 	}
-	return isBlank(n)
+	filled := slices.ContainsFunc(n.Content, func(item *yaml.Node) bool { return !isBlank(item) })
+	return !filled && !f.MayBeNone
 }
 
 // saysNothing reports whether a node is a mapping none of whose keys has a value.

@@ -17,7 +17,6 @@ func TestAnEmptiedValueThatWidensAccessIsAnError(t *testing.T) {
 	)
 	blanks := []string{"", "null", "~", `""`, `" "`}
 	lists := append([]string{"[]", `[""]`, "[null]"}, blanks...)
-	mappings := append([]string{"{}"}, blanks...)
 	for _, c := range []struct {
 		kind, spec, path string
 		values           []string
@@ -25,8 +24,8 @@ func TestAnEmptiedValueThatWidensAccessIsAnError(t *testing.T) {
 		{"SecurityGroup", "rules: [{protocol: tcp, ports: 22, remoteIPPrefix: VALUE}]", "rules[0].remoteIPPrefix", lists},
 		{"SecurityGroup", "rules: [{protocol: tcp, ports: VALUE}]", "rules[0].ports", lists},
 		{"SecurityGroup", "rules: [{protocol: VALUE, remoteIPPrefix: 10.0.0.0/8}]", "rules[0].protocol", lists},
-		{"SecurityGroup", "rules: [{protocol: tcp, remoteGroup: VALUE}]", "rules[0].remoteGroup", mappings},
-		{"SecurityGroup", "rules: [{remoteGroup: VALUE, remoteIPPrefix: []}]", "rules[0].remoteGroup", mappings},
+		{"SecurityGroup", "rules: [{protocol: tcp, remoteGroup: VALUE}]", "rules[0].remoteGroup", blanks},
+		{"SecurityGroup", "rules: [{remoteGroup: VALUE, remoteIPPrefix: []}]", "rules[0].remoteGroup", blanks},
 		{"SecurityGroup", "rules: [{protocol: ICMP, icmpType: VALUE}]", "rules[0].icmpType", blanks},
 		{"SecurityGroup", "rules: [{protocol: icmp, icmpType: 3, icmpCode: VALUE}]", "rules[0].icmpCode", blanks},
 		{"SecurityGroup", "rules: [{direction: VALUE, protocol: tcp}]", "rules[0].direction", blanks},
@@ -36,8 +35,8 @@ func TestAnEmptiedValueThatWidensAccessIsAnError(t *testing.T) {
 		{"LoadBalancer", "subnet: {existing: a}, listeners: [{port: 80, allowedCIDRs: VALUE}]", "listeners[0].allowedCIDRs", lists},
 		{"LoadBalancer", "subnet: {existing: a}, floatingIP: VALUE", "floatingIP", []string{`""`}},
 		{"Cluster", cluster + "api: {allowedCIDRs: VALUE}", "api.allowedCIDRs", lists},
-		{"Cluster", cluster + "api: VALUE", "api", mappings},
-		{"Cluster", cluster + "api: {floatingIP: VALUE}", "api.floatingIP", mappings},
+		{"Cluster", cluster + "api: VALUE", "api", blanks},
+		{"Cluster", cluster + "api: {floatingIP: VALUE}", "api.floatingIP", blanks},
 		{"Cluster", cluster + "bastion: {flavor: a, image: b, floatingIP: VALUE}", "bastion.floatingIP", blanks},
 		{"Cluster", cluster + "securityGroups: {workerRules: [{protocol: tcp, remoteRole: VALUE}]}", "securityGroups.workerRules[0].remoteRole", blanks},
 		{"Cluster", cluster + "securityGroups: {rules: [{protocol: tcp, remoteIPPrefix: VALUE}]}", "securityGroups.rules[0].remoteIPPrefix", lists},
@@ -76,7 +75,7 @@ func TestAnEmptyValueThatWidensNothingIsReadAndRenderedWithoutIt(t *testing.T) {
 	for kind, spec := range map[string]string{
 		"SecurityGroup": `{rules: [{protocol: icmp, ports: [], remoteGroup: it, remoteIPPrefix: []}, {direction: ingress},
 			{protocol: tcp, icmpType: , icmpCode: , ethertype: "", remoteGroup: , remoteIPPrefix: 10.0.0.0/8}]}`,
-		"Cluster": "{cidr: 10.0.0.0/24, api: {port: 6443}, securityGroups: {rules: [{remoteRole: worker, remoteIPPrefix: []}]}}",
+		"Cluster": "{cidr: 10.0.0.0/24, api: {}, securityGroups: {rules: [{remoteRole: worker, remoteIPPrefix: []}]}}",
 		"Port":    "{network: {existing: a}, portSecurityEnabled: false, securityGroups: }",
 		"Machine": "{flavor: a, image: b, network: {existing: c}, securityGroups: [], floatingIP: , ports: [{}]}",
 	} {

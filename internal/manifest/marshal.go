@@ -127,8 +127,8 @@ func writeStruct(v reflect.Value, of *resource.Field) *yaml.Node {
 	if short != nil && len(n.Content) == 2 {
 		return short
 	}
-	// The reader refuses {} in these places, so a rule that allows everything is written {direction: ingress}.
-	if len(n.Content) == 0 && of != nil && of.Emptied+of.EmptyEntry != "" {
+	// The reader refuses {} as such an entry, so a rule that allows everything is written {direction: ingress}.
+	if len(n.Content) == 0 && of != nil && of.EmptyEntry != "" {
 		n.Content = defaults
 	}
 	tree.Set(n, "-", nil)

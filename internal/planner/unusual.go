@@ -14,10 +14,8 @@ func (n *node) reportUnusual(s *Standing) {
 		return
 	}
 	var found []string
-	for _, setting := range n.object.Unusual {
-		field := n.kind.Field(setting.Field)
-		stated := field != nil && field.Encode(n.r.Spec) != nil
-		if stated || slices.Contains(n.r.Policy.IgnoreFields, setting.Field) {
+	for _, setting := range n.unusualSettings() {
+		if n.accountsFor(setting.Field) {
 			continue
 		}
 		s.Drift = append(s.Drift, Change{setting.Field, setting.Value, setting.Default})
@@ -25,6 +23,31 @@ func (n *node) reportUnusual(s *Standing) {
 	}
 	if len(found) > 0 && s.State == Ready {
 		s.State, s.Reason = Drifted, ReasonDrift
-		s.Message = strings.Join(found, ", ") + " changed outside Git, and is left so because the manifest does not state it"
+		s.Message = strings.Join(found, ", ") + " can stop or divert traffic, and is left as it is because the manifest does not state it; " +
+			"undo it, state it, or list it in policy.ignoreFields"
 	}
+}
+
+func (n *node) unusualSettings() []resource.Setting {
+	_, inspects := n.object.Spec.(resource.Inspector)
+	if !inspects {
+		return n.object.Unusual
+	}
+	linked := n.from.linked(n.key.Cloud, n.object).(resource.Inspector)
+	return slices.Concat(n.object.Unusual, linked.Inspect())
+}
+
+// accountsFor reports whether a setting is an ordinary field here, or is ignored.
+func (n *node) accountsFor(name string) bool {
+	field := n.kind.Field(name)
+	// A field that is only implied is not stated, and is compared all the same.
+	if field != nil && (field.Stated(n.r.Spec) || slices.Contains(n.fields, field) || slices.Contains(n.drifted, field)) {
+		return true
+	}
+	// A part has no policy of its own to write, so its manifest's names the settings of all its parts.
+	manifest := n.from.desired[n.r.Origin()]
+	if manifest != nil && slices.Contains(manifest.r.Policy.IgnoreFields, name) {
+		return true
+	}
+	return slices.Contains(n.r.Policy.IgnoreFields, name)
 }

@@ -67,6 +67,12 @@ type Excuser interface {
 	ExcusesEmpty(field string) bool
 }
 
+// Stated reports whether a spec gives the field a value. An empty list is one.
+func (f *Field) Stated(spec any) bool {
+	value := f.Of(reflect.ValueOf(spec))
+	return !IsEmpty(value) || explicitlyEmpty(value)
+}
+
 // Of returns the field's value in a struct, or in what a pointer points to.
 func (f *Field) Of(spec reflect.Value) reflect.Value {
 	return reflect.Indirect(spec).FieldByIndex(f.Index)

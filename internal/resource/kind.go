@@ -88,6 +88,9 @@ type (
 	}
 	// Staller says that an object which is Ready does not serve as this spec needs, as a server that someone stopped.
 	Staller interface{ Stalled(have *Object) bool }
+	// Inspector gives the unusual settings that show only beside other objects, as a port's do beside its network. It is asked
+	// of an observed spec whose references have their objects.
+	Inspector interface{ Inspect() []Setting }
 	// Claimer names what only one object of the kind can hold at a time, such as an address. It is asked of desired and
 	// observed specs. A claim that holds an unknown ID must be left out.
 	Claimer interface{ Claims() []string }

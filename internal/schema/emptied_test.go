@@ -23,7 +23,7 @@ func TestTheSchemaRefusesAnEmptiedValueThatWidensAccess(t *testing.T) {
 		"kind: SecurityGroup\nspec: {rules: [{remoteGroup: ''}]}":              false,
 		"kind: LoadBalancer\nspec: {listeners: [{port: 1, allowedCIDRs: []}]}": false,
 		"kind: LoadBalancer\nspec: {floatingIP: ''}":                           false,
-		"kind: Cluster\nspec: {api: {}}":                                       false,
+		"kind: Cluster\nspec: {api: }":                                         false,
 		"kind: Port\nspec: {network: a, securityGroups: }":                     false,
 	} {
 		err := compiled.Validate(documents(t, []byte("apiVersion: osgitops/v1\nmetadata: {name: a}\n"+text))[0])

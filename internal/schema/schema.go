@@ -103,8 +103,11 @@ func (d definitions) value(t reflect.Type, f *resource.Field) object {
 			d[t.Name()] = d.structure(t)
 		}
 		named := object{"$ref": "#/definitions/" + t.Name()}
-		if f.Emptied != "" || f.EmptyEntry != "" {
-			return object{"allOf": []object{named}, "minProperties": 1, "minLength": 1}
+		switch {
+		case f.EmptyEntry != "":
+			return object{"allOf": []object{named}, "minProperties": 1}
+		case f.Emptied != "":
+			return object{"allOf": []object{named}, "minLength": 1}
 		}
 		return named
 	case reflect.Slice:

@@ -40,7 +40,8 @@ func checkProtocolsFit(listener, pool *record) {
 
 func (o *octavia) listeners() *octaviaKind {
 	o.table("listeners", func(r *record) object {
-		return object{"loadbalancers": idList(balancerOf(r)), "l7policies": []any{}}
+		// There is no API for L7 policies, but a test can patch some in.
+		return object{"loadbalancers": idList(balancerOf(r)), "l7policies": append([]any{}, list(r.f["l7policies"])...)}
 	}, "default_pool_id")
 	timeout := nullable(integer(0, unbounded))
 	return &octaviaKind{

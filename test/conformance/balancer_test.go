@@ -76,7 +76,7 @@ func balancerRows() []row {
 			assert.Equal(p.T, columns(octavia(p, "loadbalancers"), "vip_port_id"), columns(entriesAt(p, cloud.Network, "floatingips"), "port_id"))
 		},
 		changes: []change{{
-			set: fields{"name": "other", "description": "changed", "tags": "", "floatingIP": "", "listeners": `[{port: 80, protocol: HTTP,
+			set: fields{"name": "other", "description": "changed", "adminStateUp": "true", "tags": "", "floatingIP": "", "listeners": `[{port: 80, protocol: HTTP,
   connectionLimit: 9, timeouts: {clientData: 1000, memberConnect: 2000, memberData: 3000, tcpInspect: 0}, algorithm: LEAST_CONNECTIONS,
   sessionPersistence: none, monitor: {type: HTTP, delay: 7}, members: [{address: 10.0.0.51, port: 8080, weight: 5}]}]`},
 			check: func(p *rig.Project, _ string) {
@@ -90,7 +90,7 @@ func balancerRows() []row {
 				assert.Empty(p.T, entriesAt(p, cloud.Network, "floatingips"))
 			},
 		}, {
-			set: fields{"listeners": "[{port: 80, protocol: HTTP, monitor: PING}]"},
+			set: fields{"listeners": "[{port: 80, protocol: HTTP, monitor: PING, connectionLimit: -1}]"},
 			check: func(p *rig.Project, _ string) {
 				assert.Equal(p.T, []string{"PING"}, columns(octavia(p, "healthmonitors"), "type"))
 			},

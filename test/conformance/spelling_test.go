@@ -30,7 +30,7 @@ func TestATagThatDiffersFromAnothersOnlyInCaseIsNotSent(t *testing.T) {
 	stands(p, rig.Doc("Network/net", "tags: [prod]"), "Network/net", planner.Failed, `"prod" and "Prod" differ only in case`)
 }
 
-func TestAPortWhoseSecurityIsOffSaysWhatItsGroupsNeed(t *testing.T) {
+func TestAPortWhoseSecurityIsIgnoredAndOffSaysWhatItsGroupsNeed(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	p.Apply(routedSubnet() + rig.Doc("Port/p", "network: net, portSecurityEnabled: false"))
