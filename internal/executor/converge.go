@@ -107,6 +107,10 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 
 // succeed records the object as complete, and offers it to the operations that follow.
 func (r *run) succeed(t *task, o *resource.Object) error {
+	err := r.grantLegacy(t, o)
+	if err != nil {
+		return err
+	}
 	r.mu.Lock()
 	if t.Interim {
 		r.interim[t.Key] = o

@@ -21,6 +21,10 @@ const (
 
 // create journals the intent, calls with the marker, stores the ID, and waits.
 func (r *run) create(tasks []*task) {
+	tasks[0].err = r.saveLegacyEarly(tasks[0]) // such kinds are never made in batches
+	if tasks[0].err != nil {
+		return
+	}
 	objects := r.send(tasks)
 	changes := resource.Records{}
 	for t, o := range objects {
@@ -122,6 +126,7 @@ func (r *run) intend(tasks []*task, intent resource.Intent, since time.Time) err
 	changes := resource.Records{}
 	for _, t := range tasks {
 		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(), Failure: r.journal.Record(t.Key).Failure}
+		changes[t.Key].Legacy = r.legacyAtCreate(t)
 	}
 	return r.put(changes)
 }

@@ -24,6 +24,13 @@ func (r *run) delete(t *task) error {
 		return resource.Errorf(resource.Waiting, "its marker or its content changed after the plan was made, so it was not deleted")
 	}
 
+	if t.Interim && !t.Kind.CreateFirst {
+		err = r.saveLegacy(t, o)
+		if err != nil {
+			return err
+		}
+	}
+
 	before := r.journal.Record(t.Key)
 	journalled := before.ID == id || before.ID == "" && !t.Kind.CreateFirst
 	if journalled {

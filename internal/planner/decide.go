@@ -140,6 +140,8 @@ func (d *draft) decideExisting(n *node) {
 		if !d.leaveDrift(n, "its marker was removed outside Git") {
 			n.do(Update, "its marker was removed outside Git")
 		}
+	case n.record != nil && n.record.Legacy.OwedTo(n.object):
+		n.do(Update, "unfinished: give it what others had added to the object that it replaces")
 	case n.unfinished():
 		n.do(Update, "unfinished: "+n.object.Unfinished)
 	case n.kind.Ownership == resource.Marked && !n.marker.Same(n.object.Marker):

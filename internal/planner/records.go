@@ -89,8 +89,11 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 			record.Applied = n.applied()
 		}
 		if n.record != nil {
-			record.Failure = n.record.Failure
+			record.Failure, record.Legacy = n.record.Failure, n.record.Legacy
 		}
+	}
+	if !record.Legacy.OwedTo(n.object) && n.action == "" && !n.pinned {
+		record.Legacy = nil // the replacement was called off
 	}
 	record.ID, record.Policy, record.Found = n.object.ID, policy, d.found(&n.match)
 	record.Held, record.Removed, record.Leader = "", nil, ""
