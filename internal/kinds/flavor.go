@@ -32,7 +32,8 @@ func flavorKind() kind {
 	return kind{resource.Kind{
 		Name: "Flavor", Spec: reflect.TypeFor[Flavor](), Service: string(cloud.Compute), Duration: time.Second,
 		OnDemand: true, AdminOnly: true, Contained: true, Offered: anyNameOffered,
-		Doc: "A size of server, for the whole cloud. Only admins can make one. Replacing it resizes the servers that name it.",
+		Doc: "A size of server, for the whole cloud. Only admins can make one. Replacing it resizes the servers that name it. " +
+			"The new one gets the project access and the extra specs that others gave the old one.",
 	}, flavorDriver{}}
 }
 

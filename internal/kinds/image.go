@@ -51,7 +51,8 @@ func imageKind() kind {
 	return kind{resource.Kind{
 		Name: "Image", Spec: reflect.TypeFor[Image](), Service: string(cloud.Image), Duration: 30 * time.Second,
 		CreateFirst: true, Contained: true, Offered: anyNameOffered,
-		Doc: "A disk image, uploaded from a URL. When its content changes, the new image is made before the old one is deleted.",
+		Doc: "A disk image, uploaded from a URL. When its content changes, the new image is made before the old one is deleted, " +
+			"and is shared with the same projects.",
 	}, imageDriver{}}
 }
 

@@ -105,6 +105,7 @@ func (c *Cloud) glance() *service {
 		}
 		return 201, c.addImage(q.caller.id, in).f
 	})
+	c.imageMemberRoutes(s)
 	s.on("PATCH /images/*", c.patchImage)
 	s.on("PUT /images/*/file", func(q *call) (int, any) {
 		needsContentType(q, "application/octet-stream")

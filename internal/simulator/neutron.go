@@ -25,7 +25,7 @@ func neutronExtensions() map[string][]string {
 		"network_availability_zone": nil, "router_availability_zone": nil, "stateful-security-group": {"stateful"},
 		"standard-attr-tag": {"tags"}, "fip-port-details": {"port_details"}, "trunk": nil, "trunk-details": {"trunk_details"},
 		"ext-gw-mode": nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
-		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "router": nil,
+		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
 		"security-group": nil, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
 	}
 }
@@ -68,6 +68,7 @@ func (c *Cloud) neutron() *service {
 		c.neutronRoutes(s, &neutronAPI{k, c, k.singular + "s", absent})
 	}
 	c.neutronQuotas(s, kinds)
+	c.rbacRoutes(s)
 
 	public := c.neutronDraft("networks", c.admin.id, kinds[0].fields.filled(object{
 		"name": "public", "router:external": true, "mtu": 1500, "status": "ACTIVE",

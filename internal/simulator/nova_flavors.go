@@ -1,6 +1,9 @@
 package simulator
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func flavorFields() schema {
 	return schema{
@@ -24,7 +27,7 @@ func (c *Cloud) addFlavor(in object) *record {
 
 func (c *Cloud) flavor(q *call, id any, status int) *record {
 	r := c.get("flavors", id)
-	if r == nil || r.f["os-flavor-access:is_public"] == false && !q.isAdmin() {
+	if r == nil || r.f["os-flavor-access:is_public"] == false && !q.isAdmin() && !slices.Contains(grantees(r), any(q.caller.id)) {
 		reject(status, "Flavor %v could not be found.", id)
 	}
 	return r
@@ -52,7 +55,8 @@ func (c *Cloud) flavorRoutes(s *service) {
 	listFlavors := func(q *call, view func(*record) object) (int, any) {
 		asked := strings.ToLower(q.Query.Get("is_public"))
 		records := keep(c.all("flavors"), func(r *record) bool {
-			return q.isAdmin() && asked == "none" || r.f["os-flavor-access:is_public"] == (!q.isAdmin() || asked != "false")
+			granted := !q.isAdmin() && slices.Contains(grantees(r), any(q.caller.id))
+			return granted || q.isAdmin() && asked == "none" || r.f["os-flavor-access:is_public"] == (!q.isAdmin() || asked != "false")
 		})
 		return c.listing(q, "flavors", afterMarker(q, records, c.get("flavors", q.Query.Get("marker")), byAge, 400), view)
 	}
@@ -60,6 +64,7 @@ func (c *Cloud) flavorRoutes(s *service) {
 		q.needsAdmin("os_compute_api:os-flavor-manage")
 		return c.flavor(q, q.args[0], 404)
 	}
+	c.flavorAccessRoutes(s)
 	s.on("GET /flavors", func(q *call) (int, any) {
 		return listFlavors(q, func(r *record) object { return pick(r.f, "id", "name") })
 	})
