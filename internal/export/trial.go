@@ -133,6 +133,9 @@ func faultOf(step *planner.Step) fault {
 	if len(f.fields) > 0 {
 		f.why += " (" + strings.Join(f.fields, ", ") + ")"
 	}
+	if step.Part { // ignoring a balancer's own adminStateUp would not spare a listener that is off
+		f.fields = slices.DeleteFunc(f.fields, func(name string) bool { return name == "adminStateUp" })
+	}
 	f.fields = append(f.fields, step.Field)
 	return f
 }

@@ -127,7 +127,7 @@ func TestARuleIsOnePartHoweverItIsSpelled(t *testing.T) {
 
 func TestOnlyTheRulesThatNeutronAddsItselfAreImplied(t *testing.T) {
 	implied := map[string]bool{}
-	for _, r := range validLines(t, "SecurityGroup/g {rules: [{direction: egress, remoteIPPrefix: 0.0.0.0/0}, {direction: egress, protocol: tcp}, {}]}")[1:] {
+	for _, r := range validLines(t, "SecurityGroup/g {rules: [{direction: egress, remoteIPPrefix: 0.0.0.0/0}, {direction: egress, protocol: tcp}, {direction: ingress}]}")[1:] {
 		implied[r.Key.Name] = r.Implied
 	}
 	assert.Equal(t, map[string]bool{
