@@ -184,6 +184,9 @@ const (
 
 // CheckSuccession implements resource.Successor.
 func (s *Subnet) CheckSuccession(old any, _ resource.Project) error {
+	if s.ipVersion() == 4 && s.prefix().Bits() == 31 && s.Gateway == "" {
+		return fmt.Errorf("%s has no room for the gateway that Neutron would choose; set gateway: none", s.CIDR)
+	}
 	was := old.(*Subnet)
 	return cmp.Or(
 		checkUsualLimit("dnsNameservers", len(s.DNSNameservers), len(was.DNSNameservers), usualNameservers),

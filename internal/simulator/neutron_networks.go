@@ -126,6 +126,9 @@ func (c *Cloud) createSubnet(q *call, r *record, in object) {
 		if block.Addr().Is4() {
 			r.f["gateway_ip"] = block.Addr().Next().String()
 		}
+		if block.Addr().Is4() && block.Bits() == 31 {
+			refuse(409, "Conflict", "Gateway IP %s cannot be allocated in CIDR %s", r.str("gateway_ip"), block)
+		}
 	}
 	if !has(in, "allocation_pools") {
 		r.f["allocation_pools"] = defaultPools(block, addr(r.f["gateway_ip"]))

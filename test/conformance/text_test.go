@@ -77,8 +77,9 @@ func TestNothingIsDeletedForAValueThatOpenStackRefuses(t *testing.T) {
 		"Subnet": {"", "network: net, cidr: 10.1.0.0/24", []refusal{
 			{"network: net, cidr: 10.2.0.0/24, dnsNameservers: [" + entries(6, "10.9.0.%d") + "]", "most clouds take 5"},
 			{"network: net, cidr: 224.0.0.0/24", "multicast"},
+			{"network: net, cidr: 10.2.0.0/31, enableDHCP: false", "set gateway: none"},
 		}},
-		"FloatingIP": {"", "", []refusal{{"description: 🚀", rocket}}},
+		"FloatingIP": {"", "", []refusal{{"description: 🚀", rocket}, {"floatingIP: 198.18.40.40", "198.18.40.40"}}},
 		"LoadBalancer": {"", "subnet: a, listeners: [{port: 80}]", []refusal{
 			{moved + "listeners: [{port: 80, sessionPersistence: {type: APP_COOKIE, cookieName: 🚀}}]", "listeners[0].sessionPersistence.cookieName"},
 			{moved + "listeners: [{port: 80, allowedCIDRs: 'fd00::/8'}]", "same IP version"},

@@ -190,7 +190,7 @@ func TestANewEstateHasNoUnusualSetting(t *testing.T) {
 	p := anyCloud(t)
 	manifests := rig.Doc("Network/open", "portSecurityEnabled: false") + rig.Doc("Network/bare", "") + rig.Doc("Network/six", "") +
 		rig.Doc("Subnet/pooled", "network: open, cidr: 10.0.0.0/24, allocationPools: [{start: 10.0.0.9, end: 10.0.0.20}]") +
-		rig.Doc("Subnet/link", "network: open, cidr: 10.1.0.0/31, enableDHCP: false") +
+		rig.Doc("Subnet/link", "network: open, cidr: 10.1.0.1/32, enableDHCP: false") +
 		rig.Doc("Subnet/six", "network: six, cidr: 'fd00::/64', ipv6: {addressMode: slaac, raMode: slaac}") +
 		rig.Doc("Port/open", "network: open") + rig.Doc("Port/bare", "network: bare") + rig.Doc("Port/six", "network: six") +
 		rig.Doc("Port/filtered", "network: open, portSecurityEnabled: true") + rig.Doc("Port/none", "network: open, addresses: []") +
