@@ -45,6 +45,7 @@ func (a *App) resume() *cobra.Command {
 	return a.control(&cobra.Command{
 		Use:     "resume",
 		Short:   "End a pause, and make a pass",
+		Long:    "End a pause, and make a pass. A daemon that stands by for another one with the same owner takes over from it.",
 		Example: "  osgitops resume --instance prod",
 		Args:    takes(),
 	}, false)

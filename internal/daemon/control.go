@@ -42,9 +42,13 @@ func (d *Daemon) changeAndPass(ctx context.Context, edit func(*remembered)) (*re
 	return await(ctx, reply)
 }
 
-// SetPaused stops or resumes all writes to the cloud, and returns the outcome of the next pass. It needs Run.
+// SetPaused stops or resumes all writes to the cloud, and returns the outcome of the next pass. Resuming also ends a standby.
+// It needs Run.
 func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, error) {
 	d.session.Load().log.Info(map[bool]string{true: "paused", false: "resumed"}[paused])
+	if !paused {
+		d.session.Load().rejoin()
+	}
 	return d.changeAndPass(ctx, func(m *remembered) { m.Paused = paused })
 }
 
@@ -52,6 +56,9 @@ func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, er
 func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Status, err error) {
 	if code = strings.ToLower(code); code == "" {
 		return nil, errors.New("the code is empty; `osgitops status` shows the held steps with theirs")
+	}
+	if s := d.session.Load(); s.standsBy() {
+		return nil, errors.New(s.standbyReason() + "; approve there, or with a commit")
 	}
 	if d.Status().Approval != code { // it may be a preview's, for a merge that has not been fetched yet
 		switch status, err = d.fetchAndPass(ctx, false); {

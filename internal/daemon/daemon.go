@@ -1,8 +1,8 @@
 // Package daemon decides when to run a pass, and tells the world how it went: the status branch, HTTP, metrics, the control
 // socket, the log and systemd.
 //
-// Four loops run side by side, so that none waits for another: one watches the source, one runs passes, one publishes, and one
-// makes previews. It assumes that a pass may be cut off at any instant, and loses nothing by that.
+// Loops run side by side, so that none waits for another: one watches the source, one runs passes, one publishes, one makes
+// previews, and one looks out for a second daemon. It assumes that a pass may be cut off at any instant, and loses nothing by that.
 package daemon
 
 import (
@@ -36,6 +36,7 @@ type Options struct {
 
 	// Tests set these in place of the constants, and of the system's DNS.
 	longApply, previewTime time.Duration
+	timing                 timing
 	resolver               compose.Resolver
 }
 
@@ -49,6 +50,15 @@ type Daemon struct {
 	agenda   agenda
 	pulse    pulse
 	listener net.Listener
+
+	// seed is the random part of the daemon's identity, and resumed says that a person has run `osgitops resume` since the last pass.
+	seed    string
+	resumed atomic.Bool
+	// stateChecked says that the state has been compared with the cloud, and inheritedCodes are those that it held at the start.
+	stateChecked   atomic.Bool
+	inheritedCodes []string
+	// unstored is why the policies of a revision could not be stored. It belongs to whoever looks at the source.
+	unstored error
 
 	session         atomic.Pointer[session]
 	fetches, reload signal
@@ -67,11 +77,16 @@ func New(o Options) (*Daemon, error) {
 	}
 	d.memory, d.metrics = recall(d.store), newMetrics(d)
 	d.board.last = LastStatus(d.store)
+	d.seed = newSeed(d.memory.get().Seed)
+	d.inheritedCodes = d.memory.get().Codes
 	first, err := d.newSession(s)
 	if err != nil {
 		return nil, errors.Join(err, d.store.Close())
 	}
 	d.session.Store(first)
+	if first.repository != nil {
+		first.checkPin()
+	}
 	if d.store.SetAside != "" {
 		first.log.Warn(SetAsideNotice(d.store))
 	}

@@ -224,12 +224,13 @@ func TestALongApplyIsAnnouncedOnceBeforeItsOutcome(t *testing.T) {
 	_, release := f.stall(func(r *simulator.Request) bool { return r.Writes() })
 	tip := f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
 	d := f.start()
+	f.published("resources/Network/a.yaml")
 	require.Contains(t, f.published("status.json"), `"state": "progressing"`)
 	release()
 	require.Eventually(t, func() bool { return d.Status().State == report.Synced }, time.Minute, 5*time.Millisecond)
 	_, err := d.Sync(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, "Apply "+tip[:7]+": 1 created\nPlan "+tip[:7]+": 1 to create", f.repo.Remote("log", "--format=%s", statusBranch))
+	require.Equal(t, "Apply "+tip[:7]+": 1 created\nPlan "+tip[:7]+": 1 to create\n"+claimSubject(d), f.repo.Remote("log", "--format=%s", statusBranch))
 }
 
 func TestWaitingForAnEmptyRepositoryLeavesNoTraceOnTheStatusBranch(t *testing.T) {
@@ -244,7 +245,7 @@ func TestWaitingForAnEmptyRepositoryLeavesNoTraceOnTheStatusBranch(t *testing.T)
 	tip := f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
 	_, err = d.Sync(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, "Apply "+tip[:7]+": 1 created", f.repo.Remote("log", "--format=%s", statusBranch))
+	require.Equal(t, "Apply "+tip[:7]+": 1 created\n"+claimSubject(d), f.repo.Remote("log", "--format=%s", statusBranch))
 }
 
 func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
@@ -329,7 +330,7 @@ func TestIdlePassesLeakNothing(t *testing.T) {
 		return float64(memory.HeapAlloc), float64(runtime.NumGoroutine()), float64(len(open)), fmt.Sprintf("%x", sha256.Sum256(data)),
 			f.repo.Remote("for-each-ref")
 	}
-	require.Eventually(t, func() bool { return strings.Contains(f.repo.Remote("branch"), "status") }, time.Minute, 50*time.Millisecond)
+	f.published("resources/Server/web.yaml")
 	heap, goroutines, files, state, tip := after(5)
 	heapLater, goroutinesLater, filesLater, stateLater, tipLater := after(30)
 	t.Logf("heap %.0f to %.0f, goroutines %.0f to %.0f, files %.0f to %.0f", heap, heapLater, goroutines, goroutinesLater, files, filesLater)
@@ -345,7 +346,7 @@ func TestARunningDaemonGoesOnEnforcingTheLastGoodRevision(t *testing.T) {
 	f.set.Interval, f.set.GitInterval = 20*time.Millisecond, 20*time.Millisecond
 	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
 	d := f.start()
-	f.published("status.json")
+	f.published("resources/Network/a.yaml")
 	broken := f.repo.Commit("Break", "a.yaml", "kind: [\n")
 	require.Eventually(t, func() bool { return d.board.finished().Revision.Attempted == broken }, time.Minute, 5*time.Millisecond)
 	f.Sim.Do(f.Name, simulator.Network, http.MethodDelete, fmt.Sprint("/v2.0/networks/", f.Sim.Objects(f.Name, "networks")[0]["id"]), nil)

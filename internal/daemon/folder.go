@@ -47,6 +47,9 @@ func (f *folder) latest(ctx context.Context, known *revision) (*revision, error)
 			before := read
 			read, seen = &revision{}, files.ID
 			read.desired, read.refusal = f.host.Load(ctx, files.FS, path)
+			if read.refusal != nil {
+				read.policies, _, _ = f.host.ReadPolicies(ctx, files.FS, path) // the refusal says what cannot be read
+			}
 			// Other files, such as a log, may never come to rest.
 			if read.id = meaning(read); before == nil || before.id != read.id {
 				select {
@@ -69,6 +72,7 @@ func meaning(r *revision) string {
 	sum := sha256.New()
 	if r.refusal != nil {
 		_, _ = fmt.Fprint(sum, r.refusal)
+		_ = json.NewEncoder(sum).Encode(r.policies.Untrusted())
 	} else {
 		_, _ = fmt.Fprint(sum, r.desired.Warnings)
 		for _, m := range r.desired.Manifests {

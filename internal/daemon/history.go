@@ -5,29 +5,34 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
-	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/source"
 )
-
-// policies are what commits that no pass has seen said of their manifests.
-type policies = map[resource.Key]resource.Policy
 
 // ancestry stands for a commit, and reports whether another is among its ancestors.
 type ancestry func(id string) bool
 
 // fate gathers what the commits, newest first, say of one manifest.
 type fate struct {
-	keep, protect bool
+	onDelete, renamedFrom string
+	protect               bool
 	// last is the newest trusted commit that had the manifest, and lifted the newest that said protect: false.
 	last, lifted ancestry
 }
 
 // add takes the manifest's policy in an earlier or a parallel commit. Of two that do not follow each other, the safer holds.
-func (f *fate) add(id string, c ancestry, trusted bool, policy resource.Policy) {
+func (f *fate) add(id string, c ancestry, trusted bool, policy reconcile.SeenPolicy) {
 	overruled := func(by ancestry) bool { return by != nil && by(id) }
-	f.keep = f.keep || policy.OnDelete == resource.Keep && !overruled(f.last)
-	f.protect = f.protect || policy.Protect != nil && *policy.Protect && !overruled(f.lifted)
+	if !overruled(f.last) {
+		f.onDelete = reconcile.Safer(f.onDelete, policy.OnDelete)
+	}
+	if policy.Protect != nil && *policy.Protect && !overruled(f.lifted) {
+		f.protect = true
+	}
+	f.renamedFrom = cmp.Or(f.renamedFrom, policy.RenamedFrom)
 	if trusted && f.last == nil {
 		f.last = c
 	}
@@ -36,76 +41,63 @@ func (f *fate) add(id string, c ancestry, trusted bool, policy resource.Policy) 
 	}
 }
 
-// former returns the last policy of each manifest in the commits after base and before tip, which no pass has seen.
-func (r *repository) former(ctx context.Context, tip, base string) (policies, error) {
-	history, err := r.History(tip, base)
-	if err != nil || len(history.Commits) < 2 {
-		return nil, err
+func (f *fate) policy(key resource.Key) reconcile.SeenPolicy {
+	policy := reconcile.SeenPolicy{Key: key, OnDelete: f.onDelete, Trusted: f.last != nil, RenamedFrom: f.renamedFrom}
+	if f.protect || f.lifted != nil {
+		policy.Protect = &f.protect
 	}
+	return policy
+}
+
+// policiesOf returns the last policy of each manifest in some commits of a span that starts after base. If some commits went
+// unread, it returns what the others say, and an error.
+func (r *repository) policiesOf(ctx context.Context, commits []string, span source.Span, base string) (reconcile.Policies, error) {
+	var unread error
+	if span.Truncated {
+		unread = fmt.Errorf("more than %d commits arrived at once", source.MaxHistory)
+	}
+	afterBase := map[string]bool{base: true}
+	for _, id := range slices.Backward(span.Commits) {
+		afterBase[id] = slices.ContainsFunc(span.Parents[id], func(parent string) bool { return afterBase[parent] })
+	}
+
 	fates := map[resource.Key]*fate{}
-	for _, id := range append(history.Commits[1:], base) {
-		files, err := r.Open(id)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the policies of earlier commits: %w", err)
-		}
-		gained, err := r.History(id, base)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the policies of earlier commits: %w", err)
-		}
-		follows := func(other string) bool { return other == base || slices.Contains(gained.Commits, other) }
-		// A commit that is unsigned, or that branched off before base, may only make a policy safer.
-		trusted := id == base || gained.Continuous && r.verify(id) == nil
-		// A commit that does not validate still says what its readable manifests were meant to be.
-		manifests, _ := manifest.Load(ctx, files.FS, r.folder(), manifest.Options{Kinds: r.host.Kinds, Keyless: true})
+	for _, id := range commits {
+		stated, valid, err := r.policiesAt(ctx, id)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		for _, m := range manifests {
-			key := r.host.Key(m)
-			for _, key := range []resource.Key{key, key.Sibling(key.Kind, m.Policy.RenamedFrom)} {
-				if key.Name == "" {
-					continue
-				}
-				if fates[key] == nil {
-					fates[key] = &fate{}
-				}
-				fates[key].add(id, follows, trusted && m.Spec != nil, m.Policy)
+		if err != nil {
+			unread = cmp.Or(unread, fmt.Errorf("commit %.7s cannot be read (%w)", id, err))
+			continue
+		}
+		// A commit that is not valid, is unsigned, or branched off before base may only make a policy safer.
+		trusted := valid && r.verify(id) == nil && (afterBase[id] || !span.Descends)
+		ancestors := sync.OnceValue(func() map[string]bool { return span.Ancestors(id) })
+		follows := func(other string) bool { return ancestors()[other] }
+		for _, policy := range stated {
+			if fates[policy.Key] == nil {
+				fates[policy.Key] = &fate{}
 			}
+			fates[policy.Key].add(id, follows, trusted, policy)
 		}
 	}
 
-	found := policies{}
+	var found reconcile.Policies
 	for key, f := range fates {
-		var policy resource.Policy
-		if f.keep {
-			policy.OnDelete = resource.Keep
-		}
-		if f.protect || f.lifted != nil {
-			policy.Protect = &f.protect
-		}
-		if f.last != nil || f.keep || f.protect {
-			found[key] = policy
-		}
+		found = append(found, f.policy(key))
 	}
-	return found, nil
+	if !span.Descends {
+		// A rewritten history may lift its own protection, but not what the daemon saw before it.
+		return found.Untrusted(), unread
+	}
+	return found, unread
 }
 
-// inherit gives each resource whose manifest is silent on protect what the earlier commits said, as if each had had its own pass.
-func inherit(desired []*resource.Resource, former policies) []*resource.Resource {
-	if len(former) == 0 {
-		return desired
+func (r *repository) policiesAt(ctx context.Context, id string) (policies reconcile.Policies, valid bool, err error) {
+	commit, err := r.Open(id)
+	if err != nil {
+		return nil, false, err
 	}
-	resources, renamedFrom := slices.Clone(desired), map[resource.Key]resource.Key{}
-	for _, r := range resources {
-		if len(r.Path) == 0 && !r.Former.IsZero() {
-			renamedFrom[r.Key] = r.Former
-		}
-	}
-	for i, r := range resources {
-		if protect := cmp.Or(former[r.Origin()].Protect, former[renamedFrom[r.Origin()]].Protect); protect != nil && r.Policy.Protect == nil {
-			heir := *r
-			heir.Policy.Protect, resources[i] = protect, &heir
-		}
-	}
-	return resources
+	return r.host.ReadPolicies(ctx, commit.FS, r.folder())
 }

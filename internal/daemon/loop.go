@@ -31,6 +31,7 @@ func (s *session) watch(ctx context.Context) {
 			asked.patient = was != nil && now != nil && was.id == now.id
 			s.agenda.add(asked)
 		}
+		s.rosters.send()
 	}
 }
 

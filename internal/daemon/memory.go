@@ -26,6 +26,17 @@ type remembered struct {
 	// Codes were given with `osgitops approve`, and no pass has acted on them yet.
 	Codes  []string `json:"codes,omitempty"`
 	Paused bool     `json:"paused,omitempty"`
+
+	// Seen is the last good revision whose policies are in the records or the backlog, and Refused the tip after it, if that was refused.
+	Seen    string `json:"seen,omitempty"`
+	Refused string `json:"refused,omitempty"`
+	// Void are the codes that came with the last rewritten history. They do not count on the commit Since.
+	Void []string `json:"void,omitempty"`
+	// Old is a sign that this state is an old copy. It stays until the remote gives a good revision.
+	Old string `json:"old,omitempty"`
+	// Seed is the random part of the daemon's identity on the status branch.
+	Seed string `json:"seed,omitempty"`
+	Role role   `json:"role,omitzero"`
 }
 
 type memory struct {

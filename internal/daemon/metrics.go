@@ -49,6 +49,9 @@ func newMetrics(d *Daemon) *metrics {
 	m.addStatusGauges(d.board.finished)
 
 	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) { emit(one(d.memory.get().Paused)) })
+	m.gauge("standby", "1 while this daemon writes nothing because another with the same owner has taken over.", nil, func(emit emit) {
+		emit(one(d.session.Load().standsBy()))
+	})
 	m.gauge("window_open", "1 while --window allows changes.", nil, func(emit emit) { emit(one(d.session.Load().Window.Opens(time.Now()).IsZero())) })
 	m.gauge("source_reachable", "1 if the last look at the remote or the folder succeeded.", nil, func(emit emit) {
 		emit(one(d.session.Load().target.Load().unreachable == nil))

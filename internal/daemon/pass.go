@@ -11,6 +11,7 @@ import (
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
 )
 
@@ -30,50 +31,35 @@ type carried struct {
 	// announced is the last revision that the status branch showed as under way, and logged the last status in the log.
 	announced string
 	logged    *report.Status
-	// former holds the policies that Git's history gave between two commits.
-	former     policies
-	formerSpan [2]string
+	// wrote is when a pass last wrote to the cloud.
+	wrote time.Time
 }
 
 // pass enforces the target, and reports. It returns nil if ctx cut it short.
 func (s *session) pass(ctx context.Context, t turn) *report.Status {
-	began, target, memory := time.Now(), s.target.Load(), s.memory.get()
+	began := time.Now()
 	if ctx.Err() != nil {
 		return nil
 	}
 	if s.carried.began.IsZero() {
 		s.carried.began = began
 	}
-	in := s.circumstances(target, memory)
-	var result *reconcile.Result
-	if target.good != nil {
-		request, standstill := s.request(target.good, memory, &in)
-		request.Guards.Retry = t.retry
-		err := s.addHistory(ctx, &request, target.good.id, memory.Recorded)
-		if err == nil {
-			result, err = s.enforceOnce(ctx, t, request, in)
-		}
-		if ctx.Err() != nil {
-			return nil
-		}
-		if in.Errors = append(in.Errors, err); result != nil {
-			in.Plan, s.carried.wake = result.Last, result.Last.Wake
-			if len(in.Plan.Steps) > 0 {
-				in.Waiting = standstill
-			}
-			in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, in.Plan)...)
-			s.view.Store(&view{target: target, snapshot: result.Snapshot, store: s.store.Copy(), former: s.carried.former})
-		}
-		if err == nil && len(in.Plan.Errors) == 0 {
-			in.Revision.Applied = s.advance(target.good.id, in.Plan, request, memory.Codes)
-			s.metrics.succeeded(in.Plan)
-		}
+	last := s.attempt(ctx, t)
+	for last.replan && ctx.Err() == nil {
+		last = s.attempt(ctx, t)
 	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	in, target := last.in, last.target
+	writers := s.writerWarnings()
+	s.reportedWriters.Store(&writers)
+	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), writers)
 
 	in.Done = s.carried.done
 	status, done := s.summarize(in), in.Done
 	s.carried.done, s.carried.began = nil, time.Time{}
-	s.board.post(status, began, done, result != nil)
+	s.board.post(status, began, done, in.Plan != nil)
 	s.metrics.passed(status, time.Since(began))
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
@@ -85,6 +71,68 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 		s.options.Reported(status, done)
 	}
 	return status
+}
+
+// attempt is the outcome of one run of the reconciler.
+type attempt struct {
+	target *target
+	in     report.Input
+	// replan says that the run was ended for a reason that changes its plan, such as a takeover.
+	replan bool
+}
+
+func (s *session) attempt(ctx context.Context, t turn) attempt {
+	s.takePart(ctx, t)
+	s.arriving.Lock()
+	target, memory, backlog := s.target.Load(), s.memory.get(), reconcile.ReadBacklog(s.store)
+	s.arriving.Unlock()
+	in := s.circumstances(target, memory)
+	if target.good == nil {
+		return attempt{target: target, in: in}
+	}
+	request, standstill := s.request(target, memory, &in)
+	request.Backlog = &backlog
+	request.Guards.Retry = t.retry
+
+	permit := &permit{s: s, target: target}
+	runCtx := permit.begin(ctx)
+	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
+		return permit.allows(runCtx, plan, snapshot)
+	}
+	result, err := s.enforceOnce(runCtx, t, request, in)
+	permit.end()
+	if permit.writing {
+		s.carried.wrote = time.Now()
+	}
+	if permit.replan || ctx.Err() != nil {
+		return attempt{replan: true}
+	}
+	if permit.standstill != "" {
+		standstill = permit.standstill
+		request.ReadOnly = true
+	}
+
+	in.Errors = append(in.Errors, err)
+	if target.recalled && memory.Old != "" {
+		in.Waiting = standstill // also with no step to wait, since drift would not be corrected
+	}
+	if result == nil {
+		return attempt{target: target, in: in}
+	}
+	in.Plan, s.carried.wake = result.Last, result.Last.Wake
+	if len(in.Plan.Steps) > 0 {
+		in.Waiting = standstill
+	}
+	in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, in.Plan)...)
+	if err == nil && !request.ReadOnly && !target.recalled {
+		in.Errors = append(in.Errors, s.Reconciler(s.store).LiftHolds(backlog, in.Plan))
+	}
+	s.view.Store(&view{target: target, snapshot: result.Snapshot, store: s.store.Copy()})
+	if err == nil && len(in.Plan.Errors) == 0 {
+		in.Revision.Applied = s.advance(target.good.id, in.Plan, request, memory.Codes)
+		s.metrics.succeeded(in.Plan)
+	}
+	return attempt{target: target, in: in}
 }
 
 // circumstances returns what a status says beside the plan.
@@ -105,13 +153,20 @@ func (s *session) circumstances(t *target, m remembered) report.Input {
 }
 
 // request returns what to ask of the pass and, if it may not write for another reason than a pause, why.
-func (s *session) request(good *revision, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
-	if opens := s.Window.Opens(time.Now()); s.DryRun {
+func (s *session) request(t *target, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
+	good := t.good
+	opens := s.Window.Opens(time.Now())
+	switch {
+	case s.DryRun:
 		standstill = "this is a dry run"
-	} else if !opens.IsZero() {
+	case s.standsBy():
+		standstill = s.standbyReason()
+	case t.recalled && m.Old != "":
+		standstill = oldStateReason(m.Old)
+	case !opens.IsZero():
 		standstill = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
 	}
-	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.Guards(), ReadOnly: m.Paused || standstill != ""}
+	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.guards(good), ReadOnly: m.Paused || standstill != ""}
 	if r.Guards.Codes = m.Codes; s.repository == nil {
 		return r, standstill
 	}
@@ -120,18 +175,11 @@ func (s *session) request(good *revision, m remembered, in *report.Input) (r rec
 	return r, standstill
 }
 
-// addHistory gives a request the policies of the commits between the last that the records know and the tip.
-func (s *session) addHistory(ctx context.Context, r *reconcile.Request, tip, recorded string) error {
-	if span := [2]string{tip, recorded}; s.repository != nil && s.carried.formerSpan != span {
-		former, err := s.repository.former(ctx, tip, recorded)
-		if err != nil {
-			return err
-		}
-		s.carried.former, s.carried.formerSpan = former, span
-	}
-	former := s.carried.former
-	r.Desired, r.History = inherit(r.Desired, former), func() (policies, error) { return former, nil }
-	return nil
+// guards returns the host's, for a revision and for the previews against it.
+func (s *session) guards(good *revision) planner.Guards {
+	guards := s.Guards()
+	guards.Source = good.source
+	return guards
 }
 
 // unmatched tells whoever gave the newest approval why steps are held all the same.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -30,7 +29,6 @@ type view struct {
 	target   *target
 	snapshot *resource.Snapshot
 	store    *statestore.Store
-	former   policies
 }
 
 // candidate is a branch, merged into one revision and read.
@@ -123,14 +121,14 @@ func (s *session) read(ctx context.Context, v *view, branch source.Branch) *cand
 
 func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Preview {
 	p := c.Preview
-	request := reconcile.Request{Desired: inherit(c.desired.Resources, v.former), Guards: s.Guards(), History: func() (policies, error) {
-		former := policies{}
-		maps.Copy(former, v.former)
+	request := reconcile.Request{Desired: c.desired.Resources, Guards: s.guards(v.target.good)}
+	request.History = func() (map[resource.Key]resource.Policy, error) {
+		former := map[resource.Key]resource.Policy{}
 		for _, m := range v.target.good.desired.Manifests {
 			former[s.Key(m)] = m.Policy
 		}
 		return former, nil
-	}}
+	}
 	p.Errors = s.bounded(ctx, func(ctx context.Context) (err error) {
 		var unresolved []string
 		if p.Plan, unresolved, err = s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired); len(unresolved) > 0 {

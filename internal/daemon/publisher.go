@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/source"
 )
 
 const (
@@ -167,6 +169,9 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 		if json.Unmarshal(found["status.json"], &p.published) != nil {
 			p.published = nil
 		}
+		if p.published != nil && p.published.Revision.Attempted == "" && len(p.published.Errors) == 0 {
+			p.published = nil // it is only the placeholder that came with the writer file
+		}
 		maps.DeleteFunc(found, func(path string, _ []byte) bool { return !strings.HasPrefix(path, report.PreviewFolder) })
 		p.inherited = found
 	}
@@ -179,7 +184,12 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 	}
 	files := maps.Clone(own)
 	maps.Copy(files, previews)
-	if _, err := p.s.repository.Publish(ctx, files, report.CommitMessage(p.published, e.status, e.done)); err != nil {
+	_, err := p.s.repository.PublishSigned(ctx, files, report.CommitMessage(p.published, e.status, e.done), p.s.signStatus)
+	if errors.Is(err, source.ErrWithheld) {
+		p.inherited, p.files = nil, nil // the branch is another daemon's, and is read again before this one next writes it
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	p.published, p.files = e.status, own

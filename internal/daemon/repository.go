@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
 )
 
@@ -22,9 +23,10 @@ type repository struct {
 
 	branch          atomic.Pointer[string]
 	branchesChanged atomic.Bool
+	status          atomic.Pointer[string]
 }
 
-func newRepository(h *host.Host, observe func(operation string, err error)) (r *repository, err error) {
+func newRepository(h *host.Host, observe func(operation string, err error), writer func(file []byte)) (r *repository, err error) {
 	r = &repository{host: h}
 	if h.AllowedSigners != "" {
 		if r.signers, err = source.ReadKeys(h.AllowedSigners); err != nil {
@@ -38,7 +40,7 @@ func newRepository(h *host.Host, observe func(operation string, err error)) (r *
 		}
 	}
 	r.Git, err = source.NewGit(source.Options{
-		URL: h.Repo, Branch: h.Branch, StatusBranch: h.Reports(), CacheDir: h.Cache(), Observe: observe,
+		URL: h.Repo, Branch: h.Branch, StatusBranch: h.Reports(), CacheDir: h.Cache(), Observe: observe, Writer: writer,
 		SSHKeyFile: h.SSHKeyFile, KnownHostsFile: h.KnownHostsFile, TokenFile: h.GitTokenFile, Username: h.GitUsername, CAFile: h.GitCAFile,
 	})
 	return r, err
@@ -51,6 +53,7 @@ func (r *repository) latest(ctx context.Context, known *revision) (*revision, er
 	if err != nil {
 		return nil, err
 	}
+	r.status.Store(&update.StatusTip)
 	if r.branch.Store(&update.Branch); update.BranchesChanged {
 		r.branchesChanged.Store(true)
 	}
@@ -61,6 +64,15 @@ func (r *repository) latest(ctx context.Context, known *revision) (*revision, er
 }
 
 func (r *repository) takeBranchesChanged() bool { return r.branchesChanged.Swap(false) }
+
+// statusTip is where the last poll found the status branch, or "".
+func (r *repository) statusTip() string { return *cmp.Or(r.status.Load(), new(string)) }
+
+// descends reports whether a commit in the cache is another one or comes after it.
+func (r *repository) descends(id, ancestor string) bool {
+	history, err := r.History(id, ancestor)
+	return err == nil && history.Continuous
+}
 
 // folder is that of the manifests in each revision.
 func (r *repository) folder() string { return path.Clean(cmp.Or(r.host.Path, ".")) }
@@ -73,6 +85,11 @@ func (r *repository) open(ctx context.Context, id string) *revision {
 		files := source.NewMeter(commit.FS, math.MaxInt64)
 		opened.desired, opened.refusal = r.host.Load(ctx, files, r.folder())
 		opened.size = files.Opened()
+	}
+	if opened.refusal == nil {
+		var root string
+		root, opened.refusal = r.Root(id)
+		opened.source = resource.Print(root + ":" + r.folder())
 	}
 	return opened
 }
@@ -101,5 +118,12 @@ func (r *repository) codes(tip string, m remembered) (codes, ignored []string) {
 	for _, code := range slices.Sorted(maps.Keys(found.Ignored)) {
 		ignored = append(ignored, fmt.Sprintf("the approval %s does not count: %v", code, found.Ignored[code]))
 	}
-	return found.Codes, ignored
+	for _, code := range found.Codes {
+		if tip == m.Since && slices.Contains(m.Void, code) {
+			ignored = append(ignored, fmt.Sprintf("the approval %s does not count: it came with a rewritten history; give it in a new commit", code))
+		} else {
+			codes = append(codes, code)
+		}
+	}
+	return codes, ignored
 }

@@ -25,8 +25,14 @@ type session struct {
 	repository *repository
 	publisher  *publisher
 
-	target atomic.Pointer[target]
-	view   atomic.Pointer[view]
+	election election
+	// reportedWriters is what the last pass said of other daemons.
+	reportedWriters atomic.Pointer[[]string]
+
+	// arriving is held while the target changes together with the backlog and the memory, so that a pass sees all three alike.
+	arriving sync.Mutex
+	target   atomic.Pointer[target]
+	view     atomic.Pointer[view]
 	// abandonPreviews ends those under way, once there have been any.
 	abandonPreviews atomic.Pointer[context.CancelFunc]
 	// These belong to the loop that uses them.
@@ -37,7 +43,7 @@ type session struct {
 	// refused is why the last reload changed nothing. It is set only while no loop runs.
 	refused error
 
-	previews, quotas signal
+	previews, quotas, rosters signal
 }
 
 func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
@@ -58,12 +64,13 @@ func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
 	}
 	if set.Dir != "" {
 		s.source = newFolder(s.Host)
-	} else if s.repository, err = newRepository(s.Host, d.metrics.gitOperation); err != nil {
+	} else if s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.learn); err != nil {
 		return nil, err
 	} else {
 		s.source = s.repository
 	}
-	s.publisher = newPublisher(s)
+	s.publisher, s.rosters = newPublisher(s), newSignal()
+	s.election.self = newIdentity(d.seed, set.State)
 	s.target.Store(&target{})
 	return s, nil
 }
@@ -78,6 +85,7 @@ func (s *session) run(ctx context.Context) {
 	loops.Go(func() { s.reconcile(ctx) })
 	loops.Go(func() { s.publisher.run(ctx) })
 	loops.Go(func() { s.previews.each(ctx, s.preview) })
+	loops.Go(func() { s.rosters.each(ctx, s.watchRoster) })
 	loops.Go(func() { s.quotas.each(ctx, s.readQuotas) })
 	select {
 	case <-ctx.Done():
@@ -106,6 +114,7 @@ func (d *Daemon) renew(ctx context.Context, old *session) *session {
 		return old
 	}
 	old.publisher.lastWords(ctx)
+	s.carried.wrote = old.carried.wrote
 	if s.carried.done = old.carried.done; s.Dir != "" && s.Dir == old.Dir {
 		s.target.Store(old.target.Load()) // a folder has no history to find its last good state in
 	}

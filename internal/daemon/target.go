@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/osgitops/osgitops/internal/reconcile"
 )
@@ -13,6 +14,10 @@ type revision struct {
 	refusal     error
 	// size is that of the files that were read for it, if it is a commit.
 	size int64
+	// source identifies the repository and the folder, if it is a good commit.
+	source string
+	// policies are those of a folder that is refused.
+	policies reconcile.Policies
 }
 
 // origin is where revisions come from.
@@ -30,6 +35,8 @@ type target struct {
 	tip, good *revision
 	// unreachable is why the last look failed.
 	unreachable error
+	// recalled says that good comes from the state file alone, and vouched that the remote's history has no later good commit.
+	recalled, vouched bool
 }
 
 // look brings the target up to date, and reports whether that calls for a pass. With afresh it reads the manifests again even
@@ -44,42 +51,89 @@ func (s *session) look(ctx context.Context, afresh bool) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	if now.unreachable = err; err == nil {
-		if now.tip = tip; tip.refusal == nil {
-			now.good = tip
-		}
+	now.unreachable = err
+	if err == nil {
+		now.tip = tip
 	}
-	if s.repository != nil {
-		if enforced := s.memory.get().Enforced; now.good == nil && enforced != "" && afresh {
-			if last := s.repository.open(ctx, enforced); last.refusal == nil {
-				now.good = last
-			}
-		}
-		if now.good != nil && now.good != was.good {
-			s.enforce(now.good.id)
-		}
-		if s.repository.takeBranchesChanged() {
-			s.previews.send()
-		}
+	var news *arrival
+	fresh := err == nil && tip.refusal == nil && tip != was.good
+	if fresh {
+		news = s.examine(ctx, tip)
+	} else if err == nil && tip != was.tip {
+		s.keepRefused(ctx, tip)
+	}
+	if s.repository != nil && !fresh && afresh {
+		s.recall(ctx, &now)
+	}
+	if ctx.Err() != nil {
+		return false
+	}
+	s.arriving.Lock()
+	if fresh {
+		now.unreachable = s.accept(&now, news)
+	} else if s.repository != nil && err == nil && tip.refusal != nil && now.good != nil {
+		s.note(func(m *remembered) { m.Refused = tip.id })
 	}
 	s.target.Store(&now)
+	s.arriving.Unlock()
+
+	if s.repository != nil && s.repository.takeBranchesChanged() {
+		s.previews.send()
+	}
 	// They are out of date, and the pass should not have to share the processor or the cloud's connections with them.
 	if abandon := s.abandonPreviews.Load(); abandon != nil && now.tip != was.tip {
 		(*abandon)()
 	}
 	// A look that fails is reported by the next pass that is due, so that one lost packet makes no commit.
-	return now.tip != was.tip || err == nil && was.unreachable != nil && s.board.failing()
+	return now.tip != was.tip || now.good != was.good || now.unreachable == nil && was.unreachable != nil && s.board.failing()
 }
 
-// enforce keeps a revision for after a restart, and notes where the search for approvals starts.
-func (s *session) enforce(id string) {
-	if err := s.repository.Pin(id); err != nil {
-		s.log.Warn("the revision will not outlive a force-push and a restart", "revision", id, "error", err)
+// recall takes the last good revision from the state, if the remote has given none.
+func (s *session) recall(ctx context.Context, t *target) {
+	enforced := s.memory.get().Enforced
+	if t.good != nil || enforced == "" {
+		return
+	}
+	last := s.repository.open(ctx, enforced)
+	if last.refusal != nil {
+		return
+	}
+	t.good = last
+	t.recalled = true
+	if !s.stateChecked.Load() {
+		t.vouched = s.checkLaterCommits(ctx, t.unreachable == nil)
+	}
+}
+
+// accept makes the tip the good revision, and keeps it for after a restart. news is nil if it has been seen before.
+func (s *session) accept(t *target, news *arrival) error {
+	if news != nil {
+		err := s.admit(t.tip, news)
+		if err != nil {
+			return fmt.Errorf("revision %.7s waits until its policies are stored: %w", t.tip.id, err)
+		}
+	}
+	t.good = t.tip
+	t.recalled = false
+	id := t.good.id
+	if s.repository != nil {
+		if err := s.repository.Pin(id); err != nil {
+			s.log.Warn("the revision will not outlive a force-push and a restart", "revision", id, "error", err)
+		}
 	}
 	s.note(func(m *remembered) {
-		if history, err := s.repository.History(id, m.Enforced); err != nil || !history.Continuous {
+		if news != nil {
+			m.Seen = s.seenName(t.good)
+		}
+		// The search for approvals starts anew after a force-push. So it does with an old state, whose commits have had their passes.
+		if s.repository != nil && (m.Old != "" && id != m.Enforced || !s.repository.descends(id, m.Enforced)) {
 			m.Since = id
 		}
-		m.Enforced = id
+		if s.repository != nil {
+			m.Enforced = id
+		}
+		m.Old = ""
+		m.Refused = ""
 	})
+	return nil
 }

@@ -7,6 +7,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -35,13 +36,22 @@ type Request struct {
 	Guards planner.Guards
 	// ReadOnly plans, and writes nothing to the cloud or the state.
 	ReadOnly bool
-	// History returns the last policies of manifests that recent commits removed. It is asked only if something is removed.
+	// Backlog is the state's as it was when Desired was the newest revision. If it is nil, the pass reads it, and adds the
+	// policies of Desired if it cannot record them.
+	Backlog *Backlog
+	// History returns the policies that removed manifests had after all that the backlog knows. It is asked only if something
+	// is removed.
 	History func() (map[resource.Key]resource.Policy, error)
 	// Confirm, if set, is shown the first plan before any write, and may refuse it. Later rounds then act only on the
 	// manifests that this plan named.
 	Confirm func(*planner.Plan) bool
 	// Planned, if set, is shown each plan that is about to be executed.
 	Planned func(*planner.Plan)
+	// Permit, if set, is shown each plan with its snapshot before anything of it is stored or executed, and may end the pass there.
+	Permit func(*planner.Plan, *resource.Snapshot) bool
+
+	// unseen says that the backlog lacks the policies of Desired.
+	unseen bool
 }
 
 // Result is what a pass found and did.
@@ -57,6 +67,16 @@ type Result struct {
 // pass could not begin, or was cut short, by ctx too; the result is nil only in the first case.
 func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 	req.Guards.Started = time.Now()
+	r.honourBacklog(&req)
+	result, err := r.rounds(ctx, &req)
+	if result == nil && req.Confirm == nil {
+		// The policies were asked for, and must count even though the cloud is down.
+		err = errors.Join(err, r.keepUnseen(&req))
+	}
+	return result, err
+}
+
+func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) {
 	snapshot, err := r.login(ctx, !req.ReadOnly)
 	if err != nil {
 		return nil, err
@@ -64,7 +84,7 @@ func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	run, result, stuck := executor.New(r.Clouds, r.Store, r.Executor), &Result{}, false
 	for lastProgress := time.Now(); ; {
-		plan, err := r.plan(ctx, &snapshot, &req)
+		plan, err := r.plan(ctx, &snapshot, req)
 		if err != nil {
 			return result.orNil(), err
 		}
@@ -72,10 +92,13 @@ func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 		if result.Last, result.Snapshot = plan, snapshot; first {
 			result.First = plan
 		}
-		if req.ReadOnly || first && !confirm(&req, plan) {
+		if req.ReadOnly || first && !confirm(req, plan) {
 			return result, nil
 		}
-		if err := r.remember(plan); err != nil {
+		if req.Permit != nil && !req.Permit(plan, snapshot) {
+			return result, nil
+		}
+		if err := r.remember(req, plan); err != nil {
 			return result, err
 		}
 
@@ -116,6 +139,8 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	}
 	req.Guards.Approved = nil
 	r.Store.Value(approvedValue, &req.Guards.Approved)
+	seen := req.Backlog.Policies.Then(req.Backlog.Refused)
+	req.Guards.Former = seen.former(r.Owner, records, *snapshot)
 	var in planner.Input
 	compute := func() *planner.Plan {
 		in = planner.Input{
@@ -125,13 +150,16 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	}
 	plan := compute()
 	if req.History != nil && slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return s.Removed && !s.Part }) {
-		former, err := req.History()
+		later, err := req.History()
 		if err != nil {
 			return nil, err
 		}
-		if req.Guards.Former, req.History = former, nil; len(former) > 0 {
-			plan = compute()
+		var stated Policies
+		for key, policy := range later {
+			stated = append(stated, Stated(key, policy)...)
 		}
+		req.Guards.Former = req.Backlog.Policies.Then(stated).Then(req.Backlog.Refused).former(r.Owner, records, *snapshot)
+		plan = compute()
 	}
 	if len(plan.NeedsQuota) > 0 {
 		*snapshot = r.Quotas(ctx, *snapshot, plan.NeedsQuota)
@@ -162,6 +190,7 @@ func limited(snapshot *resource.Snapshot) bool {
 // Preview returns the plan for other resources against the snapshot of a pass. It writes nothing, may run beside a pass,
 // and reads the cloud only for kinds that the snapshot lacks.
 func (r *Reconciler) Preview(ctx context.Context, snapshot *resource.Snapshot, req Request) (*planner.Plan, error) {
+	r.honourBacklog(&req)
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	return r.plan(ctx, &snapshot, &req)
 }

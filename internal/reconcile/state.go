@@ -8,6 +8,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 // The names of the state's values that a pass keeps.
@@ -74,9 +75,33 @@ func projectName(p resource.Project) string {
 }
 
 // remember stores what a plan found, and its approvals, before its first write.
-func (r *Reconciler) remember(plan *planner.Plan) error {
+func (r *Reconciler) remember(req *Request, plan *planner.Plan) error {
+	// The backlog outranks the records, so it must not be left behind them by a crash or a failed listing.
+	if len(plan.Errors) > 0 || len(req.Backlog.Policies) > 0 {
+		if err := r.keepUnseen(req); err != nil {
+			return err
+		}
+	}
 	if err := r.Store.Put(plan.Records); err != nil {
 		return err
 	}
+	if err := r.dropRecordedPolicies(req, plan); err != nil {
+		return err
+	}
 	return r.Store.SetValue(approvedValue, plan.Approved)
+}
+
+// HasApprovals reports whether a state holds steps that were approved and are not done.
+func HasApprovals(store *statestore.Store) bool {
+	var approved []string
+	store.Value(approvedValue, &approved)
+	return len(approved) > 0
+}
+
+// ForgetApprovals has those steps wait for a code again.
+func ForgetApprovals(store *statestore.Store) error {
+	if !HasApprovals(store) {
+		return nil
+	}
+	return store.SetValue(approvedValue, nil)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"golang.org/x/sync/semaphore"
 )
 
 // StatusPrefix starts the name of every installation's default status branch.
@@ -50,6 +51,8 @@ type Options struct {
 	// Observe is told of each "ls-remote", "fetch", "fetch-preview",
 	// "fetch-status" and "push", perhaps from several goroutines.
 	Observe func(operation string, err error)
+	// Writer, if set, is given the status branch's WriterFile, or nil if it has none, after each reading of the branch and each push.
+	Writer func(file []byte)
 }
 
 // Git follows one branch of a remote. Polls, previews and publishing each have
@@ -88,7 +91,10 @@ func NewGit(o Options) (*Git, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Git{options: o, remote: r, cache: loadCache(o.CacheDir), previews: previews{limits: defaultPreviewLimits()}}, nil
+	return &Git{
+		options: o, remote: r, cache: loadCache(o.CacheDir),
+		previews: previews{limits: defaultPreviewLimits()}, status: statusBranch{lock: semaphore.NewWeighted(1)},
+	}, nil
 }
 
 func errWatchedStatus(branch string) error {
@@ -113,6 +119,8 @@ type Update struct {
 	Changed bool
 	// BranchesChanged says that another branch, other than a status branch, came, moved or went.
 	BranchesChanged bool
+	// StatusTip is the commit that the status branch is at, or "" if there is none.
+	StatusTip string
 }
 
 // Poll lists the remote's refs, and fetches the watched branch if it has moved.
@@ -156,6 +164,7 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 	others := maps.Clone(listed.branches)
 	maps.DeleteFunc(others, func(name string, _ plumbing.Hash) bool { return name == update.Branch || g.options.isStatus(name) })
 	update.BranchesChanged = g.previews.setTips(others)
+	update.StatusTip = idOf(listed.branches[g.options.StatusBranch])
 	g.last = update
 	return update, nil
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-const maxHistory = 1000
+// MaxHistory bounds the commits that are searched for approvals and policies.
+const MaxHistory = 1000
 
 // History is what a branch gained between two commits.
 type History struct {
-	// Commits are IDs for Git.Open, newest first: each comes before its parents. There are at most maxHistory.
+	// Commits are IDs for Git.Open, newest first: each comes before its parents. There are at most MaxHistory.
 	Commits []string
 	// Continuous is false if the earlier commit is empty, unknown or no
 	// ancestor of the tip, as after a force-push. Commits is then the tip alone.
@@ -40,6 +41,14 @@ func (h history) since(since plumbing.Hash) History {
 	for old := range h.ancestors(since) {
 		delete(gained, old)
 	}
+	return History{Commits: newestFirst(h.commit, gained), Continuous: true}
+}
+
+// newestFirst lists at most MaxHistory of the gained commits, from tip down, each before its parents.
+func newestFirst(tip plumbing.Hash, gained map[plumbing.Hash]*lineage) []string {
+	if gained[tip] == nil {
+		return nil
+	}
 	children := map[plumbing.Hash]int{}
 	for _, l := range gained {
 		for _, parent := range l.parents {
@@ -48,7 +57,7 @@ func (h history) since(since plumbing.Hash) History {
 	}
 	// Clocks can be wrong, so they only choose among commits whose children are all listed.
 	var commits []string
-	for ready := []plumbing.Hash{h.commit}; len(ready) > 0 && len(commits) < maxHistory; {
+	for ready := []plumbing.Hash{tip}; len(ready) > 0 && len(commits) < MaxHistory; {
 		next := slices.MaxFunc(ready, func(a, b plumbing.Hash) int { return gained[a].time.Compare(gained[b].time) })
 		ready = slices.DeleteFunc(ready, func(c plumbing.Hash) bool { return c == next })
 		commits = append(commits, next.String())
@@ -58,7 +67,7 @@ func (h history) since(since plumbing.Hash) History {
 			}
 		}
 	}
-	return History{Commits: commits, Continuous: true}
+	return commits
 }
 
 // Approvals are the codes that commits give in Osgitops-Approve trailers.

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/storage/memory"
+	"golang.org/x/sync/semaphore"
 )
 
 // statusMarker is the file that tells a status branch from a branch of people's.
@@ -35,7 +35,8 @@ var ErrNotOurs = errors.New("it exists and is not a status branch, so it is left
 // statusBranch is the remote's tip of the status branch, and what is to go on top
 // of it. The remote holds the history, so nothing of it is kept on disk.
 type statusBranch struct {
-	mu sync.Mutex
+	// lock can be given up on, so that a push that hangs does not keep a pass waiting.
+	lock *semaphore.Weighted
 	store
 	commit, tree plumbing.Hash // zero if the remote has no such branch
 	unpushed     []statusCommit
@@ -49,15 +50,26 @@ type statusCommit struct {
 	sentAs  plumbing.Hash
 }
 
-// Publish makes files the whole content of the status branch, and reports whether
+// Publish makes files the whole content of the status branch but for its WriterFile, and reports whether
 // that took a push. They must include status.json. If the push fails, the commit
 // waits in memory and goes with the next call's.
 func (g *Git) Publish(ctx context.Context, files map[string][]byte, message string) (pushed bool, err error) {
+	return g.PublishSigned(ctx, files, message, func(current []byte, _ bool) ([]byte, bool) { return current, true })
+}
+
+// PublishSigned is Publish with the WriterFile that sign chooses.
+func (g *Git) PublishSigned(ctx context.Context, files map[string][]byte, message string, sign Sign) (pushed bool, err error) {
 	b := &g.status
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	err = b.lock.Acquire(ctx, 1)
+	if err != nil {
+		return false, err
+	}
+	defer b.lock.Release(1)
 	if err = b.queue(files, message); err == nil {
 		err = g.refreshStatus(ctx)
+	}
+	if err == nil {
+		err = b.sign(sign)
 	}
 	if err == nil {
 		pushed, err = g.pushStatus(ctx)
@@ -71,10 +83,13 @@ func (g *Git) Publish(ctx context.Context, files map[string][]byte, message stri
 // Published returns the files that the remote's status branch holds; none if there is no such branch.
 func (g *Git) Published(ctx context.Context) (map[string][]byte, error) {
 	b := &g.status
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	err := b.lock.Acquire(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer b.lock.Release(1)
 	files := map[string][]byte{}
-	err := g.refreshStatus(ctx)
+	err = g.refreshStatus(ctx)
 	if err == nil {
 		err = b.readFiles(ctx, files)
 	}
@@ -194,7 +209,10 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		return b.adopt(tip, p)
 	})
 	g.options.Observe(operation, err)
-	return err
+	if err != nil {
+		return err
+	}
+	return g.tellWriter()
 }
 
 func (b *statusBranch) adopt(tip plumbing.Hash, p *pack) error {
@@ -243,7 +261,7 @@ func (g *Git) pushStatus(ctx context.Context) (pushed bool, err error) {
 		return false, err
 	}
 	b.packs, b.commit, b.tree, b.unpushed = nil, commit, tree, nil
-	return true, nil
+	return true, g.tellWriter()
 }
 
 func (c statusCommit) object(parent plumbing.Hash) madeObject {

@@ -33,3 +33,9 @@ func acquire(path string) (*os.File, error) {
 	_, _ = fmt.Fprintf(lock, "process %d (%s)", os.Getpid(), filepath.Base(os.Args[0]))
 	return lock, nil
 }
+
+// release unlocks before it closes: a child process that is just being started shares the file, and would keep the lock a moment longer.
+func release(lock *os.File) {
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN)
+	_ = lock.Close()
+}

@@ -22,6 +22,8 @@ type Store struct {
 	mu      sync.Mutex
 	content content
 	pending *batch
+	// updating is held from the reading of a value to its writing.
+	updating sync.Mutex
 
 	// writing is held while the file is written. A store in memory has no file.
 	writing sync.Mutex
@@ -58,7 +60,7 @@ func Open(path, owner string) (*Store, error) {
 	}
 	s := &Store{lock: lock, file: &file{path: path, owner: owner}}
 	if s.content, s.SetAside, err = s.file.open(); err != nil {
-		_ = lock.Close()
+		release(lock)
 		return nil, err
 	}
 	return s, nil
@@ -78,7 +80,7 @@ func (s *Store) Close() error {
 	if s.file == nil {
 		return nil
 	}
-	defer func() { _ = s.lock.Close() }()
+	defer release(s.lock)
 	return s.file.close()
 }
 

@@ -174,7 +174,7 @@ func TestHostileTextStaysTextAndInItsPlace(t *testing.T) {
 	previews, fenced := 0, regexp.MustCompile("(?ms)^```+diff$.*?^```+$")
 	for path := range strings.SplitSeq(strings.Trim(s.repo.Remote("ls-tree", "-rz", "--name-only", statusBranch), "\x00"), "\x00") {
 		require.True(t, fs.ValidPath(path))
-		require.Regexp(t, `^(README.md|status.json|(resources|inventory|plans)/.+)$`, path)
+		require.Regexp(t, `^(README.md|status.json|writer.json|(resources|inventory|plans)/.+)$`, path)
 		if strings.HasSuffix(path, ".md") {
 			require.NotRegexp(t, `(?m)^# \.\./|<script>|\[a\]\(`, fenced.ReplaceAllString(s.published(path), ""))
 			previews += strings.Count(path, "plans/")

@@ -170,9 +170,13 @@ func (s *site) status() (status report.Status) {
 	return status
 }
 
-// story returns the subjects of the status branch, oldest first.
+// story returns the subjects of the status branch, oldest first, after the one in which the daemon became its writer.
 func (s *site) story() []string {
-	return strings.Split(s.repo.Remote("log", "--reverse", "--format=%s", statusBranch), "\n")
+	subjects := strings.Split(s.repo.Remote("log", "--reverse", "--format=%s", statusBranch), "\n")
+	if strings.HasPrefix(subjects[0], "Become the writer") {
+		return subjects[1:]
+	}
+	return subjects
 }
 
 func (s *site) resource(key string) report.Resource {

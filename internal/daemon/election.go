@@ -1,0 +1,236 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/source"
+)
+
+// Two daemons with one owner and two state files would each make every object. So the status branch names one writer. A daemon
+// that has not taken part yet takes over, which is all that moving to a new host needs. One that has, and finds another name,
+// stands by until `osgitops resume`. Where the branch cannot be read or written, a daemon that is not standing by goes on.
+
+// claimTries bounds the pushes of one takeover, each of which may lose to a status commit of the old writer.
+const claimTries = 3
+
+// timing has the delays of a takeover.
+type timing struct {
+	// check is how often a pass that writes looks at the branch, and limit how long it waits for the remote.
+	check, limit time.Duration
+	// settle is how long calls that were cut off may take to show in the cloud.
+	settle time.Duration
+	// handover is how long a new writer waits for the old one to say that it has stopped. It is well over check and settle together.
+	handover time.Duration
+}
+
+func (o Options) takeoverTiming() timing {
+	return cmp.Or(o.timing, timing{check: 3 * time.Second, limit: 10 * time.Second, settle: 5 * time.Second, handover: 20 * time.Second})
+}
+
+// role is what the state remembers of the writer file. Its JSON is a stored format.
+type role struct {
+	// ID is this daemon's once it has written the file or has yielded. A copy of the state has another ID, and ignores the rest.
+	ID string `json:"id"`
+	// YieldedTo is the writer for which this daemon stands by.
+	YieldedTo identity `json:"yieldedTo,omitzero"`
+	// Awaits is the ID of the writer that this one took over from at Since, while that may still be writing.
+	Awaits string    `json:"awaits,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+}
+
+// election is what this process knows of the writer file.
+type election struct {
+	self identity
+
+	mu sync.Mutex
+	// roster is the file as last read, if read is set.
+	roster roster
+	read   bool
+	// readAt is where the last poll had found the branch by then.
+	readAt string
+}
+
+// role returns this daemon's, which is zero if it has not taken part.
+func (s *session) role() role {
+	stored := s.memory.get().Role
+	if stored.ID != s.election.self.ID || s.Reports() == "" {
+		return role{}
+	}
+	return stored
+}
+
+func (s *session) setRole(r role) {
+	r.ID = s.election.self.ID
+	s.note(func(m *remembered) {
+		m.Seed = s.seed
+		m.Role = r
+	})
+}
+
+func (s *session) standsBy() bool { return s.role().YieldedTo.ID != "" }
+
+// mayTakeOver is false for a daemon that would stop the writer and then not write itself.
+func (s *session) mayTakeOver() bool {
+	m := s.memory.get()
+	return !s.DryRun && !m.Paused && m.Old == "" && !s.standsBy()
+}
+
+func (s *session) lastRoster() roster {
+	s.election.mu.Lock()
+	defer s.election.mu.Unlock()
+	return roster{Writer: s.election.roster.Writer, Standbys: slices.Clone(s.election.roster.Standbys)}
+}
+
+// isOther reports whether a roster names another daemon as the writer.
+func (s *session) isOther(r roster) bool {
+	return r.Writer.ID != "" && r.Writer.ID != s.election.self.ID
+}
+
+// learn takes in the writer file each time that it is read or pushed, and yields if it must.
+func (s *session) learn(file []byte) {
+	e := &s.election
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := parseRoster(file)
+	// A name that appears while this daemon watches is that of a live one, which has won the race.
+	before := e.roster
+	appeared := e.read && now.Writer.ID != before.Writer.ID
+	e.roster = now
+	e.read = true
+	was := s.role()
+	switch {
+	case now.Writer.ID != e.self.ID || was.ID != "":
+	case s.isOther(before):
+		s.setRole(role{Awaits: before.Writer.ID, Since: time.Now()})
+		s.log.Warn("this daemon has taken over from another", "writer", before.Writer.ID, "host", before.Writer.Host)
+	default:
+		s.setRole(role{})
+	}
+	if s.isOther(now) && !s.DryRun && (was.ID != "" || appeared) && was.YieldedTo != now.Writer {
+		s.setRole(role{YieldedTo: now.Writer})
+		s.log.Warn("another daemon has taken over, so this one writes nothing more", "writer", now.Writer.ID, "host", now.Writer.Host)
+	}
+}
+
+// rejoin lets a daemon that stands by take over again, as a new one would.
+func (s *session) rejoin() {
+	s.election.mu.Lock()
+	defer s.election.mu.Unlock()
+	s.resumed.Store(true)
+	if s.standsBy() {
+		s.election.read = false
+		s.note(func(m *remembered) { m.Role = role{} })
+	}
+}
+
+// readRoster asks the remote. If that fails, the last answer stands.
+func (s *session) readRoster(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
+	defer cancel()
+	polled := s.repository.statusTip()
+	err := s.repository.ReadWriter(ctx)
+	if err != nil {
+		s.log.Debug("cannot tell whether another daemon writes", "error", err)
+		return
+	}
+	s.election.mu.Lock()
+	defer s.election.mu.Unlock()
+	s.election.readAt = polled
+}
+
+// followRoster reads the file again if the last poll found that the branch has moved.
+func (s *session) followRoster(ctx context.Context) {
+	if s.Reports() == "" || s.target.Load().unreachable != nil {
+		return
+	}
+	s.election.mu.Lock()
+	current := s.election.read && s.election.readAt == s.repository.statusTip()
+	s.election.mu.Unlock()
+	if !current {
+		s.readRoster(ctx)
+	}
+}
+
+// claim returns the file that names this daemon. The role changes only when learn finds it on the branch.
+func (s *session) claim() []byte {
+	s.note(func(m *remembered) { m.Seed = s.seed })
+	return roster{Writer: s.election.self}.encode()
+}
+
+// takeOver makes this daemon the writer, unless it is that already or has to yield.
+func (s *session) takeOver(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
+	defer cancel()
+	first := report.BranchFiles(report.Summarize(report.Input{Owner: s.Owner}))
+	var err error
+	for range claimTries {
+		err = s.repository.SetWriter(ctx, first, "Become the writer on "+s.election.self.Host, func([]byte, bool) ([]byte, bool) {
+			if !s.mayTakeOver() || s.lastRoster().Writer.ID == s.election.self.ID {
+				return nil, false
+			}
+			return s.claim(), true
+		})
+		if err == nil || errors.Is(err, source.ErrWithheld) {
+			return
+		}
+	}
+	s.log.Debug("cannot name this daemon on the status branch, so another would go unnoticed", "error", err)
+}
+
+// signStatus chooses the writer file of a status commit. Only the writer publishes; a daemon that has news and may take over does
+// so with that commit. One with no news changes nothing, so that an upgrade or an idle `run --once` makes no commit.
+func (s *session) signStatus(file []byte, changes bool) (next []byte, push bool) {
+	current := s.lastRoster()
+	switch {
+	case s.standsBy():
+		return nil, false
+	case current.Writer.ID == s.election.self.ID:
+		return file, true
+	case s.mayTakeOver() && (changes || s.role().ID != ""):
+		return s.claim(), true
+	}
+	return file, !s.isOther(current)
+}
+
+// editStandbys pushes a change to the list of those that stand by, if edit makes one. The next pass tries again if that fails.
+func (s *session) editStandbys(ctx context.Context, message string, edit func(*roster) (changed bool)) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
+	defer cancel()
+	first := report.BranchFiles(report.Summarize(report.Input{Owner: s.Owner}))
+	err := s.repository.SetWriter(ctx, first, message, func([]byte, bool) ([]byte, bool) {
+		next := s.lastRoster()
+		changed := edit(&next)
+		return next.encode(), changed
+	})
+	if err != nil && !errors.Is(err, source.ErrWithheld) {
+		s.log.Debug("cannot change the list of daemons that stand by", "error", err)
+	}
+}
+
+// writerWarnings says what this daemon knows of others.
+func (s *session) writerWarnings() (warnings []string) {
+	current := s.lastRoster()
+	switch {
+	case s.Reports() == "":
+	case s.standsBy():
+		warnings = append(warnings, s.standbyReason()+"; stop one of the two, and run osgitops resume here if this one is to write")
+	case s.isOther(current) && !s.mayTakeOver():
+		warnings = append(warnings, current.Writer.String()+" writes for this owner, so this one leaves the status branch alone")
+	case !s.isOther(current):
+		for _, standby := range current.Standbys {
+			warnings = append(warnings, "a second daemon has this owner: "+standby.String()+
+				" stands by and writes nothing; stop it, then run osgitops resume here to end this warning")
+		}
+	}
+	return warnings
+}
+
+func (s *session) standbyReason() string {
+	return "a second daemon has this owner: " + s.role().YieldedTo.String() + " writes, and this one stands by"
+}

@@ -1,0 +1,84 @@
+package daemon
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+const (
+	// maxStandbys bounds the daemons that the writer file lists as standing by.
+	maxStandbys = 8
+	// maxName bounds an ID or a host name in it.
+	maxName = 64
+)
+
+// identity tells one daemon from another with the same owner.
+type identity struct {
+	ID   string `json:"id"`
+	Host string `json:"host"`
+}
+
+// newIdentity makes the ID from the state's random seed, the host and the state's path, so that a copied state is another daemon.
+func newIdentity(seed, statePath string) identity {
+	host, _ := os.Hostname() // the seed is enough without it
+	path, _ := filepath.Abs(statePath)
+	return identity{ID: resource.Digest(12, seed, host, path), Host: host}.plain()
+}
+
+func newSeed(stored string) string { return cmp.Or(stored, rand.Text()) }
+
+func (i identity) String() string {
+	return "the daemon " + i.ID + " on " + cmp.Or(i.Host, "an unnamed host")
+}
+
+// plain leaves only what an ID or a host name can have, as anyone who can push may have written it.
+func (i identity) plain() identity {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+	clean := func(text string) string {
+		text = strings.Map(func(r rune) rune {
+			if strings.ContainsRune(allowed, r) {
+				return r
+			}
+			return '?'
+		}, text)
+		return text[:min(len(text), maxName)]
+	}
+	return identity{ID: clean(i.ID), Host: clean(i.Host)}
+}
+
+// roster is the status branch's writer file. Its JSON is a stored format.
+type roster struct {
+	// Writer is the one daemon that may write to the cloud. It is zero if the branch names none.
+	Writer identity `json:"writer"`
+	// Standbys have noticed the writer, and have stopped writing.
+	Standbys []identity `json:"standbys,omitempty"`
+}
+
+// parseRoster takes a file that makes no sense for none.
+func parseRoster(data []byte) roster {
+	var read roster
+	if json.Unmarshal(data, &read) != nil || read.Writer.ID == "" {
+		return roster{}
+	}
+	r := roster{Writer: read.Writer.plain()}
+	for _, standby := range read.Standbys[:min(len(read.Standbys), maxStandbys)] {
+		r.Standbys = append(r.Standbys, standby.plain())
+	}
+	return r
+}
+
+func (r roster) encode() []byte {
+	data, _ := json.MarshalIndent(r, "", "  ") // it holds only strings
+	return append(data, '\n')
+}
+
+func (r roster) standsBy(id string) bool {
+	return slices.ContainsFunc(r.Standbys, func(standby identity) bool { return standby.ID == id })
+}
