@@ -80,7 +80,7 @@ func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) 
 	}
 	result, err := r.Pass(ctx, request)
 	if progress.Close(); refusal == nil && ctx.Err() != nil {
-		return fmt.Errorf("%w; nothing is lost, and the next run finishes what was begun", errInterrupted)
+		return fmt.Errorf("%w; the next run finishes what was begun", errInterrupted)
 	} else if result == nil || refusal != nil {
 		return cmp.Or(refusal, err)
 	}
@@ -94,7 +94,7 @@ func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) 
 	if err == nil && result.Last == result.First { // the plan has said it all
 		return exitWith(status)
 	}
-	if tally := report.Tally(report.Done(result.First, result.Done)); tally != "" {
+	if tally := report.Tally(report.DoneBetween(result.First, result.Last, result.Done)); tally != "" {
 		_, _ = fmt.Fprintf(a.Out, "\n%s.\n", tally)
 	}
 	return a.conclude(status)

@@ -214,7 +214,7 @@ func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Req
 		s.carried.announced = in.Revision.Attempted
 	}
 	if result != nil {
-		done := report.Done(result.First, result.Done)
+		done := report.DoneBetween(result.First, result.Last, result.Done)
 		s.carried.done = append(s.carried.done, done...)
 		s.metrics.corrected(done)
 	}

@@ -59,9 +59,10 @@ func driftLeft(plan *planner.Plan) map[string][]Change {
 	for _, u := range foldStandings(plan.Standings).list {
 		for _, s := range u.members {
 			for i, c := range driftOf(u, s) {
-				step := steps[s.Key]
-				if step == nil || step.Action == planner.Update && !step.Drift &&
-					!slices.ContainsFunc(step.Changes, func(made planner.Change) bool { return made.Field == s.Drift[i].Field }) {
+				step, field := steps[s.Key], s.Drift[i].Field
+				// Every update writes the marker, and none lists that among its changes.
+				if step == nil || step.Action == planner.Update && field != "marker" &&
+					!slices.ContainsFunc(step.Changes, func(made planner.Change) bool { return made.Field == field }) {
 					left[u.key.String()] = append(left[u.key.String()], c)
 				}
 			}

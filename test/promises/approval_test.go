@@ -15,6 +15,7 @@ import (
 	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -241,4 +242,22 @@ func TestTheHostsHoldOnLossesOutlivesItsCause(t *testing.T) {
 	p.Guards.HoldLosses = ""
 	require.Equal(t, "the history was rewritten", p.Standing(p.Try(ground).Last, "Volume/m-data").Message)
 	p.Idle(ground + rig.Doc("Machine/m", machine))
+}
+
+func TestAPlanThatFailsItsCheckIsNotCarriedOut(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(rig.Doc("Server/s", tiny))
+	// This stands in for a fault in the drafting: a kind that lifts the need for approval.
+	p.Kinds.Kind("Server").Prepare = func(e *resource.Estate) {
+		for i, r := range e.Resources {
+			careless := *r
+			careless.Policy.Replace = resource.ReplaceAllow
+			e.Resources[i] = &careless
+		}
+	}
+	require.Empty(t, writes(p, func() {
+		_, err := p.Pass(t.Context(), reconcile.Request{Desired: p.Load(anchor + rig.Doc("Server/s", tiny+", userData: new")), Guards: p.Guards})
+		require.ErrorIs(t, err, planner.ErrUnsafePlan)
+		require.ErrorContains(t, err, "this is a bug in osgitops, please report it: it would delete Server/s, without the approval that it needs")
+	}))
 }
