@@ -19,6 +19,8 @@ func (p *planner) source(kind *resource.Kind) string {
 func (p *planner) sourceFor(m *match) string {
 	prior, own := m.prior(), p.source(m.kind)
 	switch {
+	case m.r.Existing != nil:
+		return ""
 	case prior == nil || m.tie == byPolicy:
 		return own
 	case p.found(m) && own != "" && prior.Source != "" && prior.Source != own:

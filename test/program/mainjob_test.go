@@ -174,7 +174,7 @@ func TestAnInterruptedApplyIsFinishedByTheNext(t *testing.T) {
 	eventually(t, func() bool { return len(s.Sim.Objects(s.Name, "servers")) == 1 })
 	require.Contains(t, s.run(1, "destroy", "--yes").err.String(), fmt.Sprint("in use by process ", p.Process.Pid))
 	require.NoError(t, p.Process.Signal(syscall.SIGINT))
-	require.Contains(t, p.exits(1).err.String(), "interrupted; nothing is lost")
+	require.Contains(t, p.exits(1).err.String(), "interrupted; the next run finishes")
 	require.NotContains(t, p.out.String(), "interrupted")
 	require.NotContains(t, s.run(0, "plan", s.repo.Work).out.String(), "+ Server/web")
 }

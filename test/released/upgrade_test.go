@@ -2,6 +2,7 @@ package released
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -34,12 +34,18 @@ func (s *site) requireEmptyPlan() {
 	require.Empty(s.t, p.Errors)
 }
 
-func (s *site) records() resource.Records {
+func (s *site) records() map[string]string {
 	s.t.Helper()
 	store, err := statestore.Peek(s.stateFile(), owner)
 	require.NoError(s.t, err)
 	require.NotEmpty(s.t, store.Records())
-	return store.Records()
+	texts := map[string]string{} // a difference in text is one line, where that of the structs is thousands
+	for key, record := range store.Records() {
+		text, err := json.Marshal(record)
+		require.NoError(s.t, err)
+		texts[key.Cloud+" "+key.String()] = string(text)
+	}
+	return texts
 }
 
 // identities gives the ID of each resource and each of its parts.
