@@ -201,8 +201,12 @@ func (v *verifier) unlistedFor(op *Op) string {
 		if claims && len(claimer.Claims()) > 0 && slices.Contains(op.Kind.Rivals, kind.Name) {
 			return kind.Name
 		}
-		if slices.ContainsFunc(op.Kind.Refs(op.Spec), func(at resource.RefAt) bool { return at.Field.Ref == kind.Name }) {
-			return kind.Name
+		for _, at := range op.Kind.Refs(op.Spec) {
+			// One that has only an ID was read from another object, as a port's network is from its subnet.
+			named := !at.Ref.Key.IsZero() || at.Ref.Existing != nil
+			if named && at.Field.Ref == kind.Name {
+				return kind.Name
+			}
 		}
 	}
 	return ""
