@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/reconcile"
@@ -21,6 +22,17 @@ type arrival struct {
 	abandoned string
 	// rewound says that the new commit is an ancestor of that one.
 	rewound bool
+	// formerlyWatched is where the last good revision came from, if the new one comes from elsewhere.
+	formerlyWatched string
+}
+
+// watched names the branch and the folder that revisions come from.
+func (s *session) watched() string {
+	if s.repository == nil {
+		folder, _ := filepath.Abs(s.source.String()) // with no working folder, no revision could have been read
+		return "folder " + folder
+	}
+	return fmt.Sprintf("folder %s of branch %s", s.repository.folder(), *s.repository.branch.Load())
 }
 
 // seenName identifies a revision together with the folder that was read of it.
@@ -46,6 +58,9 @@ func (s *session) examine(ctx context.Context, good *revision) *arrival {
 		return nil
 	}
 	a := &arrival{unread: s.unstored}
+	if m.Watched != s.watched() {
+		a.formerlyWatched = m.Watched
+	}
 	base := m.lastSeenCommit()
 	if s.repository == nil || base == "" {
 		return a
@@ -76,6 +91,9 @@ func (s *session) examine(ctx context.Context, good *revision) *arrival {
 // admit stores what a good revision brings. The revision must not be enforced if that fails.
 func (s *session) admit(good *revision, a *arrival) error {
 	var holds reconcile.Backlog
+	if a.formerlyWatched != "" {
+		holds.HoldLosses = fmt.Sprintf("the manifests now come from %s, and came from %s", s.watched(), a.formerlyWatched)
+	}
 	if a.abandoned != "" {
 		holds.HoldLosses = fmt.Sprintf("history was rewritten: commit %.7s does not descend from %.7s", good.id, a.abandoned)
 	}
@@ -152,7 +170,7 @@ func (s *session) keepRefused(ctx context.Context, tip *revision) {
 func holdWarnings(b reconcile.Backlog) (warnings []string) {
 	if b.HoldLosses != "" {
 		warnings = append(warnings, b.HoldLosses+", so every step that loses data or an address needs approval; "+
-			"if that was a mistake, push the earlier history back")
+			"if that was a mistake, push the earlier history back or restore the setting")
 	}
 	if b.HoldDeletes != "" {
 		warnings = append(warnings, b.HoldDeletes+", so every deletion and replacement needs approval")

@@ -337,7 +337,7 @@ func TestTooManyCommitsHoldEveryDeletion(t *testing.T) {
 	require.Equal(t, []string{"networks other"}, f.Census())
 }
 
-func TestTheSourceIsTheRootCommitAndTheFolder(t *testing.T) {
+func TestTheSourceIsTheRepositoryAndTheFolder(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, simulator.Options{})
 	f.set.DryRun = true
@@ -361,6 +361,12 @@ func TestTheSourceIsTheRootCommitAndTheFolder(t *testing.T) {
 	f.repo.Git("merge", "--allow-unrelated-histories", "-m", "Merge", "unrelated")
 	f.repo.Commit("Later")
 	require.Equal(t, first, sourceOf("./a/"))
+	fork := gittest.New(t)
+	f.repo.Git("push", fork.Bare, "main")
+	f.set.Repo = fork.Bare
+	require.NotEqual(t, first, sourceOf("a"))
+	f.set.Repo = "file://" + f.repo.Bare
+	require.Equal(t, first, sourceOf("a"))
 	f.set.Branch = "unrelated"
 	require.NotEqual(t, first, sourceOf("a"))
 	f.set.Repo, f.set.Branch, f.set.Dir = "", "", f.repo.Work

@@ -21,8 +21,13 @@ type remembered struct {
 	Enforced string `json:"enforced,omitempty"`
 	Applied  string `json:"applied,omitempty"`
 	Recorded string `json:"recorded,omitempty"`
-	// Since is the commit after which trailers count: Applied, or a later one at which the history began anew.
+	// Since is the commit after which trailers count: Applied, or a later one that was judged or at which the history began anew.
 	Since string `json:"since,omitempty"`
+	// Judged is the last commit whose trailers have had their chance: its pass journalled what they approve, or found that they
+	// approve nothing. They lapse with the next commit, so that none releases a step that is withdrawn and comes back later.
+	Judged string `json:"judged,omitempty"`
+	// Watched is the branch and the folder that the last good revision came from.
+	Watched string `json:"watched,omitempty"`
 	// Codes were given with `osgitops approve`, and no pass has acted on them yet.
 	Codes  []string `json:"codes,omitempty"`
 	Paused bool     `json:"paused,omitempty"`

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -144,6 +145,17 @@ func (s *session) laterRemoval(plan *planner.Plan) string {
 	return ""
 }
 
+// unapplied returns a sign that the revision was never carried out, or "". If a later commit reverted it before any pass could
+// write, the cloud shows nothing of that commit.
+func unapplied(plan *planner.Plan) string {
+	for _, step := range slices.Concat(plan.Steps, plan.Later) {
+		if !step.Drift {
+			return fmt.Sprintf("its last good commit has yet to %s %s, and may have been reverted", step.Action, resource.Origin(step.Key, step.Path))
+		}
+	}
+	return ""
+}
+
 // checkCloud compares the state with the first whole look at the cloud that this process has. It returns why the pass may not
 // write, or asks for another plan because it has dropped approvals.
 func (s *session) checkCloud(t *target, plan *planner.Plan, snapshot *resource.Snapshot) (standstill string, replan bool) {
@@ -161,7 +173,7 @@ func (s *session) checkCloud(t *target, plan *planner.Plan, snapshot *resource.S
 		return "", true
 	}
 	if sign == "" && !t.vouched {
-		sign = s.laterRemoval(plan)
+		sign = cmp.Or(s.laterRemoval(plan), unapplied(plan))
 	}
 	if sign != "" {
 		s.distrustState(sign)

@@ -230,6 +230,12 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 		if !request.ReadOnly { // the approvals that matched are in the journal by now
 			m.Recorded, m.Codes = id, slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) })
 		}
+		// A pass that may not write keeps only the approvals that still have their steps.
+		m.Codes = slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) && plan.Covered[code] == nil })
+		m.Judged = ""
+		if !request.ReadOnly || len(plan.Covered) == 0 {
+			m.Judged = id
+		}
 		// An approved step that only undoes drift still needs its trailer until a pass may write.
 		if complete && (!request.ReadOnly || len(plan.Approved) == 0) {
 			if m.Applied = id; m.Enforced == id {

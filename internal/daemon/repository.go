@@ -8,6 +8,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/host"
@@ -77,6 +78,14 @@ func (r *repository) descends(id, ancestor string) bool {
 // folder is that of the manifests in each revision.
 func (r *repository) folder() string { return path.Clean(cmp.Or(r.host.Path, ".")) }
 
+// name tells the repository from a copy of it, such as a fork. It is the end of its address, "ops/cloud" for example, which is the
+// same over SSH and HTTPS.
+func (r *repository) name() string {
+	segments := strings.FieldsFunc(r.String(), func(c rune) bool { return c == '/' || c == ':' })
+	name := path.Join(segments[max(len(segments)-2, 0):]...)
+	return strings.ToLower(strings.TrimSuffix(name, ".git"))
+}
+
 // open reads a revision from the cache. Nothing of one that lacks its signature is parsed or decrypted.
 func (r *repository) open(ctx context.Context, id string) *revision {
 	commit, err := r.Open(id)
@@ -89,7 +98,7 @@ func (r *repository) open(ctx context.Context, id string) *revision {
 	if opened.refusal == nil {
 		var root string
 		root, opened.refusal = r.Root(id)
-		opened.source = resource.Print(root + ":" + r.folder())
+		opened.source = resource.Print(root + ":" + r.name() + ":" + r.folder())
 	}
 	return opened
 }

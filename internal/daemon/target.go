@@ -125,6 +125,10 @@ func (s *session) accept(t *target, news *arrival) error {
 		if news != nil {
 			m.Seen = s.seenName(t.good)
 		}
+		m.Watched = s.watched()
+		if m.Judged != "" && m.Judged == m.Enforced && id != m.Enforced {
+			m.Since = m.Judged
+		}
 		// The search for approvals starts anew after a force-push. So it does with an old state, whose commits have had their passes.
 		if s.repository != nil && (m.Old != "" && id != m.Enforced || !s.repository.descends(id, m.Enforced)) {
 			m.Since = id

@@ -189,8 +189,10 @@ func (n *node) whyRemark() string {
 		return "renamed from " + old.Key.Name
 	case old.Flags != n.marker.Flags:
 		return "its policy changed"
-	case old.Source != n.marker.Source:
+	case old.Source != n.marker.Source && n.marker.Source == resource.SeveralSources:
 		return "another repository with this owner name made it; give each repository its own --owner"
+	case old.Source != n.marker.Source:
+		return "its repository has moved"
 	}
 	return "its manifest changed"
 }

@@ -98,6 +98,7 @@ func (g *graph) orderDeletes() {
 			g.blocked[n.slot] = *unseen[scope]
 		}
 	}
+	g.orderLastLosses()
 	g.orderDrains()
 	for remove := range g.early {
 		g.hasten(remove)
@@ -132,6 +133,7 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 			blockers = append(blockers, u.object) // OpenStack would take it along, and it could not be put back
 		case gone != nil && u.soft && refersTo(n.object.Spec, gone.Object):
 			// It goes with something that must outlast this object, as a borrowed address's association goes with a server's port.
+		case gone != nil && g.outlasts(g.byObject[gone.Object], n):
 		case gone != nil:
 			if !u.soft || n.action != Replace || u.field == nil {
 				remove.follow(gone)
@@ -154,6 +156,37 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 		g.blocked[n.slot] = g.inUse(n, slices.Compact(blockers))
 	}
 	return releases
+}
+
+// outlasts reports whether a node's data or address is given up only after another's object has gone: that of the server or the
+// balancer which is removed with it. If the cloud refuses to delete a locked server, putting the manifest back then restores all.
+func (g *graph) outlasts(n, served *node) bool {
+	if n == nil || n.action != Delete || n.tie == asDuplicate || !irreplaceable(n.kind, &n.marker) {
+		return false
+	}
+	serves := served.r == nil && served.tie != asDuplicate && served.kind.Precious != "" && !served.kind.Data && addressField(served.kind) == nil
+	return serves && g.unit(n.key, n.path) == g.unit(served.key, served.path)
+}
+
+func (g *graph) orderLastLosses() {
+	units := map[resource.Key][]*node{}
+	for _, m := range g.orphans {
+		unit := g.unit(m.key, m.path)
+		units[unit] = append(units[unit], g.bySlot[m.slot])
+	}
+	for _, unit := range units {
+		for _, n := range unit {
+			for _, served := range unit {
+				switch {
+				case !g.outlasts(n, served):
+				case served.action == Delete:
+					g.deletes[n].follow(g.deletes[served])
+				case served.pinned && served.state != Ready:
+					g.blocked[n.slot] = *served.awaited()
+				}
+			}
+		}
+	}
 }
 
 // returns reports whether something takes the place of the node's object.

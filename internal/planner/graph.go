@@ -35,7 +35,24 @@ func (d *draft) order() *graph {
 	}
 	g.orderClaims()
 	g.orderDeletes()
+	g.orderReplacements()
 	return g
+}
+
+// orderReplacements deletes the old object only after the updates that the new one waits for, such as that of a server's port.
+// An update that has failed before is left out, as it may be the old object that stands in its way.
+func (g *graph) orderReplacements() {
+	for _, n := range g.nodes {
+		if n.action != Replace || n.kind.CreateFirst {
+			continue
+		}
+		for _, need := range n.needs {
+			update := g.writes[need]
+			if need.action == Update && need.failure() == nil && !update.awaits(func(first *Op) bool { return first.Verb == OpDelete }) {
+				g.deletes[n].follow(update)
+			}
+		}
+	}
 }
 
 func (g *graph) newOp(verb Verb, n *node) *Op {
@@ -49,6 +66,12 @@ func (g *graph) addOps(n *node) {
 	switch {
 	case n.implied:
 		return
+	case n.remarks:
+		protected := *n.object.Marker
+		protected.Protect = true
+		op := g.newOp(OpUpdate, n)
+		op.Spec, op.Marker, op.Interim = n.object.Spec, &protected, true
+		op.Compare = resource.Comparison{Skip: n.fieldsBut()}
 	case n.fresh():
 		write = g.newOp(OpCreate, n)
 		write.Object = nil
@@ -79,6 +102,7 @@ func (g *graph) addOps(n *node) {
 func (g *graph) describeWrite(n *node, op *Op) {
 	if n.action == Release {
 		op.Spec = n.object.Spec
+		op.Compare.Skip = n.fieldsBut() // only the marker goes, and with it what was read from it
 		return
 	}
 	op.Spec, op.Marker, op.Ignore = n.incomplete, &n.marker, n.r.Policy.IgnoreFields

@@ -67,6 +67,7 @@ func (d *draft) findHolds() map[resource.Key]hold {
 	c := d.takeCensus()
 	c.holdForTheHost()
 	c.holdRenames()
+	c.holdLeftBehind()
 	c.holdMassDeletion()
 	c.holdBesideStrangers()
 	c.holdWholeManifests()
@@ -250,18 +251,46 @@ func (c *census) likeliestArrival(r removal) (found *node) {
 }
 
 func (c *census) renameHold(r removal, made *node) string {
-	if r.kind.Data {
-		return fmt.Sprintf("deleting %s erases its data, and %s is new; a rename needs policy.renamedFrom", r.key, made.key)
+	advice := r.howToKeep()
+	switch {
+	case c.mayBeRenamed(r, made):
+		advice = "a rename needs policy.renamedFrom: " + r.origin.Name
+	case !r.kind.Data && slices.Contains(c.holds[r.slot].successors, made.key):
+		advice = fmt.Sprintf("to move the address, give its number as %s in %s", addressField(r.kind).Name, made.r.Origin())
 	}
-	address := "its address"
-	if r.node != nil {
-		address = lossOf(r.kind, "", r.node.object).Address
+	return fmt.Sprintf("%s, and %s is new; %s", r.loss(), made.key, advice)
+}
+
+// loss says what deleting data or an address does.
+func (r removal) loss() string {
+	switch {
+	case r.kind.Data:
+		return fmt.Sprintf("deleting %s erases its data", r.key)
+	case r.node == nil:
+		return fmt.Sprintf("deleting %s releases its address", r.key)
 	}
-	advice := fmt.Sprintf("to move the address, give its number as %s in %s", addressField(r.kind).Name, made.r.Origin())
-	if c.mayBeRenamed(r, made) {
-		advice = "a rename needs policy.renamedFrom"
+	return fmt.Sprintf("deleting %s releases %s", r.key, lossOf(r.kind, "", r.node.object).Address)
+}
+
+func (r removal) howToKeep() string {
+	return fmt.Sprintf("to keep it, undo the change, or write a %s manifest with the name %s", r.kind.Name, r.key.Name)
+}
+
+// holdLeftBehind holds the loss of data or an address whose manifest is gone while another takes over its other objects, as when
+// a Machine is rewritten as a Server and its volume is forgotten.
+func (c *census) holdLeftBehind() {
+	heirs := map[resource.Key]resource.Key{}
+	for _, m := range c.matches {
+		if m.object != nil && m.object.Marker != nil && m.object.Marker.Key.Name == m.key.Name {
+			heirs[resource.Origin(m.object.Marker.In(m.key.Cloud))] = m.r.Origin()
+		}
 	}
-	return fmt.Sprintf("deleting %s releases %s, and %s is new; %s", r.key, address, made.key, advice)
+	for _, r := range c.removals {
+		heir, inherited := heirs[r.origin]
+		if inherited && c.desired[r.origin] == nil && irreplaceable(r.kind, r.marker) {
+			c.hold(r.slot, fmt.Sprintf("%s, and %s keeps the rest of %s; %s", r.loss(), heir, r.origin, r.howToKeep()), true)
+		}
+	}
 }
 
 // holdArrivals holds the making of the given resources and, where its manifest is new, of all else that the manifest has.

@@ -16,6 +16,8 @@ type node struct {
 	pinned bool
 	// withheld is the action that protection keeps it from.
 	withheld Action
+	// remarks says that its marker is written although it has no step, so that its protection outlives the state.
+	remarks bool
 
 	// spec is resolved, but for references to what is yet to be made, which unknown says that there are.
 	spec    any

@@ -15,7 +15,11 @@ func (d *draft) decideOrphan(m *match) *node {
 	origin := resource.Origin(m.key, m.path)
 	why := "it is not in Git"
 	if manifest := d.desired[origin]; manifest != nil {
-		n.marker.Flags = under(manifest.r.Policy, n.marker.Flags)
+		// The commit that drops a part may also drop the policy that guarded it, as a revert does. The safer of the two holds.
+		last := n.marker.Flags
+		n.marker.Flags = under(manifest.r.Policy, last)
+		n.marker.Keep = n.marker.Keep || last.Keep && m.tie != asDuplicate
+		n.marker.Approve = n.marker.Approve || last.Approve
 		why = fmt.Sprintf("%s no longer has it", origin)
 	} else if policy, known := d.Guards.Former[origin]; known {
 		n.marker.Flags = under(policy, n.marker.Flags)
@@ -45,7 +49,22 @@ func (d *draft) decideOrphan(m *match) *node {
 	if leader := d.Records.PausedLeader(n.key, d.Desired); leader != nil && d.desired[origin] == nil {
 		n.stop(standing{Paused, ReasonPaused, fmt.Sprintf("%s is paused", leader.Key)})
 	}
+	n.remarks = d.lacksProtection(n)
 	return n
+}
+
+// lacksProtection reports whether an orphan's protection is only in the state, and can be written to its marker now. That happens
+// when no pass could write between the commit that set protect and the one that removed the manifest.
+func (d *draft) lacksProtection(n *node) bool {
+	marker := n.object.Marker
+	switch {
+	case n.reason != ReasonProtected || marker == nil || marker.Protect || !n.recorded() || n.object.State != resource.Ready:
+		return false
+	case d.Guards.Only != nil && !d.Guards.Only[resource.Origin(n.key, n.path)]:
+		return false
+	}
+	failure := n.record.Failure
+	return failure == nil || failure.At.Before(d.Guards.Started) && (d.Guards.Retry || !d.Now.Before(failure.Until))
 }
 
 // retained reports whether an orphan was a part of something that leaves such parts alone.
@@ -74,7 +93,7 @@ func (d *draft) whyHoldDelete(n *node) string {
 	case n.record.Held != "":
 		return n.record.Held
 	case n.kind.Precious != "" && d.desired[n.key] != nil && d.desired[n.key].r.Policy.Replace != resource.ReplaceAllow:
-		return n.kind.Precious // its resource now borrows another object
+		return "its manifest now uses another object, so this one is deleted; to let it stay, first apply it with policy.onDelete: keep"
 	case n.kind.Data && !n.marker.Disposable && remains:
 		return fmt.Sprintf("deleting a %s erases its data, and its manifest remains", resource.Lower(n.kind.Name))
 	case namedItsAddress(n.kind, n.record) && remains:

@@ -191,7 +191,7 @@ type Op struct {
 	Kind *resource.Kind
 	// Key is that of the resource's record.
 	Key resource.Key
-	// Step is what the operation is part of. It is nil for a wait.
+	// Step is what the operation is part of. It is nil for a wait, and for writing a held object's protection to its marker.
 	Step  *Step
 	After []*Op
 

@@ -14,8 +14,8 @@ func (p *planner) source(kind *resource.Kind) string {
 	return p.Guards.Source
 }
 
-// sourceFor is what the marker of a resource's present object must say. That differs from what it says only when a second
-// repository finds the object: the mark that it leaves is how the first one learns of it.
+// sourceFor is what the marker of a resource's present object must say. That differs from what it says when the repository
+// has moved, and when a second one finds the object: the mark that it leaves is how the first one learns of it.
 func (p *planner) sourceFor(m *match) string {
 	prior, own := m.prior(), p.source(m.kind)
 	switch {
@@ -23,10 +23,12 @@ func (p *planner) sourceFor(m *match) string {
 		return ""
 	case prior == nil || m.tie == byPolicy:
 		return own
-	case p.found(m) && own != "" && prior.Source != "" && prior.Source != own:
+	case own == "" || prior.Source == "" || prior.Source == own:
+		return prior.Source
+	case p.found(m) || prior.Source == resource.SeveralSources:
 		return resource.SeveralSources
 	}
-	return prior.Source
+	return own // this installation made it, and its repository or its folder has moved since
 }
 
 // found reports whether nothing shows that this installation, or an earlier one for the same repository, made an object.
@@ -38,7 +40,10 @@ func (p *planner) found(m *match) bool {
 	case prior.Source != "" && prior.Source == p.Guards.Source:
 		return false
 	}
-	return !m.recorded() || m.record.Found
+	if !m.recorded() || m.record.Found {
+		return true
+	}
+	return prior.Source != m.record.Marker.Source && prior.Source != resource.SeveralSources // another has put its name on it
 }
 
 const claimedTwice = "two repositories with this owner name both have it, so the other may be using it"

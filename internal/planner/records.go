@@ -55,6 +55,9 @@ func (n *node) leftoverRecord(h hold) *resource.Record {
 		return record
 	}
 	record.Policy = n.marker.Asked()
+	if n.recorded() && n.object.Marker != nil && n.object.Marker.Protect {
+		record.Marker.Protect = true // it may have been written after the manifest went
+	}
 	if h.lasting {
 		record.Held = h.why
 	}

@@ -152,7 +152,7 @@ func (s *Status) Losses() Losses { return lossesIn(slices.Concat(s.Pending, s.He
 
 // PendingLoss says in a sentence what will be lost with no approval. It is empty if nothing will, and is not escaped.
 func (s *Status) PendingLoss() string {
-	return s.Losses().Pending.sentence("With no approval, what is not done yet")
+	return s.Losses().Pending.sentence("With no further approval, what is not done yet")
 }
 
 // HeldLoss says in a sentence all that the approval code would lose. It is empty if that is nothing, and is not escaped.

@@ -68,7 +68,7 @@ func TestAnUpdateOfAMachineSaysWhatGoesNowAndWhatWaitsForTheCode(t *testing.T) {
 
 	text := report.PlanText(plan, false)
 	require.Regexp(t, `~ Machine/db .*\n    loss once approved: deletes 1 volume, 20 GiB\n(    .*\n)*    - Volume/db-logs .*20 GiB`, text)
-	require.Contains(t, text, "With no approval, this plan deletes 1 volume, 3 GiB.\nApproving what is held deletes 1 volume, 20 GiB.\nTo release")
+	require.Contains(t, text, "With no further approval, this plan deletes 1 volume, 3 GiB.\nApproving what is held deletes 1 volume, 20 GiB.\nTo release")
 
 	var read struct {
 		Losses report.Losses

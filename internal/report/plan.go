@@ -153,7 +153,7 @@ func (v planView) pendingLoss() string {
 	if v.Approval == "" {
 		return v.Losses.Pending.sentence("This plan")
 	}
-	return v.Losses.Pending.sentence("With no approval, this plan")
+	return v.Losses.Pending.sentence("With no further approval, this plan")
 }
 
 // Trailer is the line of a commit message that gives an approval.

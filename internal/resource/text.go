@@ -147,12 +147,17 @@ func (s *textSearch) twinTags(tags []string, at Place) {
 	}
 }
 
-// withoutAccents puts each Latin or Greek letter in its plain, small form.
+// withoutAccents spells a text as MySQL's usual collation compares it: in capitals, with no accents on Latin, Greek and Cyrillic
+// letters, and with "ß" as one "S". "Й" is a letter of its own there.
 func withoutAccents(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r > unicode.MaxASCII && unicode.In(r, unicode.Latin, unicode.Greek) {
-			r = []rune(norm.NFD.String(string(r)))[0]
+		r = unicode.ToUpper(r)
+		switch {
+		case r == 'ß':
+			return 'S'
+		case r == 'Й' || r <= unicode.MaxASCII || !unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic):
+			return r
 		}
-		return unicode.ToLower(r)
+		return unicode.ToUpper([]rune(norm.NFKD.String(string(r)))[0])
 	}, text)
 }

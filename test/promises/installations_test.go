@@ -53,6 +53,18 @@ func TestANewHostForTheSameRepositoryDeletesWithoutApproval(t *testing.T) {
 	require.Empty(t, valuables(p))
 }
 
+func TestARepositoryThatMovesIsNotTakenForASecondOne(t *testing.T) {
+	p, text := rig.Simulated(t), ground+rig.Doc("Volume/data", "size: 1")
+	p.Guards.Source = resource.Print("the old folder")
+	p.Apply(text)
+	p.Guards.Source = resource.Print("the new folder")
+	require.Equal(t, "its repository has moved", p.Apply(text).Done[0].Reason)
+	p.LoseState()
+	p.Idle(text)
+	p.Apply(ground)
+	require.Empty(t, valuables(p))
+}
+
 func TestThePortOfAHeldDuplicateServerStaysAlsoBeforeItIsBound(t *testing.T) {
 	p, text := rig.Simulated(t), ground+rig.Doc("Machine/m", tiny+", subnet: n")
 	result := p.Apply(text)

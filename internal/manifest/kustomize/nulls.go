@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,25 @@ func (v staging) witness(name string, value, at *yaml.Node) string {
 	null := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: at.Line, Column: at.Column}
 	v.tokens = append(v.tokens, source{v.file, null})
 	return tokenMark + strconv.Itoa(len(v.tokens)-1)
+}
+
+// holdsGuards reports whether a key's value can hold a policy, or fields that restrict access.
+func holdsGuards(key string) bool {
+	return slices.Contains([]string{"spec", "policy", "onDelete", "template", "bastion", "ports", "resource"}, key)
+}
+
+// refuseBareKeys refuses a key with nothing after its colon in a merge patch, where that would drop the base's restrictions. It
+// is what remains when the last line under "spec:" is commented out. Whoever means to remove a key can write null.
+func (s *stager) refuseBareKeys(file string, mapping *yaml.Node) {
+	for key, value := range tree.Pairs(mapping) {
+		if tree.IsNull(value) && value.Value == "" && holdsGuards(key.Value) {
+			s.fail(source{file, key}, key.Value+" is empty, which can widen access; in a patch it removes all that the base has there, "+
+				"so take the key out, or write null if that is meant")
+		}
+		if holdsGuards(key.Value) {
+			s.refuseBareKeys(file, value)
+		}
+	}
 }
 
 // witnessOperation returns the operation that adds a witness for one that sets a key to null, or nil.

@@ -50,6 +50,7 @@ func (s *stager) patch(entry source, inline bool, p types.Patch, here string, ou
 		}
 		s.spend(held, 1+len(tree.Items(root)), copies*weigh(root))
 		if root.Kind == yaml.MappingNode {
+			s.refuseBareKeys(file, root)
 			values = append(values, s.document(at, true))
 		} else {
 			values = append(values, s.operations(at))

@@ -37,5 +37,5 @@ func TestThePageShowsTheWorstThatItsCodeReleasesAndCountsTheRest(t *testing.T) {
 	body := get(crowdedStatus(), nil, http.MethodGet, nil).Body.String()
 	require.Regexp(t, `(?s)± Server/db.*- Volume/data.*And 13 more: 11 networks to delete, 2 ports to adopt\.`+
 		`.*Approving what is held deletes 1 volume, 120 GiB; destroys 1 server\..*0123456789ab`, body)
-	require.Contains(t, body, "With no approval, what is not done yet releases 198.18.0.34.")
+	require.Contains(t, body, "With no further approval, what is not done yet releases 198.18.0.34.")
 }
