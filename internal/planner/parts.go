@@ -150,7 +150,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	n.name(key, recorded)
 
 	switch {
-	case n.parent != nil && (n.root.action == Release || n.root.withheld == Delete):
+	case n.parent != nil && (d.releasesWhole(n.root) || n.root.withheld == Delete):
 		return nil
 	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && d.servesHeld(n):
 		n.stop(standing{state: Ready})
@@ -169,6 +169,13 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	d.unsettled[n.root] = d.unsettled[n.root] || !n.isDrift
 	d.add(n)
 	return n
+}
+
+// releasesWhole reports whether a node's object stops being owned with its parts as they are. A public address that a remaining
+// machine has dropped does not: it is kept, but must no longer lead to the machine.
+func (d *draft) releasesWhole(n *node) bool {
+	dropped := addressField(n.kind) != nil && d.desired[d.unit(n.key, n.path)] != nil
+	return n.action == Release && !dropped
 }
 
 // name gives an extra part its key: that of its record, or one under its root.

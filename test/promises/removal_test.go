@@ -31,6 +31,8 @@ func TestAnAddressThatWasListedAsPreAllocatedOutlivesItsClaim(t *testing.T) {
 	p.Apply(pool + host(", floatingIP: {pool: pool}"))
 	p.Apply(pool + host(""))
 	require.Equal(t, []string{address.ID}, ids(p, "floatingips"))
+	require.Contains(t, estate(p), "floatingips bound=false")
+	require.Equal(t, address.ID, p.ID(p.Apply(pool+host(", floatingIP: {pool: pool}")), "FloatingIP/m"))
 }
 
 func TestReleasingAPoolsClaimIsNoFailure(t *testing.T) {
