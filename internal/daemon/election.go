@@ -163,11 +163,16 @@ func (s *session) claim() []byte {
 	return roster{Writer: s.election.self}.encode()
 }
 
+// firstFiles are what a status branch starts with if the writer file is pushed before any status.
+func (s *session) firstFiles() map[string][]byte {
+	return report.BranchFiles(report.Summarize(report.Input{Owner: s.Owner}))
+}
+
 // takeOver makes this daemon the writer, unless it is that already or has to yield.
 func (s *session) takeOver(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
 	defer cancel()
-	first := report.BranchFiles(report.Summarize(report.Input{Owner: s.Owner}))
+	first := s.firstFiles()
 	var err error
 	for range claimTries {
 		err = s.repository.SetWriter(ctx, first, "Become the writer on "+s.election.self.Host, func([]byte, bool) ([]byte, bool) {
@@ -202,8 +207,7 @@ func (s *session) signStatus(file []byte, changes bool) (next []byte, push bool)
 func (s *session) editStandbys(ctx context.Context, message string, edit func(*roster) (changed bool)) {
 	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
 	defer cancel()
-	first := report.BranchFiles(report.Summarize(report.Input{Owner: s.Owner}))
-	err := s.repository.SetWriter(ctx, first, message, func([]byte, bool) ([]byte, bool) {
+	err := s.repository.SetWriter(ctx, s.firstFiles(), message, func([]byte, bool) ([]byte, bool) {
 		next := s.lastRoster()
 		changed := edit(&next)
 		return next.encode(), changed

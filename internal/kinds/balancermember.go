@@ -192,7 +192,7 @@ func (memberDriver) post(ctx context.Context, s *session, w resource.Write) (att
 
 func (d memberDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
 	a, err := d.post(ctx, s, w)
-	if octaviaDuplicate(err) {
+	if alreadyExists(err) {
 		objects, err := d.find(ctx, s, []resource.Write{w})
 		return objects[0], err
 	} else if err != nil {
@@ -263,7 +263,7 @@ func (d memberDriver) createEach(ctx context.Context, s *session, writes []resou
 				continue
 			}
 		}
-		if _, err := d.post(ctx, s, writes[0]); err != nil && !octaviaDuplicate(err) {
+		if _, err := d.post(ctx, s, writes[0]); err != nil && !alreadyExists(err) {
 			return err
 		}
 		writes = writes[1:]

@@ -5,9 +5,11 @@ package kinds
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -85,6 +87,11 @@ func entryPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i
 
 // isOff reports whether a switch is set, and set to false.
 func isOff(setting *bool) bool { return setting != nil && !*setting }
+
+// alreadyExists tells the 409 for something that exists from one that passes, such as that for a busy load balancer.
+func alreadyExists(err error) bool {
+	return cloud.Status(err) == http.StatusConflict && resource.ClassOf(err) != resource.Transient
+}
 
 // checkUsualLimit refuses a replacement that has more entries in a field than OpenStack takes by default. The old object
 // may show that this cloud takes more.

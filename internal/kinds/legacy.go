@@ -72,7 +72,7 @@ func readProjects(ctx context.Context, s *session, r cloud.Request, key, name st
 // sendGrant sends a request that gives a project access. That it has it already is no error.
 func sendGrant(ctx context.Context, s *session, r cloud.Request) error {
 	err := s.Do(ctx, r, nil)
-	if cloud.Status(err) == http.StatusConflict && resource.ClassOf(err) != resource.Transient {
+	if alreadyExists(err) {
 		return nil
 	}
 	return err

@@ -209,7 +209,7 @@ func (d octaviaPart) get(ctx context.Context, s *session, id string) (*resource.
 
 func (d octaviaPart) createWith(ctx context.Context, s *session, w resource.Write, attrs map[string]any) (*resource.Object, error) {
 	o, err := d.post(ctx, s, attrs)
-	if !octaviaDuplicate(err) {
+	if !alreadyExists(err) {
 		return o, err
 	}
 	objects, listErr := d.list(ctx, s)
@@ -224,11 +224,6 @@ func (d octaviaPart) createWith(ctx context.Context, s *session, w resource.Writ
 
 func (d octaviaPart) delete(ctx context.Context, s *session, o *resource.Object) error {
 	return s.Do(ctx, octaviaRequest(http.MethodDelete, d.at(o.ID), nil), nil)
-}
-
-// octaviaDuplicate tells the 409 for a part that exists from the one for a balancer that is busy.
-func octaviaDuplicate(err error) bool {
-	return cloud.Status(err) == http.StatusConflict && resource.ClassOf(err) != resource.Transient
 }
 
 // octaviaSame returns the object that is the part which spec describes, or nil.

@@ -101,7 +101,7 @@ func (p *Port) Validate(errs *resource.FieldErrors) {
 // ExcusesEmpty implements resource.Excuser.
 func (p *Port) ExcusesEmpty(field string) bool { return field == "securityGroups" && p.unfiltered() }
 
-func (p *Port) unfiltered() bool { return p.PortSecurityEnabled != nil && !*p.PortSecurityEnabled }
+func (p *Port) unfiltered() bool { return isOff(p.PortSecurityEnabled) }
 
 func (p *Port) needsFiltering() bool { return len(p.SecurityGroups)+len(p.AllowedAddressPairs) > 0 }
 
@@ -145,7 +145,7 @@ func (p *Port) Check(have *resource.Object) error {
 		return errors.New("its port security is off, so it takes no security groups or address pairs; take portSecurityEnabled out of policy.ignoreFields")
 	}
 	if have == nil && p.PortSecurityEnabled == nil && p.needsFiltering() && p.Network.Object != nil {
-		if secured := p.Network.Object.Spec.(*Network).PortSecurityEnabled; secured != nil && !*secured {
+		if isOff(p.Network.Object.Spec.(*Network).PortSecurityEnabled) {
 			return fmt.Errorf("network %s has port security off, so its ports take no security groups or address pairs; "+
 				"set portSecurityEnabled on the port: true to use them, or false to go without", p.Network)
 		}

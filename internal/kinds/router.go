@@ -102,7 +102,7 @@ type routerDriver struct{ neutron[Router] }
 
 // create sends `distributed: false` only where it can matter and is allowed: as an admin, to a cloud that has such routers.
 func (d routerDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
-	if router := *w.Spec.(*Router); router.Distributed != nil && !*router.Distributed {
+	if router := *w.Spec.(*Router); isOff(router.Distributed) {
 		has, err := s.HasExtension(ctx, "dvr")
 		if err != nil {
 			return nil, err

@@ -77,7 +77,7 @@ func (*Trunk) Cost() map[string]int { return map[string]int{"trunk": 1} }
 // Summary implements resource.Summarizer.
 func (t *Trunk) Summary() string { return "on port " + t.Port.String() }
 
-func (t *Trunk) locked() bool { return t.AdminStateUp != nil && !*t.AdminStateUp }
+func (t *Trunk) locked() bool { return isOff(t.AdminStateUp) }
 
 type trunkDriver struct{ neutron[Trunk] }
 

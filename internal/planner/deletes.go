@@ -131,7 +131,7 @@ func (g *graph) orderDelete(n *node) (releases []release) {
 			blockers = append(blockers, u.object) // it must go first, and cannot yet
 		case user != nil && user.isPart() && user.reason == ReasonPaused && gone == remove:
 			blockers = append(blockers, u.object) // OpenStack would take it along, and it could not be put back
-		case gone != nil && u.soft && refersTo(n.object.Spec, gone.Object):
+		case gone != nil && u.soft && refersTo(n.kind, n.object.Spec, gone.Object):
 			// It goes with something that must outlast this object, as a borrowed address's association goes with a server's port.
 		case gone != nil && g.outlasts(g.byObject[gone.Object], n):
 		case gone != nil:
@@ -197,12 +197,12 @@ func (n *node) returns() bool {
 
 // keeps reports whether the node still refers to an object after its update.
 func (n *node) keeps(o *resource.Object) bool {
-	return refersTo(n.merged, o)
+	return refersTo(n.kind, n.merged, o)
 }
 
 // refersTo reports whether a spec itself, and not one of its parts, refers to an object.
-func refersTo(spec any, o *resource.Object) bool {
-	return slices.ContainsFunc(resource.AllRefs(spec), func(at resource.RefAt) bool { return !at.Top.Parts && at.Ref.ID == o.ID })
+func refersTo(kind *resource.Kind, spec any, o *resource.Object) bool {
+	return slices.ContainsFunc(kind.Refs(spec), func(at resource.RefAt) bool { return at.Ref.ID == o.ID })
 }
 
 // inUse is the standing of a delete that others block. If they only wait for a person, so does it.

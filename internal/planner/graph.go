@@ -48,7 +48,7 @@ func (g *graph) orderReplacements() {
 		}
 		for _, need := range n.needs {
 			update := g.writes[need]
-			if need.action == Update && need.failure() == nil && !update.awaits(func(first *Op) bool { return first.Verb == OpDelete }) {
+			if need.action == Update && need.failure() == nil && !update.awaitsDelete() {
 				g.deletes[n].follow(update)
 			}
 		}
@@ -175,6 +175,11 @@ func (op *Op) awaits(test func(*Op) bool) bool {
 		return test(first) || slices.ContainsFunc(first.After, reaches)
 	}
 	return slices.ContainsFunc(op.After, reaches)
+}
+
+// awaitsDelete reports whether something must be deleted before the operation can run.
+func (op *Op) awaitsDelete() bool {
+	return op.awaits(func(first *Op) bool { return first.Verb == OpDelete })
 }
 
 // ops returns the operations, each after those it follows.

@@ -29,7 +29,7 @@ func (d *draft) groundwork() pins {
 			write := d.graph.writes[need]
 			if write == nil || !need.fresh() && need.object.State == resource.Ready ||
 				slices.ContainsFunc(claims(need.spec), func(claim string) bool { return slices.Contains(held, claim) }) ||
-				write.awaits(func(first *Op) bool { return first.Verb == OpDelete }) {
+				write.awaitsDelete() {
 				continue
 			}
 			out[n.slot] = standing{Waiting, ReasonDependency, fmt.Sprintf("it is replaced once %s is ready", need.key)}
@@ -60,11 +60,16 @@ func (d *draft) backOff() pins {
 func (d *draft) scope() pins {
 	out := pins{}
 	for _, n := range d.nodes {
-		if d.Guards.Only != nil && n.action != "" && !d.Guards.Only[resource.Origin(n.key, n.path)] {
+		if n.action != "" && d.outOfScope(n) {
 			out[n.slot] = standing{Waiting, ReasonPending, "the cloud changed after the plan was shown; apply again"}
 		}
 	}
 	return out
+}
+
+// outOfScope reports whether the pass is limited to other manifests than the node's.
+func (d *draft) outOfScope(n *node) bool {
+	return d.Guards.Only != nil && !d.Guards.Only[resource.Origin(n.key, n.path)]
 }
 
 func cost(spec any) map[string]int {

@@ -279,6 +279,9 @@ func (r removal) howToKeep() string {
 // holdLeftBehind holds the loss of data or an address whose manifest is gone while another takes over its other objects, as when
 // a Machine is rewritten as a Server and its volume is forgotten.
 func (c *census) holdLeftBehind() {
+	if len(c.removals) == 0 {
+		return
+	}
 	heirs := map[resource.Key]resource.Key{}
 	for _, m := range c.matches {
 		if m.object != nil && m.object.Marker != nil && m.object.Marker.Key.Name == m.key.Name {

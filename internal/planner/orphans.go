@@ -60,7 +60,7 @@ func (d *draft) lacksProtection(n *node) bool {
 	switch {
 	case n.reason != ReasonProtected || marker == nil || marker.Protect || !n.recorded() || n.object.State != resource.Ready:
 		return false
-	case d.Guards.Only != nil && !d.Guards.Only[resource.Origin(n.key, n.path)]:
+	case d.outOfScope(n):
 		return false
 	}
 	failure := n.record.Failure

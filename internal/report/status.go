@@ -95,13 +95,9 @@ func Summarize(in Input) *Status {
 		all := foldStandings(plan.Standings)
 		s.Approval, s.Resources, errs = plan.Approval, resourcesOf(plan, all, in.Manifests), slices.Concat(errs, plan.Errors)
 		s.SignApproval = in.SignApproval && plan.Approval != ""
-		for _, step := range stepsOf(plan, all) {
-			if step.Held != "" {
-				s.Held = append(s.Held, step)
-			} else {
-				s.Pending = append(s.Pending, step)
-			}
-		}
+		pending, held := splitHeld(stepsOf(plan, all))
+		s.Pending = append(s.Pending, pending...)
+		s.Held = append(s.Held, held...)
 		for _, at := range plan.Standings {
 			if at.Warning != "" {
 				s.Warnings = append(s.Warnings, unitOf(at.Key, at.Path).String()+": "+at.Warning)

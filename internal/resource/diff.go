@@ -47,7 +47,7 @@ func (k *Kind) Diff(want, have any, c Comparison) (merged any, changed []*Field)
 		case c.Exact:
 		case f.Additive || slices.Contains(c.Shared, f.Name):
 			w = added(w, h, c.Entries[f.Name])
-		case IsEmpty(w) && !f.Always && !explicitlyEmpty(w):
+		case !f.Always && !stated(w):
 			continue
 		default:
 			w = filled(w, h, f.Set)
@@ -60,8 +60,8 @@ func (k *Kind) Diff(want, have any, c Comparison) (merged any, changed []*Field)
 	return out.Interface(), changed
 }
 
-// explicitlyEmpty tells `[]` from a list that was left out.
-func explicitlyEmpty(v reflect.Value) bool { return v.Kind() == reflect.Slice && !v.IsNil() }
+// stated reports whether a field has a value. It tells `[]` from a list that was left out.
+func stated(v reflect.Value) bool { return !IsEmpty(v) || v.Kind() == reflect.Slice && !v.IsNil() }
 
 // covers reports whether have is want with no more than the left-out fields of its structs filled in.
 func covers(want, have reflect.Value) bool {

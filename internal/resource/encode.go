@@ -60,7 +60,7 @@ func encodeStruct(v reflect.Value) any {
 	entries := map[string]any{}
 	var short any
 	for _, f := range FieldsOf(v.Type()) {
-		if value := f.Of(v); !IsEmpty(value) || explicitlyEmpty(value) {
+		if value := f.Of(v); stated(value) {
 			entries[f.Name] = encode(value)
 			if f.Short {
 				short = entries[f.Name]

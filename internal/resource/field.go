@@ -69,8 +69,7 @@ type Excuser interface {
 
 // Stated reports whether a spec gives the field a value. An empty list is one.
 func (f *Field) Stated(spec any) bool {
-	value := f.Of(reflect.ValueOf(spec))
-	return !IsEmpty(value) || explicitlyEmpty(value)
+	return stated(f.Of(reflect.ValueOf(spec)))
 }
 
 // Of returns the field's value in a struct, or in what a pointer points to.

@@ -12,14 +12,9 @@ import (
 // TryPush goes as far toward Publish as it can without changing the remote: the status branch must be free or ours, and the
 // remote must open a push with these credentials. Its hooks and its rules for branches see only a real push.
 func (g *Git) TryPush(ctx context.Context) error {
-	if err := g.status.lock.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer g.status.lock.Release(1)
-	err := g.refreshStatus(ctx)
-	if err == nil {
-		err = g.remote.talk(ctx, pushService, func(context.Context, session) error { return nil })
-	}
+	err := g.withStatus(ctx, func() error {
+		return g.remote.talk(ctx, pushService, func(context.Context, session) error { return nil })
+	})
 	if err == nil {
 		err = writableIfLocal(strings.TrimPrefix(g.remote.name, "file://"))
 	}

@@ -82,21 +82,26 @@ func (g *Git) PublishSigned(ctx context.Context, files map[string][]byte, messag
 
 // Published returns the files that the remote's status branch holds; none if there is no such branch.
 func (g *Git) Published(ctx context.Context) (map[string][]byte, error) {
-	b := &g.status
-	err := b.lock.Acquire(ctx, 1)
-	if err != nil {
-		return nil, err
-	}
-	defer b.lock.Release(1)
 	files := map[string][]byte{}
-	err = g.refreshStatus(ctx)
-	if err == nil {
-		err = b.readFiles(ctx, files)
-	}
+	err := g.withStatus(ctx, func() error { return g.status.readFiles(ctx, files) })
 	if err != nil {
 		return nil, fmt.Errorf("reading branch %q: %w", g.options.StatusBranch, err)
 	}
 	return files, nil
+}
+
+// withStatus locks the status branch, brings it up to date, and calls use before it unlocks.
+func (g *Git) withStatus(ctx context.Context, use func() error) error {
+	err := g.status.lock.Acquire(ctx, 1)
+	if err != nil {
+		return err
+	}
+	defer g.status.lock.Release(1)
+	err = g.refreshStatus(ctx)
+	if err != nil {
+		return err
+	}
+	return use()
 }
 
 func (b *statusBranch) readFiles(ctx context.Context, files map[string][]byte) error {

@@ -24,13 +24,7 @@ type Sign func(current []byte, changes bool) (next []byte, push bool)
 
 // ReadWriter brings the status branch up to date, so that Options.Writer hears of its WriterFile.
 func (g *Git) ReadWriter(ctx context.Context) error {
-	b := &g.status
-	err := b.lock.Acquire(ctx, 1)
-	if err != nil {
-		return err
-	}
-	defer b.lock.Release(1)
-	err = g.refreshStatus(ctx)
+	err := g.withStatus(ctx, func() error { return nil })
 	if err != nil {
 		return fmt.Errorf("reading branch %q: %w", g.options.StatusBranch, err)
 	}
@@ -40,20 +34,16 @@ func (g *Git) ReadWriter(ctx context.Context) error {
 // SetWriter changes only the WriterFile. The push fails if the branch has moved since sign saw it, so of two daemons that try at
 // once, one succeeds. If there is no branch yet, it starts with the files in first.
 func (g *Git) SetWriter(ctx context.Context, first map[string][]byte, message string, sign Sign) error {
+	return g.withStatus(ctx, func() error { return g.pushWriter(ctx, first, message, sign) })
+}
+
+// pushWriter is SetWriter on a branch that is locked and up to date.
+func (g *Git) pushWriter(ctx context.Context, first map[string][]byte, message string, sign Sign) error {
 	b := &g.status
-	err := b.lock.Acquire(ctx, 1)
-	if err != nil {
-		return err
-	}
-	defer b.lock.Release(1)
-	err = g.refreshStatus(ctx)
-	if err != nil {
-		return err
-	}
 	files := first
 	if !b.tree.IsZero() {
 		files = map[string][]byte{}
-		err = b.readFiles(ctx, files)
+		err := b.readFiles(ctx, files)
 		if err != nil {
 			return err
 		}
@@ -63,7 +53,7 @@ func (g *Git) SetWriter(ctx context.Context, first map[string][]byte, message st
 	waiting := b.unpushed
 	b.unpushed = nil
 	defer func() { b.unpushed = waiting }()
-	err = b.queue(files, message)
+	err := b.queue(files, message)
 	if err != nil {
 		return err
 	}
