@@ -72,13 +72,13 @@ linters:
         over-the-vocabulary:
           list-mode: lax
           files:
-            - "**/internal/cloud/*.go"
-            - "**/internal/observer/*.go"
+            - "**/internal/openstack/client/*.go"
+            - "**/internal/reconcile/observer/*.go"
             - "**/internal/source/*.go"
             - "**/internal/statestore/*.go"
             - "!$test"
           allow:
-            - github.com/osgitops/osgitops/internal/rawjson$
+            - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
           deny:
@@ -88,7 +88,7 @@ linters:
           files: ["**/internal/compose/*.go", "**/internal/manifest/**", "!$test"]
           allow:
             - github.com/osgitops/osgitops/internal/compose$
-            - github.com/osgitops/osgitops/internal/kinds$
+            - github.com/osgitops/osgitops/internal/openstack/kinds$
             - github.com/osgitops/osgitops/internal/manifest
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
@@ -96,25 +96,25 @@ linters:
             - {pkg: github.com/osgitops/osgitops, desc: "reading and expanding manifests needs no cloud, state or plan"}
         kinds:
           list-mode: lax
-          files: ["**/internal/kinds/*.go", "!$test"]
+          files: ["**/internal/openstack/kinds/*.go", "!$test"]
           allow:
-            - github.com/osgitops/osgitops/internal/cloud$
-            - github.com/osgitops/osgitops/internal/download$
-            - github.com/osgitops/osgitops/internal/rawjson$
+            - github.com/osgitops/osgitops/internal/openstack/client$
+            - github.com/osgitops/osgitops/internal/openstack/glance/download$
+            - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: a kind knows its API and nothing of a pass}
         simulator:
-          files: ["**/internal/simulator/*.go", "!$test"]
+          files: ["**/internal/openstack/simulator/*.go", "!$test"]
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: the simulator must not share the product's mistakes}
         gophercloud:
-          files: [$all, "!**/internal/cloud/*.go", "!$test"]
+          files: [$all, "!**/internal/openstack/client/*.go", "!$test"]
           deny:
-            - {pkg: github.com/gophercloud, desc: go through internal/cloud}
+            - {pkg: github.com/gophercloud, desc: go through internal/openstack/client}
         go-git:
           list-mode: lax
-          files: [$all, "!**/internal/source/**", "!**/internal/demo/remote.go", "!**/internal/manifest/*.go"]
+          files: [$all, "!**/internal/source/**", "!**/internal/cli/demo/remote.go", "!**/internal/manifest/*.go"]
           deny:
             - {pkg: github.com/go-git, desc: go through internal/source}
         ignore-matcher:

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -88,11 +88,11 @@ func TestPrometheusAlertsOnAChangeByHandUntilItIsUndone(t *testing.T) {
 	p := rig.New(t, rig.Options{})
 	network := "networks/" + p.ID(p.Apply(manifests), "Network/web")
 	describe := func(text string) {
-		p.ByHand(cloud.Network, http.MethodPut, network, map[string]any{"network": map[string]any{"description": text}})
+		p.ByHand(client.Network, http.MethodPut, network, map[string]any{"network": map[string]any{"description": text}})
 	}
-	before := p.ByHand(cloud.Network, http.MethodGet, network, nil)["network"].(map[string]any)
+	before := p.ByHand(client.Network, http.MethodGet, network, nil)["network"].(map[string]any)
 	rig.New(t, rig.Options{Beside: p, Admin: true}).
-		ByHand(cloud.Network, http.MethodPut, fmt.Sprint("quotas/", before["project_id"]), map[string]any{"quota": map[string]any{"network": 10}})
+		ByHand(client.Network, http.MethodPut, fmt.Sprint("quotas/", before["project_id"]), map[string]any{"quota": map[string]any{"network": 10}})
 	address := startDaemon(t, p)
 	query := startPrometheus(t, address)
 	quiet := func(c *assert.CollectT) {

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/daemon"
-	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -59,12 +59,12 @@ func alertNames(t *testing.T) (names []string) {
 
 // startDaemon runs a daemon that reports drift and leaves it, and returns its address.
 func startDaemon(t *testing.T, p *rig.Project) string {
-	s := settings.Defaults()
+	s := config.Defaults()
 	s.Owner, s.State, s.Cloud, s.CloudsFile = p.Owner, p.StateFile, p.Cloud, p.CloudsFile
 	s.Dir, s.Drift, s.Interval, s.Listen = t.TempDir(), "report", 2*time.Second, "127.0.0.1:0"
 	require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "web.yaml"), []byte(manifests), 0o600))
 	d, err := daemon.New(daemon.Options{
-		Settings: func() (*settings.Settings, error) { return s, nil }, Log: t.Output(), Getenv: func(string) string { return "" },
+		Settings: func() (*config.Settings, error) { return s, nil }, Log: t.Output(), Getenv: func(string) string { return "" },
 	})
 	require.NoError(t, err)
 	require.NoError(t, d.Bind(t.Context()))

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 func (a *App) apply() *cobra.Command {
@@ -35,5 +35,5 @@ It can be stopped at any time: the next run finishes the job.`,
 			describe: func(plan *planner.Plan) string { return report.PlanText(plan, a.fancy()) },
 		})
 	}
-	return a.withSettings(c, settings.Installation|settings.Cloud|settings.Planning)
+	return a.withSettings(c, config.Installation|config.Cloud|config.Planning)
 }

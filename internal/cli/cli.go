@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/config"
 )
 
 // App is the program's surroundings.
@@ -24,7 +24,7 @@ type App struct {
 	// Version and Commit are taken from the build's information if they are empty.
 	Version, Commit string
 
-	settings *settings.Loader
+	settings *config.Loader
 }
 
 // exit is an exit status whose cause has already been printed.
@@ -42,7 +42,7 @@ var errInterrupted = errors.New("interrupted")
 
 // Root returns the tree of commands.
 func (a *App) Root() *cobra.Command {
-	a.settings = settings.NewLoader(a.Getenv)
+	a.settings = config.NewLoader(a.Getenv)
 	a.identify()
 	root := &cobra.Command{
 		Use:   "osgitops",
@@ -119,11 +119,11 @@ func takes(names ...string) cobra.PositionalArgs {
 }
 
 // withSettings gives a command the flags of some groups of settings.
-func (a *App) withSettings(c *cobra.Command, groups settings.Group) *cobra.Command {
+func (a *App) withSettings(c *cobra.Command, groups config.Group) *cobra.Command {
 	c.Flags().SortFlags = false
 	a.settings.AddFlags(c.Flags(), groups)
 	c.PreRun = func(*cobra.Command, []string) {
-		for _, warning := range settings.Misspelt(a.Environ) {
+		for _, warning := range config.Misspelt(a.Environ) {
 			a.notef("warning: %s", warning)
 		}
 	}
@@ -132,7 +132,7 @@ func (a *App) withSettings(c *cobra.Command, groups settings.Group) *cobra.Comma
 
 // tolerating has a command take further settings without listing them, so that a script can give every command the same flags.
 // It is only for those that nobody could expect to hold the command back.
-func (a *App) tolerating(c *cobra.Command, groups settings.Group) *cobra.Command {
+func (a *App) tolerating(c *cobra.Command, groups config.Group) *cobra.Command {
 	further := pflag.NewFlagSet("", pflag.ContinueOnError)
 	a.settings.AddFlags(further, groups)
 	further.VisitAll(func(f *pflag.Flag) { f.Hidden = true })

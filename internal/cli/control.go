@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/daemon"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 func (a *App) sync() *cobra.Command {
@@ -71,5 +71,5 @@ func (a *App) control(c *cobra.Command, judged bool) *cobra.Command {
 		}
 		return err
 	}
-	return a.tolerating(a.withSettings(c, settings.Installation), settings.Cloud)
+	return a.tolerating(a.withSettings(c, config.Installation), config.Cloud)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/osgitops/osgitops/internal/demo"
+	"github.com/osgitops/osgitops/internal/cli/demo"
 )
 
 // readingTime is the pause between the demo's chapters on a terminal.

@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 func (a *App) destroy() *cobra.Command {
@@ -36,5 +36,5 @@ The answer, or --yes, is the approval. It exits with 3 if something protected re
 			},
 		})
 	}
-	return a.tolerating(a.withSettings(c, settings.Installation|settings.Cloud), settings.Planning)
+	return a.tolerating(a.withSettings(c, config.Installation|config.Cloud), config.Planning)
 }

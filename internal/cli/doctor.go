@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/osgitops/osgitops/internal/doctor"
-	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/cli/doctor"
+	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 func (a *App) doctor() *cobra.Command {
@@ -38,7 +38,7 @@ It takes the settings of run, changes nothing, and works while the daemon runs. 
 			})
 			return cmp.Or(c.Context().Err(), unprinted, outcome)
 		},
-	}, settings.All)
+	}, config.All)
 }
 
 func findingText(f doctor.Finding) (text []byte) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/daemon"
 	"github.com/osgitops/osgitops/internal/executor"
-	"github.com/osgitops/osgitops/internal/host"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/osgitops/osgitops/internal/export"
-	"github.com/osgitops/osgitops/internal/host"
-	"github.com/osgitops/osgitops/internal/newfiles"
+	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/cli/newfiles"
+	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 func (a *App) export() *cobra.Command {
@@ -50,7 +50,7 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		}
 		return nil
 	}
-	return a.withSettings(c, settings.Installation|settings.Cloud)
+	return a.withSettings(c, config.Installation|config.Cloud)
 }
 
 func (a *App) saveExport(dir string, result *export.Result, force bool) error {

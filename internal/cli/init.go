@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/cli/newfiles"
+	"github.com/osgitops/osgitops/internal/cli/starter"
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/newfiles"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/starter"
 )
 
 func (a *App) initialize() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/manifest"
 	"github.com/osgitops/osgitops/internal/reconcile"
-	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/internal/source"
 )
 
@@ -24,7 +24,7 @@ func takesFolder(c *cobra.Command) *cobra.Command {
 
 // offline is for a command that reads manifests with no cloud. Of the settings, only the default cloud's names matter to it.
 func (a *App) offline(c *cobra.Command) *cobra.Command {
-	return a.tolerating(c, settings.Installation|settings.Cloud|settings.Planning)
+	return a.tolerating(c, config.Installation|config.Cloud|config.Planning)
 }
 
 // connect reads the settings, which must name an owner, and the credentials.

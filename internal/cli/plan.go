@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -61,7 +61,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 		}
 		return nil
 	}
-	return a.withSettings(c, settings.Installation|settings.Cloud|settings.Planning)
+	return a.withSettings(c, config.Installation|config.Cloud|config.Planning)
 }
 
 func (a *App) printPlan(plan *planner.Plan, format string) error {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/cli"
-	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/daemon"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 func (a *App) run() *cobra.Command {
@@ -53,7 +53,7 @@ SIGHUP reads the settings and the credentials again, and SIGTERM stops it cleanl
 		}()
 		return d.Run(ctx)
 	}
-	return a.withSettings(c, settings.All)
+	return a.withSettings(c, config.All)
 }
 
 func (a *App) runOnce(ctx context.Context, d *daemon.Daemon) error {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/schema"
+	"github.com/osgitops/osgitops/internal/manifest/schema"
 )
 
 func (a *App) schema() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/daemon"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -55,10 +55,10 @@ With one installation on the host it needs no flags.`,
 		}
 		return exitWith(status)
 	}
-	return a.tolerating(a.withSettings(c, settings.Installation), settings.All)
+	return a.tolerating(a.withSettings(c, config.Installation), config.All)
 }
 
-func storedStatus(s *settings.Settings) (*report.Status, error) {
+func storedStatus(s *config.Settings) (*report.Status, error) {
 	store, err := statestore.Peek(s.State, s.Owner)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("no daemon is running, and there is no state at %s; name another with --instance, --owner or --state", s.State)

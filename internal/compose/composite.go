@@ -3,7 +3,7 @@ package compose
 import (
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

@@ -3,7 +3,7 @@ package compose
 import (
 	"fmt"
 
-	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

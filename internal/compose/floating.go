@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

@@ -7,7 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

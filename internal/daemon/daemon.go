@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
@@ -24,7 +24,7 @@ import (
 // Options are what a daemon is made from. Settings and Log are required.
 type Options struct {
 	// Settings is called at the start, and for each reload.
-	Settings func() (*settings.Settings, error)
+	Settings func() (*config.Settings, error)
 	Log      io.Writer
 	Getenv   func(string) string
 	// Version and Commit are the program's.
@@ -93,7 +93,7 @@ func New(o Options) (*Daemon, error) {
 	return d, nil
 }
 
-func (o Options) load() (*settings.Settings, error) {
+func (o Options) load() (*config.Settings, error) {
 	s, err := o.Settings()
 	if err != nil {
 		return nil, err

@@ -18,9 +18,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/source/gittest"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -30,16 +30,16 @@ const statusBranch = "osgitops/status/test"
 type fixture struct {
 	*rig.Project
 	repo    *gittest.Repo
-	set     *settings.Settings
+	set     *config.Settings
 	options Options
 }
 
 func newFixture(t *testing.T, cloud simulator.Options) *fixture {
-	f := &fixture{Project: rig.New(t, rig.Options{Simulator: &cloud}), repo: gittest.New(t), set: settings.Defaults()}
-	f.set.Owner, f.set.State, f.set.Repo, f.set.Listen = "test", f.StateFile, f.repo.Bare, settings.None
+	f := &fixture{Project: rig.New(t, rig.Options{Simulator: &cloud}), repo: gittest.New(t), set: config.Defaults()}
+	f.set.Owner, f.set.State, f.set.Repo, f.set.Listen = "test", f.StateFile, f.repo.Bare, config.None
 	f.set.Cloud, f.set.CloudsFile, f.set.Interval, f.set.GitInterval = f.Cloud, f.CloudsFile, time.Hour, time.Hour
 	f.options = Options{
-		Settings: func() (*settings.Settings, error) { return f.set, nil }, Log: io.Discard, Getenv: func(string) string { return "" }, Tick: time.Millisecond,
+		Settings: func() (*config.Settings, error) { return f.set, nil }, Log: io.Discard, Getenv: func(string) string { return "" }, Tick: time.Millisecond,
 	}
 	return f
 }

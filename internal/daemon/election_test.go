@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -30,7 +30,7 @@ func twoHosts(t *testing.T) (a, b *fixture) {
 	set := *a.set
 	set.State = filepath.Join(t.TempDir(), "second.db")
 	b = &fixture{Project: a.Project, repo: a.repo, set: &set, options: a.options}
-	b.options.Settings = func() (*settings.Settings, error) { return b.set, nil }
+	b.options.Settings = func() (*config.Settings, error) { return b.set, nil }
 	return a, b
 }
 

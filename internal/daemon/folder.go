@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
 )

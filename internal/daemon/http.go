@@ -13,14 +13,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/report/page"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
 // Bind opens the address of --listen, unless that is none. Run calls it if nobody has.
 func (d *Daemon) Bind(ctx context.Context) (err error) {
-	if address := d.session.Load().Listen; d.listener == nil && address != settings.None {
+	if address := d.session.Load().Listen; d.listener == nil && address != config.None {
 		if d.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
 			return fmt.Errorf("%w; give each daemon its own address with --listen, or use none", err)
 		}
@@ -31,7 +31,7 @@ func (d *Daemon) Bind(ctx context.Context) (err error) {
 // Address is where the daemon listens, once it does.
 func (d *Daemon) Address() string {
 	if d.listener == nil {
-		return settings.None
+		return config.None
 	}
 	return d.listener.Addr().String()
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/executor"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/settings"
 )
 
-func newLogger(o Options, s *settings.Settings) *slog.Logger {
+func newLogger(o Options, s *config.Settings) *slog.Logger {
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(s.LogLevel)) // the settings allow only its names
 	options := &slog.HandlerOptions{Level: level}

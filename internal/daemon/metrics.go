@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 )
@@ -184,7 +184,7 @@ func (m *metrics) histogram(name, help string, buckets []float64, labels ...stri
 	return vec
 }
 
-func (m *metrics) cloudRequest(service cloud.Service, method string, code int, took time.Duration) {
+func (m *metrics) cloudRequest(service client.Service, method string, code int, took time.Duration) {
 	m.requests.WithLabelValues(string(service), method, strconv.Itoa(code)).Inc()
 	m.requestTime.WithLabelValues(string(service)).Observe(took.Seconds())
 }

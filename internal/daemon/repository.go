@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/osgitops/osgitops/internal/host"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
 )

@@ -3,13 +3,13 @@ package daemon
 import (
 	"time"
 
-	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/report"
 )
 
 // logRetry gives a call that is about to be repeated one line in the log.
-func (s *session) logRetry(r cloud.Retry, more ...any) {
+func (s *session) logRetry(r client.Retry, more ...any) {
 	attrs := []any{
 		"service", r.Service, "method", r.Method, "path", r.Path, "status", r.Status, "try", r.Try, "delay", r.Delay.Round(time.Millisecond).String(),
 	}

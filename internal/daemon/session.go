@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/osgitops/osgitops/internal/cloud"
-	"github.com/osgitops/osgitops/internal/host"
-	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 )
 
 // session is the daemon under one reading of its settings.
@@ -46,12 +46,12 @@ type session struct {
 	previews, quotas, rosters signal
 }
 
-func (d *Daemon) newSession(set *settings.Settings) (s *session, err error) {
+func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal()}
 	s.Host, err = host.Connect(set, host.Options{
 		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver,
-		Retrying: func(retry cloud.Retry) { s.logRetry(retry) },
-		Observe: func(service cloud.Service, method string, code int, took time.Duration) {
+		Retrying: func(retry client.Retry) { s.logRetry(retry) },
+		Observe: func(service client.Service, method string, code int, took time.Duration) {
 			d.pulse.beat()
 			d.metrics.cloudRequest(service, method, code, took)
 		},

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -41,7 +41,7 @@ func (d *decoder) here() string {
 }
 
 func (d *decoder) mismatch(n *yaml.Node, want string) {
-	d.fail(n, "%s must be %s, not %s", d.here(), want, tree.Sort(n))
+	d.fail(n, "%s must be %s, not %s", d.here(), want, yamltree.Sort(n))
 }
 
 // under decodes a value one step further down the path.
@@ -82,7 +82,7 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
-		if tree.IsNull(item) {
+		if yamltree.IsNull(item) {
 			d.fail(item, "%s[%d] is empty; fill it in or remove it", d.here(), i)
 			continue
 		}
@@ -100,8 +100,8 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, f *resource.Field) {
 		return
 	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(n.Content)/2))
-	for key, value := range tree.Pairs(n) {
-		if !tree.IsNull(value) {
+	for key, value := range yamltree.Pairs(n) {
+		if !yamltree.IsNull(value) {
 			entry := reflect.New(v.Type().Elem()).Elem()
 			d.under("."+key.Value, value, entry, f)
 			v.SetMapIndex(reflect.ValueOf(key.Value), entry)
@@ -117,7 +117,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	}
 	before := d.errors
 	switch {
-	case short != nil && (n.Kind == yaml.ScalarNode || short.Ref != "" && len(n.Content) == 2 && tree.Get(n, "existing") != nil):
+	case short != nil && (n.Kind == yaml.ScalarNode || short.Ref != "" && len(n.Content) == 2 && yamltree.Get(n, "existing") != nil):
 		d.value(n, short.Of(v), short)
 		if short.Emptied != "" && isEmptied(n, short) {
 			d.refuseEmpty(n, d.here(), short.Emptied)
@@ -149,7 +149,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 
 func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field) {
 	var emptied []emptiedField
-	for key, value := range tree.Pairs(n) {
+	for key, value := range yamltree.Pairs(n) {
 		i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Name == key.Value && Writable(f) })
 		switch {
 		case i < 0 && v.Type() == resource.PayloadType:
@@ -160,7 +160,7 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field
 			d.unknownField(key, fields)
 		case d.adviceIfEmptied(fields[i]) != "" && isEmptied(value, fields[i]):
 			emptied = append(emptied, emptiedField{key, fields[i]})
-		case !tree.IsNull(value):
+		case !yamltree.IsNull(value):
 			d.under("."+key.Value, value, fields[i].Of(v), fields[i])
 			d.explicitZero(value, fields[i].Of(v), fields[i])
 		}

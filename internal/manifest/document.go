@@ -12,7 +12,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest/orc"
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -52,12 +52,12 @@ func (d document) place(n *yaml.Node) resource.Position {
 
 // add reads a document, which may be a list of them.
 func (r *reading) add(doc document) {
-	faults := tree.Merge(doc.root)
-	items := tree.Items(doc.root)
-	if tree.Text(doc.root, "apiVersion") == "v1" && tree.Text(doc.root, "kind") == "List" {
-		items = tree.Items(tree.Get(doc.root, "items"))
+	faults := yamltree.Merge(doc.root)
+	items := yamltree.Items(doc.root)
+	if yamltree.Text(doc.root, "apiVersion") == "v1" && yamltree.Text(doc.root, "kind") == "List" {
+		items = yamltree.Items(yamltree.Get(doc.root, "items"))
 	}
-	if !slices.ContainsFunc(items, func(item *yaml.Node) bool { return tree.Get(item, "apiVersion") != nil }) {
+	if !slices.ContainsFunc(items, func(item *yaml.Node) bool { return yamltree.Get(item, "apiVersion") != nil }) {
 		items = []*yaml.Node{doc.root}
 	}
 	for _, item := range items {
@@ -75,9 +75,9 @@ func (r *reading) add(doc document) {
 }
 
 // read makes a manifest or a placeholder of the document, and reports whether it is meant for this program at all.
-func (d *decoder) read(faults []*tree.Fault) bool {
-	version, kind := tree.Text(d.root, "apiVersion"), tree.Text(d.root, "kind")
-	d.m.Key = resource.Key{Name: tree.Text(d.root, "metadata", "name"), Cloud: tree.Text(d.root, "cloud")}
+func (d *decoder) read(faults []*yamltree.Fault) bool {
+	version, kind := yamltree.Text(d.root, "apiVersion"), yamltree.Text(d.root, "kind")
+	d.m.Key = resource.Key{Name: yamltree.Text(d.root, "metadata", "name"), Cloud: yamltree.Text(d.root, "cloud")}
 	if k := d.Kinds.Kind(kind); k != nil && !k.Internal {
 		d.m.Key.Kind = k.Name
 	}
@@ -90,7 +90,7 @@ func (d *decoder) read(faults []*tree.Fault) bool {
 		d.translate()
 		return true
 	case strings.Contains(strings.ToLower(version), "k-orc") || closeTo(version, orc.APIVersion) || strings.HasPrefix(version, "openstack.gophercloud.io/"):
-		d.fail(tree.Get(d.root, "apiVersion"), "apiVersion %.64q is not supported; of ORC's, only %q is", version, orc.APIVersion)
+		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not supported; of ORC's, only %q is", version, orc.APIVersion)
 		return true
 	case version == "":
 		d.fail(d.root, "the document has no apiVersion; add \"apiVersion: %s\", or list the file in %s if it is no manifest", APIVersion, ignoreFile)
@@ -99,7 +99,7 @@ func (d *decoder) read(faults []*tree.Fault) bool {
 		d.fail(d.root, "kind %.64q is not known; did you mean %q?", kind, secretKind)
 		return true
 	case nearMiss(norm.NFKC.String(version), !d.m.Key.IsZero()):
-		d.fail(tree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
+		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
 		return true
 	case len(faults) > 0 && slices.ContainsFunc(faults, hidesDocument):
 		d.report(faults)
@@ -115,9 +115,11 @@ func (d *decoder) read(faults []*tree.Fault) bool {
 }
 
 // hidesDocument reports whether a fault suggests that two documents ran together, so that the second may be ours.
-func hidesDocument(f *tree.Fault) bool { return strings.HasPrefix(f.Message, `the key "apiVersion"`) }
+func hidesDocument(f *yamltree.Fault) bool {
+	return strings.HasPrefix(f.Message, `the key "apiVersion"`)
+}
 
-func (d *decoder) report(faults []*tree.Fault) {
+func (d *decoder) report(faults []*yamltree.Fault) {
 	for _, f := range faults {
 		d.fail(f.Node, "%s", f.Message)
 	}
@@ -141,7 +143,7 @@ func closeTo(version, known string) bool {
 func (d *decoder) translate() {
 	t := orc.Translate(d.root)
 	if t.Root != nil {
-		d.m.Key.Kind, d.m.Key.Cloud = tree.Text(t.Root, "kind"), tree.Text(t.Root, "cloud")
+		d.m.Key.Kind, d.m.Key.Cloud = yamltree.Text(t.Root, "kind"), yamltree.Text(t.Root, "cloud")
 	}
 	if d.report(t.Faults); t.Root == nil {
 		return
@@ -171,8 +173,8 @@ func (d *decoder) native() {
 	if d.m.Key.Name == "" && !d.failed {
 		d.fail(d.root, "metadata.name is required")
 	}
-	if e.Existing != nil && tree.Get(d.root, "spec") != nil {
-		d.fail(tree.Get(d.root, "existing"), "give existing or spec, not both: what exists is only used, never changed")
+	if e.Existing != nil && yamltree.Get(d.root, "spec") != nil {
+		d.fail(yamltree.Get(d.root, "existing"), "give existing or spec, not both: what exists is only used, never changed")
 	}
 	d.m.Labels, d.m.Policy, d.m.Locate = e.Metadata.Labels, e.Policy, d.index(d.root)
 	if e.Spec == nil {
@@ -215,7 +217,7 @@ func (d *decoder) warnOfTexts(spec any) {
 }
 
 func (d *decoder) unknownKind() {
-	kind := tree.Get(d.root, "kind")
+	kind := yamltree.Get(d.root, "kind")
 	if kind == nil {
 		d.fail(d.root, "kind is required")
 		return

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -31,7 +31,7 @@ func (d *decoder) adviceIfEmptied(f *resource.Field) string {
 
 // isBlank reports whether a node is null, "" or only spaces.
 func isBlank(n *yaml.Node) bool {
-	return tree.IsNull(n) || n.Kind == yaml.ScalarNode && strings.TrimSpace(n.Value) == ""
+	return yamltree.IsNull(n) || n.Kind == yaml.ScalarNode && strings.TrimSpace(n.Value) == ""
 }
 
 // isEmptied reports whether a field's value is blank, or a list of nothing but blanks.
@@ -45,7 +45,7 @@ func isEmptied(n *yaml.Node, f *resource.Field) bool {
 
 // saysNothing reports whether a node is a mapping none of whose keys has a value.
 func saysNothing(n *yaml.Node) bool {
-	for _, value := range tree.Pairs(n) {
+	for _, value := range yamltree.Pairs(n) {
 		if !isBlank(value) && (value.Kind == yaml.ScalarNode || len(value.Content) > 0) {
 			return false
 		}

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/osgitops/osgitops/internal/manifest/sops"
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -176,13 +176,13 @@ func (r *reading) read(in input) {
 func (r *reading) file(name string) {
 	text, err := r.readText(name)
 	if err != nil {
-		r.unreadable(name, &tree.Fault{Message: err.Error()})
+		r.unreadable(name, &yamltree.Fault{Message: err.Error()})
 		return
 	}
 	use := func(root *yaml.Node) { r.add(document{root: root, file: name}) }
 	// One MAC covers all the documents of an encrypted file.
 	if !bytes.Contains(text, []byte(sops.Prefix)) {
-		r.parse(name, tree.Documents(name, text), use)
+		r.parse(name, yamltree.Documents(name, text), use)
 		return
 	}
 	documents, _ := r.parseWhole(name, text)
@@ -193,16 +193,16 @@ func (r *reading) file(name string) {
 
 // parseWhole returns all the documents of a file at once, decrypted.
 func (r *reading) parseWhole(name string, text []byte) (documents []*yaml.Node, ok bool) {
-	if !r.parse(name, tree.Together(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.unseal(name, documents) {
+	if !r.parse(name, yamltree.Together(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.unseal(name, documents) {
 		return nil, false
 	}
 	return documents, true
 }
 
-func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *tree.Fault], use func(*yaml.Node)) bool {
+func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *yamltree.Fault], use func(*yaml.Node)) bool {
 	for root, fault := range documents {
 		if fault == nil && r.flooded() {
-			fault = tree.Faultf(root, "there are more than %d problems; the rest of the file was not read", maxProblems)
+			fault = yamltree.Faultf(root, "there are more than %d problems; the rest of the file was not read", maxProblems)
 		}
 		if fault != nil {
 			r.unreadable(name, fault)
@@ -230,7 +230,7 @@ func (r *reading) note(p resource.Problem) {
 func (r *reading) flooded() bool { return r.errors > maxProblems }
 
 // unreadable reports a fault that hides what a file defines.
-func (r *reading) unreadable(name string, fault *tree.Fault) {
+func (r *reading) unreadable(name string, fault *yamltree.Fault) {
 	at := resource.Position{File: name, Line: fault.Line, Column: fault.Column}
 	r.note(resource.Problem{Position: at, Message: fault.Message})
 	r.manifests = append(r.manifests, &resource.Manifest{Position: at})

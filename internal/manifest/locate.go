@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -53,10 +53,10 @@ func (p *places) note(d document, n, at *yaml.Node, path uint64, dot string) {
 		file, p.files = len(p.files), append(p.files, place.File)
 	}
 	p.spots = append(p.spots, spot{path, int32(file), int32(place.Line), int32(place.Column)})
-	for i, item := range tree.Items(n) {
+	for i, item := range yamltree.Items(n) {
 		p.note(d, item, item, hashPath(path, "["+strconv.Itoa(i)+"]"), ".")
 	}
-	for key, value := range tree.Pairs(n) {
+	for key, value := range yamltree.Pairs(n) {
 		at := value
 		if value.Kind != yaml.ScalarNode {
 			at = key // a block starts on the line of its first entry, which would mislead

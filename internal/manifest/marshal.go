@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -27,7 +27,7 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 	for i, m := range manifests {
 		e := Envelope{APIVersion, m.Key.Kind, Metadata{Name: m.Key.Name, Labels: m.Labels}, m.Key.Cloud, m.Policy, m.Existing, m.Spec}
 		root := write(reflect.ValueOf(e), nil)
-		for key, value := range tree.Pairs(root) {
+		for key, value := range yamltree.Pairs(root) {
 			value.Style &^= yaml.FlowStyle
 			if key.Value == "existing" && len(m.Existing.Refs) > 0 {
 				var refs []string
@@ -37,8 +37,8 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 				key.HeadComment = "Its " + strings.Join(refs, ", and its ") + "."
 			}
 		}
-		if spec := tree.Get(root, "spec"); spec != nil && (m.Existing != nil || spec.Kind == yaml.MappingNode && len(spec.Content) == 0) {
-			tree.Set(root, "spec", nil)
+		if spec := yamltree.Get(root, "spec"); spec != nil && (m.Existing != nil || spec.Kind == yaml.MappingNode && len(spec.Content) == 0) {
+			yamltree.Set(root, "spec", nil)
 		}
 		if root.Style = 0; i > 0 {
 			out.WriteString("---\n")
@@ -131,7 +131,7 @@ func writeStruct(v reflect.Value, of *resource.Field) *yaml.Node {
 	if len(n.Content) == 0 && of != nil && of.EmptyEntry != "" {
 		n.Content = defaults
 	}
-	tree.Set(n, "-", nil)
+	yamltree.Set(n, "-", nil)
 	return fold(n)
 }
 

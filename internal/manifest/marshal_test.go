@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/kinds"
 	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

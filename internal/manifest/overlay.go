@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/osgitops/osgitops/internal/manifest/kustomize"
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -31,7 +31,7 @@ func (r repository) Resolve(dir, name string) (string, bool, error) {
 func (r repository) Documents(name string) ([]*yaml.Node, bool) {
 	text, err := r.readText(name)
 	if err != nil {
-		r.unreadable(name, &tree.Fault{Message: err.Error()})
+		r.unreadable(name, &yamltree.Fault{Message: err.Error()})
 		return nil, false
 	}
 	return r.parseWhole(name, text)

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/kinds"
 	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 

@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/osgitops/osgitops/internal/manifest/sops"
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -35,7 +35,7 @@ func (d *decoder) fillPayload(n *yaml.Node, p *resource.Payload) {
 	case (p.File == "") == (p.Secret == "") || p.File != "" && p.Key != "":
 		d.fail(n, "%s must be one of a text, {file: path} and {secret: name, key: value}", d.here())
 	case p.File != "":
-		at := tree.Get(n, "file")
+		at := yamltree.Get(n, "file")
 		content, err := d.payloadFile(path.Dir(d.place(at).File), p.File)
 		if err != nil {
 			d.fail(at, "%s: cannot read %.200q: %v", d.here(), p.File, err)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest/sops"
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -38,8 +38,8 @@ func (r *reading) unseal(name string, documents []*yaml.Node) bool {
 		}
 		r.locks[name] = err
 		for _, root := range sealed.Documents {
-			if at := tree.Get(root, "kind"); isEncrypted(at) || isEncrypted(tree.Get(root, "apiVersion")) || isEncrypted(tree.Get(root, "metadata", "name")) {
-				r.unreadable(name, tree.Faultf(root, "SOPS hides what this file defines, and %v; %s", err, encryptOnlyValues))
+			if at := yamltree.Get(root, "kind"); isEncrypted(at) || isEncrypted(yamltree.Get(root, "apiVersion")) || isEncrypted(yamltree.Get(root, "metadata", "name")) {
+				r.unreadable(name, yamltree.Faultf(root, "SOPS hides what this file defines, and %v; %s", err, encryptOnlyValues))
 				return false
 			}
 		}
@@ -91,12 +91,12 @@ func (d *decoder) content(n *yaml.Node, text string) (p resource.Payload) {
 
 // kubernetesSecret returns a v1 Secret in the shape of a native one.
 func (d *decoder) kubernetesSecret() *yaml.Node {
-	root, metadata, spec := tree.Mapping(d.root), tree.Mapping(d.root), tree.Mapping(d.root)
-	for key, value := range tree.Pairs(d.root) {
+	root, metadata, spec := yamltree.Mapping(d.root), yamltree.Mapping(d.root), yamltree.Mapping(d.root)
+	for key, value := range yamltree.Pairs(d.root) {
 		switch key.Value {
 		case "type", "immutable":
 		case "metadata":
-			tree.Set(metadata, "name", tree.Get(value, "name"))
+			yamltree.Set(metadata, "name", yamltree.Get(value, "name"))
 		case "data", "stringData":
 			spec.Content = append(spec.Content, key, value)
 		case "spec":
@@ -105,8 +105,8 @@ func (d *decoder) kubernetesSecret() *yaml.Node {
 			root.Content = append(root.Content, key, value)
 		}
 	}
-	tree.Set(root, "metadata", metadata)
-	tree.Set(root, "spec", spec)
+	yamltree.Set(root, "metadata", metadata)
+	yamltree.Set(root, "spec", spec)
 	return root
 }
 
@@ -114,10 +114,10 @@ func (d *decoder) kubernetesSecret() *yaml.Node {
 func (d *decoder) fillSecret(secret *compose.Secret) {
 	secret.Values = map[string]resource.Payload{}
 	for _, field := range []string{"data", "stringData"} {
-		for key, n := range tree.Pairs(tree.Get(d.root, "spec", field)) {
+		for key, n := range yamltree.Pairs(yamltree.Get(d.root, "spec", field)) {
 			text := n.Value
 			switch {
-			case tree.IsNull(n):
+			case yamltree.IsNull(n):
 				d.fail(n, "a key of %s has no value; put a value that starts with # or & in quotes", field)
 			case isEncrypted(n) && !d.Keyless && secret.Locked == "":
 				secret.Locked = d.lock(n).Error()

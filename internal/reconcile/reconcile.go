@@ -13,8 +13,8 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/executor"
-	"github.com/osgitops/osgitops/internal/observer"
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/statestore"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 

@@ -5,23 +5,23 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 )
 
 // RetryOf describes the call that a Retrying event is about. If no call of OpenStack's failed, as when an image's
 // download breaks off, the operation's own service and verb stand in.
-func RetryOf(e executor.Event) cloud.Retry {
-	retry := cloud.RetryOf(e.Err, e.Try, e.Delay)
+func RetryOf(e executor.Event) client.Retry {
+	retry := client.RetryOf(e.Err, e.Try, e.Delay)
 	if retry.Service == "" {
-		retry.Service = cloud.Service(e.Op.Kind.Service)
+		retry.Service = client.Service(e.Op.Kind.Service)
 		retry.Method = string(e.Op.Verb)
 	}
 	return retry
 }
 
 // RetryNote is a retry in a few words, as in "Neutron answered 503 to GET ports (try 1); trying again in 250ms". It is not escaped.
-func RetryNote(r cloud.Retry) string {
+func RetryNote(r client.Retry) string {
 	what := fmt.Sprintf("%s answered %d to %s %s", r.Service.Title(), r.Status, r.Method, cmp.Or(r.Path, "/"))
 	switch {
 	case r.Status == 0 && r.Path == "":

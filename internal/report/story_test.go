@@ -15,11 +15,11 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -24,7 +24,7 @@ func routedSubnet() string {
 }
 
 // entriesAt reads a listing by hand. Its key is the last word of its path.
-func entriesAt(p *rig.Project, service cloud.Service, path string) (entries []map[string]any) {
+func entriesAt(p *rig.Project, service client.Service, path string) (entries []map[string]any) {
 	p.T.Helper()
 	words := strings.Split(strings.TrimSuffix(path, "/detail"), "/")
 	for _, entry := range p.ByHand(service, http.MethodGet, path, nil)[strings.ReplaceAll(words[len(words)-1], "-", "_")].([]any) {
@@ -34,7 +34,7 @@ func entriesAt(p *rig.Project, service cloud.Service, path string) (entries []ma
 }
 
 func octavia(p *rig.Project, collection string) []map[string]any {
-	return entriesAt(p, cloud.LoadBalancer, "lbaas/"+collection)
+	return entriesAt(p, client.LoadBalancer, "lbaas/"+collection)
 }
 
 // columns gives some attributes of each entry as a line, and sorts the lines.
@@ -73,7 +73,7 @@ func balancerRows() []row {
 			assert.Equal(p.T, []string{"HTTP 10 5 5 3 /up 200,204 [a]"},
 				columns(octavia(p, "healthmonitors"), "type", "delay", "timeout", "max_retries", "max_retries_down", "url_path", "expected_codes", "tags"))
 			assert.Equal(p.T, []string{"10.0.0.50 80 1 [a]", "10.0.0.51 8080 0 [a]"}, columns(allMembers(p), "address", "protocol_port", "weight", "tags"))
-			assert.Equal(p.T, columns(octavia(p, "loadbalancers"), "vip_port_id"), columns(entriesAt(p, cloud.Network, "floatingips"), "port_id"))
+			assert.Equal(p.T, columns(octavia(p, "loadbalancers"), "vip_port_id"), columns(entriesAt(p, client.Network, "floatingips"), "port_id"))
 		},
 		changes: []change{{
 			set: fields{"name": "other", "description": "changed", "adminStateUp": "true", "tags": "", "floatingIP": "", "listeners": `[{port: 80, protocol: HTTP,
@@ -87,7 +87,7 @@ func balancerRows() []row {
 				assert.Equal(p.T, []string{"LEAST_CONNECTIONS <nil>"}, columns(octavia(p, "pools"), "lb_algorithm", "session_persistence"))
 				assert.Equal(p.T, []string{"7 / 200"}, columns(octavia(p, "healthmonitors"), "delay", "url_path", "expected_codes"))
 				assert.Equal(p.T, []string{"10.0.0.51 5"}, columns(allMembers(p), "address", "weight"))
-				assert.Empty(p.T, entriesAt(p, cloud.Network, "floatingips"))
+				assert.Empty(p.T, entriesAt(p, client.Network, "floatingips"))
 			},
 		}, {
 			set: fields{"listeners": "[{port: 80, protocol: HTTP, monitor: PING, connectionLimit: -1}]"},
@@ -102,7 +102,7 @@ func balancerRows() []row {
 			},
 		}},
 		drift: func(p *rig.Project, id string) {
-			p.Make(cloud.LoadBalancer, "lbaas/listeners", "listener", map[string]any{"loadbalancer_id": id, "protocol": "TCP", "protocol_port": 22})
+			p.Make(client.LoadBalancer, "lbaas/listeners", "listener", map[string]any{"loadbalancer_id": id, "protocol": "TCP", "protocol_port": 22})
 			awaitBalancer(p)
 		},
 	}, {
@@ -112,7 +112,7 @@ func balancerRows() []row {
 			set: fields{"network": "", "subnet": "net", "flavor": "", "provider": "ovn"}, replaces: true,
 			check: func(p *rig.Project, _ string) {
 				assert.Equal(p.T, []string{"10.0.0.77 ovn"}, columns(octavia(p, "loadbalancers"), "vip_address", "provider"))
-				assert.Equal(p.T, []string{"10.0.0.77"}, columns(entriesAt(p, cloud.Network, "floatingips"), "fixed_ip_address"))
+				assert.Equal(p.T, []string{"10.0.0.77"}, columns(entriesAt(p, client.Network, "floatingips"), "fixed_ip_address"))
 			},
 		}},
 		noAdoption: "the other row has it",
@@ -227,7 +227,7 @@ func TestAnUnknownOrDisabledBalancerFlavorIsAnErrorBeforeAnythingIsDeleted(t *te
 	}
 	id := p.ID(p.Apply(with("")), "LoadBalancer/lb")
 	p.Sim.Patch("lb_flavors", p.Sim.Objects("", "lb_flavors")[0]["id"].(string), map[string]any{"enabled": false})
-	for flavor, want := range map[string]string{"smal": `no load balancer flavor "smal"; did you mean "small"?`, "small": "is disabled"} {
+	for flavor, want := range rig.Sorted(map[string]string{"smal": `no load balancer flavor "smal"; did you mean "small"?`, "small": "is disabled"}) {
 		standing := p.Standing(p.Try(with(", flavor: "+flavor)).Last, "LoadBalancer/lb")
 		assert.Equal(t, planner.Failed, standing.State)
 		assert.Contains(t, standing.Message, want)

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -37,7 +37,7 @@ func offered(p *rig.Project, c collection, name string) string {
 }
 
 func serverByHand(p *rig.Project, name string, networks any) string {
-	id := p.Make(cloud.Compute, "servers", "server", attrs{
+	id := p.Make(client.Compute, "servers", "server", attrs{
 		"name": name, "flavorRef": offered(p, flavors, "m1.tiny"), "imageRef": offered(p, images, "debian-12"), "networks": networks,
 	})
 	servers.await(p, id, "ACTIVE")
@@ -58,7 +58,7 @@ func TestAServerIsNotReplacedByOneThatCannotBeMade(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, rig.Options{})
 	large := rig.Doc("Image/large", "minRAM: 100000, content: "+diskContent("large"))
-	p.ByHand(cloud.Image, http.MethodPost, "images", attrs{"name": "empty"})
+	p.ByHand(client.Image, http.MethodPost, "images", attrs{"name": "empty"})
 	p.Apply(large + tinyServer("web", ""))
 	from := func(image string) string { return large + rig.Doc("Server/web", "flavor: m1.tiny, image: "+image) }
 	stands(p, from("large"), "Server/web", planner.Failed, "flavor m1.tiny is too small for image large")
@@ -70,12 +70,12 @@ func TestAVolumeWithSnapshotsWaitsAndNamesThem(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, rig.Options{})
 	volume := p.ID(p.Apply(rig.Doc("Volume/data", "size: 1")), "Volume/data")
-	snapshot := p.Make(cloud.Volume, "snapshots", "snapshot", attrs{"volume_id": volume, "name": "nightly"})
+	snapshot := p.Make(client.Volume, "snapshots", "snapshot", attrs{"volume_id": volume, "name": "nightly"})
 	snapshots.await(p, snapshot, "available")
 	stands(p, rig.Doc("Network/other", "", "paused: true"), "Volume/data", planner.Waiting, "nightly")
 	snapshots.remove(p, snapshot)
 	p.Eventually("the snapshot is gone", func() bool {
-		return len(p.ByHand(cloud.Volume, http.MethodGet, "snapshots", nil)["snapshots"].([]any)) == 0
+		return len(p.ByHand(client.Volume, http.MethodGet, "snapshots", nil)["snapshots"].([]any)) == 0
 	})
 	p.Destroy()
 	assert.Empty(t, p.Census())
@@ -91,11 +91,11 @@ func TestVolumesGrowMoveAndGoWhileAttached(t *testing.T) {
 	made := p.Apply(estate("1", both, ""))
 	first, second := p.ID(made, "Server/web-1"), p.ID(made, "Server/web-10")
 
-	theirs := p.Make(cloud.Volume, "volumes", "volume", attrs{"name": "theirs", "size": 1})
+	theirs := p.Make(client.Volume, "volumes", "volume", attrs{"name": "theirs", "size": 1})
 	volumes.await(p, theirs, "available")
-	p.Make(cloud.Compute, "servers/"+first+"/os-volume_attachments", "volumeAttachment", attrs{"volumeId": theirs})
+	p.Make(client.Compute, "servers/"+first+"/os-volume_attachments", "volumeAttachment", attrs{"volumeId": theirs})
 	volumes.await(p, theirs, "in-use")
-	p.ByHand(cloud.Compute, http.MethodPost, "servers/"+first+"/metadata", attrs{"metadata": attrs{"added": "by the cloud"}})
+	p.ByHand(client.Compute, http.MethodPost, "servers/"+first+"/metadata", attrs{"metadata": attrs{"added": "by the cloud"}})
 	p.Idle(estate("1", both, ""))
 
 	p.Apply(estate("2", both, ""))
@@ -113,8 +113,8 @@ func TestVolumesGrowMoveAndGoWhileAttached(t *testing.T) {
 func TestAKeyPairOrServerGroupThatWasThereIsNeverDeleted(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, rig.Options{})
-	p.ByHand(cloud.Compute, http.MethodPost, "os-keypairs", attrs{"keypair": attrs{"name": "ops", "public_key": firstKey + "\n"}})
-	p.Make(cloud.Compute, "os-server-groups", "server_group", attrs{"name": "apart", "policy": "anti-affinity"})
+	p.ByHand(client.Compute, http.MethodPost, "os-keypairs", attrs{"keypair": attrs{"name": "ops", "public_key": firstKey + "\n"}})
+	p.Make(client.Compute, "os-server-groups", "server_group", attrs{"name": "apart", "policy": "anti-affinity"})
 	stands(p, rig.Doc("KeyPair/ops", "publicKey: "+secondKey), "KeyPair/ops", planner.Failed, "publicKey")
 	p.Apply(rig.Doc("KeyPair/ops", "publicKey: "+firstKey) + rig.Doc("ServerGroup/apart", "policy: anti-affinity"))
 	p.Destroy()
@@ -126,7 +126,7 @@ func TestAPortThatNovaMadeIsNotLostByADetachOrAReplacement(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, rig.Options{})
 	server := serverByHand(p, "old", []attrs{{"uuid": p.ID(p.Apply(portsNamed()), "Network/net")}})
-	port := column(p.ByHand(cloud.Network, http.MethodGet, "ports?device_id="+server, nil)["ports"], "id")[0]
+	port := column(p.ByHand(client.Network, http.MethodGet, "ports?device_id="+server, nil)["ports"], "id")[0]
 	estate := func(more string) string { return portsNamed() + tinyServer("old", more, "adopt: true") }
 	ports := "ports: [{port: {existing: " + port + "}}]"
 	assert.Equal(t, server, p.ID(p.Apply(estate(ports)), "Server/old"))

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -36,19 +36,19 @@ v/lQ3vRGDBAss5gO1f6K6DnFfBesk2EH
 
 // collection is where Nova, Cinder or Glance keeps a kind, and the key that wraps one object in a body.
 type collection struct {
-	service   cloud.Service
+	service   client.Service
 	path, key string
 }
 
 var (
-	servers      = collection{cloud.Compute, "servers", "server"}
-	serverGroups = collection{cloud.Compute, "os-server-groups", "server_group"}
-	keyPairs     = collection{cloud.Compute, "os-keypairs", "keypair"}
-	flavors      = collection{cloud.Compute, "flavors", "flavor"}
-	volumes      = collection{cloud.Volume, "volumes", "volume"}
-	snapshots    = collection{cloud.Volume, "snapshots", "snapshot"}
-	volumeTypes  = collection{cloud.Volume, "types", "volume_type"}
-	images       = collection{cloud.Image, "images", ""}
+	servers      = collection{client.Compute, "servers", "server"}
+	serverGroups = collection{client.Compute, "os-server-groups", "server_group"}
+	keyPairs     = collection{client.Compute, "os-keypairs", "keypair"}
+	flavors      = collection{client.Compute, "flavors", "flavor"}
+	volumes      = collection{client.Volume, "volumes", "volume"}
+	snapshots    = collection{client.Volume, "snapshots", "snapshot"}
+	volumeTypes  = collection{client.Volume, "types", "volume_type"}
+	images       = collection{client.Image, "images", ""}
 )
 
 // at gives what lies in an object under a path such as "metadata/role", as fmt prints it.
@@ -84,14 +84,14 @@ func (c collection) remove(p *rig.Project, id string) {
 
 // act sends an action to a server, and waits for its outcome.
 func act(p *rig.Project, id, action string, arguments any, status string) {
-	p.ByHand(cloud.Compute, http.MethodPost, "servers/"+id+"/action", attrs{action: arguments})
+	p.ByHand(client.Compute, http.MethodPost, "servers/"+id+"/action", attrs{action: arguments})
 	servers.await(p, id, status)
 }
 
 // attached gives the names of a server's ports and volumes, sorted.
 func attached(p *rig.Project, id string) []string {
-	names := column(p.ByHand(cloud.Network, http.MethodGet, "ports?device_id="+id, nil)["ports"], "name")
-	for _, volume := range column(p.ByHand(cloud.Compute, http.MethodGet, "servers/"+id+"/os-volume_attachments", nil)["volumeAttachments"], "volumeId") {
+	names := column(p.ByHand(client.Network, http.MethodGet, "ports?device_id="+id, nil)["ports"], "name")
+	for _, volume := range column(p.ByHand(client.Compute, http.MethodGet, "servers/"+id+"/os-volume_attachments", nil)["volumeAttachments"], "volumeId") {
 		names = append(names, volumes.at(p, volume, "name"))
 	}
 	slices.Sort(names)
@@ -172,7 +172,7 @@ func serverRows() []row {
 			{set: fields{"powerState": "running"}, check: servers.has(fields{"status": "ACTIVE"})},
 		},
 		drift: func(p *rig.Project, id string) {
-			p.ByHand(cloud.Compute, http.MethodPost, "servers/"+id+"/metadata", attrs{"metadata": attrs{"role": "other"}})
+			p.ByHand(client.Compute, http.MethodPost, "servers/"+id+"/metadata", attrs{"metadata": attrs{"role": "other"}})
 			act(p, id, "os-stop", nil, "SHUTOFF")
 		},
 	}, {
@@ -227,7 +227,7 @@ func placementRows() []row {
 			flavors.has(fields{"vcpus": "2", "ram": "128", "disk": "1", "swap": "8", "OS-FLV-EXT-DATA:ephemeral": "3", "os-flavor-access:is_public": "false"}),
 		)...),
 		drift: func(p *rig.Project, id string) {
-			p.ByHand(cloud.Compute, http.MethodPost, "flavors/"+id+"/os-extra_specs", attrs{"extra_specs": attrs{"hw:watchdog_action": "none"}})
+			p.ByHand(client.Compute, http.MethodPost, "flavors/"+id+"/os-extra_specs", attrs{"extra_specs": attrs{"hw:watchdog_action": "none"}})
 		},
 	}, {
 		kind: "Flavor", title: "with an ID", admin: true, spec: fields{"id": "NAME-1", "vcpus": "1", "ram": "64"},
@@ -247,7 +247,7 @@ func storageRows() []row {
 			{set: fields{"image": "debian-12"}, replaces: true, check: volumes.has(fields{"bootable": "true", "volume_image_metadata/image_name": "debian-12"})},
 		},
 		drift: func(p *rig.Project, id string) {
-			p.ByHand(cloud.Volume, http.MethodPut, "volumes/"+id, attrs{"volume": attrs{"description": "by hand"}})
+			p.ByHand(client.Volume, http.MethodPut, "volumes/"+id, attrs{"volume": attrs{"description": "by hand"}})
 		},
 	}, {
 		kind: "Volume", title: "of a type", admin: true, context: rig.Doc("VolumeType/NAME", ""), spec: fields{"size": "1"},
@@ -262,7 +262,7 @@ func storageRows() []row {
 			check: volumeTypes.has(fields{"is_public": "true", "extra_specs": "map[tier:fast]"}),
 		}},
 		drift: func(p *rig.Project, id string) {
-			p.ByHand(cloud.Volume, http.MethodPost, "types/"+id+"/extra_specs", attrs{"extra_specs": attrs{"tier": "slow"}})
+			p.ByHand(client.Volume, http.MethodPost, "types/"+id+"/extra_specs", attrs{"extra_specs": attrs{"tier": "slow"}})
 		},
 	}, {
 		kind: "Image", spec: fields{"content": diskContent("one"), "protected": "true", "tags": "[x]", "minRAM": "64", "properties": "{os_distro: debian, a/b: c}"},
@@ -275,7 +275,7 @@ func storageRows() []row {
 			{set: fields{"content": diskContent("two")}, replaces: true, check: images.has(fields{"os_hash_value": glanceHash("two")})},
 		},
 		drift: func(p *rig.Project, id string) {
-			p.ByHand(cloud.Image, http.MethodPatch, "images/"+id, []attrs{{"op": "remove", "path": "/os_version"}})
+			p.ByHand(client.Image, http.MethodPatch, "images/"+id, []attrs{{"op": "remove", "path": "/os_version"}})
 		},
 	}}
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/export"
+	"github.com/osgitops/osgitops/internal/cli/export"
 	"github.com/osgitops/osgitops/test/rig"
 )
 

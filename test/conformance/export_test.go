@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
-	"github.com/osgitops/osgitops/internal/export"
+	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -83,10 +83,10 @@ func newHandiwork(p *rig.Project) *handiwork {
 }
 
 func (h *handiwork) neutron(key string, object attrs) string {
-	return h.Make(cloud.Network, strings.ReplaceAll(key, "_", "-")+"s", key, object)
+	return h.Make(client.Network, strings.ReplaceAll(key, "_", "-")+"s", key, object)
 }
 
-func (h *handiwork) find(service cloud.Service, collection, name string) string {
+func (h *handiwork) find(service client.Service, collection, name string) string {
 	for _, o := range h.ByHand(service, http.MethodGet, collection, nil)[strings.ReplaceAll(collection, "-", "_")].([]any) {
 		if o.(attrs)["name"] == name {
 			return o.(attrs)["id"].(string)
@@ -96,7 +96,7 @@ func (h *handiwork) find(service cloud.Service, collection, name string) string 
 	return ""
 }
 
-func (h *handiwork) await(service cloud.Service, path, key, field, want string) (object attrs) {
+func (h *handiwork) await(service client.Service, path, key, field, want string) (object attrs) {
 	h.Eventually(path+" is "+want, func() bool {
 		object = h.ByHand(service, http.MethodGet, path, nil)[key].(attrs)
 		return object[field] == want
@@ -106,47 +106,47 @@ func (h *handiwork) await(service cloud.Service, path, key, field, want string) 
 
 func (h *handiwork) server(name string, more attrs) string {
 	server := attrs{
-		"name": name, "flavorRef": h.find(cloud.Compute, "flavors", "m1.tiny"), "imageRef": h.find(cloud.Image, "images", "debian-12"),
+		"name": name, "flavorRef": h.find(client.Compute, "flavors", "m1.tiny"), "imageRef": h.find(client.Image, "images", "debian-12"),
 		"networks": []attrs{{"uuid": h.network}},
 	}
 	maps.Copy(server, more)
-	id := h.Make(cloud.Compute, "servers", "server", server)
-	h.await(cloud.Compute, "servers/"+id, "server", "status", "ACTIVE")
+	id := h.Make(client.Compute, "servers", "server", server)
+	h.await(client.Compute, "servers/"+id, "server", "status", "ACTIVE")
 	return id
 }
 
 func (h *handiwork) volume(volume attrs) string {
-	id := h.Make(cloud.Volume, "volumes", "volume", volume)
-	h.await(cloud.Volume, "volumes/"+id, "volume", "status", "available")
+	id := h.Make(client.Volume, "volumes", "volume", volume)
+	h.await(client.Volume, "volumes/"+id, "volume", "status", "available")
 	return id
 }
 
 // plugRouter connects a new router to the subnet at an ordinary address.
 func (h *handiwork) plugRouter() {
 	port := h.neutron("port", attrs{"network_id": h.network})
-	h.ByHand(cloud.Network, http.MethodPut, "routers/"+h.neutron("router", attrs{})+"/add_router_interface", attrs{"port_id": port})
+	h.ByHand(client.Network, http.MethodPut, "routers/"+h.neutron("router", attrs{})+"/add_router_interface", attrs{"port_id": port})
 }
 
 // balancer returns a new load balancer, and a function that makes its parts.
 func (h *handiwork) balancer(more attrs) (attrs, func(path, key string, part attrs) string) {
 	more["name"], more["vip_subnet_id"] = "lb", h.subnet
-	id := h.Make(cloud.LoadBalancer, "lbaas/loadbalancers", "loadbalancer", more)
+	id := h.Make(client.LoadBalancer, "lbaas/loadbalancers", "loadbalancer", more)
 	settled := func() attrs {
-		return h.await(cloud.LoadBalancer, "lbaas/loadbalancers/"+id, "loadbalancer", "provisioning_status", "ACTIVE")
+		return h.await(client.LoadBalancer, "lbaas/loadbalancers/"+id, "loadbalancer", "provisioning_status", "ACTIVE")
 	}
 	return settled(), func(path, key string, part attrs) string {
 		defer settled()
-		return h.Make(cloud.LoadBalancer, "lbaas/"+path, key, part)
+		return h.Make(client.LoadBalancer, "lbaas/"+path, key, part)
 	}
 }
 
 func TestAProjectBuiltByHandIsAdoptedWithNothingChanged(t *testing.T) {
 	t.Parallel()
 	h := newHandiwork(rig.New(t, rig.Options{}))
-	public := h.find(cloud.Network, "networks", "public")
+	public := h.find(client.Network, "networks", "public")
 	router := h.neutron("router", attrs{"name": "edge", "external_gateway_info": attrs{"network_id": public}})
-	h.ByHand(cloud.Network, http.MethodPut, "routers/"+router+"/add_router_interface", attrs{"subnet_id": h.subnet})
-	h.ByHand(cloud.Network, http.MethodPut, "routers/"+router, attrs{"router": attrs{"routes": []attrs{{"destination": "10.99.0.0/16", "nexthop": "10.7.0.250"}}}})
+	h.ByHand(client.Network, http.MethodPut, "routers/"+router+"/add_router_interface", attrs{"subnet_id": h.subnet})
+	h.ByHand(client.Network, http.MethodPut, "routers/"+router, attrs{"router": attrs{"routes": []attrs{{"destination": "10.99.0.0/16", "nexthop": "10.7.0.250"}}}})
 
 	web, db := h.neutron("security_group", attrs{"name": "web"}), h.neutron("security_group", attrs{"name": "db"})
 	for _, rule := range []attrs{
@@ -162,11 +162,11 @@ func TestAProjectBuiltByHandIsAdoptedWithNothingChanged(t *testing.T) {
 	h.neutron("trunk", attrs{"port_id": parent, "sub_ports": []attrs{{"port_id": child, "segmentation_type": "vlan", "segmentation_id": 100}}})
 	h.neutron("floatingip", attrs{"floating_network_id": public, "port_id": parent})
 	h.server("app", nil)
-	root := h.volume(attrs{"size": 2, "imageRef": h.find(cloud.Image, "images", "debian-12")})
+	root := h.volume(attrs{"size": 2, "imageRef": h.find(client.Image, "images", "debian-12")})
 	h.server("app", attrs{"imageRef": "", "block_device_mapping_v2": []attrs{{"uuid": root, "source_type": "volume", "destination_type": "volume", "boot_index": 0}}})
 	database, data := h.server("db", attrs{"networks": []attrs{{"port": parent}}}), h.volume(attrs{"name": "db data", "size": 1})
-	h.Make(cloud.Compute, "servers/"+database+"/os-volume_attachments", "volumeAttachment", attrs{"volumeId": data})
-	h.await(cloud.Volume, "volumes/"+data, "volume", "status", "in-use")
+	h.Make(client.Compute, "servers/"+database+"/os-volume_attachments", "volumeAttachment", attrs{"volumeId": data})
+	h.await(client.Volume, "volumes/"+data, "volume", "status", "in-use")
 
 	balancer, add := h.balancer(attrs{})
 	listener := add("listeners", "listener", attrs{"name": "http", "loadbalancer_id": balancer["id"], "protocol": "HTTP", "protocol_port": 80})
@@ -246,11 +246,11 @@ func TestWhatAManifestCannotSayIsListedAndSurvivesTheApply(t *testing.T) {
 			h.Sim.Patch("subnets", h.subnet, attrs{"description": strings.Repeat("x", 250)})
 		}, "left out: the router does not have the subnet's gateway", "kind: Router"},
 		"a snapshot": {func(h *handiwork) {
-			h.Make(cloud.Volume, "snapshots", "snapshot", attrs{"name": "nightly", "volume_id": h.volume(attrs{"size": 1})})
+			h.Make(client.Volume, "snapshots", "snapshot", attrs{"name": "nightly", "volume_id": h.volume(attrs{"size": 1})})
 		}, `volume snapshot "nightly"`, "kind: Volume"},
 		"what another owner has": {func(h *handiwork) {
 			rig.New(h.T, rig.Options{Owner: "other", Beside: h.Project}).Apply(rig.Doc("SecurityGroup/theirs", ""))
-			h.neutron("port", attrs{"network_id": h.network, "security_groups": []string{h.find(cloud.Network, "security-groups", "theirs")}})
+			h.neutron("port", attrs{"network_id": h.network, "security_groups": []string{h.find(client.Network, "security-groups", "theirs")}})
 		}, `left out: the owner "other" has it`, "existing: theirs"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -275,14 +275,14 @@ func TestAnExportKeepsWhatDiffersFromTheDefaults(t *testing.T) {
 	h.neutron("subnet", attrs{"network_id": h.network, "cidr": "10.9.0.0/24", "ip_version": 4, "allocation_pools": []attrs{{"start": "10.9.0.2", "end": "10.9.0.99"}}})
 	h.neutron("subnet", attrs{"network_id": h.network, "cidr": "2001:db8::/64", "ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"})
 	h.neutron("port", attrs{"network_id": h.network, "mac_address": "02:00:00:00:00:01", "port_security_enabled": false})
-	closed := h.ByHand(cloud.Network, http.MethodPost, "security-groups", attrs{"security_group": attrs{"name": "closed"}})["security_group"].(attrs)
+	closed := h.ByHand(client.Network, http.MethodPost, "security-groups", attrs{"security_group": attrs{"name": "closed"}})["security_group"].(attrs)
 	for _, rule := range closed["security_group_rules"].([]any) {
 		if rule.(attrs)["ethertype"] == "IPv4" {
-			h.ByHand(cloud.Network, http.MethodDelete, fmt.Sprint("security-group-rules/", rule.(attrs)["id"]), nil)
+			h.ByHand(client.Network, http.MethodDelete, fmt.Sprint("security-group-rules/", rule.(attrs)["id"]), nil)
 		}
 	}
 	h.neutron("security_group_rule", attrs{
-		"security_group_id": h.find(cloud.Network, "security-groups", "default"), "direction": "ingress", "protocol": "icmp", "port_range_min": 0,
+		"security_group_id": h.find(client.Network, "security-groups", "default"), "direction": "ingress", "protocol": "icmp", "port_range_min": 0,
 	})
 
 	_, portable := exported(h.Project, export.Options{Portable: true})
@@ -339,11 +339,11 @@ func TestAnAdminExportsItsOwnProjectAndNotTheWholeCloud(t *testing.T) {
 func TestOwnImagesAreAdoptedAndARoutersInterfaceToAnothersSubnetGetsAManifest(t *testing.T) {
 	t.Parallel()
 	h := newHandiwork(rig.Simulated(t))
-	h.ByHand(cloud.Image, http.MethodPost, "images", attrs{"name": "empty"})
-	golden := h.ByHand(cloud.Image, http.MethodPost, "images", attrs{"name": "golden", "disk_format": "raw", "container_format": "bare", "os_distro": "debian"})
+	h.ByHand(client.Image, http.MethodPost, "images", attrs{"name": "empty"})
+	golden := h.ByHand(client.Image, http.MethodPost, "images", attrs{"name": "golden", "disk_format": "raw", "container_format": "bare", "os_distro": "debian"})
 	h.Sim.Patch("images", golden["id"].(string), attrs{"status": "active"})
 	rig.New(t, rig.Options{Owner: "other", Beside: h.Project}).Apply(rig.Doc("Network/theirs", "") + rig.Doc("Subnet/theirs", "network: theirs, cidr: 10.1.0.0/24"))
-	h.ByHand(cloud.Network, http.MethodPut, "routers/"+h.neutron("router", attrs{"name": "r"})+"/add_router_interface", attrs{"subnet_id": h.find(cloud.Network, "subnets", "theirs")})
+	h.ByHand(client.Network, http.MethodPut, "routers/"+h.neutron("router", attrs{"name": "r"})+"/add_router_interface", attrs{"subnet_id": h.find(client.Network, "subnets", "theirs")})
 	result, text := adoptsUnchanged(h.Project)
 	require.Contains(t, result.Notes, "    Image/golden\n")
 	require.Contains(t, result.Notes, "has it as queued\n    image \"empty\"")

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/reconcile"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -21,7 +21,7 @@ func allocate(p *rig.Project) (id, address string) {
 }
 
 func floatingIPs(p *rig.Project) []string {
-	return column(p.ByHand(cloud.Network, http.MethodGet, "floatingips", nil)["floatingips"], "floating_ip_address")
+	return column(p.ByHand(client.Network, http.MethodGet, "floatingips", nil)["floatingips"], "floating_ip_address")
 }
 
 func addressIn(p *rig.Project, result *reconcile.Result, name string) string {
@@ -49,7 +49,7 @@ func TestABorrowedAddressWaitsForItsUserAndIsNeverMarkedOrReleased(t *testing.T)
 	waitsFor(p, p.Try(on("a")).Last, "FloatingIPAssociation/f:a", "on port theirs")
 	assert.Equal(t, theirs, neutronGet(p, "floatingips", id)["port_id"])
 
-	p.ByHand(cloud.Network, http.MethodDelete, "ports/"+theirs, nil)
+	p.ByHand(client.Network, http.MethodDelete, "ports/"+theirs, nil)
 	for _, port := range []string{"a", "b"} {
 		assert.Equal(t, p.ID(p.Apply(on(port)), "Port/"+port), neutronGet(p, "floatingips", id)["port_id"])
 	}
@@ -203,7 +203,7 @@ func TestAnAddressThatAPoolMadeSurvivesOnceItIsListedAsPreAllocated(t *testing.T
 func TestAVanishedAddressOfAPoolIsMadeAgainOnlyOnApproval(t *testing.T) {
 	p := onSimulator(t)
 	text := rig.Doc("FloatingIPPool/pool", "") + claims("a")
-	p.ByHand(cloud.Network, http.MethodDelete, "floatingips/"+p.ID(p.Apply(text), "FloatingIP/a"), nil)
+	p.ByHand(client.Network, http.MethodDelete, "floatingips/"+p.ID(p.Apply(text), "FloatingIP/a"), nil)
 	assert.Empty(t, p.Try(text).Done)
 	p.Approve(text)
 	assert.Len(t, floatingIPs(p), 1)
@@ -250,6 +250,7 @@ func TestAnAddressStaysWithItsClaimWhileThatDeletionIsHeld(t *testing.T) {
 	p := onSimulator(t)
 	pool := rig.Doc("FloatingIPPool/pool", "")
 	before := p.Apply(pool + claims("a", "b", "c"))
+	p.StopTranscript() // either of two addresses may be the one that is passed on
 	p.Guards.MaxDeletes = 2
 	next := pool + claims("a") + rig.Doc("FloatingIP/new", "pool: pool")
 	for range 2 {

@@ -14,18 +14,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
 const tinyMachine = "flavor: m1.tiny, image: debian-12"
 
 func novaServers(p *rig.Project) []map[string]any {
-	return entriesAt(p, cloud.Compute, "servers/detail")
+	return entriesAt(p, client.Compute, "servers/detail")
 }
 
 // onDelete calls back when the deletion of an object of that kind starts, or when it is done.
@@ -58,7 +58,7 @@ func TestTheClusterExampleConvergesAndItsControlPlaneShrinksInOrder(t *testing.T
 	result := p.Apply(text)
 	assert.Equal(t, []string{"control-0 ACTIVE", "control-1 ACTIVE", "control-2 ACTIVE", "k8s-bastion ACTIVE", "worker-0 ACTIVE", "worker-1 ACTIVE"},
 		columns(novaServers(p), "name", "status"))
-	assert.Len(t, entriesAt(p, cloud.Network, "trunks"), 2)
+	assert.Len(t, entriesAt(p, client.Network, "trunks"), 2)
 	assert.Equal(t, []string{"6443", "6443", "6443", "9345", "9345", "9345"}, columns(allMembers(p), "protocol_port"))
 	assert.Len(t, octavia(p, "healthmonitors"), 2)
 	listeners := octavia(p, "listeners")
@@ -92,12 +92,12 @@ func TestWithNoLoadBalancerTheAPIAddressPassesBetweenControlPlaneMachines(t *tes
 		return text
 	}
 	holder := func() []string {
-		return columns(entriesAt(p, cloud.Network, "floatingips"), "floating_ip_address", "port_id")
+		return columns(entriesAt(p, client.Network, "floatingips"), "floating_ip_address", "port_id")
 	}
 	first := p.Apply(with("b"))
 	address := addressOf(p, first, "FloatingIP/c-api")
 	p.Standing(first.Last, "SecurityGroupRule/c-control-plane:ingress tcp 6443 from "+addressOf(p, first, "Router/c")+"/32")
-	assert.NotContains(t, columns(entriesAt(p, cloud.Network, "security-group-rules"), "port_range_min", "remote_ip_prefix"), "6443 <nil>")
+	assert.NotContains(t, columns(entriesAt(p, client.Network, "security-group-rules"), "port_range_min", "remote_ip_prefix"), "6443 <nil>")
 
 	both := p.Apply(with("a", "b"))
 	assert.Equal(t, []string{address + " " + p.ID(first, "Port/b-0")}, holder())
@@ -158,7 +158,7 @@ func TestAMachineWhoseServerVanishedIsHeldAndThenKeepsAllElse(t *testing.T) {
 	p := rig.New(t, rig.Options{})
 	text := routedSubnet() + rig.Doc("Machine/db", "subnet: net, floatingIP: true, volumes: [{name: data, size: 1}], "+tinyMachine)
 	before := p.Apply(text)
-	p.ByHand(cloud.Compute, http.MethodDelete, "servers/"+p.ID(before, "Server/db"), nil)
+	p.ByHand(client.Compute, http.MethodDelete, "servers/"+p.ID(before, "Server/db"), nil)
 	p.Eventually("the server is gone", func() bool { return len(novaServers(p)) == 0 })
 
 	assert.Equal(t, planner.Held, p.Standing(p.Try(text).Last, "Server/db").State)
@@ -170,7 +170,7 @@ func TestAMachineWhoseServerVanishedIsHeldAndThenKeepsAllElse(t *testing.T) {
 	server := novaServers(p)[0]
 	assert.Contains(t, fmt.Sprint(server["addresses"]), addressOf(p, before, "Port/db-0"))
 	assert.Contains(t, fmt.Sprint(server["os-extended-volumes:volumes_attached"]), p.ID(before, "Volume/db-data"))
-	assert.Equal(t, []string{p.ID(before, "Port/db-0")}, columns(entriesAt(p, cloud.Network, "floatingips"), "port_id"))
+	assert.Equal(t, []string{p.ID(before, "Port/db-0")}, columns(entriesAt(p, client.Network, "floatingips"), "port_id"))
 	destroyAll(p)
 }
 
@@ -292,7 +292,7 @@ func TestCompositesOnAnotherOwnersNetworksLearnTheirAddressesFromTheCloud(t *tes
 	result := p.Apply(text)
 	p.Standing(result.Last, "SecurityGroupRule/c-worker:ingress udp 30000-32767 from 10.0.0.0/24")
 	assert.ElementsMatch(t, []any{"192.0.2.0/24", "10.0.0.0/24", addressOf(ground, made, "Router/net") + "/32"}, octavia(p, "listeners")[0]["allowed_cidrs"])
-	assert.Contains(t, columns(entriesAt(p, cloud.Network, "floatingips"), "port_id"), p.ID(result, "Port/m-1"))
+	assert.Contains(t, columns(entriesAt(p, client.Network, "floatingips"), "port_id"), p.ID(result, "Port/m-1"))
 
 	writes := p.Writes()
 	for _, listing := range []string{"/subnets", "/routers", "/ports"} {
@@ -316,11 +316,11 @@ func (h oneHost) LookupNetIP(context.Context, string, string) ([]netip.Addr, err
 func TestAMachineBorrowsTheAddressOfAHostName(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
-	p.Make(cloud.Network, "floatingips", "floatingip", map[string]any{"floating_network_id": entriesAt(p, cloud.Network, "networks")[0]["id"]})
-	address := columns(entriesAt(p, cloud.Network, "floatingips"), "floating_ip_address")[0]
+	p.Make(client.Network, "floatingips", "floatingip", map[string]any{"floating_network_id": entriesAt(p, client.Network, "networks")[0]["id"]})
+	address := columns(entriesAt(p, client.Network, "floatingips"), "floating_ip_address")[0]
 	p.Resolver = oneHost(address)
 	result := p.Apply(routedSubnet() + rig.Doc("Machine/m", "subnet: net, floatingIP: www.example.org, "+tinyMachine))
-	assert.Equal(t, []string{address + " " + p.ID(result, "Port/m-0")}, columns(entriesAt(p, cloud.Network, "floatingips"), "floating_ip_address", "port_id"))
+	assert.Equal(t, []string{address + " " + p.ID(result, "Port/m-0")}, columns(entriesAt(p, client.Network, "floatingips"), "floating_ip_address", "port_id"))
 	p.Destroy()
 	assert.Equal(t, []string{"floatingips ()"}, p.Census())
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -20,19 +20,19 @@ func neutronKey(collection string) string {
 }
 
 func neutronGet(p *rig.Project, collection, id string) attrs {
-	return p.ByHand(cloud.Network, http.MethodGet, collection+"/"+id, nil)[neutronKey(collection)].(attrs)
+	return p.ByHand(client.Network, http.MethodGet, collection+"/"+id, nil)[neutronKey(collection)].(attrs)
 }
 
 func neutronPut(p *rig.Project, collection, id string, changed attrs) {
-	p.ByHand(cloud.Network, http.MethodPut, collection+"/"+id, attrs{neutronKey(collection): changed})
+	p.ByHand(client.Network, http.MethodPut, collection+"/"+id, attrs{neutronKey(collection): changed})
 }
 
 func neutronMake(p *rig.Project, collection string, object attrs) string {
-	return p.Make(cloud.Network, collection, neutronKey(collection), object)
+	return p.Make(client.Network, collection, neutronKey(collection), object)
 }
 
 func publicNetwork(p *rig.Project) attrs {
-	return p.ByHand(cloud.Network, http.MethodGet, "networks?name=public", nil)["networks"].([]any)[0].(attrs)
+	return p.ByHand(client.Network, http.MethodGet, "networks?name=public", nil)["networks"].([]any)[0].(attrs)
 }
 
 // neutronHas checks attributes of an object, each as fmt prints it.
@@ -162,7 +162,7 @@ func routerRows() []row {
 		changes: []change{{set: fields{"router": "two"}, replaces: true}, {set: fields{"subnet": "b"}, replaces: true}},
 		drift: func(p *rig.Project, id string) {
 			router, subnet, _ := strings.Cut(id, "/")
-			p.ByHand(cloud.Network, http.MethodPut, "routers/"+router+"/remove_router_interface", attrs{"subnet_id": subnet})
+			p.ByHand(client.Network, http.MethodPut, "routers/"+router+"/remove_router_interface", attrs{"subnet_id": subnet})
 		},
 	}}
 }
@@ -245,7 +245,7 @@ func portRows() []row {
 		},
 		drift: func(p *rig.Project, id string) {
 			port := column(neutronGet(p, "trunks", id)["sub_ports"], "port_id")[0]
-			p.ByHand(cloud.Network, http.MethodPut, "trunks/"+id+"/remove_subports", attrs{"sub_ports": []attrs{{"port_id": port}}})
+			p.ByHand(client.Network, http.MethodPut, "trunks/"+id+"/remove_subports", attrs{"sub_ports": []attrs{{"port_id": port}}})
 		},
 	}}
 }
@@ -273,16 +273,16 @@ func floatingIPRows() []row {
 			{set: fields{"port": "", "fixedIP": ""}, check: leadsTo("<nil>")},
 		},
 		drift: func(p *rig.Project, id string) {
-			ports := p.ByHand(cloud.Network, http.MethodGet, "ports?name=one", nil)["ports"]
+			ports := p.ByHand(client.Network, http.MethodGet, "ports?name=one", nil)["ports"]
 			neutronPut(p, "floatingips", id, attrs{"port_id": column(ports, "id")[0]})
 		},
 	}, {
 		kind: "FloatingIP", title: "of an admin", admin: true,
 		prepare: func(p *rig.Project) string { // a run that was cut short may have left the addresses behind
-			left := p.ByHand(cloud.Network, http.MethodGet, "floatingips?floating_ip_address=198.18.63.251&floating_ip_address=198.18.63.252", nil)["floatingips"]
+			left := p.ByHand(client.Network, http.MethodGet, "floatingips?floating_ip_address=198.18.63.251&floating_ip_address=198.18.63.252", nil)["floatingips"]
 			for _, line := range column(left, "id", "description") {
 				if id, description, _ := strings.Cut(line, " "); strings.Contains(description, " k=FloatingIP/test-") {
-					p.ByHand(cloud.Network, http.MethodDelete, "floatingips/"+id, nil)
+					p.ByHand(client.Network, http.MethodDelete, "floatingips/"+id, nil)
 				}
 			}
 			return ""

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -201,7 +201,7 @@ func TestOneOfTwoIPv6SubnetsLeavesARouterAndTheOtherStays(t *testing.T) {
 	}
 	router := p.ID(p.Apply(with(", router: r")), "Router/r")
 	addresses := func() []string {
-		ports := p.ByHand(cloud.Network, http.MethodGet, "ports?device_id="+router, nil)["ports"].([]any)
+		ports := p.ByHand(client.Network, http.MethodGet, "ports?device_id="+router, nil)["ports"].([]any)
 		require.Len(t, ports, 1)
 		return column(ports[0].(attrs)["fixed_ips"], "ip_address")
 	}
@@ -281,11 +281,11 @@ func TestAPortThatCannotBeMadeKeepsItsOldObject(t *testing.T) {
 	p := onSimulator(t)
 	base := rig.Doc("Network/net", "") + rig.Doc("Network/open", "portSecurityEnabled: false") + rig.Doc("Subnet/s", "network: net, cidr: 10.0.0.0/24")
 	port := p.ID(p.Apply(base+rig.Doc("Port/p", "network: net")), "Port/p")
-	for spec, want := range map[string]string{
+	for spec, want := range rig.Sorted(map[string]string{
 		"network: open, addresses: [{subnet: s}]":                                "subnet s is not on network open",
 		"network: open, securityGroups: [default]":                               "network open has port security off",
 		"network: net, vnicType: direct, addresses: [{subnet: s, ip: 10.0.1.5}]": "10.0.1.5 is not a host address in subnet s",
-	} {
+	}) {
 		result := p.Try(base + rig.Doc("Port/p", spec))
 		assert.Contains(t, p.Standing(result.Last, "Port/p").Message, want)
 		assert.Equal(t, port, p.ID(result, "Port/p"))
@@ -297,7 +297,7 @@ func TestANetworkWithAForeignPortWaitsAndNamesIt(t *testing.T) {
 	stays := rig.Doc("SecurityGroup/stays", "")
 	port := neutronMake(p, "ports", attrs{"name": "visitor", "network_id": p.ID(p.Apply(stays+rig.Doc("Network/net", "")), "Network/net")})
 	waitsFor(p, p.Try(stays).Last, "Network/net", `port "visitor" (`+port+")")
-	p.ByHand(cloud.Network, http.MethodDelete, "ports/"+port, nil)
+	p.ByHand(client.Network, http.MethodDelete, "ports/"+port, nil)
 	assert.Equal(t, []string{"delete Network/net"}, rig.Steps(p.Apply(stays).Done))
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -26,7 +26,7 @@ func TestATagThatDiffersFromAnothersOnlyInCaseIsNotSent(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	id := p.ID(p.Apply(rig.Doc("Network/net", "")), "Network/net")
-	p.ByHand(cloud.Network, http.MethodPut, "networks/"+id+"/tags", attrs{"tags": []string{"Prod"}})
+	p.ByHand(client.Network, http.MethodPut, "networks/"+id+"/tags", attrs{"tags": []string{"Prod"}})
 	stands(p, rig.Doc("Network/net", "tags: [prod]"), "Network/net", planner.Failed, `"prod" and "Prod" differ only in case`)
 }
 

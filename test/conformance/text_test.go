@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
-	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -147,7 +147,7 @@ func TestACloudThatIsSeenToStoreFourBytesGetsThem(t *testing.T) {
 	p.Destroy()
 
 	server := p.ID(p.Apply(tinyServer("s", "")), "Server/s")
-	p.ByHand(cloud.Compute, http.MethodPost, "servers/"+server+"/metadata", attrs{"metadata": attrs{"note": "🚀"}})
+	p.ByHand(client.Compute, http.MethodPost, "servers/"+server+"/metadata", attrs{"metadata": attrs{"note": "🚀"}})
 	refusesUnwritten(p, tinyServer("s", "configDrive: true, description: 🚀"), "which OpenStack refuses there")
 }
 

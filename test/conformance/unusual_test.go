@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
-	"github.com/osgitops/osgitops/internal/export"
+	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/test/rig"
@@ -42,7 +42,7 @@ func reportsOnly(p *rig.Project, manifests string, want ...string) {
 
 // octaviaPut changes a balancer or one of its parts by hand.
 func octaviaPut(p *rig.Project, path, key string, changed attrs) {
-	p.ByHand(cloud.LoadBalancer, http.MethodPut, "lbaas/"+path, attrs{key: changed})
+	p.ByHand(client.LoadBalancer, http.MethodPut, "lbaas/"+path, attrs{key: changed})
 	awaitBalancer(p)
 }
 
@@ -52,7 +52,7 @@ func addRedirect(p *rig.Project, listener string) {
 		p.Sim.Patch("listeners", listener, attrs{"l7policies": []attrs{{"id": "a-policy"}}})
 		return
 	}
-	p.Make(cloud.LoadBalancer, "lbaas/l7policies", "l7policy", attrs{"listener_id": listener, "action": "REDIRECT_TO_URL", "redirect_url": "http://example.org"})
+	p.Make(client.LoadBalancer, "lbaas/l7policies", "l7policy", attrs{"listener_id": listener, "action": "REDIRECT_TO_URL", "redirect_url": "http://example.org"})
 	awaitBalancer(p)
 }
 
@@ -109,7 +109,7 @@ func TestAnExportOfUnusualSettingsIsAdoptedWithoutDrift(t *testing.T) {
 func TestAListenersPoolThatWasSwappedByHandGetsItsMembersBack(t *testing.T) {
 	p := anyCloud(t)
 	id := p.ID(p.Apply(webBalancer("", "")), "LoadBalancer/web")
-	other := p.Make(cloud.LoadBalancer, "lbaas/pools", "pool", attrs{"loadbalancer_id": id, "protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"})
+	other := p.Make(client.LoadBalancer, "lbaas/pools", "pool", attrs{"loadbalancer_id": id, "protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"})
 	awaitBalancer(p)
 	octaviaPut(p, fmt.Sprint("listeners/", octavia(p, "listeners")[0]["id"]), "listener", attrs{"default_pool_id": other})
 	assert.NotEmpty(t, drifting(p.Apply(webBalancer("", "")).First))
@@ -151,7 +151,7 @@ func TestWhatStopsANetworksTrafficIsReported(t *testing.T) {
 	put("ports", "Port/p", attrs{"admin_state_up": false, "security_groups": []string{}, "fixed_ips": []string{}})
 	put("trunks", "Trunk/t", attrs{"admin_state_up": false})
 	unfilter(p, p.ID(made, "Port/m-0"))
-	for _, port := range entriesAt(p, cloud.Network, "ports") {
+	for _, port := range entriesAt(p, client.Network, "ports") {
 		if port["device_owner"] == "network:router_interface" {
 			neutronPut(p, "ports", fmt.Sprint(port["id"]), attrs{"admin_state_up": false})
 		}

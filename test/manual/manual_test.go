@@ -64,7 +64,7 @@ func TestEveryLinkLeadsToAFileAndEveryPageIsInTheReadme(t *testing.T) {
 
 func TestEveryTestThatTheManualNamesExists(t *testing.T) {
 	var code strings.Builder
-	for _, text := range read(t, "internal/*/*_test.go", "test/*/*_test.go") {
+	for _, text := range read(t, "internal/*/*_test.go", "internal/*/*/*_test.go", "test/*/*_test.go") {
 		code.WriteString(text)
 	}
 	for name, text := range pages(t) {

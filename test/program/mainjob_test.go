@@ -13,27 +13,27 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/source/gittest"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
 func (s *site) openSSHByHand() {
-	s.Make(cloud.Network, "security-group-rules", "security_group_rule", map[string]any{
+	s.Make(client.Network, "security-group-rules", "security_group_rule", map[string]any{
 		"security_group_id": s.resource("SecurityGroup/web").ID, "direction": "ingress", "protocol": "tcp", "port_range_min": 22, "port_range_max": 22,
 	})
 }
 
 func (s *site) rules() int {
-	return len(s.ByHand(cloud.Network, http.MethodGet, "security-group-rules?security_group_id="+s.resource("SecurityGroup/web").ID, nil)["security_group_rules"].([]any))
+	return len(s.ByHand(client.Network, http.MethodGet, "security-group-rules?security_group_id="+s.resource("SecurityGroup/web").ID, nil)["security_group_rules"].([]any))
 }
 
 // showServer asks the openstack command on the lab, and the API on the simulator.
 func (s *site) showServer(id string) string {
 	if s.Sim != nil {
-		return fmt.Sprint(s.ByHand(cloud.Compute, http.MethodGet, "servers/"+id, nil))
+		return fmt.Sprint(s.ByHand(client.Compute, http.MethodGet, "servers/"+id, nil))
 	}
 	show := exec.CommandContext(s.t.Context(), "openstack", "server", "show", "-f", "json", id)
 	show.Env = s.env
@@ -58,7 +58,7 @@ func TestAPushBuildsTheWebExampleAndRemovalsTakeItAway(t *testing.T) {
 	server := s.showServer(s.resource("Server/web").ID)
 	require.Contains(t, server, "ACTIVE")
 	require.Contains(t, server, s.resource("Volume/uploads").ID)
-	floating := s.ByHand(cloud.Network, http.MethodGet, "floatingips/"+s.resource("FloatingIP/web").ID, nil)["floatingip"].(map[string]any)
+	floating := s.ByHand(client.Network, http.MethodGet, "floatingips/"+s.resource("FloatingIP/web").ID, nil)["floatingip"].(map[string]any)
 	require.Equal(t, []any{address, s.resource("Port/web").ID}, []any{floating["floating_ip_address"], floating["port_id"]})
 
 	d := s.daemon("--drift", "report")

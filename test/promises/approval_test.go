@@ -12,11 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -43,7 +43,7 @@ func TestAReplacementThatOnlyAnotherHoldMakesPossibleIsHeld(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Apply(ground + rig.Doc("Port/p", "network: n") + rig.Doc("Server/s", tiny+", ports: [p]"))
 	before := ids(p, "servers")
-	p.Make(cloud.Network, "security-groups", "security_group", object{"name": "g"})
+	p.Make(client.Network, "security-groups", "security_group", object{"name": "g"})
 	plan := p.Try(ground + rig.Doc("SecurityGroup/g", "") + rig.Doc("SecurityGroup/h", "", noSuchObject) +
 		rig.Doc("Port/p", "network: n, securityGroups: [g, h]") + rig.Doc("Server/s", "flavor: m1.tiny, image: ubuntu-24.04, ports: [p]")).Last
 	require.Equal(t, before, ids(p, "servers"))
@@ -95,9 +95,9 @@ func TestNoReplacementRestsOnAListingThatFailed(t *testing.T) {
 
 func TestAServerIsNotDeletedWhileTheVolumesThatGoWithItCannotBeSeen(t *testing.T) {
 	p := rig.Simulated(t)
-	volume := p.Make(cloud.Volume, "volumes", "volume", object{"name": "by hand", "size": 7})
+	volume := p.Make(client.Volume, "volumes", "volume", object{"name": "by hand", "size": 7})
 	server := p.ID(p.Apply(anchor+rig.Doc("Server/s", tiny)), "Server/s")
-	p.Make(cloud.Compute, "servers/"+server+"/os-volume_attachments", "volumeAttachment", object{"volumeId": volume, "delete_on_termination": true})
+	p.Make(client.Compute, "servers/"+server+"/os-volume_attachments", "volumeAttachment", object{"volumeId": volume, "delete_on_termination": true})
 	require.Equal(t, []planner.Loss{{Kind: "Server", ID: server, Name: "s"}, {Kind: "Volume", ID: volume, Name: "by hand", GiB: 7}}, p.Plan(anchor).Steps[0].Losses)
 
 	p.Guards.ApproveAll = true

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -94,7 +94,7 @@ func TestPartsThatAnIgnoredFieldDropsStay(t *testing.T) {
 
 func TestThePartsOfAVanishedObjectShareItsIgnoredDrift(t *testing.T) {
 	p, text := rig.Simulated(t), ground+rig.Doc("Machine/m", machine, "drift: ignore")
-	p.ByHand(cloud.Compute, http.MethodDelete, "servers/"+p.ID(p.Apply(text), "Server/m"), nil)
+	p.ByHand(client.Compute, http.MethodDelete, "servers/"+p.ID(p.Apply(text), "Server/m"), nil)
 	p.Idle(text)
 }
 

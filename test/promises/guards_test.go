@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -264,7 +264,7 @@ func TestWhatWasConfirmedIsAllThatHappens(t *testing.T) {
 	require.Empty(t, writes(p, func() { _, _ = p.Pass(t.Context(), request) }))
 
 	request.Confirm = func(*planner.Plan) bool {
-		p.ByHand(cloud.Network, http.MethodDelete, "networks/"+id, nil)
+		p.ByHand(client.Network, http.MethodDelete, "networks/"+id, nil)
 		return true
 	}
 	result, err := p.Pass(t.Context(), request)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -69,10 +69,10 @@ func TestThePortOfAHeldDuplicateServerStaysAlsoBeforeItIsBound(t *testing.T) {
 	p, text := rig.Simulated(t), ground+rig.Doc("Machine/m", tiny+", subnet: n")
 	result := p.Apply(text)
 	// What a second daemon makes in the same instant: the same markers on other objects.
-	server := p.ByHand(cloud.Compute, http.MethodGet, "servers/"+p.ID(result, "Server/m"), nil)["server"].(object)
-	port := p.ByHand(cloud.Network, http.MethodGet, "ports/"+p.ID(result, "Port/m-0"), nil)["port"].(object)
-	p.Make(cloud.Network, "ports", "port", object{"name": "m-0", "network_id": port["network_id"], "description": port["description"]})
-	p.Make(cloud.Compute, "servers", "server", object{
+	server := p.ByHand(client.Compute, http.MethodGet, "servers/"+p.ID(result, "Server/m"), nil)["server"].(object)
+	port := p.ByHand(client.Network, http.MethodGet, "ports/"+p.ID(result, "Port/m-0"), nil)["port"].(object)
+	p.Make(client.Network, "ports", "port", object{"name": "m-0", "network_id": port["network_id"], "description": port["description"]})
+	p.Make(client.Compute, "servers", "server", object{
 		"name": "m", "flavorRef": p.Standing(result.Last, "Server/m").Object.Facts["flavor"], "imageRef": server["image"].(object)["id"],
 		"networks": "none", "metadata": server["metadata"],
 	})

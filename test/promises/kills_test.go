@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/statestore"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -146,7 +146,7 @@ func TestOnePassFinishesTheJobAfterAnyKill(t *testing.T) {
 func TestAPartAddedByHandGoesAlsoAfterAKillBeforeItsDelete(t *testing.T) {
 	p, text := rig.Simulated(t), ground+rig.Doc("Port/p", "network: n")+rig.Doc("FloatingIP/f", "")
 	result, before := p.Apply(text), estate(p)
-	p.ByHand(cloud.Network, http.MethodPut, "floatingips/"+p.ID(result, "FloatingIP/f"), object{"floatingip": object{"port_id": p.ID(result, "Port/p")}})
+	p.ByHand(client.Network, http.MethodPut, "floatingips/"+p.ID(result, "FloatingIP/f"), object{"floatingip": object{"port_id": p.ID(result, "Port/p")}})
 	require.True(t, kill(p, text, "", 1, false))
 	step := p.Apply(text).Done[0]
 	require.Equal(t, "FloatingIP/f", resource.Origin(step.Key, step.Path).String())
@@ -169,10 +169,10 @@ func TestAResizeThatWasCutOffIsFinishedBeforeAPortIsTakenOff(t *testing.T) {
 			id := p.ID(p.Apply(text("m", "m1.tiny", "[p]")), "Server/a")
 			require.True(t, kill(p, text("m", "m1.small", "[p]"), "", 1, true))
 			p.Eventually("the server shows "+status, func() bool {
-				return status == "RESIZE" || p.ByHand(cloud.Compute, http.MethodGet, "servers/"+id, nil)["server"].(object)["status"] == status
+				return status == "RESIZE" || p.ByHand(client.Compute, http.MethodGet, "servers/"+id, nil)["server"].(object)["status"] == status
 			})
 			// The port that the server is to get cannot be made until the one that it has is off.
-			p.ByHand(cloud.Network, http.MethodDelete, "ports/"+p.Standing(p.Plan(moved), "Port/q").Object.ID, nil)
+			p.ByHand(client.Network, http.MethodDelete, "ports/"+p.Standing(p.Plan(moved), "Port/q").Object.ID, nil)
 			require.Equal(t, id, p.ID(p.Apply(moved), "Server/a"))
 			p.Idle(moved)
 		})

@@ -10,15 +10,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
-	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
 // sharing is an object that is opened to projects by hand, and then replaced.
 type sharing struct {
 	name, from, to string
-	service        cloud.Service
+	service        client.Service
 	// listing is the path of its list of projects, with ID for its own.
 	listing string
 	grant   func(p *rig.Project, id, project string)
@@ -28,9 +28,9 @@ func privateFlavor(more string) sharing {
 	const spec = "vcpus: 1, isPublic: false, "
 	return sharing{
 		name: "Flavor/f", from: rig.Doc("Flavor/f", spec+"ram: 128, "+more), to: rig.Doc("Flavor/f", spec+"ram: 256, "+more),
-		service: cloud.Compute, listing: "flavors/ID/os-flavor-access",
+		service: client.Compute, listing: "flavors/ID/os-flavor-access",
 		grant: func(p *rig.Project, id, project string) {
-			p.ByHand(cloud.Compute, http.MethodPost, "flavors/"+id+"/action", map[string]any{"addTenantAccess": map[string]string{"tenant": project}})
+			p.ByHand(client.Compute, http.MethodPost, "flavors/"+id+"/action", map[string]any{"addTenantAccess": map[string]string{"tenant": project}})
 		},
 	}
 }
@@ -45,17 +45,17 @@ func sharings(t *testing.T) map[string]sharing {
 		"a flavor":                 privateFlavor(""),
 		"a flavor with a given ID": privateFlavor("id: fixed"),
 		"an image": {
-			name: "Image/i", from: image("/one"), to: image("/two"), service: cloud.Image, listing: "images/ID/members",
+			name: "Image/i", from: image("/one"), to: image("/two"), service: client.Image, listing: "images/ID/members",
 			grant: func(p *rig.Project, id, project string) {
-				p.ByHand(cloud.Image, http.MethodPost, "images/"+id+"/members", map[string]string{"member": project})
+				p.ByHand(client.Image, http.MethodPost, "images/"+id+"/members", map[string]string{"member": project})
 			},
 		},
 		"a network": {
 			name: "Network/n", from: rig.Doc("Network/n", ""), to: rig.Doc("Network/n", "availabilityZoneHints: []"),
-			service: cloud.Network, listing: "rbac-policies?object_id=ID",
+			service: client.Network, listing: "rbac-policies?object_id=ID",
 			grant: func(p *rig.Project, id, project string) {
 				p.Sim.Patch("networks", id, map[string]any{"availability_zone_hints": []string{"closed"}})
-				p.Make(cloud.Network, "rbac-policies", "rbac_policy", map[string]any{"object_id": id, "action": "access_as_shared", "target_tenant": project})
+				p.Make(client.Network, "rbac-policies", "rbac_policy", map[string]any{"object_id": id, "action": "access_as_shared", "target_tenant": project})
 			},
 		},
 	}
@@ -126,7 +126,7 @@ func TestAccessThatIsWithdrawnAfterAKillIsNotGivenBack(t *testing.T) {
 		p, id := s.begin(t)
 		require.True(t, kill(p, s.to, "", 1, false))
 		withdrawal := map[string]any{"removeTenantAccess": map[string]string{"tenant": p.Sim.ProjectID("two")}}
-		p.ByHand(cloud.Compute, http.MethodPost, "flavors/"+id+"/action", withdrawal)
+		p.ByHand(client.Compute, http.MethodPost, "flavors/"+id+"/action", withdrawal)
 		p.Apply(next)
 		assert.Equal(t, []string{"one"}, s.openTo(p, id))
 	}

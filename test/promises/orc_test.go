@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -15,8 +15,8 @@ func TestORCManifestsActOnlyInTheProjectThatTheyName(t *testing.T) {
 	p := rig.Simulated(t)
 	login, err := p.Clouds[""].Login(t.Context())
 	require.NoError(t, err)
-	made := p.Make(cloud.Network, "networks", "network", map[string]any{"name": "old"})
-	p.Make(cloud.Network, "networks", "network", map[string]any{"name": "used"})
+	made := p.Make(client.Network, "networks", "network", map[string]any{"name": "old"})
+	p.Make(client.Network, "networks", "network", map[string]any{"name": "used"})
 
 	doc := func(kind, name, spec string) string {
 		return fmt.Sprintf("--- {apiVersion: openstack.k-orc.cloud/v1alpha1, kind: %s, metadata: {name: %s}, spec: {%s}}\n", kind, name, spec)

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -36,11 +36,11 @@ func TestOfTwoObjectsWithOneMarkerTheRecordedOneStays(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("Network/a", "")+rig.Doc("Volume/a", "size: 1")
 	result := p.Apply(text)
 	network, volume := p.Standing(result.Last, "Network/a").Object, p.Standing(result.Last, "Volume/a").Object
-	twin := p.Make(cloud.Network, "networks", "network", object{"name": "a", "description": network.Marker.String()})
+	twin := p.Make(client.Network, "networks", "network", object{"name": "a", "description": network.Marker.String()})
 	p.Sim.Patch("networks", twin, object{"created_at": "2001-01-01T00:00:00Z"})
 	unstamped := *volume.Marker
 	unstamped.Stamp = ""
-	p.Make(cloud.Volume, "volumes", "volume", object{"size": 1, "metadata": object{"osgitops": unstamped.String()}})
+	p.Make(client.Volume, "volumes", "volume", object{"size": 1, "metadata": object{"osgitops": unstamped.String()}})
 
 	result = p.Try(text)
 	require.Equal(t, []string{network.ID}, ids(p, "networks"))
@@ -52,7 +52,7 @@ func TestOfTwoObjectsWithOneMarkerTheRecordedOneStays(t *testing.T) {
 func TestACopyOfAVolumeIsNobodys(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("Volume/a", "size: 1")
 	marker := p.Standing(p.Apply(text).Last, "Volume/a").Object.Marker
-	copied := p.Make(cloud.Volume, "volumes", "volume", object{"name": "copy", "size": 1, "metadata": object{"osgitops": marker.String()}})
+	copied := p.Make(client.Volume, "volumes", "volume", object{"name": "copy", "size": 1, "metadata": object{"osgitops": marker.String()}})
 	p.Idle(text)
 	p.Destroy()
 	require.Equal(t, []string{copied}, ids(p, "volumes"))
@@ -80,7 +80,7 @@ func TestAnObjectWithoutItsMarkerIsNotDeletedOnTheRecordAlone(t *testing.T) {
 func TestANamesakeIsNeitherTakenNorDuplicated(t *testing.T) {
 	p := rig.Simulated(t)
 	text := rig.Doc("Network/a", "") + rig.Doc("Subnet/a", "network: a, cidr: 10.0.0.0/24")
-	id := p.Make(cloud.Network, "networks", "network", object{"name": "a"})
+	id := p.Make(client.Network, "networks", "network", object{"name": "a"})
 	var plan *planner.Plan
 	require.Empty(t, writes(p, func() { plan = p.Try(text).Last }))
 	require.Equal(t, []string{"adopt Network/a", "create Subnet/a"}, rig.Steps(plan.Held))
@@ -88,20 +88,20 @@ func TestANamesakeIsNeitherTakenNorDuplicated(t *testing.T) {
 	p.Destroy()
 	require.Equal(t, []string{id}, ids(p, "networks"))
 
-	second := p.Make(cloud.Network, "networks", "network", object{"name": "a"})
+	second := p.Make(client.Network, "networks", "network", object{"name": "a"})
 	s := p.Standing(p.Try(text, plan.Approval).Last, "Network/a")
 	require.Equal(t, planner.Failed, s.State)
 	require.Contains(t, s.Message, id)
 	require.Contains(t, s.Message, second)
 
-	p.ByHand(cloud.Network, http.MethodDelete, "networks/"+second, nil)
+	p.ByHand(client.Network, http.MethodDelete, "networks/"+second, nil)
 	require.Equal(t, id, p.ID(p.Apply(text, plan.Approval), "Network/a"))
 }
 
 func TestAdoptionNeverReplaces(t *testing.T) {
 	p := rig.Simulated(t)
-	network := p.Make(cloud.Network, "networks", "network", object{"name": "n"})
-	p.Make(cloud.Network, "subnets", "subnet", object{"name": "a", "network_id": network, "cidr": "10.1.0.0/24", "ip_version": 4})
+	network := p.Make(client.Network, "networks", "network", object{"name": "n"})
+	p.Make(client.Network, "subnets", "subnet", object{"name": "a", "network_id": network, "cidr": "10.1.0.0/24", "ip_version": 4})
 	p.Guards.ApproveAll = true
 	require.Empty(t, writes(p, func() {
 		s := p.Standing(p.Try(rig.Doc("Subnet/a", "network: {existing: n}, cidr: 10.2.0.0/24", "adopt: true")).Last, "Subnet/a")
@@ -164,8 +164,8 @@ func TestAKeyPairIsOursOnlyByItsRecord(t *testing.T) {
 func TestAKeyPairThatSomeoneMadeAgainIsNoLongerOurs(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Apply(rig.Doc("KeyPair/a", "publicKey: "+publicKey))
-	p.ByHand(cloud.Compute, http.MethodDelete, "os-keypairs/a", nil)
-	p.Make(cloud.Compute, "os-keypairs", "keypair", object{"name": "a", "public_key": edit(t, publicKey, "9K+op", "9K+oq")})
+	p.ByHand(client.Compute, http.MethodDelete, "os-keypairs/a", nil)
+	p.Make(client.Compute, "os-keypairs", "keypair", object{"name": "a", "public_key": edit(t, publicKey, "9K+op", "9K+oq")})
 	p.Destroy()
 	require.Equal(t, []string{"keypairs a"}, p.Census())
 }
@@ -173,23 +173,23 @@ func TestAKeyPairThatSomeoneMadeAgainIsNoLongerOurs(t *testing.T) {
 func TestAVanishedObjectIsMadeAgainOnlyIfItHeldNothing(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("Network/a", "")+rig.Doc("Volume/a", "size: 1")
 	result := p.Apply(text)
-	p.ByHand(cloud.Network, http.MethodDelete, "networks/"+p.ID(result, "Network/a"), nil)
-	p.ByHand(cloud.Volume, http.MethodDelete, "volumes/"+p.ID(result, "Volume/a"), nil)
+	p.ByHand(client.Network, http.MethodDelete, "networks/"+p.ID(result, "Network/a"), nil)
+	p.ByHand(client.Volume, http.MethodDelete, "volumes/"+p.ID(result, "Volume/a"), nil)
 	p.Try(text)
 	plan := p.Try(text).Last
 	require.Equal(t, []string{"networks a"}, p.Census())
 	require.Equal(t, []string{"create Volume/a"}, rig.Steps(plan.Held))
 
-	p.ByHand(cloud.Volume, http.MethodDelete, "volumes/"+p.ID(p.Apply(text, plan.Approval), "Volume/a"), nil)
+	p.ByHand(client.Volume, http.MethodDelete, "volumes/"+p.ID(p.Apply(text, plan.Approval), "Volume/a"), nil)
 	require.NotEmpty(t, p.Try(text, plan.Approval).Last.Held, "the code was for the first one that vanished")
 }
 
 func TestADeleteWaitsForAForeignUserAndNamesIt(t *testing.T) {
 	p := rig.Simulated(t)
 	network := p.ID(p.Apply(anchor+rig.Doc("Network/a", "")), "Network/a")
-	port := p.Make(cloud.Network, "ports", "port", object{"name": "theirs", "network_id": network})
+	port := p.Make(client.Network, "ports", "port", object{"name": "theirs", "network_id": network})
 	require.Empty(t, writes(p, func() { require.Contains(t, p.Standing(p.Try(anchor).Last, "Network/a").Message, port) }))
-	p.ByHand(cloud.Network, http.MethodDelete, "ports/"+port, nil)
+	p.ByHand(client.Network, http.MethodDelete, "ports/"+port, nil)
 	p.Apply(anchor)
 	require.Empty(t, ids(p, "networks"))
 }
@@ -249,7 +249,7 @@ func TestAnAddressThatMovesToAnotherCloudIsGivenUpOnlyOnApproval(t *testing.T) {
 func TestADuplicateThatHoldsAnAddressIsDeletedOnlyOnApproval(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("FloatingIP/f", "", "replace: allow")
 	first := p.Standing(p.Apply(text).Last, "FloatingIP/f").Object
-	p.Make(cloud.Network, "floatingips", "floatingip", object{"floating_network_id": first.Addresses[0].Network, "description": first.Marker.String()})
+	p.Make(client.Network, "floatingips", "floatingip", object{"floating_network_id": first.Addresses[0].Network, "description": first.Marker.String()})
 	require.Empty(t, writes(p, func() { p.Try(text) }))
 	p.Approve(text)
 	require.Equal(t, []string{first.ID}, ids(p, "floatingips"))
@@ -260,7 +260,7 @@ func TestWhatAnotherProjectSharesIsNeitherOursNorANamesake(t *testing.T) {
 	admin := rig.New(t, rig.Options{Beside: member, Admin: true, Owner: member.Owner})
 	theirs := rig.Doc("Network/a", "shared: true")
 	admin.Apply(theirs)
-	admin.Make(cloud.Network, "networks", "network", object{"name": "b", "shared": true})
+	admin.Make(client.Network, "networks", "network", object{"name": "b", "shared": true})
 	result := member.Apply(rig.Doc("Network/a", "") + rig.Doc("Network/b", ""))
 	require.Equal(t, []string{"create Network/a", "create Network/b"}, rig.Steps(result.Done))
 	member.Destroy()

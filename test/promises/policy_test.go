@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -110,10 +110,10 @@ func meddle(p *rig.Project, result *reconcile.Result) {
 	p.Sim.Patch("security_groups", id, object{"name": "renamed"})
 	for _, rule := range p.Sim.Objects(p.Name, "security_group_rules") {
 		if rule["security_group_id"] == id && rule["direction"] == "ingress" {
-			p.ByHand(cloud.Network, http.MethodDelete, "security-group-rules/"+rule["id"].(string), nil)
+			p.ByHand(client.Network, http.MethodDelete, "security-group-rules/"+rule["id"].(string), nil)
 		}
 	}
-	p.Make(cloud.Network, "security-group-rules", "security_group_rule", object{"security_group_id": id, "direction": "ingress", "protocol": "tcp", "port_range_min": 22, "port_range_max": 22})
+	p.Make(client.Network, "security-group-rules", "security_group_rule", object{"security_group_id": id, "direction": "ingress", "protocol": "tcp", "port_range_min": 22, "port_range_max": 22})
 }
 
 func TestDriftIsCorrectedReportedOrIgnoredAndGitAppliesInEachCase(t *testing.T) {
@@ -207,7 +207,7 @@ func TestARenameKeepsEveryIDEvenWhenKilled(t *testing.T) {
 func TestEntriesThatOthersAddStayAndOursGoWhenRemoved(t *testing.T) {
 	p := rig.Simulated(t)
 	id := p.ID(p.Apply(rig.Doc("Network/a", "tags: [one, two]")), "Network/a")
-	p.ByHand(cloud.Network, http.MethodPut, "networks/"+id+"/tags", object{"tags": []string{"theirs", "two", "one"}})
+	p.ByHand(client.Network, http.MethodPut, "networks/"+id+"/tags", object{"tags": []string{"theirs", "two", "one"}})
 	p.Idle(rig.Doc("Network/a", "tags: [two, one]"))
 	p.Apply(rig.Doc("Network/a", "tags: [one]"))
 	require.ElementsMatch(t, []string{"one", "theirs"}, p.Sim.Objects(p.Name, "networks")[0]["tags"])

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/osgitops/osgitops/internal/cloud"
-	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -141,9 +141,9 @@ func (d *designer) services() {
 func strangers(p *rig.Project) []string {
 	other := rig.New(p.T, rig.Options{Beside: p, Owner: "other"})
 	other.Apply(rig.Doc("Network/n0", "") + rig.Doc("SecurityGroup/g0", "") + rig.Doc("Volume/v0", "size: 1") + rig.Doc("FloatingIP/f0", ""))
-	network := p.Make(cloud.Network, "networks", "network", object{"name": "by hand"})
-	p.Make(cloud.Network, "ports", "port", object{"name": "by hand", "network_id": network})
-	p.Make(cloud.Volume, "volumes", "volume", object{"name": "by hand", "size": 1})
+	network := p.Make(client.Network, "networks", "network", object{"name": "by hand"})
+	p.Make(client.Network, "ports", "port", object{"name": "by hand", "network_id": network})
+	p.Make(client.Volume, "volumes", "volume", object{"name": "by hand", "size": 1})
 	var all []string
 	for _, collection := range collections {
 		all = append(all, ids(p, collection)...)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -54,7 +54,7 @@ func TestASubnetLeavesItsRouterAlsoWhenAFloatingIPLeadsToAnAddressThatItsPortGav
 	}
 	p := rig.Simulated(t)
 	result := p.Apply(text("old", ", router: r"))
-	p.ByHand(cloud.Network, http.MethodPut, "ports/"+p.ID(result, "Port/p"), object{"port": object{"fixed_ips": []object{{"subnet_id": p.ID(result, "Subnet/n")}}}})
+	p.ByHand(client.Network, http.MethodPut, "ports/"+p.ID(result, "Port/p"), object{"port": object{"fixed_ips": []object{{"subnet_id": p.ID(result, "Subnet/n")}}}})
 	require.Contains(t, p.Standing(p.Plan(text("n", "")), "RouterInterface/old:r").Message, "in use by FloatingIP/f")
 	p.Apply(text("n", ""))
 	p.Idle(text("n", ""))

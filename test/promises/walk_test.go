@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -241,7 +241,7 @@ func TestWithoutACodeNothingThatIsStillInGitChangesItsID(t *testing.T) {
 	rapid.Check(t, func(check *rapid.T) {
 		p := rig.New(checker{t, check, dir}, rig.Options{Simulator: &simulator.Options{Hosts: 10}})
 		p.Executor.Tick = 50 * time.Microsecond
-		p.Make(cloud.Network, "security-groups", "security_group", object{"name": "by-hand"})
+		p.Make(client.Network, "security-groups", "security_group", object{"name": "by-hand"})
 		w := &walk{Project: p, check: check, content: content, history: []design{first}, guarded: map[string]bool{}}
 		w.address = p.Standing(p.Apply(first.manifests(content, "")).Last, "FloatingIP/m").Object.Name
 		for range rapid.IntRange(3, 8).Draw(check, "steps") {

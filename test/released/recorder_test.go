@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 )
 
 // TestRecord records this tree's program as the release that RECORD names. It does not follow UPDATE, which is for files that

@@ -19,7 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 )
 
 const (

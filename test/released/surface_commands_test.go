@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/cli"
-	"github.com/osgitops/osgitops/internal/settings"
+	"github.com/osgitops/osgitops/internal/config"
 )
 
 // commandTree comes from the package and not from --help, which leaves out the flags that a command only tolerates.
@@ -60,7 +60,7 @@ func settingsKeys(t *testing.T, _ recording) []string {
 	var keys []string
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		writeFile(t, file, fmt.Appendf(nil, "%s: %q\n", flag.Name, cmp.Or(flag.DefValue, "sample")))
-		_, err := settings.NewLoader(func(name string) string { return env[name] }).Load()
+		_, err := config.NewLoader(func(name string) string { return env[name] }).Load()
 		if err == nil {
 			keys = append(keys, flag.Name)
 		}

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/cloud"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 )
 
 // Census lists what the project has, as sorted lines such as "ports web", read with plain requests and none of the kinds'
@@ -18,15 +18,15 @@ func (p *Project) Census() (lines []string) {
 	}
 	mine := "?project_id=" + session.ProjectID
 	for _, c := range []struct {
-		service   cloud.Service
+		service   client.Service
 		path, key string
 	}{
-		{cloud.Network, "networks" + mine, "networks"}, {cloud.Network, "subnets" + mine, "subnets"}, {cloud.Network, "routers" + mine, "routers"},
-		{cloud.Network, "ports" + mine, "ports"}, {cloud.Network, "security-groups" + mine, "security_groups"},
-		{cloud.Network, "floatingips" + mine, "floatingips"}, {cloud.Network, "trunks" + mine, "trunks"},
-		{cloud.Compute, "servers", "servers"}, {cloud.Compute, "os-keypairs", "keypairs"}, {cloud.Compute, "os-server-groups", "server_groups"},
-		{cloud.Volume, "volumes", "volumes"}, {cloud.Image, "images?owner=" + session.ProjectID, "images"},
-		{cloud.LoadBalancer, "lbaas/loadbalancers", "loadbalancers"},
+		{client.Network, "networks" + mine, "networks"}, {client.Network, "subnets" + mine, "subnets"}, {client.Network, "routers" + mine, "routers"},
+		{client.Network, "ports" + mine, "ports"}, {client.Network, "security-groups" + mine, "security_groups"},
+		{client.Network, "floatingips" + mine, "floatingips"}, {client.Network, "trunks" + mine, "trunks"},
+		{client.Compute, "servers", "servers"}, {client.Compute, "os-keypairs", "keypairs"}, {client.Compute, "os-server-groups", "server_groups"},
+		{client.Volume, "volumes", "volumes"}, {client.Image, "images?owner=" + session.ProjectID, "images"},
+		{client.LoadBalancer, "lbaas/loadbalancers", "loadbalancers"},
 	} {
 		for _, entry := range p.ByHand(c.service, http.MethodGet, c.path, nil)[c.key].([]any) {
 			object := entry.(map[string]any)

@@ -144,6 +144,8 @@ func (p *Project) ID(result *reconcile.Result, name string) string {
 // Eventually waits until the cloud has caught up with something that was done by hand.
 func (p *Project) Eventually(what string, done func() bool) {
 	p.T.Helper()
+	p.polling = true
+	defer func() { p.polling = false }()
 	tick := p.Executor.WithDefaults().Tick
 	for end := time.Now().Add(2 * time.Minute); !done(); time.Sleep(5 * tick) {
 		require.True(p.T, time.Now().Before(end), "gave up waiting until %s", what)

@@ -19,15 +19,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cloud"
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/executor"
-	"github.com/osgitops/osgitops/internal/kinds"
-	"github.com/osgitops/osgitops/internal/observer"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/simulator"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -57,7 +57,10 @@ type Project struct {
 	Guards planner.Guards
 
 	writes, requests atomic.Int64
-	hand             *cloud.Client
+	hand             *client.Client
+	// transcript is nil on the lab, and in a package without golden files. polling is true during Eventually.
+	transcript *transcript
+	polling    bool
 }
 
 // Root is the repository's top folder.
@@ -85,7 +88,10 @@ func New(t testing.TB, o Options) *Project {
 		require.NoError(t, err, "is the lab up? Start it with: lab/lab up")
 		require.NoError(t, os.WriteFile(p.CloudsFile, clouds, 0o600))
 	default:
-		p.Sim = simulator.New(*cmp.Or(o.Simulator, &simulator.Options{}))
+		p.Name = "test-simulated0" // names go into digests, which the golden files hold
+		options := *cmp.Or(o.Simulator, &simulator.Options{})
+		options.OrderedIDs = transcriptOf(t) != nil
+		p.Sim = simulator.New(options)
 		t.Cleanup(p.Sim.Close)
 		require.NoError(t, os.WriteFile(p.CloudsFile, p.Sim.CloudsYAML(p.Name), 0o600))
 	}
@@ -98,8 +104,8 @@ func New(t testing.TB, o Options) *Project {
 		Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
 		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{Patience: 3 * time.Minute},
 	}
-	p.Clouds[""] = kinds.Connect(p.client(func(service cloud.Service, method string, _ int, _ time.Duration) {
-		if p.requests.Add(1); service != cloud.Identity && method != http.MethodGet && method != http.MethodHead {
+	p.Clouds[""] = kinds.Connect(p.client(func(service client.Service, method string, _ int, _ time.Duration) {
+		if p.requests.Add(1); service != client.Identity && method != http.MethodGet && method != http.MethodHead {
 			p.writes.Add(1)
 		}
 	}))
@@ -107,6 +113,7 @@ func New(t testing.TB, o Options) *Project {
 		p.OpenState()
 	}
 	if p.Sim != nil {
+		p.transcript = transcriptOf(t)
 		p.Executor = executor.Options{Tick: time.Millisecond, Patience: 10 * time.Second}
 	} else {
 		t.Cleanup(func() {
@@ -116,12 +123,12 @@ func New(t testing.TB, o Options) *Project {
 	return p
 }
 
-func (p *Project) client(observe func(cloud.Service, string, int, time.Duration)) *cloud.Client {
-	options := cloud.Options{Name: p.Cloud, File: p.CloudsFile, Getenv: func(string) string { return "" }, Observe: observe}
+func (p *Project) client(observe func(client.Service, string, int, time.Duration)) *client.Client {
+	options := client.Options{Name: p.Cloud, File: p.CloudsFile, Getenv: func(string) string { return "" }, Observe: observe}
 	if p.Sim != nil {
 		options.RetryDelay = time.Millisecond
 	}
-	client, err := cloud.New(options)
+	client, err := client.New(options)
 	require.NoError(p.T, err)
 	return client
 }
@@ -144,11 +151,11 @@ func (p *Project) Writes() int { return int(p.writes.Load()) }
 // Requests counts reads and logins too.
 func (p *Project) Requests() int { return int(p.requests.Load()) }
 
-// ByHand makes a call as a person would, outside any pass, and returns the reply. The path is as in cloud.Request, and may
+// ByHand makes a call as a person would, outside any pass, and returns the reply. The path is as in client.Request, and may
 // have a query. Nova and Cinder are asked for a recent microversion.
-func (p *Project) ByHand(service cloud.Service, method, path string, body any) map[string]any {
+func (p *Project) ByHand(service client.Service, method, path string, body any) map[string]any {
 	p.T.Helper()
-	request := cloud.Request{Service: service, Method: method, Body: body, Prefer: map[cloud.Service]string{cloud.Compute: "2.79", cloud.Volume: "3.59"}[service]}
+	request := client.Request{Service: service, Method: method, Body: body, Prefer: map[client.Service]string{client.Compute: "2.79", client.Volume: "3.59"}[service]}
 	path, query, _ := strings.Cut(path, "?")
 	request.Path = path
 	request.Query, _ = url.ParseQuery(query)
@@ -165,7 +172,7 @@ func (p *Project) ByHand(service cloud.Service, method, path string, body any) m
 }
 
 // Make posts one object by hand, wrapped in key, and returns its ID.
-func (p *Project) Make(service cloud.Service, path, key string, object map[string]any) string {
+func (p *Project) Make(service client.Service, path, key string, object map[string]any) string {
 	p.T.Helper()
 	return fmt.Sprint(p.ByHand(service, http.MethodPost, path, map[string]any{key: object})[key].(map[string]any)["id"])
 }

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/textfile"
 )
 
@@ -18,16 +18,16 @@ import (
 func (s *stager) generate(at source, here string, out *types.Kustomization, held *load) {
 	for _, generator := range []struct{ field, kind, under string }{{"configMapGenerator", "ConfigMap", "data"}, {"secretGenerator", "Secret", "stringData"}} {
 		for _, entry := range at.items(generator.field) {
-			root, metadata, data := tree.Mapping(entry.node), tree.Mapping(entry.node), s.generated(entry)
-			tree.Set(root, "apiVersion", tree.Scalar(entry.node, "v1"))
-			tree.Set(root, "kind", tree.Scalar(entry.node, generator.kind))
-			tree.Set(metadata, "name", tree.Get(entry.node, "name"))
-			tree.Set(metadata, "annotations", tree.Get(entry.node, "options", "annotations"))
-			tree.Set(root, "metadata", metadata)
-			tree.Set(root, generator.under, data)
-			behavior := tree.Text(entry.node, "behavior")
+			root, metadata, data := yamltree.Mapping(entry.node), yamltree.Mapping(entry.node), s.generated(entry)
+			yamltree.Set(root, "apiVersion", yamltree.Scalar(entry.node, "v1"))
+			yamltree.Set(root, "kind", yamltree.Scalar(entry.node, generator.kind))
+			yamltree.Set(metadata, "name", yamltree.Get(entry.node, "name"))
+			yamltree.Set(metadata, "annotations", yamltree.Get(entry.node, "options", "annotations"))
+			yamltree.Set(root, "metadata", metadata)
+			yamltree.Set(root, generator.under, data)
+			behavior := yamltree.Text(entry.node, "behavior")
 			if behavior == "replace" {
-				tree.Set(data, "$patch", tree.Scalar(entry.node, "replace"))
+				yamltree.Set(data, "$patch", yamltree.Scalar(entry.node, "replace"))
 			}
 			if (behavior == "replace" || behavior == "merge") && s.merge(at.file, []*yaml.Node{root}) {
 				s.spend(held, 1, weigh(root))
@@ -40,9 +40,9 @@ func (s *stager) generate(at source, here string, out *types.Kustomization, held
 }
 
 func (s *stager) generated(entry source) *yaml.Node {
-	data := tree.Mapping(entry.node)
+	data := yamltree.Mapping(entry.node)
 	add := func(at source, key, value string) {
-		data.Content = append(data.Content, tree.Scalar(at.node, key), tree.Scalar(at.node, value))
+		data.Content = append(data.Content, yamltree.Scalar(at.node, key), yamltree.Scalar(at.node, value))
 	}
 	pair := func(at source, text string) (key, value string) {
 		key, value, ok := strings.Cut(text, "=")
@@ -64,10 +64,10 @@ func (s *stager) generated(entry source) *yaml.Node {
 		if !named {
 			key, name = path.Base(key), key
 		}
-		add(file, key, string(s.content(source{file.file, tree.Scalar(file.node, name)})))
+		add(file, key, string(s.content(source{file.file, yamltree.Scalar(file.node, name)})))
 	}
 	envs := entry.items("envs")
-	if tree.Get(entry.node, "env") != nil {
+	if yamltree.Get(entry.node, "env") != nil {
 		envs = append(slices.Clip(envs), entry.child("env"))
 	}
 	for _, file := range envs {

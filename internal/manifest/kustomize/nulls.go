@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
 // A merge patch removes each key that has no value, in the patch and in the document. A bare "allowedCIDRs:" would then
@@ -19,7 +19,7 @@ const witnessMark = tokenMark + "null-"
 
 // witness returns the value of a key's witness, or "" if it needs none. It is a token for the place of the key.
 func (v staging) witness(name string, value, at *yaml.Node) string {
-	if !tree.IsNull(value) || !v.repository.Guards(name) {
+	if !yamltree.IsNull(value) || !v.repository.Guards(name) {
 		return ""
 	}
 	null := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: at.Line, Column: at.Column}
@@ -35,8 +35,8 @@ func holdsGuards(key string) bool {
 // refuseBareKeys refuses a key with nothing after its colon in a merge patch, where that would drop the base's restrictions. It
 // is what remains when the last line under "spec:" is commented out. Whoever means to remove a key can write null.
 func (s *stager) refuseBareKeys(file string, mapping *yaml.Node) {
-	for key, value := range tree.Pairs(mapping) {
-		if tree.IsNull(value) && value.Value == "" && holdsGuards(key.Value) {
+	for key, value := range yamltree.Pairs(mapping) {
+		if yamltree.IsNull(value) && value.Value == "" && holdsGuards(key.Value) {
 			s.fail(source{file, key}, key.Value+" is empty, which can widen access; in a patch it removes all that the base has there, "+
 				"so take the key out, or write null if that is meant")
 		}
@@ -48,12 +48,12 @@ func (s *stager) refuseBareKeys(file string, mapping *yaml.Node) {
 
 // witnessOperation returns the operation that adds a witness for one that sets a key to null, or nil.
 func (v staging) witnessOperation(operation *yaml.Node) map[string]any {
-	op := tree.Text(operation, "op")
+	op := yamltree.Text(operation, "op")
 	if op != "add" && op != "replace" {
 		return nil
 	}
-	parent, name := path.Split(tree.Text(operation, "path"))
-	token := v.witness(name, tree.Get(operation, "value"), operation)
+	parent, name := path.Split(yamltree.Text(operation, "path"))
+	token := v.witness(name, yamltree.Get(operation, "value"), operation)
 	if token == "" {
 		return nil
 	}
@@ -63,17 +63,17 @@ func (v staging) witnessOperation(operation *yaml.Node) map[string]any {
 // restoreNulls takes the witnesses out of a restored mapping. Each key that still has no value is put back.
 func (r *restorer) restoreNulls(mapping *yaml.Node) {
 	var witnesses [][2]*yaml.Node
-	for key, null := range tree.Pairs(mapping) {
-		if strings.HasPrefix(key.Value, witnessMark) && tree.IsNull(null) {
+	for key, null := range yamltree.Pairs(mapping) {
+		if strings.HasPrefix(key.Value, witnessMark) && yamltree.IsNull(null) {
 			witnesses = append(witnesses, [2]*yaml.Node{key, null})
 		}
 	}
 	for _, witness := range witnesses {
 		name := strings.TrimPrefix(witness[0].Value, witnessMark)
 		null := witness[1]
-		tree.Set(mapping, witness[0].Value, nil)
-		if tree.Get(mapping, name) == nil {
-			tree.Set(mapping, name, null)
+		yamltree.Set(mapping, witness[0].Value, nil)
+		if yamltree.Get(mapping, name) == nil {
+			yamltree.Set(mapping, name, null)
 			r.Moved[mapping.Content[len(mapping.Content)-2]] = r.Moved[null]
 		}
 	}

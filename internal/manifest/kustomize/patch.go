@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
 // patches stages the three forms of patches, in the order in which kustomize applies them.
@@ -19,9 +19,9 @@ func (s *stager) patches(at source, k *types.Kustomization, here string, out *ty
 	}
 	patches := slices.Concat(k.Patches, k.PatchesJson6902) //nolint:staticcheck // repositories still use the older field
 	for i, entry := range slices.Concat(at.items("patches"), at.items("patchesJson6902")) {
-		inline := tree.Get(entry.node, "patch") != nil
+		inline := yamltree.Get(entry.node, "patch") != nil
 		switch {
-		case inline == (tree.Get(entry.node, "path") != nil):
+		case inline == (yamltree.Get(entry.node, "path") != nil):
 			s.fail(entry, "a patch needs either path or patch")
 		case inline:
 			s.patch(entry.child("patch"), true, patches[i], here, out, held)
@@ -48,7 +48,7 @@ func (s *stager) patch(entry source, inline bool, p types.Patch, here string, ou
 		if p.Target != nil {
 			copies, p.Target.Namespace = held.documents, ""
 		}
-		s.spend(held, 1+len(tree.Items(root)), copies*weigh(root))
+		s.spend(held, 1+len(yamltree.Items(root)), copies*weigh(root))
 		if root.Kind == yaml.MappingNode {
 			s.refuseBareKeys(file, root)
 			values = append(values, s.document(at, true))
@@ -77,7 +77,7 @@ func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
 			}
 		}
 	}
-	for root, fault := range tree.Together("", []byte(entry.node.Value)) {
+	for root, fault := range yamltree.Together("", []byte(entry.node.Value)) {
 		if fault != nil {
 			s.fail(source{entry.file, &yaml.Node{Line: fault.Line + offset}}, fault.Message)
 			return nil
@@ -99,15 +99,15 @@ func (s *stager) operations(at source) (staged []any) {
 	if at.node.Kind != yaml.SequenceNode {
 		s.fail(at, "a patch must be a part of a manifest, or a list of operations")
 	}
-	for _, operation := range tree.Items(at.node) {
-		op, pointer := tree.Text(operation, "op"), tree.Text(operation, "path")
+	for _, operation := range yamltree.Items(at.node) {
+		op, pointer := yamltree.Text(operation, "op"), yamltree.Text(operation, "path")
 		if !slices.Contains([]string{"add", "remove", "replace", "test"}, op) {
 			// A few dozen copies can double a document until no memory is left.
 			s.fail(source{at.file, operation}, "op must be add, remove, replace or test; use replacements to copy a value")
 			continue
 		}
 		entry := map[string]any{"op": op, "path": strings.Replace(pointer, strings.Replace(localKey, "/", "~1", 1), strings.Replace(keptKey, "/", "~1", 1), 1)}
-		for key, value := range tree.Pairs(operation) {
+		for key, value := range yamltree.Pairs(operation) {
 			if key.Value == "value" {
 				keys := strings.Split(pointer, "/")
 				v := staging{s, at.file, true, false}
@@ -144,7 +144,7 @@ func (s *stager) readReplacements(entry source) (list []types.Replacement) {
 	documents, _ := s.documents(target)
 	for _, root := range documents {
 		if root.Kind != yaml.SequenceNode {
-			root = tree.List(root, root)
+			root = yamltree.List(root, root)
 		}
 		var more []types.Replacement
 		s.decode(source{target, root}, &more)
@@ -164,7 +164,7 @@ func (s *stager) replacement(entry source, r types.Replacement, held *load) {
 		if r.Source.Options != nil && r.Source.Options.Encoding != "" {
 			s.fail(entry, "a replacement's encoding is not supported")
 		}
-		s.copies = append(s.copies, source{entry.file, tree.Scalar(entry.node, from)})
+		s.copies = append(s.copies, source{entry.file, yamltree.Scalar(entry.node, from)})
 	}
 	if r.SourceValue != nil {
 		size += len(*r.SourceValue) / longText

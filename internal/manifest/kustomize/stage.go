@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -34,14 +34,14 @@ type source struct {
 }
 
 func (s source) child(key string) source {
-	if inner := tree.Get(s.node, key); inner != nil {
+	if inner := yamltree.Get(s.node, key); inner != nil {
 		s.node = inner
 	}
 	return s
 }
 
 func (s source) items(key string) (items []source) {
-	for _, item := range tree.Items(tree.Get(s.node, key)) {
+	for _, item := range yamltree.Items(yamltree.Get(s.node, key)) {
 		items = append(items, source{s.file, item})
 	}
 	return items
@@ -162,7 +162,7 @@ func (s *stager) folder(dir string, held load) (string, load) {
 		s.checkConfiguration(entry)
 	}
 	for _, field := range []string{"namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"} {
-		s.spend(&held, 0, held.documents*weigh(tree.Get(at.node, field)))
+		s.spend(&held, 0, held.documents*weigh(yamltree.Get(at.node, field)))
 	}
 	s.spend(&held, 1+len(k.Labels)+len(k.Replicas), 0)
 	if s.work += held.documents * held.documents / 4; s.exhausted() && !s.failed {
@@ -229,7 +229,7 @@ func (s *stager) checkFields(at source) bool {
 		generatorOptions configurations namespace sortOptions buildMetadata`)
 	refused := strings.Fields("helmCharts helmGlobals helmChartInflationGenerator generators transformers validators openapi crds vars images imageTags")
 	sound := true
-	for key := range tree.Pairs(at.node) {
+	for key := range yamltree.Pairs(at.node) {
 		switch {
 		case slices.Contains(known, key.Value):
 			continue
@@ -264,7 +264,7 @@ func (s *stager) decode(at source, into any) bool {
 func spelt(n *yaml.Node) *yaml.Node {
 	out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
 	number, err := strconv.Atoi(n.Value)
-	canonical := n.Tag == "!!int" && err == nil && strconv.Itoa(number) == n.Value || n.Tag == "!!bool" || tree.IsNull(n)
+	canonical := n.Tag == "!!int" && err == nil && strconv.Itoa(number) == n.Value || n.Tag == "!!bool" || yamltree.IsNull(n)
 	if n.Kind == yaml.ScalarNode && !canonical {
 		out.Tag, out.Style = "!!str", yaml.DoubleQuotedStyle
 	}
@@ -286,7 +286,7 @@ func (s *stager) documents(file string) ([]*yaml.Node, bool) {
 func (s *stager) merge(file string, documents []*yaml.Node) bool {
 	sound := true
 	for _, root := range documents {
-		for _, fault := range tree.Merge(root) {
+		for _, fault := range yamltree.Merge(root) {
 			s.fail(source{file, fault.Node}, fault.Message)
 			sound = false
 		}
@@ -340,7 +340,7 @@ func (s *stager) checkConfiguration(entry source) {
 	}
 	documents, _ := s.documents(target)
 	for _, root := range documents {
-		for key := range tree.Pairs(root) {
+		for key := range yamltree.Pairs(root) {
 			if key.Value != "nameReference" {
 				s.fail(source{target, key}, fmt.Sprintf("%.64q is not supported in configurations; references follow renames without any", key.Value))
 			}
@@ -359,11 +359,11 @@ func (s *stager) resources(here, file string, documents []*yaml.Node, held *load
 		if documents = documents[1:]; at.node.Kind == yaml.SequenceNode {
 			documents = append(documents, at.node.Content...)
 			continue
-		} else if strings.HasSuffix(tree.Text(at.node, "kind"), "List") {
-			documents = append(documents, tree.Items(tree.Get(at.node, "items"))...)
+		} else if strings.HasSuffix(yamltree.Text(at.node, "kind"), "List") {
+			documents = append(documents, yamltree.Items(yamltree.Get(at.node, "items"))...)
 			continue
 		}
-		if tree.Text(at.node, "apiVersion") == "" || tree.Text(at.node, "kind") == "" || tree.Text(at.node, "metadata", "name") == "" {
+		if yamltree.Text(at.node, "apiVersion") == "" || yamltree.Text(at.node, "kind") == "" || yamltree.Text(at.node, "metadata", "name") == "" {
 			s.fail(at, "a resource needs apiVersion, kind and metadata.name")
 			continue
 		}

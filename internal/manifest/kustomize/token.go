@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
 const (
@@ -29,7 +29,7 @@ type staging struct {
 }
 
 func (s *stager) document(at source, isPatch bool) map[string]any {
-	value, _ := staging{s, at.file, isPatch, tree.Text(at.node, "kind") == "ConfigMap"}.value("", at.node, false).(map[string]any)
+	value, _ := staging{s, at.file, isPatch, yamltree.Text(at.node, "kind") == "ConfigMap"}.value("", at.node, false).(map[string]any)
 	if metadata, ok := value["metadata"].(map[string]any); ok {
 		delete(metadata, "namespace")
 		if annotations, ok := metadata["annotations"].(map[string]any); ok {
@@ -41,7 +41,7 @@ func (s *stager) document(at source, isPatch bool) map[string]any {
 
 // hides reports whether what lies under a key may be secret.
 func (v staging) hides(key string) bool {
-	return tree.HoldsSecrets(key) && !v.isConfigMap
+	return yamltree.HoldsSecrets(key) && !v.isConfigMap
 }
 
 func (v staging) value(key string, n *yaml.Node, hidden bool) any {
@@ -58,7 +58,7 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 		return list
 	case n.Kind == yaml.MappingNode:
 		entries := map[string]any{}
-		for inner, value := range tree.Pairs(n) {
+		for inner, value := range yamltree.Pairs(n) {
 			if v.isPatch {
 				v.patched[[2]string{"", inner.Value}] = source{v.file, inner}
 			}
@@ -70,7 +70,7 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 		}
 		v.collections[generic(key)] = true
 		return entries
-	case tree.IsNull(n):
+	case yamltree.IsNull(n):
 		return nil
 	case hidden || len(n.Value) > longText || strings.Contains(n.Value, tokenMark) || !utf8.ValidString(n.Value):
 		v.tokens = append(v.tokens, source{v.file, n})
@@ -81,8 +81,8 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 
 // isLocal reports whether a document only served the build. ORC's examples mark shared lookups so, which change nothing.
 func isLocal(root *yaml.Node) bool {
-	mark := tree.Get(root, "metadata", "annotations", keptKey)
-	return mark != nil && mark.Value != "false" && tree.Text(root, "spec", "managementPolicy") != "unmanaged"
+	mark := yamltree.Get(root, "metadata", "annotations", keptKey)
+	return mark != nil && mark.Value != "false" && yamltree.Text(root, "spec", "managementPolicy") != "unmanaged"
 }
 
 // restorer gives one built document its places and hidden values back.
@@ -92,14 +92,14 @@ type restorer struct {
 }
 
 func (s *stager) restore(root *yaml.Node) Document {
-	annotations := tree.Get(root, "metadata", "annotations")
-	origin, known := lookup(s.origins, tree.Text(annotations, originKey))
+	annotations := yamltree.Get(root, "metadata", "annotations")
+	origin, known := lookup(s.origins, yamltree.Text(annotations, originKey))
 	if known {
-		tree.Set(annotations, originKey, nil)
+		yamltree.Set(annotations, originKey, nil)
 	} else {
 		origin = s.findOrigin(root)
 	}
-	r := restorer{s, Document{File: origin.file, Name: tree.Text(origin.node, "metadata", "name"), Moved: map[*yaml.Node]string{}}}
+	r := restorer{s, Document{File: origin.file, Name: yamltree.Text(origin.node, "metadata", "name"), Moved: map[*yaml.Node]string{}}}
 	r.Root = r.node("", root, origin.node, origin)
 	return r.Document
 }
@@ -108,8 +108,8 @@ func (s *stager) restore(root *yaml.Node) Document {
 func (s *stager) findOrigin(root *yaml.Node) source {
 	best, length := s.staged[0], 0
 	for _, origin := range s.origins {
-		name := tree.Text(origin.node, "metadata", "name")
-		if len(name) > length && tree.Text(origin.node, "kind") == tree.Text(root, "kind") && strings.Contains(tree.Text(root, "metadata", "name"), name) {
+		name := yamltree.Text(origin.node, "metadata", "name")
+		if len(name) > length && yamltree.Text(origin.node, "kind") == yamltree.Text(root, "kind") && strings.Contains(yamltree.Text(root, "metadata", "name"), name) {
 			best, length = origin, len(name)
 		}
 	}
@@ -135,15 +135,15 @@ func (r *restorer) node(key string, n, original *yaml.Node, at source) *yaml.Nod
 		r.fail(at, "a replacement splices a secret, user data or a long text; those can only be copied whole")
 	}
 	r.place(n, at)
-	for i, item := range tree.Items(n) {
+	for i, item := range yamltree.Items(n) {
 		var twin *yaml.Node
-		if items := tree.Items(original); i < len(items) {
+		if items := yamltree.Items(original); i < len(items) {
 			twin = items[i]
 		}
 		n.Content[i] = r.node(listEntry, item, twin, at)
 	}
 	twins := map[string][2]*yaml.Node{}
-	for key, value := range tree.Pairs(original) {
+	for key, value := range yamltree.Pairs(original) {
 		twins[key.Value] = [2]*yaml.Node{key, value}
 	}
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {

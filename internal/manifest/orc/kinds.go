@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
 const kindNames = "Network Subnet Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor Project"
@@ -145,7 +145,7 @@ func imageProperties() fields {
 
 func gateways(t *translator, key, n, out *yaml.Node) {
 	for i, entry := range (fields{"networkRef": same}).entries(t, n) {
-		if network := tree.Get(entry, "networkRef"); i > 0 || network == nil {
+		if network := yamltree.Get(entry, "networkRef"); i > 0 || network == nil {
 			t.fail(entry, "%s takes one entry, with a networkRef", t.here())
 		} else {
 			put(out, key, "externalNetwork", network)
@@ -154,9 +154,9 @@ func gateways(t *translator, key, n, out *yaml.Node) {
 }
 
 func volumes(t *translator, key, n, out *yaml.Node) {
-	names := tree.List(n)
+	names := yamltree.List(n)
 	for _, entry := range (fields{"volumeRef": same, "device": unsupported("Nova's libvirt driver ignores it, so leave it out")}).entries(t, n) {
-		if volume := tree.Get(entry, "volumeRef"); volume == nil {
+		if volume := yamltree.Get(entry, "volumeRef"); volume == nil {
 			t.fail(entry, "each entry of %s needs a volumeRef", t.here())
 		} else {
 			names.Content = append(names.Content, volume)
@@ -166,11 +166,11 @@ func volumes(t *translator, key, n, out *yaml.Node) {
 }
 
 func finishSubnet(t *translator, in, _ *yaml.Node) {
-	version, cidr := tree.Get(in, "ipVersion"), tree.Text(in, "cidr")
+	version, cidr := yamltree.Get(in, "ipVersion"), yamltree.Text(in, "cidr")
 	if version != nil && cidr != "" && (version.Value == "6") != strings.Contains(cidr, ":") {
 		t.fail(version, "ipVersion %.8s does not fit the cidr %.64q", version.Value, cidr)
 	}
-	if gateway := tree.Get(in, "gateway"); gateway != nil && (tree.Text(gateway, "type") == "IP") != (tree.Get(gateway, "ip") != nil) {
+	if gateway := yamltree.Get(in, "gateway"); gateway != nil && (yamltree.Text(gateway, "type") == "IP") != (yamltree.Get(gateway, "ip") != nil) {
 		t.fail(gateway, "a gateway has an ip if, and only if, its type is IP")
 	}
 }
@@ -178,39 +178,39 @@ func finishSubnet(t *translator, in, _ *yaml.Node) {
 // finishPort keeps the cloud from choosing an address and a security group, as ORC does.
 func finishPort(_ *translator, in, spec *yaml.Node) {
 	keepNull(in, "portSecurity", spec, "portSecurityEnabled")
-	for name, value := range map[string]*yaml.Node{"addresses": tree.List(in), "securityGroups": tree.List(in), "adminStateUp": tree.Scalar(in, "true")} {
-		if tree.Get(spec, name) == nil {
-			tree.Set(spec, name, value)
+	for name, value := range map[string]*yaml.Node{"addresses": yamltree.List(in), "securityGroups": yamltree.List(in), "adminStateUp": yamltree.Scalar(in, "true")} {
+		if yamltree.Get(spec, name) == nil {
+			yamltree.Set(spec, name, value)
 		}
 	}
 }
 
 // finishGroup translates port ranges, which for ICMP are a type and a code. ORC does not send a 0, so that means any.
 func finishGroup(t *translator, in, spec *yaml.Node) {
-	tree.Set(spec, "defaultEgress", tree.Scalar(in, "false"))
-	written := tree.Items(tree.Get(in, "rules"))
-	for i, entry := range tree.Items(tree.Get(spec, "rules")) {
+	yamltree.Set(spec, "defaultEgress", yamltree.Scalar(in, "false"))
+	written := yamltree.Items(yamltree.Get(in, "rules"))
+	for i, entry := range yamltree.Items(yamltree.Get(spec, "rules")) {
 		for name := range strings.FieldsSeq("direction protocol remoteIPPrefix ethertype") {
 			keepNull(written[i], name, entry, name)
 		}
-		if strings.Contains(tree.Text(entry, "protocol"), "icmp") {
+		if strings.Contains(yamltree.Text(entry, "protocol"), "icmp") {
 			keepNull(written[i], "portRange", entry, "icmpType")
 		} else {
 			keepNull(written[i], "portRange", entry, "ports")
 		}
-		ports := tree.Get(entry, "portRange")
-		least, most := tree.Get(ports, "min"), tree.Get(ports, "max")
-		switch tree.Set(entry, "portRange", nil); {
+		ports := yamltree.Get(entry, "portRange")
+		least, most := yamltree.Get(ports, "min"), yamltree.Get(ports, "max")
+		switch yamltree.Set(entry, "portRange", nil); {
 		case ports == nil:
 		case least == nil || most == nil:
 			t.fail(ports, "portRange needs min and max")
 		case least.Value == "0" && most.Value == "0":
-		case strings.Contains(tree.Text(entry, "protocol"), "icmp"):
-			if tree.Set(entry, "icmpType", least); most.Value != "0" {
-				tree.Set(entry, "icmpCode", most)
+		case strings.Contains(yamltree.Text(entry, "protocol"), "icmp"):
+			if yamltree.Set(entry, "icmpType", least); most.Value != "0" {
+				yamltree.Set(entry, "icmpCode", most)
 			}
 		default:
-			tree.Set(entry, "ports", tree.Scalar(least, least.Value+"-"+most.Value))
+			yamltree.Set(entry, "ports", yamltree.Scalar(least, least.Value+"-"+most.Value))
 		}
 	}
 }
@@ -220,8 +220,8 @@ func finishGlobal(_ *translator, in, spec *yaml.Node) { keepNull(in, "isPublic",
 
 // keepNull translates a key that has no value. Such keys are otherwise dropped, and the reader must refuse those that widen access.
 func keepNull(in *yaml.Node, from string, out *yaml.Node, to string) {
-	for key, value := range tree.Pairs(in) {
-		if key.Value == from && tree.IsNull(value) {
+	for key, value := range yamltree.Pairs(in) {
+		if key.Value == from && yamltree.IsNull(value) {
 			put(out, key, to, value)
 		}
 	}

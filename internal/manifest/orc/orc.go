@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -28,7 +28,7 @@ type Translation struct {
 	// CloudOf is set where it names no cloud, and is in that of the resource of this kind that it refers to.
 	CloudOf string
 
-	Faults, Warnings []*tree.Fault
+	Faults, Warnings []*yamltree.Fault
 }
 
 const maxFaults = 100
@@ -40,7 +40,7 @@ type translator struct {
 
 func (t *translator) fail(at *yaml.Node, format string, args ...any) {
 	if len(t.Faults) < maxFaults {
-		t.Faults = append(t.Faults, tree.Faultf(at, format, args...))
+		t.Faults = append(t.Faults, yamltree.Faultf(at, format, args...))
 	}
 }
 
@@ -48,30 +48,30 @@ func (t *translator) here() string { return strings.Join(t.path, ".") }
 
 // Translate reads a document of APIVersion, whose merge keys have been carried out.
 func Translate(doc *yaml.Node) Translation {
-	t, name := &translator{}, tree.Text(doc, "kind")
+	t, name := &translator{}, yamltree.Text(doc, "kind")
 	k, ok := kindNamed(name)
 	switch {
 	case name == "":
 		t.fail(doc, "kind is required")
 	case strings.HasPrefix(name, "OpenStack"):
-		t.fail(tree.Get(doc, "kind"), "%.64q is a kind of ORC's early prototype, which is not supported; use ORC's current kinds, or native ones", name)
+		t.fail(yamltree.Get(doc, "kind"), "%.64q is a kind of ORC's early prototype, which is not supported; use ORC's current kinds, or native ones", name)
 	case !ok:
 		names := strings.Fields(kindNames)
 		hint := resource.Suggest(name, slices.Values(names))
 		if hint == "" {
 			hint = "; those that are: " + strings.Join(names, ", ")
 		}
-		t.fail(tree.Get(doc, "kind"), "ORC's kind %.64q is not supported%s", name, hint)
+		t.fail(yamltree.Get(doc, "kind"), "ORC's kind %.64q is not supported%s", name, hint)
 	default:
-		t.Root = tree.Mapping(doc)
-		tree.Set(t.Root, "metadata", metadata(doc))
+		t.Root = yamltree.Mapping(doc)
+		yamltree.Set(t.Root, "metadata", metadata(doc))
 		fields{"apiVersion": ignored, "kind": same, "metadata": ignored, "spec": k.spec, "status": ignored}.fill(t, doc, t.Root)
-		if tree.Get(doc, "spec") == nil {
+		if yamltree.Get(doc, "spec") == nil {
 			t.fail(doc, "spec is required")
 		}
 		// What kubectl prints knows its object, which is surer than a name, and all that a floating IP has.
-		if id, policy := tree.Get(doc, "status", "id"), tree.Get(t.Root, "policy"); id != nil && policy != nil {
-			tree.Set(policy, "adopt", id)
+		if id, policy := yamltree.Get(doc, "status", "id"), yamltree.Get(t.Root, "policy"); id != nil && policy != nil {
+			yamltree.Set(policy, "adopt", id)
 		}
 	}
 	return t.Translation
@@ -79,9 +79,9 @@ func Translate(doc *yaml.Node) Translation {
 
 // metadata keeps the name and the labels. The rest is Kubernetes' bookkeeping.
 func metadata(doc *yaml.Node) *yaml.Node {
-	kept := tree.Mapping(doc)
-	tree.Set(kept, "name", tree.Get(doc, "metadata", "name"))
-	tree.Set(kept, "labels", tree.Get(doc, "metadata", "labels"))
+	kept := yamltree.Mapping(doc)
+	yamltree.Set(kept, "name", yamltree.Get(doc, "metadata", "name"))
+	yamltree.Set(kept, "labels", yamltree.Get(doc, "metadata", "labels"))
 	return kept
 }
 
@@ -99,8 +99,8 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 		object("spec", k.resource)(t, key, n, out)
 		return
 	}
-	policy := tree.Mapping(n)
-	tree.Set(policy, "adopt", tree.Scalar(n, resource.AdoptIfFits))
+	policy := yamltree.Mapping(n)
+	yamltree.Set(policy, "adopt", yamltree.Scalar(n, resource.AdoptIfFits))
 	fields{
 		"cloudCredentialsRef": inline(fields{"cloudName": to("cloud"), "secretName": ignored}),
 		"managementPolicy":    oneOf("managed", "unmanaged"),
@@ -112,9 +112,9 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 		"import":       k.lookup,
 	}.fill(t, n, out)
 
-	in, imported := tree.Get(n, "resource"), tree.Get(n, "import")
-	switch unmanaged := tree.Text(n, "managementPolicy") == "unmanaged"; {
-	case unmanaged && (imported == nil || in != nil || tree.Get(n, "managedOptions") != nil):
+	in, imported := yamltree.Get(n, "resource"), yamltree.Get(n, "import")
+	switch unmanaged := yamltree.Text(n, "managementPolicy") == "unmanaged"; {
+	case unmanaged && (imported == nil || in != nil || yamltree.Get(n, "managedOptions") != nil):
 		t.fail(key, "an unmanaged object needs import, and takes neither resource nor managedOptions")
 	case unmanaged:
 	case imported != nil:
@@ -124,32 +124,32 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 	case k.name == "Project":
 		t.ownProject(key, out)
 	default:
-		if tree.Set(out, "policy", policy); k.finish != nil {
-			k.finish(t, in, tree.Get(out, "spec"))
+		if yamltree.Set(out, "policy", policy); k.finish != nil {
+			k.finish(t, in, yamltree.Get(out, "spec"))
 		}
 	}
 }
 
 // ownProject reads a managed Project as a lookup. ORC too takes over a project of that name; nothing here makes one.
 func (t *translator) ownProject(at, out *yaml.Node) {
-	filter, name := tree.Mapping(at), tree.Get(out, "spec", "name")
+	filter, name := yamltree.Mapping(at), yamltree.Get(out, "spec", "name")
 	if name == nil {
-		name = tree.Get(t.Root, "metadata", "name")
+		name = yamltree.Get(t.Root, "metadata", "name")
 	}
-	tree.Set(filter, "name", name)
-	tree.Set(out, "existing", filter)
-	tree.Set(out, "spec", nil)
+	yamltree.Set(filter, "name", name)
+	yamltree.Set(out, "existing", filter)
+	yamltree.Set(out, "spec", nil)
 	t.Lookup = true
-	t.Warnings = append(t.Warnings, tree.Faultf(at, "a project is never made or deleted: it must be the one that the credentials are for, and what names it waits otherwise"))
+	t.Warnings = append(t.Warnings, yamltree.Faultf(at, "a project is never made or deleted: it must be the one that the credentials are for, and what names it waits otherwise"))
 }
 
 func (k kind) lookup(t *translator, key, n, out *yaml.Node) {
-	filter := tree.Mapping(n)
+	filter := yamltree.Mapping(n)
 	fields{"id": same, "filter": inline(k.filter)}.fill(t, n, filter)
 	if t.Lookup = true; len(filter.Content) > 0 {
 		put(out, key, "existing", filter)
 	}
-	if len(t.Faults) == 0 && ((tree.Get(n, "id") == nil) == (tree.Get(n, "filter") == nil) || len(filter.Content)+len(t.Refs) == 0) {
+	if len(t.Faults) == 0 && ((yamltree.Get(n, "id") == nil) == (yamltree.Get(n, "filter") == nil) || len(filter.Content)+len(t.Refs) == 0) {
 		t.fail(key, "import needs either an id, or a filter that is not empty")
 	}
 }
@@ -167,13 +167,13 @@ func (f fields) with(names string) fields {
 
 func (f fields) fill(t *translator, in, out *yaml.Node) {
 	if in.Kind != yaml.MappingNode {
-		t.fail(in, "%s must be a mapping, not %s", t.here(), tree.Sort(in))
+		t.fail(in, "%s must be a mapping, not %s", t.here(), yamltree.Sort(in))
 	}
-	for key, value := range tree.Pairs(in) {
+	for key, value := range yamltree.Pairs(in) {
 		t.path = append(t.path, key.Value)
 		if apply := f[key.Value]; apply == nil && len(t.Faults) < maxFaults {
 			t.fail(key, "%.100q is not a field of ORC's that is supported%s", t.here(), resource.Suggest(key.Value, maps.Keys(f)))
-		} else if apply != nil && !tree.IsNull(value) {
+		} else if apply != nil && !yamltree.IsNull(value) {
 			apply(t, key, value, out)
 		}
 		t.path = t.path[:len(t.path)-1]

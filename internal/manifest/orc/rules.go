@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -17,12 +17,12 @@ type rule func(t *translator, key, n, out *yaml.Node)
 // put sets a value under a name, at the place of the key that it came from. "a/b" is the key b of the mapping a.
 func put(out, key *yaml.Node, name string, value *yaml.Node) {
 	if outer, inner, nested := strings.Cut(name, "/"); nested {
-		if tree.Get(out, outer) == nil {
-			put(out, key, outer, tree.Mapping(key))
+		if yamltree.Get(out, outer) == nil {
+			put(out, key, outer, yamltree.Mapping(key))
 		}
-		out, name = tree.Get(out, outer), inner
+		out, name = yamltree.Get(out, outer), inner
 	}
-	out.Content = append(out.Content, tree.Scalar(key, name), value)
+	out.Content = append(out.Content, yamltree.Scalar(key, name), value)
 }
 
 func ignored(*translator, *yaml.Node, *yaml.Node, *yaml.Node) {}
@@ -46,7 +46,7 @@ func inline(f fields) rule {
 
 func object(name string, f fields) rule {
 	return func(t *translator, key, n, out *yaml.Node) {
-		inner := tree.Mapping(n)
+		inner := yamltree.Mapping(n)
 		f.fill(t, n, inner)
 		put(out, key, name, inner)
 	}
@@ -55,10 +55,10 @@ func object(name string, f fields) rule {
 // entries translates each mapping of a list.
 func (f fields) entries(t *translator, n *yaml.Node) (translated []*yaml.Node) {
 	if n.Kind != yaml.SequenceNode {
-		t.fail(n, "%s must be a list, not %s", t.here(), tree.Sort(n))
+		t.fail(n, "%s must be a list, not %s", t.here(), yamltree.Sort(n))
 	}
-	for _, item := range tree.Items(n) {
-		entry := tree.Mapping(item)
+	for _, item := range yamltree.Items(n) {
+		entry := yamltree.Mapping(item)
 		f.fill(t, item, entry)
 		translated = append(translated, entry)
 	}
@@ -66,18 +66,18 @@ func (f fields) entries(t *translator, n *yaml.Node) (translated []*yaml.Node) {
 }
 
 func list(name string, f fields) rule {
-	return func(t *translator, key, n, out *yaml.Node) { put(out, key, name, tree.List(n, f.entries(t, n)...)) }
+	return func(t *translator, key, n, out *yaml.Node) { put(out, key, name, yamltree.List(n, f.entries(t, n)...)) }
 }
 
 // pairs turns a list of names and values into a mapping.
 func pairs(name, keyField string) rule {
 	return func(t *translator, key, n, out *yaml.Node) {
-		mapping, seen := tree.Mapping(n), map[string]bool{}
+		mapping, seen := yamltree.Mapping(n), map[string]bool{}
 		for _, entry := range (fields{keyField: same, "value": same}).entries(t, n) {
-			if k, v := tree.Text(entry, keyField), tree.Get(entry, "value"); k == "" || v == nil || seen[k] {
+			if k, v := yamltree.Text(entry, keyField), yamltree.Get(entry, "value"); k == "" || v == nil || seen[k] {
 				t.fail(entry, "each entry of %s needs a %s of its own and a value", t.here(), keyField)
 			} else {
-				seen[k], mapping.Content = true, append(mapping.Content, tree.Get(entry, keyField), v)
+				seen[k], mapping.Content = true, append(mapping.Content, yamltree.Get(entry, keyField), v)
 			}
 		}
 		put(out, key, name, mapping)
@@ -90,7 +90,7 @@ func choice(name string, meanings map[string]string) rule {
 		if meaning, ok := meanings[n.Value]; !ok {
 			t.fail(n, "%s: %.64q is not one of %s", t.here(), n.Value, strings.Join(slices.Sorted(maps.Keys(meanings)), ", "))
 		} else if meaning != "" {
-			put(out, key, name, tree.Scalar(n, meaning))
+			put(out, key, name, yamltree.Scalar(n, meaning))
 		}
 	}
 }
@@ -112,7 +112,7 @@ func project(t *translator, _, n, _ *yaml.Node) {
 // inProject is project for a filter, which then leaves out what other projects share.
 func inProject(t *translator, key, n, out *yaml.Node) {
 	project(t, key, n, out)
-	put(out, key, "own", tree.Scalar(n, "true"))
+	put(out, key, "own", yamltree.Scalar(n, "true"))
 }
 
 // refers is a filter's criterion that a field names what another manifest resolves to.
@@ -133,9 +133,9 @@ func equals(field, format string) rule {
 		case err != nil:
 			t.fail(n, "%s: %v", t.here(), err)
 		case n.Tag == "!!bool":
-			n = tree.Scalar(n, strings.ToLower(text))
+			n = yamltree.Scalar(n, strings.ToLower(text))
 		case format != "":
-			n = tree.Scalar(n, text)
+			n = yamltree.Scalar(n, text)
 		}
 		put(out, key, "fields/"+field, n)
 	}

@@ -24,7 +24,7 @@ import (
 	"filippo.io/age/armor"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/osgitops/osgitops/internal/manifest/tree"
+	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/textfile"
 )
 
@@ -71,16 +71,16 @@ type Sealed struct {
 func Find(documents []*yaml.Node) (groups []*Sealed) {
 	byMAC := map[string]*Sealed{}
 	for _, root := range documents {
-		mac := tree.Text(root, "sops", "mac")
+		mac := yamltree.Text(root, "sops", "mac")
 		if mac == "" {
 			continue
 		}
 		if byMAC[mac] == nil {
-			byMAC[mac] = &Sealed{metadata: tree.Get(root, "sops")}
+			byMAC[mac] = &Sealed{metadata: yamltree.Get(root, "sops")}
 			groups = append(groups, byMAC[mac])
 		}
 		byMAC[mac].Documents = append(byMAC[mac].Documents, root)
-		tree.Set(root, "sops", nil)
+		yamltree.Set(root, "sops", nil)
 		dropComments(root)
 	}
 	return groups
@@ -101,15 +101,15 @@ func dropComments(n *yaml.Node) {
 // Key returns the key of the values, if one of the identities opens it.
 func (s *Sealed) Key(identities []age.Identity) (cipher.Block, error) {
 	holder := s.metadata
-	if groups := tree.Items(tree.Get(holder, "key_groups")); len(groups) > 1 {
+	if groups := yamltree.Items(yamltree.Get(holder, "key_groups")); len(groups) > 1 {
 		return nil, errors.New("its key is split between several key groups, which is not supported; encrypt it for one")
 	} else if len(groups) == 1 {
 		holder = groups[0]
 	}
 	var recipients []string
-	for _, entry := range tree.Items(tree.Get(holder, "age")) {
-		recipients = append(recipients, tree.Text(entry, "recipient"))
-		if plain, err := age.Decrypt(armor.NewReader(strings.NewReader(tree.Text(entry, "enc"))), identities...); err == nil {
+	for _, entry := range yamltree.Items(yamltree.Get(holder, "age")) {
+		recipients = append(recipients, yamltree.Text(entry, "recipient"))
+		if plain, err := age.Decrypt(armor.NewReader(strings.NewReader(yamltree.Text(entry, "enc"))), identities...); err == nil {
 			if key, err := io.ReadAll(io.LimitReader(plain, keySize+1)); err == nil && len(key) == keySize {
 				return aes.NewCipher(key)
 			}
@@ -122,8 +122,8 @@ func (s *Sealed) Key(identities []age.Identity) (cipher.Block, error) {
 }
 
 // Open decrypts the values in place, and returns the ciphertext that each had. After a fault they must not be used.
-func (s *Sealed) Open(key cipher.Block) (map[*yaml.Node]string, *tree.Fault) {
-	o := opener{key, sha512.New(), tree.Text(s.metadata, "mac_only_encrypted") == "true", map[*yaml.Node]string{}}
+func (s *Sealed) Open(key cipher.Block) (map[*yaml.Node]string, *yamltree.Fault) {
+	o := opener{key, sha512.New(), yamltree.Text(s.metadata, "mac_only_encrypted") == "true", map[*yaml.Node]string{}}
 	if o.onlyEncrypted {
 		seed := sha256.Sum256([]byte("sops"))
 		o.mac.Write(seed[:])
@@ -133,10 +133,10 @@ func (s *Sealed) Open(key cipher.Block) (map[*yaml.Node]string, *tree.Fault) {
 			return nil, fault
 		}
 	}
-	modified, _ := time.Parse(time.RFC3339, tree.Text(s.metadata, "lastmodified"))
-	mac := tree.Get(s.metadata, "mac")
+	modified, _ := time.Parse(time.RFC3339, yamltree.Text(s.metadata, "lastmodified"))
+	mac := yamltree.Get(s.metadata, "mac")
 	if want, _, ok := o.decrypt(mac.Value, modified.Format(time.RFC3339)); !ok || want != fmt.Sprintf("%X", o.mac.Sum(nil)) {
-		return nil, tree.Faultf(mac, "the SOPS MAC does not match: the file was changed without sops; restore it, and edit it with sops")
+		return nil, yamltree.Faultf(mac, "the SOPS MAC does not match: the file was changed without sops; restore it, and edit it with sops")
 	}
 	return o.ciphertexts, nil
 }
@@ -149,23 +149,23 @@ type opener struct {
 }
 
 // walk visits the values in the order of the file. Each is bound to path, which is its keys, each followed by a colon.
-func (o *opener) walk(n *yaml.Node, path string) *tree.Fault {
-	for _, item := range tree.Items(n) {
+func (o *opener) walk(n *yaml.Node, path string) *yamltree.Fault {
+	for _, item := range yamltree.Items(n) {
 		if fault := o.walk(item, path); fault != nil {
 			return fault
 		}
 	}
-	for key, value := range tree.Pairs(n) {
+	for key, value := range yamltree.Pairs(n) {
 		if fault := o.walk(value, path+key.Value+":"); fault != nil {
 			return fault
 		}
 	}
 	switch {
-	case n.Kind != yaml.ScalarNode || tree.IsNull(n):
+	case n.Kind != yaml.ScalarNode || yamltree.IsNull(n):
 	case strings.HasPrefix(n.Value, Prefix):
 		plain, sort, ok := o.decrypt(n.Value, path)
 		if !ok {
-			return tree.Faultf(n, "a value cannot be decrypted: it was changed, moved or renamed without sops; restore the file, and edit it with sops")
+			return yamltree.Faultf(n, "a value cannot be decrypted: it was changed, moved or renamed without sops; restore the file, and edit it with sops")
 		}
 		o.mac.Write([]byte(plain))
 		if sort == "bool" {

@@ -1,0 +1,128 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/config/host"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// clouds reports whether every cloud took its credentials.
+func (e *examination) clouds(ctx context.Context, o host.Options) (loggedIn bool) {
+	var err error
+	if e.host, err = host.Connect(e.Settings, o); err != nil {
+		e.fail("credentials", err, "name an entry of clouds.yaml with --cloud and the file with --clouds-file, or source an openrc file")
+		return false
+	}
+	loggedIn = true
+	for _, name := range slices.Sorted(maps.Keys(e.host.Clients)) {
+		subject := func(what string) string { return strings.TrimPrefix(name+": "+what, ": ") }
+		project, err := e.host.Clouds[name].Login(ctx)
+		if err != nil {
+			e.fail(subject("credentials"), err, loginAdvice(err))
+			loggedIn = false
+			continue
+		}
+		detail := fmt.Sprintf("cloud %q is project %q (%s)", e.host.Clients[name].Name(), project.Name, project.ID)
+		if project.Site != "" {
+			detail += " in " + project.Site
+		}
+		if project.Admin {
+			e.warn(subject("credentials"), detail+", with the role admin", "unless the manifests need that role, use a member's application credential")
+		} else {
+			e.pass(subject("credentials"), "%s", detail)
+		}
+		e.services(ctx, name, subject)
+		e.quota(ctx, name, subject("quota"))
+	}
+	return loggedIn
+}
+
+func loginAdvice(err error) string {
+	if client.Status(err) == http.StatusUnauthorized {
+		return "check the user, the password or secret, the domains and the project; an application credential may have expired"
+	}
+	return "check auth_url, region_name and cacert, and that this host can reach Keystone, through its proxy if it has one"
+}
+
+// services lists what a pass would, since a service tells its version to anyone.
+func (e *examination) services(ctx context.Context, name string, subject func(string) string) {
+	var kinds []string
+	for _, k := range e.host.Kinds {
+		if k.Ownership != resource.Virtual && !k.OnDemand && !k.Internal {
+			kinds = append(kinds, k.Name)
+		}
+	}
+	listings := e.host.Clouds[name].List(ctx, kinds)
+	for _, service := range client.Services() {
+		var failure, lack error
+		var lacking []string
+		own := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return e.host.Kinds.Kind(kind).Service != string(service) })
+		for _, kind := range own {
+			if listing := listings[kind]; listing.Unsupported {
+				lack, lacking = listing.Err, append(lacking, kind)
+			} else {
+				failure = cmp.Or(failure, listing.Err)
+			}
+		}
+		if len(own) == 0 {
+			continue
+		}
+		version, err := e.host.Clients[name].Version(ctx, service)
+		switch title := subject(service.Title()); {
+		case failure != nil:
+			e.fail(title, failure, serviceAdvice(failure))
+		case lack != nil:
+			e.warn(title, lack.Error(), "write no manifest that needs a "+strings.Join(lacking, " or a ")+", or ask the cloud's operator for it")
+		case err != nil:
+			e.warn(title, "it answers, but its version is not known: "+err.Error(), "ask the cloud's operator to let the service's root address through")
+		default:
+			e.pass(title, "version %s", cmp.Or(version, "not told"))
+		}
+	}
+}
+
+func serviceAdvice(err error) string {
+	if status := client.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return "give the user the role member in the project; an application credential needs it too, and access rules that allow the service"
+	}
+	return "check that this host can reach the service, or choose other endpoints with interface in clouds.yaml; else tell the cloud's operator"
+}
+
+func (e *examination) quota(ctx context.Context, name, subject string) {
+	quotas, err := e.host.Clouds[name].Quotas(ctx)
+	if err == nil && len(quotas) == 0 {
+		err = errors.New("no service tells its limits")
+	}
+	for _, what := range slices.Sorted(maps.Keys(quotas)) {
+		if err == nil && quotas[what].Unread {
+			err = fmt.Errorf("the quota for %s could not be read", what)
+		}
+	}
+	if err != nil {
+		e.warn(subject, err.Error(), "a plan cannot foresee a lack of quota; look at `openstack quota show` before a large change")
+		return
+	}
+	var limited, full []string
+	for _, what := range slices.Sorted(maps.Keys(quotas)) {
+		if q := quotas[what]; q.Limit >= 0 {
+			line := fmt.Sprintf("%s %d of %d", what, q.Used, q.Limit)
+			if limited = append(limited, line); q.Used >= q.Limit {
+				full = append(full, line)
+			}
+		}
+	}
+	if len(full) > 0 {
+		e.warn(subject, "used up: "+strings.Join(full, ", "), "free some, or ask the cloud's operator for more; until then, what needs more waits")
+	} else {
+		e.pass(subject, "%s", cmp.Or(strings.Join(limited, ", "), "no limits"))
+	}
+}

@@ -1,0 +1,97 @@
+// Package export turns what a project has into manifests that adopt it. It only reads.
+//
+// It does not trust its own output: it loads the manifests and plans them, and gives up whatever that plan would change,
+// first a field and then the whole manifest. What it knows of single kinds it has from kinds.Folder and kinds.Trimmer.
+package export
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/reconcile/observer"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Options say what to export.
+type Options struct {
+	// Owner, if it is set, leaves out what other owners have.
+	Owner string
+	// Portable leaves out what ties the manifests to this project: adoption IDs and public addresses.
+	Portable bool
+}
+
+// Result is an export that is yet to be saved.
+type Result struct {
+	Project resource.Project
+	// Files holds the manifests by file name, and NotesFile if there are notes.
+	Files     map[string][]byte
+	Manifests int
+	// Notes says what the manifests do not, or is empty.
+	Notes string
+}
+
+// NotesFile keeps the notes beside the manifests.
+const NotesFile = "not-exported.txt"
+
+// Project exports the observer's default cloud.
+func Project(ctx context.Context, from observer.Observer, o Options) (*Result, error) {
+	from.Clouds = map[string]resource.Cloud{"": from.Clouds[""]}
+	snapshot, err := observe(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	p := newProject(from.Kinds, snapshot, o.Owner)
+	d, err := p.settle(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if o.Portable {
+		d = p.draft(true)
+	}
+	files, err := d.files()
+	if err != nil {
+		return nil, err
+	}
+	if _, problems := p.load(ctx, files); len(problems) > 0 {
+		return nil, fmt.Errorf("nothing was written, as the manifests would not be valid:\n%s", problems.Error())
+	}
+	result := &Result{Project: snapshot.Projects[""], Files: files, Manifests: len(d.manifests), Notes: d.report()}
+	if result.Notes != "" {
+		files[NotesFile] = []byte(result.Notes)
+	}
+	return result, nil
+}
+
+// observe lists every kind that a project can have, and then those that its objects refer to.
+func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, error) {
+	snapshot, err := from.Login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var named []*resource.Resource
+	for _, k := range from.Kinds {
+		if k.Ownership == resource.Recorded {
+			named = append(named, &resource.Resource{Key: resource.Key{Kind: k.Name}, Spec: k.New()})
+		}
+	}
+	snapshot = from.Complete(ctx, snapshot, named, nil)
+	for _, listing := range snapshot.Listings {
+		for _, o := range listing.Objects {
+			named = append(named, &resource.Resource{Key: resource.Key{Kind: o.Kind}, Spec: o.Spec})
+		}
+	}
+	snapshot = from.Complete(ctx, snapshot, named, nil)
+	failed := map[string]error{}
+	for scope, listing := range snapshot.Listings {
+		if listing.Err != nil && !listing.Unsupported && !from.Kinds.Kind(scope.Kind).Advisory {
+			failed[scope.Kind] = listing.Err
+		}
+	}
+	if len(failed) > 0 {
+		kind := slices.Min(slices.Collect(maps.Keys(failed)))
+		return nil, fmt.Errorf("nothing was written, as the %s listing failed and the export would lack something: %w", resource.Lower(kind), failed[kind])
+	}
+	return snapshot, nil
+}

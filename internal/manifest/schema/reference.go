@@ -1,0 +1,121 @@
+package schema
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+const introduction = `<!-- Generated from the specs' structs. To write it again: UPDATE=1 go test ./internal/manifest/schema -->
+# Kinds
+
+The fields of each kind's ` + "`spec`" + `. A field in **bold** is required. [Manifests](manifests.md) describes what surrounds a spec,
+how references are written, and what it means to leave a field out.
+
+`
+
+// Reference returns the manual's page on the kinds, in Markdown.
+func Reference(kinds resource.Catalog) []byte {
+	p := page{kinds: writable(kinds)}
+	p.WriteString(introduction)
+	for _, k := range p.kinds {
+		fmt.Fprintf(&p, "%s ·\n", link(k.Name))
+	}
+	fmt.Fprintf(&p, "%s\n", link("Policy"))
+	for _, k := range p.kinds {
+		fmt.Fprintf(&p, "\n## %s\n\n%s\n", k.Name, escape(k.Doc))
+		p.table(k.Spec)
+	}
+	p.WriteString("\n## Policy\n\nThe fields of any manifest's `policy`.\n")
+	p.table(reflect.TypeFor[resource.Policy]())
+	p.WriteString("\n## Values\n\nThe mappings that appear inside specs.\n")
+	p.mention(reflect.TypeFor[resource.Filter]())
+	for i := 0; i < len(p.mentioned); i++ {
+		t := p.mentioned[i]
+		fmt.Fprintf(&p, "\n### %s\n", t.Name())
+		for _, f := range resource.FieldsOf(t) {
+			if f.Short && manifest.Writable(f) {
+				fmt.Fprintf(&p, "\nA single value is short for `%s`.\n", f.Name)
+			} else if f.Short {
+				fmt.Fprintf(&p, "\nIt can also be a single value. %s\n", escape(f.Doc))
+			}
+		}
+		p.table(t)
+	}
+	return p.Bytes()
+}
+
+type page struct {
+	bytes.Buffer
+	kinds resource.Catalog
+	// mentioned holds the structs that need a section of their own.
+	mentioned []reflect.Type
+}
+
+func (p *page) table(t reflect.Type) {
+	p.WriteString("\n| field | type | meaning |\n|---|---|---|\n")
+	for _, f := range resource.FieldsOf(t) {
+		if name := "`" + f.Name + "`"; manifest.Writable(f) {
+			if f.Required {
+				name = "**" + name + "**"
+			}
+			fmt.Fprintf(p, "| %s | %s | %s |\n", name, p.typeOf(f.Type, f), escape(describe(f)))
+		}
+	}
+}
+
+func (p *page) mention(t reflect.Type) string {
+	if i := slices.IndexFunc(p.kinds, func(k *resource.Kind) bool { return k.Spec == t }); i >= 0 {
+		return "the spec of a " + link(p.kinds[i].Name)
+	}
+	if !slices.Contains(p.mentioned, t) {
+		p.mentioned = append(p.mentioned, t)
+	}
+	return link(t.Name())
+}
+
+func (p *page) typeOf(t reflect.Type, f *resource.Field) string {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return p.typeOf(t.Elem(), f)
+	case t.Kind() == reflect.Slice && f.Many:
+		return p.typeOf(t.Elem(), f) + ", or a list"
+	case t.Kind() == reflect.Slice:
+		return "list: " + p.typeOf(t.Elem(), f)
+	case t.Kind() == reflect.Map:
+		return "mapping of texts"
+	case t == resource.RefType && p.kinds.Kind(f.Ref) != nil:
+		return "reference to " + link(f.Ref)
+	case t == resource.RefType:
+		return "name or ID"
+	case t.Kind() == reflect.Struct:
+		return p.mention(t)
+	case t.Kind() == reflect.Bool:
+		return "boolean"
+	case len(f.Enum) > 0:
+		return "`" + strings.Join(f.Enum, "`, `") + "`"
+	case f.Boolish:
+		return "boolean or text"
+	case t.Kind() != reflect.String && f.Min != "" && f.Max != "":
+		return "number, " + f.Min + " to " + f.Max
+	case t.Kind() != reflect.String && f.Min != "":
+		return "number, from " + f.Min
+	case t.Kind() != reflect.String:
+		return "number"
+	}
+	if name, ok := map[string]string{"ip": "IP address", "cidr": "address range", "mac": "MAC address", "duration": "duration"}[f.Format]; ok {
+		return name
+	}
+	return "text"
+}
+
+func link(heading string) string { return "[" + heading + "](#" + strings.ToLower(heading) + ")" }
+
+func escape(text string) string {
+	return strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`).Replace(text)
+}

@@ -1,0 +1,176 @@
+package yamltree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/textfile"
+)
+
+// A node takes 160 bytes and can be written in two, so the size of a file does not bound what it costs to parse.
+// Every node needs a mark of punctuation, and those are counted on their way to the parser.
+const (
+	// The documents of a file share maxDocumentMarks for what each has beyond usualMarks.
+	usualMarks       = 200
+	maxDocumentMarks = 200_000
+	maxDirectives    = 100
+	maxFileMarks     = 1_000_000
+	maxDepth         = 100
+)
+
+func tooDeep(line, column int) *Fault {
+	return &Fault{Line: line, Column: column, Message: fmt.Sprintf("values are nested more than %d deep", maxDepth)}
+}
+
+// meter is a reader that stops when it has passed on too many marks.
+type meter struct {
+	text                                    []byte
+	read, inDocument, inFile, excess, limit int
+	fault                                   *Fault
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.read == len(m.text) {
+		return 0, io.EOF
+	}
+	n := copy(p, m.text[m.read:min(m.read+512, len(m.text))])
+	for _, c := range p[:n] {
+		switch c {
+		case ',', ':', '-', '?', '[', '{', '#':
+			m.inDocument++
+			m.inFile++
+		}
+	}
+	m.read += n
+	switch {
+	case m.inDocument+m.excess > maxDocumentMarks:
+		m.fault = &Fault{Message: fmt.Sprintf("large documents have more than %d values and separators; split the file", maxDocumentMarks)}
+	case m.inFile > m.limit:
+		m.fault = &Fault{Message: fmt.Sprintf("the file has more than %d values and separators; split it", m.limit)}
+	default:
+		return n, nil
+	}
+	m.fault.Line = 1 + bytes.Count(m.text[:m.read-1], []byte("\n"))
+	return 0, m.fault
+}
+
+// Documents yields the documents of a file, one at a time so that only one is in memory, and stops after a fault.
+// Aliases are replaced by what they name, so nodes may be shared. Merge keys are left to Merge.
+func Documents(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
+	return parse(name, text, maxFileMarks)
+}
+
+// Together is Documents for a caller that keeps them all, so the limit for one document holds for the whole file.
+func Together(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
+	return parse(name, text, maxDocumentMarks)
+}
+
+func parse(name string, text []byte, limit int) iter.Seq2[*yaml.Node, *Fault] {
+	return func(yield func(*yaml.Node, *Fault) bool) {
+		source := &meter{text: text, limit: limit}
+		next := yamlDocuments(source)
+		if strings.HasSuffix(strings.ToLower(name), ".json") {
+			next = newJSONParser(source).document
+		}
+		if bytes.Count(text, []byte("%TAG")) > maxDirectives { // the parser compares each with all before it
+			yield(nil, &Fault{Message: "YAML tags are not supported; remove the %TAG lines"})
+			return
+		}
+		aliases := newExpander(len(text))
+		for {
+			source.excess += max(source.inDocument-usualMarks, 0)
+			source.inDocument, source.inFile = 0, source.inFile+1
+			root, fault := next()
+			if source.fault != nil {
+				fault = source.fault
+			}
+			if fault == nil && root != nil {
+				root, _, fault = aliases.expand(root, 1, false)
+			}
+			if fault != nil {
+				yield(nil, fault)
+				return
+			}
+			if root == nil || !IsNull(root) && !yield(root, nil) {
+				return
+			}
+		}
+	}
+}
+
+func yamlDocuments(source *meter) func() (*yaml.Node, *Fault) {
+	decoder := yaml.NewDecoder(source)
+	return func() (root *yaml.Node, fault *Fault) {
+		defer func() {
+			// The library panics on a few odd arrangements of comments.
+			if recover() != nil {
+				root, fault = nil, &Fault{Message: "the file is not valid YAML"}
+			}
+		}()
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nil, nil
+		} else if err != nil {
+			return nil, syntaxFault(err, source.text)
+		}
+		return document.Content[0], nil
+	}
+}
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+)
+
+// syntaxFault turns the library's message into one that says what to do.
+func syntaxFault(err error, text []byte) *Fault {
+	lineAt := func(offset int) int { return 1 + bytes.Count(text[:max(offset, 0)], []byte("\n")) }
+	line, message := 1, err.Error()
+	if parts := syntaxError.FindStringSubmatch(message); parts != nil {
+		line, _ = strconv.Atoi(parts[1])
+		message = parts[2]
+	}
+	// The parser, unlike the scanner, counts lines from 0.
+	if line == 0 || strings.HasPrefix(message, "did not find expected") && !strings.Contains(message, "expected ':'") {
+		line++
+	}
+	if name := unknownAnchor.FindStringSubmatch(message); name != nil {
+		// The name stays out of the message, since it may be a password that starts with a star.
+		return &Fault{Line: lineAt(bytes.Index(text, []byte("*"+name[1]))),
+			Message: "an alias names no anchor above it; put a text that starts with * in quotes"}
+	}
+	if strings.HasPrefix(message, "exceeded max depth") {
+		return tooDeep(line, 0)
+	}
+	if at, slip := textfile.Slip(text, err); slip != "" {
+		return &Fault{Line: at, Message: slip}
+	}
+	number := 0
+	for content := range bytes.Lines(text) {
+		if number++; message == "control characters are not allowed" && bytes.ContainsFunc(content, isControl) {
+			line = number
+			break
+		}
+	}
+	switch {
+	case strings.HasPrefix(message, "mapping values are not allowed"):
+		message += "; check the indentation, and put a text that holds \": \" in quotes"
+	case strings.HasPrefix(message, "did not find expected key"), strings.HasPrefix(message, "did not find expected '-'"):
+		message += "; check the indentation from here on"
+	case strings.HasPrefix(message, "found character that cannot start"):
+		message += "; put a text that starts with @, % or ` in quotes"
+	}
+	return &Fault{Line: line, Message: "not valid YAML: " + message}
+}
+
+func isControl(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7f && r < 0xa0 && r != 0x85
+}

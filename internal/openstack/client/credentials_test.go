@@ -1,0 +1,250 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// folder writes files, given as name and content in turn.
+func folder(t *testing.T, files ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(dir, files[i])
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(files[i+1]), 0o600))
+	}
+	return dir
+}
+
+func read(t *testing.T, clouds string, variables ...string) (*credentials, error) {
+	t.Helper()
+	return readCredentials(Options{File: filepath.Join(folder(t, "clouds.yaml", clouds), "clouds.yaml"), Getenv: env(variables...)})
+}
+
+func withAuth(auth string) string {
+	return "clouds: {c: {auth: {auth_url: 'https://k.test', " + auth + "}}}"
+}
+
+func TestEachFormOfCredentialsMakesTheRequestThatKeystoneExpects(t *testing.T) {
+	user := func(user, scope string) string {
+		return `{"identity":{"methods":["password"],"password":{"user":{"password":"s",` + user + `}}},"scope":` + scope + `}`
+	}
+	app := func(fields string) string {
+		return `{"identity":{"methods":["application_credential"],"application_credential":{"secret":"s",` + fields + `}}}`
+	}
+	for auth, want := range map[string]string{
+		"username: u, password: s, project_name: p, user_domain_name: a, project_domain_id: b": user(`"name":"u","domain":{"name":"a"}`, `{"project":{"name":"p","domain":{"id":"b"}}}`),
+		"username: u, password: s, tenant_name: p, domain_name: d":                             user(`"name":"u","domain":{"name":"d"}`, `{"project":{"name":"p","domain":{"name":"d"}}}`),
+		"username: u, password: s, project-name: p":                                            user(`"name":"u","domain":{"id":"default"}`, `{"project":{"name":"p","domain":{"id":"default"}}}`),
+		"user_id: i, username: u, password: s, project_id: j, project_name: p, domain_id: d":   user(`"id":"i"`, `{"project":{"id":"j"}}`),
+		"user_id: i, password: s, trust_id: t":                                                 user(`"id":"i"`, `{"OS-TRUST:trust":{"id":"t"}}`),
+		"application_credential_id: i, application_credential_secret: s, project_name: p":      app(`"id":"i"`),
+		"application_credential_name: n, application_credential_secret: s, username: u":        app(`"name":"n","user":{"name":"u","domain":{"id":"default"}}`),
+		"token: t, project_id: j, username: u":                                                 `{"identity":{"methods":["token"],"token":{"id":"t"}},"scope":{"project":{"id":"j"}}}`,
+	} {
+		fromFile, err := read(t, withAuth(auth))
+		require.NoError(t, err, auth)
+		variables := []string{"OS_AUTH_URL=https://k.test/v2.0/"}
+		for pair := range strings.SplitSeq(auth, ", ") {
+			key, value, _ := strings.Cut(pair, ": ")
+			variables = append(variables, "OS_"+strings.ToUpper(strings.ReplaceAll(key, "-", "_"))+"="+value)
+		}
+		fromEnv, err := readCredentials(Options{Getenv: env(variables...)})
+		require.NoError(t, err, auth)
+		for _, creds := range []*credentials{fromFile, fromEnv} {
+			x, err := creds.tokenRequest()
+			require.NoError(t, err)
+			body, _ := io.ReadAll(x.body)
+			assert.JSONEq(t, `{"auth":`+want+`}`, string(body), auth)
+			assert.Equal(t, "https://k.test/v3/auth/tokens", x.url)
+		}
+	}
+}
+
+func TestAPasswordKeepsItsSpellingHoweverTheFileWasSaved(t *testing.T) {
+	for _, secret := range []string{"0123", "no", "1e5", "22.10", "0x1F", "2001-01-01", "pä{ss}"} {
+		plain := "--- # mine\nshared: &base\n  auth_url: https://k.test\n  username: other\nclouds:\n  c:\n    auth:\n      username: u\n      <<: *base\n      password: " + secret + "\n"
+		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
+		require.NoError(t, err)
+		for _, text := range []string{plain, strings.ReplaceAll(plain, "\n", "\r\n"), "\ufeff" + plain, wide} {
+			creds, err := read(t, text)
+			require.NoError(t, err)
+			assert.Equal(t, []string{"u", secret}, []string{creds.auth.Username, creds.auth.Password})
+		}
+	}
+}
+
+func TestProfileSecureFileAndRegionAreLaidOverEachOther(t *testing.T) {
+	home := folder(t,
+		".config/openstack/clouds.yml", "clouds: {c: {profile: acme, auth: {username: u, password: old}, regions: [one, {name: two, values: {interface: internal}}]}}",
+		".config/openstack/secure.yaml", "clouds: {c: {auth: {password: new}}}",
+		".config/openstack/clouds-public.yaml", "public-clouds: {acme: {interface: admin, auth: {auth_url: 'https://{region_name}.test', username: x}}}")
+	for region, want := range map[string]string{"": "https://one.test/v3/ u new admin", "two": "https://two.test/v3/ u new internal"} {
+		creds, err := readCredentials(Options{Getenv: env("HOME="+home, "OS_REGION_NAME="+region)})
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Join([]string{creds.keystone.versioned, creds.auth.Username, creds.auth.Password, creds.settings["interface"]}, " "))
+	}
+	_, err := New(Options{Getenv: env("HOME="+home, "OS_REGION_NAME=three")})
+	require.ErrorContains(t, err, `region "three" is not one of its regions: one, two`)
+}
+
+func TestTheFirstFileOfTheSearchIsUsed(t *testing.T) {
+	var files []string
+	for name, path := range map[string]string{"named": "my.yaml", "systemd": "run/clouds.yaml", "here": "cwd/clouds.json", "xdg": "xdg/openstack/clouds.yaml"} {
+		files = append(files, path, strings.Replace(withAuth("username: u, password: s"), "{c:", "{"+name+":", 1))
+	}
+	dir := folder(t, files...)
+	var variables []string
+	expect := func(name string, variable string) {
+		variables = append(variables, variable)
+		c, err := New(Options{Getenv: env(variables...)})
+		require.NoError(t, err)
+		assert.Equal(t, name, c.Name())
+	}
+	expect("xdg", "XDG_CONFIG_HOME="+filepath.Join(dir, "xdg"))
+	t.Chdir(filepath.Join(dir, "cwd"))
+	expect("here", "")
+	expect("systemd", "CREDENTIALS_DIRECTORY="+filepath.Join(dir, "run"))
+	expect("named", "OS_CLIENT_CONFIG_FILE="+filepath.Join(dir, "my.yaml"))
+	variables = append(variables, "OS_USERNAME=u", "OS_PASSWORD=s")
+	expect("envvars", "OS_AUTH_URL=https://k.test")
+	expect("named", "OS_CLOUD=named")
+}
+
+func TestTheEnvironmentFillsGapsInAnEntryButOverridesNothing(t *testing.T) {
+	variables := []string{"OS_PASSWORD=env", "OS_PROJECT_ID=other", "OS_REGION_NAME=env"}
+	creds, err := read(t, withAuth("username: u, project_name: p"), variables...)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"env", "env", ""}, []string{creds.auth.Password, creds.settings["region_name"], creds.auth.Scope.ProjectID})
+	creds, err = read(t, withAuth("username: u, password: own, region_name: own"), variables...)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"own", "own"}, []string{creds.auth.Password, creds.settings["region_name"]})
+}
+
+func TestBadCredentialsSayWhatIsWrongWithoutTheSecret(t *testing.T) {
+	block := "clouds:\n  c:\n    auth:\n      password: "
+	for text, want := range map[string]string{
+		block + "*hunter2":                       "not valid YAML",
+		block + "hunter2: x":                     "clouds.yaml:4: not valid YAML",
+		block + "!hunter2":                       "clouds.yaml:4:17: this value is not read as text; put it in quotes",
+		block + "{hunter2}":                      "put it in quotes",
+		block + "a\n      password: hunter2":     "clouds.yaml:5:7: this key repeats the one on line 4",
+		"clouds: {c: {auth: hunter2}}":           `expected "key: value" lines`,
+		"clouds: &a {<<: *a}":                    "merged into itself",
+		"":                                       `no entries under "clouds:"`,
+		"clouds: {a: {}, b: {}}":                 "choose one with --cloud or OS_CLOUD: a, b",
+		"clouds: {c: {profile: acme}}":           `profile "acme" is in no clouds-public.yaml`,
+		"clouds: {c: {regions: one}}":            "regions must be a list",
+		"clouds: {c: {}}":                        "auth_url is missing",
+		"clouds: {c: {auth_url: 'k.test:5000'}}": "auth_url is not a URL",
+		"clouds: {c: {auth_url: 'https://u:hunter2@k.test'}}": "must not have a user or a password",
+		withAuth("username: u"):                               "password is missing; set it under auth, in secure.yaml, or in OS_PASSWORD",
+		withAuth("password: hunter2"):                         "username is missing",
+		withAuth("auth_type: v3oidcpassword"):                 `auth_type "v3oidcpassword" is not supported`,
+		withAuth("token: hunter2, verify: maybe"):             "verify must be true or false",
+		withAuth("token: t, cacert: nowhere.pem"):             "cacert: open ",
+		withAuth("token: t, key: '-----BEGIN hunter2'"):       "key must be the path of a file",
+		strings.Repeat("#", maxFileSize+1):                    "larger than 8 MiB",
+	} {
+		_, err := read(t, text)
+		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, "clouds.yaml")
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	_, err := read(t, "clouds: {a: {}}", "OS_CLOUD=b")
+	require.ErrorContains(t, err, `has no cloud "b"; it has: a`)
+}
+
+func TestMergeKeysCostNoMoreThanTheFilesSize(t *testing.T) {
+	text := "a0: &a0 {auth_url: 'https://k.test', token: t}\n"
+	for i := 1; i <= 60; i++ {
+		text += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d]}\n", i, i-1)
+	}
+	_, err := read(t, text+"clouds: {c: *a60}")
+	require.NoError(t, err)
+}
+
+// secureFake serves TLS, and has its certificate and key beside its clouds.yaml.
+func secureFake(t *testing.T, clients tls.ClientAuthType) *fake {
+	t.Helper()
+	f := unstartedFake(t, ok)
+	f.TLS, f.Config.ErrorLog = &tls.Config{ClientAuth: clients, MinVersion: tls.VersionTLS12}, log.New(io.Discard, "", 0)
+	f.StartTLS()
+	key, err := x509.MarshalPKCS8PrivateKey(f.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	f.file = filepath.Join(folder(t,
+		"cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.Certificate().Raw})),
+		"key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))), "clouds.yaml")
+	return f
+}
+
+func TestCertificatesAreCheckedUnlessTheEntrySaysOtherwise(t *testing.T) {
+	f := secureFake(t, tls.NoClientCert)
+	f.write(password, "")
+	_, err := f.client().Login(t.Context())
+	require.ErrorContains(t, err, "name the cloud's CA in cacert")
+	assert.Equal(t, resource.Terminal, resource.ClassOf(err))
+	for _, setting := range []string{"cacert: cert.pem", "verify: False", "verify: no", "insecure: true"} {
+		f.write(password, setting)
+		require.NoError(t, f.client().Do(t.Context(), networks("GET"), nil), setting)
+	}
+}
+
+func TestAClientCertificateIsPresented(t *testing.T) {
+	f := secureFake(t, tls.RequireAnyClientCert)
+	f.write(password, "cacert: cert.pem")
+	_, err := f.client().Login(t.Context())
+	require.Error(t, err)
+	f.write(password, "cacert: cert.pem\n    cert: cert.pem\n    key: key.pem")
+	require.NoError(t, f.client().Do(t.Context(), networks("GET"), nil))
+}
+
+func TestACAFileWorksThroughAProxy(t *testing.T) {
+	f := secureFake(t, tls.NoClientCert)
+	var tunnels atomic.Int32
+	// Loopback addresses are never proxied, so the cloud gets the name in its certificate, which only the proxy dials.
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		tunnels.Add(1)
+		far, err := (&net.Dialer{}).DialContext(t.Context(), "tcp", f.Listener.Addr().String())
+		if !assert.NoError(t, err) {
+			return
+		}
+		near, _, _ := http.NewResponseController(w).Hijack()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(far, near) }()
+		_, _ = io.Copy(near, far)
+		_ = near.Close()
+	}))
+	defer proxy.Close()
+	f.URL = "https://example.com"
+	f.write(password, "cacert: cert.pem")
+	c := f.client(func(o *Options) { o.Getenv = env("HTTPS_PROXY=" + proxy.URL) })
+	c.logins.http.Transport.(*http.Transport).DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if address != proxy.Listener.Addr().String() {
+			return nil, fmt.Errorf("%s was dialled without the proxy", address)
+		}
+		return (&net.Dialer{}).DialContext(ctx, network, address)
+	}
+	require.NoError(t, c.Do(t.Context(), networks("GET"), nil))
+	assert.EqualValues(t, 1, tunnels.Load(), "the login's connection is kept for the call")
+}

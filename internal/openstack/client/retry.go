@@ -1,0 +1,57 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+// Retry is a call that failed, and is about to be made again. It is meant for logs, so it has no header, query, body or
+// message: any of those could hold a token or a signed URL.
+type Retry struct {
+	Service      Service
+	Method, Path string
+	// Status is 0 if there was no reply.
+	Status    int
+	RequestID string
+	// Try numbers the try that failed, from 1, and Delay is the wait before the next.
+	Try   int
+	Delay time.Duration
+}
+
+// RetryOf describes a try that ended with err. Only Try and Delay are set if err is not that of a call.
+func RetryOf(err error, try int, delay time.Duration) Retry {
+	retry := Retry{Try: try, Delay: delay}
+	failed, ok := errors.AsType[*Error](err)
+	if ok {
+		retry.Service, retry.Method, retry.Path = failed.Service, failed.Method, failed.Path
+		retry.Status, retry.RequestID = failed.Status, failed.RequestID
+	}
+	return retry
+}
+
+func (c *Client) announce(retry Retry) {
+	if c.opts.Retrying != nil {
+		c.opts.Retrying(retry)
+	}
+}
+
+// pause tells announce of the next attempt and waits for it. It reports false if there should be none.
+func (c *Client) pause(ctx context.Context, failures int, r reply, retry Retry, announce func(Retry)) bool {
+	step := c.opts.RetryDelay << (failures - 1)
+	asked := retryAfter(r.header)
+	if asked > maxRetryAfter || ctx.Err() != nil {
+		return false
+	}
+	retry.Delay = asked + step/2 + rand.N(step) //nolint:gosec // Jitter needs no secrecy.
+	announce(retry)
+	timer := time.NewTimer(retry.Delay)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

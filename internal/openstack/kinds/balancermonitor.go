@@ -1,0 +1,89 @@
+package kinds
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Monitor says how a listener's members are checked.
+type Monitor struct {
+	Type           string `json:"type" api:"type" spec:"short,immutable" enum:"TCP,HTTP,HTTPS,TLS-HELLO,PING,UDP-CONNECT,SCTP,none" doc:"The kind of check. Default: TCP; UDP-CONNECT for a UDP listener, and SCTP for an SCTP one."`
+	Delay          int    `json:"delay" api:"delay" min:"1" default:"10" doc:"Seconds between checks."`
+	Timeout        int    `json:"timeout" api:"timeout" min:"1" default:"5" doc:"Seconds to wait for an answer."`
+	MaxRetries     int    `json:"maxRetries" api:"max_retries" min:"1" max:"10" default:"5" doc:"How many checks must pass before a member is online."`
+	MaxRetriesDown int    `json:"maxRetriesDown" api:"max_retries_down" min:"1" max:"10" default:"3" doc:"How many checks must fail before a member is taken out."`
+	URLPath        string `json:"urlPath" api:"url_path" max:"2048" doc:"The path that an HTTP or HTTPS check asks for. Default: /."`
+	ExpectedCodes  string `json:"expectedCodes" api:"expected_codes" doc:"The statuses that pass an HTTP or HTTPS check: one, a list such as 200,204, or a range such as 200-299. Default: 200."`
+}
+
+var expectedCodes = regexp.MustCompile(`^(\d{3}(,\d{3})*|\d{3}-\d{3})?$`)
+
+func (m *Monitor) overHTTP() bool { return m.Type == "HTTP" || m.Type == "HTTPS" }
+
+// Normalize implements resource.Normalizer.
+func (m *Monitor) Normalize() {
+	m.ExpectedCodes = strings.ReplaceAll(m.ExpectedCodes, " ", "")
+	if m.overHTTP() && m.URLPath == "" {
+		m.URLPath = "/"
+	}
+	if m.overHTTP() && m.ExpectedCodes == "" {
+		m.ExpectedCodes = "200"
+	}
+}
+
+// Validate implements resource.Validator.
+func (m *Monitor) Validate(errs *resource.FieldErrors) {
+	switch {
+	case !m.overHTTP() && m.URLPath+m.ExpectedCodes != "":
+		errs.Add("", "urlPath and expectedCodes need a monitor of type HTTP or HTTPS")
+	case m.overHTTP() && (!strings.HasPrefix(m.URLPath, "/") || strings.ContainsAny(m.URLPath, " \t\r\n")):
+		errs.Add("urlPath", "urlPath %q is not a path such as /healthz", m.URLPath)
+	case !expectedCodes.MatchString(m.ExpectedCodes):
+		errs.Add("expectedCodes", "expectedCodes %q is not a status such as 200, a list such as 200,204 or a range such as 200-299", m.ExpectedCodes)
+	}
+}
+
+// BalancerMonitor is the spec of a pool's health monitor.
+type BalancerMonitor struct {
+	Pool     resource.Ref `json:"pool" api:"pool_id" ref:"BalancerPool,parent,dies" spec:"required,immutable" doc:"The pool."`
+	Balancer resource.Ref `json:"balancer" ref:"LoadBalancer,dies" spec:"required,immutable" doc:"The load balancer."`
+	PartMeta
+	Monitor
+}
+
+func balancerMonitorKind() kind {
+	return balancerPartKind[BalancerMonitor]("BalancerMonitor", "The check of a pool's members.", monitorDriver{octaviaPart{
+		octaviaMonitors, func(s *session, a attributes, family octaviaFamily) (*resource.Object, error) {
+			spec := &BalancerMonitor{Pool: resource.Ref{ID: octaviaParent(a, octaviaPools)}}
+			return family.part(s, a, spec.Pool.ID, spec, &spec.Balancer)
+		},
+	}})
+}
+
+// Lock implements resource.Locker.
+func (m *BalancerMonitor) Lock() string { return m.Balancer.ID }
+
+// Claims implements resource.Claimer.
+func (m *BalancerMonitor) Claims() []string { return claimOn("pool", m.Pool.ID) }
+
+// Summary implements resource.Summarizer.
+func (m *BalancerMonitor) Summary() string { return m.Type + " monitor of " + m.Pool.String() }
+
+type monitorDriver struct{ octaviaPart }
+
+func (d monitorDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	o, err := d.createWith(ctx, s, w, body(w))
+	if client.Status(err) == http.StatusNotImplemented {
+		return nil, resource.Errorf(resource.Waived, "its members are not checked, as the provider has no such monitor; say monitor: none to accept that: %w", err)
+	}
+	return o, err
+}
+
+func (d monitorDriver) update(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	return nil, d.put(ctx, s, w.Object.ID, body(w))
+}

@@ -1,0 +1,189 @@
+package kinds
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// SecurityGroupRule is the spec of one rule as Neutron has it.
+type SecurityGroupRule struct {
+	Group              resource.Ref  `json:"group" api:"security_group_id" ref:"SecurityGroup,parent,dies" spec:"required,immutable" doc:"The group."`
+	Direction          string        `json:"direction" api:"direction" spec:"immutable" doc:"ingress or egress."`
+	Ethertype          string        `json:"ethertype" api:"ethertype" spec:"immutable" doc:"IPv4 or IPv6."`
+	Protocol           string        `json:"protocol" api:"protocol" spec:"immutable" doc:"The IP protocol; none for any."`
+	Min                *int          `json:"min" api:"port_range_min" spec:"immutable" doc:"The first port, or the ICMP type."`
+	Max                *int          `json:"max" api:"port_range_max" spec:"immutable" doc:"The last port, or the ICMP code."`
+	RemoteIPPrefix     string        `json:"remoteIPPrefix" api:"remote_ip_prefix" format:"cidr" spec:"immutable" doc:"The address range at the other end."`
+	RemoteGroup        *resource.Ref `json:"remoteGroup" api:"remote_group_id" ref:"SecurityGroup,dies" spec:"immutable" doc:"The group at the other end."`
+	RemoteAddressGroup string        `json:"remoteAddressGroup" api:"remote_address_group_id" spec:"immutable" doc:"The address group at the other end, of a rule made by hand."`
+	Description        string        `json:"description" api:"description" spec:"local" doc:"Free text."`
+}
+
+func securityGroupRuleKind() kind {
+	return neutronKind[SecurityGroupRule](resource.Kind{
+		Ownership: resource.Part, Internal: true, PartOf: "rules", Contained: true, Duration: time.Second / 2,
+		Doc: "One of a security group's rules.",
+	}, ruleDriver{neutronRules()})
+}
+
+// protocolNumbers has the names that Neutron knows.
+func protocolNumbers() map[string]int {
+	return map[string]int{
+		"icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33, "ipv6-encap": 41, "ipv6-route": 43, "ipv6-frag": 44,
+		"rsvp": 46, "gre": 47, "esp": 50, "ah": 51, "ipv6-icmp": 58, "ipv6-nonxt": 59, "ipv6-opts": 60, "ospf": 89, "vrrp": 112,
+		"pgm": 113, "sctp": 132, "udplite": 136,
+	}
+}
+
+// protocolName is the one spelling of a protocol: its name if it has one, and nothing for any protocol.
+func protocolName(text string) string {
+	switch text = strings.ToLower(text); text {
+	case "any":
+		return ""
+	case "icmpv6":
+		return "ipv6-icmp"
+	case "ip", "hopopt":
+		return "0"
+	}
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return text
+	}
+	for name, known := range protocolNumbers() {
+		if known == number {
+			return name
+		}
+	}
+	return strconv.Itoa(number)
+}
+
+func protocolHasPorts(name string) bool {
+	return slices.Contains([]string{"tcp", "udp", "sctp", "dccp", "udplite"}, name)
+}
+
+func protocolIsICMP(name string) bool { return name == "icmp" || name == "ipv6-icmp" }
+
+func spanText(first, last int) string {
+	if first == last {
+		return strconv.Itoa(first)
+	}
+	return fmt.Sprintf("%d-%d", first, last)
+}
+
+// Normalize implements resource.Normalizer.
+func (r *SecurityGroupRule) Normalize() {
+	if r.Protocol = protocolName(r.Protocol); r.Protocol == "icmp" && r.Ethertype == "IPv6" {
+		r.Protocol = "ipv6-icmp"
+	}
+	if r.Min != nil && r.Max != nil && *r.Min <= 1 && *r.Max == 65535 {
+		r.Min, r.Max = nil, nil
+	}
+	if strings.HasSuffix(r.RemoteIPPrefix, "/0") {
+		r.RemoteIPPrefix = ""
+	}
+}
+
+// isDefaultEgress reports whether the rule is one of the two that Neutron gives a new group.
+func (r *SecurityGroupRule) isDefaultEgress() bool {
+	return r.allowsTheSame(&SecurityGroupRule{Direction: "egress", Ethertype: r.Ethertype})
+}
+
+// allowsTheSame compares two rules of one group, both in canonical form and with their references resolved.
+func (r *SecurityGroupRule) allowsTheSame(other *SecurityGroupRule) bool {
+	traffic := func(rule SecurityGroupRule) SecurityGroupRule {
+		if rule.Group, rule.Description = (resource.Ref{}), ""; rule.RemoteGroup != nil {
+			rule.RemoteGroup = &resource.Ref{ID: rule.RemoteGroup.ID}
+		}
+		return rule
+	}
+	return reflect.DeepEqual(traffic(*r), traffic(*other))
+}
+
+// Summary implements resource.Summarizer. It is also what names the part, so two rules never share one.
+func (r *SecurityGroupRule) Summary() string {
+	text := r.Direction + " " + cmp.Or(r.Protocol, "any")
+	switch {
+	case r.Min == nil:
+	case !protocolIsICMP(r.Protocol):
+		text += " " + spanText(*r.Min, *cmp.Or(r.Max, r.Min))
+	case r.Max == nil:
+		text += fmt.Sprintf(" type %d", *r.Min)
+	default:
+		text += fmt.Sprintf(" type %d code %d", *r.Min, *r.Max)
+	}
+	way, anywhere, version := " from ", "0.0.0.0/0", ""
+	if r.Direction == "egress" {
+		way = " to "
+	}
+	if r.Ethertype == "IPv6" {
+		anywhere, version = "::/0", " over IPv6"
+	}
+	switch {
+	case r.RemoteGroup != nil:
+		return text + way + "group " + r.RemoteGroup.String() + version
+	case r.RemoteAddressGroup != "":
+		return text + way + "address group " + r.RemoteAddressGroup + version
+	}
+	return text + way + cmp.Or(r.RemoteIPPrefix, anywhere)
+}
+
+// Batch implements resource.Batcher. Neutron takes the rules of only one group in a call.
+func (r *SecurityGroupRule) Batch() string { return r.Group.ID }
+
+// Cost implements resource.Coster.
+func (*SecurityGroupRule) Cost() map[string]int { return map[string]int{"security_group_rule": 1} }
+
+func neutronRules() neutron[SecurityGroupRule] {
+	return neutron[SecurityGroupRule]{
+		path: "security-group-rules", one: "security_group_rule",
+		read: func(_ attributes, _ *SecurityGroupRule, o *resource.Object) { o.Marker = nil }, // a rule is its group's, whatever its description says
+	}
+}
+
+// rulesOf returns the rules in a group's attributes.
+func rulesOf(s *session, group attributes) []*resource.Object {
+	rules := neutronRules().objects(s, attribute[[]attributes](group, "security_group_rules"))
+	for _, o := range rules {
+		o.Foreign = foreignTo(s, group) // whoever added the rule
+	}
+	return rules
+}
+
+type ruleDriver struct{ neutron[SecurityGroupRule] }
+
+func (ruleDriver) list(ctx context.Context, s *session) (rules []*resource.Object, err error) {
+	groups, err := neutronGroups().entries(ctx, s, nil)
+	for _, group := range groups {
+		rules = append(rules, rulesOf(s, group)...)
+	}
+	return rules, err
+}
+
+func (ruleDriver) update(context.Context, *session, resource.Write) (*resource.Object, error) {
+	return nil, nil
+}
+
+func (d ruleDriver) create(ctx context.Context, s *session, w resource.Write) (*resource.Object, error) {
+	o, err := d.neutron.create(ctx, s, w)
+	if client.Status(err) != http.StatusConflict {
+		return o, err
+	}
+	rule := w.Spec.(*SecurityGroupRule)
+	group, _ := neutronGroups().entry(ctx, s, rule.Group.ID)
+	for _, there := range rulesOf(s, group) {
+		if resource.Normalize(there.Spec); rule.allowsTheSame(there.Spec.(*SecurityGroupRule)) {
+			return there, nil
+		}
+	}
+	return nil, err
+}
