@@ -33,11 +33,11 @@ func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, er
 }
 
 // changeAndPass changes what the daemon remembers, and returns the outcome of a pass under that.
-func (d *Daemon) changeAndPass(ctx context.Context, edit func(*remembered)) (*report.Status, error) {
-	unstored := d.memory.change(edit)
+func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState)) (*report.Status, error) {
+	storeErr := d.persisted.update(edit)
 	reply := make(chan *report.Status, 1)
-	if d.agenda.add(request{reply: reply}); unstored != nil {
-		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", unstored)
+	if d.queue.add(request{reply: reply}); storeErr != nil {
+		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", storeErr)
 	}
 	return await(ctx, reply)
 }
@@ -49,7 +49,7 @@ func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, er
 	if !paused {
 		d.session.Load().rejoin()
 	}
-	return d.changeAndPass(ctx, func(m *remembered) { m.Paused = paused })
+	return d.changeAndPass(ctx, func(m *persistedState) { m.Paused = paused })
 }
 
 // Approve releases the held steps that have this code, and returns the outcome. It needs Run.
@@ -71,7 +71,7 @@ func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Statu
 		}
 	}
 	d.session.Load().log.Info("approved on the control socket", "approval", code)
-	status, err = d.changeAndPass(ctx, func(m *remembered) {
+	status, err = d.changeAndPass(ctx, func(m *persistedState) {
 		if !slices.Contains(m.Codes, code) {
 			m.Codes = append(m.Codes, code)
 		}

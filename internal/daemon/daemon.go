@@ -42,14 +42,14 @@ type Options struct {
 
 // Daemon is one installation. It holds what outlives a reload of the settings.
 type Daemon struct {
-	options  Options
-	store    *statestore.Store
-	memory   *memory
-	metrics  *metrics
-	board    board
-	agenda   agenda
-	pulse    pulse
-	listener net.Listener
+	options   Options
+	store     *statestore.Store
+	persisted *stateKeeper
+	metrics   *metrics
+	statuses  statusCache
+	queue     workQueue
+	heartbeat heartbeat
+	listener  net.Listener
 
 	// seed is the random part of the daemon's identity, and resumed says that a person has run `osgitops resume` since the last pass.
 	seed    string
@@ -57,8 +57,8 @@ type Daemon struct {
 	// stateChecked says that the state has been compared with the cloud, and inheritedCodes are those that it held at the start.
 	stateChecked   atomic.Bool
 	inheritedCodes []string
-	// unstored is why the policies of a revision could not be stored. It belongs to whoever looks at the source.
-	unstored error
+	// backlogErr is why the policies of a revision could not be stored. It belongs to whoever looks at the source.
+	backlogErr error
 
 	session         atomic.Pointer[session]
 	fetches, reload signal
@@ -71,14 +71,14 @@ func New(o Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Daemon{options: o, agenda: agenda{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan request)}
+	d := &Daemon{options: o, queue: workQueue{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan request)}
 	if d.store, err = statestore.Open(s.State, s.Owner); err != nil {
 		return nil, err
 	}
-	d.memory, d.metrics = recall(d.store), newMetrics(d)
-	d.board.last = LastStatus(d.store)
-	d.seed = newSeed(d.memory.get().Seed)
-	d.inheritedCodes = d.memory.get().Codes
+	d.persisted, d.metrics = loadPersistedState(d.store), newMetrics(d)
+	d.statuses.last = LastStatus(d.store)
+	d.seed = newSeed(d.persisted.get().Seed)
+	d.inheritedCodes = d.persisted.get().Codes
 	first, err := d.newSession(s)
 	if err != nil {
 		return nil, errors.Join(err, d.store.Close())
@@ -112,11 +112,11 @@ func (d *Daemon) Close() error {
 // Once makes one pass, with its previews and its report. It returns an error with a status if only the report failed.
 func (d *Daemon) Once(ctx context.Context) (*report.Status, error) {
 	s := d.session.Load()
-	s.look(ctx, true)
+	s.refresh(ctx, true)
 	if err := s.target.Load().unreachable; err != nil {
 		return nil, err
 	}
-	status := s.pass(ctx, turn{})
+	status := s.pass(ctx, passOptions{})
 	if status == nil {
 		return nil, ctx.Err()
 	}
@@ -132,7 +132,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopServing()
-	s.look(ctx, true)
+	s.refresh(ctx, true)
 	// An empty repository is worth waiting for. A wrong address or key is better told at once.
 	if t := s.target.Load(); t.unreachable != nil && t.good == nil && !errors.Is(t.unreachable, source.ErrNoBranch) && ctx.Err() == nil {
 		return t.unreachable
@@ -148,10 +148,10 @@ func (d *Daemon) Run(ctx context.Context) error {
 			break
 		}
 		notifyReloading()
-		s = d.renew(ctx, s)
+		s = d.reloadSession(ctx, s)
 	}
 	notifyStopping()
-	s.publisher.lastWords(ctx)
+	s.publisher.finalFlush(ctx)
 	s.log.Info("stopped")
 	return nil
 }

@@ -321,13 +321,13 @@ func TestIdlePassesLeakNothing(t *testing.T) {
 		for range passes {
 			<-passed
 		}
-		var memory runtime.MemStats
+		var persisted runtime.MemStats
 		runtime.GC()
-		runtime.ReadMemStats(&memory)
+		runtime.ReadMemStats(&persisted)
 		open, _ := os.ReadDir("/dev/fd")
 		data, err := os.ReadFile(f.StateFile)
 		require.NoError(t, err)
-		return float64(memory.HeapAlloc), float64(runtime.NumGoroutine()), float64(len(open)), fmt.Sprintf("%x", sha256.Sum256(data)),
+		return float64(persisted.HeapAlloc), float64(runtime.NumGoroutine()), float64(len(open)), fmt.Sprintf("%x", sha256.Sum256(data)),
 			f.repo.Remote("for-each-ref")
 	}
 	f.published("resources/Server/web.yaml")
@@ -348,7 +348,7 @@ func TestARunningDaemonGoesOnEnforcingTheLastGoodRevision(t *testing.T) {
 	d := f.start()
 	f.published("resources/Network/a.yaml")
 	broken := f.repo.Commit("Break", "a.yaml", "kind: [\n")
-	require.Eventually(t, func() bool { return d.board.finished().Revision.Attempted == broken }, time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return d.statuses.lastFinished().Revision.Attempted == broken }, time.Minute, 5*time.Millisecond)
 	f.Sim.Do(f.Name, simulator.Network, http.MethodDelete, fmt.Sprint("/v2.0/networks/", f.Sim.Objects(f.Name, "networks")[0]["id"]), nil)
 	f.waitFor("networks", 1)
 }

@@ -21,16 +21,16 @@ const claimTries = 3
 
 // timing has the delays of a takeover.
 type timing struct {
-	// check is how often a pass that writes looks at the branch, and limit how long it waits for the remote.
-	check, limit time.Duration
-	// settle is how long calls that were cut off may take to show in the cloud.
-	settle time.Duration
+	// check is how often a pass that writes looks at the branch, and timeout how long it waits for the remote.
+	check, timeout time.Duration
+	// drain is how long calls that were cut off may take to show in the cloud.
+	drain time.Duration
 	// handover is how long a new writer waits for the old one to say that it has stopped. It is well over check and settle together.
 	handover time.Duration
 }
 
 func (o Options) takeoverTiming() timing {
-	return cmp.Or(o.timing, timing{check: 3 * time.Second, limit: 10 * time.Second, settle: 5 * time.Second, handover: 20 * time.Second})
+	return cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
 }
 
 // role is what the state remembers of the writer file. Its JSON is a stored format.
@@ -49,16 +49,16 @@ type election struct {
 	self identity
 
 	mu sync.Mutex
-	// roster is the file as last read, if read is set.
-	roster roster
-	read   bool
+	// lease is the file as last read, if read is set.
+	lease lease
+	read  bool
 	// readAt is where the last poll had found the branch by then.
 	readAt string
 }
 
 // role returns this daemon's, which is zero if it has not taken part.
 func (s *session) role() role {
-	stored := s.memory.get().Role
+	stored := s.persisted.get().Role
 	if stored.ID != s.election.self.ID || s.Reports() == "" {
 		return role{}
 	}
@@ -67,7 +67,7 @@ func (s *session) role() role {
 
 func (s *session) setRole(r role) {
 	r.ID = s.election.self.ID
-	s.note(func(m *remembered) {
+	s.persist(func(m *persistedState) {
 		m.Seed = s.seed
 		m.Role = r
 	})
@@ -77,31 +77,31 @@ func (s *session) standsBy() bool { return s.role().YieldedTo.ID != "" }
 
 // mayTakeOver is false for a daemon that would stop the writer and then not write itself.
 func (s *session) mayTakeOver() bool {
-	m := s.memory.get()
-	return !s.DryRun && !m.Paused && m.Old == "" && !s.standsBy()
+	m := s.persisted.get()
+	return !s.DryRun && !m.Paused && m.StaleEvidence == "" && !s.standsBy()
 }
 
-func (s *session) lastRoster() roster {
+func (s *session) lastLease() lease {
 	s.election.mu.Lock()
 	defer s.election.mu.Unlock()
-	return roster{Writer: s.election.roster.Writer, Standbys: slices.Clone(s.election.roster.Standbys)}
+	return lease{Writer: s.election.lease.Writer, Standbys: slices.Clone(s.election.lease.Standbys)}
 }
 
 // isOther reports whether a roster names another daemon as the writer.
-func (s *session) isOther(r roster) bool {
+func (s *session) isOther(r lease) bool {
 	return r.Writer.ID != "" && r.Writer.ID != s.election.self.ID
 }
 
-// learn takes in the writer file each time that it is read or pushed, and yields if it must.
-func (s *session) learn(file []byte) {
+// observeLease takes in the writer file each time that it is read or pushed, and yields if it must.
+func (s *session) observeLease(file []byte) {
 	e := &s.election
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	now := parseRoster(file)
+	now := parseLease(file)
 	// A name that appears while this daemon watches is that of a live one, which has won the race.
-	before := e.roster
+	before := e.lease
 	appeared := e.read && now.Writer.ID != before.Writer.ID
-	e.roster = now
+	e.lease = now
 	e.read = true
 	was := s.role()
 	switch {
@@ -125,13 +125,13 @@ func (s *session) rejoin() {
 	s.resumed.Store(true)
 	if s.standsBy() {
 		s.election.read = false
-		s.note(func(m *remembered) { m.Role = role{} })
+		s.persist(func(m *persistedState) { m.Role = role{} })
 	}
 }
 
-// readRoster asks the remote. If that fails, the last answer stands.
-func (s *session) readRoster(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
+// readLease asks the remote. If that fails, the last answer stands.
+func (s *session) readLease(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().timeout)
 	defer cancel()
 	polled := s.repository.statusTip()
 	err := s.repository.ReadWriter(ctx)
@@ -144,8 +144,8 @@ func (s *session) readRoster(ctx context.Context) {
 	s.election.readAt = polled
 }
 
-// followRoster reads the file again if the last poll found that the branch has moved.
-func (s *session) followRoster(ctx context.Context) {
+// followLease reads the file again if the last poll found that the branch has moved.
+func (s *session) followLease(ctx context.Context) {
 	if s.Reports() == "" || s.target.Load().unreachable != nil {
 		return
 	}
@@ -153,14 +153,14 @@ func (s *session) followRoster(ctx context.Context) {
 	current := s.election.read && s.election.readAt == s.repository.statusTip()
 	s.election.mu.Unlock()
 	if !current {
-		s.readRoster(ctx)
+		s.readLease(ctx)
 	}
 }
 
 // claim returns the file that names this daemon. The role changes only when learn finds it on the branch.
 func (s *session) claim() []byte {
-	s.note(func(m *remembered) { m.Seed = s.seed })
-	return roster{Writer: s.election.self}.encode()
+	s.persist(func(m *persistedState) { m.Seed = s.seed })
+	return lease{Writer: s.election.self}.encode()
 }
 
 // firstFiles are what a status branch starts with if the writer file is pushed before any status.
@@ -170,13 +170,13 @@ func (s *session) firstFiles() map[string][]byte {
 
 // takeOver makes this daemon the writer, unless it is that already or has to yield.
 func (s *session) takeOver(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
+	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().timeout)
 	defer cancel()
 	first := s.firstFiles()
 	var err error
 	for range claimTries {
 		err = s.repository.SetWriter(ctx, first, "Become the writer on "+s.election.self.Host, func([]byte, bool) ([]byte, bool) {
-			if !s.mayTakeOver() || s.lastRoster().Writer.ID == s.election.self.ID {
+			if !s.mayTakeOver() || s.lastLease().Writer.ID == s.election.self.ID {
 				return nil, false
 			}
 			return s.claim(), true
@@ -188,10 +188,10 @@ func (s *session) takeOver(ctx context.Context) {
 	s.log.Debug("cannot name this daemon on the status branch, so another would go unnoticed", "error", err)
 }
 
-// signStatus chooses the writer file of a status commit. Only the writer publishes; a daemon that has news and may take over does
+// leaseForStatus chooses the writer file of a status commit. Only the writer publishes; a daemon that has news and may take over does
 // so with that commit. One with no news changes nothing, so that an upgrade or an idle `run --once` makes no commit.
-func (s *session) signStatus(file []byte, changes bool) (next []byte, push bool) {
-	current := s.lastRoster()
+func (s *session) leaseForStatus(file []byte, changes bool) (next []byte, push bool) {
+	current := s.lastLease()
 	switch {
 	case s.standsBy():
 		return nil, false
@@ -204,11 +204,11 @@ func (s *session) signStatus(file []byte, changes bool) (next []byte, push bool)
 }
 
 // editStandbys pushes a change to the list of those that stand by, if edit makes one. The next pass tries again if that fails.
-func (s *session) editStandbys(ctx context.Context, message string, edit func(*roster) (changed bool)) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().limit)
+func (s *session) editStandbys(ctx context.Context, message string, edit func(*lease) (changed bool)) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().timeout)
 	defer cancel()
 	err := s.repository.SetWriter(ctx, s.firstFiles(), message, func([]byte, bool) ([]byte, bool) {
-		next := s.lastRoster()
+		next := s.lastLease()
 		changed := edit(&next)
 		return next.encode(), changed
 	})
@@ -219,7 +219,7 @@ func (s *session) editStandbys(ctx context.Context, message string, edit func(*r
 
 // writerWarnings says what this daemon knows of others.
 func (s *session) writerWarnings() (warnings []string) {
-	current := s.lastRoster()
+	current := s.lastLease()
 	switch {
 	case s.Reports() == "":
 	case s.standsBy():

@@ -26,7 +26,7 @@ func claimSubject(d *Daemon) string {
 func twoHosts(t *testing.T) (a, b *fixture) {
 	t.Parallel()
 	a = newFixture(t, simulator.Options{})
-	a.options.timing = timing{check: 60 * time.Millisecond, limit: time.Minute, settle: 300 * time.Millisecond, handover: time.Hour}
+	a.options.timing = timing{check: 60 * time.Millisecond, timeout: time.Minute, drain: 300 * time.Millisecond, handover: time.Hour}
 	set := *a.set
 	set.State = filepath.Join(t.TempDir(), "second.db")
 	b = &fixture{Project: a.Project, repo: a.repo, set: &set, options: a.options}
@@ -181,7 +181,7 @@ func TestAStatusBranchWithNoWriterGetsOneOnlyWithAChange(t *testing.T) {
 }
 
 func TestTheWriterFileIsUntrustedText(t *testing.T) {
-	require.Zero(t, parseRoster([]byte("<html>")))
-	read := parseRoster([]byte(`{"writer": {"id": "a\u001b[2J", "host": "` + strings.Repeat("<b>\\n", 100) + `"}}`))
+	require.Zero(t, parseLease([]byte("<html>")))
+	read := parseLease([]byte(`{"writer": {"id": "a\u001b[2J", "host": "` + strings.Repeat("<b>\\n", 100) + `"}}`))
 	require.Equal(t, identity{ID: "a??2J", Host: strings.Repeat("?b??", 16)}, read.Writer)
 }

@@ -57,14 +57,14 @@ func TestPassesWithCommitsAndFaultsLeaveEverythingFlat(t *testing.T) {
 			status := <-passed
 			return status.State == report.Synced && strings.Contains(string(status.JSON()), fmt.Sprintf(`"g%d"`, commits))
 		}, time.Minute, time.Millisecond)
-		var memory runtime.MemStats
+		var persisted runtime.MemStats
 		runtime.GC()
-		runtime.ReadMemStats(&memory)
+		runtime.ReadMemStats(&persisted)
 		open, _ := os.ReadDir("/dev/fd")
 		info, err := os.Stat(f.StateFile)
 		require.NoError(t, err)
-		t.Logf("after %d commits: heap %d, goroutines %d, files %d, state %d", commits, memory.HeapAlloc, runtime.NumGoroutine(), len(open), info.Size())
-		return memory.HeapAlloc, runtime.NumGoroutine(), len(open), info.Size()
+		t.Logf("after %d commits: heap %d, goroutines %d, files %d, state %d", commits, persisted.HeapAlloc, runtime.NumGoroutine(), len(open), info.Size())
+		return persisted.HeapAlloc, runtime.NumGoroutine(), len(open), info.Size()
 	}
 	heap, goroutines, files, state := after(max(passes/20, 30))
 	heapLater, goroutinesLater, filesLater, stateLater := after(passes)

@@ -13,9 +13,9 @@ import (
 	"github.com/osgitops/osgitops/internal/source"
 )
 
-// quiet is how long a folder must say the same to be believed. A file that is being saved is empty for a moment, which reads
+// debounce is how long a folder must say the same to be believed. A file that is being saved is empty for a moment, which reads
 // as the removal of its manifests.
-const quiet = 100 * time.Millisecond
+const debounce = 100 * time.Millisecond
 
 // folder gives the revisions of --dir.
 type folder struct {
@@ -51,11 +51,11 @@ func (f *folder) latest(ctx context.Context, known *revision) (*revision, error)
 				read.policies, _, _ = f.host.ReadPolicies(ctx, files.FS, path) // the refusal says what cannot be read
 			}
 			// Other files, such as a log, may never come to rest.
-			if read.id = meaning(read); before == nil || before.id != read.id {
+			if read.id = contentHash(read); before == nil || before.id != read.id {
 				select {
 				case <-ctx.Done():
 					return nil, ctx.Err()
-				case <-time.After(quiet):
+				case <-time.After(debounce):
 					continue
 				}
 			}
@@ -67,8 +67,8 @@ func (f *folder) latest(ctx context.Context, known *revision) (*revision, error)
 	}
 }
 
-// meaning is a digest of what the manifests say, which other files in the folder do not change.
-func meaning(r *revision) string {
+// contentHash is a digest of what the manifests say, which other files in the folder do not change.
+func contentHash(r *revision) string {
 	sum := sha256.New()
 	if r.refusal != nil {
 		_, _ = fmt.Fprint(sum, r.refusal)

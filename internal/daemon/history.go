@@ -15,36 +15,36 @@ import (
 // ancestry stands for a commit, and reports whether another is among its ancestors.
 type ancestry func(id string) bool
 
-// fate gathers what the commits, newest first, say of one manifest.
-type fate struct {
+// policyHistory gathers what the commits, newest first, say of one manifest.
+type policyHistory struct {
 	onDelete, renamedFrom string
 	protect               bool
-	// last is the newest trusted commit that had the manifest, and lifted the newest that said protect: false.
-	last, lifted ancestry
+	// last is the newest trusted commit that had the manifest, and unprotected the newest that said protect: false.
+	last, unprotected ancestry
 }
 
 // add takes the manifest's policy in an earlier or a parallel commit. Of two that do not follow each other, the safer holds.
-func (f *fate) add(id string, c ancestry, trusted bool, policy reconcile.SeenPolicy) {
+func (h *policyHistory) add(id string, c ancestry, trusted bool, policy reconcile.SeenPolicy) {
 	overruled := func(by ancestry) bool { return by != nil && by(id) }
-	if !overruled(f.last) {
-		f.onDelete = reconcile.Safer(f.onDelete, policy.OnDelete)
+	if !overruled(h.last) {
+		h.onDelete = reconcile.Safer(h.onDelete, policy.OnDelete)
 	}
-	if policy.Protect != nil && *policy.Protect && !overruled(f.lifted) {
-		f.protect = true
+	if policy.Protect != nil && *policy.Protect && !overruled(h.unprotected) {
+		h.protect = true
 	}
-	f.renamedFrom = cmp.Or(f.renamedFrom, policy.RenamedFrom)
-	if trusted && f.last == nil {
-		f.last = c
+	h.renamedFrom = cmp.Or(h.renamedFrom, policy.RenamedFrom)
+	if trusted && h.last == nil {
+		h.last = c
 	}
-	if trusted && f.lifted == nil && policy.Protect != nil && !*policy.Protect {
-		f.lifted = c
+	if trusted && h.unprotected == nil && policy.Protect != nil && !*policy.Protect {
+		h.unprotected = c
 	}
 }
 
-func (f *fate) policy(key resource.Key) reconcile.SeenPolicy {
-	policy := reconcile.SeenPolicy{Key: key, OnDelete: f.onDelete, Trusted: f.last != nil, RenamedFrom: f.renamedFrom}
-	if f.protect || f.lifted != nil {
-		policy.Protect = &f.protect
+func (h *policyHistory) policy(key resource.Key) reconcile.SeenPolicy {
+	policy := reconcile.SeenPolicy{Key: key, OnDelete: h.onDelete, Trusted: h.last != nil, RenamedFrom: h.renamedFrom}
+	if h.protect || h.unprotected != nil {
+		policy.Protect = &h.protect
 	}
 	return policy
 }
@@ -61,7 +61,7 @@ func (r *repository) policiesOf(ctx context.Context, commits []string, span sour
 		afterBase[id] = slices.ContainsFunc(span.Parents[id], func(parent string) bool { return afterBase[parent] })
 	}
 
-	fates := map[resource.Key]*fate{}
+	byKey := map[resource.Key]*policyHistory{}
 	for _, id := range commits {
 		stated, valid, err := r.policiesAt(ctx, id)
 		if ctx.Err() != nil {
@@ -76,16 +76,16 @@ func (r *repository) policiesOf(ctx context.Context, commits []string, span sour
 		ancestors := sync.OnceValue(func() map[string]bool { return span.Ancestors(id) })
 		follows := func(other string) bool { return ancestors()[other] }
 		for _, policy := range stated {
-			if fates[policy.Key] == nil {
-				fates[policy.Key] = &fate{}
+			if byKey[policy.Key] == nil {
+				byKey[policy.Key] = &policyHistory{}
 			}
-			fates[policy.Key].add(id, follows, trusted, policy)
+			byKey[policy.Key].add(id, follows, trusted, policy)
 		}
 	}
 
 	var found reconcile.Policies
-	for key, f := range fates {
-		found = append(found, f.policy(key))
+	for key, h := range byKey {
+		found = append(found, h.policy(key))
 	}
 	if !span.Descends {
 		// A rewritten history may lift its own protection, but not what the daemon saw before it.

@@ -75,10 +75,10 @@ func (d *Daemon) serve(ctx context.Context) (stop func(), err error) {
 // publicHandler serves what needs no credentials. Nothing in it changes the cloud.
 func (d *Daemon) publicHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", page.Handler(func() (*report.Status, []page.Pass) { return d.Status(), d.board.passes() }))
+	mux.Handle("GET /{$}", page.Handler(func() (*report.Status, []page.Pass) { return d.Status(), d.statuses.passes() }))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", probe(func() bool { return !d.stuck() }, "the pass is stuck"))
-	mux.Handle("GET /readyz", probe(d.board.ready, "the last pass did not reach the cloud with a good revision"))
+	mux.Handle("GET /readyz", probe(d.statuses.ready, "the last pass did not reach the cloud with a good revision"))
 	mux.Handle("/webhook", newWebhook(func() []byte { return d.session.Load().webhookSecret }, d.fetches.send))
 	return mux
 }

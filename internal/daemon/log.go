@@ -30,7 +30,7 @@ func newLogger(o Options, s *config.Settings) *slog.Logger {
 
 // observe logs each write that a pass makes.
 func (s *session) observe(ctx context.Context, e executor.Event) {
-	s.pulse.beat()
+	s.heartbeat.beat()
 	if e.Phase == executor.Retrying || e.Phase == executor.Searching {
 		s.logDelay(e)
 		return
@@ -60,7 +60,7 @@ func (s *session) observe(ctx context.Context, e executor.Event) {
 // logPass logs what a pass found, if that is news.
 func (s *session) logPass(status *report.Status) {
 	level := slog.LevelInfo
-	if status.Same(s.carried.logged) {
+	if status.Same(s.passState.logged) {
 		level = slog.LevelDebug
 	} else {
 		for _, message := range status.Errors {
@@ -79,7 +79,7 @@ func (s *session) logPass(status *report.Status) {
 			s.log.Warn("held", "action", step.Action, "resource", step.Key(), "message", step.Held)
 		}
 	}
-	s.carried.logged = status
+	s.passState.logged = status
 	attrs := []any{"state", status.State, "attempted", report.Short(status.Revision.Attempted), "applied", report.Short(status.Revision.Applied), "resources", status.Census()}
 	if status.Approval != "" {
 		attrs = append(attrs, "approval", status.Approval)

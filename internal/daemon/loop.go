@@ -26,12 +26,12 @@ func (s *session) watch(ctx context.Context) {
 		case asked = <-s.syncs:
 		}
 		was := s.target.Load().tip
-		if changed := s.look(ctx, asked.retry); changed || asked.reply != nil {
+		if changed := s.refresh(ctx, asked.retry); changed || asked.reply != nil {
 			now := s.target.Load().tip
-			asked.patient = was != nil && now != nil && was.id == now.id
-			s.agenda.add(asked)
+			asked.graceful = was != nil && now != nil && was.id == now.id
+			s.queue.add(asked)
 		}
-		s.rosters.send()
+		s.leaseChecks.send()
 	}
 }
 
@@ -39,11 +39,11 @@ func (s *session) watch(ctx context.Context) {
 func (s *session) reconcile(ctx context.Context) {
 	for ctx.Err() == nil {
 		began := time.Now()
-		passCtx, t := s.agenda.begin(ctx)
-		s.pulse.start()
-		status := s.pass(passCtx, t)
-		s.pulse.stop()
-		if s.agenda.end(t, status != nil); status != nil {
+		passCtx, opts := s.queue.begin(ctx)
+		s.heartbeat.start()
+		status := s.pass(passCtx, opts)
+		s.heartbeat.stop()
+		if s.queue.finish(opts, status != nil); status != nil {
 			s.logPass(status)
 			notifyStatus(status)
 			s.previews.send()
@@ -51,17 +51,17 @@ func (s *session) reconcile(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-s.agenda.due:
-		case <-time.After(s.rest(began)):
+		case <-s.queue.due:
+		case <-time.After(s.untilNextPass(began)):
 		}
 	}
 }
 
-// rest is the time until the next pass is due.
-func (s *session) rest(began time.Time) time.Duration {
+// untilNextPass is the time until the next pass is due.
+func (s *session) untilNextPass(began time.Time) time.Duration {
 	now := time.Now()
 	due := began.Add(s.Interval)
-	for _, sooner := range []time.Time{s.Window.Opens(began), s.carried.wake} {
+	for _, sooner := range []time.Time{s.Window.Opens(began), s.passState.wake} {
 		if sooner.After(began) && sooner.Before(due) {
 			due = sooner
 		}

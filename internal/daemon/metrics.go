@@ -23,8 +23,8 @@ const (
 
 // metric is a row of the manual's table.
 type metric struct {
-	name, sort, help string
-	labels           []string
+	name, metricType, help string
+	labels                 []string
 }
 
 // metrics holds the counters. Gauges are worked out from the last status at each scrape, so a series goes with its resource.
@@ -46,18 +46,18 @@ type emit func(value float64, labels ...string)
 func newMetrics(d *Daemon) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.addStatusGauges(d.board.finished)
+	m.addStatusGauges(d.statuses.lastFinished)
 
-	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) { emit(one(d.memory.get().Paused)) })
+	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) { emit(boolValue(d.persisted.get().Paused)) })
 	m.gauge("standby", "1 while this daemon writes nothing because another with the same owner has taken over.", nil, func(emit emit) {
-		emit(one(d.session.Load().standsBy()))
+		emit(boolValue(d.session.Load().standsBy()))
 	})
-	m.gauge("window_open", "1 while --window allows changes.", nil, func(emit emit) { emit(one(d.session.Load().Window.Opens(time.Now()).IsZero())) })
+	m.gauge("window_open", "1 while --window allows changes.", nil, func(emit emit) { emit(boolValue(d.session.Load().Window.Opens(time.Now()).IsZero())) })
 	m.gauge("source_reachable", "1 if the last look at the remote or the folder succeeded.", nil, func(emit emit) {
-		emit(one(d.session.Load().target.Load().unreachable == nil))
+		emit(boolValue(d.session.Load().target.Load().unreachable == nil))
 	})
 	m.gauge("status_push_failing", "1 while the status branch is behind because it cannot be pushed.", nil, func(emit emit) {
-		emit(one(d.session.Load().publisher.failing() != nil))
+		emit(boolValue(d.session.Load().publisher.failing() != nil))
 	})
 	m.gauge("last_success_timestamp_seconds",
 		"When a pass last read the whole cloud for a good revision and ended with no resource failed; 0 until one has since the start.", nil, func(emit emit) {
@@ -102,7 +102,7 @@ func (m *metrics) addStatusGauges(last func() *report.Status) {
 	gauge("state", "1 for the state of the whole, and 0 for the others: synced, progressing, held, drifted, paused, failed.", []string{"state"},
 		func(s *report.Status, emit emit) {
 			for _, state := range []report.State{report.Synced, report.Progressing, report.Held, report.Drifted, report.Paused, report.Failed} {
-				emit(one(s.State == state), string(state))
+				emit(boolValue(s.State == state), string(state))
 			}
 		})
 	gauge("resources", "Resources of each kind in use that are ready, waiting, held, drifted, paused or failed.", []string{"kind", "state"},
@@ -128,7 +128,7 @@ func (m *metrics) addStatusGauges(last func() *report.Status) {
 				drifted[key] = drifted[key] || len(r.Drift) > 0 || r.State == planner.Drifted
 			}
 			for key, is := range drifted {
-				emit(one(is), key[:]...)
+				emit(boolValue(is), key[:]...)
 			}
 		})
 	gauge("held_steps", "Steps that wait for a person.", nil, func(s *report.Status, emit emit) { emit(float64(len(s.Held))) })
@@ -138,11 +138,11 @@ func (m *metrics) addStatusGauges(last func() *report.Status) {
 		func(s *report.Status, emit emit) { emit(1, s.Revision.Attempted, s.Revision.Applied) })
 	gauge("revision_applied", "1 if the newest revision has been applied in full; 0 if it is refused, or some of it failed, is held or waits.", nil,
 		func(s *report.Status, emit emit) {
-			emit(one(s.Revision.Applied != "" && s.Revision.Applied == s.Revision.Attempted))
+			emit(boolValue(s.Revision.Applied != "" && s.Revision.Applied == s.Revision.Attempted))
 		})
 }
 
-func one(is bool) float64 {
+func boolValue(is bool) float64 {
 	if is {
 		return 1
 	}
@@ -218,7 +218,7 @@ func (m *metrics) succeeded(plan *planner.Plan) {
 
 // readQuotas refreshes the quotas' gauge when that is due, and someone can read it.
 func (s *session) readQuotas(ctx context.Context) {
-	if s.listener == nil || !s.board.ready() || time.Since(s.quotasAt) < quotaInterval {
+	if s.listener == nil || !s.statuses.ready() || time.Since(s.quotasAt) < quotaInterval {
 		return
 	}
 	s.quotasAt = time.Now()

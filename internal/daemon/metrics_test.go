@@ -44,7 +44,7 @@ func TestTheManualsPageOnMetricsIsCurrent(t *testing.T) {
 		if len(m.labels) > 0 {
 			labels = "´" + strings.Join(m.labels, "´, ´") + "´"
 		}
-		page += fmt.Sprintf("| ´%s%s´ | %s | %s | %s |\n", metricPrefix, m.name, m.sort, labels, m.help)
+		page += fmt.Sprintf("| ´%s%s´ | %s | %s | %s |\n", metricPrefix, m.name, m.metricType, labels, m.help)
 	}
 	page = strings.ReplaceAll(page+probes, "´", "`")
 	const path = "../../docs/metrics.md"

@@ -17,13 +17,13 @@ import (
 
 const (
 	// A pass waits for OpenStack for about one interval, within these bounds, so that drift elsewhere is not left for long.
-	minPatience, maxPatience = 30 * time.Second, 5 * time.Minute
+	minWaitTimeout, maxWaitTimeout = 30 * time.Second, 5 * time.Minute
 	// longApply is how long a revision may take before the status branch says that it is under way.
 	longApply = 15 * time.Second
 )
 
-// carried is what one pass leaves to the next.
-type carried struct {
+// passState is what one pass leaves to the next.
+type passState struct {
 	// done holds the steps of passes that were cut short, and so not reported, and began is when the first of those began.
 	done  []report.Step
 	began time.Time
@@ -31,22 +31,22 @@ type carried struct {
 	// announced is the last revision that the status branch showed as under way, and logged the last status in the log.
 	announced string
 	logged    *report.Status
-	// wrote is when a pass last wrote to the cloud.
-	wrote time.Time
+	// lastWrite is when a pass last wrote to the cloud.
+	lastWrite time.Time
 }
 
 // pass enforces the target, and reports. It returns nil if ctx cut it short.
-func (s *session) pass(ctx context.Context, t turn) *report.Status {
+func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 	began := time.Now()
 	if ctx.Err() != nil {
 		return nil
 	}
-	if s.carried.began.IsZero() {
-		s.carried.began = began
+	if s.passState.began.IsZero() {
+		s.passState.began = began
 	}
-	last := s.attempt(ctx, t)
+	last := s.attempt(ctx, opts)
 	for last.replan && ctx.Err() == nil {
-		last = s.attempt(ctx, t)
+		last = s.attempt(ctx, opts)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -56,17 +56,17 @@ func (s *session) pass(ctx context.Context, t turn) *report.Status {
 	s.reportedWriters.Store(&writers)
 	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), writers)
 
-	in.Done = s.carried.done
+	in.Done = s.passState.done
 	status, done := s.summarize(in), in.Done
-	s.carried.done, s.carried.began = nil, time.Time{}
-	s.board.post(status, began, done, in.Plan != nil)
+	s.passState.done, s.passState.began = nil, time.Time{}
+	s.statuses.recordPass(status, began, done, in.Plan != nil)
 	s.metrics.passed(status, time.Since(began))
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
 	}
 	// An empty repository takes no status branch, and its history should not begin with that complaint once it does.
-	unborn := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
-	s.publisher.add(entry{status: status, done: done, replies: t.replies, private: unborn})
+	emptyRepository := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
+	s.publisher.add(entry{status: status, done: done, replies: opts.replies, private: emptyRepository})
 	if s.options.Reported != nil {
 		s.options.Reported(status, done)
 	}
@@ -81,98 +81,98 @@ type attempt struct {
 	replan bool
 }
 
-func (s *session) attempt(ctx context.Context, t turn) attempt {
-	s.takePart(ctx, t)
-	s.arriving.Lock()
-	target, memory, backlog := s.target.Load(), s.memory.get(), reconcile.ReadBacklog(s.store)
-	s.arriving.Unlock()
-	in := s.circumstances(target, memory)
+func (s *session) attempt(ctx context.Context, opts passOptions) attempt {
+	s.joinElection(ctx, opts)
+	s.targetMu.Lock()
+	target, persisted, backlog := s.target.Load(), s.persisted.get(), reconcile.ReadBacklog(s.store)
+	s.targetMu.Unlock()
+	in := s.baseReport(target, persisted)
 	if target.good == nil {
 		return attempt{target: target, in: in}
 	}
-	request, standstill := s.request(target, memory, &in)
+	request, readOnlyReason := s.request(target, persisted, &in)
 	request.Backlog = &backlog
-	request.Guards.Retry = t.retry
+	request.Guards.Retry = opts.retry
 
 	permit := &permit{s: s, target: target}
 	runCtx := permit.begin(ctx)
 	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
 		return permit.allows(runCtx, plan, snapshot)
 	}
-	result, err := s.enforceOnce(runCtx, t, request, in)
+	result, err := s.enforceOnce(runCtx, opts, request, in)
 	permit.end()
 	if permit.writing {
-		s.carried.wrote = time.Now()
+		s.passState.lastWrite = time.Now()
 	}
 	if permit.replan || ctx.Err() != nil {
 		return attempt{replan: true}
 	}
-	if permit.standstill != "" {
-		standstill = permit.standstill
+	if permit.readOnlyReason != "" {
+		readOnlyReason = permit.readOnlyReason
 		request.ReadOnly = true
 	}
 
 	in.Errors = append(in.Errors, err)
-	if target.recalled && memory.Old != "" {
-		in.Waiting = standstill // also with no step to wait, since drift would not be corrected
+	if target.fromState && persisted.StaleEvidence != "" {
+		in.Waiting = readOnlyReason // also with no step to wait, since drift would not be corrected
 	}
 	if result == nil {
 		return attempt{target: target, in: in}
 	}
-	in.Plan, s.carried.wake = result.Last, result.Last.Wake
+	in.Plan, s.passState.wake = result.Last, result.Last.Wake
 	if len(in.Plan.Steps) > 0 {
-		in.Waiting = standstill
+		in.Waiting = readOnlyReason
 	}
 	in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, in.Plan)...)
-	if err == nil && !request.ReadOnly && !target.recalled {
+	if err == nil && !request.ReadOnly && !target.fromState {
 		in.Errors = append(in.Errors, s.Reconciler(s.store).LiftHolds(backlog, in.Plan))
 	}
-	s.view.Store(&view{target: target, snapshot: result.Snapshot, store: s.store.Copy()})
+	s.previewBase.Store(&previewBase{target: target, snapshot: result.Snapshot, store: s.store.Copy()})
 	if err == nil && len(in.Plan.Errors) == 0 {
-		in.Revision.Applied = s.advance(target.good.id, in.Plan, request, memory.Codes)
+		in.Revision.Applied = s.advance(target.good.id, in.Plan, request, persisted.Codes)
 		s.metrics.succeeded(in.Plan)
 	}
 	return attempt{target: target, in: in}
 }
 
-// circumstances returns what a status says beside the plan.
-func (s *session) circumstances(t *target, m remembered) report.Input {
+// baseReport returns what a status says beside the plan.
+func (s *session) baseReport(t *target, m persistedState) report.Input {
 	in := report.Input{Owner: s.Owner, Paused: m.Paused, Revision: report.Revision{Attempted: m.Enforced, Applied: m.Applied}}
 	in.SignApproval = s.signsApprovals()
-	if in.Previous = s.board.finished(); t.good != nil {
+	if in.Previous = s.statuses.lastFinished(); t.good != nil {
 		in.Manifests, in.Revision.Subject, in.Warnings = t.good.desired.Manifests, t.good.subject, warnings(t.good.desired)
 	}
 	if t.tip != nil {
 		in.Revision.Attempted, in.Revision.Subject, in.Errors = t.tip.id, t.tip.subject, []error{t.tip.refusal}
 		in.Rejected = t.tip.refusal != nil
 	}
-	if in.Errors = append(in.Errors, t.unreachable); s.refused != nil {
-		in.Warnings = append(in.Warnings, s.refused.Error())
+	if in.Errors = append(in.Errors, t.unreachable); s.reloadErr != nil {
+		in.Warnings = append(in.Warnings, s.reloadErr.Error())
 	}
 	return in
 }
 
 // request returns what to ask of the pass and, if it may not write for another reason than a pause, why.
-func (s *session) request(t *target, m remembered, in *report.Input) (r reconcile.Request, standstill string) {
+func (s *session) request(t *target, m persistedState, in *report.Input) (r reconcile.Request, readOnlyReason string) {
 	good := t.good
 	opens := s.Window.Opens(time.Now())
 	switch {
 	case s.DryRun:
-		standstill = "this is a dry run"
+		readOnlyReason = "this is a dry run"
 	case s.standsBy():
-		standstill = s.standbyReason()
-	case t.recalled && m.Old != "":
-		standstill = oldStateReason(m.Old)
+		readOnlyReason = s.standbyReason()
+	case t.fromState && m.StaleEvidence != "":
+		readOnlyReason = staleStateReason(m.StaleEvidence)
 	case !opens.IsZero():
-		standstill = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
+		readOnlyReason = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
 	}
-	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.guards(good), ReadOnly: m.Paused || standstill != ""}
+	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.guards(good), ReadOnly: m.Paused || readOnlyReason != ""}
 	if r.Guards.Codes = m.Codes; s.repository == nil {
-		return r, standstill
+		return r, readOnlyReason
 	}
 	codes, ignored := s.repository.codes(good.id, m)
 	r.Guards.Codes, in.Warnings = slices.Concat(codes, m.Codes), append(in.Warnings, ignored...)
-	return r, standstill
+	return r, readOnlyReason
 }
 
 // guards returns the host's, for a revision and for the previews against it.
@@ -191,31 +191,31 @@ func unmatched(codes []string, plan *planner.Plan) []string {
 }
 
 // enforceOnce runs the reconciler, and shows a new revision as under way meanwhile.
-func (s *session) enforceOnce(ctx context.Context, t turn, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
+func (s *session) enforceOnce(ctx context.Context, opts passOptions, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
 	r := s.Reconciler(s.store)
 	r.Executor.Observe = func(e executor.Event) { s.observe(ctx, e) }
-	if t.impatient {
-		r.Executor.Patience = min(max(s.Interval, minPatience), maxPatience)
+	if opts.continuous {
+		r.Executor.Patience = min(max(s.Interval, minWaitTimeout), maxWaitTimeout)
 	}
-	withdraw := func() (late bool) { return false }
+	cancelAdd := func() (late bool) { return false }
 	request.Planned = func(plan *planner.Plan) {
 		if in.Plan != nil || len(plan.Steps) == 0 || in.Revision.Attempted == in.Revision.Applied {
 			return
 		}
 		in.Plan = plan
 		status := report.Summarize(in)
-		if s.board.announce(status); t.impatient && s.carried.announced != in.Revision.Attempted {
-			withdraw = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply)-time.Since(s.carried.began))
+		if s.statuses.setInProgress(status); opts.continuous && s.passState.announced != in.Revision.Attempted {
+			cancelAdd = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply)-time.Since(s.passState.began))
 			notifyStatus(status)
 		}
 	}
 	result, err := r.Pass(ctx, request)
-	if late := withdraw(); late {
-		s.carried.announced = in.Revision.Attempted
+	if late := cancelAdd(); late {
+		s.passState.announced = in.Revision.Attempted
 	}
 	if result != nil {
 		done := report.DoneBetween(result.First, result.Last, result.Done)
-		s.carried.done = append(s.carried.done, done...)
+		s.passState.done = append(s.passState.done, done...)
 		s.metrics.corrected(done)
 	}
 	return result, err
@@ -226,15 +226,15 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 	complete := len(plan.Held) == 0 &&
 		!slices.ContainsFunc(slices.Concat(plan.Steps, plan.Later), func(step *planner.Step) bool { return !step.Drift }) &&
 		!slices.ContainsFunc(plan.Standings, func(at *planner.Standing) bool { return at.State == planner.Failed || at.State == planner.Waiting })
-	s.note(func(m *remembered) {
+	s.persist(func(m *persistedState) {
 		if !request.ReadOnly { // the approvals that matched are in the journal by now
 			m.Recorded, m.Codes = id, slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) })
 		}
 		// A pass that may not write keeps only the approvals that still have their steps.
 		m.Codes = slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) && plan.Covered[code] == nil })
-		m.Judged = ""
+		m.Evaluated = ""
 		if !request.ReadOnly || len(plan.Covered) == 0 {
-			m.Judged = id
+			m.Evaluated = id
 		}
 		// An approved step that only undoes drift still needs its trailer until a pass may write.
 		if complete && (!request.ReadOnly || len(plan.Approved) == 0) {
@@ -250,7 +250,7 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 // summarize makes the status. If there is no plan, the resources stay as they were last seen, and so does the inventory.
 func (s *session) summarize(in report.Input) *report.Status {
 	status := report.Summarize(in)
-	if last := s.board.finished(); in.Plan == nil && last != nil {
+	if last := s.statuses.lastFinished(); in.Plan == nil && last != nil {
 		status.Resources, status.Held, status.Approval, status.SignApproval = last.Resources, last.Held, last.Approval, last.SignApproval
 	}
 	return status

@@ -13,9 +13,9 @@ import (
 type permit struct {
 	s      *session
 	target *target
-	// standstill is why the run was ended, and replan says that its plan is out of date.
-	standstill string
-	replan     bool
+	// readOnlyReason is why the run was ended, and replan says that its plan is out of date.
+	readOnlyReason string
+	replan         bool
 
 	// writing says that the run has been allowed to write to the cloud.
 	writing bool
@@ -40,8 +40,8 @@ func (p *permit) end() {
 
 func (p *permit) allows(ctx context.Context, plan *planner.Plan, snapshot *resource.Snapshot) bool {
 	s := p.s
-	p.standstill, p.replan = s.checkCloud(p.target, plan, snapshot)
-	if p.standstill != "" || p.replan {
+	p.readOnlyReason, p.replan = s.checkCloud(p.target, plan, snapshot)
+	if p.readOnlyReason != "" || p.replan {
 		return false
 	}
 	if s.Reports() == "" {

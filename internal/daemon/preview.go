@@ -24,8 +24,8 @@ const (
 	maxPreviewWarnings = 50
 )
 
-// view is the cloud and the state as one pass left them. Previews use it, because the next pass may be changing both.
-type view struct {
+// previewBase is the cloud and the state as one pass left them. Previews use it, because the next pass may be changing both.
+type previewBase struct {
 	target   *target
 	snapshot *resource.Snapshot
 	store    *statestore.Store
@@ -36,18 +36,18 @@ type candidate struct {
 	report.Preview
 	into    *revision
 	desired *reconcile.Desired
-	// verdict is the preview of a branch that has no plan, kept in place of its errors, of which there may be very many.
-	verdict []byte
-	// moot says that merging it would change nothing, or cannot be meant.
-	moot bool
+	// rendered is the preview of a branch that has no plan, kept in place of its errors, of which there may be very many.
+	rendered []byte
+	// skip says that the branch gets no preview: merging it would change nothing, or it is not meant to be merged.
+	skip bool
 }
 
 // preview works out what merging each other branch would do, and hands that to the publisher.
 func (s *session) preview(ctx context.Context) {
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	s.abandonPreviews.Store(&abandon)
-	v := s.view.Load()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.cancelPreviews.Store(&cancel)
+	v := s.previewBase.Load()
 	if !s.Previews || s.Reports() == "" || v == nil || v.target.tip == nil || v.target.tip != s.target.Load().tip {
 		return // the pass for the new revision calls again
 	}
@@ -60,22 +60,23 @@ func (s *session) preview(ctx context.Context) {
 		s.log.Warn("only the newest branches get a preview; delete those that are done with", "without", omitted)
 	}
 	s.omitted = omitted
-	files, candidates := map[string][]byte{}, map[string]*candidate{}
+	files := map[string][]byte{}
+	candidates := map[string]*candidate{}
 	for _, branch := range branches {
 		if ctx.Err() != nil {
 			return
 		}
 		c := s.previewed[branch.Name]
 		if c == nil || c.Commit != branch.ID || c.into != v.target.tip {
-			c = s.read(ctx, v, branch)
+			c = s.readBranch(ctx, v, branch)
 		}
 		if branch.Err == nil {
 			candidates[branch.Name] = c
 		}
 		if c.desired != nil {
-			files[report.PreviewPath(branch.Name)] = s.plan(ctx, v, c).Markdown()
-		} else if !c.moot {
-			files[report.PreviewPath(branch.Name)] = c.verdict
+			files[report.PreviewPath(branch.Name)] = s.planBranch(ctx, v, c).Markdown()
+		} else if !c.skip {
+			files[report.PreviewPath(branch.Name)] = c.rendered
 		}
 	}
 	if ctx.Err() == nil {
@@ -84,16 +85,17 @@ func (s *session) preview(ctx context.Context) {
 	}
 }
 
-func (s *session) read(ctx context.Context, v *view, branch source.Branch) *candidate {
+func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.Branch) *candidate {
 	c := &candidate{into: v.target.tip}
 	c.Preview = report.Preview{Branch: branch.Name, Commit: branch.ID, Into: *s.repository.branch.Load(), SignApproval: s.signsApprovals()}
-	c.Errors = s.bounded(ctx, func(ctx context.Context) error {
+	c.Errors = s.runIsolated(ctx, func(ctx context.Context) error {
 		if branch.Err != nil {
 			return branch.Err
 		}
 		merge, err := s.repository.Merge(ctx, v.target.tip.id, branch)
 		if err != nil || merge.Outcome != source.Clean {
-			c.Conflicts, c.moot = merge.Conflicts, err == nil && merge.Outcome != source.Conflicting
+			c.Conflicts = merge.Conflicts
+			c.skip = err == nil && merge.Outcome != source.Conflicting
 			return err
 		}
 		desired, err := s.LoadUntrusted(ctx, merge.Revision.FS, s.repository.folder(), v.target.good.desired, v.target.good.size)
@@ -103,7 +105,8 @@ func (s *session) read(ctx context.Context, v *view, branch source.Branch) *cand
 		if len(desired.Resources) > len(v.target.good.desired.Resources)+maxPreviewGrowth {
 			return fmt.Errorf("it adds more than %d resources, which is too many for a preview; run osgitops plan", maxPreviewGrowth)
 		}
-		c.desired, c.Warnings = &reconcile.Desired{Resources: desired.Resources}, warnings(desired)
+		c.desired = &reconcile.Desired{Resources: desired.Resources}
+		c.Warnings = warnings(desired)
 		if len(c.Warnings) > maxPreviewWarnings {
 			c.Warnings = slices.Concat(c.Warnings[:maxPreviewWarnings], []string{"there are more; osgitops validate lists them all"})
 		}
@@ -114,12 +117,13 @@ func (s *session) read(ctx context.Context, v *view, branch source.Branch) *cand
 		c.Commit = ""
 	}
 	if c.desired == nil {
-		c.verdict, c.Errors, c.Conflicts = c.Markdown(), nil, nil
+		c.rendered = c.Markdown()
+		c.Errors, c.Conflicts = nil, nil
 	}
 	return c
 }
 
-func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Preview {
+func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) report.Preview {
 	p := c.Preview
 	request := reconcile.Request{Desired: c.desired.Resources, Guards: s.guards(v.target.good)}
 	request.History = func() (map[resource.Key]resource.Policy, error) {
@@ -129,9 +133,10 @@ func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Previe
 		}
 		return former, nil
 	}
-	p.Errors = s.bounded(ctx, func(ctx context.Context) (err error) {
-		var unresolved []string
-		if p.Plan, unresolved, err = s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired); len(unresolved) > 0 {
+	p.Errors = s.runIsolated(ctx, func(ctx context.Context) error {
+		plan, unresolved, err := s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired)
+		p.Plan = plan
+		if len(unresolved) > 0 {
 			p.Warnings = append(slices.Clip(p.Warnings), "a preview resolves no new host name, such as "+unresolved[0]+
 				", so what needs one is shown as waiting; osgitops plan shows the whole")
 		}
@@ -140,8 +145,8 @@ func (s *session) plan(ctx context.Context, v *view, c *candidate) report.Previe
 	return p
 }
 
-// bounded keeps what a branch can do to the daemon within an error: anyone who can push may have written it.
-func (s *session) bounded(ctx context.Context, work func(context.Context) error) (errs []error) {
+// runIsolated runs work with a timeout and turns a panic into an error, because anyone who can push may have written the branch.
+func (s *session) runIsolated(ctx context.Context, work func(context.Context) error) (errs []error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(s.options.previewTime, previewTime), errors.New("the preview took too long; run osgitops plan"))
 	defer cancel()
 	defer func() {

@@ -65,7 +65,7 @@ func TestThePreviewOfABranchThatCannotBeFetchedStaysTheSameAsItMoves(t *testing.
 	require.NoError(t, err)
 	at := func(commit string) string {
 		s := d.session.Load()
-		return string(s.read(t.Context(), s.view.Load(), source.Branch{Name: "other-status", ID: commit, Err: source.ErrTooLarge}).verdict)
+		return string(s.readBranch(t.Context(), s.previewBase.Load(), source.Branch{Name: "other-status", ID: commit, Err: source.ErrTooLarge}).rendered)
 	}
 	require.Contains(t, at("1111111"), "too large")
 	require.Equal(t, at("1111111"), at("2222222"))

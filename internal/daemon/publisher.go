@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// maxWaiting bounds the reports that wait while pushes fail.
-	maxWaiting = 32
-	// farewell is how long the last reports may delay a stop or a reload.
-	farewell = 3 * time.Second
+	// maxQueued bounds the reports that wait while pushes fail.
+	maxQueued = 32
+	// finalFlushTimeout is how long the last reports may delay a stop or a reload.
+	finalFlushTimeout = 3 * time.Second
 )
 
 // entry is the outcome of a pass, on its way to the status branch.
@@ -37,13 +37,14 @@ type publisher struct {
 	due signal
 
 	mu      sync.Mutex
-	waiting []entry
+	queued  []entry
 	replies []func()
 	// previews is nil until some have been made; those on the branch stay until then.
 	previews map[string][]byte
 	failure  error
 
-	// These belong to flush. published is what the branch says, files the same as files, and inherited its previews at the start.
+	// Only flush uses these. published is the status on the branch, files are its rendering, and inherited are the previews
+	// that the branch had at the start.
 	published        *report.Status
 	files, inherited map[string][]byte
 }
@@ -56,17 +57,17 @@ func (p *publisher) add(e entry) {
 	for _, reply := range e.replies {
 		p.replies = append(p.replies, func() { reply <- p.withFailure(e.status) })
 	}
-	if n := len(p.waiting); !e.private && (n == 0 || len(e.done) > 0 || !e.status.Same(p.waiting[n-1].status)) {
-		p.waiting = append(p.waiting, e)
+	if n := len(p.queued); !e.private && (n == 0 || len(e.done) > 0 || !e.status.Same(p.queued[n-1].status)) {
+		p.queued = append(p.queued, e)
 	}
-	if len(p.waiting) > maxWaiting { // the first may be on its way
-		p.waiting = slices.Delete(p.waiting, 1, 2)
+	if len(p.queued) > maxQueued { // the first may be on its way
+		p.queued = slices.Delete(p.queued, 1, 2)
 	}
 	p.due.send()
 }
 
 // addLater adds a status after a delay, unless it has been withdrawn by then.
-func (p *publisher) addLater(status *report.Status, delay time.Duration) (withdraw func() (late bool)) {
+func (p *publisher) addLater(status *report.Status, delay time.Duration) (cancelAdd func() (late bool)) {
 	var once sync.Once
 	timer := time.AfterFunc(delay, func() { once.Do(func() { p.add(entry{status: status}) }) })
 	return func() bool {
@@ -88,7 +89,8 @@ func (p *publisher) setPreviews(files map[string][]byte) {
 
 // run publishes until ctx ends, and tries again at each --git-interval while that fails.
 func (p *publisher) run(ctx context.Context) {
-	for retry := (<-chan time.Time)(nil); ; {
+	var retry <-chan time.Time
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -103,17 +105,18 @@ func (p *publisher) run(ctx context.Context) {
 		case err == nil && was != nil:
 			p.s.log.Info("the status branch has caught up")
 		}
-		if retry = nil; p.failing() != nil {
+		retry = nil
+		if p.failing() != nil {
 			retry = time.After(p.s.GitInterval)
 		}
 	}
 }
 
-// lastWords publishes what still waits when the loops have ended.
-func (p *publisher) lastWords(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+// finalFlush publishes what still waits when the loops have ended.
+func (p *publisher) finalFlush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalFlushTimeout)
 	defer cancel()
-	if len(p.waiting) > 0 || len(p.replies) > 0 {
+	if len(p.queued) > 0 || len(p.replies) > 0 {
 		_ = p.flush(ctx) // the next start reports how things stand
 	}
 }
@@ -126,7 +129,8 @@ func (p *publisher) flush(ctx context.Context) error {
 	p.mu.Unlock()
 
 	err := p.drain(ctx)
-	if p.mu.Lock(); ctx.Err() == nil {
+	p.mu.Lock()
+	if ctx.Err() == nil {
 		p.failure = err
 	}
 	p.mu.Unlock()
@@ -139,9 +143,11 @@ func (p *publisher) flush(ctx context.Context) error {
 func (p *publisher) drain(ctx context.Context) error {
 	for first := true; ; first = false {
 		p.mu.Lock()
-		next, previews, queued := entry{status: p.published}, p.previews, len(p.waiting) > 0
+		next := entry{status: p.published}
+		previews := p.previews
+		queued := len(p.queued) > 0
 		if queued {
-			next = p.waiting[0]
+			next = p.queued[0]
 		}
 		p.mu.Unlock()
 		if !queued && !first || next.status == nil {
@@ -152,8 +158,9 @@ func (p *publisher) drain(ctx context.Context) error {
 				return err
 			}
 		}
-		if p.mu.Lock(); queued {
-			p.waiting = slices.Delete(p.waiting, 0, 1)
+		p.mu.Lock()
+		if queued {
+			p.queued = slices.Delete(p.queued, 0, 1)
 		}
 		p.mu.Unlock()
 	}
@@ -184,7 +191,7 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 	}
 	files := maps.Clone(own)
 	maps.Copy(files, previews)
-	_, err := p.s.repository.PublishSigned(ctx, files, report.CommitMessage(p.published, e.status, e.done), p.s.signStatus)
+	_, err := p.s.repository.PublishSigned(ctx, files, report.CommitMessage(p.published, e.status, e.done), p.s.leaseForStatus)
 	if errors.Is(err, source.ErrWithheld) {
 		p.inherited, p.files = nil, nil // the branch is another daemon's, and is read again before this one next writes it
 		return nil
@@ -192,7 +199,8 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 	if err != nil {
 		return err
 	}
-	p.published, p.files = e.status, own
+	p.published = e.status
+	p.files = own
 	return nil
 }
 
@@ -202,7 +210,7 @@ func (p *publisher) failing() error {
 	return p.failure
 }
 
-// withFailure returns a status that also says what the branch cannot: that it is behind.
+// withFailure adds a warning to a status while pushes to the status branch fail.
 func (p *publisher) withFailure(status *report.Status) *report.Status {
 	err := p.failing()
 	if err == nil {

@@ -30,13 +30,16 @@ type repository struct {
 func newRepository(h *host.Host, observe func(operation string, err error), writer func(file []byte)) (r *repository, err error) {
 	r = &repository{host: h}
 	if h.AllowedSigners != "" {
-		if r.signers, err = source.ReadKeys(h.AllowedSigners); err != nil {
+		r.signers, err = source.ReadKeys(h.AllowedSigners)
+		if err != nil {
 			return nil, fmt.Errorf("--allowed-signers: %w", err)
 		}
 	}
 	// An empty commit shows in no diff, so a signed tip must not vouch for the approval in an unsigned one below it.
-	if r.approvers = r.signers; h.Approvers != "" {
-		if r.approvers, err = source.ReadKeys(h.Approvers); err != nil {
+	r.approvers = r.signers
+	if h.Approvers != "" {
+		r.approvers, err = source.ReadKeys(h.Approvers)
+		if err != nil {
 			return nil, fmt.Errorf("--approvers: %w", err)
 		}
 	}
@@ -55,7 +58,8 @@ func (r *repository) latest(ctx context.Context, known *revision) (*revision, er
 		return nil, err
 	}
 	r.status.Store(&update.StatusTip)
-	if r.branch.Store(&update.Branch); update.BranchesChanged {
+	r.branch.Store(&update.Branch)
+	if update.BranchesChanged {
 		r.branchesChanged.Store(true)
 	}
 	if known != nil && known.id == update.Revision.ID && !update.Changed {
@@ -75,7 +79,7 @@ func (r *repository) descends(id, ancestor string) bool {
 	return err == nil && history.Continuous
 }
 
-// folder is that of the manifests in each revision.
+// folder is the path of the manifests in each revision.
 func (r *repository) folder() string { return path.Clean(cmp.Or(r.host.Path, ".")) }
 
 // name tells the repository from a copy of it, such as a fork. It is the end of its address, "ops/cloud" for example, which is the
@@ -90,7 +94,8 @@ func (r *repository) name() string {
 func (r *repository) open(ctx context.Context, id string) *revision {
 	commit, err := r.Open(id)
 	opened := &revision{id: id, subject: commit.Subject}
-	if opened.refusal = cmp.Or(err, r.verify(id)); opened.refusal == nil {
+	opened.refusal = cmp.Or(err, r.verify(id))
+	if opened.refusal == nil {
 		files := source.NewMeter(commit.FS, math.MaxInt64)
 		opened.desired, opened.refusal = r.host.Load(ctx, files, r.folder())
 		opened.size = files.Opened()
@@ -112,7 +117,7 @@ func (r *repository) verify(id string) error {
 }
 
 // codes returns the approvals that commits up to tip give, and for each code that does not count, why.
-func (r *repository) codes(tip string, m remembered) (codes, ignored []string) {
+func (r *repository) codes(tip string, m persistedState) (codes, ignored []string) {
 	since := m.Since
 	switch tip {
 	case m.Applied:
@@ -128,7 +133,7 @@ func (r *repository) codes(tip string, m remembered) (codes, ignored []string) {
 		ignored = append(ignored, fmt.Sprintf("the approval %s does not count: %v", code, found.Ignored[code]))
 	}
 	for _, code := range found.Codes {
-		if tip == m.Since && slices.Contains(m.Void, code) {
+		if tip == m.Since && slices.Contains(m.VoidCodes, code) {
 			ignored = append(ignored, fmt.Sprintf("the approval %s does not count: it came with a rewritten history; give it in a new commit", code))
 		} else {
 			codes = append(codes, code)

@@ -20,7 +20,7 @@ type session struct {
 	*host.Host
 	log           *slog.Logger
 	webhookSecret []byte
-	source        origin
+	source        revisionSource
 	// repository is the source, if that is Git.
 	repository *repository
 	publisher  *publisher
@@ -29,21 +29,21 @@ type session struct {
 	// reportedWriters is what the last pass said of other daemons.
 	reportedWriters atomic.Pointer[[]string]
 
-	// arriving is held while the target changes together with the backlog and the memory, so that a pass sees all three alike.
-	arriving sync.Mutex
-	target   atomic.Pointer[target]
-	view     atomic.Pointer[view]
-	// abandonPreviews ends those under way, once there have been any.
-	abandonPreviews atomic.Pointer[context.CancelFunc]
+	// targetMu is held while the target changes together with the backlog and the memory, so that a pass sees all three alike.
+	targetMu    sync.Mutex
+	target      atomic.Pointer[target]
+	previewBase atomic.Pointer[previewBase]
+	// cancelPreviews ends those under way, once there have been any.
+	cancelPreviews atomic.Pointer[context.CancelFunc]
 	// These belong to the loop that uses them.
-	carried   carried
+	passState passState
 	previewed map[string]*candidate
 	omitted   int
 	quotasAt  time.Time
-	// refused is why the last reload changed nothing. It is set only while no loop runs.
-	refused error
+	// reloadErr is why the last reload changed nothing. It is set only while no loop runs.
+	reloadErr error
 
-	previews, quotas, rosters signal
+	previews, quotas, leaseChecks signal
 }
 
 func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
@@ -52,7 +52,7 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver,
 		Retrying: func(retry client.Retry) { s.logRetry(retry) },
 		Observe: func(service client.Service, method string, code int, took time.Duration) {
-			d.pulse.beat()
+			d.heartbeat.beat()
 			d.metrics.cloudRequest(service, method, code, took)
 		},
 	})
@@ -64,12 +64,12 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 	}
 	if set.Dir != "" {
 		s.source = newFolder(s.Host)
-	} else if s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.learn); err != nil {
+	} else if s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeLease); err != nil {
 		return nil, err
 	} else {
 		s.source = s.repository
 	}
-	s.publisher, s.rosters = newPublisher(s), newSignal()
+	s.publisher, s.leaseChecks = newPublisher(s), newSignal()
 	s.election.self = newIdentity(d.seed, set.State)
 	s.target.Store(&target{})
 	return s, nil
@@ -85,7 +85,7 @@ func (s *session) run(ctx context.Context) {
 	loops.Go(func() { s.reconcile(ctx) })
 	loops.Go(func() { s.publisher.run(ctx) })
 	loops.Go(func() { s.previews.each(ctx, s.preview) })
-	loops.Go(func() { s.rosters.each(ctx, s.watchRoster) })
+	loops.Go(func() { s.leaseChecks.each(ctx, s.watchLease) })
 	loops.Go(func() { s.quotas.each(ctx, s.readQuotas) })
 	select {
 	case <-ctx.Done():
@@ -98,8 +98,8 @@ func (s *session) run(ctx context.Context) {
 // Reload has the running daemon read its settings and credentials again. If anything is wrong, it keeps what it had.
 func (d *Daemon) Reload() { d.reload.send() }
 
-// renew returns the session to go on with after a reload.
-func (d *Daemon) renew(ctx context.Context, old *session) *session {
+// reloadSession returns the session to go on with after a reload.
+func (d *Daemon) reloadSession(ctx context.Context, old *session) *session {
 	set, err := d.options.load()
 	if err == nil && (set.Owner != old.Owner || set.State != old.State || set.Listen != old.Listen) {
 		err = errors.New("owner, state and listen change only with a restart")
@@ -109,16 +109,16 @@ func (d *Daemon) renew(ctx context.Context, old *session) *session {
 		s, err = d.newSession(set)
 	}
 	if err != nil {
-		old.refused = fmt.Errorf("the new settings were refused, and the old ones hold: %w", err)
-		old.log.Error(old.refused.Error())
+		old.reloadErr = fmt.Errorf("the new settings were refused, and the old ones hold: %w", err)
+		old.log.Error(old.reloadErr.Error())
 		return old
 	}
-	old.publisher.lastWords(ctx)
-	s.carried.wrote = old.carried.wrote
-	if s.carried.done = old.carried.done; s.Dir != "" && s.Dir == old.Dir {
+	old.publisher.finalFlush(ctx)
+	s.passState.lastWrite = old.passState.lastWrite
+	if s.passState.done = old.passState.done; s.Dir != "" && s.Dir == old.Dir {
 		s.target.Store(old.target.Load()) // a folder has no history to find its last good state in
 	}
-	s.look(ctx, true)
+	s.refresh(ctx, true)
 	d.session.Store(s)
 	s.log.Info("reloaded the settings")
 	return s

@@ -25,23 +25,23 @@ func notifyStatus(status *report.Status) {
 	notify("STATUS=" + report.Line(status.Headline()+": "+detail))
 }
 
-// pulse tells a pass that is stuck from one that is only slow.
-type pulse struct {
+// heartbeat tells a pass that is stuck from one that is only slow.
+type heartbeat struct {
 	// last is nil between passes.
 	last atomic.Pointer[time.Time]
 }
 
-func (p *pulse) start() { p.last.Store(new(time.Now())) }
-func (p *pulse) stop()  { p.last.Store(nil) }
+func (h *heartbeat) start() { h.last.Store(new(time.Now())) }
+func (h *heartbeat) stop()  { h.last.Store(nil) }
 
-func (p *pulse) beat() {
-	if last := p.last.Load(); last != nil {
-		p.last.CompareAndSwap(last, new(time.Now()))
+func (h *heartbeat) beat() {
+	if last := h.last.Load(); last != nil {
+		h.last.CompareAndSwap(last, new(time.Now()))
 	}
 }
 
 func (d *Daemon) stuck() bool {
-	last := d.pulse.last.Load()
+	last := d.heartbeat.last.Load()
 	return last != nil && time.Since(*last) > d.session.Load().StuckAfter
 }
 

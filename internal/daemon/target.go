@@ -20,8 +20,8 @@ type revision struct {
 	policies reconcile.Policies
 }
 
-// origin is where revisions come from.
-type origin interface {
+// revisionSource is where revisions come from.
+type revisionSource interface {
 	String() string
 	// latest returns the newest revision. It returns known itself, which may be nil, if that still is.
 	latest(ctx context.Context, known *revision) (*revision, error)
@@ -35,16 +35,16 @@ type target struct {
 	tip, good *revision
 	// unreachable is why the last look failed.
 	unreachable error
-	// recalled says that good comes from the state file alone, and vouched that the remote's history has no later good commit.
-	recalled, vouched bool
+	// fromState says that good comes from the state file alone, and confirmed that the remote's history has no later good commit.
+	fromState, confirmed bool
 }
 
-// look brings the target up to date, and reports whether that calls for a pass. With afresh it reads the manifests again even
+// refresh brings the target up to date, and reports whether that calls for a pass. With afresh it reads the manifests again even
 // if they are unchanged, since the keys that they need may not be.
-func (s *session) look(ctx context.Context, afresh bool) bool {
+func (s *session) refresh(ctx context.Context, force bool) bool {
 	was := s.target.Load()
 	now, known := *was, was.tip
-	if afresh {
+	if force {
 		known = nil
 	}
 	tip, err := s.source.latest(ctx, known)
@@ -55,42 +55,42 @@ func (s *session) look(ctx context.Context, afresh bool) bool {
 	if err == nil {
 		now.tip = tip
 	}
-	var news *arrival
+	var changes *revisionChanges
 	fresh := err == nil && tip.refusal == nil && tip != was.good
 	if fresh {
-		news = s.examine(ctx, tip)
+		changes = s.changesOf(ctx, tip)
 	} else if err == nil && tip != was.tip {
-		s.keepRefused(ctx, tip)
+		s.storeRefusedPolicies(ctx, tip)
 	}
-	if s.repository != nil && !fresh && afresh {
-		s.recall(ctx, &now)
+	if s.repository != nil && !fresh && force {
+		s.loadLastGood(ctx, &now)
 	}
 	if ctx.Err() != nil {
 		return false
 	}
-	s.arriving.Lock()
+	s.targetMu.Lock()
 	if fresh {
-		now.unreachable = s.accept(&now, news)
+		now.unreachable = s.accept(&now, changes)
 	} else if s.repository != nil && err == nil && tip.refusal != nil && now.good != nil {
-		s.note(func(m *remembered) { m.Refused = tip.id })
+		s.persist(func(m *persistedState) { m.Refused = tip.id })
 	}
 	s.target.Store(&now)
-	s.arriving.Unlock()
+	s.targetMu.Unlock()
 
 	if s.repository != nil && s.repository.takeBranchesChanged() {
 		s.previews.send()
 	}
 	// They are out of date, and the pass should not have to share the processor or the cloud's connections with them.
-	if abandon := s.abandonPreviews.Load(); abandon != nil && now.tip != was.tip {
-		(*abandon)()
+	if cancel := s.cancelPreviews.Load(); cancel != nil && now.tip != was.tip {
+		(*cancel)()
 	}
 	// A look that fails is reported by the next pass that is due, so that one lost packet makes no commit.
-	return now.tip != was.tip || now.good != was.good || now.unreachable == nil && was.unreachable != nil && s.board.failing()
+	return now.tip != was.tip || now.good != was.good || now.unreachable == nil && was.unreachable != nil && s.statuses.failing()
 }
 
-// recall takes the last good revision from the state, if the remote has given none.
-func (s *session) recall(ctx context.Context, t *target) {
-	enforced := s.memory.get().Enforced
+// loadLastGood takes the last good revision from the state, if the remote has given none.
+func (s *session) loadLastGood(ctx context.Context, t *target) {
+	enforced := s.persisted.get().Enforced
 	if t.good != nil || enforced == "" {
 		return
 	}
@@ -99,44 +99,44 @@ func (s *session) recall(ctx context.Context, t *target) {
 		return
 	}
 	t.good = last
-	t.recalled = true
+	t.fromState = true
 	if !s.stateChecked.Load() {
-		t.vouched = s.checkLaterCommits(ctx, t.unreachable == nil)
+		t.confirmed = s.checkLaterCommits(ctx, t.unreachable == nil)
 	}
 }
 
 // accept makes the tip the good revision, and keeps it for after a restart. news is nil if it has been seen before.
-func (s *session) accept(t *target, news *arrival) error {
-	if news != nil {
-		err := s.admit(t.tip, news)
+func (s *session) accept(t *target, changes *revisionChanges) error {
+	if changes != nil {
+		err := s.storeChanges(t.tip, changes)
 		if err != nil {
 			return fmt.Errorf("revision %.7s waits until its policies are stored: %w", t.tip.id, err)
 		}
 	}
 	t.good = t.tip
-	t.recalled = false
+	t.fromState = false
 	id := t.good.id
 	if s.repository != nil {
 		if err := s.repository.Pin(id); err != nil {
 			s.log.Warn("the revision will not outlive a force-push and a restart", "revision", id, "error", err)
 		}
 	}
-	s.note(func(m *remembered) {
-		if news != nil {
+	s.persist(func(m *persistedState) {
+		if changes != nil {
 			m.Seen = s.seenName(t.good)
 		}
 		m.Watched = s.watched()
-		if m.Judged != "" && m.Judged == m.Enforced && id != m.Enforced {
-			m.Since = m.Judged
+		if m.Evaluated != "" && m.Evaluated == m.Enforced && id != m.Enforced {
+			m.Since = m.Evaluated
 		}
 		// The search for approvals starts anew after a force-push. So it does with an old state, whose commits have had their passes.
-		if s.repository != nil && (m.Old != "" && id != m.Enforced || !s.repository.descends(id, m.Enforced)) {
+		if s.repository != nil && (m.StaleEvidence != "" && id != m.Enforced || !s.repository.descends(id, m.Enforced)) {
 			m.Since = id
 		}
 		if s.repository != nil {
 			m.Enforced = id
 		}
-		m.Old = ""
+		m.StaleEvidence = ""
 		m.Refused = ""
 	})
 	return nil

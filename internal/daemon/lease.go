@@ -29,7 +29,7 @@ type identity struct {
 func newIdentity(seed, statePath string) identity {
 	host, _ := os.Hostname() // the seed is enough without it
 	path, _ := filepath.Abs(statePath)
-	return identity{ID: resource.Digest(12, seed, host, path), Host: host}.plain()
+	return identity{ID: resource.Digest(12, seed, host, path), Host: host}.sanitized()
 }
 
 func newSeed(stored string) string { return cmp.Or(stored, rand.Text()) }
@@ -38,8 +38,8 @@ func (i identity) String() string {
 	return "the daemon " + i.ID + " on " + cmp.Or(i.Host, "an unnamed host")
 }
 
-// plain leaves only what an ID or a host name can have, as anyone who can push may have written it.
-func (i identity) plain() identity {
+// sanitized leaves only what an ID or a host name can have, as anyone who can push may have written it.
+func (i identity) sanitized() identity {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 	clean := func(text string) string {
 		text = strings.Map(func(r rune) rune {
@@ -53,32 +53,32 @@ func (i identity) plain() identity {
 	return identity{ID: clean(i.ID), Host: clean(i.Host)}
 }
 
-// roster is the status branch's writer file. Its JSON is a stored format.
-type roster struct {
+// lease is the status branch's writer file. Its JSON is a stored format.
+type lease struct {
 	// Writer is the one daemon that may write to the cloud. It is zero if the branch names none.
 	Writer identity `json:"writer"`
 	// Standbys have noticed the writer, and have stopped writing.
 	Standbys []identity `json:"standbys,omitempty"`
 }
 
-// parseRoster takes a file that makes no sense for none.
-func parseRoster(data []byte) roster {
-	var read roster
+// parseLease takes a file that makes no sense for none.
+func parseLease(data []byte) lease {
+	var read lease
 	if json.Unmarshal(data, &read) != nil || read.Writer.ID == "" {
-		return roster{}
+		return lease{}
 	}
-	r := roster{Writer: read.Writer.plain()}
+	r := lease{Writer: read.Writer.sanitized()}
 	for _, standby := range read.Standbys[:min(len(read.Standbys), maxStandbys)] {
-		r.Standbys = append(r.Standbys, standby.plain())
+		r.Standbys = append(r.Standbys, standby.sanitized())
 	}
 	return r
 }
 
-func (r roster) encode() []byte {
+func (r lease) encode() []byte {
 	data, _ := json.MarshalIndent(r, "", "  ") // it holds only strings
 	return append(data, '\n')
 }
 
-func (r roster) standsBy(id string) bool {
+func (r lease) standsBy(id string) bool {
 	return slices.ContainsFunc(r.Standbys, func(standby identity) bool { return standby.ID == id })
 }

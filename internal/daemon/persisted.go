@@ -10,12 +10,12 @@ import (
 
 // The names of the state's values that the daemon keeps.
 const (
-	memoryValue = "daemon"
-	statusValue = "status"
+	persistedValue = "daemon"
+	statusValue    = "status"
 )
 
-// remembered is what must outlive a restart. Its JSON is a stored format.
-type remembered struct {
+// persistedState is what must outlive a restart. Its JSON is a stored format.
+type persistedState struct {
 	// Enforced is the last good commit, Applied the last revision that was applied in full, and Recorded the last whose
 	// policies are in the records.
 	Enforced string `json:"enforced,omitempty"`
@@ -23,9 +23,9 @@ type remembered struct {
 	Recorded string `json:"recorded,omitempty"`
 	// Since is the commit after which trailers count: Applied, or a later one that was judged or at which the history began anew.
 	Since string `json:"since,omitempty"`
-	// Judged is the last commit whose trailers have had their chance: its pass journalled what they approve, or found that they
+	// Evaluated is the last commit whose trailers have had their chance: its pass journalled what they approve, or found that they
 	// approve nothing. They lapse with the next commit, so that none releases a step that is withdrawn and comes back later.
-	Judged string `json:"judged,omitempty"`
+	Evaluated string `json:"judged,omitempty"`
 	// Watched is the branch and the folder that the last good revision came from.
 	Watched string `json:"watched,omitempty"`
 	// Codes were given with `osgitops approve`, and no pass has acted on them yet.
@@ -35,46 +35,46 @@ type remembered struct {
 	// Seen is the last good revision whose policies are in the records or the backlog, and Refused the tip after it, if that was refused.
 	Seen    string `json:"seen,omitempty"`
 	Refused string `json:"refused,omitempty"`
-	// Void are the codes that came with the last rewritten history. They do not count on the commit Since.
-	Void []string `json:"void,omitempty"`
-	// Old is a sign that this state is an old copy. It stays until the remote gives a good revision.
-	Old string `json:"old,omitempty"`
+	// VoidCodes are the codes that came with the last rewritten history. They do not count on the commit Since.
+	VoidCodes []string `json:"void,omitempty"`
+	// StaleEvidence is a sign that this state is an old copy. It stays until the remote gives a good revision.
+	StaleEvidence string `json:"old,omitempty"`
 	// Seed is the random part of the daemon's identity on the status branch.
 	Seed string `json:"seed,omitempty"`
 	Role role   `json:"role,omitzero"`
 }
 
-type memory struct {
-	store *statestore.Store
-	mu    sync.Mutex
-	now   remembered
+type stateKeeper struct {
+	store   *statestore.Store
+	mu      sync.Mutex
+	current persistedState
 }
 
-func recall(store *statestore.Store) *memory {
-	m := &memory{store: store}
-	store.Value(memoryValue, &m.now)
-	return m
+func loadPersistedState(store *statestore.Store) *stateKeeper {
+	k := &stateKeeper{store: store}
+	store.Value(persistedValue, &k.current)
+	return k
 }
 
-func (m *memory) get() remembered {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := m.now
+func (k *stateKeeper) get() persistedState {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	now := k.current
 	now.Codes = slices.Clone(now.Codes)
 	return now
 }
 
-// change holds for this process even if it cannot be stored, as a pause must on a full disk.
-func (m *memory) change(edit func(*remembered)) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	edit(&m.now)
-	return m.store.SetValue(memoryValue, m.now)
+// update holds for this process even if it cannot be stored, as a pause must on a full disk.
+func (k *stateKeeper) update(edit func(*persistedState)) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	edit(&k.current)
+	return k.store.SetValue(persistedValue, k.current)
 }
 
-// note is change for what a restart can do without.
-func (s *session) note(edit func(*remembered)) {
-	if err := s.memory.change(edit); err != nil {
+// persist is change for what a restart can do without.
+func (s *session) persist(edit func(*persistedState)) {
+	if err := s.persisted.update(edit); err != nil {
 		s.log.Warn(err.Error())
 	}
 }

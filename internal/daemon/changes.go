@@ -11,19 +11,19 @@ import (
 	"github.com/osgitops/osgitops/internal/source"
 )
 
-// arrival is what a new good revision brings besides its manifests. It is stored when the revision is first seen, because its
+// revisionChanges is what a new good revision brings besides its manifests. It is stored when the revision is first seen, because its
 // pass may never come: the daemon may be paused, the cloud down, or the next revision a second away.
-type arrival struct {
+type revisionChanges struct {
 	// before are the policies of the last good commit, and between those of the commits since, without the new one.
 	before, between reconcile.Policies
-	// unread is why some policies are not known.
-	unread error
+	// readErr is why some policies are not known.
+	readErr error
 	// abandoned is the last good commit, if the new one does not descend from it.
 	abandoned string
 	// rewound says that the new commit is an ancestor of that one.
 	rewound bool
-	// formerlyWatched is where the last good revision came from, if the new one comes from elsewhere.
-	formerlyWatched string
+	// previouslyWatched is where the last good revision came from, if the new one comes from elsewhere.
+	previouslyWatched string
 }
 
 // watched names the branch and the folder that revisions come from.
@@ -44,64 +44,64 @@ func (s *session) seenName(r *revision) string {
 }
 
 // lastSeenCommit is the last good commit whose policies are in the records or the backlog, or "".
-func (m remembered) lastSeenCommit() string {
+func (m persistedState) lastSeenCommit() string {
 	if m.Seen == "" && m.Enforced != "" { // a state from before there was a backlog
 		return cmp.Or(m.Recorded, m.Enforced)
 	}
 	return m.Enforced
 }
 
-// examine reads what a good revision brings. It returns nil for one that has been seen.
-func (s *session) examine(ctx context.Context, good *revision) *arrival {
-	m := s.memory.get()
+// changesOf reads what a good revision brings. It returns nil for one that has been seen.
+func (s *session) changesOf(ctx context.Context, good *revision) *revisionChanges {
+	m := s.persisted.get()
 	if m.Seen == s.seenName(good) || m.Seen == "" && m.Recorded == good.id {
 		return nil
 	}
-	a := &arrival{unread: s.unstored}
+	changes := &revisionChanges{readErr: s.backlogErr}
 	if m.Watched != s.watched() {
-		a.formerlyWatched = m.Watched
+		changes.previouslyWatched = m.Watched
 	}
 	base := m.lastSeenCommit()
 	if s.repository == nil || base == "" {
-		return a
+		return changes
 	}
 	span, err := s.repository.Span(good.id, base)
 	if err != nil {
-		a.unread = err
-		return a
+		changes.readErr = err
+		return changes
 	}
 	if !span.Descends {
-		a.abandoned = base
-		a.rewound = len(span.Commits) == 0
+		changes.abandoned = base
+		changes.rewound = len(span.Commits) == 0
 	}
 	// The cache knows a later good commit than a state that was restored from a backup.
 	_, pinned := s.repository.Cached()
 	if span.Descends && pinned != "" && pinned != base && !s.repository.descends(good.id, pinned) {
-		a.abandoned = pinned
-		a.rewound = s.repository.descends(pinned, good.id)
+		changes.abandoned = pinned
+		changes.rewound = s.repository.descends(pinned, good.id)
 	}
 	// The records should have these already, unless someone has applied another folder with this state since.
-	a.before, _, _ = s.repository.policiesAt(ctx, base)
+	changes.before, _, _ = s.repository.policiesAt(ctx, base)
 	earlier := slices.DeleteFunc(slices.Clone(span.Commits), func(id string) bool { return id == good.id })
-	a.between, err = s.repository.policiesOf(ctx, earlier, span, base)
-	a.unread = cmp.Or(a.unread, err)
-	return a
+	changes.between, err = s.repository.policiesOf(ctx, earlier, span, base)
+	changes.readErr = cmp.Or(changes.readErr, err)
+	return changes
 }
 
-// admit stores what a good revision brings. The revision must not be enforced if that fails.
-func (s *session) admit(good *revision, a *arrival) error {
+// storeChanges stores what a good revision brings. The revision must not be enforced if that fails.
+func (s *session) storeChanges(good *revision, changes *revisionChanges) error {
 	var holds reconcile.Backlog
-	if a.formerlyWatched != "" {
-		holds.HoldLosses = fmt.Sprintf("the manifests now come from %s, and came from %s", s.watched(), a.formerlyWatched)
+	if changes.previouslyWatched != "" {
+		holds.HoldLosses = fmt.Sprintf("the manifests now come from %s, and came from %s", s.watched(), changes.previouslyWatched)
 	}
-	if a.abandoned != "" {
-		holds.HoldLosses = fmt.Sprintf("history was rewritten: commit %.7s does not descend from %.7s", good.id, a.abandoned)
+	if changes.abandoned != "" {
+		holds.HoldLosses = fmt.Sprintf("history was rewritten: commit %.7s does not descend from %.7s", good.id, changes.abandoned)
 	}
-	if a.unread != nil {
-		holds.HoldDeletes = fmt.Sprintf("policies from before %.7s may have gone unread: %v", good.id, a.unread)
+	if changes.readErr != nil {
+		holds.HoldDeletes = fmt.Sprintf("policies from before %.7s may have gone unread: %v", good.id, changes.readErr)
 	}
 	err := reconcile.ChangeBacklog(s.store, func(b *reconcile.Backlog) {
-		b.Policies = b.Policies.Then(a.before.Untrusted()).Then(b.Refused).Then(a.between).Then(reconcile.PoliciesOf(good.desired.Resources))
+		b.Policies = b.Policies.Then(changes.before.Untrusted()).Then(b.Refused).Then(changes.between).Then(reconcile.PoliciesOf(good.desired.Resources))
 		b.Refused = nil
 		if len(holds.Reasons()) > 0 {
 			b.HoldLosses = cmp.Or(holds.HoldLosses, b.HoldLosses)
@@ -109,15 +109,15 @@ func (s *session) admit(good *revision, a *arrival) error {
 			b.Holds++
 		}
 	})
-	s.unstored = err
+	s.backlogErr = err
 	if err != nil {
 		return err
 	}
 	for _, reason := range holds.Reasons() {
 		s.log.Warn(reason)
 	}
-	if a.abandoned != "" {
-		s.voidOldApprovals(good.id, a.rewound)
+	if changes.abandoned != "" {
+		s.voidOldApprovals(good.id, changes.rewound)
 	}
 	return nil
 }
@@ -126,27 +126,27 @@ func (s *session) admit(good *revision, a *arrival) error {
 // tip counts only as the answer to what is held now, as when someone amends the tip with the code that the status shows.
 func (s *session) voidOldApprovals(tip string, rewound bool) {
 	var shown string
-	last := s.board.finished()
+	last := s.statuses.lastFinished()
 	if last != nil && !rewound {
 		shown = last.Approval
 	}
 	found, _ := s.repository.Approvals(tip, "", nil) // what cannot be read releases nothing
-	s.note(func(m *remembered) {
-		answers := !slices.Contains(m.Void, shown)
-		m.Void = slices.DeleteFunc(found.Codes, func(code string) bool { return answers && code == shown })
-		if !answers && !slices.Contains(m.Void, shown) {
-			m.Void = append(m.Void, shown)
+	s.persist(func(m *persistedState) {
+		answers := !slices.Contains(m.VoidCodes, shown)
+		m.VoidCodes = slices.DeleteFunc(found.Codes, func(code string) bool { return answers && code == shown })
+		if !answers && !slices.Contains(m.VoidCodes, shown) {
+			m.VoidCodes = append(m.VoidCodes, shown)
 		}
 		m.Codes = nil
 		m.Since = tip
 	})
 }
 
-// keepRefused stores the policies of a refused tip, and of the commits below it, since the next tip may not descend from them.
-func (s *session) keepRefused(ctx context.Context, tip *revision) {
+// storeRefusedPolicies stores the policies of a refused tip, and of the commits below it, since the next tip may not descend from them.
+func (s *session) storeRefusedPolicies(ctx context.Context, tip *revision) {
 	policies := tip.policies
 	if s.repository != nil {
-		base := s.memory.get().lastSeenCommit()
+		base := s.persisted.get().lastSeenCommit()
 		span := source.Span{Commits: []string{tip.id}}
 		if base != "" {
 			span, _ = s.repository.Span(tip.id, base) // the tip is in the cache, or its refusal says that it is not
@@ -161,7 +161,7 @@ func (s *session) keepRefused(ctx context.Context, tip *revision) {
 	}
 	err := reconcile.ChangeBacklog(s.store, func(b *reconcile.Backlog) { b.Refused = b.Refused.Then(policies) })
 	if err != nil {
-		s.unstored = err
+		s.backlogErr = err
 		s.log.Warn(err.Error())
 	}
 }

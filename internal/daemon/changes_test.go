@@ -66,7 +66,7 @@ func (r running) resume() *report.Status { return r.must(r.SetPaused(r.t.Context
 func (f *fixture) setPaused(paused bool) {
 	store, err := statestore.Open(f.set.State, f.set.Owner)
 	require.NoError(f.T, err)
-	require.NoError(f.T, recall(store).change(func(m *remembered) { m.Paused = paused }))
+	require.NoError(f.T, loadPersistedState(store).update(func(m *persistedState) { m.Paused = paused }))
 	require.NoError(f.T, store.Close())
 }
 
@@ -186,12 +186,12 @@ func TestPoliciesSeenInAPauseEndAsIfEachHadHadItsPass(t *testing.T) {
 				f.setPaused(true)
 			}
 			f.setPaused(false)
-			require.Equal(t, c.want, f.fateOfVolume(f.once()))
+			require.Equal(t, c.want, f.outcomeOfVolume(f.once()))
 		})
 	}
 }
 
-func (f *fixture) fateOfVolume(status *report.Status) string {
+func (f *fixture) outcomeOfVolume(status *report.Status) string {
 	switch {
 	case len(f.ids("volumes")) == 0:
 		return "deleted"
@@ -223,7 +223,7 @@ func TestCommitsThatArriveTogetherEachGiveTheirPolicy(t *testing.T) {
 			f.once()
 			f.repo.Commit("Change", "a.yaml", bystander()+c.commits[1])
 			f.repo.Commit("Remove", "a.yaml", bystander())
-			require.Equal(t, c.want, f.fateOfVolume(f.once()))
+			require.Equal(t, c.want, f.outcomeOfVolume(f.once()))
 		})
 	}
 }
@@ -251,7 +251,7 @@ func TestAPassThatIsCutShortKeepsItsPolicy(t *testing.T) {
 	<-reached
 	removal := f.amend("Remove", bystander())
 	d.fetches.send()
-	require.Eventually(t, func() bool { return d.memory.get().Enforced == removal }, time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return d.persisted.get().Enforced == removal }, time.Minute, 5*time.Millisecond)
 	release()
 	requireProtected(t, d.sync())
 }
@@ -347,7 +347,7 @@ func TestTheSourceIsTheRepositoryAndTheFolder(t *testing.T) {
 		require.NoError(t, err)
 		defer d.Close()
 		s := d.session.Load()
-		s.look(t.Context(), true)
+		s.refresh(t.Context(), true)
 		return s.guards(s.target.Load().good).Source
 	}
 	f.repo.Commit("Add", "a/a.yaml", bystander(), "b/a.yaml", bystander())

@@ -18,31 +18,31 @@ import (
 // refused, enforcing that commit would roll the cloud back. This file looks for signs that the state is old: first in the Git
 // cache, and then, as the cache may come from the same backup, in the cloud.
 
-// oldStateReason words a sign for Status.Waiting.
-func oldStateReason(sign string) string {
-	return "the state file may be an old copy, since " + sign + "; nothing is written until the remote gives a good revision"
+// staleStateReason words a sign for Status.Waiting.
+func staleStateReason(evidence string) string {
+	return "the state file may be an old copy, since " + evidence + "; nothing is written until the remote gives a good revision"
 }
 
 // checkPin runs before the first look of a process. The cache pins each good commit, so it should have the state's.
 func (s *session) checkPin() {
 	_, pinned := s.repository.Cached()
-	enforced := s.memory.get().Enforced
+	enforced := s.persisted.get().Enforced
 	if pinned != "" && enforced != "" && pinned != enforced {
-		s.distrustState(fmt.Sprintf("its last good commit is %.7s and the Git cache's is %.7s", enforced, pinned))
+		s.markStateStale(fmt.Sprintf("its last good commit is %.7s and the Git cache's is %.7s", enforced, pinned))
 	}
 }
 
 // checkLaterCommits looks for a good commit that the state has never heard of. It reports whether the remote has shown that there
 // is none, by a tip that descends from the state's commit through refused ones alone.
-func (s *session) checkLaterCommits(ctx context.Context, reachable bool) (vouched bool) {
-	m := s.memory.get()
+func (s *session) checkLaterCommits(ctx context.Context, reachable bool) (confirmed bool) {
+	m := s.persisted.get()
 	tip, _ := s.repository.Cached()
 	span, err := s.repository.Span(tip, m.Enforced)
-	if err != nil || m.Old != "" {
+	if err != nil || m.StaleEvidence != "" {
 		return false
 	}
 	if span.Truncated {
-		s.distrustState(fmt.Sprintf("the branch has more than %d commits after %.7s", source.MaxHistory, m.Enforced))
+		s.markStateStale(fmt.Sprintf("the branch has more than %d commits after %.7s", source.MaxHistory, m.Enforced))
 		return false
 	}
 	// A good commit that came in one push with a refused tip was never enforced, and is no sign.
@@ -53,7 +53,7 @@ func (s *session) checkLaterCommits(ctx context.Context, reachable bool) (vouche
 		}
 		excused := reachable && s.statusBranchAgrees(ctx, m)
 		if !excused && ctx.Err() == nil {
-			s.distrustState(fmt.Sprintf("its last good commit is %.7s and the branch has the later %.7s", m.Enforced, id))
+			s.markStateStale(fmt.Sprintf("its last good commit is %.7s and the branch has the later %.7s", m.Enforced, id))
 		}
 		return false
 	}
@@ -62,7 +62,7 @@ func (s *session) checkLaterCommits(ctx context.Context, reachable bool) (vouche
 
 // statusBranchAgrees reports whether the last pass on the status branch is one that the state knows of. Later commits then arrived
 // while no daemon ran.
-func (s *session) statusBranchAgrees(ctx context.Context, m remembered) bool {
+func (s *session) statusBranchAgrees(ctx context.Context, m persistedState) bool {
 	if s.Reports() == "" {
 		return false
 	}
@@ -75,23 +75,23 @@ func (s *session) statusBranchAgrees(ctx context.Context, m remembered) bool {
 	return attempted != "" && published.Revision.Applied == m.Applied && (attempted == m.Enforced || attempted == m.Refused)
 }
 
-// distrustState remembers a sign until the remote gives a good revision, and drops the approvals that the state holds.
-func (s *session) distrustState(sign string) {
+// markStateStale remembers a sign until the remote gives a good revision, and drops the approvals that the state holds.
+func (s *session) markStateStale(evidence string) {
 	s.dropStoredApprovals()
-	s.note(func(m *remembered) { m.Old = sign })
+	s.persist(func(m *persistedState) { m.StaleEvidence = evidence })
 }
 
 // dropStoredApprovals is for a state that may be old: what was approved then may have been taken back since.
 func (s *session) dropStoredApprovals() {
-	s.note(func(m *remembered) { m.Codes = nil })
+	s.persist(func(m *persistedState) { m.Codes = nil })
 	err := reconcile.ForgetApprovals(s.store)
 	if err != nil {
 		s.log.Warn(err.Error()) // a pass that cannot write the state writes nothing to the cloud either
 	}
 }
 
-// laterWrite returns a sign that someone wrote as this owner after the records were made, or "".
-func (s *session) laterWrite(snapshot *resource.Snapshot) string {
+// evidenceOfLaterWrite returns a sign that someone wrote as this owner after the records were made, or "".
+func (s *session) evidenceOfLaterWrite(snapshot *resource.Snapshot) string {
 	byID := map[string]*resource.Record{}
 	journalled := map[resource.Key]bool{}
 	for key, record := range s.store.Records() {
@@ -100,7 +100,7 @@ func (s *session) laterWrite(snapshot *resource.Snapshot) string {
 		}
 		journalled[key] = record.Intent != ""
 	}
-	var signs []string
+	var found []string
 	for scope, listing := range snapshot.Listings {
 		for _, o := range listing.Objects {
 			if o.Marker == nil || o.Marker.Owner != s.Owner || o.Marker.Key.Kind != scope.Kind {
@@ -111,21 +111,21 @@ func (s *session) laterWrite(snapshot *resource.Snapshot) string {
 			switch {
 			case journalled[key]: // a write of this state's own was cut off
 			case record == nil:
-				signs = append(signs, fmt.Sprintf("it has no record of %s", key))
+				found = append(found, fmt.Sprintf("it has no record of %s", key))
 			case !o.Marker.Same(&record.Marker):
-				signs = append(signs, fmt.Sprintf("%s has been applied since it was recorded", key))
+				found = append(found, fmt.Sprintf("%s has been applied since it was recorded", key))
 			}
 		}
 	}
-	if len(signs) == 0 {
+	if len(found) == 0 {
 		return ""
 	}
-	return slices.Min(signs)
+	return slices.Min(found)
 }
 
-// laterRemoval returns a sign that a later commit deleted or released an object that the plan would bring back, or "". It is
+// evidenceOfLaterRemoval returns a sign that a later commit deleted or released an object that the plan would bring back, or "". It is
 // weaker than laterWrite's, since a deletion by hand looks the same.
-func (s *session) laterRemoval(plan *planner.Plan) string {
+func (s *session) evidenceOfLaterRemoval(plan *planner.Plan) string {
 	acted := map[resource.Key]bool{}
 	for _, step := range slices.Concat(plan.Steps, plan.Later) {
 		acted[step.Key] = true
@@ -145,9 +145,9 @@ func (s *session) laterRemoval(plan *planner.Plan) string {
 	return ""
 }
 
-// unapplied returns a sign that the revision was never carried out, or "". If a later commit reverted it before any pass could
+// evidenceOfUnappliedRevision returns a sign that the revision was never carried out, or "". If a later commit reverted it before any pass could
 // write, the cloud shows nothing of that commit.
-func unapplied(plan *planner.Plan) string {
+func evidenceOfUnappliedRevision(plan *planner.Plan) string {
 	for _, step := range slices.Concat(plan.Steps, plan.Later) {
 		if !step.Drift {
 			return fmt.Sprintf("its last good commit has yet to %s %s, and may have been reverted", step.Action, resource.Origin(step.Key, step.Path))
@@ -158,26 +158,26 @@ func unapplied(plan *planner.Plan) string {
 
 // checkCloud compares the state with the first whole look at the cloud that this process has. It returns why the pass may not
 // write, or asks for another plan because it has dropped approvals.
-func (s *session) checkCloud(t *target, plan *planner.Plan, snapshot *resource.Snapshot) (standstill string, replan bool) {
+func (s *session) checkCloud(t *target, plan *planner.Plan, snapshot *resource.Snapshot) (readOnlyReason string, replan bool) {
 	if s.stateChecked.Load() {
 		return "", false
 	}
-	sign := s.laterWrite(snapshot)
-	if !t.recalled {
+	evidence := s.evidenceOfLaterWrite(snapshot)
+	if !t.fromState {
 		s.stateChecked.Store(true)
-		if sign == "" || len(s.inheritedCodes) == 0 && !reconcile.HasApprovals(s.store) {
+		if evidence == "" || len(s.inheritedCodes) == 0 && !reconcile.HasApprovals(s.store) {
 			return "", false
 		}
-		s.log.Warn("the approvals in the state file are dropped: it may be an old copy, since " + sign)
+		s.log.Warn("the approvals in the state file are dropped: it may be an old copy, since " + evidence)
 		s.dropStoredApprovals()
 		return "", true
 	}
-	if sign == "" && !t.vouched {
-		sign = cmp.Or(s.laterRemoval(plan), unapplied(plan))
+	if evidence == "" && !t.confirmed {
+		evidence = cmp.Or(s.evidenceOfLaterRemoval(plan), evidenceOfUnappliedRevision(plan))
 	}
-	if sign != "" {
-		s.distrustState(sign)
-		return oldStateReason(sign), true
+	if evidence != "" {
+		s.markStateStale(evidence)
+		return staleStateReason(evidence), true
 	}
 	if len(plan.Errors) > 0 {
 		return "the last good revision comes from the state file alone, and that cannot be checked while a listing fails", false
