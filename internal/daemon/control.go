@@ -36,7 +36,8 @@ func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, er
 func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState)) (*report.Status, error) {
 	storeErr := d.persisted.update(edit)
 	reply := make(chan *report.Status, 1)
-	if d.queue.add(request{reply: reply}); storeErr != nil {
+	d.queue.add(request{reply: reply})
+	if storeErr != nil {
 		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", storeErr)
 	}
 	return await(ctx, reply)
@@ -54,14 +55,16 @@ func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, er
 
 // Approve releases the held steps that have this code, and returns the outcome. It needs Run.
 func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Status, err error) {
-	if code = strings.ToLower(code); code == "" {
+	code = strings.ToLower(code)
+	if code == "" {
 		return nil, errors.New("the code is empty; `osgitops status` shows the held steps with theirs")
 	}
 	if s := d.session.Load(); s.standsBy() {
 		return nil, errors.New(s.standbyReason() + "; approve there, or with a commit")
 	}
 	if d.Status().Approval != code { // it may be a preview's, for a merge that has not been fetched yet
-		switch status, err = d.fetchAndPass(ctx, false); {
+		status, err = d.fetchAndPass(ctx, false)
+		switch {
 		case err != nil:
 			return nil, err
 		case status.Approval == "":

@@ -57,7 +57,7 @@ type Daemon struct {
 	// stateChecked says that the state has been compared with the cloud, and inheritedCodes are those that it held at the start.
 	stateChecked   atomic.Bool
 	inheritedCodes []string
-	// backlogErr is why the policies of a revision could not be stored. It belongs to whoever looks at the source.
+	// backlogErr is why the policies of a revision could not be stored. Only refresh uses it.
 	backlogErr error
 
 	session         atomic.Pointer[session]
@@ -72,10 +72,12 @@ func New(o Options) (*Daemon, error) {
 		return nil, err
 	}
 	d := &Daemon{options: o, queue: workQueue{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan request)}
-	if d.store, err = statestore.Open(s.State, s.Owner); err != nil {
+	d.store, err = statestore.Open(s.State, s.Owner)
+	if err != nil {
 		return nil, err
 	}
-	d.persisted, d.metrics = loadPersistedState(d.store), newMetrics(d)
+	d.persisted = loadPersistedState(d.store)
+	d.metrics = newMetrics(d)
 	d.statuses.last = LastStatus(d.store)
 	d.seed = newSeed(d.persisted.get().Seed)
 	d.inheritedCodes = d.persisted.get().Codes
@@ -144,7 +146,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 	watchdog.Go(func() { d.feedWatchdog(ctx) })
 	for {
 		notifyReady()
-		if s.run(ctx); ctx.Err() != nil {
+		s.run(ctx)
+		if ctx.Err() != nil {
 			break
 		}
 		notifyReloading()

@@ -25,7 +25,7 @@ type timing struct {
 	check, timeout time.Duration
 	// drain is how long calls that were cut off may take to show in the cloud.
 	drain time.Duration
-	// handover is how long a new writer waits for the old one to say that it has stopped. It is well over check and settle together.
+	// handover is how long a new writer waits for the old one to say that it has stopped. It is well over check and drain together.
 	handover time.Duration
 }
 
@@ -52,11 +52,11 @@ type election struct {
 	// lease is the file as last read, if read is set.
 	lease lease
 	read  bool
-	// readAt is where the last poll had found the branch by then.
+	// readAt is the status branch's tip, as last polled, at the time of that read.
 	readAt string
 }
 
-// role returns this daemon's, which is zero if it has not taken part.
+// role returns this daemon's role, which is zero if it has not taken part.
 func (s *session) role() role {
 	stored := s.persisted.get().Role
 	if stored.ID != s.election.self.ID || s.Reports() == "" {
@@ -87,7 +87,7 @@ func (s *session) lastLease() lease {
 	return lease{Writer: s.election.lease.Writer, Standbys: slices.Clone(s.election.lease.Standbys)}
 }
 
-// isOther reports whether a roster names another daemon as the writer.
+// isOther reports whether a lease names another daemon as the writer.
 func (s *session) isOther(r lease) bool {
 	return r.Writer.ID != "" && r.Writer.ID != s.election.self.ID
 }
@@ -157,7 +157,7 @@ func (s *session) followLease(ctx context.Context) {
 	}
 }
 
-// claim returns the file that names this daemon. The role changes only when learn finds it on the branch.
+// claim returns the file that names this daemon. The role changes only when observeLease finds it on the branch.
 func (s *session) claim() []byte {
 	s.persist(func(m *persistedState) { m.Seed = s.seed })
 	return lease{Writer: s.election.self}.encode()

@@ -13,7 +13,7 @@ import (
 	"github.com/osgitops/osgitops/internal/source"
 )
 
-// debounce is how long a folder must say the same to be believed. A file that is being saved is empty for a moment, which reads
+// debounce is how long a folder must stay unchanged before it is used. A file that is being saved is empty for a moment, which reads
 // as the removal of its manifests.
 const debounce = 100 * time.Millisecond
 
@@ -36,7 +36,8 @@ func (f *folder) watch(ctx context.Context) (<-chan struct{}, error) { return f.
 
 func (f *folder) latest(ctx context.Context, known *revision) (*revision, error) {
 	var read *revision
-	for seen := f.seen; ; {
+	seen := f.seen
+	for {
 		files, path, err := f.Revision()
 		switch {
 		case err != nil:
@@ -45,13 +46,15 @@ func (f *folder) latest(ctx context.Context, known *revision) (*revision, error)
 			return known, nil
 		case files.ID != seen || read == nil:
 			before := read
-			read, seen = &revision{}, files.ID
+			read = &revision{}
+			seen = files.ID
 			read.desired, read.refusal = f.host.Load(ctx, files.FS, path)
 			if read.refusal != nil {
 				read.policies, _, _ = f.host.ReadPolicies(ctx, files.FS, path) // the refusal says what cannot be read
 			}
 			// Other files, such as a log, may never come to rest.
-			if read.id = contentHash(read); before == nil || before.id != read.id {
+			read.id = contentHash(read)
+			if before == nil || before.id != read.id {
 				select {
 				case <-ctx.Done():
 					return nil, ctx.Err()
@@ -60,7 +63,8 @@ func (f *folder) latest(ctx context.Context, known *revision) (*revision, error)
 				}
 			}
 		}
-		if f.seen = seen; known != nil && known.id == read.id {
+		f.seen = seen
+		if known != nil && known.id == read.id {
 			return known, nil
 		}
 		return read, nil

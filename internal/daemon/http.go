@@ -21,7 +21,8 @@ import (
 // Bind opens the address of --listen, unless that is none. Run calls it if nobody has.
 func (d *Daemon) Bind(ctx context.Context) (err error) {
 	if address := d.session.Load().Listen; d.listener == nil && address != config.None {
-		if d.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+		d.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address)
+		if err != nil {
 			return fmt.Errorf("%w; give each daemon its own address with --listen, or use none", err)
 		}
 	}
@@ -57,7 +58,8 @@ func (d *Daemon) serve(ctx context.Context) (stop func(), err error) {
 		servers = append(servers, server)
 		serving.Go(func() { _ = server.Serve(listener) })
 	}
-	if start(control, d.controlHandler(), 0); d.listener != nil {
+	start(control, d.controlHandler(), 0)
+	if d.listener != nil {
 		start(d.listener, d.publicHandler(), 30*time.Second)
 	}
 	return func() {
@@ -65,7 +67,8 @@ func (d *Daemon) serve(ctx context.Context) (stop func(), err error) {
 		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		for _, server := range servers {
-			_, _ = server.Shutdown(ending), server.Close()
+			_ = server.Shutdown(ending)
+			_ = server.Close()
 		}
 		serving.Wait()
 		_ = os.Remove(s.Socket())

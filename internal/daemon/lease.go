@@ -53,7 +53,7 @@ func (i identity) sanitized() identity {
 	return identity{ID: clean(i.ID), Host: clean(i.Host)}
 }
 
-// lease is the status branch's writer file. Its JSON is a stored format.
+// lease is the status branch's writer file. It does not expire. Its JSON is a stored format.
 type lease struct {
 	// Writer is the one daemon that may write to the cloud. It is zero if the branch names none.
 	Writer identity `json:"writer"`
@@ -61,7 +61,7 @@ type lease struct {
 	Standbys []identity `json:"standbys,omitempty"`
 }
 
-// parseLease takes a file that makes no sense for none.
+// parseLease returns an empty lease for a file that is not valid.
 func parseLease(data []byte) lease {
 	var read lease
 	if json.Unmarshal(data, &read) != nil || read.Writer.ID == "" {

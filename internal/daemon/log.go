@@ -47,7 +47,8 @@ func (s *session) observe(ctx context.Context, e executor.Event) {
 	if verb == "" && (step.Action == planner.Adopt || step.Action == planner.Release) {
 		verb = string(step.Action)
 	}
-	switch verb = cmp.Or(verb, "update"); {
+	verb = cmp.Or(verb, "update")
+	switch {
 	case e.Phase != executor.Failed:
 		s.log.Info(verb, attrs...)
 	case ctx.Err() != nil: // a new revision, a sync or a stop has cut the pass short, which is no trouble

@@ -43,7 +43,8 @@ func (s *session) reconcile(ctx context.Context) {
 		s.heartbeat.start()
 		status := s.pass(passCtx, opts)
 		s.heartbeat.stop()
-		if s.queue.finish(opts, status != nil); status != nil {
+		s.queue.finish(opts, status != nil)
+		if status != nil {
 			s.logPass(status)
 			notifyStatus(status)
 			s.previews.send()
@@ -66,5 +67,5 @@ func (s *session) untilNextPass(began time.Time) time.Duration {
 			due = sooner
 		}
 	}
-	return max(due.Sub(now), min(s.Interval, time.Second)) // a slow cloud gets a breath between passes
+	return max(due.Sub(now), min(s.Interval, time.Second)) // a slow cloud still gets a pause between passes
 }

@@ -51,14 +51,17 @@ func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 	if ctx.Err() != nil {
 		return nil
 	}
-	in, target := last.in, last.target
+	in := last.in
+	target := last.target
 	writers := s.writerWarnings()
 	s.reportedWriters.Store(&writers)
 	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), writers)
 
 	in.Done = s.passState.done
-	status, done := s.summarize(in), in.Done
-	s.passState.done, s.passState.began = nil, time.Time{}
+	status := s.summarize(in)
+	done := in.Done
+	s.passState.done = nil
+	s.passState.began = time.Time{}
 	s.statuses.recordPass(status, began, done, in.Plan != nil)
 	s.metrics.passed(status, time.Since(began))
 	if err := SaveStatus(s.store, status); err != nil {
@@ -84,7 +87,9 @@ type attempt struct {
 func (s *session) attempt(ctx context.Context, opts passOptions) attempt {
 	s.joinElection(ctx, opts)
 	s.targetMu.Lock()
-	target, persisted, backlog := s.target.Load(), s.persisted.get(), reconcile.ReadBacklog(s.store)
+	target := s.target.Load()
+	persisted := s.persisted.get()
+	backlog := reconcile.ReadBacklog(s.store)
 	s.targetMu.Unlock()
 	in := s.baseReport(target, persisted)
 	if target.good == nil {
@@ -119,7 +124,8 @@ func (s *session) attempt(ctx context.Context, opts passOptions) attempt {
 	if result == nil {
 		return attempt{target: target, in: in}
 	}
-	in.Plan, s.passState.wake = result.Last, result.Last.Wake
+	in.Plan = result.Last
+	s.passState.wake = result.Last.Wake
 	if len(in.Plan.Steps) > 0 {
 		in.Waiting = readOnlyReason
 	}
@@ -139,14 +145,20 @@ func (s *session) attempt(ctx context.Context, opts passOptions) attempt {
 func (s *session) baseReport(t *target, m persistedState) report.Input {
 	in := report.Input{Owner: s.Owner, Paused: m.Paused, Revision: report.Revision{Attempted: m.Enforced, Applied: m.Applied}}
 	in.SignApproval = s.signsApprovals()
-	if in.Previous = s.statuses.lastFinished(); t.good != nil {
-		in.Manifests, in.Revision.Subject, in.Warnings = t.good.desired.Manifests, t.good.subject, warnings(t.good.desired)
+	in.Previous = s.statuses.lastFinished()
+	if t.good != nil {
+		in.Manifests = t.good.desired.Manifests
+		in.Revision.Subject = t.good.subject
+		in.Warnings = warnings(t.good.desired)
 	}
 	if t.tip != nil {
-		in.Revision.Attempted, in.Revision.Subject, in.Errors = t.tip.id, t.tip.subject, []error{t.tip.refusal}
+		in.Revision.Attempted = t.tip.id
+		in.Revision.Subject = t.tip.subject
+		in.Errors = []error{t.tip.refusal}
 		in.Rejected = t.tip.refusal != nil
 	}
-	if in.Errors = append(in.Errors, t.unreachable); s.reloadErr != nil {
+	in.Errors = append(in.Errors, t.unreachable)
+	if s.reloadErr != nil {
 		in.Warnings = append(in.Warnings, s.reloadErr.Error())
 	}
 	return in
@@ -167,22 +179,24 @@ func (s *session) request(t *target, m persistedState, in *report.Input) (r reco
 		readOnlyReason = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
 	}
 	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.guards(good), ReadOnly: m.Paused || readOnlyReason != ""}
-	if r.Guards.Codes = m.Codes; s.repository == nil {
+	r.Guards.Codes = m.Codes
+	if s.repository == nil {
 		return r, readOnlyReason
 	}
 	codes, ignored := s.repository.codes(good.id, m)
-	r.Guards.Codes, in.Warnings = slices.Concat(codes, m.Codes), append(in.Warnings, ignored...)
+	r.Guards.Codes = slices.Concat(codes, m.Codes)
+	in.Warnings = append(in.Warnings, ignored...)
 	return r, readOnlyReason
 }
 
-// guards returns the host's, for a revision and for the previews against it.
+// guards returns the host's guards, for a revision and for the previews against it.
 func (s *session) guards(good *revision) planner.Guards {
 	guards := s.Guards()
 	guards.Source = good.source
 	return guards
 }
 
-// unmatched tells whoever gave the newest approval why steps are held all the same.
+// unmatched returns a warning if the newest approval code does not match the steps that are held.
 func unmatched(codes []string, plan *planner.Plan) []string {
 	if len(codes) == 0 || plan.Approval == "" {
 		return nil
@@ -195,7 +209,7 @@ func (s *session) enforceOnce(ctx context.Context, opts passOptions, request rec
 	r := s.Reconciler(s.store)
 	r.Executor.Observe = func(e executor.Event) { s.observe(ctx, e) }
 	if opts.continuous {
-		r.Executor.Patience = min(max(s.Interval, minWaitTimeout), maxWaitTimeout)
+		r.Executor.WaitTimeout = min(max(s.Interval, minWaitTimeout), maxWaitTimeout)
 	}
 	cancelAdd := func() (late bool) { return false }
 	request.Planned = func(plan *planner.Plan) {
@@ -204,7 +218,8 @@ func (s *session) enforceOnce(ctx context.Context, opts passOptions, request rec
 		}
 		in.Plan = plan
 		status := report.Summarize(in)
-		if s.statuses.setInProgress(status); opts.continuous && s.passState.announced != in.Revision.Attempted {
+		s.statuses.setInProgress(status)
+		if opts.continuous && s.passState.announced != in.Revision.Attempted {
 			cancelAdd = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply)-time.Since(s.passState.began))
 			notifyStatus(status)
 		}
@@ -228,7 +243,8 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 		!slices.ContainsFunc(plan.Standings, func(at *planner.Standing) bool { return at.State == planner.Failed || at.State == planner.Waiting })
 	s.persist(func(m *persistedState) {
 		if !request.ReadOnly { // the approvals that matched are in the journal by now
-			m.Recorded, m.Codes = id, slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) })
+			m.Recorded = id
+			m.Codes = slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) })
 		}
 		// A pass that may not write keeps only the approvals that still have their steps.
 		m.Codes = slices.DeleteFunc(m.Codes, func(code string) bool { return slices.Contains(spent, code) && plan.Covered[code] == nil })
@@ -238,7 +254,8 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 		}
 		// An approved step that only undoes drift still needs its trailer until a pass may write.
 		if complete && (!request.ReadOnly || len(plan.Approved) == 0) {
-			if m.Applied = id; m.Enforced == id {
+			m.Applied = id
+			if m.Enforced == id {
 				m.Since = id
 			}
 		}
@@ -251,7 +268,10 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 func (s *session) summarize(in report.Input) *report.Status {
 	status := report.Summarize(in)
 	if last := s.statuses.lastFinished(); in.Plan == nil && last != nil {
-		status.Resources, status.Held, status.Approval, status.SignApproval = last.Resources, last.Held, last.Approval, last.SignApproval
+		status.Resources = last.Resources
+		status.Held = last.Held
+		status.Approval = last.Approval
+		status.SignApproval = last.SignApproval
 	}
 	return status
 }

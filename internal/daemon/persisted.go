@@ -21,10 +21,10 @@ type persistedState struct {
 	Enforced string `json:"enforced,omitempty"`
 	Applied  string `json:"applied,omitempty"`
 	Recorded string `json:"recorded,omitempty"`
-	// Since is the commit after which trailers count: Applied, or a later one that was judged or at which the history began anew.
+	// Since is the commit after which trailers count: Applied, or a later one that was evaluated or at which the history began anew.
 	Since string `json:"since,omitempty"`
-	// Evaluated is the last commit whose trailers have had their chance: its pass journalled what they approve, or found that they
-	// approve nothing. They lapse with the next commit, so that none releases a step that is withdrawn and comes back later.
+	// Evaluated is the last commit whose approval trailers a pass has read: it journalled what they approve, or found that they
+	// approve nothing. They expire with the next commit, so that none releases a step that is withdrawn and comes back later.
 	Evaluated string `json:"judged,omitempty"`
 	// Watched is the branch and the folder that the last good revision came from.
 	Watched string `json:"watched,omitempty"`
@@ -37,13 +37,14 @@ type persistedState struct {
 	Refused string `json:"refused,omitempty"`
 	// VoidCodes are the codes that came with the last rewritten history. They do not count on the commit Since.
 	VoidCodes []string `json:"void,omitempty"`
-	// StaleEvidence is a sign that this state is an old copy. It stays until the remote gives a good revision.
+	// StaleEvidence says why this state seems to be an old copy. It stays until the remote gives a good revision.
 	StaleEvidence string `json:"old,omitempty"`
 	// Seed is the random part of the daemon's identity on the status branch.
 	Seed string `json:"seed,omitempty"`
 	Role role   `json:"role,omitzero"`
 }
 
+// stateKeeper guards the persisted state, and writes each change to the store.
 type stateKeeper struct {
 	store   *statestore.Store
 	mu      sync.Mutex
@@ -64,7 +65,7 @@ func (k *stateKeeper) get() persistedState {
 	return now
 }
 
-// update holds for this process even if it cannot be stored, as a pause must on a full disk.
+// update edits and stores the state. The edit holds for this process even if it cannot be stored, so a pause works on a full disk.
 func (k *stateKeeper) update(edit func(*persistedState)) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -72,7 +73,7 @@ func (k *stateKeeper) update(edit func(*persistedState)) error {
 	return k.store.SetValue(persistedValue, k.current)
 }
 
-// persist is change for what a restart can do without.
+// persist updates the persisted state and only logs a failure. It is for values that a restart can do without.
 func (s *session) persist(edit func(*persistedState)) {
 	if err := s.persisted.update(edit); err != nil {
 		s.log.Warn(err.Error())

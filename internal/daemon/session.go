@@ -29,13 +29,14 @@ type session struct {
 	// reportedWriters is what the last pass said of other daemons.
 	reportedWriters atomic.Pointer[[]string]
 
-	// targetMu is held while the target changes together with the backlog and the memory, so that a pass sees all three alike.
+	// targetMu is held while the target changes together with the backlog and the persisted state, so that a pass reads all
+	// three for the same revision.
 	targetMu    sync.Mutex
 	target      atomic.Pointer[target]
 	previewBase atomic.Pointer[previewBase]
-	// cancelPreviews ends those under way, once there have been any.
+	// cancelPreviews ends the previews that are being made. It is nil until the first ones start.
 	cancelPreviews atomic.Pointer[context.CancelFunc]
-	// These belong to the loop that uses them.
+	// Each of these is used by one loop only, and needs no lock.
 	passState passState
 	previewed map[string]*candidate
 	omitted   int
@@ -59,17 +60,21 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.webhookSecret, err = readWebhookSecret(set.WebhookSecretFile); err != nil {
+	s.webhookSecret, err = readWebhookSecret(set.WebhookSecretFile)
+	if err != nil {
 		return nil, err
 	}
 	if set.Dir != "" {
 		s.source = newFolder(s.Host)
-	} else if s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeLease); err != nil {
-		return nil, err
 	} else {
+		s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeLease)
+		if err != nil {
+			return nil, err
+		}
 		s.source = s.repository
 	}
-	s.publisher, s.leaseChecks = newPublisher(s), newSignal()
+	s.publisher = newPublisher(s)
+	s.leaseChecks = newSignal()
 	s.election.self = newIdentity(d.seed, set.State)
 	s.target.Store(&target{})
 	return s, nil
@@ -115,7 +120,8 @@ func (d *Daemon) reloadSession(ctx context.Context, old *session) *session {
 	}
 	old.publisher.finalFlush(ctx)
 	s.passState.lastWrite = old.passState.lastWrite
-	if s.passState.done = old.passState.done; s.Dir != "" && s.Dir == old.Dir {
+	s.passState.done = old.passState.done
+	if s.Dir != "" && s.Dir == old.Dir {
 		s.target.Store(old.target.Load()) // a folder has no history to find its last good state in
 	}
 	s.refresh(ctx, true)

@@ -47,7 +47,8 @@ func listenControl(ctx context.Context, path string) (listener net.Listener, err
 		return c.Control(func(fd uintptr) { _ = syscall.Fchmod(int(fd), 0o600) })
 	}}
 	err = viaShortPath(path, func(short string) error {
-		if listener, err = config.Listen(ctx, "unix", short); err != nil {
+		listener, err = config.Listen(ctx, "unix", short)
+		if err != nil {
 			return err
 		}
 		listener.(*net.UnixListener).SetUnlinkOnClose(false) // by then the short name means nothing

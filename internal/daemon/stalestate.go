@@ -15,15 +15,15 @@ import (
 )
 
 // A state file that was restored from a backup names an old commit as the last good one. While the remote is down or its tip is
-// refused, enforcing that commit would roll the cloud back. This file looks for signs that the state is old: first in the Git
+// refused, enforcing that commit would roll the cloud back. This file looks for evidence that the state is old: first in the Git
 // cache, and then, as the cache may come from the same backup, in the cloud.
 
-// staleStateReason words a sign for Status.Waiting.
+// staleStateReason words the evidence for Status.Waiting.
 func staleStateReason(evidence string) string {
 	return "the state file may be an old copy, since " + evidence + "; nothing is written until the remote gives a good revision"
 }
 
-// checkPin runs before the first look of a process. The cache pins each good commit, so it should have the state's.
+// checkPin runs before the first poll of a process. The cache pins each good commit, so it should have the state's.
 func (s *session) checkPin() {
 	_, pinned := s.repository.Cached()
 	enforced := s.persisted.get().Enforced
@@ -45,7 +45,7 @@ func (s *session) checkLaterCommits(ctx context.Context, reachable bool) (confir
 		s.markStateStale(fmt.Sprintf("the branch has more than %d commits after %.7s", source.MaxHistory, m.Enforced))
 		return false
 	}
-	// A good commit that came in one push with a refused tip was never enforced, and is no sign.
+	// A good commit that came in one push with a refused tip was never enforced, and is no evidence.
 	known := span.Ancestors(m.Refused)
 	for _, id := range span.Commits {
 		if id == m.Refused || known[id] || s.repository.open(ctx, id).refusal != nil {
@@ -75,7 +75,7 @@ func (s *session) statusBranchAgrees(ctx context.Context, m persistedState) bool
 	return attempted != "" && published.Revision.Applied == m.Applied && (attempted == m.Enforced || attempted == m.Refused)
 }
 
-// markStateStale remembers a sign until the remote gives a good revision, and drops the approvals that the state holds.
+// markStateStale remembers the evidence until the remote gives a good revision, and drops the approvals that the state holds.
 func (s *session) markStateStale(evidence string) {
 	s.dropStoredApprovals()
 	s.persist(func(m *persistedState) { m.StaleEvidence = evidence })
@@ -90,7 +90,7 @@ func (s *session) dropStoredApprovals() {
 	}
 }
 
-// evidenceOfLaterWrite returns a sign that someone wrote as this owner after the records were made, or "".
+// evidenceOfLaterWrite returns evidence that someone wrote as this owner after the records were made, or "".
 func (s *session) evidenceOfLaterWrite(snapshot *resource.Snapshot) string {
 	byID := map[string]*resource.Record{}
 	journalled := map[resource.Key]bool{}
@@ -123,8 +123,8 @@ func (s *session) evidenceOfLaterWrite(snapshot *resource.Snapshot) string {
 	return slices.Min(found)
 }
 
-// evidenceOfLaterRemoval returns a sign that a later commit deleted or released an object that the plan would bring back, or "". It is
-// weaker than laterWrite's, since a deletion by hand looks the same.
+// evidenceOfLaterRemoval returns evidence that a later commit deleted or released an object that the plan would bring back, or "". It is
+// weaker than evidenceOfLaterWrite, since a deletion by hand looks the same.
 func (s *session) evidenceOfLaterRemoval(plan *planner.Plan) string {
 	acted := map[resource.Key]bool{}
 	for _, step := range slices.Concat(plan.Steps, plan.Later) {
@@ -145,7 +145,7 @@ func (s *session) evidenceOfLaterRemoval(plan *planner.Plan) string {
 	return ""
 }
 
-// evidenceOfUnappliedRevision returns a sign that the revision was never carried out, or "". If a later commit reverted it before any pass could
+// evidenceOfUnappliedRevision returns evidence that the revision was never carried out, or "". If a later commit reverted it before any pass could
 // write, the cloud shows nothing of that commit.
 func evidenceOfUnappliedRevision(plan *planner.Plan) string {
 	for _, step := range slices.Concat(plan.Steps, plan.Later) {
@@ -156,7 +156,7 @@ func evidenceOfUnappliedRevision(plan *planner.Plan) string {
 	return ""
 }
 
-// checkCloud compares the state with the first whole look at the cloud that this process has. It returns why the pass may not
+// checkCloud compares the state with the first complete snapshot that this process has. It returns why the pass may not
 // write, or asks for another plan because it has dropped approvals.
 func (s *session) checkCloud(t *target, plan *planner.Plan, snapshot *resource.Snapshot) (readOnlyReason string, replan bool) {
 	if s.stateChecked.Load() {

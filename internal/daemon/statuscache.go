@@ -12,7 +12,7 @@ import (
 
 const maxRecent = 30
 
-// statusCache holds what readers are shown.
+// statusCache holds the latest status and the recent passes, for HTTP, the metrics and the control socket.
 type statusCache struct {
 	mu sync.Mutex
 	// last is the status of the last pass that finished, also before a restart, and inProgress that of one that is applying.
@@ -22,7 +22,7 @@ type statusCache struct {
 	planned bool
 }
 
-// recordPass records a pass that has ended. Of a run of passes that did nothing and ended alike, the newest stands for all.
+// recordPass records a pass that has ended. Consecutive idle passes with the same result keep only the newest entry.
 func (c *statusCache) recordPass(status *report.Status, began time.Time, done []report.Step, planned bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -33,7 +33,9 @@ func (c *statusCache) recordPass(status *report.Status, began time.Time, done []
 		}
 	}
 	c.recent = slices.Concat([]page.Pass{pass}, c.recent[:min(len(c.recent), maxRecent-1)])
-	c.last, c.inProgress, c.planned = status, nil, planned
+	c.last = status
+	c.inProgress = nil
+	c.planned = planned
 }
 
 func (c *statusCache) setInProgress(status *report.Status) {

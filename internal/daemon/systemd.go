@@ -51,7 +51,8 @@ func (d *Daemon) feedWatchdog(ctx context.Context) {
 	if err != nil || limit == 0 {
 		return
 	}
-	for wasStuck := false; ; {
+	wasStuck := false
+	for {
 		stuck := d.stuck()
 		if !stuck {
 			notify(systemd.SdNotifyWatchdog)

@@ -25,7 +25,7 @@ type revisionSource interface {
 	String() string
 	// latest returns the newest revision. It returns known itself, which may be nil, if that still is.
 	latest(ctx context.Context, known *revision) (*revision, error)
-	// watch signals when a look may be worth it before the next is due. The channel may be nil.
+	// watch signals when a poll may be worth it before the next is due. The channel may be nil.
 	watch(ctx context.Context) (<-chan struct{}, error)
 }
 
@@ -33,17 +33,18 @@ type revisionSource interface {
 type target struct {
 	// tip is the newest revision, and good the newest that was not refused. Either may be nil.
 	tip, good *revision
-	// unreachable is why the last look failed.
+	// unreachable is why the last poll failed.
 	unreachable error
 	// fromState says that good comes from the state file alone, and confirmed that the remote's history has no later good commit.
 	fromState, confirmed bool
 }
 
-// refresh brings the target up to date, and reports whether that calls for a pass. With afresh it reads the manifests again even
+// refresh brings the target up to date, and reports whether that calls for a pass. With force it reads the manifests again even
 // if they are unchanged, since the keys that they need may not be.
 func (s *session) refresh(ctx context.Context, force bool) bool {
 	was := s.target.Load()
-	now, known := *was, was.tip
+	now := *was
+	known := was.tip
 	if force {
 		known = nil
 	}
@@ -80,11 +81,11 @@ func (s *session) refresh(ctx context.Context, force bool) bool {
 	if s.repository != nil && s.repository.takeBranchesChanged() {
 		s.previews.send()
 	}
-	// They are out of date, and the pass should not have to share the processor or the cloud's connections with them.
+	// The running previews are out of date, and the pass should not have to share the processor or the cloud's connections with them.
 	if cancel := s.cancelPreviews.Load(); cancel != nil && now.tip != was.tip {
 		(*cancel)()
 	}
-	// A look that fails is reported by the next pass that is due, so that one lost packet makes no commit.
+	// A poll that fails is reported by the next pass that is due, so that one lost packet makes no commit.
 	return now.tip != was.tip || now.good != was.good || now.unreachable == nil && was.unreachable != nil && s.statuses.failing()
 }
 
@@ -105,7 +106,7 @@ func (s *session) loadLastGood(ctx context.Context, t *target) {
 	}
 }
 
-// accept makes the tip the good revision, and keeps it for after a restart. news is nil if it has been seen before.
+// accept makes the tip the good revision, and keeps it for after a restart. changes is nil if it has been seen before.
 func (s *session) accept(t *target, changes *revisionChanges) error {
 	if changes != nil {
 		err := s.storeChanges(t.tip, changes)

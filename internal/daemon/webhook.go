@@ -32,7 +32,8 @@ func readWebhookSecret(file string) ([]byte, error) {
 	if err == nil {
 		secret, err = textfile.Decode(secret)
 	}
-	if secret = bytes.TrimSpace(secret); err == nil && len(secret) == 0 {
+	secret = bytes.TrimSpace(secret)
+	if err == nil && len(secret) == 0 {
 		err = fmt.Errorf("%s is empty; put the secret that the forge has in it", file)
 	}
 	if err != nil {

@@ -14,25 +14,29 @@ import (
 // converge waits for an object and updates it until it is as the task wants it. A create has often not carried everything,
 // and some changes take several calls.
 func (r *run) converge(t *task, o *resource.Object) error {
-	id, tried := o.ID, map[string]int{}
+	id := o.ID
+	tried := map[string]int{}
 	for {
 		var err error
-		if o, err = r.await(t, id, o); err != nil {
+		o, err = r.await(t, id, o)
+		if err != nil {
 			return err
 		}
 		if t.Verb == planner.OpWait {
-			return r.succeed(t, o)
+			return r.recordSuccess(t, o)
 		}
-		write, left, err := t.remaining(o)
-		switch tried[left]++; {
+		write, left, err := t.pendingUpdate(o)
+		tried[left]++
+		switch {
 		case err != nil:
 			return err
 		case left == "":
-			return r.succeed(t, o)
+			return r.recordSuccess(t, o)
 		case tried[left] > maxRereads:
 			return resource.Errorf(resource.Terminal, "OpenStack accepted the change, but %s", left)
 		case tried[left] > 1: // the read may be behind the write
-			o, err = nil, r.pause(r.retryDelay(0))
+			o = nil
+			err = r.pause(r.retryDelay(0))
 		default:
 			o, err = r.update(t, write)
 		}
@@ -46,10 +50,10 @@ const maxRereads = 3
 
 var errGone = errors.New("the cloud does not show it")
 
-// remaining returns the update that an object still needs, and says in words what that is.
-func (t *task) remaining(o *resource.Object) (write resource.Write, left string, err error) {
+// pendingUpdate returns the update that an object still needs, and says in words what that is.
+func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left string, err error) {
 	merged, fields := t.Kind.Diff(t.spec, o.Spec, t.Compare)
-	write = resource.Write{Spec: merged, Marker: t.carried(), Object: o}
+	write = resource.Write{Spec: merged, Marker: t.markerToWrite(), Object: o}
 	var what []string
 	for _, f := range fields {
 		write.Fields = append(write.Fields, f.Name)
@@ -71,14 +75,16 @@ func (t *task) remaining(o *resource.Object) (write resource.Write, left string,
 func (r *run) update(t *task, write resource.Write) (o *resource.Object, err error) {
 	for try := range maxTries {
 		o, err = t.cloud.Update(r.calls, t.Key.Kind, write)
-		if !passing(err) || r.pauseAfter(try, err, t) != nil {
+		if !retryable(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}
-		if o, _ = r.await(t, write.Object.ID, nil); o == nil {
+		o, _ = r.await(t, write.Object.ID, nil)
+		if o == nil {
 			break
 		}
 		var left string
-		if write, left, _ = t.remaining(o); left == "" {
+		write, left, _ = t.pendingUpdate(o)
+		if left == "" {
 			return o, nil
 		}
 	}
@@ -94,7 +100,7 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 			return nil, err
 		}
 		// A new object may be missing from the first reads.
-		if seen == nil && (t.Verb != planner.OpCreate || time.Since(start) > doubtTicks*r.Tick) {
+		if seen == nil && (t.Verb != planner.OpCreate || time.Since(start) > graceTicks*r.Tick) {
 			return nil, resource.Errorf(resource.Waiting, "%w: %s", errGone, id)
 		}
 		o = seen
@@ -105,8 +111,8 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 	return o, nil
 }
 
-// succeed records the object as complete, and offers it to the operations that follow.
-func (r *run) succeed(t *task, o *resource.Object) error {
+// recordSuccess records the object as complete, and offers it to the operations that follow.
+func (r *run) recordSuccess(t *task, o *resource.Object) error {
 	err := r.grantLegacy(t, o)
 	if err != nil {
 		return err
@@ -115,7 +121,7 @@ func (r *run) succeed(t *task, o *resource.Object) error {
 	if t.Interim {
 		r.interim[t.Key] = o
 	} else {
-		r.made[t.Key] = o
+		r.completed[t.Key] = o
 	}
 	r.mu.Unlock()
 	switch {
@@ -138,12 +144,12 @@ func (r *run) succeed(t *task, o *resource.Object) error {
 	return r.put(resource.Records{t.Key: record})
 }
 
-// inUse reports whether another operation of this run has taken the object as its own.
-func (r *run) inUse(t *task) bool {
+// takenByCreate reports whether another operation of this run has taken the object as its own.
+func (r *run) takenByCreate(t *task) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return t.Kind.Ownership == resource.Part && slices.ContainsFunc(t.After, func(first *planner.Op) bool {
-		o := r.made[first.Key]
+		o := r.completed[first.Key]
 		return first.Verb == planner.OpCreate && o != nil && o.Kind == t.Object.Kind && o.ID == t.Object.ID
 	})
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// A create with no answer may still take effect for doubtTicks after it was sent. A cloud that is slow gets longer: twice as
-// long again as the call went unanswered, and doubtListings times as long as a listing takes. A call that we gave up on
-// ourselves is most likely still being worked on, and gets abandonedTicks more.
+// A create with no answer has a grace period in which it may still take effect: graceTicks after it was sent. A slow cloud
+// adds three times as long as the call went unanswered, and graceListings times as long as a listing takes. A call that we
+// cancelled ourselves is most likely still being worked on, and adds abandonedTicks.
 const (
 	abandonedTicks = 3000
-	doubtTicks     = 150
-	doubtListings  = 10
+	graceTicks     = 150
+	graceListings  = 10
 )
 
 // create journals the intent, calls with the marker, stores the ID, and waits.
@@ -35,7 +35,8 @@ func (r *run) create(tasks []*task) {
 	err := r.put(changes)
 	var group sync.WaitGroup
 	for t, o := range objects {
-		if t.err = err; err == nil {
+		t.err = err
+		if err == nil {
 			group.Go(func() { t.err = r.converge(t, o) })
 		}
 	}
@@ -48,36 +49,39 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 	objects := map[*task]*resource.Object{}
 	var err error
 	for try := 0; ; try++ {
-		var doubt error
-		if tasks, doubt = r.lookFor(tasks, objects); doubt != nil || len(tasks) == 0 || try == maxTries {
-			return failAll(tasks, cmp.Or(doubt, err), objects)
+		var searchErr error
+		tasks, searchErr = r.findCreated(tasks, objects)
+		if searchErr != nil || len(tasks) == 0 || try == maxTries {
+			return failAll(tasks, cmp.Or(searchErr, err), objects)
 		}
 		// One bad entry fails a whole call, and some that a service takes singly make its bulk call crash.
 		if len(tasks) > 1 && err != nil && resource.ClassOf(err) != resource.Transient {
 			return r.sendSingly(tasks, objects)
 		}
 		sent := time.Now()
-		if err = r.intend(tasks, resource.Creating, sent); err != nil {
+		if err = r.journalIntent(tasks, resource.Creating, sent); err != nil {
 			return failAll(tasks, err, objects)
 		}
 		if err = r.call(tasks, objects); err == nil {
 			return objects
 		}
 		class := resource.ClassOf(err)
-		intent, since := resource.Intent(""), time.Time{}
+		var intent resource.Intent
+		var since time.Time
 		if class == resource.Uncertain {
-			intent, since = resource.Creating, sent.Add(3*time.Since(sent))
+			intent = resource.Creating
+			since = sent.Add(3 * time.Since(sent))
 			if r.calls.Err() != nil {
 				since = since.Add(abandonedTicks * r.Tick)
 			}
 		}
-		if journalErr := r.intend(tasks, intent, since); journalErr != nil {
+		if journalErr := r.journalIntent(tasks, intent, since); journalErr != nil {
 			return failAll(tasks, journalErr, objects)
 		}
-		if passing(err) && r.pauseAfter(try, err, tasks...) != nil || !passing(err) && len(tasks) == 1 {
+		if retryable(err) && r.pauseAfter(try, err, tasks...) != nil || !retryable(err) && len(tasks) == 1 {
 			return failAll(tasks, err, objects)
 		}
-		if !passing(err) { // the entries of the refused batch are sent one by one
+		if !retryable(err) { // the entries of the refused batch are sent one by one
 			r.announceRetry(try, err, 0, tasks...)
 		}
 	}
@@ -85,11 +89,12 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 
 // sendSingly sends the tasks of a batch that is known to have made nothing.
 func (r *run) sendSingly(tasks []*task, objects map[*task]*resource.Object) map[*task]*resource.Object {
-	if err := r.intend(tasks, "", time.Time{}); err != nil {
+	if err := r.journalIntent(tasks, "", time.Time{}); err != nil {
 		return failAll(tasks, err, objects)
 	}
 	for _, t := range tasks {
-		if t.err = r.ctx.Err(); t.err == nil {
+		t.err = r.ctx.Err()
+		if t.err == nil {
 			maps.Copy(objects, r.send([]*task{t}))
 		}
 	}
@@ -106,7 +111,7 @@ func failAll(tasks []*task, err error, objects map[*task]*resource.Object) map[*
 func (r *run) call(tasks []*task, objects map[*task]*resource.Object) error {
 	writes := make([]resource.Write, len(tasks))
 	for i, t := range tasks {
-		writes[i] = resource.Write{Spec: t.spec, Marker: t.carried()}
+		writes[i] = resource.Write{Spec: t.spec, Marker: t.markerToWrite()}
 	}
 	made, err := tasks[0].cloud.Create(r.calls, tasks[0].Key.Kind, writes)
 	if err != nil {
@@ -121,8 +126,8 @@ func (r *run) call(tasks []*task, objects map[*task]*resource.Object) error {
 	return nil
 }
 
-// intend journals that creates may take effect from a given time or, with no intent, that they had none.
-func (r *run) intend(tasks []*task, intent resource.Intent, since time.Time) error {
+// journalIntent journals that creates may take effect from a given time or, with no intent, that they had none.
+func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Time) error {
 	changes := resource.Records{}
 	for _, t := range tasks {
 		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(), Failure: r.journal.Record(t.Key).Failure}
@@ -131,32 +136,34 @@ func (r *run) intend(tasks []*task, intent resource.Intent, since time.Time) err
 	return r.put(changes)
 }
 
-// lookFor finds what earlier creates of the tasks made after all. It returns the tasks that have nothing.
-func (r *run) lookFor(tasks []*task, objects map[*task]*resource.Object) ([]*task, error) {
+// findCreated finds what earlier creates of the tasks made after all. It returns the tasks that have nothing.
+func (r *run) findCreated(tasks []*task, objects map[*task]*resource.Object) ([]*task, error) {
 	var sent time.Time
-	doubtful := map[*task]bool{}
+	unanswered := map[*task]bool{}
 	for _, t := range tasks {
 		if record := r.journal.Record(t.Key); record.Intent == resource.Creating && record.ID == "" {
-			if doubtful[t] = true; record.Since.After(sent) {
+			unanswered[t] = true
+			if record.Since.After(sent) {
 				sent = record.Since
 			}
 		}
 	}
-	start, end := time.Now(), sent.Add(doubtTicks*r.Tick)
-	for delay := time.Duration(0); len(doubtful) > 0; delay = min(2*delay+5*r.Tick, doubtTicks*r.Tick) {
+	start := time.Now()
+	end := sent.Add(graceTicks * r.Tick)
+	for delay := time.Duration(0); len(unanswered) > 0; delay = min(2*delay+5*r.Tick, graceTicks*r.Tick) {
 		asked := time.Now()
 		listed, err := r.poller(tasks[0], true).read(r.ctx, "", min(delay, time.Until(end)))
 		if err != nil {
 			return without(tasks, objects), resource.Errorf(resource.Uncertain, "cannot tell whether it was made: %w", err)
 		}
 		if delay == 0 {
-			end = end.Add(doubtListings * time.Since(asked))
+			end = end.Add(graceListings * time.Since(asked))
 		}
 		for _, o := range listed {
-			for t := range doubtful {
-				if t.made(o) {
+			for t := range unanswered {
+				if t.isResult(o) {
 					objects[t] = o
-					delete(doubtful, t)
+					delete(unanswered, t)
 				}
 			}
 		}
@@ -164,11 +171,12 @@ func (r *run) lookFor(tasks []*task, objects map[*task]*resource.Object) ([]*tas
 		if !time.Now().Before(end) || tasks[0].Kind.Ownership == resource.Part {
 			break
 		}
-		if delay == 0 && len(doubtful) > 0 {
+		if delay == 0 && len(unanswered) > 0 {
 			missing := without(tasks, objects)
 			r.Observe(Event{Op: missing[0].Op, Phase: Searching, Delay: time.Until(end), Others: len(missing) - 1})
 		}
-		if tasks[0].yield(); len(doubtful) > 0 && time.Since(start) > r.Patience {
+		tasks[0].releaseSlot()
+		if len(unanswered) > 0 && time.Since(start) > r.WaitTimeout {
 			return without(tasks, objects), resource.Errorf(resource.Waiting, "its create got no answer, and may still take effect")
 		}
 	}
@@ -179,8 +187,8 @@ func without(tasks []*task, objects map[*task]*resource.Object) []*task {
 	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return objects[t] != nil })
 }
 
-// made reports whether an object is what the task's create makes.
-func (t *task) made(o *resource.Object) bool {
+// isResult reports whether an object is what the task's create makes.
+func (t *task) isResult(o *resource.Object) bool {
 	switch t.Kind.Ownership {
 	case resource.Marked:
 		return t.marker.Same(o.Marker) && (t.Step == nil || t.Step.ID != o.ID)

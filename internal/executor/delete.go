@@ -8,8 +8,8 @@ import (
 
 // delete checks that the object is still ours, journals the intent, calls, and reads until it finds nothing.
 func (r *run) delete(t *task) error {
-	if r.inUse(t) {
-		return r.forget(t)
+	if r.takenByCreate(t) {
+		return r.dropRecord(t)
 	}
 	id := t.Object.ID
 	seen, err := r.poller(t, false).read(r.ctx, id, 0)
@@ -35,7 +35,10 @@ func (r *run) delete(t *task) error {
 	journalled := before.ID == id || before.ID == "" && !t.Kind.CreateFirst
 	if journalled {
 		record := before
-		record.ID, record.Intent, record.Since, record.Marker = id, resource.Deleting, time.Now(), *t.Marker
+		record.ID = id
+		record.Intent = resource.Deleting
+		record.Since = time.Now()
+		record.Marker = *t.Marker
 		if before.ID == id {
 			record.Marker = before.Marker
 		}
@@ -44,14 +47,14 @@ func (r *run) delete(t *task) error {
 		}
 	}
 	if o != nil {
-		if err := r.remove(t, o); err != nil {
+		if err := r.deleteAndWait(t, o); err != nil {
 			if journalled && resource.ClassOf(err) == resource.Terminal {
 				_ = r.put(resource.Records{t.Key: &before})
 			}
 			return err
 		}
 	}
-	return r.forget(t)
+	return r.dropRecord(t)
 }
 
 func (t *task) stillOurs(o *resource.Object) bool {
@@ -64,19 +67,19 @@ func (t *task) stillOurs(o *resource.Object) bool {
 func (r *run) sendDelete(t *task, o *resource.Object) (err error) {
 	for try := range maxTries {
 		err = t.cloud.Delete(r.calls, o)
-		if !passing(err) || r.pauseAfter(try, err, t) != nil {
+		if !retryable(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}
 	}
 	return err
 }
 
-func (r *run) remove(t *task, o *resource.Object) error {
+func (r *run) deleteAndWait(t *task, o *resource.Object) error {
 	err := r.sendDelete(t, o)
-	if passing(err) && r.ctx.Err() == nil { // a call may have been taken, and only its reply lost
-		if now, unread := r.poll(t, o.ID, o, time.Now(), true); unread == nil && now == nil {
+	if retryable(err) && r.ctx.Err() == nil { // a call may have been taken, and only its reply lost
+		if now, readErr := r.poll(t, o.ID, o, time.Now(), true); readErr == nil && now == nil {
 			return nil
-		} else if unread == nil && now.State == resource.Busy {
+		} else if readErr == nil && now.State == resource.Busy {
 			o = now
 		}
 	}
@@ -84,7 +87,8 @@ func (r *run) remove(t *task, o *resource.Object) error {
 		refusal := err
 		// Most services refuse to delete what they are working on, and that may be this very delete, or an earlier pass's.
 		for start := time.Now(); o != nil && o.State == resource.Busy; {
-			if o, err = r.poll(t, o.ID, o, start, false); err != nil {
+			o, err = r.poll(t, o.ID, o, start, false)
+			if err != nil {
 				return err
 			}
 		}
@@ -95,10 +99,11 @@ func (r *run) remove(t *task, o *resource.Object) error {
 		err = r.sendDelete(t, o)
 	}
 	// A small object is usually gone by the time of the answer, so the first read does not wait.
-	start, began := time.Now(), false
+	start := time.Now()
+	began := false
 	for first := t.Kind.Duration <= time.Second; err == nil && o != nil; first = false {
 		o, err = r.poll(t, o.ID, o, start, first)
-		if o != nil && o.State != resource.Busy && (began || o.State == resource.Failed && time.Since(start) > doubtTicks*r.Tick) {
+		if o != nil && o.State != resource.Busy && (began || o.State == resource.Failed && time.Since(start) > graceTicks*r.Tick) {
 			return resource.Errorf(resource.Terminal, "OpenStack could not delete it, and has it as %s", o.Status)
 		}
 		began = began || o != nil && o.State == resource.Busy && t.Kind.Ownership != resource.Part
@@ -106,8 +111,8 @@ func (r *run) remove(t *task, o *resource.Object) error {
 	return err
 }
 
-// forget removes the record of a deleted object. That of a replacement stays, as the journal of its unfinished step.
-func (r *run) forget(t *task) error {
+// dropRecord removes the record of a deleted object. That of a replacement stays, as the journal of its unfinished step.
+func (r *run) dropRecord(t *task) error {
 	if t.Interim || r.journal.Record(t.Key).ID != t.Object.ID {
 		return nil
 	}

@@ -22,8 +22,8 @@ type Journal interface {
 type Options struct {
 	// Concurrency bounds the writes that are under way at one service.
 	Concurrency int
-	// Patience bounds how long one operation waits for OpenStack to finish.
-	Patience time.Duration
+	// WaitTimeout bounds how long one operation waits for OpenStack to finish.
+	WaitTimeout time.Duration
 	// Tick is the unit of every delay: between polls, before a retry, and for a create that may still be on its way.
 	Tick time.Duration
 	// Observe is told of each operation's start, retries and end, one event at a time.
@@ -33,20 +33,22 @@ type Options struct {
 // The defaults of Options.
 const (
 	DefaultConcurrency = 16
-	DefaultPatience    = 15 * time.Minute
+	DefaultWaitTimeout = 15 * time.Minute
 	DefaultTick        = 100 * time.Millisecond
 )
 
 // WithDefaults returns the options with the defaults in place of zeros.
 func (o Options) WithDefaults() Options {
-	o.Concurrency, o.Patience, o.Tick = cmp.Or(o.Concurrency, DefaultConcurrency), cmp.Or(o.Patience, DefaultPatience), cmp.Or(o.Tick, DefaultTick)
+	o.Concurrency = cmp.Or(o.Concurrency, DefaultConcurrency)
+	o.WaitTimeout = cmp.Or(o.WaitTimeout, DefaultWaitTimeout)
+	o.Tick = cmp.Or(o.Tick, DefaultTick)
 	if o.Observe == nil {
 		o.Observe = func(Event) {}
 	}
 	return o
 }
 
-// Event is a turn in the life of an operation.
+// Event reports the start, a retry or the end of an operation.
 type Event struct {
 	Op    *planner.Op
 	Phase Phase
@@ -77,7 +79,7 @@ const (
 type Outcome struct {
 	// Done holds the steps whose every operation succeeded.
 	Done []*planner.Step
-	// Progress says that some operation came to something, so that planning again may find more to do.
+	// Progress says that an operation succeeded or a wait had a result, so that planning again may find more to do.
 	Progress bool
 	// Err is why the journal could not be written.
 	Err error
@@ -90,20 +92,20 @@ type Executor struct {
 	journal Journal
 
 	mu sync.Mutex
-	// outwaited holds the objects that have already used up their patience, and repeats how often each write has succeeded.
-	outwaited map[string]bool
-	repeats   map[string]int
+	// timedOut holds the objects that have already used up their WaitTimeout, and writeCounts how often each write has succeeded.
+	timedOut    map[string]bool
+	writeCounts map[string]int
 }
 
 // New returns an executor for one pass.
 func New(clouds map[string]resource.Cloud, journal Journal, options Options) *Executor {
 	options = options.WithDefaults()
-	options.Observe = oneAtATime(options.Observe)
-	return &Executor{Options: options, clouds: clouds, journal: journal, outwaited: map[string]bool{}, repeats: map[string]int{}}
+	options.Observe = serialized(options.Observe)
+	return &Executor{Options: options, clouds: clouds, journal: journal, timedOut: map[string]bool{}, writeCounts: map[string]int{}}
 }
 
-// oneAtATime lets each operation's own goroutine tell of its retries.
-func oneAtATime(observe func(Event)) func(Event) {
+// serialized lets each operation's own goroutine tell of its retries.
+func serialized(observe func(Event)) func(Event) {
 	var mu sync.Mutex
 	return func(e Event) {
 		mu.Lock()
@@ -112,8 +114,8 @@ func oneAtATime(observe func(Event)) func(Event) {
 	}
 }
 
-// finishTicks is how long calls that are under way may take after a run is cancelled. It spares the next pass the doubt
-// that a create cut off in the middle leaves.
+// finishTicks is how long calls that are under way may take after a run is cancelled. A create that is cut off has an
+// unknown outcome, and the next pass would have to search for it.
 const finishTicks = 30
 
 // Run carries out operations that are sorted as in a plan. When ctx ends it starts no more, and waits for nothing slow.
@@ -122,8 +124,11 @@ func (e *Executor) Run(ctx context.Context, ops []*planner.Op) Outcome {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(finishTicks*e.Tick, cancel) })()
 
-	r := &run{Executor: e, ctx: ctx, calls: calls, made: map[resource.Key]*resource.Object{}, interim: map[resource.Key]*resource.Object{}, pollers: map[pollerKey]*poller{}}
-	return newSchedule(r, ops).drive()
+	r := &run{
+		Executor: e, ctx: ctx, calls: calls,
+		completed: map[resource.Key]*resource.Object{}, interim: map[resource.Key]*resource.Object{}, pollers: map[pollerKey]*poller{},
+	}
+	return newSchedule(r, ops).runAll()
 }
 
 // run is the state that the operations of one plan share.
@@ -134,10 +139,10 @@ type run struct {
 
 	// These are guarded by mu.
 
-	// made holds the objects that are complete, and interim those that an update has left on the way there.
-	made, interim map[resource.Key]*resource.Object
-	pollers       map[pollerKey]*poller
-	journalErr    error
+	// completed holds the objects that are as asked, and interim those that a first update has left half way.
+	completed, interim map[resource.Key]*resource.Object
+	pollers            map[pollerKey]*poller
+	journalErr         error
 }
 
 // task is an operation on its way.
@@ -147,9 +152,9 @@ type task struct {
 	// spec and marker are filled in when the task is ready.
 	spec   any
 	marker *resource.Marker
-	// yield gives the task's place at its service to another, once it only waits.
-	yield func()
-	err   error
+	// releaseSlot gives the task's place at its service to another, once it only waits.
+	releaseSlot func()
+	err         error
 
 	next    []*task
 	pending int
@@ -160,9 +165,10 @@ type task struct {
 	started     bool
 }
 
-// fill completes the spec with what earlier operations made.
-func (r *run) fill(t *task) error {
-	t.spec, t.marker = t.Spec, t.Marker
+// resolveSpec completes the spec with what earlier operations made.
+func (r *run) resolveSpec(t *task) error {
+	t.spec = t.Spec
+	t.marker = t.Marker
 	if t.Verb == planner.OpDelete || t.Verb == planner.OpWait || t.Marker == nil || t.Interim {
 		return nil
 	}
@@ -170,8 +176,9 @@ func (r *run) fill(t *task) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, at := range t.Kind.Refs(t.spec) {
-		if o := r.made[at.Ref.Key]; o != nil {
-			at.Ref.ID, at.Ref.Object = o.ID, o
+		if o := r.completed[at.Ref.Key]; o != nil {
+			at.Ref.ID = o.ID
+			at.Ref.Object = o
 		}
 	}
 	if c, ok := t.spec.(resource.Completer); ok {
@@ -185,8 +192,8 @@ func (r *run) fill(t *task) error {
 	return nil
 }
 
-// carried is the marker that the object must carry.
-func (t *task) carried() *resource.Marker {
+// markerToWrite is the marker that the object must carry.
+func (t *task) markerToWrite() *resource.Marker {
 	if t.Kind.Ownership != resource.Marked {
 		return nil
 	}
@@ -197,7 +204,7 @@ func (t *task) carried() *resource.Marker {
 func (r *run) perform(tasks []*task) {
 	switch t := tasks[0]; {
 	case t.err != nil:
-	case r.repeated(t):
+	case r.writtenTooOften(t):
 		for _, t := range tasks {
 			t.err = resource.Errorf(resource.Terminal, "it was written %d times in one pass and does not stay as asked; look for something else that changes it", maxRepeats)
 		}
@@ -220,11 +227,11 @@ func (r *run) latest(t *task) *resource.Object {
 
 const maxRepeats = 3
 
-// repeated reports whether the very same write has succeeded so often in this pass that it will never be the last.
-func (r *run) repeated(t *task) bool {
+// writtenTooOften reports whether the very same write has succeeded so often in this pass that it will never be the last.
+func (r *run) writtenTooOften(t *task) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return t.Verb != planner.OpWait && r.repeats[t.identity()] >= maxRepeats
+	return t.Verb != planner.OpWait && r.writeCounts[t.identity()] >= maxRepeats
 }
 
 func (t *task) identity() string {

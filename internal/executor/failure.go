@@ -17,8 +17,8 @@ const (
 	firstTerminal, lastTerminal   = 10 * time.Minute, 6 * time.Hour
 )
 
-// passing reports whether a call that failed so is worth making again in this pass.
-func passing(err error) bool {
+// retryable reports whether a call that failed so is worth making again in this pass.
+func retryable(err error) bool {
 	return err != nil && (resource.ClassOf(err) == resource.Transient || resource.ClassOf(err) == resource.Uncertain)
 }
 

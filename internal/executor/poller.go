@@ -21,8 +21,8 @@ func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, a
 			delay = r.Tick // long enough for others to share the read
 		}
 		if !atOnce {
-			t.yield()
-			if err := r.outOfPatience(t, id, last, start); err != nil {
+			t.releaseSlot()
+			if err := r.checkWaitTimeout(t, id, last, start); err != nil {
 				return nil, err
 			}
 			// A kind that takes seconds to make is not worth asking about ten times a second.
@@ -30,20 +30,20 @@ func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, a
 			delay = min(max(least, time.Since(start)/5), maxPollTicks*r.Tick)
 		}
 		seen, err := r.poller(t, false).read(r.ctx, id, delay)
-		if err == nil || r.ctx.Err() != nil || time.Since(start) > doubtTicks*r.Tick {
+		if err == nil || r.ctx.Err() != nil || time.Since(start) > graceTicks*r.Tick {
 			return seen[id], err
 		}
 	}
 }
 
-func (r *run) outOfPatience(t *task, id string, last *resource.Object, start time.Time) error {
+func (r *run) checkWaitTimeout(t *task, id string, last *resource.Object, start time.Time) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	name := t.Key.Kind + " " + id
-	if !r.outwaited[name] && time.Since(start) < r.Patience {
+	if !r.timedOut[name] && time.Since(start) < r.WaitTimeout {
 		return nil
 	}
-	r.outwaited[name] = true
+	r.timedOut[name] = true
 	if last == nil || last.Status == "" {
 		return resource.Errorf(resource.Waiting, "OpenStack has not finished with it yet")
 	}
@@ -83,14 +83,14 @@ type poller struct {
 	sooner chan struct{}
 
 	mu      sync.Mutex
-	next    *reading
+	next    *sharedRead
 	running bool
-	// rested is when the cloud has had twice as long without a read as the last one took.
-	rested time.Time
+	// notBefore delays the next read by twice as long as the last one took, to spare a slow cloud.
+	notBefore time.Time
 }
 
-// reading is one read, which starts after all who share it have asked.
-type reading struct {
+// sharedRead is one read, which starts after all who share it have asked.
+type sharedRead struct {
 	ids     []string
 	due     time.Time
 	done    chan struct{}
@@ -102,14 +102,15 @@ type reading struct {
 func (p *poller) read(ctx context.Context, id string, within time.Duration) (map[string]*resource.Object, error) {
 	p.mu.Lock()
 	due := time.Now().Add(within)
-	if within > 0 && due.Before(p.rested) {
-		due = p.rested
+	if within > 0 && due.Before(p.notBefore) {
+		due = p.notBefore
 	}
 	if p.next == nil {
-		p.next = &reading{due: due, done: make(chan struct{})}
+		p.next = &sharedRead{due: due, done: make(chan struct{})}
 	}
 	mine := p.next
-	if mine.ids = append(mine.ids, id); due.Before(mine.due) {
+	mine.ids = append(mine.ids, id)
+	if due.Before(mine.due) {
 		mine.due = due
 		select {
 		case p.sooner <- struct{}{}:
@@ -152,7 +153,7 @@ func (p *poller) serve(ctx context.Context) {
 		slices.Sort(current.ids)
 		current.objects, current.err = p.fetch(ctx, slices.Compact(current.ids))
 		p.mu.Lock()
-		p.rested = time.Now().Add(2 * time.Since(start))
+		p.notBefore = time.Now().Add(2 * time.Since(start))
 		close(current.done)
 	}
 	p.running = false

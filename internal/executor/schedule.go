@@ -15,7 +15,7 @@ import (
 // maxBatch bounds a bulk call, so that it ends well within a call's time limit.
 const maxBatch = 25
 
-// schedule decides what starts when. Only the goroutine in drive touches it.
+// schedule decides what starts when. Only the goroutine in runAll touches it.
 type schedule struct {
 	*run
 	tasks    []*task
@@ -58,7 +58,8 @@ func newSchedule(r *run, ops []*planner.Op) *schedule {
 	byOp := make(map[*planner.Op]*task, len(ops))
 	for i, op := range ops {
 		t := &task{Op: op, cloud: r.clouds[op.Key.Cloud], pending: len(op.After), index: i}
-		s.tasks, byOp[op] = append(s.tasks, t), t
+		s.tasks = append(s.tasks, t)
+		byOp[op] = t
 		s.remaining[op.Step]++
 		for _, first := range op.After {
 			byOp[first].next = append(byOp[first].next, t)
@@ -73,24 +74,27 @@ func newSchedule(r *run, ops []*planner.Op) *schedule {
 	return s
 }
 
-func (s *schedule) drive() Outcome {
+func (s *schedule) runAll() Outcome {
 	for _, t := range s.tasks {
 		if t.pending == 0 {
 			s.makeReady(t)
 		}
 	}
-	for s.dispatch(); s.running > 0; s.dispatch() {
+	s.dispatch()
+	for s.running > 0 {
 		(<-s.events)()
 		for len(s.events) > 0 { // what became ready together can share a call
 			(<-s.events)()
 		}
+		s.dispatch()
 	}
 	s.outcome.Err = s.journalErr
 	return s.outcome
 }
 
 func (s *schedule) makeReady(t *task) {
-	if t.err = s.fill(t); t.err == nil && t.Verb != planner.OpWait {
+	t.err = s.resolveSpec(t)
+	if t.err == nil && t.Verb != planner.OpWait {
 		spec := t.spec
 		if t.Verb == planner.OpDelete {
 			spec = t.Object.Spec
@@ -132,10 +136,12 @@ func (s *schedule) dispatch() {
 // batchOf returns a task with the ready ones that can share its call.
 func (s *schedule) batchOf(t *task) []*task {
 	t.started = true
-	tasks, others := []*task{t}, s.batches[t.batch]
+	tasks := []*task{t}
+	others := s.batches[t.batch]
 	for ; len(others) > 0 && len(tasks) < maxBatch; others = others[1:] {
 		if other := others[0]; !other.started {
-			tasks, other.started = append(tasks, other), true
+			tasks = append(tasks, other)
+			other.started = true
 		}
 	}
 	s.batches[t.batch] = others
@@ -149,14 +155,14 @@ func (s *schedule) start(service *service, tasks []*task) {
 	}
 	service.active++
 	s.running++
-	yield := sync.OnceFunc(func() { s.events <- func() { service.active-- } })
+	releaseSlot := sync.OnceFunc(func() { s.events <- func() { service.active-- } })
 	for _, t := range tasks {
-		t.yield = yield
+		t.releaseSlot = releaseSlot
 		s.Observe(Event{Op: t.Op, Phase: Started})
 	}
 	go func() {
 		s.perform(tasks)
-		yield()
+		releaseSlot()
 		s.events <- func() {
 			s.running--
 			for _, waiting := range s.locked[lock] {
@@ -183,13 +189,15 @@ func (s *schedule) finish(t *task) {
 	s.Observe(Event{Op: t.Op, Phase: Done})
 	s.outcome.Progress = true
 	s.mu.Lock()
-	s.repeats[t.identity()]++
+	s.writeCounts[t.identity()]++
 	s.mu.Unlock()
-	if s.remaining[t.Step]--; s.remaining[t.Step] == 0 && t.Step != nil {
+	s.remaining[t.Step]--
+	if s.remaining[t.Step] == 0 && t.Step != nil {
 		s.outcome.Done = append(s.outcome.Done, t.Step)
 	}
 	for _, next := range t.next {
-		if next.pending--; next.pending == 0 {
+		next.pending--
+		if next.pending == 0 {
 			s.makeReady(next)
 		}
 	}

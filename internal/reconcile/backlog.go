@@ -23,7 +23,7 @@ type Backlog struct {
 	// HoldLosses and HoldDeletes are for the guards of the same names.
 	HoldLosses  string `json:"holdLosses,omitempty"`
 	HoldDeletes string `json:"holdDeletes,omitempty"`
-	// Holds counts those that were ever set, so that a pass can tell the hold that it began with from a later one.
+	// Holds counts the holds that were ever set, so that a pass can tell the one that it began with from a later one.
 	Holds int `json:"holds,omitempty"`
 }
 
@@ -44,24 +44,24 @@ func (b Backlog) Reasons() []string {
 	return slices.DeleteFunc([]string{b.HoldLosses, b.HoldDeletes}, func(reason string) bool { return reason == "" })
 }
 
-// honourBacklog puts the backlog's holds and protection into a request.
-func (r *Reconciler) honourBacklog(req *Request) {
+// applyBacklog puts the backlog's holds and protection into a request.
+func (r *Reconciler) applyBacklog(req *Request) {
 	if req.Backlog == nil {
 		backlog := ReadBacklog(r.Store)
 		req.Backlog = &backlog
-		req.unseen = true
+		req.policiesUnsaved = true
 	}
 	req.Desired = req.Backlog.Policies.inherit(req.Desired)
 	req.Guards.HoldLosses = cmp.Or(req.Guards.HoldLosses, req.Backlog.HoldLosses)
 	req.Guards.HoldDeletes = cmp.Or(req.Guards.HoldDeletes, req.Backlog.HoldDeletes)
 }
 
-// keepUnseen adds the request's own policies to the backlog, for a pass that cannot put them all in the records.
-func (r *Reconciler) keepUnseen(req *Request) error {
-	if !req.unseen || req.ReadOnly || len(req.Desired) == 0 {
+// savePolicies adds the request's own policies to the backlog, for a pass that cannot put them all in the records.
+func (r *Reconciler) savePolicies(req *Request) error {
+	if !req.policiesUnsaved || req.ReadOnly || len(req.Desired) == 0 {
 		return nil
 	}
-	req.unseen = false
+	req.policiesUnsaved = false
 	req.Backlog.Policies = req.Backlog.Policies.Then(PoliciesOf(req.Desired))
 	return ChangeBacklog(r.Store, func(b *Backlog) { b.Policies = req.Backlog.Policies })
 }
@@ -85,7 +85,7 @@ func (r *Reconciler) dropRecordedPolicies(req *Request, plan *planner.Plan) erro
 	})
 }
 
-// LiftHolds ends those holds of used, the backlog that a writing pass began with, that have nothing left to hold at its end.
+// LiftHolds ends each hold that has no step left to hold at the end of a writing pass. used is the backlog that the pass began with.
 // It is for the daemon alone: a folder that a person applies says nothing of what the watched branch would delete.
 func (r *Reconciler) LiftHolds(used Backlog, last *planner.Plan) error {
 	if len(last.Errors) > 0 || len(used.Reasons()) == 0 {
@@ -94,8 +94,8 @@ func (r *Reconciler) LiftHolds(used Backlog, last *planner.Plan) error {
 	var anyOpen, preciousOpen bool
 	for _, s := range last.Standings {
 		// An object that waits, has failed or is paused may hide a deletion or a replacement that shows only later.
-		settled := s.State == planner.Ready || s.State == planner.Drifted || s.Reason == planner.ReasonProtected
-		if settled || s.Object == nil || s.Part || s.Borrowed {
+		resolved := s.State == planner.Ready || s.State == planner.Drifted || s.Reason == planner.ReasonProtected
+		if resolved || s.Object == nil || s.Part || s.Borrowed {
 			continue
 		}
 		anyOpen = true

@@ -23,7 +23,7 @@ type SeenPolicy struct {
 // Policies has one entry for each manifest, in the order of their keys.
 type Policies []SeenPolicy
 
-// PoliciesOf returns those of a valid revision.
+// PoliciesOf returns the policies of a valid revision.
 func PoliciesOf(desired []*resource.Resource) Policies {
 	var seen Policies
 	for _, r := range desired {
@@ -74,7 +74,7 @@ func (p Policies) Untrusted() Policies {
 
 func (s SeenPolicy) protects() bool { return s.Protect != nil && *s.Protect }
 
-// Then returns the policies as later ones leave them.
+// Then merges later policies into p. A trusted one replaces onDelete; an untrusted one can only make it safer.
 func (p Policies) Then(later Policies) Policies {
 	all := p.byKey()
 	for _, next := range later {
@@ -114,16 +114,16 @@ func (p Policies) inherit(desired []*resource.Resource) []*resource.Resource {
 	for i, r := range resources {
 		protect := cmp.Or(all[r.Origin()].Protect, all[renamedFrom[r.Origin()]].Protect)
 		if protect != nil && r.Policy.Protect == nil {
-			heir := *r
-			heir.Policy.Protect = protect
-			resources[i] = &heir
+			copied := *r
+			copied.Policy.Protect = protect
+			resources[i] = &copied
 		}
 	}
 	return resources
 }
 
-// former returns the policy that each manifest has if it is removed.
-func (p Policies) former(owner string, records resource.Records, snapshot *resource.Snapshot) map[resource.Key]resource.Policy {
+// forRemoved returns the policy that each manifest has if it is removed.
+func (p Policies) forRemoved(owner string, records resource.Records, snapshot *resource.Snapshot) map[resource.Key]resource.Policy {
 	if len(p) == 0 {
 		return nil
 	}
@@ -142,17 +142,17 @@ func (p Policies) former(owner string, records resource.Records, snapshot *resou
 // still marked a, and c's protection must reach it.
 func (p Policies) alongRenames() Policies {
 	all := p.byKey()
-	var handed Policies
+	var propagated Policies
 	for _, seen := range p {
 		visited := map[string]bool{seen.Key.Name: true}
 		for name := seen.RenamedFrom; name != "" && !visited[name]; {
 			visited[name] = true
 			key := seen.Key.Sibling(seen.Key.Kind, name)
-			handed = append(handed, SeenPolicy{Key: key, OnDelete: seen.OnDelete, Protect: seen.Protect})
+			propagated = append(propagated, SeenPolicy{Key: key, OnDelete: seen.OnDelete, Protect: seen.Protect})
 			name = all[key].RenamedFrom
 		}
 	}
-	return handed.Untrusted()
+	return propagated.Untrusted()
 }
 
 // appliedOnDelete returns the safest policy.onDelete that the records and the markers have for each manifest.

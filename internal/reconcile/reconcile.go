@@ -1,8 +1,8 @@
 // Package reconcile runs a pass: it observes, plans and executes, in rounds, until nothing more can be done.
 // `plan`, `apply`, `destroy`, previews and the daemon all come through here.
 //
-// There are rounds because some things are known only once others exist, and because a roll goes one turn at a time.
-// The last round only plans, so a result says how things stand and not how they were meant to.
+// There are rounds because some values are known only once another object exists, and because a roll changes a few members at
+// a time. The last round only plans, so a result describes what the cloud has after the writes.
 package reconcile
 
 import (
@@ -50,8 +50,8 @@ type Request struct {
 	// Permit, if set, is shown each plan with its snapshot before anything of it is stored or executed, and may end the pass there.
 	Permit func(*planner.Plan, *resource.Snapshot) bool
 
-	// unseen says that the backlog lacks the policies of Desired.
-	unseen bool
+	// policiesUnsaved says that the backlog lacks the policies of Desired.
+	policiesUnsaved bool
 }
 
 // Result is what a pass found and did.
@@ -67,11 +67,11 @@ type Result struct {
 // pass could not begin, or was cut short, by ctx too; the result is nil only in the first case.
 func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 	req.Guards.Started = time.Now()
-	r.honourBacklog(&req)
+	r.applyBacklog(&req)
 	result, err := r.rounds(ctx, &req)
 	if result == nil && req.Confirm == nil {
 		// The policies were asked for, and must count even though the cloud is down.
-		err = errors.Join(err, r.keepUnseen(&req))
+		err = errors.Join(err, r.savePolicies(&req))
 	}
 	return result, err
 }
@@ -82,23 +82,28 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 		return nil, err
 	}
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
-	run, result, stuck := executor.New(r.Clouds, r.Store, r.Executor), &Result{}, false
-	for lastProgress := time.Now(); ; {
+	run := executor.New(r.Clouds, r.Store, r.Executor)
+	var result *Result
+	stuck := false
+	lastProgress := time.Now()
+	for {
 		plan, err := r.plan(ctx, &snapshot, req)
 		if err != nil {
-			return result.orNil(), err
+			return result, err
 		}
-		first := result.First == nil
-		if result.Last, result.Snapshot = plan, snapshot; first {
-			result.First = plan
+		first := result == nil
+		if first {
+			result = &Result{First: plan}
 		}
+		result.Last = plan
+		result.Snapshot = snapshot
 		if req.ReadOnly || first && !confirm(req, plan) {
 			return result, nil
 		}
 		if req.Permit != nil && !req.Permit(plan, snapshot) {
 			return result, nil
 		}
-		if err := r.remember(req, plan); err != nil {
+		if err := r.savePlanState(req, plan); err != nil {
 			return result, err
 		}
 
@@ -116,21 +121,18 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 			if outcome.Progress {
 				lastProgress = time.Now()
 			}
-		} else if stuck = false; !r.sleepUntil(ctx, plan.Wake, lastProgress) {
-			return result, ctx.Err()
+		} else {
+			if !r.sleepUntil(ctx, plan.Wake, lastProgress) {
+				return result, ctx.Err()
+			}
+			stuck = false
 		}
-		snapshot = r.stillTrue(snapshot, plan)
+		snapshot = r.reusableSnapshot(snapshot, plan)
 	}
 }
 
-func (r *Result) orNil() *Result {
-	if r.First == nil {
-		return nil
-	}
-	return r
-}
-
-// plan completes the snapshot and computes a plan, reading what only some plans need when this one does.
+// plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the quotas only
+// if the plan needs them.
 func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req *Request) (*planner.Plan, error) {
 	records := r.Store.Records()
 	*snapshot = r.Complete(ctx, *snapshot, req.Desired, records)
@@ -140,7 +142,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	req.Guards.Approved = nil
 	r.Store.Value(approvedValue, &req.Guards.Approved)
 	seen := req.Backlog.Policies.Then(req.Backlog.Refused)
-	req.Guards.Former = seen.former(r.Owner, records, *snapshot)
+	req.Guards.Former = seen.forRemoved(r.Owner, records, *snapshot)
 	var in planner.Input
 	compute := func() *planner.Plan {
 		in = planner.Input{
@@ -158,12 +160,12 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		for key, policy := range later {
 			stated = append(stated, Stated(key, policy)...)
 		}
-		req.Guards.Former = req.Backlog.Policies.Then(stated).Then(req.Backlog.Refused).former(r.Owner, records, *snapshot)
+		req.Guards.Former = req.Backlog.Policies.Then(stated).Then(req.Backlog.Refused).forRemoved(r.Owner, records, *snapshot)
 		plan = compute()
 	}
 	if len(plan.NeedsQuota) > 0 {
 		*snapshot = r.Quotas(ctx, *snapshot, plan.NeedsQuota)
-		if limited(*snapshot) {
+		if hasQuotaLimits(*snapshot) {
 			plan = compute()
 		}
 	}
@@ -176,7 +178,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	return plan, nil
 }
 
-func limited(snapshot *resource.Snapshot) bool {
+func hasQuotaLimits(snapshot *resource.Snapshot) bool {
 	for _, quotas := range snapshot.Quotas {
 		for _, quota := range quotas {
 			if quota.Limit >= 0 || quota.Unread {
@@ -190,7 +192,7 @@ func limited(snapshot *resource.Snapshot) bool {
 // Preview returns the plan for other resources against the snapshot of a pass. It writes nothing, may run beside a pass,
 // and reads the cloud only for kinds that the snapshot lacks.
 func (r *Reconciler) Preview(ctx context.Context, snapshot *resource.Snapshot, req Request) (*planner.Plan, error) {
-	r.honourBacklog(&req)
+	r.applyBacklog(&req)
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	return r.plan(ctx, &snapshot, &req)
 }
@@ -204,15 +206,17 @@ func confirm(req *Request, plan *planner.Plan) bool {
 	changing := map[resource.Key]bool{}
 	for _, s := range plan.Standings { // each comes after those it needs, and may have to follow them
 		if s.State != planner.Ready || slices.ContainsFunc(s.Needs, func(need resource.Key) bool { return changing[need] }) {
-			changing[s.Key], req.Guards.Only[resource.Origin(s.Key, s.Path)] = true, true
+			changing[s.Key] = true
+			req.Guards.Only[resource.Origin(s.Key, s.Path)] = true
 		}
 	}
 	return req.Confirm(plan)
 }
 
-// sleepUntil waits for the time at which a roll may go on, and reports whether that was worth it.
+// sleepUntil waits for the time at which a roll may go on, and reports whether it did. It does not wait longer than WaitTimeout
+// after the last progress.
 func (r *Reconciler) sleepUntil(ctx context.Context, wake, lastProgress time.Time) bool {
-	if wake.IsZero() || wake.Sub(lastProgress) > r.Executor.WithDefaults().Patience {
+	if wake.IsZero() || wake.Sub(lastProgress) > r.Executor.WithDefaults().WaitTimeout {
 		return false
 	}
 	select {
@@ -223,9 +227,9 @@ func (r *Reconciler) sleepUntil(ctx context.Context, wake, lastProgress time.Tim
 	}
 }
 
-// stillTrue returns what is left of a snapshot after a plan was executed. That is nothing, unless every write was to a
-// kind that changes no other; a small change then costs no second look at the whole cloud.
-func (r *Reconciler) stillTrue(snapshot *resource.Snapshot, plan *planner.Plan) *resource.Snapshot {
+// reusableSnapshot returns the listings that are still valid after a plan was executed. There are none, unless every write was
+// to a kind that changes no other; a small change then does not list the whole cloud again.
+func (r *Reconciler) reusableSnapshot(snapshot *resource.Snapshot, plan *planner.Plan) *resource.Snapshot {
 	left := &resource.Snapshot{Projects: snapshot.Projects, Listings: map[resource.Scope]resource.Listing{}}
 	contained := len(plan.Ops) > 0 && !slices.ContainsFunc(plan.Ops, func(op *planner.Op) bool { return !op.Kind.Contained })
 	for scope, listing := range snapshot.Listings {

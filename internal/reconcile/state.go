@@ -24,7 +24,7 @@ func (r *Reconciler) CheckProjects(ctx context.Context) error {
 }
 
 // login returns a snapshot with the projects, once they are known to be those of the state.
-func (r *Reconciler) login(ctx context.Context, remember bool) (*resource.Snapshot, error) {
+func (r *Reconciler) login(ctx context.Context, save bool) (*resource.Snapshot, error) {
 	snapshot, err := r.Login(ctx)
 	if err != nil {
 		return nil, err
@@ -37,25 +37,25 @@ func (r *Reconciler) login(ctx context.Context, remember bool) (*resource.Snapsh
 		if now.ID == "" {
 			continue
 		}
-		if was, has := known[name]; has && !same(was, now) {
+		if was, has := known[name]; has && !sameProject(was, now) {
 			return nil, fmt.Errorf("%s now leads to %s, but the state is that of %s; correct the credentials, or use another --state for another project",
 				cloudName(name), projectName(now), projectName(was))
 		}
 		for _, other := range names[:i] {
-			if same(snapshot.Projects[other], now) {
+			if sameProject(snapshot.Projects[other], now) {
 				return nil, fmt.Errorf("%s and %s both lead to %s, so each would take the other's objects for its own; leave one out",
 					cloudName(other), cloudName(name), projectName(now))
 			}
 		}
 		known[name] = now
 	}
-	if remember {
+	if save {
 		err = r.Store.SetValue(projectsValue, known)
 	}
 	return snapshot, err
 }
 
-func same(a, b resource.Project) bool {
+func sameProject(a, b resource.Project) bool {
 	return a.ID == b.ID && (a.Site == b.Site || a.Site == "" || b.Site == "")
 }
 
@@ -74,11 +74,11 @@ func projectName(p resource.Project) string {
 	return name
 }
 
-// remember stores what a plan found, and its approvals, before its first write.
-func (r *Reconciler) remember(req *Request, plan *planner.Plan) error {
+// savePlanState stores what a plan found, and its approvals, before its first write.
+func (r *Reconciler) savePlanState(req *Request, plan *planner.Plan) error {
 	// The backlog outranks the records, so it must not be left behind them by a crash or a failed listing.
 	if len(plan.Errors) > 0 || len(req.Backlog.Policies) > 0 {
-		if err := r.keepUnseen(req); err != nil {
+		if err := r.savePolicies(req); err != nil {
 			return err
 		}
 	}

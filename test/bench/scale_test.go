@@ -81,7 +81,7 @@ func BenchmarkScale(b *testing.B) {
 	for _, n := range []int{2_000, 10_000, 20_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			p, files := rig.New(b, rig.Options{Simulator: &simulator.Options{NoRequestLog: true}}), estate(n)
-			p.Executor.Tick, p.Executor.Patience = 10*time.Millisecond, time.Hour
+			p.Executor.Tick, p.Executor.WaitTimeout = 10*time.Millisecond, time.Hour
 			desired := p.Load(files...)
 			result, err := p.Pass(b.Context(), reconcile.Request{Desired: desired})
 			require.NoError(b, err)

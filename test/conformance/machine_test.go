@@ -240,7 +240,7 @@ func TestAResizeRollsAndTakesEachMachineOutOfItsBalancerFirst(t *testing.T) {
 func TestARollWaitsForAMemberThatIsNotOnline(t *testing.T) {
 	t.Parallel()
 	p, text := rig.Simulated(t), rig.Example("shop")
-	p.Executor.Patience = 4 * time.Second // less than a roll waits between looks at a member
+	p.Executor.WaitTimeout = 4 * time.Second // less than a roll waits between looks at a member
 	before := p.Apply(text)
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 		reply := forward()

@@ -123,7 +123,7 @@ func TestAPassEndsWhileARollWaitsAndAnotherStepIsRefusedInEveryRound(t *testing.
 	t.Parallel()
 	p := rig.Simulated(t)
 	p.Apply(balancedGroup(2, ""))
-	p.Executor.Patience = 6 * time.Second // a little longer than a roll waits between two looks
+	p.Executor.WaitTimeout = 6 * time.Second // a little longer than a roll waits between two looks
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var refusals atomic.Int32
@@ -169,13 +169,13 @@ func TestNothingIsReplacedForDriftWhileItIsNotReady(t *testing.T) {
 			if c.stateIsLost {
 				p.LoseState()
 			}
-			p.Executor.Patience = 50 * time.Millisecond
+			p.Executor.WaitTimeout = 50 * time.Millisecond
 			p.Try(c.manifests)
 			p.Try(c.manifests)
 			require.Equal(t, []string{server}, ids(p, "servers"))
 
 			p.Sim.Patch("servers", server, object{"image": image, "status": "ACTIVE", "OS-EXT-STS:task_state": nil})
-			p.Executor.Patience = time.Minute
+			p.Executor.WaitTimeout = time.Minute
 			require.Equal(t, server, p.ID(p.Apply(c.manifests), "Server/g-0"))
 		})
 	}

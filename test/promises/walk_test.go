@@ -173,10 +173,10 @@ func (w *walk) unshelve() (done func()) {
 			w.Sim.Patch("servers", fmt.Sprint(server["id"]), object{"image": object{"id": "snapshot"}, "OS-EXT-STS:task_state": "spawning"})
 		}
 	}
-	patience := w.Executor.Patience
-	w.Executor.Patience = 5 * time.Millisecond
+	timeout := w.Executor.WaitTimeout
+	w.Executor.WaitTimeout = 5 * time.Millisecond
 	return func() {
-		w.Executor.Patience = patience
+		w.Executor.WaitTimeout = timeout
 		for _, server := range servers {
 			if id := fmt.Sprint(server["id"]); slices.Contains(ids(w.Project, "servers"), id) {
 				w.Sim.Patch("servers", id, object{"image": server["image"], "OS-EXT-STS:task_state": nil})

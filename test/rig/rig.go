@@ -102,7 +102,7 @@ func New(t testing.TB, o Options) *Project {
 	p.hand = p.client(nil)
 	p.Reconciler = &reconcile.Reconciler{
 		Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
-		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{Patience: 3 * time.Minute},
+		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{WaitTimeout: 3 * time.Minute},
 	}
 	p.Clouds[""] = kinds.Connect(p.client(func(service client.Service, method string, _ int, _ time.Duration) {
 		if p.requests.Add(1); service != client.Identity && method != http.MethodGet && method != http.MethodHead {
@@ -114,7 +114,7 @@ func New(t testing.TB, o Options) *Project {
 	}
 	if p.Sim != nil {
 		p.transcript = transcriptOf(t)
-		p.Executor = executor.Options{Tick: time.Millisecond, Patience: 10 * time.Second}
+		p.Executor = executor.Options{Tick: time.Millisecond, WaitTimeout: 10 * time.Second}
 	} else {
 		t.Cleanup(func() {
 			_, _ = p.Pass(context.Background(), reconcile.Request{Guards: planner.Guards{ApproveAll: true, Retry: true}})

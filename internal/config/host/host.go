@@ -36,7 +36,7 @@ type Options struct {
 	Retrying func(client.Retry)
 }
 
-// Host is one installation's way to its clouds.
+// Host holds one installation's settings and its connections to the clouds.
 type Host struct {
 	*config.Settings
 	observer.Observer
@@ -66,14 +66,16 @@ func Connect(s *config.Settings, o Options) (*Host, error) {
 			return nil, err
 		}
 		if i == 0 {
-			entry, h.names = "", compose.Clouds{Default: client.Name(), Aliases: s.CloudAliases, Extra: s.ExtraClouds}
+			entry = ""
+			h.names = compose.Clouds{Default: client.Name(), Aliases: s.CloudAliases, Extra: s.ExtraClouds}
 		}
-		h.Clients[entry], h.Clouds[entry] = client, kinds.Connect(client)
+		h.Clients[entry] = client
+		h.Clouds[entry] = kinds.Connect(client)
 	}
 	return h, nil
 }
 
-// Reconciler returns one that keeps its records in store.
+// Reconciler returns a reconciler that keeps its records in store.
 func (h *Host) Reconciler(store *statestore.Store) *reconcile.Reconciler {
 	return &reconcile.Reconciler{
 		Observer: h.Observer, Owner: h.Owner, Store: store, Resolver: h.resolver, Executor: executor.Options{Concurrency: h.MaxConcurrency, Tick: h.tick},

@@ -45,7 +45,8 @@ func (h *Host) LoadUntrusted(ctx context.Context, fsys fs.FS, dir string, truste
 func (h *Host) PlanUntrusted(ctx context.Context, store *statestore.Store, snapshot *resource.Snapshot, request reconcile.Request,
 	trusted *reconcile.Desired,
 ) (plan *planner.Plan, unresolved []string, err error) {
-	allowed, r := map[string]bool{}, h.Reconciler(store)
+	allowed := map[string]bool{}
+	r := h.Reconciler(store)
 	compose.ResolveHosts(ctx, trusted.Resources, resolver(func(_ context.Context, _, name string) ([]netip.Addr, error) {
 		allowed[name] = true
 		return nil, errors.ErrUnsupported
@@ -57,7 +58,8 @@ func (h *Host) PlanUntrusted(ctx context.Context, store *statestore.Store, snaps
 		}
 		return h.resolver.LookupNetIP(ctx, network, name)
 	})
-	if plan, err = r.Preview(ctx, snapshot, request); err != nil {
+	plan, err = r.Preview(ctx, snapshot, request)
+	if err != nil {
 		return nil, nil, err
 	}
 	return plan, unresolved, nil

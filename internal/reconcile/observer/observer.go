@@ -14,8 +14,8 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// confirmAtOnce bounds the reads by ID that check what a listing lacks.
-const confirmAtOnce = 8
+// maxConcurrentGets bounds the reads by ID that check what a listing lacks.
+const maxConcurrentGets = 8
 
 // Observer looks at the clouds of one host. The default cloud has the empty name.
 type Observer struct {
@@ -27,10 +27,11 @@ type Observer struct {
 func (o Observer) Login(ctx context.Context) (*resource.Snapshot, error) {
 	s := &resource.Snapshot{Projects: map[string]resource.Project{}, Listings: map[resource.Scope]resource.Listing{}}
 	errs := map[string]error{}
-	o.each(func(name string, cloud resource.Cloud) func() {
+	o.forEachCloud(func(name string, cloud resource.Cloud) func() {
 		project, err := cloud.Login(ctx)
 		return func() {
-			if s.Projects[name] = project; err == nil {
+			s.Projects[name] = project
+			if err == nil {
 				return
 			}
 			errs[name] = err
@@ -50,8 +51,8 @@ func (o Observer) Login(ctx context.Context) (*resource.Snapshot, error) {
 // Complete returns base with the listings added that it lacks and that can matter to the resources and the records.
 func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired []*resource.Resource, records resource.Records) *resource.Snapshot {
 	s := &resource.Snapshot{Projects: base.Projects, Listings: maps.Clone(base.Listings), Quotas: base.Quotas}
-	named := o.named(desired, records)
-	o.each(func(name string, cloud resource.Cloud) func() {
+	named := o.scopesInUse(desired, records)
+	o.forEachCloud(func(name string, cloud resource.Cloud) func() {
 		var kinds []string
 		for _, kind := range o.Kinds {
 			scope := resource.Scope{Cloud: name, Kind: kind.Name}
@@ -61,7 +62,7 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 			}
 		}
 		listings := cloud.List(ctx, kinds)
-		o.confirm(ctx, name, listings, records)
+		o.confirmMissing(ctx, name, listings, records)
 		return func() {
 			for kind, listing := range listings {
 				s.Listings[resource.Scope{Cloud: name, Kind: kind}] = listing
@@ -81,22 +82,22 @@ func (o Observer) Quotas(ctx context.Context, base *resource.Snapshot, clouds []
 	return s
 }
 
-// each calls look for every cloud side by side, and what those return one at a time.
-func (o Observer) each(look func(name string, cloud resource.Cloud) (keep func())) {
+// forEachCloud calls read for every cloud in parallel, and the merge functions that those return one at a time.
+func (o Observer) forEachCloud(read func(name string, cloud resource.Cloud) (merge func())) {
 	var group sync.WaitGroup
 	var mu sync.Mutex
 	for name, cloud := range o.Clouds {
 		group.Go(func() {
-			keep := look(name, cloud)
+			merge := read(name, cloud)
 			mu.Lock()
 			defer mu.Unlock()
-			keep()
+			merge()
 		})
 	}
 	group.Wait()
 }
 
-func (o Observer) named(desired []*resource.Resource, records resource.Records) map[resource.Scope]bool {
+func (o Observer) scopesInUse(desired []*resource.Resource, records resource.Records) map[resource.Scope]bool {
 	named := map[resource.Scope]bool{}
 	for key := range records {
 		named[key.Scope()] = true
@@ -117,37 +118,41 @@ func (o Observer) named(desired []*resource.Resource, records resource.Records) 
 	return named
 }
 
-// confirm asks by ID for each recorded object that its listing lacks, as a listing can lag, or leave out a part of the cloud.
+// confirmMissing asks by ID for each recorded object that its listing lacks, as a listing can lag, or leave out a part of the cloud.
 // A part needs no such check: it is read from its parent, and making it twice does no harm.
-func (o Observer) confirm(ctx context.Context, cloud string, listings map[string]resource.Listing, records resource.Records) {
-	listed := map[[2]string]bool{}
+func (o Observer) confirmMissing(ctx context.Context, cloud string, listings map[string]resource.Listing, records resource.Records) {
+	type objectID struct{ kind, id string }
+	listed := map[objectID]bool{}
 	for kind, listing := range listings {
 		for _, object := range listing.Objects {
-			listed[[2]string{kind, object.ID}] = true
+			listed[objectID{kind, object.ID}] = true
 		}
 	}
-	var missing [][2]string
+	var missing []objectID
 	for key, record := range records {
 		listing, read := listings[key.Kind]
-		if id := [2]string{key.Kind, record.ID}; read && key.Cloud == cloud && listing.Err == nil && record.ID != "" && !listed[id] &&
-			o.Kinds.Kind(key.Kind).Ownership != resource.Part {
-			missing, listed[id] = append(missing, id), true
+		if !read || key.Cloud != cloud || listing.Err != nil || o.Kinds.Kind(key.Kind).Ownership == resource.Part {
+			continue
+		}
+		if id := (objectID{key.Kind, record.ID}); record.ID != "" && !listed[id] {
+			missing = append(missing, id)
+			listed[id] = true
 		}
 	}
 	var group errgroup.Group
 	var mu sync.Mutex
-	group.SetLimit(confirmAtOnce)
-	for _, id := range missing {
+	group.SetLimit(maxConcurrentGets)
+	for _, wanted := range missing {
 		group.Go(func() error {
-			object, err := o.Clouds[cloud].Get(ctx, id[0], id[1])
+			object, err := o.Clouds[cloud].Get(ctx, wanted.kind, wanted.id)
 			mu.Lock()
 			defer mu.Unlock()
-			switch listing := listings[id[0]]; {
+			switch listing := listings[wanted.kind]; {
 			case err != nil:
-				listings[id[0]] = resource.Listing{Err: fmt.Errorf("it lacks %s, and a read of that failed: %w", id[1], err)}
+				listings[wanted.kind] = resource.Listing{Err: fmt.Errorf("it lacks %s, and a read of that failed: %w", wanted.id, err)}
 			case object != nil && listing.Err == nil:
 				listing.Objects = append(slices.Clip(listing.Objects), object)
-				listings[id[0]] = listing
+				listings[wanted.kind] = listing
 			}
 			return nil
 		})
