@@ -78,6 +78,7 @@ linters:
             - "**/internal/statestore/*.go"
             - "!$test"
           allow:
+            - github.com/osgitops/osgitops/internal/manifest/yamltree$
             - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$

@@ -63,6 +63,6 @@ func (a *App) loadOffline(ctx context.Context, fsys fs.FS, path string) (*reconc
 		return nil, err
 	}
 	// ORC's manifests name even the default cloud, usually "openstack".
-	clouds := compose.Clouds{Any: true, Default: cmp.Or(s.Cloud, a.Getenv("OS_CLOUD"), "openstack"), Aliases: s.CloudAliases}
+	clouds := compose.Clouds{Any: true, Default: cmp.Or(s.Cloud, a.settings.Getenv("OS_CLOUD"), "openstack"), Aliases: s.CloudAliases}
 	return reconcile.Load(ctx, fsys, path, manifest.Options{Kinds: compose.Catalog(), Keyless: true}, clouds)
 }

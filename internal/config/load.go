@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // Where a package's instances keep their files.
@@ -28,7 +29,8 @@ type Loader struct {
 
 // NewLoader returns a loader for this host.
 func NewLoader(getenv func(string) string) *Loader {
-	return &Loader{Getenv: getenv, ConfigRoot: ConfigRoot, StateRoot: StateRoot, flags: map[string]string{}}
+	trimmed := func(name string) string { return textfile.TrimValue(getenv(name)) }
+	return &Loader{Getenv: trimmed, ConfigRoot: ConfigRoot, StateRoot: StateRoot, flags: map[string]string{}}
 }
 
 // AddFlags gives a command the flags of some groups.
@@ -121,19 +123,19 @@ func (l *Loader) load(instance string) (*Settings, error) {
 		s.Config = filepath.Join(l.ConfigRoot, s.Instance+".yaml")
 	}
 	if s.Config != "" {
-		filed, err := readFile(s.Config, s.table())
+		fromFile, err := readFile(s.Config, s.table())
 		if err != nil {
 			return nil, err
 		}
 		// A source that was typed replaces the file's, of either sort.
 		if given["repo"].text != "" || given["dir"].text != "" {
-			delete(filed, "repo")
-			delete(filed, "dir")
+			delete(fromFile, "repo")
+			delete(fromFile, "dir")
 		}
 		for name := range given {
-			delete(filed, name)
+			delete(fromFile, name)
 		}
-		if err := l.set(s, filed); err != nil {
+		if err := l.set(s, fromFile); err != nil {
 			return nil, err
 		}
 	}

@@ -163,3 +163,9 @@ func TestOnlyVariablesThatNearlyNameASettingGetAWarning(t *testing.T) {
 		"OSGITOPS_dry_run is not a setting, and is ignored; did you mean OSGITOPS_DRY_RUN?",
 	}, Misspelt([]string{"OSGITOPS_ALLOWED_SIGNER=x", "OSGITOPS_dry_run=1", "OSGITOPS_GIT_INTERVAL=1s", "OSGITOPS_BIN=x", "OSGITOPS_VERSION=1", "DRFIT=x"}))
 }
+
+func TestVariablesFromAFileWithCRLFLineEndsAreReadAsMeant(t *testing.T) {
+	s, err := loader(t, map[string]string{"OSGITOPS_OWNER": "\ufeffprod\r", "OSGITOPS_BRANCH": "main\r", "OSGITOPS_INTERVAL": "\r"}).Load()
+	require.NoError(t, err)
+	require.Equal(t, []any{"prod", "main", Defaults().Interval}, []any{s.Owner, s.Branch, s.Interval})
+}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	"golang.org/x/time/rate"
@@ -28,10 +27,7 @@ func readWebhookSecret(file string) ([]byte, error) {
 	if file == "" {
 		return nil, nil
 	}
-	secret, err := os.ReadFile(file)
-	if err == nil {
-		secret, err = textfile.Decode(secret)
-	}
+	secret, err := textfile.Read(file)
 	secret = bytes.TrimSpace(secret)
 	if err == nil && len(secret) == 0 {
 		err = fmt.Errorf("%s is empty; put the secret that the forge has in it", file)

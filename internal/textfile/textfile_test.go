@@ -13,6 +13,7 @@ func TestEveryUsualEncodingReadsAsTheSameText(t *testing.T) {
 		"CR":                 "aé\r",
 		"UTF-16LE":           "\xff\xfea\x00\xe9\x00\r\x00\n\x00",
 		"UTF-16BE":           "\xfe\xff\x00a\x00\xe9\x00\n",
+		"UTF-16BE, unmarked": "\x00a\x00\xe9\x00\n",
 		"UTF-16LE, unmarked": "a\x00\xe9\x00\n\x00",
 	} {
 		text, err := Decode([]byte(saved))

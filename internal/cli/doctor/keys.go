@@ -7,6 +7,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/manifest/sops"
 	"github.com/osgitops/osgitops/internal/source"
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // keyFiles reads each file that a setting names. Whether the remote takes a key shows when it is asked.
@@ -43,7 +44,7 @@ func (e *examination) keyFiles() {
 }
 
 func hasContent(path string) error {
-	content, err := os.ReadFile(path)
+	content, err := textfile.ReadKeys(path)
 	if err == nil && len(bytes.TrimSpace(content)) == 0 {
 		return fmt.Errorf("%s is empty", path)
 	}

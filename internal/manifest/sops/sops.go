@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,18 +39,16 @@ func ReadIdentities(name string) ([]age.Identity, error) {
 	if name == "" {
 		return nil, errors.New("no age key was given; pass --age-key-file or set SOPS_AGE_KEY_FILE")
 	}
-	data, err := os.ReadFile(name)
+	data, err := textfile.Read(name)
 	if err != nil {
 		return nil, fmt.Errorf("the age key file cannot be read: %w", err)
 	}
-	if data, err = textfile.Decode(data); err == nil {
-		var identities []age.Identity
-		if identities, err = age.ParseIdentities(strings.NewReader(strings.Join(trimmedLines(data), "\n"))); err == nil {
-			return identities, nil
-		}
+	identities, err := age.ParseIdentities(strings.NewReader(strings.Join(trimmedLines(data), "\n")))
+	if err != nil {
+		// The library's message may quote the key.
+		return nil, fmt.Errorf("%s is not an age key file; it must hold only comments and lines that start with AGE-SECRET-KEY-", name)
 	}
-	// The library's message may quote the key.
-	return nil, fmt.Errorf("%s is not an age key file; it must hold only comments and lines that start with AGE-SECRET-KEY-", name)
+	return identities, nil
 }
 
 func trimmedLines(data []byte) (lines []string) {

@@ -39,7 +39,8 @@ func (p *jsonParser) advance() {
 }
 
 func (p *jsonParser) document() (*yaml.Node, *Fault) {
-	if p.advance(); p.offset == len(p.text) {
+	p.advance()
+	if p.offset == len(p.text) {
 		return nil, nil
 	}
 	return p.value(1)
@@ -69,7 +70,8 @@ func (p *jsonParser) value(depth int) (*yaml.Node, *Fault) {
 	case string:
 		n.Tag, n.Value, n.Style = "!!str", token, yaml.DoubleQuotedStyle
 	case json.Delim:
-		if n.Kind, n.Tag = yaml.SequenceNode, "!!seq"; token == '{' {
+		n.Kind, n.Tag = yaml.SequenceNode, "!!seq"
+		if token == '{' {
 			n.Kind, n.Tag = yaml.MappingNode, "!!map"
 		}
 		if depth > maxDepth {

@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // A node takes 160 bytes and can be written in two, so the size of a file does not bound what it costs to parse.
@@ -58,22 +54,28 @@ func (m *meter) Read(p []byte) (int, error) {
 	default:
 		return n, nil
 	}
-	m.fault.Line = 1 + bytes.Count(m.text[:m.read-1], []byte("\n"))
+	m.fault.Line = lineAt(m.text, m.read-1)
 	return 0, m.fault
 }
 
 // Documents yields the documents of a file, one at a time so that only one is in memory, and stops after a fault.
 // Aliases are replaced by what they name, so nodes may be shared. Merge keys are left to Merge.
 func Documents(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
-	return parse(name, text, maxFileMarks)
+	return parse(name, text, maxFileMarks, newExpander(len(text)))
 }
 
 // Together is Documents for a caller that keeps them all, so the limit for one document holds for the whole file.
 func Together(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
-	return parse(name, text, maxDocumentMarks)
+	return parse(name, text, maxDocumentMarks, newExpander(len(text)))
 }
 
-func parse(name string, text []byte, limit int) iter.Seq2[*yaml.Node, *Fault] {
+// TrustedDocuments is Documents for the operator's own YAML files, such as clouds.yaml, where aliases are not limited.
+// The caller must look up the keys that it needs, with Get or Fields, and never walk the whole tree.
+func TrustedDocuments(text []byte) iter.Seq2[*yaml.Node, *Fault] {
+	return parse("", text, maxFileMarks, &expander{anchors: map[*yaml.Node]extent{}, unlimited: true})
+}
+
+func parse(name string, text []byte, limit int, aliases *expander) iter.Seq2[*yaml.Node, *Fault] {
 	return func(yield func(*yaml.Node, *Fault) bool) {
 		source := &meter{text: text, limit: limit}
 		next := yamlDocuments(source)
@@ -84,7 +86,6 @@ func parse(name string, text []byte, limit int) iter.Seq2[*yaml.Node, *Fault] {
 			yield(nil, &Fault{Message: "YAML tags are not supported; remove the %TAG lines"})
 			return
 		}
-		aliases := newExpander(len(text))
 		for {
 			source.excess += max(source.inDocument-usualMarks, 0)
 			source.inDocument, source.inFile = 0, source.inFile+1
@@ -99,7 +100,10 @@ func parse(name string, text []byte, limit int) iter.Seq2[*yaml.Node, *Fault] {
 				yield(nil, fault)
 				return
 			}
-			if root == nil || !IsNull(root) && !yield(root, nil) {
+			if root == nil {
+				return
+			}
+			if !IsNull(root) && !yield(root, nil) {
 				return
 			}
 		}
@@ -123,54 +127,4 @@ func yamlDocuments(source *meter) func() (*yaml.Node, *Fault) {
 		}
 		return document.Content[0], nil
 	}
-}
-
-var (
-	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-)
-
-// syntaxFault turns the library's message into one that says what to do.
-func syntaxFault(err error, text []byte) *Fault {
-	lineAt := func(offset int) int { return 1 + bytes.Count(text[:max(offset, 0)], []byte("\n")) }
-	line, message := 1, err.Error()
-	if parts := syntaxError.FindStringSubmatch(message); parts != nil {
-		line, _ = strconv.Atoi(parts[1])
-		message = parts[2]
-	}
-	// The parser, unlike the scanner, counts lines from 0.
-	if line == 0 || strings.HasPrefix(message, "did not find expected") && !strings.Contains(message, "expected ':'") {
-		line++
-	}
-	if name := unknownAnchor.FindStringSubmatch(message); name != nil {
-		// The name stays out of the message, since it may be a password that starts with a star.
-		return &Fault{Line: lineAt(bytes.Index(text, []byte("*"+name[1]))),
-			Message: "an alias names no anchor above it; put a text that starts with * in quotes"}
-	}
-	if strings.HasPrefix(message, "exceeded max depth") {
-		return tooDeep(line, 0)
-	}
-	if at, slip := textfile.Slip(text, err); slip != "" {
-		return &Fault{Line: at, Message: slip}
-	}
-	number := 0
-	for content := range bytes.Lines(text) {
-		if number++; message == "control characters are not allowed" && bytes.ContainsFunc(content, isControl) {
-			line = number
-			break
-		}
-	}
-	switch {
-	case strings.HasPrefix(message, "mapping values are not allowed"):
-		message += "; check the indentation, and put a text that holds \": \" in quotes"
-	case strings.HasPrefix(message, "did not find expected key"), strings.HasPrefix(message, "did not find expected '-'"):
-		message += "; check the indentation from here on"
-	case strings.HasPrefix(message, "found character that cannot start"):
-		message += "; put a text that starts with @, % or ` in quotes"
-	}
-	return &Fault{Line: line, Message: "not valid YAML: " + message}
-}
-
-func isControl(r rune) bool {
-	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7f && r < 0xa0 && r != 0x85
 }

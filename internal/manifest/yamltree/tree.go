@@ -1,4 +1,5 @@
 // Package yamltree parses YAML and JSON into nodes that know their place, within limits on time and memory.
+// It is the one reader of manifests, of clouds.yaml and of the settings file.
 // It assumes that the text is UTF-8 and may be hostile. No error repeats a value from it.
 package yamltree
 
@@ -19,6 +20,17 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Message }
 
+// In returns the fault as an error that starts with its place, such as "clouds.yaml:4:17: ".
+func (f *Fault) In(file string) error {
+	switch {
+	case f.Column > 0:
+		return fmt.Errorf("%s:%d:%d: %w", file, f.Line, f.Column, f)
+	case f.Line > 0:
+		return fmt.Errorf("%s:%d: %w", file, f.Line, f)
+	}
+	return fmt.Errorf("%s: %w", file, f)
+}
+
 // Faultf returns a fault at a node.
 func Faultf(at *yaml.Node, format string, args ...any) *Fault {
 	return &Fault{at.Line, at.Column, fmt.Sprintf(format, args...), at}
@@ -30,8 +42,13 @@ func IsNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode &&
 // Pairs yields the keys and values of a mapping, and nothing for any other node.
 func Pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		for i := 0; n != nil && n.Kind == yaml.MappingNode && i < len(n.Content) && yield(n.Content[i], n.Content[i+1]); {
-			i += 2
+		if n == nil || n.Kind != yaml.MappingNode {
+			return
+		}
+		for i := 0; i < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
+			}
 		}
 	}
 }

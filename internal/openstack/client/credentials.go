@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // credentials are all that a login depends on, so that comparing two of them shows a rotation.
@@ -21,6 +23,7 @@ type credentials struct {
 }
 
 func readCredentials(opts Options) (*credentials, error) {
+	opts.Getenv = trimmedEnv(opts.Getenv)
 	e, err := findEntry(opts)
 	if err != nil {
 		return nil, err
@@ -33,6 +36,19 @@ func readCredentials(opts Options) (*credentials, error) {
 		}
 	}
 	return c, nil
+}
+
+// trimmedEnv reads variables without a byte-order mark or a final carriage return. A password may hold any character, so
+// it is trimmed only if it comes from an openrc with CRLF line ends, which shows in the variable that names the cloud.
+// Otherwise it is sent as it is, and refusalAdvice names the character if Keystone refuses it.
+func trimmedEnv(getenv func(string) string) func(string) string {
+	crlf := strings.HasSuffix(getenv("OS_AUTH_URL"), "\r") || strings.HasSuffix(getenv("OS_CLOUD"), "\r")
+	return func(name string) string {
+		if !crlf && (name == "OS_PASSWORD" || name == "OS_APPLICATION_CREDENTIAL_SECRET") {
+			return getenv(name)
+		}
+		return textfile.TrimValue(getenv(name))
+	}
 }
 
 func (c *credentials) secret() string {
@@ -81,7 +97,7 @@ func (c *credentials) readIdentity() error {
 	case "password":
 		secret, a.Password = "password", s["password"]
 	case "token":
-		secret, a.TokenID = "token", s["token"]
+		secret, a.TokenID = "token", strings.TrimSpace(textfile.TrimValue(s["token"]))
 	case "applicationcredential", "application_credential":
 		secret, a.ApplicationCredentialSecret = "application_credential_secret", s["application_credential_secret"]
 		a.ApplicationCredentialID, a.ApplicationCredentialName = s["application_credential_id"], s["application_credential_name"]
@@ -156,7 +172,7 @@ func (c *credentials) readTLS(getenv func(string) string) error {
 		if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(c.file), path)
 		}
-		if *pem, err = readFile(path); err != nil {
+		if *pem, err = textfile.ReadKeys(path); err != nil {
 			return fmt.Errorf("%s: %w", c.spell(key), err)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -164,7 +165,7 @@ func TestBadCredentialsSayWhatIsWrongWithoutTheSecret(t *testing.T) {
 		withAuth("token: hunter2, verify: maybe"):             "verify must be true or false",
 		withAuth("token: t, cacert: nowhere.pem"):             "cacert: open ",
 		withAuth("token: t, key: '-----BEGIN hunter2'"):       "key must be the path of a file",
-		strings.Repeat("#", maxFileSize+1):                    "larger than 8 MiB",
+		strings.Repeat("#", 8<<20+1):                          "larger than 8 MiB",
 	} {
 		_, err := read(t, text)
 		require.ErrorContains(t, err, want)
@@ -247,4 +248,96 @@ func TestACAFileWorksThroughAProxy(t *testing.T) {
 	}
 	require.NoError(t, c.Do(t.Context(), networks("GET"), nil))
 	assert.EqualValues(t, 1, tunnels.Load(), "the login's connection is kept for the call")
+}
+
+func TestAMistakeInAnotherEntryDoesNotMatter(t *testing.T) {
+	_, err := read(t, "clouds:\n  other: {a: !vault x, a: 1}\n  c: {auth_url: 'https://k.test', token: t}\n---\nnotes", "OS_CLOUD=c")
+	require.NoError(t, err)
+}
+
+func TestOfSeveralMergeKeysTheLastWinsAndOfAListTheFirst(t *testing.T) {
+	const shared = "a: &a {auth_url: 'https://k.test', token: a}\nb: &b {token: b}\n"
+	for entry, want := range map[string]string{"{<<: *a, <<: *b}": "b", "{<<: [*a, *b]}": "a"} {
+		creds, err := read(t, shared+"clouds: {c: "+entry+"}")
+		require.NoError(t, err)
+		assert.Equal(t, want, creds.auth.TokenID, entry)
+	}
+}
+
+func TestAnOpenrcWithCRLFLineEndsLogsInAsOneWithLF(t *testing.T) {
+	for name, openrc := range map[string]string{
+		"variables": "OS_AUTH_URL=URL OS_USERNAME=u OS_PASSWORD=" + password + " OS_PROJECT_NAME=p OS_PROJECT_ID= OS_REGION_NAME=RegionOne OS_INTERFACE=public",
+		"an entry":  "OS_CLOUD=test OS_CLIENT_CONFIG_FILE=FILE OS_PASSWORD=" + password,
+	} {
+		f := newFake(t, ok)
+		f.write("", "")
+		for _, lineEnd := range []string{"", "\r"} {
+			var variables []string
+			for variable := range strings.FieldsSeq(openrc) {
+				variables = append(variables, strings.NewReplacer("=URL", "="+f.URL, "=FILE", "="+f.file).Replace(variable)+lineEnd)
+			}
+			c, err := New(Options{Getenv: env(variables...)})
+			require.NoError(t, err, name)
+			require.NoError(t, c.Do(t.Context(), networks("GET"), nil), name)
+		}
+		assert.Equal(t, f.logins[0], f.logins[1], name)
+	}
+}
+
+func TestATokenLosesItsByteOrderMarkAndLineEnd(t *testing.T) {
+	for _, token := range []string{"\ufeffgAAAA\r", "\xff\xfegAAAA\r"} {
+		fromEnv, err := readCredentials(Options{Getenv: env("OS_AUTH_URL=https://k.test", "OS_TOKEN="+token)})
+		require.NoError(t, err)
+		assert.Equal(t, "gAAAA", fromEnv.auth.TokenID)
+	}
+	fromFile, err := read(t, withAuth(`token: "\ufeffgAAAA\r\n"`))
+	require.NoError(t, err)
+	assert.Equal(t, "gAAAA", fromFile.auth.TokenID)
+}
+
+func TestAnInvisibleCharacterInARefusedPasswordIsNamed(t *testing.T) {
+	for secret, want := range map[string]string{
+		"\ufeff" + password:   "starts with a byte-order mark",
+		"\xff\xfe" + password: "starts with the byte-order mark of UTF-16",
+		password + "\r":       "ends in a carriage return",
+		password + "\n":       "ends in a line break",
+	} {
+		for _, variables := range [][]string{
+			{"OS_USERNAME=u", "OS_PASSWORD=" + secret},
+			{"OS_APPLICATION_CREDENTIAL_ID=i", "OS_APPLICATION_CREDENTIAL_SECRET=" + secret},
+		} {
+			f := newFake(t, ok)
+			c, err := New(Options{Getenv: env(append(variables, "OS_AUTH_URL="+f.URL)...)})
+			require.NoError(t, err)
+			_, err = c.Login(t.Context())
+			require.ErrorContains(t, err, want)
+			assert.NotContains(t, err.Error(), password)
+
+			if utf8.ValidString(secret) {
+				f.change(func() { f.password = secret })
+				_, err = c.Login(t.Context())
+				require.NoError(t, err, "a password that does have the character works")
+			}
+		}
+	}
+}
+
+func TestCertificatesAndKeysWorkHoweverTheyWereSaved(t *testing.T) {
+	for name, save := range map[string]func(string) (string, error){
+		"a mark and CRLF":   func(s string) (string, error) { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n"), nil },
+		"a Latin-1 comment": func(s string) (string, error) { return "# Soci\xe9t\xe9\n" + s, nil },
+		"UTF-16":            unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String,
+	} {
+		f := secureFake(t, tls.RequireAnyClientCert)
+		for _, file := range []string{"cert.pem", "key.pem"} {
+			path := filepath.Join(filepath.Dir(f.file), file)
+			plain, err := os.ReadFile(path)
+			require.NoError(t, err)
+			saved, err := save(string(plain))
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(path, []byte(saved), 0o600))
+		}
+		f.write(password, "cacert: cert.pem\n    cert: cert.pem\n    key: key.pem")
+		require.NoError(t, f.client().Do(t.Context(), networks("GET"), nil), name)
+	}
 }

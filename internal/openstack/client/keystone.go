@@ -147,7 +147,15 @@ func (c *credentials) loginError(r reply) error {
 }
 
 func (c *credentials) refusalAdvice() string {
-	switch {
+	switch secret := c.secret(); {
+	case strings.HasPrefix(secret, "\ufeff"):
+		return "the password or secret starts with a byte-order mark; save the file that it comes from as UTF-8 without one"
+	case strings.HasPrefix(secret, "\xff\xfe"), strings.HasPrefix(secret, "\xfe\xff"):
+		return "the password or secret starts with the byte-order mark of UTF-16; save the file that it comes from as UTF-8"
+	case strings.HasSuffix(secret, "\r"):
+		return "the password or secret ends in a carriage return; save the file that it comes from with LF line ends, not CRLF"
+	case strings.HasSuffix(secret, "\n"):
+		return "the password or secret ends in a line break; remove it"
 	case c.auth.ApplicationCredentialSecret != "":
 		return "check the application credential and its secret, and that it has not expired"
 	case c.auth.TokenID != "":

@@ -59,7 +59,8 @@ func newHTTPClient(s tlsSettings, opts Options) (*http.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := func(name string) string { return cmp.Or(opts.Getenv(name), opts.Getenv(strings.ToUpper(name))) }
+	getenv := trimmedEnv(opts.Getenv)
+	env := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToUpper(name))) }
 	proxy := (&httpproxy.Config{
 		HTTPProxy:  cmp.Or(env("http_proxy"), env("all_proxy")),
 		HTTPSProxy: cmp.Or(env("https_proxy"), env("all_proxy")),
