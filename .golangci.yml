@@ -106,7 +106,9 @@ linters:
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: a kind knows its API and nothing of a pass}
         simulator:
-          files: ["**/internal/openstack/simulator/*.go", "!$test"]
+          list-mode: lax
+          files: ["**/internal/openstack/simulator/**", "!$test"]
+          allow: [github.com/osgitops/osgitops/internal/openstack/simulator/]
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: the simulator must not share the product's mistakes}
         gophercloud:

@@ -1,44 +1,39 @@
 package rig
 
 import (
-	"fmt"
+	"cmp"
 	"net/http"
 	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 )
 
-// Census lists what the project has, as sorted lines such as "ports web", read with plain requests and none of the kinds'
-// code. What OpenStack gives every project is left out. It is for members: an admin sees more than the project.
+// Census lists what the project has, as sorted lines such as "ports web", or "floatingips ()" for an object with no name.
+// It reads every collection that the simulator registers, with plain requests and none of the kinds' code, also on the lab.
+// What OpenStack gives every project is left out. It is for members: an admin sees more than the project.
 func (p *Project) Census() (lines []string) {
 	p.T.Helper()
 	session, err := p.hand.Login(p.T.Context())
-	if err != nil {
-		p.T.Fatal(err)
-	}
-	mine := "?project_id=" + session.ProjectID
-	for _, c := range []struct {
-		service   client.Service
-		path, key string
-	}{
-		{client.Network, "networks" + mine, "networks"}, {client.Network, "subnets" + mine, "subnets"}, {client.Network, "routers" + mine, "routers"},
-		{client.Network, "ports" + mine, "ports"}, {client.Network, "security-groups" + mine, "security_groups"},
-		{client.Network, "floatingips" + mine, "floatingips"}, {client.Network, "trunks" + mine, "trunks"},
-		{client.Compute, "servers", "servers"}, {client.Compute, "os-keypairs", "keypairs"}, {client.Compute, "os-server-groups", "server_groups"},
-		{client.Volume, "volumes", "volumes"}, {client.Image, "images?owner=" + session.ProjectID, "images"},
-		{client.LoadBalancer, "lbaas/loadbalancers", "loadbalancers"},
-	} {
-		for _, entry := range p.ByHand(c.service, http.MethodGet, c.path, nil)[c.key].([]any) {
-			object := entry.(map[string]any)
-			if inner, wrapped := object["keypair"].(map[string]any); wrapped {
-				object = inner
-			}
-			name, _ := object["name"].(string)
-			if owner, _ := object["device_owner"].(string); name == "" || owner == "Octavia" {
-				name = "(" + owner + ")"
-			}
-			if c.key != "security_groups" || name != "default" {
-				lines = append(lines, fmt.Sprintf("%s %s", c.key, name))
+	require.NoError(p.T, err)
+	for _, c := range simulator.Collections() {
+		if c.Exemption != "" {
+			continue
+		}
+		service := client.Service(c.Service)
+		if c.Service == simulator.LoadBalancer {
+			service = client.LoadBalancer
+		}
+		path := strings.ReplaceAll(c.Path, "{project}", session.ProjectID)
+		entries, isList := p.ByHand(service, http.MethodGet, path, nil)[c.Key].([]any)
+		require.True(p.T, isList, "the census of %s: the reply to %s has no list %q", c.Collection, path, c.Key)
+		for _, entry := range entries {
+			name, counted := c.Name(entry.(map[string]any))
+			if counted {
+				lines = append(lines, c.Collection+" "+cmp.Or(name, "()"))
 			}
 		}
 	}

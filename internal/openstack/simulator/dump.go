@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
 )
 
 // dumpedProject keeps the IDs that objects refer to. Passwords, tokens and quotas are not part of a dump.
@@ -38,35 +40,34 @@ type dump struct {
 // Dump returns every project and object as JSON, oldest first and one to a line. It leaves out changes that are still
 // under way, so call it on a cloud at rest.
 func (c *Cloud) Dump() []byte {
-	defer c.lock()()
+	defer c.state.Lock()()
 	var projects [][]byte
-	for _, name := range slices.Sorted(maps.Keys(c.projects)) {
-		p := c.projects[name]
-		projects = append(projects, encode(dumpedProject{Name: p.name, ID: p.id, UserID: p.userID}))
+	for _, name := range slices.Sorted(maps.Keys(c.state.Projects)) {
+		p := c.state.Projects[name]
+		projects = append(projects, attr.Encode(dumpedProject{Name: p.Name, ID: p.ID, UserID: p.UserID}))
 	}
 
-	collections := map[*record]string{}
-	for name, t := range c.tables {
-		for _, r := range t.rows {
+	collections := map[*core.Record]string{}
+	tables := c.state.Tables()
+	for name := range tables {
+		for _, r := range tables.All(name) {
 			collections[r] = name
 		}
 	}
 	var records [][]byte
-	for _, r := range slices.SortedFunc(maps.Keys(collections), byAge) {
-		records = append(records, encode(dumpRecord(collections[r], r)))
+	for _, r := range slices.SortedFunc(maps.Keys(collections), core.OldestFirst) {
+		records = append(records, attr.Encode(dumpRecord(collections[r], r)))
 	}
 
 	between := []byte(",\n")
 	return fmt.Appendf(nil, "{\"serial\": %d,\n\"projects\": [\n%s\n],\n\"objects\": [\n%s\n]}\n",
-		c.serial, bytes.Join(projects, between), bytes.Join(records, between))
+		c.state.Serial, bytes.Join(projects, between), bytes.Join(records, between))
 }
 
-func dumpRecord(collection string, r *record) dumpedObject {
-	dumped := dumpedObject{Collection: collection, Project: r.project, Fields: r.f, Hidden: maps.Clone(r.private)}
-	balancer := balancerOf(r)
-	if balancer != nil {
-		dumped.Balancer = balancer.id
-		delete(dumped.Hidden, "balancer")
+func dumpRecord(collection string, r *core.Record) dumpedObject {
+	dumped := dumpedObject{Collection: collection, Project: r.Project, Fields: r.Fields, Hidden: r.Hidden}
+	if r.Root != nil {
+		dumped.Balancer = r.Root.ID
 	}
 	return dumped
 }
@@ -80,51 +81,45 @@ func (c *Cloud) Load(data []byte) error {
 		return fmt.Errorf("simulator: this is not what Dump writes: %w", err)
 	}
 
-	defer c.lock()()
-	for _, t := range c.tables {
-		for _, r := range t.rows {
-			r.remove()
+	defer c.state.Lock()()
+	tables := c.state.Tables()
+	for name := range tables {
+		for _, r := range tables.All(name) {
+			r.Remove()
 		}
 	}
 	for _, dumped := range loaded.Projects {
-		p := c.project(dumped.Name)
-		delete(c.byID, p.id)
-		p.id = dumped.ID
-		p.userID = dumped.UserID
-		c.byID[p.id] = p
+		p := c.state.Project(dumped.Name)
+		delete(c.state.ProjectsByID, p.ID)
+		p.ID = dumped.ID
+		p.UserID = dumped.UserID
+		c.state.ProjectsByID[p.ID] = p
 	}
-	c.serial = 0
+	c.state.Serial = 0
 	for _, dumped := range loaded.Objects {
-		err := c.loadRecord(dumped)
+		err := loadRecord(tables, dumped)
 		if err != nil {
 			return fmt.Errorf("simulator: cannot load %s %v: %w", dumped.Collection, dumped.Fields["id"], err)
 		}
 	}
-	c.serial = max(c.serial, loaded.Serial)
+	c.state.Serial = max(c.state.Serial, loaded.Serial)
 	return nil
 }
 
-func (c *Cloud) loadRecord(dumped dumpedObject) error {
-	if c.tables[dumped.Collection] == nil {
-		return fmt.Errorf("the collections are %v; if it was renamed, translate the old name here", slices.Sorted(maps.Keys(c.tables)))
+func loadRecord(tables core.Store, dumped dumpedObject) error {
+	if tables[dumped.Collection] == nil {
+		return fmt.Errorf("the collections are %v; if it was renamed, translate the old name here", slices.Sorted(maps.Keys(tables)))
 	}
-	r := c.draft(dumped.Collection, dumped.Project, dumped.Fields)
-	maps.Copy(r.private, dumped.Hidden)
-
-	// A subnet's next free address has become a text on its way through JSON.
-	cursor, err := netip.ParseAddr(str(r.private["cursor"]))
-	if err == nil {
-		r.private["cursor"] = cursor
-	}
-	if dumped.Balancer == r.id {
-		r.private["balancer"] = r
+	r := tables.Draft(dumped.Collection, dumped.Project, dumped.Fields)
+	maps.Copy(r.Hidden, dumped.Hidden)
+	if dumped.Balancer == r.ID {
+		r.Root = r
 	} else if dumped.Balancer != "" {
-		balancer := c.get("loadbalancers", dumped.Balancer)
-		if balancer == nil {
+		r.Root = tables.Get("loadbalancers", dumped.Balancer)
+		if r.Root == nil {
 			return fmt.Errorf("its load balancer %s must come before it", dumped.Balancer)
 		}
-		r.private["balancer"] = balancer
 	}
-	r.save()
+	r.Save()
 	return nil
 }

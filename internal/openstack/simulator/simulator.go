@@ -1,98 +1,86 @@
-// Package simulator serves OpenStack's HTTP APIs from memory: Keystone, Neutron, Nova, Cinder, Glance and Octavia.
+// Package simulator serves OpenStack's HTTP APIs from memory. Each service is a package below this one, built on core.
 //
 // It stands in for a real cloud in tests and in the demo, so it refuses what the real services refuse, with their
 // statuses and error bodies. It knows only HTTP. It listens on loopback, and assumes that its clients are trusted.
 //
-// Nothing runs in the background: a change that takes time is queued, and settles when the first request after its
+// Nothing runs in the background: a change that takes time is queued, and is applied when the first request after its
 // due time arrives.
 package simulator
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"net/http/httptest"
 	"slices"
-	"sort"
 	"sync"
-	"time"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/cinder"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/glance"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/keystone"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/nova"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/octavia"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/schema"
 )
 
 // The services, as named in Request.Service, Options.Without and Cloud.Do.
 const (
-	Identity     = "identity"
-	Network      = "network"
-	Compute      = "compute"
-	Volume       = "volume"
-	Image        = "image"
-	LoadBalancer = "lb"
+	Identity     = keystone.Name
+	Network      = neutron.Name
+	Compute      = nova.Name
+	Volume       = cinder.Name
+	Image        = glance.Name
+	LoadBalancer = octavia.Name
 )
 
-// Options say how a cloud differs from the default, which is complete and instant.
-type Options struct {
-	Latency    time.Duration // added to every request
-	BootTime   time.Duration // to build a server or a load balancer
-	ChangeTime time.Duration // for every other asynchronous change
-	TokenLife  time.Duration // an hour by default
-	PageSize   int           // the most items in one page; 1000 by default
-	Hosts      int           // for servers with hard anti-affinity to spread over; one by default
+// The types of the core that tests use.
+type (
+	Options = core.Options
+	Request = core.Request
+	Reply   = core.Reply
+)
 
-	// Without names services (as above, or by catalog type) and Neutron extensions (by alias) that the cloud lacks.
-	Without []string
-
-	NovaMicroversion  string // the highest; 2.93 by default
-	VolumeCatalogType string // volumev3 by default
-	AutoConfirmResize bool
-	NoRequestLog      bool
-	OrderedIDs        bool // IDs sort in the order of creation, so that ties between objects fall the same way in every run
-	FourByteText      bool // the databases store every character, as few clouds' do
-}
+type object = map[string]any
 
 // Cloud is one simulated OpenStack. Its methods are safe for concurrent use, also from a hook.
 type Cloud struct {
-	options  Options
-	server   *httptest.Server
-	services map[string]*service
-	closed   chan struct{}
-	closing  sync.Once
+	*nova.Faults
+	state       *core.Cloud
+	server      *httptest.Server
+	closed      chan struct{}
+	closing     sync.Once
+	interceptor interceptor
+}
 
-	tap tap
-
-	mu         sync.Mutex // guards all below
-	tables     map[string]*table
-	serial     int
-	queue      []change
-	projects   map[string]*project // by name
-	byID       map[string]*project
-	tokens     map[string]*token
-	admin      *project
-	mishaps    mishaps
-	tombstones []*record // of servers, oldest first
+// build makes the services. Each is given those that it uses.
+func build(options Options) *Cloud {
+	state := core.New(options)
+	keystone.Register(state)
+	network := neutron.Register(state)
+	images := glance.Register(state)
+	volumes := cinder.Register(state, images)
+	compute := nova.Register(state, network, images, volumes)
+	octavia.Register(state, network)
+	return &Cloud{Faults: compute.Faults, state: state, closed: make(chan struct{})}
 }
 
 // New starts a cloud that offers an external network, flavors and images. It panics if it cannot listen on loopback.
 func New(options Options) *Cloud {
-	options.PageSize = cmp.Or(options.PageSize, 1000)
-	options.Hosts = cmp.Or(options.Hosts, 1)
-	options.TokenLife = cmp.Or(options.TokenLife, time.Hour)
-	options.NovaMicroversion = cmp.Or(options.NovaMicroversion, "2.93")
-	options.VolumeCatalogType = cmp.Or(options.VolumeCatalogType, "volumev3")
-	c := &Cloud{
-		options:  options,
-		services: map[string]*service{},
-		closed:   make(chan struct{}),
-		tables:   map[string]*table{},
-		projects: map[string]*project{},
-		byID:     map[string]*project{},
-		tokens:   map[string]*token{},
-	}
-	c.admin = c.project("admin")
-	for _, s := range []*service{c.keystone(), c.neutron(), c.glance(), c.cinder(), c.nova(), c.octavia()} {
-		if !c.lacks(s.name) && !c.lacks(s.catalogType) {
-			c.services[s.name] = s
-		}
-	}
-	c.server = httptest.NewServer(c)
+	c := build(options)
+	c.server = httptest.NewUnstartedServer(c)
+	c.state.URL = "http://" + c.server.Listener.Addr().String()
+	c.server.Start()
 	return c
+}
+
+// Collections says, for every collection of every service, how a project's objects are listed or why they are not.
+func Collections() (all []core.Census) {
+	tables := build(Options{}).state.Tables()
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		all = append(all, tables[name].Census())
+	}
+	return all
 }
 
 // Close stops listening, and drops the open connections.
@@ -111,7 +99,7 @@ func (c *Cloud) URL(service string) string { return c.server.URL + "/" + service
 // CloudsYAML makes the project if it is new. In the clouds.yaml that it returns, cloud "openstack" is a plain member of
 // that project, and cloud "admin" is the administrator, in the project "admin".
 func (c *Cloud) CloudsYAML(project string) []byte {
-	defer c.lock()()
+	defer c.state.Lock()()
 	const entry = `  %s:
     auth:
       auth_url: %s/v3
@@ -123,44 +111,14 @@ func (c *Cloud) CloudsYAML(project string) []byte {
     identity_api_version: 3
     region_name: RegionOne
 `
-	text := fmt.Appendf([]byte("clouds:\n"), entry, "admin", c.URL(Identity), scalar(c.admin.password), "admin")
-	return fmt.Appendf(text, entry, "openstack", c.URL(Identity), scalar(c.project(project).password), scalar(project))
+	text := fmt.Appendf([]byte("clouds:\n"), entry, "admin", c.URL(Identity), scalar(c.state.Admin.Password), "admin")
+	return fmt.Appendf(text, entry, "openstack", c.URL(Identity), scalar(c.state.Project(project).Password), scalar(project))
 }
 
 // scalar quotes a text unless YAML is sure to read it as it is.
 func scalar(text string) string {
-	if matches(`^[a-z][a-z0-9_-]{2,}$`)(text) == "" && !slices.Contains([]string{"yes", "off", "true", "false", "null"}, text) {
+	if schema.Matches(`^[a-z][a-z0-9_-]{2,}$`)(text) == "" && !slices.Contains([]string{"yes", "off", "true", "false", "null"}, text) {
 		return text
 	}
 	return fmt.Sprintf("%q", text)
-}
-
-func (c *Cloud) lacks(feature string) bool { return slices.Contains(c.options.Without, feature) }
-
-// change is the second half of an asynchronous operation.
-type change struct {
-	due   time.Time
-	apply func()
-}
-
-// after queues a change to r, which is dropped if r is gone by then.
-func (c *Cloud) after(delay time.Duration, r *record, apply func()) {
-	due := time.Now().Add(delay)
-	at := sort.Search(len(c.queue), func(i int) bool { return c.queue[i].due.After(due) })
-	c.queue = slices.Insert(c.queue, at, change{due, func() {
-		if !r.gone {
-			apply()
-		}
-	}})
-}
-
-// lock takes the cloud's lock, settles the changes that are due, and returns the function that unlocks.
-func (c *Cloud) lock() (unlock func()) {
-	c.mu.Lock()
-	for len(c.queue) > 0 && !c.queue[0].due.After(time.Now()) {
-		next := c.queue[0]
-		c.queue = c.queue[1:]
-		attempt(next.apply)
-	}
-	return c.mu.Unlock
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 )
 
 // user works by hand in the project "demo".
@@ -44,7 +46,7 @@ func (u user) create(service, path string, fields object) string {
 	u.t.Helper()
 	key := strings.ReplaceAll(strings.TrimSuffix(filepath.Base(path), "s"), "-", "_")
 	status := map[string]int{Network: 201, LoadBalancer: 201, Compute: 202, Volume: 202}[service]
-	return str(obj(u.want(status, service+" POST "+path, object{key: fields})[key])["id"])
+	return attr.Str(attr.Obj(u.want(status, service+" POST "+path, object{key: fields})[key])["id"])
 }
 
 func (u user) subnet(block string) (networkID, subnetID string) {
@@ -120,17 +122,17 @@ func TestNeutronEnforcesTheOrderOfARoutersParts(t *testing.T) {
 	public := u.offered("networks", 0)
 	router := "/routers/" + u.create(Network, "/routers", object{"external_gateway_info": object{"network_id": public}})
 	port := u.create(Network, "/ports", object{"network_id": network})
-	address, leg := object{"floatingip": object{"floating_network_id": public, "port_id": port}}, object{"subnet_id": subnet}
+	address, routerInterface := object{"floatingip": object{"floating_network_id": public, "port_id": port}}, object{"subnet_id": subnet}
 
 	u.want(404, "network POST /floatingips", address)
-	u.want(200, "network PUT "+router+"/add_router_interface", leg)
+	u.want(200, "network PUT "+router+"/add_router_interface", routerInterface)
 	u.want(201, "network POST /floatingips", address)
-	u.want(409, "network PUT "+router+"/remove_router_interface", leg)
+	u.want(409, "network PUT "+router+"/remove_router_interface", routerInterface)
 	u.want(409, "network DELETE "+router, nil)
 	u.want(409, "network DELETE /networks/"+network, nil)
 	u.want(204, "network DELETE /ports/"+port, nil)
 	assert.Nil(t, u.only("floatingips")["port_id"])
-	u.want(200, "network PUT "+router+"/remove_router_interface", leg)
+	u.want(200, "network PUT "+router+"/remove_router_interface", routerInterface)
 	u.want(204, "network DELETE /networks/"+network, nil)
 	assert.Empty(t, u.Objects("demo", "subnets"))
 }
@@ -149,15 +151,15 @@ func TestAPortGetsAnAutomaticAddressThatItDidNotAskFor(t *testing.T) {
 	network, subnet := u.subnet("10.0.0.0/24")
 	u.create(Network, "/subnets", object{"network_id": network, "cidr": "2001:db8::/64", "ip_version": 6, "ipv6_address_mode": "slaac"})
 	u.create(Network, "/ports", object{"network_id": network, "mac_address": "fa:16:3e:c7:4d:50", "fixed_ips": []any{object{"subnet_id": subnet}}})
-	addresses := each(objects(u.only("ports")["fixed_ips"]), func(ip object) any { return ip["ip_address"] })
+	addresses := attr.Each(attr.Objects(u.only("ports")["fixed_ips"]), func(ip object) any { return ip["ip_address"] })
 	assert.Equal(t, []any{"10.0.0.2", "2001:db8::f816:3eff:fec7:4d50"}, addresses)
 }
 
 func TestARuleIsADuplicateHoweverItIsSpelled(t *testing.T) {
 	u := start(t, Options{})
 	rule := object{"security_group_id": u.create(Network, "/security-groups", object{"name": "web"}), "direction": "ingress"}
-	u.create(Network, "/security-group-rules", merged(rule, object{"protocol": "TCP", "port_range_min": 1, "port_range_max": 65535}))
-	u.want(409, "network POST /security-group-rules", object{"security_group_rule": merged(rule, object{"protocol": "6", "remote_ip_prefix": "0.0.0.0/0"})})
+	u.create(Network, "/security-group-rules", attr.Merged(rule, object{"protocol": "TCP", "port_range_min": 1, "port_range_max": 65535}))
+	u.want(409, "network POST /security-group-rules", object{"security_group_rule": attr.Merged(rule, object{"protocol": "6", "remote_ip_prefix": "0.0.0.0/0"})})
 }
 
 func TestTwentyThousandPortsGetDistinctAddresses(t *testing.T) {
@@ -165,9 +167,9 @@ func TestTwentyThousandPortsGetDistinctAddresses(t *testing.T) {
 	network, _ := u.subnet("10.0.0.0/16")
 	seen := map[any]bool{}
 	for range 20 {
-		batch := each(make([]int, 1000), func(int) object { return object{"network_id": network} })
-		for _, port := range objects(u.want(201, "network POST /ports?fields=fixed_ips", object{"ports": batch})["ports"]) {
-			seen[objects(port["fixed_ips"])[0]["ip_address"]] = true
+		batch := attr.Each(make([]int, 1000), func(int) object { return object{"network_id": network} })
+		for _, port := range attr.Objects(u.want(201, "network POST /ports?fields=fixed_ips", object{"ports": batch})["ports"]) {
+			seen[attr.Objects(port["fixed_ips"])[0]["ip_address"]] = true
 		}
 	}
 	assert.Len(t, seen, 20_000)
@@ -199,7 +201,7 @@ func TestAServerHoldsItsPortAndVolumeUntilItIsDeleted(t *testing.T) {
 	u.want(204, "compute DELETE /servers/"+id, nil)
 	assert.Empty(t, u.only("ports")["device_id"])
 	assert.Equal(t, "available", u.only("volumes")["status"])
-	assert.Equal(t, "DELETED", objects(u.want(200, "compute GET /servers/detail?changes-since=2020-01-01T00:00:00Z", nil)["servers"])[0]["status"])
+	assert.Equal(t, "DELETED", attr.Objects(u.want(200, "compute GET /servers/detail?changes-since=2020-01-01T00:00:00Z", nil)["servers"])[0]["status"])
 }
 
 func TestWhatIsStillBeingBuiltTakesNoChanges(t *testing.T) {
@@ -215,7 +217,7 @@ func TestAResizeWaitsToBeConfirmedOrFallsBack(t *testing.T) {
 	u := start(t, Options{})
 	action := "compute POST /servers/" + u.server("db", "none") + "/action"
 	resize := object{"resize": object{"flavorRef": u.offered("flavors", 1)}}
-	state := func() []any { return []any{u.only("servers")["status"], obj(u.only("servers")["flavor"])["id"]} }
+	state := func() []any { return []any{u.only("servers")["status"], attr.Obj(u.only("servers")["flavor"])["id"]} }
 
 	u.FailResizes("db")
 	u.want(202, action, resize)
@@ -231,10 +233,10 @@ func TestAServerCanFailOrBeInACellThatIsDown(t *testing.T) {
 	u := start(t, Options{})
 	u.FailServer("db", "no room")
 	u.server("db", "none")
-	assert.Equal(t, "no room", obj(u.only("servers")["fault"])["message"])
+	assert.Equal(t, "no room", attr.Obj(u.only("servers")["fault"])["message"])
 
 	u.SetCellDown("db")
-	assert.Equal(t, "UNKNOWN", objects(u.want(200, "compute GET /servers/detail", nil)["servers"])[0]["status"])
+	assert.Equal(t, "UNKNOWN", attr.Objects(u.want(200, "compute GET /servers/detail", nil)["servers"])[0]["status"])
 	assert.Empty(t, u.want(200, "compute GET /servers/detail?limit=10", nil)["servers"])
 }
 
@@ -270,7 +272,7 @@ func TestABatchReplacesMembersAndACascadeLeavesNothing(t *testing.T) {
 
 func TestAnImageTakesItsDataOnceAndCanBeProtected(t *testing.T) {
 	u := start(t, Options{})
-	image := "/images/" + str(u.want(201, "image POST /images", object{"disk_format": "raw", "container_format": "bare", "protected": true})["id"])
+	image := "/images/" + attr.Str(u.want(201, "image POST /images", object{"disk_format": "raw", "container_format": "bare", "protected": true})["id"])
 	u.want(204, "image PUT "+image+"/file", []byte("abc"))
 	u.want(409, "image PUT "+image+"/file", []byte("abc"))
 	assert.Equal(t, "900150983cd24fb0d6963f7d28e17f72", u.only("images")["checksum"])
@@ -285,5 +287,5 @@ func TestACloudCanLackServicesExtensionsAndMicroversions(t *testing.T) {
 	u.want(404, "network GET /trunks", nil)
 	u.want(400, "network POST /networks", object{"network": object{"dns_domain": "a.test."}})
 	reply := u.want(400, "compute POST /servers", object{"server": object{"tags": []any{"a"}}})
-	assert.Contains(t, obj(reply["badRequest"])["message"], "'tags' was unexpected")
+	assert.Contains(t, attr.Obj(reply["badRequest"])["message"], "'tags' was unexpected")
 }

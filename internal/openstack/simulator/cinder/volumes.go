@@ -1,0 +1,176 @@
+package cinder
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/glance"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/novastyle"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/schema"
+)
+
+func volumeMetadata() schema.Check { return novastyle.MetadataOf(schema.Text(1, 255)) }
+
+func volumeFields() schema.Fields {
+	return schema.Fields{
+		"name":                schema.Mutable(schema.Nullable(schema.ShortText), nil),
+		"description":         schema.Mutable(schema.Nullable(schema.ShortText), nil),
+		"metadata":            schema.Mutable(schema.Nullable(volumeMetadata()), nil),
+		"size":                schema.CreateOnly(schema.Nullable(schema.Integer(1, schema.Unbounded)), nil),
+		"volume_type":         schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
+		"availability_zone":   schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
+		"imageRef":            schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
+		"snapshot_id":         schema.CreateOnly(schema.Nullable(schema.UUID), nil),
+		"source_volid":        schema.CreateOnly(schema.Nullable(schema.UUID), nil),
+		"consistencygroup_id": schema.CreateOnly(schema.Nullable(schema.UUID), nil),
+		"backup_id":           schema.CreateOnly(schema.Nullable(schema.UUID), nil),
+	}
+}
+
+// MakeVolume starts to create a volume in the caller's project, from a body that is valid.
+func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
+	for _, name := range []string{"name", "description"} {
+		if text, ok := in[name].(string); ok {
+			in[name] = strings.TrimSpace(text)
+		}
+	}
+	fields := object{
+		"name": in["name"], "description": in["description"], "metadata": attr.Merged(attr.Obj(in["metadata"])), "size": in["size"],
+		"snapshot_id": in["snapshot_id"], "source_volid": in["source_volid"], "availability_zone": "nova", "attachments": []any{},
+		"bootable": "false", "encrypted": false, "multiattach": false, "user_id": q.Caller.UserID, "created_at": attr.Now(attr.BareMicros),
+	}
+	ready := object{"status": "available"}
+	for key, collection := range map[string]string{"snapshot_id": "snapshots", "source_volid": "volumes"} {
+		if in[key] != nil {
+			source := s.Owned(q, collection, in[key], 404, "Source %v could not be found.")
+			fields["size"] = cmp.Or(attr.Int(in["size"]), attr.Int(source.Fields["size"]))
+			if attr.Int(fields["size"]) < attr.Int(source.Fields["size"]) {
+				core.Reject(400, "Invalid input received: Volume size cannot be smaller than the size of its source.")
+			}
+			ready = attr.Merged(ready, attr.Pick(source.Fields, "bootable", "volume_image_metadata"))
+		}
+	}
+	if fields["size"] == nil {
+		core.Reject(400, "Invalid input received: Volume size 'None' must be an integer and greater than 0")
+	}
+	if zone := attr.Str(in["availability_zone"]); zone != "" && zone != "nova" {
+		core.Reject(400, "Availability zone '%s' is invalid.", zone)
+	}
+	if id := attr.Str(in["imageRef"]); id != "" {
+		switch image := s.glance.Get("images", id); {
+		case !q.Sees(image):
+			core.Reject(400, "Invalid image identifier or unable to access requested image.")
+		case image.Fields["status"] != "active":
+			core.Reject(400, "Invalid input received: Image %s is not active.", id)
+		case glance.Gibibytes(image) > attr.Int(fields["size"]):
+			core.Reject(400, "Invalid input received: Volume size %dGB cannot be smaller than the image minDisk size %dGB.", attr.Int(fields["size"]), glance.Gibibytes(image))
+		default:
+			ready["bootable"], ready["volume_image_metadata"] = "true", attr.Merged(glance.Properties(image), object{
+				"image_id": id, "image_name": image.Fields["name"], "min_ram": strconv.Itoa(attr.Int(image.Fields["min_ram"])),
+			})
+		}
+	}
+	kind := s.volumeType(q, cmp.Or(attr.Str(in["volume_type"]), defaultVolumeType))
+	fields["volume_type"], fields["os-vol-tenant-attr:tenant_id"] = kind.Fields["name"], q.Caller.ID
+	s.checkVolumeQuota(q.Caller.ID, "volumes", attr.Int(fields["size"]))
+	r := s.Draft("volumes", q.Caller.ID, fields)
+	r.Hidden["type"] = kind.ID
+	s.transition(r, "creating", ready)
+	return r
+}
+
+func (s *Service) volumeRoutes() {
+	volume := func(q *core.Call) *core.Record { return s.Owned(q, "volumes", q.Args[0], 404, VolumeNotFound) }
+	s.On("POST /volumes", func(q *core.Call) (int, any) {
+		return 202, object{"volume": s.MakeVolume(q, novastyle.Body(q, "volume", volumeFields(), schema.Post, nil)).Fields}
+	})
+	s.On("GET /volumes/*", func(q *core.Call) (int, any) { return 200, object{"volume": withTypeID(q, volume(q))} })
+	s.On("PUT /volumes/*", func(q *core.Call) (int, any) {
+		in, r := novastyle.Body(q, "volume", volumeFields(), schema.Put, nil), volume(q)
+		if len(in) == 0 {
+			core.Reject(400, "Invalid input for field/attribute volume. {} is not valid under any of the given schemas")
+		}
+		if in["metadata"] == nil {
+			delete(in, "metadata")
+		}
+		r.Set(in)
+		return 200, object{"volume": r.Fields}
+	})
+	s.On("DELETE /volumes/*", func(q *core.Call) (int, any) {
+		r := volume(q)
+		snapshots := s.Where("snapshots", "volume_id", r.ID)
+		if !slices.Contains([]string{"available", "error", "error_restoring", "error_extending"}, r.Str("status")) || len(snapshots) > 0 && !q.Flag("cascade") {
+			core.Reject(400, "Invalid volume: Volume status must be available or error or error_restoring or error_extending or error_managing and must not be migrating, attached, belong to a group, have snapshots, awaiting a transfer, or be disassociated from snapshots after volume transfer.")
+		}
+		for _, deleted := range append(snapshots, r) {
+			s.transition(deleted, "deleting", nil)
+		}
+		return 202, nil
+	})
+	s.On("POST /volumes/*/action", func(q *core.Call) (int, any) {
+		r := volume(q)
+		size := attr.Int(novastyle.Body(q, "os-extend", schema.Fields{"new_size": schema.Required(schema.Integer(1, schema.Unbounded))}, schema.Post, nil)["new_size"])
+		if r.Fields["status"] != "available" && (r.Fields["status"] != "in-use" || q.Minor < 42) {
+			core.Reject(400, "Invalid volume: Volume %s status must be 'available' to extend, currently %s.", r.ID, r.Str("status"))
+		}
+		if size <= attr.Int(r.Fields["size"]) {
+			core.Reject(400, "Invalid input received: New size for extend must be greater than current size. (current: %d, extended: %d).", attr.Int(r.Fields["size"]), size)
+		}
+		s.checkVolumeQuota(r.Project, "", size-attr.Int(r.Fields["size"]))
+		s.transition(r, "extending", object{"status": r.Fields["status"], "size": size})
+		return 202, nil
+	})
+	write := func(change func(q *core.Call, old object) object) core.Handler {
+		return func(q *core.Call) (int, any) {
+			r := volume(q)
+			metadata := change(q, attr.Obj(r.Fields["metadata"]))
+			novastyle.CheckField("metadata", metadata, volumeMetadata())
+			r.Set(object{"metadata": metadata})
+			return 200, object{"metadata": metadata}
+		}
+	}
+	s.On("GET /volumes/*/metadata", func(q *core.Call) (int, any) { return 200, attr.Pick(volume(q).Fields, "metadata") })
+	s.On("POST /volumes/*/metadata", write(func(q *core.Call, old object) object { return attr.Merged(old, q.Wrapped("metadata")) }))
+	s.On("PUT /volumes/*/metadata", write(func(q *core.Call, _ object) object { return q.Wrapped("metadata") }))
+	s.On("PUT /volumes/*/metadata/*", write(func(q *core.Call, old object) object { return attr.Merged(old, q.Wrapped("meta")) }))
+	s.On("DELETE /volumes/*/metadata/*", write(func(q *core.Call, old object) object {
+		return novastyle.Without(old, strings.TrimSuffix(q.Args[1], ".json"))
+	}))
+}
+
+func (s *Service) snapshotRoutes() {
+	snapshot := func(q *core.Call) *core.Record {
+		return s.Owned(q, "snapshots", q.Args[0], 404, "Snapshot %s could not be found.")
+	}
+	s.On("GET /snapshots/*", func(q *core.Call) (int, any) { return 200, object{"snapshot": snapshot(q).Fields} })
+	s.On("POST /snapshots", func(q *core.Call) (int, any) {
+		common := volumeFields()
+		in := novastyle.Body(q, "snapshot", schema.Fields{
+			"volume_id": schema.Required(schema.UUID), "force": schema.CreateOnly(schema.Boolean, nil),
+			"name": common["name"], "description": common["description"], "metadata": common["metadata"],
+		}, schema.Post, nil)
+		volume := s.Owned(q, "volumes", in["volume_id"], 404, VolumeNotFound)
+		if volume.Fields["status"] != "available" && (volume.Fields["status"] != "in-use" || in["force"] != true && q.Minor < 66) {
+			core.Reject(400, "Invalid volume: Volume %s status must be available, but current status is: %s.", volume.ID, volume.Str("status"))
+		}
+		s.checkVolumeQuota(volume.Project, "snapshots", attr.Int(volume.Fields["size"]))
+		r := s.Draft("snapshots", volume.Project, object{
+			"volume_id": volume.ID, "size": volume.Fields["size"], "name": in["name"], "description": in["description"],
+			"metadata": attr.Merged(attr.Obj(in["metadata"])), "created_at": attr.Now(attr.BareMicros),
+		})
+		s.transition(r, "creating", object{"status": "available"})
+		return 202, object{"snapshot": r.Fields}
+	})
+	s.On("DELETE /snapshots/*", func(q *core.Call) (int, any) {
+		r := snapshot(q)
+		if r.Fields["status"] != "available" && r.Fields["status"] != "error" {
+			core.Reject(400, "Invalid snapshot: Snapshot status must be available or error and must not be part of a group.")
+		}
+		s.transition(r, "deleting", nil)
+		return 202, nil
+	})
+}

@@ -1,0 +1,90 @@
+package core
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+)
+
+// Project is a project with its one user, who has the same name.
+type Project struct {
+	ID, Name, UserID string
+	Password         string
+	CredentialID     string // of its application credential
+	CredentialSecret string
+	Quotas           map[string]int
+}
+
+// Expand puts the project's ID in place of {project}.
+func (p *Project) Expand(path string) string { return strings.ReplaceAll(path, "{project}", p.ID) }
+
+// Token is one that Keystone has issued.
+type Token struct {
+	Project *Project
+	Method  string
+	Scoped  bool
+	Expires time.Time
+}
+
+// Project finds a project by name, or makes it.
+func (c *Cloud) Project(name string) *Project {
+	if c.Projects[name] == nil {
+		p := &Project{
+			ID: attr.NewHexID(), Name: name, UserID: attr.NewHexID(), Password: "lab",
+			CredentialID: attr.NewHexID(), CredentialSecret: attr.NewHexID(), Quotas: map[string]int{},
+		}
+		c.Projects[name], c.ProjectsByID[p.ID] = p, p
+	}
+	return c.Projects[name]
+}
+
+// Quota is a project's limit; -1 is none.
+func (c *Cloud) Quota(projectID, name string) int {
+	if p := c.ProjectsByID[projectID]; p != nil {
+		if limit, ok := p.Quotas[name]; ok {
+			return limit
+		}
+	}
+	return -1
+}
+
+// Exceeds reports whether a total is over the project's quota.
+func (c *Cloud) Exceeds(projectID, name string, total int) bool {
+	limit := c.Quota(projectID, name)
+	return limit >= 0 && total > limit
+}
+
+// AtQuota reports whether the project has no room for one more object of the collection.
+func (s *Service) AtQuota(projectID, quota, collection string) bool {
+	return s.Exceeds(projectID, quota, s.Count(collection, "project", projectID)+1)
+}
+
+// SetQuotas serves an administrator's update of the quotas of the project in the path.
+func (c *Cloud) SetQuotas(q *Call, limits object) {
+	if !q.IsAdmin() {
+		Refuse(403, "PolicyNotAuthorized", "Policy doesn't allow quotas to be updated.")
+	}
+	if p := c.ProjectsByID[q.Args[0]]; p != nil {
+		for name, limit := range limits {
+			p.Quotas[name] = attr.Int(limit)
+		}
+	}
+}
+
+// KeystoneError is Keystone's error body, which every service also gives for a bad token.
+func KeystoneError(r *Refusal) any {
+	return object{"error": object{"code": r.Status, "title": http.StatusText(r.Status), "message": r.Message}}
+}
+
+// Unauthorized refuses with 401.
+func Unauthorized() { Reject(401, "The request you have made requires authentication.") }
+
+func (c *Cloud) authenticate(id string) *Token {
+	t := c.Tokens[id]
+	if t == nil || !t.Scoped || time.Now().After(t.Expires) {
+		Unauthorized()
+	}
+	return t
+}

@@ -1,0 +1,188 @@
+package core
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+)
+
+// Record is one stored object.
+type Record struct {
+	ID      string
+	Project string
+	Serial  int    // the order of creation
+	Fields  object // the fields that the API shows
+	Hidden  object // and those that it does not
+	Table   *Table
+	Root    *Record // of the tree that it is part of, such as a listener's load balancer; most have none
+	keys    []Key
+	gone    bool
+}
+
+// Str reads a text field.
+func (r *Record) Str(name string) string { return attr.Str(r.Fields[name]) }
+
+// IDOf is the record's ID, for use with attr.Each.
+func IDOf(r *Record) string { return r.ID }
+
+// Key is an entry in an index, such as {"network_id", ID}. Every record has the key "project".
+type Key struct{ Name, Value string }
+
+// Table is a collection with indexes, so that no request scans more than it concerns.
+type Table struct {
+	Keys        func(*Record) []Key       // index keys besides the indexed fields, if any
+	View        func(*Record) object      // as an administrator sees a record
+	Touch       func(*Record)             // notes a change, if the service does
+	Visible     func(*Call, *Record) bool // to a caller who does not own it; nil is never
+	MarkerField string                    // what a page's marker holds; "id" by default
+
+	cloud   *Cloud
+	census  Census
+	rows    map[string]*Record
+	index   map[Key]map[*Record]bool
+	indexed []string // fields with text values
+}
+
+// Records are all of the table's, in any order.
+func (t *Table) Records() iter.Seq[*Record] { return maps.Values(t.rows) }
+
+// Store is a set of collections, by name. A service's holds only its own, so it reaches another's through that service.
+type Store map[string]*Table
+
+// NewTable adds a collection to the service. It panics unless census says how a leak of its objects would be seen.
+func (s *Service) NewTable(name string, census Census, indexed ...string) *Table {
+	census.Service, census.Collection = s.Name, name
+	census.complete()
+	if s.tables[name] != nil {
+		panic(fmt.Sprintf("simulator: there is already a collection %q; put the service's name in front", name))
+	}
+	t := &Table{MarkerField: "id", census: census, cloud: s.Cloud, rows: map[string]*Record{}, index: map[Key]map[*Record]bool{}, indexed: indexed}
+	t.View = func(r *Record) object { return maps.Clone(r.Fields) }
+	s.Store[name], s.tables[name] = t, t
+	return t
+}
+
+// Draft is a record that is not stored until it is saved.
+func (s Store) Draft(collection, project string, fields object) *Record {
+	c := s[collection].cloud
+	c.Serial++
+	if attr.Str(fields["id"]) == "" {
+		id := attr.NewID()
+		if c.Options.OrderedIDs {
+			id = fmt.Sprintf("%08x%s", c.Serial, id[8:])
+		}
+		fields["id"] = id
+	}
+	return &Record{ID: attr.Str(fields["id"]), Project: project, Serial: c.Serial, Fields: fields, Hidden: object{}, Table: s[collection]}
+}
+
+// Save stores the record, and brings the indexes up to date.
+func (r *Record) Save() *Record {
+	t := r.Table
+	r.unindex()
+	r.keys = []Key{{"project", r.Project}}
+	for _, name := range t.indexed {
+		if value := r.Str(name); value != "" {
+			r.keys = append(r.keys, Key{name, value})
+		}
+	}
+	if t.Keys != nil {
+		r.keys = append(r.keys, t.Keys(r)...)
+	}
+	for _, key := range r.keys {
+		if t.index[key] == nil {
+			t.index[key] = map[*Record]bool{}
+		}
+		t.index[key][r] = true
+	}
+	t.rows[r.ID] = r
+	return r
+}
+
+// Set changes fields of a stored record.
+func (r *Record) Set(fields object) {
+	maps.Copy(r.Fields, fields)
+	if r.Table.Touch != nil {
+		r.Table.Touch(r)
+	}
+	r.Save()
+}
+
+// Remove deletes the record.
+func (r *Record) Remove() {
+	r.unindex()
+	delete(r.Table.rows, r.ID)
+	r.gone = true
+}
+
+func (r *Record) unindex() {
+	for _, key := range r.keys {
+		delete(r.Table.index[key], r)
+		if len(r.Table.index[key]) == 0 {
+			delete(r.Table.index, key)
+		}
+	}
+}
+
+// Get gives a record, or nil.
+func (s Store) Get(collection string, id any) *Record { return s[collection].rows[attr.Str(id)] }
+
+// Find is Get, but refuses a record that is missing or that the caller does not see. The message takes the ID.
+func (s Store) Find(q *Call, collection string, id any, status int, message string) *Record {
+	r := s.Get(collection, id)
+	if !q.Sees(r) {
+		Reject(status, message, id)
+	}
+	return r
+}
+
+// Owned is Find for a record that the caller owns.
+func (s Store) Owned(q *Call, collection string, id any, status int, message string) *Record {
+	r := s.Get(collection, id)
+	if r == nil || !q.Owns(r) {
+		Reject(status, message, id)
+	}
+	return r
+}
+
+// Count is the number of records with an index key.
+func (s Store) Count(collection, name, value string) int {
+	return len(s[collection].index[Key{name, value}])
+}
+
+// Unsorted is Where in any order, which is cheaper.
+func (s Store) Unsorted(collection, name, value string) iter.Seq[*Record] {
+	return maps.Keys(s[collection].index[Key{name, value}])
+}
+
+// Where gives the records with an index key, oldest first.
+func (s Store) Where(collection, name, value string) []*Record {
+	return slices.SortedFunc(s.Unsorted(collection, name, value), OldestFirst)
+}
+
+// First gives the oldest record with an index key, or nil.
+func (s Store) First(collection, name, value string) *Record {
+	if found := s.Where(collection, name, value); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// All gives every project's records, oldest first.
+func (s Store) All(collection string) []*Record {
+	return slices.SortedFunc(s[collection].Records(), OldestFirst)
+}
+
+// Grantees are the projects that a flavor or an image has been opened to. Only a flavor's see more because of it.
+func Grantees(r *Record) []any { return attr.List(r.Hidden["grantees"]) }
+
+// Grant adds a grantee.
+func Grant(r *Record, project any) {
+	if slices.Contains(Grantees(r), project) {
+		Reject(409, "Project %v already has access to %s.", project, r.ID)
+	}
+	r.Hidden["grantees"] = append(slices.Clone(Grantees(r)), project)
+}

@@ -1,0 +1,139 @@
+// Package neutron simulates networking. Each collection is a file that describes it, and a line in Register.
+package neutron
+
+import (
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+)
+
+type object = map[string]any
+
+// Name is the service's, in requests and in Options.Without.
+const Name = "network"
+
+// Service is Neutron. Other services read its collections, and make and delete ports.
+type Service struct {
+	*core.Service
+	byTitle    map[string]*collection
+	extensions map[string][]string
+	absent     []string // the fields of extensions that the cloud lacks
+}
+
+// Register adds Neutron to the cloud, with an external network.
+func Register(c *core.Cloud) *Service {
+	s := &Service{byTitle: map[string]*collection{}, extensions: extensions()}
+	s.Service = c.Register(&core.Service{Name: Name, CatalogType: "network", Prefix: "/v2.0"})
+	s.ErrorBody = func(r *core.Refusal) any {
+		return object{"NeutronError": object{"type": r.Kind, "message": r.Message, "detail": ""}}
+	}
+	s.Versions = func(q *core.Call) (int, any) {
+		return 200, object{"versions": []any{core.VersionEntry(q, "v2.0", "/v2.0/")}}
+	}
+	s.On("GET /availability_zones", func(*core.Call) (int, any) { return 200, object{"availability_zones": []any{}} })
+
+	s.add(s.networks())
+	s.add(s.subnets())
+	s.add(s.ports())
+	s.add(s.routers())
+	s.add(s.securityGroups())
+	s.add(s.securityGroupRules())
+	s.add(s.floatingIPs())
+	s.add(s.trunks())
+
+	s.extensionRoutes()
+	s.quotaRoutes()
+	s.rbacRoutes()
+
+	public := s.draft("networks", s.Admin.ID, s.byTitle["Network"].fields.WithDefaults(object{
+		"name": "public", "router:external": true, "mtu": 1500, "status": "ACTIVE",
+		"provider:network_type": "flat", "provider:physical_network": "public",
+	})).Save()
+	in := object{"name": "public", "network_id": public.ID, "cidr": "198.18.0.0/18", "ip_version": 4, "enable_dhcp": false}
+	subnet := s.draft("subnets", s.Admin.ID, s.byTitle["Subnet"].fields.WithDefaults(in))
+	s.createSubnet(&core.Call{Caller: s.Admin}, subnet, in)
+	subnet.Save()
+	return s
+}
+
+// extensions gives each extension's alias, and the fields that exist only with it.
+func extensions() map[string][]string {
+	return map[string][]string{
+		"allowed-address-pairs": {"allowed_address_pairs"}, "binding": {"binding:vnic_type", "binding:host_id", "binding:profile"},
+		"dns-integration": {"dns_domain", "dns_name"}, "port-security": {"port_security_enabled"}, "extraroute": {"routes"},
+		"network_availability_zone": nil, "router_availability_zone": nil, "stateful-security-group": {"stateful"},
+		"standard-attr-tag": {"tags"}, "fip-port-details": {"port_details"}, "trunk-details": {"trunk_details"},
+		"ext-gw-mode": nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
+		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
+		"security-group": nil, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
+	}
+}
+
+func (s *Service) extensionRoutes() {
+	var aliases []string
+	for alias, fields := range s.extensions {
+		if s.Lacks(alias) {
+			s.absent = append(s.absent, fields...)
+		} else {
+			aliases = append(aliases, alias)
+		}
+	}
+	slices.Sort(aliases)
+	extension := func(alias string) object {
+		return object{"alias": alias, "name": alias, "description": "", "links": []any{}}
+	}
+	s.On("GET /extensions", func(*core.Call) (int, any) { return 200, object{"extensions": attr.Each(aliases, extension)} })
+	s.On("GET /extensions/*", func(q *core.Call) (int, any) {
+		if !slices.Contains(aliases, q.Args[0]) {
+			core.Refuse(404, "HTTPNotFound", "Extension with alias %s does not exist", q.Args[0])
+		}
+		return 200, object{"extension": extension(q.Args[0])}
+	})
+}
+
+func (s *Service) quotaRoutes() {
+	show := func(q *core.Call, details bool) (int, any) {
+		project, quotas := q.Args[0], object{}
+		if project != q.Caller.ID && !q.IsAdmin() {
+			core.Refuse(403, "AdminRequired", "User does not have admin privileges: Only admin is authorized to access quotas for another tenant.")
+		}
+		for _, k := range s.byTitle {
+			if s.Lacks(k.extension) {
+				continue
+			}
+			quotas[k.singular] = s.Quota(project, k.singular)
+			if details {
+				quotas[k.singular] = object{"limit": quotas[k.singular], "used": s.Count(k.name, "project", project), "reserved": 0}
+			}
+		}
+		return 200, object{"quota": quotas}
+	}
+	s.On("GET /quotas/*", func(q *core.Call) (int, any) { return show(q, false) })
+	s.On("PUT /quotas/*", func(q *core.Call) (int, any) {
+		s.SetQuotas(q, q.Wrapped("quota"))
+		return show(q, false)
+	})
+	if !s.Lacks("quota_details") {
+		s.On("GET /quotas/*/details", func(q *core.Call) (int, any) { return show(q, true) })
+		s.On("GET /quotas/*/details.json", func(q *core.Call) (int, any) { return show(q, true) })
+	}
+}
+
+func (s *Service) rbacRoutes() {
+	s.NewTable("rbac_policies", core.Census{Exemption: "a policy means nothing without its network"}, "object_id")
+	s.On("GET /rbac-policies", func(q *core.Call) (int, any) {
+		policies := core.Filter(s.Where("rbac_policies", "object_id", q.Query.Get("object_id")), q.Owns)
+		return 200, object{"rbac_policies": attr.Each(policies, func(r *core.Record) object { return r.Fields })}
+	})
+	s.On("POST /rbac-policies", func(q *core.Call) (int, any) {
+		in := q.Wrapped("rbac_policy")
+		network := s.find(q, "Network", in["object_id"])
+		for _, other := range s.Where("rbac_policies", "object_id", network.ID) {
+			if other.Fields["action"] == in["action"] && other.Fields["target_tenant"] == in["target_tenant"] {
+				core.Refuse(409, "DuplicateRbacPolicy", "An RBAC policy already exists with those values.")
+			}
+		}
+		return 201, object{"rbac_policy": s.Draft("rbac_policies", q.Caller.ID, in).Save().Fields}
+	})
+}

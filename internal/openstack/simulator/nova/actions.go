@@ -1,0 +1,118 @@
+package nova
+
+import (
+	"slices"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+)
+
+// task puts a server in a task state, and runs finish later unless another task, such as a delete, has taken over.
+func (s *Service) task(r *core.Record, name string, delay time.Duration, finish func()) {
+	r.Set(object{taskState: name})
+	s.After(delay, r, func() {
+		if r.Fields[taskState] == name {
+			r.Set(object{taskState: nil})
+			finish()
+		}
+	})
+}
+
+func (s *Service) serverAction(q *core.Call) (int, any) {
+	r := s.instance(q)
+	for action, argument := range q.JSON() {
+		if r.Fields["locked"] == true && action != "unlock" && !q.IsAdmin() {
+			core.Reject(409, "Instance %s is locked", r.ID)
+		}
+		move := func(verb, task, to string, from ...string) {
+			needsState(r, verb, true, from...)
+			s.task(r, task, s.Options.ChangeTime, func() { r.Set(object{"status": to}) })
+		}
+		switch action {
+		case "os-start":
+			move("start", "powering-on", "ACTIVE", "SHUTOFF")
+		case "os-stop":
+			move("stop", "powering-off", "SHUTOFF", "ACTIVE", "ERROR")
+		case "pause":
+			move(action, "pausing", "PAUSED", "ACTIVE")
+		case "unpause":
+			move(action, "unpausing", "ACTIVE", "PAUSED")
+		case "suspend":
+			move(action, "suspending", "SUSPENDED", "ACTIVE")
+		case "resume":
+			move(action, "resuming", "ACTIVE", "SUSPENDED")
+		case "shelve":
+			move(action, "shelving", "SHELVED_OFFLOADED", "ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED")
+		case "unshelve":
+			move(action, "unshelving", "ACTIVE", "SHELVED_OFFLOADED")
+		case "lock", "unlock":
+			r.Set(object{"locked": action == "lock"})
+		case "os-resetState":
+			q.NeedsAdmin("os_compute_api:os-admin-actions:reset_state")
+			r.Set(object{"status": map[bool]string{true: "ACTIVE", false: "ERROR"}[attr.Obj(argument)["state"] == "active"], taskState: nil})
+		case "resize":
+			s.resize(r, s.flavor(q, attr.Obj(argument)["flavorRef"], 400))
+		case "confirmResize":
+			s.confirmResize(r)
+			return 204, nil
+		case "revertResize":
+			needsState(r, action, true, "VERIFY_RESIZE")
+			s.task(r, "resize_reverting", s.Options.ChangeTime, func() {
+				setFlavor(r, attr.Obj(r.Hidden["old flavor"]))
+				r.Set(object{"status": r.Hidden["old status"]})
+			})
+		default:
+			core.Reject(400, "There is no such action: %s", action)
+		}
+		return 202, nil
+	}
+	panic(&core.Refusal{Status: 400, Message: "Malformed request body"})
+}
+
+// setFlavor gives the server its own copy, which outlives the flavor.
+func setFlavor(r *core.Record, flavor object) {
+	r.Hidden["flavor"], r.Fields["flavor"] = attr.Merged(flavor), attr.Pick(flavor, "id")
+}
+
+func (s *Service) resize(r, flavor *core.Record) {
+	needsState(r, "resize", true, "ACTIVE", "SHUTOFF")
+	old, local := attr.Obj(r.Hidden["flavor"]), r.Fields["image"] != ""
+	switch {
+	case old["id"] == flavor.ID:
+		core.Reject(400, "When resizing, instances must change flavor!")
+	case local && attr.Int(flavor.Fields["disk"]) == 0 && attr.Int(old["disk"]) > 0:
+		core.Reject(400, "Unable to resize disk down.")
+	}
+	s.checkComputeQuota(r.Project, 0, attr.Int(flavor.Fields["vcpus"])-attr.Int(old["vcpus"]), attr.Int(flavor.Fields["ram"])-attr.Int(old["ram"]))
+	r.Hidden["old flavor"], r.Hidden["old status"] = old, r.Fields["status"]
+	r.Fields["status"] = "RESIZE"
+	s.task(r, "resize_migrating", s.Options.ChangeTime, func() {
+		if slices.Contains(s.Faults.resizes, r.Str("name")) {
+			r.Set(object{"status": r.Hidden["old status"]})
+			return
+		}
+		setFlavor(r, flavor.Fields)
+		r.Set(object{"status": "VERIFY_RESIZE"})
+		if s.Options.AutoConfirmResize {
+			s.confirmResize(r)
+		}
+	})
+}
+
+// confirmResize leaves the status as it is for a while, with no task state to show for it, as Nova does.
+func (s *Service) confirmResize(r *core.Record) {
+	needsState(r, "confirmResize", true, "VERIFY_RESIZE")
+	if r.Hidden["confirming"] == true {
+		core.Reject(400, "Instance has not been resized.")
+	}
+	r.Hidden["confirming"] = true
+	s.After(s.Options.ChangeTime, r, func() {
+		r.Hidden["confirming"] = false
+		if status := attr.Str(r.Hidden["old status"]); status != "" {
+			r.Set(object{"status": status})
+		} else { // a test patched it into this state
+			r.Set(object{"status": "ACTIVE"})
+		}
+	})
+}

@@ -1,0 +1,209 @@
+package nova
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/cinder"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/novastyle"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/schema"
+)
+
+// serverPorts are in the order in which they were plugged in.
+func (s *Service) serverPorts(r *core.Record) []*core.Record {
+	ports := s.neutron.Where("ports", "device_id", r.ID)
+	slices.SortStableFunc(ports, func(a, b *core.Record) int {
+		return cmp.Compare(attr.Int(a.Hidden["slot"]), attr.Int(b.Hidden["slot"]))
+	})
+	return ports
+}
+
+// checkNIC refuses a port or a network that cannot be plugged in; one that does not exist, with the given status.
+func (s *Service) checkNIC(q *core.Call, nic object, missing int) {
+	if nic["port"] == nil {
+		switch network := s.neutron.Get("networks", nic["uuid"]); {
+		case !q.Sees(network):
+			core.Reject(missing, "Network %v could not be found.", nic["uuid"])
+		case !q.Owns(network) && network.Fields["shared"] != true:
+			core.Reject(403, "It is not allowed to create an interface on external network %s", network.ID)
+		case s.neutron.Count("subnets", "network_id", network.ID) == 0:
+			core.Reject(400, "Network %s requires a subnet in order to boot instances on.", network.ID)
+		}
+		return
+	}
+	switch port := s.neutron.Owned(q, "ports", nic["port"], missing, "Port id %s could not be found."); {
+	case port.Str("device_id") != "":
+		core.Reject(409, "Port %s is still in use.", port.ID)
+	case len(attr.List(port.Fields["fixed_ips"])) == 0:
+		core.Reject(400, "Port %s requires a FixedIP in order to be used.", port.ID)
+	}
+}
+
+func (s *Service) plug(r *core.Record, nic object) *core.Record {
+	port := s.neutron.Get("ports", nic["port"])
+	if nic["port"] == nil {
+		in := object{"network_id": nic["uuid"]}
+		if nic["fixed_ip"] != nil {
+			in["fixed_ips"] = []any{object{"ip_address": nic["fixed_ip"]}}
+		}
+		if len(attr.List(nic["security_groups"])) > 0 {
+			in["security_groups"] = nic["security_groups"]
+		}
+		port = s.neutron.MakePort(r.Project, in)
+		port.Hidden["made by Nova"] = true
+	}
+	if port == nil || port.Str("device_id") != "" || s.neutron.Count("trunks", "subport", port.ID) > 0 {
+		core.Reject(500, "Build of instance %s aborted: Failed to allocate the network(s), not rescheduling.", r.ID)
+	}
+	s.Serial++
+	port.Hidden["slot"], port.Hidden["tag"] = s.Serial, nic["tag"]
+	port.Set(object{"device_id": r.ID, "device_owner": "compute:nova", "binding:host_id": r.Fields["OS-EXT-SRV-ATTR:host"], "status": "ACTIVE"})
+	return port
+}
+
+func (s *Service) unplug(port *core.Record) {
+	port.Set(object{"device_id": "", "device_owner": "", "binding:host_id": "", "status": "DOWN"})
+	if port.Hidden["made by Nova"] == true && !s.neutron.Trunked(port) {
+		s.neutron.DeletePort(port)
+	}
+}
+
+func (s *Service) attachmentRoutes() {
+	s.interfaceRoutes()
+	view := func(q *core.Call, attachment object) object {
+		if q.Minor < 79 {
+			return attr.Pick(attachment, "id", "volumeId", "serverId", "device")
+		}
+		return attr.Pick(attachment, "id", "volumeId", "serverId", "device", "delete_on_termination")
+	}
+	attached := func(q *core.Call) (*core.Record, object) {
+		r := s.instance(q)
+		for _, attachment := range attr.Objects(r.Hidden["volumes"]) {
+			if attachment["volumeId"] == q.Args[1] {
+				return r, attachment
+			}
+		}
+		panic(&core.Refusal{Status: 404, Message: "Instance " + r.ID + " is not attached to volume " + q.Args[1]})
+	}
+	statuses := []string{"ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE", "SHELVED_OFFLOADED"}
+	s.On("GET /servers/*/os-volume_attachments", func(q *core.Call) (int, any) {
+		return 200, object{"volumeAttachments": attr.Each(attr.Objects(s.instance(q).Hidden["volumes"]), func(a object) object { return view(q, a) })}
+	})
+	s.On("GET /servers/*/os-volume_attachments/*", func(q *core.Call) (int, any) {
+		_, attachment := attached(q)
+		return 200, object{"volumeAttachment": view(q, attachment)}
+	})
+	s.On("POST /servers/*/os-volume_attachments", func(q *core.Call) (int, any) {
+		fields := schema.Fields{"volumeId": schema.Required(schema.UUID), "device": schema.CreateOnly(schema.Nullable(schema.ShortText), nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil), "delete_on_termination": schema.CreateOnly(schema.Boolean, nil)}
+		in, r := novastyle.Body(q, "volumeAttachment", fields, schema.Post, map[string]int{"tag": 49, "delete_on_termination": 79}), s.instance(q)
+		needsState(r, "attach_volume", true, statuses...)
+		attachment := s.reserveVolume(r, s.attachable(q, in["volumeId"], 404), in)
+		s.After(s.Options.ChangeTime, r, func() { s.connectVolume(attachment) })
+		return 200, object{"volumeAttachment": view(q, attachment)}
+	})
+	s.On("DELETE /servers/*/os-volume_attachments/*", func(q *core.Call) (int, any) {
+		r, attachment := attached(q)
+		if attachment["device"] == rootDevice {
+			core.Reject(400, "Cannot detach a root device volume")
+		}
+		needsState(r, "detach_volume", true, statuses...)
+		volume := s.cinder.Owned(q, "volumes", q.Args[1], 404, cinder.VolumeNotFound)
+		if volume.Fields["status"] != "in-use" {
+			core.Reject(400, "Invalid volume: Unable to detach volume. Volume status must be 'in-use' and attach_status must be 'attached' to detach.")
+		}
+		volume.Set(object{"status": "detaching"})
+		s.After(s.Options.ChangeTime, r, func() { s.detachVolume(r, volume.ID) })
+		return 202, nil
+	})
+}
+
+func (s *Service) interfaceRoutes() {
+	view := func(q *core.Call, port *core.Record) object {
+		view := object{"port_id": port.ID, "net_id": port.Fields["network_id"], "mac_addr": port.Fields["mac_address"], "port_state": port.Fields["status"], "fixed_ips": port.Fields["fixed_ips"]}
+		if q.Minor >= 70 {
+			view["tag"] = port.Hidden["tag"]
+		}
+		return view
+	}
+	plugged := func(q *core.Call) (r, port *core.Record) {
+		r, port = s.instance(q), s.neutron.Get("ports", q.Args[1])
+		if port == nil || q.Method == http.MethodGet && port.Fields["device_id"] != r.ID { // a needless detach is accepted
+			core.Reject(404, "Port %s is not attached", q.Args[1])
+		}
+		return r, port
+	}
+	s.On("GET /servers/*/os-interface", func(q *core.Call) (int, any) {
+		return 200, object{"interfaceAttachments": attr.Each(s.serverPorts(s.instance(q)), func(port *core.Record) object { return view(q, port) })}
+	})
+	s.On("GET /servers/*/os-interface/*", func(q *core.Call) (int, any) {
+		_, port := plugged(q)
+		return 200, object{"interfaceAttachment": view(q, port)}
+	})
+	s.On("POST /servers/*/os-interface", func(q *core.Call) (int, any) {
+		fields := schema.Fields{"port_id": schema.CreateOnly(schema.UUID, nil), "net_id": schema.CreateOnly(schema.UUID, nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil)}
+		in, r := novastyle.Body(q, "interfaceAttachment", fields, schema.Post, map[string]int{"tag": 49}), s.instance(q)
+		if attr.Has(in, "port_id") == attr.Has(in, "net_id") {
+			core.Reject(400, "Must input one of network_id and port_id")
+		}
+		needsState(r, "attach_interface", true, "ACTIVE", "PAUSED", "SHUTOFF")
+		nic := object{"port": in["port_id"], "uuid": in["net_id"], "tag": in["tag"]}
+		s.checkNIC(q, nic, 404)
+		return 200, object{"interfaceAttachment": view(q, s.plug(r, nic))}
+	})
+	s.On("DELETE /servers/*/os-interface/*", func(q *core.Call) (int, any) {
+		r, port := plugged(q)
+		needsState(r, "detach_interface", true, "ACTIVE", "PAUSED", "SHUTOFF")
+		s.After(s.Options.ChangeTime, port, func() {
+			if port.Fields["device_id"] == r.ID {
+				s.unplug(port)
+			}
+		})
+		return 202, nil
+	})
+}
+
+const rootDevice = "/dev/sda"
+
+func (s *Service) attachable(q *core.Call, id any, missing int) *core.Record {
+	volume := s.cinder.Owned(q, "volumes", id, missing, cinder.VolumeNotFound)
+	if volume.Fields["status"] != "available" {
+		core.Reject(400, "Invalid volume: Volume %s status must be available or downloading to reserve, but the current status is %s.", id, volume.Str("status"))
+	}
+	return volume
+}
+
+// reserveVolume is the first half of attaching: Nova lists the volume, and Cinder shows no attachment yet.
+func (s *Service) reserveVolume(r, volume *core.Record, request object) object {
+	device, all := rootDevice, attr.Objects(r.Hidden["volumes"])
+	for i := 1; !isRoot(request) && (i == 1 || slices.ContainsFunc(all, func(a object) bool { return a["device"] == device })); i++ {
+		device = "/dev/sd" + string(rune('a'+i%26))
+		if i >= 26 {
+			device = "/dev/sd" + string([]rune{rune('a' + i/26 - 1), rune('a' + i%26)})
+		}
+	}
+	attachment := object{"id": volume.ID, "volumeId": volume.ID, "serverId": r.ID, "device": device, "delete_on_termination": request["delete_on_termination"] == true}
+	r.Hidden["volumes"] = append(attr.List(r.Hidden["volumes"]), attachment)
+	volume.Set(object{"status": "reserved"})
+	return attachment
+}
+
+func (s *Service) connectVolume(attachment object) {
+	if volume := s.cinder.Get("volumes", attachment["volumeId"]); volume != nil {
+		volume.Set(object{"status": "in-use", "attachments": []any{object{
+			"id": volume.ID, "volume_id": volume.ID, "attachment_id": attr.NewID(), "server_id": attachment["serverId"],
+			"device": attachment["device"], "host_name": nil, "attached_at": attr.Now(attr.BareMicros),
+		}}})
+	}
+}
+
+func (s *Service) detachVolume(r *core.Record, id any) *core.Record {
+	r.Hidden["volumes"] = slices.DeleteFunc(slices.Clone(attr.List(r.Hidden["volumes"])), func(a any) bool { return attr.Obj(a)["volumeId"] == id })
+	volume := s.cinder.Get("volumes", id)
+	if volume != nil {
+		volume.Set(object{"status": "available", "attachments": []any{}})
+	}
+	return volume
+}

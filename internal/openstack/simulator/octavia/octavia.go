@@ -1,0 +1,335 @@
+// Package octavia simulates load balancers and their parts. The Root of each of its records is the load balancer.
+package octavia
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/schema"
+)
+
+type object = map[string]any
+
+// Name is the service's, in requests and in Options.Without.
+const Name = "lb"
+
+const provisioning = "provisioning_status"
+
+// collection is a load balancer or one of its parts.
+type collection struct {
+	singular string
+	title    string // in errors
+	quota    string
+	fields   schema.Fields
+	parent   func(q *core.Call, in object) *core.Record    // what a new part hangs from; nil for a load balancer
+	check    func(r *core.Record, changed object)          // refuses a create or an update; r is as it will be
+	link     func(q *core.Call, r *core.Record, in object) // what else a create entails
+}
+
+func (k *collection) plural() string { return k.singular + "s" }
+
+type service struct {
+	*core.Service
+	neutron                                   *neutron.Service
+	balancer, listener, pool, member, monitor *collection
+}
+
+// Register adds Octavia to the cloud.
+func Register(c *core.Cloud, network *neutron.Service) {
+	s := &service{neutron: network, Service: c.Register(&core.Service{Name: Name, CatalogType: "load-balancer", Prefix: "/v2", PrefixAlias: "/v2.0"})}
+	s.ErrorBody = func(r *core.Refusal) any {
+		return object{"faultcode": map[bool]string{true: "Client", false: "Server"}[r.Status < 500], "faultstring": r.Message, "debuginfo": nil}
+	}
+	s.Versions = func(q *core.Call) (int, any) {
+		return 200, object{"versions": []any{attr.Merged(core.VersionEntry(q, "v2.0", "/v2"), object{"status": "SUPPORTED"}), core.VersionEntry(q, "v2.26", "/v2")}}
+	}
+	s.balancer, s.listener, s.pool, s.member, s.monitor = s.balancers(), s.listeners(), s.pools(), s.members(), s.monitors()
+	for _, k := range s.collections() {
+		s.routes(k)
+	}
+	s.On("PUT /lbaas/pools/*/members", s.replaceMembers)
+	s.On("GET /lbaas/loadbalancers/*/status", s.statusTree)
+	s.On("GET /lbaas/loadbalancers/*/statuses", s.statusTree)
+	s.catalogRoutes()
+}
+
+func (s *service) collections() []*collection {
+	return []*collection{s.balancer, s.listener, s.pool, s.member, s.monitor}
+}
+
+// catalogRoutes serve what the cloud offers: providers, flavors, zones and quotas.
+func (s *service) catalogRoutes() {
+	flavors := s.NewTable("lb_flavors", core.Census{Exemption: "a flavor belongs to no project"})
+	flavors.Visible = func(*core.Call, *core.Record) bool { return true }
+	s.Draft("lb_flavors", s.Admin.ID, object{"name": "small", "description": "", "enabled": true, "flavor_profile_id": attr.NewID()}).Save()
+	s.On("GET /lbaas/flavors", func(q *core.Call) (int, any) {
+		records := core.FilterBy(q, s.All("lb_flavors"), "id", "name", "enabled")
+		return 200, s.listing(q, "flavors", core.AfterMarker(q, records, s.Get("lb_flavors", q.Query.Get("marker")), core.OldestFirst, 400), flavors.View)
+	})
+	s.On("GET /lbaas/flavors/*", func(q *core.Call) (int, any) {
+		return 200, object{"flavor": s.Find(q, "lb_flavors", q.Args[0], 404, "Flavor %s not found.").Fields}
+	})
+	s.On("GET /lbaas/availabilityzones", func(*core.Call) (int, any) { return 200, object{"availability_zones": []any{}} })
+	s.On("GET /lbaas/providers", func(*core.Call) (int, any) {
+		return 200, object{"providers": []any{
+			object{"name": "lab", "description": "Accepts everything"}, object{"name": "ovn", "description": "Refuses what OVN lacks"},
+		}}
+	})
+	quotas := func(q *core.Call) object {
+		if q.Args[0] != q.Caller.ID {
+			q.NeedsAdmin("this request")
+		}
+		limits := object{}
+		for _, k := range s.collections() {
+			limits[k.quota] = s.Quota(q.Args[0], k.quota)
+		}
+		return object{"quota": limits}
+	}
+	s.On("GET /lbaas/quotas/*", func(q *core.Call) (int, any) { return 200, quotas(q) })
+	s.On("PUT /lbaas/quotas/*", func(q *core.Call) (int, any) {
+		s.SetQuotas(q, q.Wrapped("quota"))
+		return 202, quotas(q)
+	})
+}
+
+// table makes a collection whose view adds the given references to other objects.
+func (s *service) table(name string, census core.Census, references func(*core.Record) object, indexed ...string) {
+	t := s.NewTable(name, census, indexed...)
+	t.Touch = func(r *core.Record) { r.Fields["updated_at"] = attr.Now(attr.BareSeconds) }
+	t.Keys = func(r *core.Record) []core.Key { return []core.Key{{Name: "balancer", Value: r.Root.ID}} }
+	t.View = func(r *core.Record) object { return attr.Merged(r.Fields, references(r)) }
+}
+
+// apiView is a record as the API gives it: a member does not say whose it is.
+func apiView(r *core.Record) object {
+	view := r.Table.View(r)
+	delete(view, "pool_id")
+	return view
+}
+
+func idList(records ...*core.Record) []any {
+	return attr.Each(records, func(r *core.Record) object { return object{"id": r.ID} })
+}
+
+func (s *service) find(q *core.Call, k *collection, id any) *core.Record {
+	r := s.Get(k.plural(), id)
+	if r == nil {
+		core.Reject(404, "%s %v not found.", k.title, id)
+	}
+	if !q.Owns(r) {
+		core.Reject(403, "Policy does not allow this request to be performed.")
+	}
+	return r
+}
+
+func (s *service) routes(k *collection) {
+	path := "/lbaas/" + k.plural()
+	if k == s.member {
+		path = "/lbaas/pools/*/members"
+	}
+	named := func(q *core.Call) *core.Record {
+		r := s.find(q, k, q.Args[len(q.Args)-1])
+		if k == s.member && s.find(q, s.pool, q.Args[0]).ID != r.Fields["pool_id"] {
+			core.Reject(404, "Member %s not found.", r.ID)
+		}
+		return r
+	}
+	s.On("GET "+path, func(q *core.Call) (int, any) { return s.list(q, k) })
+	s.On("GET "+path+"/*", func(q *core.Call) (int, any) { return 200, object{k.singular: apiView(named(q))} })
+	s.On("POST "+path, func(q *core.Call) (int, any) {
+		in := q.Wrapped(k.singular)
+		if k == s.balancer {
+			return 201, object{k.singular: apiView(s.createBalancer(q, in))}
+		}
+		k.validate(q, in, schema.Post)
+		lb := k.parent(q, in).Root
+		needsMutable(lb)
+		var r *core.Record
+		s.atomically(lb, func() { r = s.add(q, k, lb, in) })
+		s.markPending(lb, "PENDING_UPDATE")
+		return 201, object{k.singular: apiView(r)}
+	})
+	s.On("PUT "+path+"/*", func(q *core.Call) (int, any) {
+		in, r := q.Wrapped(k.singular), named(q)
+		k.validate(q, in, schema.Put)
+		needsMutable(r.Root)
+		s.update(k, r, in)
+		s.markPending(r.Root, "PENDING_UPDATE")
+		return 200, object{k.singular: apiView(r)}
+	})
+	s.On("DELETE "+path+"/*", func(q *core.Call) (int, any) {
+		r := named(q)
+		if k == s.balancer {
+			s.deleteBalancer(q, r)
+			return 204, nil
+		}
+		needsMutable(r.Root)
+		r.Set(object{provisioning: "PENDING_DELETE"})
+		s.markPending(r.Root, "PENDING_UPDATE")
+		return 204, nil
+	})
+}
+
+func (k *collection) validate(q *core.Call, in object, verb schema.Access) {
+	k.fields.Validate(q, schema.Messages{
+		Unknown: "Unknown attribute for argument " + k.singular + ": %s", ReadOnly: "Unknown attribute for argument " + k.singular + ": %s",
+		Missing: "Invalid input for field/attribute %s. Value: 'None'. Mandatory field missing.", Invalid: "Invalid input for field/attribute %s. %s",
+	}, in, verb)
+}
+
+// withCommonFields adds the fields that every collection has.
+func withCommonFields(s schema.Fields) schema.Fields {
+	s["name"], s["admin_state_up"] = schema.Mutable(schema.Nullable(schema.ShortText), ""), schema.Mutable(schema.Boolean, true)
+	s["tags"], s["project_id"] = schema.Mutable(schema.Nullable(schema.ListOf(schema.ShortText, schema.Unbounded)), []any{}), schema.CreateOnly(schema.ShortText, nil)
+	return s
+}
+
+func (s *service) list(q *core.Call, k *collection) (int, any) {
+	var records []*core.Record
+	switch project := cmp.Or(q.Query.Get("project_id"), q.Query.Get("tenant_id")); {
+	case k == s.member:
+		records = s.Where("members", "pool_id", s.find(q, s.pool, q.Args[0]).ID)
+	case project == "" && q.IsAdmin():
+		records = s.All(k.plural())
+	case project == "" || project == q.Caller.ID || q.IsAdmin():
+		records = s.Where(k.plural(), "project", cmp.Or(project, q.Caller.ID))
+	default:
+		core.Reject(403, "Policy does not allow this request to be performed.")
+	}
+	for name := range q.Query {
+		_, known := k.fields[name]
+		switch {
+		case name == "loadbalancer_id" || name == "load_balancer_id":
+			records = core.Filter(records, func(r *core.Record) bool { return r.Root.ID == q.Query.Get(name) })
+		case strings.Contains(name, "tags") || slices.Contains([]string{"limit", "marker", "fields", "project_id", "tenant_id", "page_reverse", "sort"}, name):
+		case known || name == "id" || strings.HasSuffix(name, "_status"):
+			records = core.FilterBy(q, records, name)
+		default:
+			core.Reject(400, "Supplied filter '%s' is not valid.", name)
+		}
+	}
+	records = core.AfterMarker(q, core.FilterByTags(q, records), s.Get(k.plural(), q.Query.Get("marker")), core.OldestFirst, 400)
+	return 200, s.listing(q, k.plural(), records, func(r *core.Record) object {
+		if fields := q.Query["fields"]; len(fields) > 0 {
+			return attr.Pick(apiView(r), fields...)
+		}
+		return apiView(r)
+	})
+}
+
+// listing always has links, even if they are none.
+func (s *service) listing(q *core.Call, key string, records []*core.Record, view func(*core.Record) object) object {
+	return attr.Merged(object{key + "_links": []any{}}, s.Listing(q, key, records, view))
+}
+
+func needsMutable(lb *core.Record) {
+	if lb.Fields[provisioning] != "ACTIVE" {
+		core.Reject(409, "Load Balancer %s is immutable and cannot be updated.", lb.ID)
+	}
+}
+
+func (s *service) newPart(k *collection, project string, in object) *core.Record {
+	if s.AtQuota(project, k.quota, k.plural()) {
+		core.Reject(403, "Quota has been met for resources: %s", k.title)
+	}
+	return s.Draft(k.plural(), project, attr.Merged(k.fields.WithDefaults(in), object{
+		"project_id": project, "tenant_id": project, "created_at": attr.Now(attr.BareSeconds), "updated_at": nil,
+		provisioning: "PENDING_CREATE", "operating_status": "OFFLINE",
+	}))
+}
+
+// add makes a part from a validated body.
+func (s *service) add(q *core.Call, k *collection, lb *core.Record, in object) *core.Record {
+	r := s.newPart(k, lb.Project, in)
+	r.Root = lb
+	k.link(q, r, in)
+	k.check(r, r.Fields)
+	return r.Save()
+}
+
+// addNested makes a part whose body is inside its parent's.
+func (s *service) addNested(q *core.Call, k *collection, parent *core.Record, in, reference object) *core.Record {
+	in = attr.Merged(in, reference)
+	k.validate(q, in, schema.Post)
+	nested := *q
+	nested.Args = []string{parent.ID}
+	return s.add(&nested, k, parent.Root, in)
+}
+
+// update sets fields; null puts one back to its default.
+func (s *service) update(k *collection, r *core.Record, in object) {
+	for name, value := range in {
+		if value == nil {
+			in[name] = k.fields[name].Default
+		}
+	}
+	after := *r
+	after.Fields = attr.Merged(r.Fields, in)
+	k.check(&after, in)
+	r.Set(attr.Merged(in, object{provisioning: "PENDING_UPDATE"}))
+}
+
+func (s *service) parts(lb *core.Record) (parts []*core.Record) {
+	for _, k := range s.collections()[1:] {
+		parts = append(parts, s.Where(k.plural(), "balancer", lb.ID)...)
+	}
+	return parts
+}
+
+// atomically undoes a change to a balancer's parts that is refused halfway.
+func (s *service) atomically(lb *core.Record, change func()) {
+	before := map[*core.Record]object{}
+	for _, part := range s.parts(lb) {
+		before[part] = maps.Clone(part.Fields)
+	}
+	if refused := core.Catch(change); refused != nil {
+		for _, part := range s.parts(lb) {
+			part.Fields = before[part]
+			if part.Fields == nil {
+				part.Remove()
+			} else {
+				part.Save()
+			}
+		}
+		panic(refused)
+	}
+}
+
+// markPending locks a balancer until its provider is done.
+func (s *service) markPending(lb *core.Record, status string) {
+	delay := s.Options.ChangeTime
+	if status == "PENDING_CREATE" {
+		delay = s.Options.BootTime
+	}
+	lb.Set(object{provisioning: status})
+	s.After(delay, lb, func() {
+		if lb.Fields[provisioning] == status { // else a test has patched it
+			s.finishPending(lb)
+		}
+	})
+}
+
+func (s *service) finishPending(lb *core.Record) {
+	gone := lb.Fields[provisioning] == "PENDING_DELETE"
+	// Pools come before their members and monitors, which go with them.
+	for _, r := range append(s.parts(lb), lb) {
+		orphan := attr.Has(r.Fields, "pool_id") && s.Get("pools", r.Fields["pool_id"]) == nil
+		switch {
+		case gone || orphan || r.Fields[provisioning] == "PENDING_DELETE":
+			r.Remove()
+			for _, listener := range s.Where("listeners", "default_pool_id", r.ID) {
+				listener.Set(object{"default_pool_id": nil})
+			}
+		case strings.HasPrefix(r.Str(provisioning), "PENDING"):
+			r.Set(object{provisioning: "ACTIVE", "operating_status": "ONLINE"})
+		}
+	}
+	if port := s.neutron.Get("ports", lb.Fields["vip_port_id"]); gone && port != nil && port.Fields["device_id"] == "lb-"+lb.ID {
+		s.neutron.DeletePort(port)
+	}
+}
