@@ -24,15 +24,15 @@ It can be stopped at any time: the next run finishes the job.`,
 		if err != nil {
 			return err
 		}
-		desired, err := a.read(c.Context(), args[0], h)
+		desired, err := a.loadManifests(c.Context(), args[0], h)
 		if err != nil {
 			return err
 		}
 		guards := h.Guards()
 		guards.Codes = *codes
-		return a.carryOut(c.Context(), h, errand{
+		return a.runApply(c.Context(), h, applyOptions{
 			desired: desired, guards: guards, yes: *yes, question: "Apply this plan to %s?",
-			describe: func(plan *planner.Plan) string { return report.PlanText(plan, a.fancy()) },
+			describe: func(plan *planner.Plan) string { return report.PlanText(plan, a.styled()) },
 		})
 	}
 	return a.withSettings(c, config.Installation|config.Cloud|config.Planning)

@@ -14,7 +14,7 @@ import (
 	"github.com/osgitops/osgitops/internal/config"
 )
 
-// App is the program's surroundings.
+// App holds the program's streams, environment and version.
 type App struct {
 	In       io.Reader
 	Out, Err io.Writer
@@ -27,15 +27,15 @@ type App struct {
 	settings *config.Loader
 }
 
-// exit is an exit status whose cause has already been printed.
-type exit int
+// exitStatus is an exit status whose cause has already been printed.
+type exitStatus int
 
 const (
-	exitFailed  exit = 1
-	exitChanges exit = 2
+	exitFailed  exitStatus = 1
+	exitChanges exitStatus = 2
 )
 
-func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // errInterrupted is wrapped by commands that can say what the interruption has left behind.
 var errInterrupted = errors.New("interrupted")
@@ -43,7 +43,7 @@ var errInterrupted = errors.New("interrupted")
 // Root returns the tree of commands.
 func (a *App) Root() *cobra.Command {
 	a.settings = config.NewLoader(a.Getenv)
-	a.identify()
+	a.fillVersion()
 	root := &cobra.Command{
 		Use:   "osgitops",
 		Short: "Keep an OpenStack project as the manifests in a Git repository say",
@@ -73,7 +73,7 @@ Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.SetFlagErrorFunc(misuse)
+	root.SetFlagErrorFunc(usageError)
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Example = "  osgitops help plan"
@@ -89,30 +89,30 @@ Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still
 func (a *App) Run(ctx context.Context, args []string) int {
 	root := a.Root()
 	root.SetArgs(args)
-	var status exit
+	var status exitStatus
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil || errors.As(err, &status):
 		return int(status)
 	case ctx.Err() != nil && !errors.Is(err, errInterrupted):
-		a.complain(errInterrupted)
+		a.printError(errInterrupted)
 	default:
-		a.complain(err)
+		a.printError(err)
 	}
 	return int(exitFailed)
 }
 
-func misuse(c *cobra.Command, err error) error {
+func usageError(c *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())
 }
 
-// takes demands one argument for each name.
-func takes(names ...string) cobra.PositionalArgs {
+// exactArgs requires one argument for each name.
+func exactArgs(names ...string) cobra.PositionalArgs {
 	return func(c *cobra.Command, args []string) error {
 		switch {
 		case len(args) < len(names):
-			return misuse(c, fmt.Errorf("%s needs %s", c.Name(), names[len(args)]))
+			return usageError(c, fmt.Errorf("%s needs %s", c.Name(), names[len(args)]))
 		case len(args) > len(names):
-			return misuse(c, fmt.Errorf("%s does not take the argument %q", c.Name(), args[len(names)]))
+			return usageError(c, fmt.Errorf("%s does not take the argument %q", c.Name(), args[len(names)]))
 		}
 		return nil
 	}
@@ -130,12 +130,12 @@ func (a *App) withSettings(c *cobra.Command, groups config.Group) *cobra.Command
 	return c
 }
 
-// tolerating has a command take further settings without listing them, so that a script can give every command the same flags.
-// It is only for those that nobody could expect to hold the command back.
-func (a *App) tolerating(c *cobra.Command, groups config.Group) *cobra.Command {
-	further := pflag.NewFlagSet("", pflag.ContinueOnError)
-	a.settings.AddFlags(further, groups)
-	further.VisitAll(func(f *pflag.Flag) { f.Hidden = true })
-	c.Flags().AddFlagSet(further)
+// withHiddenSettings has a command take further settings without listing them, so that a script can give every command the same flags.
+// Never hide one that a person could expect to restrain the command, such as --dry-run on apply.
+func (a *App) withHiddenSettings(c *cobra.Command, groups config.Group) *cobra.Command {
+	hidden := pflag.NewFlagSet("", pflag.ContinueOnError)
+	a.settings.AddFlags(hidden, groups)
+	hidden.VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	c.Flags().AddFlagSet(hidden)
 	return c
 }

@@ -12,7 +12,7 @@ func (a *App) completion() *cobra.Command {
 		Short: "Print a shell's completion script",
 		Example: `  source <(osgitops completion bash)
   osgitops completion fish > ~/.config/fish/completions/osgitops.fish`,
-		Args:      takes("a shell: bash, zsh or fish"),
+		Args:      exactArgs("a shell: bash, zsh or fish"),
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		RunE: func(c *cobra.Command, args []string) error {
 			switch args[0] {

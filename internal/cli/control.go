@@ -17,7 +17,7 @@ func (a *App) sync() *cobra.Command {
 		Short:   "Have the daemon fetch and make a pass now",
 		Long:    "Have the daemon fetch and make a pass now, and wait for the outcome. What failed earlier is tried again.",
 		Example: "  git push && osgitops sync",
-		Args:    takes(),
+		Args:    exactArgs(),
 	}, true)
 }
 
@@ -27,7 +27,7 @@ func (a *App) approve() *cobra.Command {
 		Short:   "Release the held steps that have this code",
 		Long:    "Release the held steps that have this code, and wait for the outcome. `osgitops status` shows the steps and their code.",
 		Example: "  osgitops approve 3f9c2a71d0b4",
-		Args:    takes("CODE, which `osgitops status` shows"),
+		Args:    exactArgs("CODE, which `osgitops status` shows"),
 	}, true)
 }
 
@@ -37,7 +37,7 @@ func (a *App) pause() *cobra.Command {
 		Short:   "Stop the daemon's writes to the cloud",
 		Long:    "Stop the daemon's writes to the cloud until `osgitops resume`, across restarts too. It goes on planning and reporting.",
 		Example: "  osgitops pause --instance prod",
-		Args:    takes(),
+		Args:    exactArgs(),
 	}, false)
 }
 
@@ -47,13 +47,13 @@ func (a *App) resume() *cobra.Command {
 		Short:   "End a pause, and make a pass",
 		Long:    "End a pause, and make a pass. A daemon that stands by for another one with the same owner takes over from it.",
 		Example: "  osgitops resume --instance prod",
-		Args:    takes(),
+		Args:    exactArgs(),
 	}, false)
 }
 
-// control makes a command tell the daemon its own name, and print the outcome of the pass that follows. If it is judged by
-// that pass, it has the pass's exit status.
-func (a *App) control(c *cobra.Command, judged bool) *cobra.Command {
+// control makes a command send its own name to the daemon, and print the outcome of the pass that follows. With exitWithPass,
+// the command has the exit status of that pass.
+func (a *App) control(c *cobra.Command, exitWithPass bool) *cobra.Command {
 	c.RunE = func(c *cobra.Command, args []string) error {
 		s, err := a.settings.Find()
 		if err != nil {
@@ -65,11 +65,12 @@ func (a *App) control(c *cobra.Command, judged bool) *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		err = a.summarize(status)
-		if a.offerApproval(status, "osgitops approve"); !judged && errors.As(err, new(exit)) {
+		err = a.printSummary(status)
+		a.offerApproval(status, "osgitops approve")
+		if !exitWithPass && errors.As(err, new(exitStatus)) {
 			return nil
 		}
 		return err
 	}
-	return a.tolerating(a.withSettings(c, config.Installation), config.Cloud)
+	return a.withHiddenSettings(a.withSettings(c, config.Installation), config.Cloud)
 }

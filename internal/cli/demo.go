@@ -19,11 +19,11 @@ func (a *App) demo() *cobra.Command {
 It needs no credentials, network or git, and ignores your settings and your OS_* variables.`,
 		Example: `  osgitops demo
   osgitops demo --stay`,
-		Args: takes(),
+		Args: exactArgs(),
 	}
 	stay := c.Flags().Bool("stay", false, "keep running after the tour, so that you can push to it and see the status page")
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		options := demo.Options{Out: a.Out, Colour: a.fancy(), Stay: *stay, Version: a.Version}
+		options := demo.Options{Out: a.Out, Colour: a.styled(), Stay: *stay, Version: a.Version}
 		if isTerminal(a.Out) {
 			options.Pause = readingTime
 		}

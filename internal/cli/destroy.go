@@ -16,7 +16,7 @@ func (a *App) destroy() *cobra.Command {
 		Long: `Delete all that the owner has, except what is protected, kept or borrowed.
 The answer, or --yes, is the approval. It exits with 3 if something protected remains.`,
 		Example: "  osgitops destroy --owner staging",
-		Args:    takes(),
+		Args:    exactArgs(),
 	}
 	yes := yesFlag(c)
 	c.RunE = func(c *cobra.Command, _ []string) error {
@@ -26,15 +26,15 @@ The answer, or --yes, is the approval. It exits with 3 if something protected re
 		}
 		guards := h.Guards()
 		guards.ApproveAll = true
-		return a.carryOut(c.Context(), h, errand{
+		return a.runApply(c.Context(), h, applyOptions{
 			desired: &reconcile.Desired{}, guards: guards, yes: *yes, question: "Delete all this from %s? It cannot be undone.",
 			describe: func(plan *planner.Plan) string {
 				if len(plan.Standings)+len(plan.Errors) == 0 {
-					return report.Line("Nothing to do: there is nothing of "+installation(c.Context(), h)+".") + "\n"
+					return report.Line("Nothing to do: there is nothing of "+describeInstallation(c.Context(), h)+".") + "\n"
 				}
-				return report.DestroyText(plan, a.fancy())
+				return report.DestroyText(plan, a.styled())
 			},
 		})
 	}
-	return a.tolerating(a.withSettings(c, config.Installation|config.Cloud), config.Planning)
+	return a.withHiddenSettings(a.withSettings(c, config.Installation|config.Cloud), config.Planning)
 }

@@ -21,22 +21,22 @@ func (a *App) doctor() *cobra.Command {
 It takes the settings of run, changes nothing, and works while the daemon runs. It exits with 1 if a check fails.`,
 		Example: `  osgitops doctor --cloud production
   osgitops doctor --instance prod`,
-		Args: takes(),
+		Args: exactArgs(),
 		RunE: func(c *cobra.Command, _ []string) error {
 			s, err := a.settings.Load()
 			if err != nil {
 				return err
 			}
-			var outcome, unprinted error
-			doctor.Examine(c.Context(), s, host.Options{Getenv: a.Getenv, Version: a.Version}, func(f doctor.Finding) {
+			var outcome, printErr error
+			doctor.Run(c.Context(), s, host.Options{Getenv: a.Getenv, Version: a.Version}, func(f doctor.Finding) {
 				if f.Verdict == doctor.Failed {
 					outcome = exitFailed
 				}
 				if c.Context().Err() == nil { // after an interrupt, every check fails for that reason
-					unprinted = cmp.Or(unprinted, a.print(findingText(f)))
+					printErr = cmp.Or(printErr, a.print(findingText(f)))
 				}
 			})
-			return cmp.Or(c.Context().Err(), unprinted, outcome)
+			return cmp.Or(c.Context().Err(), printErr, outcome)
 		},
 	}, config.All)
 }

@@ -44,8 +44,8 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		if err := a.saveExport(args[0], result, *force); err != nil || result.Manifests == 0 {
 			return err
 		}
-		if _, err := a.read(c.Context(), args[0], nil); err != nil {
-			a.complain(err)
+		if _, err := a.loadManifests(c.Context(), args[0], nil); err != nil {
+			a.printError(err)
 			return fmt.Errorf("the export is valid by itself, but not together with the other files in %s; remove those, or export to an empty folder", args[0])
 		}
 		return nil

@@ -16,7 +16,7 @@ func (a *App) graph() *cobra.Command {
 	output := outputFlag(c, "mermaid", "dot")
 	limit := c.Flags().Uint16("max-nodes", 0, "collapse a graph of more than `N` nodes by kind (default: never)")
 	c.RunE = func(c *cobra.Command, args []string) error {
-		desired, err := a.read(c.Context(), args[0], nil)
+		desired, err := a.loadManifests(c.Context(), args[0], nil)
 		if err != nil {
 			return err
 		}

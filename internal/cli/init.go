@@ -38,6 +38,6 @@ func (a *App) initialize() *cobra.Command {
 			return a.print([]byte(text))
 		},
 	})
-	c.Args = takes("DIR, the folder of the new repository")
+	c.Args = exactArgs("DIR, the folder of the new repository")
 	return c
 }

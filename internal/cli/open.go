@@ -17,14 +17,14 @@ import (
 
 // takesFolder makes a command take the folder of the manifests as its argument.
 func takesFolder(c *cobra.Command) *cobra.Command {
-	c.Args = takes("DIR, the folder of the manifests")
+	c.Args = exactArgs("DIR, the folder of the manifests")
 	c.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	return c
 }
 
 // offline is for a command that reads manifests with no cloud. Of the settings, only the default cloud's names matter to it.
 func (a *App) offline(c *cobra.Command) *cobra.Command {
-	return a.tolerating(c, config.Installation|config.Cloud|config.Planning)
+	return a.withHiddenSettings(c, config.Installation|config.Cloud|config.Planning)
 }
 
 // connect reads the settings, which must name an owner, and the credentials.
@@ -39,8 +39,8 @@ func (a *App) connect() (*host.Host, error) {
 	return host.Connect(s, host.Options{Getenv: a.Getenv, Version: a.Version, Retrying: a.noteRetries()})
 }
 
-// read loads a folder's manifests, and prints their warnings. With no host it needs no cloud, and decrypts nothing.
-func (a *App) read(ctx context.Context, dir string, h *host.Host) (desired *reconcile.Desired, err error) {
+// loadManifests loads a folder's manifests, and prints their warnings. With no host it needs no cloud, and decrypts nothing.
+func (a *App) loadManifests(ctx context.Context, dir string, h *host.Host) (desired *reconcile.Desired, err error) {
 	fsys, path, err := source.OpenDir(dir)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (a *App) read(ctx context.Context, dir string, h *host.Host) (desired *reco
 	if err != nil {
 		return nil, err
 	}
-	a.complain(desired.Warnings)
+	a.printError(desired.Warnings)
 	return desired, nil
 }
 

@@ -2,27 +2,27 @@ package cli
 
 import "github.com/osgitops/osgitops/internal/report"
 
-// summarize prints the outcome of a pass whose plan was not shown, and returns the exit status.
-func (a *App) summarize(status *report.Status) error {
-	text := report.Line(status.Headline()+": "+status.Census()) + "\n"
-	if status.Standstill() != "" {
+// printSummary prints the outcome of a pass whose plan was not shown, and returns the exit status.
+func (a *App) printSummary(status *report.Status) error {
+	text := report.Line(status.Headline()+": "+status.StateCounts()) + "\n"
+	if status.ReadOnlyReason() != "" {
 		text += report.StepsText(status.Pending)
 	}
 	if err := a.print([]byte(text)); err != nil {
 		return err
 	}
-	return a.conclude(status)
+	return a.printOutcome(status)
 }
 
-// conclude prints what a pass has left undone, and returns the exit status.
-func (a *App) conclude(status *report.Status) error {
+// printOutcome prints what a pass has left undone, and returns the exit status.
+func (a *App) printOutcome(status *report.Status) error {
 	rest := *status
 	rest.Errors = nil
-	if err := a.print([]byte(rest.Outcome(a.fancy()))); err != nil {
+	if err := a.print([]byte(rest.Outcome(a.styled()))); err != nil {
 		return err
 	}
-	if standstill := status.Standstill(); standstill != "" {
-		a.notef("%s", standstill)
+	if reason := status.ReadOnlyReason(); reason != "" {
+		a.notef("%s", reason)
 	}
 	for _, message := range status.Errors {
 		a.notef("%s", message)
@@ -32,12 +32,12 @@ func (a *App) conclude(status *report.Status) error {
 
 func exitWith(status *report.Status) error {
 	if code := status.ExitCode(); code != 0 {
-		return exit(code)
+		return exitStatus(code)
 	}
 	return nil
 }
 
-// offerApproval follows the trailer that a report offers, which is of no use where no daemon reads commits.
+// offerApproval prints the command that approves the held steps. The report's commit trailer works only where a daemon reads commits.
 func (a *App) offerApproval(status *report.Status, command string) {
 	if status.Approval != "" {
 		a.notef("Or run %s %s", command, status.Approval)

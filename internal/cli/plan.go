@@ -30,7 +30,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 		if err != nil {
 			return err
 		}
-		desired, err := a.read(c.Context(), args[0], h)
+		desired, err := a.loadManifests(c.Context(), args[0], h)
 		if err != nil {
 			return err
 		}
@@ -71,13 +71,13 @@ func (a *App) printPlan(plan *planner.Plan, format string) error {
 	case "markdown":
 		return a.print([]byte(report.PlanMarkdown(plan)))
 	}
-	return a.print([]byte(report.PlanText(plan, a.fancy())))
+	return a.print([]byte(report.PlanText(plan, a.styled())))
 }
 
 // blocked reports whether something has failed, or waits for what neither the plan nor time will bring.
 func blocked(plan *planner.Plan) bool {
-	passing := []string{planner.ReasonPending, planner.ReasonBusy, planner.ReasonDependency, planner.ReasonRolling}
+	temporary := []string{planner.ReasonPending, planner.ReasonBusy, planner.ReasonDependency, planner.ReasonRolling}
 	return len(plan.Errors) > 0 || slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool {
-		return s.State == planner.Failed || s.State == planner.Waiting && !slices.Contains(passing, s.Reason)
+		return s.State == planner.Failed || s.State == planner.Waiting && !slices.Contains(temporary, s.Reason)
 	})
 }

@@ -18,7 +18,7 @@ func (a *App) render() *cobra.Command {
 		Example: `  osgitops render ./overlays/production
   osgitops render --parts ./manifests`,
 		RunE: func(c *cobra.Command, args []string) error {
-			desired, err := a.read(c.Context(), args[0], nil)
+			desired, err := a.loadManifests(c.Context(), args[0], nil)
 			if err != nil {
 				return err
 			}
@@ -35,7 +35,9 @@ func (a *App) render() *cobra.Command {
 
 // expanded returns the resources as manifests, with each composite replaced by what it stands for.
 func expanded(desired *reconcile.Desired, parts bool) (manifests []*resource.Manifest) {
-	kinds, labels, hasParts := compose.Catalog(), map[resource.Key]map[string]string{}, map[resource.Key]bool{}
+	kinds := compose.Catalog()
+	labels := map[resource.Key]map[string]string{}
+	hasParts := map[resource.Key]bool{}
 	for _, m := range desired.Manifests {
 		labels[m.Key] = m.Labels
 	}

@@ -12,7 +12,7 @@ import (
 func (a *App) noteRetries() func(client.Retry) {
 	// On a terminal the cursor rests above the live lines of the progress. The note erases them, and the next frame draws them below it.
 	erase := ""
-	if a.fancy() && isTerminal(a.Err) {
+	if a.styled() && isTerminal(a.Err) {
 		erase = "\r \x1b[J\r"
 	}
 	var mu sync.Mutex

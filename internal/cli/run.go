@@ -22,7 +22,7 @@ SIGHUP reads the settings and the credentials again, and SIGTERM stops it cleanl
 		Example: `  osgitops run --owner prod --repo git@git.example.org:ops/cloud.git
   osgitops run --owner dev --dir ./manifests
   osgitops run --config prod.yaml --once --dry-run`,
-		Args: takes(),
+		Args: exactArgs(),
 	}
 	once := c.Flags().Bool("once", false, "make one pass, and exit with its status")
 	c.RunE = func(c *cobra.Command, _ []string) error {
@@ -61,7 +61,7 @@ func (a *App) runOnce(ctx context.Context, d *daemon.Daemon) error {
 	if status == nil {
 		return err
 	}
-	if outcome := a.summarize(status); err == nil {
+	if outcome := a.printSummary(status); err == nil {
 		return outcome
 	}
 	return errors.Join(errors.New("the pass ended, but the status branch is behind"), err)

@@ -14,7 +14,7 @@ func (a *App) schema() *cobra.Command {
 		Example: `  osgitops schema > .osgitops.schema.json
   # then start each manifest with:
   # yaml-language-server: $schema=.osgitops.schema.json`,
-		Args: takes(),
+		Args: exactArgs(),
 		RunE: func(*cobra.Command, []string) error { return a.print(schema.JSON(compose.Catalog())) },
 	}
 }

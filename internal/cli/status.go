@@ -21,7 +21,7 @@ func (a *App) status() *cobra.Command {
 With one installation on the host it needs no flags.`,
 		Example: `  osgitops status
   osgitops status --instance prod --output json`,
-		Args: takes(),
+		Args: exactArgs(),
 	}
 	output := outputFlag(c, "text", "json")
 	exitCode := c.Flags().Bool("exit-code", false, "exit as that pass did: 1 if something failed or waits, 3 if steps are held")
@@ -33,7 +33,8 @@ With one installation on the host it needs no flags.`,
 		status, err := daemon.Call(c.Context(), s.Socket(), "status", "")
 		running := !errors.Is(err, daemon.ErrNotRunning)
 		if !running {
-			if status, err = storedStatus(s); err == nil {
+			status, err = storedStatus(s)
+			if err == nil {
 				a.notef("No daemon is running; this is the last pass that the state file has.")
 			}
 		}
@@ -42,7 +43,7 @@ With one installation on the host it needs no flags.`,
 		}
 		text := status.JSON()
 		if output.chosen == "text" {
-			text = []byte(status.Text(a.fancy()))
+			text = []byte(status.Text(a.styled()))
 		}
 		if err := a.print(text); err != nil {
 			return err
@@ -55,7 +56,7 @@ With one installation on the host it needs no flags.`,
 		}
 		return exitWith(status)
 	}
-	return a.tolerating(a.withSettings(c, config.Installation), config.All)
+	return a.withHiddenSettings(a.withSettings(c, config.Installation), config.All)
 }
 
 func storedStatus(s *config.Settings) (*report.Status, error) {

@@ -21,8 +21,8 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// fancy reports whether the output may have colours and redrawn lines.
-func (a *App) fancy() bool {
+// styled reports whether the output may have colours and redrawn lines.
+func (a *App) styled() bool {
 	return isTerminal(a.Out) && a.Getenv("NO_COLOR") == "" && a.Getenv("TERM") != "dumb"
 }
 
@@ -31,8 +31,8 @@ func (a *App) notef(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.Err, report.Line(fmt.Sprintf(format, args...)))
 }
 
-// complain prints an error. Problems in manifests start with their place, as editors expect.
-func (a *App) complain(err error) {
+// printError prints an error. Problems in manifests start with their place, as editors expect.
+func (a *App) printError(err error) {
 	if problems := resource.Problems(nil); errors.As(err, &problems) {
 		for _, p := range problems {
 			a.notef("%v", p)
@@ -97,7 +97,8 @@ func (c *choice) String() string { return c.chosen }
 func (c *choice) Type() string   { return "string" }
 
 func (c *choice) Set(word string) error {
-	if c.chosen = word; !slices.Contains(c.words, word) {
+	c.chosen = word
+	if !slices.Contains(c.words, word) {
 		return errors.New("use one of " + strings.Join(c.words, ", "))
 	}
 	return nil

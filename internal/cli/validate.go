@@ -13,7 +13,7 @@ func (a *App) validate() *cobra.Command {
 		Long:    "Check manifests, and list every error with its file and line. It needs no cloud, no owner and no key.",
 		Example: "  osgitops validate ./manifests",
 		RunE: func(c *cobra.Command, args []string) error {
-			desired, err := a.read(c.Context(), args[0], nil)
+			desired, err := a.loadManifests(c.Context(), args[0], nil)
 			if err != nil {
 				return err
 			}

@@ -15,7 +15,7 @@ func (a *App) version() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version and the commit",
 		Example: "  osgitops version",
-		Args:    takes(),
+		Args:    exactArgs(),
 		RunE:    func(*cobra.Command, []string) error { return a.print([]byte(a.versionLine() + "\n")) },
 	}
 }
@@ -24,8 +24,8 @@ func (a *App) versionLine() string {
 	return fmt.Sprintf("osgitops %s (commit %s, %s, %s/%s)", a.Version, a.Commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
-// identify fills in what the linker did not, from what the go command recorded.
-func (a *App) identify() {
+// fillVersion fills in what the linker did not, from what the go command recorded.
+func (a *App) fillVersion() {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		a.Version = cmp.Or(a.Version, info.Main.Version)
 		for _, setting := range info.Settings {

@@ -78,7 +78,7 @@ func New(o Options) (*Daemon, error) {
 	}
 	d.persisted = loadPersistedState(d.store)
 	d.metrics = newMetrics(d)
-	d.statuses.last = LastStatus(d.store)
+	d.statuses.Store(&cachedStatus{last: LastStatus(d.store)})
 	d.seed = newSeed(d.persisted.get().Seed)
 	d.inheritedCodes = d.persisted.get().Codes
 	first, err := d.newSession(s)

@@ -270,7 +270,7 @@ func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
 	gittest.Write(t, filepath.Join(f.set.Dir, "b.yaml"), "kind: [")
 	status := sync()
 	require.Equal(t, report.Failed, status.State)
-	require.Equal(t, "2 ready", status.Census())
+	require.Equal(t, "2 ready", status.StateCounts())
 
 	lookUp := func(name string) string {
 		gittest.Write(t, filepath.Join(f.set.Dir, "c.yaml"), "{apiVersion: osgitops/v1, kind: Flavor, metadata: {name: c}, existing: "+name+"}")

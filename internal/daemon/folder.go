@@ -55,12 +55,10 @@ func (f *folder) latest(ctx context.Context, known *revision) (*revision, error)
 			// Other files, such as a log, may never come to rest.
 			read.id = contentHash(read)
 			if before == nil || before.id != read.id {
-				select {
-				case <-ctx.Done():
+				if !sleep(ctx, debounce) {
 					return nil, ctx.Err()
-				case <-time.After(debounce):
-					continue
 				}
+				continue
 			}
 		}
 		f.seen = seen

@@ -81,7 +81,7 @@ func (s *session) logPass(status *report.Status) {
 		}
 	}
 	s.passState.logged = status
-	attrs := []any{"state", status.State, "attempted", report.Short(status.Revision.Attempted), "applied", report.Short(status.Revision.Applied), "resources", status.Census()}
+	attrs := []any{"state", status.State, "attempted", report.Short(status.Revision.Attempted), "applied", report.Short(status.Revision.Applied), "resources", status.StateCounts()}
 	if status.Approval != "" {
 		attrs = append(attrs, "approval", status.Approval)
 	}

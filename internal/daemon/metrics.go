@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,9 +35,9 @@ type metrics struct {
 	corrections, requests, git *prometheus.CounterVec
 	passTime, requestTime      *prometheus.HistogramVec
 
-	mu          sync.Mutex
-	lastSuccess float64
-	quotas      map[string]float64
+	// lastSuccess is in Unix milliseconds.
+	lastSuccess atomic.Int64
+	quotas      atomic.Pointer[map[string]float64]
 }
 
 // emit gives one series of a gauge.
@@ -46,6 +46,7 @@ type emit func(value float64, labels ...string)
 func newMetrics(d *Daemon) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.quotas.Store(&map[string]float64{})
 	m.addStatusGauges(d.statuses.lastFinished)
 
 	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) { emit(boolValue(d.persisted.get().Paused)) })
@@ -61,15 +62,11 @@ func newMetrics(d *Daemon) *metrics {
 	})
 	m.gauge("last_success_timestamp_seconds",
 		"When a pass last read the whole cloud for a good revision and ended with no resource failed; 0 until one has since the start.", nil, func(emit emit) {
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			emit(m.lastSuccess)
+			emit(float64(m.lastSuccess.Load()) / 1000)
 		})
 	m.gauge("quota_usage_ratio", "The used share of each quota that has a limit, read every five minutes; with several clouds, the highest.",
 		[]string{"resource"}, func(emit emit) {
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			for name, ratio := range m.quotas {
+			for name, ratio := range *m.quotas.Load() {
 				emit(ratio, name)
 			}
 		})
@@ -115,7 +112,7 @@ func (m *metrics) addStatusGauges(last func() *report.Status) {
 				counts[r.Kind][r.State]++
 			}
 			for kind, count := range counts {
-				for _, state := range []planner.State{planner.Ready, planner.Waiting, planner.Held, planner.Drifted, planner.Paused, planner.Failed} {
+				for _, state := range report.ResourceStates() {
 					emit(count[state], kind, string(state))
 				}
 			}
@@ -210,9 +207,7 @@ func (m *metrics) passed(status *report.Status, took time.Duration) {
 
 func (m *metrics) succeeded(plan *planner.Plan) {
 	if !slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return s.State == planner.Failed }) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.lastSuccess = float64(time.Now().UnixMilli()) / 1000
+		m.lastSuccess.Store(time.Now().UnixMilli())
 	}
 }
 
@@ -234,7 +229,5 @@ func (s *session) readQuotas(ctx context.Context) {
 			}
 		}
 	}
-	s.metrics.mu.Lock()
-	defer s.metrics.mu.Unlock()
-	s.metrics.quotas = ratios
+	s.metrics.quotas.Store(&ratios)
 }

@@ -3,7 +3,7 @@ package daemon
 import (
 	"cmp"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/report"
@@ -12,9 +12,11 @@ import (
 
 const maxRecent = 30
 
-// statusCache holds the latest status and the recent passes, for HTTP, the metrics and the control socket.
-type statusCache struct {
-	mu sync.Mutex
+// statusCache holds the latest status and the recent passes, for HTTP, the metrics and the control socket. Only the goroutine
+// that runs the passes writes it, by replacing the whole value.
+type statusCache struct{ atomic.Pointer[cachedStatus] }
+
+type cachedStatus struct {
 	// last is the status of the last pass that finished, also before a restart, and inProgress that of one that is applying.
 	last, inProgress *report.Status
 	recent           []page.Pass
@@ -24,59 +26,36 @@ type statusCache struct {
 
 // recordPass records a pass that has ended. Consecutive idle passes with the same result keep only the newest entry.
 func (c *statusCache) recordPass(status *report.Status, began time.Time, done []report.Step, planned bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	pass := page.Pass{Started: began, Duration: time.Since(began), Revision: status.Revision.Attempted, State: status.State, Summary: report.Tally(done)}
-	if len(c.recent) > 0 {
-		if newest := c.recent[0]; newest.Summary+pass.Summary == "" && newest.State == pass.State && newest.Revision == pass.Revision {
-			c.recent = c.recent[1:]
+	recent := c.Load().recent
+	if len(recent) > 0 {
+		if newest := recent[0]; newest.Summary+pass.Summary == "" && newest.State == pass.State && newest.Revision == pass.Revision {
+			recent = recent[1:]
 		}
 	}
-	c.recent = slices.Concat([]page.Pass{pass}, c.recent[:min(len(c.recent), maxRecent-1)])
-	c.last = status
-	c.inProgress = nil
-	c.planned = planned
+	recent = slices.Concat([]page.Pass{pass}, recent[:min(len(recent), maxRecent-1)])
+	c.Store(&cachedStatus{last: status, recent: recent, planned: planned})
 }
 
 func (c *statusCache) setInProgress(status *report.Status) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.inProgress = status
+	next := *c.Load()
+	next.inProgress = status
+	c.Store(&next)
 }
 
-func (c *statusCache) lastFinished() *report.Status {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.last
-}
+func (c *statusCache) lastFinished() *report.Status { return c.Load().last }
+func (c *statusCache) passes() []page.Pass          { return c.Load().recent }
+func (c *statusCache) ready() bool                  { return c.Load().planned }
 
 func (c *statusCache) failing() bool {
 	last := c.lastFinished()
 	return last == nil || len(last.Errors) > 0
 }
 
-func (c *statusCache) ready() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.planned
-}
-
-func (c *statusCache) passes() []page.Pass {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.recent
-}
-
-// current returns the newest status, or nil.
-func (c *statusCache) current() *report.Status {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return cmp.Or(c.inProgress, c.last)
-}
-
-// Status says how things stand now.
+// Status returns the status of the pass that is applying, or else of the last one.
 func (d *Daemon) Status() *report.Status {
-	status := d.statuses.current()
+	cached := d.statuses.Load()
+	status := cmp.Or(cached.inProgress, cached.last)
 	s := d.session.Load()
 	if status == nil {
 		status = report.Summarize(report.Input{Owner: s.Owner, Paused: d.persisted.get().Paused})

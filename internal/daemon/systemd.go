@@ -18,7 +18,7 @@ func notifyStopping()  { notify(systemd.SdNotifyStopping) }
 func notifyReloading() { notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec()) }
 
 func notifyStatus(status *report.Status) {
-	detail := status.Census()
+	detail := status.StateCounts()
 	if len(status.Errors) > 0 {
 		detail = status.Errors[0]
 	}
@@ -59,11 +59,9 @@ func (d *Daemon) feedWatchdog(ctx context.Context) {
 		} else if !wasStuck {
 			d.session.Load().log.Error("the pass has shown no activity for --stuck-after; systemd's watchdog is no longer fed")
 		}
-		select {
-		case <-ctx.Done():
+		wasStuck = stuck
+		if !sleep(ctx, limit/3) {
 			return
-		case <-time.After(limit / 3):
-			wasStuck = stuck
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // decoder fills one manifest from its nodes, as the tags of the structs say, and goes on after a fault.
 type decoder struct {
-	*reading
+	*inputResult
 	document
 	m      *resource.Manifest
 	kind   *resource.Kind
@@ -25,12 +25,13 @@ type decoder struct {
 }
 
 func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
-	if d.failed = true; !d.flooded() {
+	d.failed = true
+	if !d.tooManyProblems() {
 		key := d.m.Key
 		if key.Name == "" || len(key.Name) > 253 || strings.ContainsFunc(key.Name, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			key = resource.Key{}
 		}
-		d.note(resource.Problem{Position: d.place(at), Key: key, Message: fmt.Sprintf(format, args...)})
+		d.addProblem(resource.Problem{Position: d.place(at), Key: key, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -75,7 +76,8 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, f *resource.Field) {
 func (d *decoder) list(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	items := n.Content
 	if n.Kind != yaml.SequenceNode {
-		if items = []*yaml.Node{n}; !f.Many {
+		items = []*yaml.Node{n}
+		if !f.Many {
 			d.mismatch(n, "a list")
 			return
 		}
@@ -88,7 +90,7 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, f *resource.Field) {
 		}
 		before := d.errors
 		d.under("["+strconv.Itoa(i)+"]", item, v.Index(i), f)
-		if f.EmptyEntry != "" && d.errors == before && saysNothing(item) {
+		if f.EmptyEntry != "" && d.errors == before && isEmptyMapping(item) {
 			d.refuseEmpty(item, fmt.Sprintf("%s[%d]", d.here(), i), f.EmptyEntry)
 		}
 	}
@@ -181,7 +183,8 @@ func (d *decoder) explicitZero(n *yaml.Node, v reflect.Value, f *resource.Field)
 }
 
 func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
-	if d.failed = true; d.flooded() {
+	d.failed = true
+	if d.tooManyProblems() {
 		return
 	}
 	var names []string
@@ -218,7 +221,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	truth, isTruth := parseBool(n.Value)
 	switch {
 	case isEncrypted(n) && v.Type() != reflect.TypeFor[resource.Hidden]():
-		d.fail(n, "%s is encrypted, and %v; %s", d.here(), d.lock(n), encryptOnlyValues)
+		d.fail(n, "%s is encrypted, and %v; %s", d.here(), d.encryptedReason(n), encryptOnlyValues)
 	case v.Kind() == reflect.String && f != nil && f.Boolish && isTruth:
 		v.SetString(strconv.FormatBool(truth))
 	case v.Kind() == reflect.String:

@@ -51,7 +51,7 @@ func (d document) place(n *yaml.Node) resource.Position {
 }
 
 // add reads a document, which may be a list of them.
-func (r *reading) add(doc document) {
+func (r *inputResult) add(doc document) {
 	faults := yamltree.Merge(doc.root)
 	items := yamltree.Items(doc.root)
 	if yamltree.Text(doc.root, "apiVersion") == "v1" && yamltree.Text(doc.root, "kind") == "List" {
@@ -61,11 +61,11 @@ func (r *reading) add(doc document) {
 		items = []*yaml.Node{doc.root}
 	}
 	for _, item := range items {
-		if r.flooded() {
+		if r.tooManyProblems() {
 			r.manifests = append(r.manifests, &resource.Manifest{})
 			return
 		}
-		d := decoder{reading: r, document: doc, m: &resource.Manifest{Position: doc.place(item)}}
+		d := decoder{inputResult: r, document: doc, m: &resource.Manifest{Position: doc.place(item)}}
 		d.root = item
 		if d.read(faults) {
 			r.keep(d.m)
@@ -76,7 +76,8 @@ func (r *reading) add(doc document) {
 
 // read makes a manifest or a placeholder of the document, and reports whether it is meant for this program at all.
 func (d *decoder) read(faults []*yamltree.Fault) bool {
-	version, kind := yamltree.Text(d.root, "apiVersion"), yamltree.Text(d.root, "kind")
+	version := yamltree.Text(d.root, "apiVersion")
+	kind := yamltree.Text(d.root, "kind")
 	d.m.Key = resource.Key{Name: yamltree.Text(d.root, "metadata", "name"), Cloud: yamltree.Text(d.root, "cloud")}
 	if k := d.Kinds.Kind(kind); k != nil && !k.Internal {
 		d.m.Key.Kind = k.Name
@@ -98,14 +99,14 @@ func (d *decoder) read(faults []*yamltree.Fault) bool {
 	case version == "v1" && (kind == "" || resource.Closest(norm.NFKC.String(kind), slices.Values([]string{secretKind})) != ""):
 		d.fail(d.root, "kind %.64q is not known; did you mean %q?", kind, secretKind)
 		return true
-	case nearMiss(norm.NFKC.String(version), !d.m.Key.IsZero()):
+	case isLikelyTypo(norm.NFKC.String(version), !d.m.Key.IsZero()):
 		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
 		return true
 	case len(faults) > 0 && slices.ContainsFunc(faults, hidesDocument):
 		d.report(faults)
 		return true
 	default:
-		d.note(resource.Problem{Position: d.m.Position, Warning: true,
+		d.addProblem(resource.Problem{Position: d.m.Position, Warning: true,
 			Message: fmt.Sprintf("skipped %.64q of %.64q, which is for another program", kind, version)})
 		return false
 	}
@@ -125,14 +126,14 @@ func (d *decoder) report(faults []*yamltree.Fault) {
 	}
 }
 
-// nearMiss reports whether an apiVersion is more likely a slip for ours than another program's, whose groups have dots.
-func nearMiss(version string, ourKind bool) bool {
+// isLikelyTypo reports whether an apiVersion is more likely a typo of ours than another program's, whose groups have dots.
+func isLikelyTypo(version string, ourKind bool) bool {
 	group, _, _ := strings.Cut(strings.ToLower(version), "/")
 	const ours = "osgitops"
 	return strings.Contains(strings.NewReplacer("-", "", "_", "").Replace(group), ours) || ourKind && !strings.Contains(group, ".") || closeTo(version, ours)
 }
 
-// closeTo reports whether the groups of two apiVersions are at most two slips apart.
+// closeTo reports whether the groups of two apiVersions are at most two edits apart.
 func closeTo(version, known string) bool {
 	version, _, _ = strings.Cut(strings.ToLower(version), "/")
 	known, _, _ = strings.Cut(known, "/")
@@ -143,28 +144,35 @@ func closeTo(version, known string) bool {
 func (d *decoder) translate() {
 	t := orc.Translate(d.root)
 	if t.Root != nil {
-		d.m.Key.Kind, d.m.Key.Cloud = yamltree.Text(t.Root, "kind"), yamltree.Text(t.Root, "cloud")
+		d.m.Key.Kind = yamltree.Text(t.Root, "kind")
+		d.m.Key.Cloud = yamltree.Text(t.Root, "cloud")
 	}
-	if d.report(t.Faults); t.Root == nil {
+	d.report(t.Faults)
+	if t.Root == nil {
 		return
 	}
 	for _, w := range t.Warnings {
-		d.note(resource.Problem{Position: d.place(w.Node), Key: d.m.Key, Message: w.Message, Warning: true})
+		d.addProblem(resource.Problem{Position: d.place(w.Node), Key: d.m.Key, Message: w.Message, Warning: true})
 	}
-	if d.root, d.m.After = t.Root, t.After; t.Lookup {
+	d.root = t.Root
+	d.m.After = t.After
+	if t.Lookup {
 		d.m.Existing = &resource.Filter{}
 	}
-	if d.native(); d.m.Existing != nil {
+	d.native()
+	if d.m.Existing != nil {
 		d.m.Existing.Refs = t.Refs
 	}
 	if t.CloudOf != "" {
-		d.followers = append(d.followers, follower{d.m, t.CloudOf})
+		d.cloudRefs = append(d.cloudRefs, cloudFromRef{d.m, t.CloudOf})
 	}
 }
 
 func (d *decoder) native() {
 	e := Envelope{Existing: d.m.Existing}
-	if d.m.Existing, d.kind = nil, d.Kinds.Kind(d.m.Key.Kind); d.kind == nil {
+	d.m.Existing = nil
+	d.kind = d.Kinds.Kind(d.m.Key.Kind)
+	if d.kind == nil {
 		d.unknownKind()
 	} else {
 		e.Spec = d.kind.New()
@@ -176,7 +184,9 @@ func (d *decoder) native() {
 	if e.Existing != nil && yamltree.Get(d.root, "spec") != nil {
 		d.fail(yamltree.Get(d.root, "existing"), "give existing or spec, not both: what exists is only used, never changed")
 	}
-	d.m.Labels, d.m.Policy, d.m.Locate = e.Metadata.Labels, e.Policy, d.index(d.root)
+	d.m.Labels = e.Metadata.Labels
+	d.m.Policy = e.Policy
+	d.m.Locate = d.index(d.root)
 	if e.Spec == nil {
 		return
 	}
@@ -189,7 +199,8 @@ func (d *decoder) native() {
 		d.warnOfTexts(e.Spec)
 	}
 	if !d.failed {
-		d.m.Spec, d.m.Existing = e.Spec, e.Existing
+		d.m.Spec = e.Spec
+		d.m.Existing = e.Existing
 	}
 }
 
@@ -200,9 +211,9 @@ func (d *decoder) check(under string, value any) {
 		if under == "policy" {
 			p.Message = "policy." + p.Message
 		}
-		if !d.flooded() && (!d.failed || strings.HasPrefix(e.Message, e.Path+": ") &&
+		if !d.tooManyProblems() && (!d.failed || strings.HasPrefix(e.Message, e.Path+": ") &&
 			!slices.ContainsFunc(d.problems, func(known resource.Problem) bool { return known.Position == p.Position })) {
-			d.note(p)
+			d.addProblem(p)
 		}
 	}
 }
@@ -212,7 +223,7 @@ func (d *decoder) warnOfTexts(spec any) {
 	for _, fault := range d.kind.TextWarnings(spec) {
 		warning := d.m.Problem("spec."+fault.Path, "%s", fault.Message)
 		warning.Warning = true
-		d.note(warning)
+		d.addProblem(warning)
 	}
 }
 

@@ -43,8 +43,8 @@ func isEmptied(n *yaml.Node, f *resource.Field) bool {
 	return !filled && !f.MayBeNone
 }
 
-// saysNothing reports whether a node is a mapping none of whose keys has a value.
-func saysNothing(n *yaml.Node) bool {
+// isEmptyMapping reports whether a node is a mapping none of whose keys has a value.
+func isEmptyMapping(n *yaml.Node) bool {
 	for _, value := range yamltree.Pairs(n) {
 		if !isBlank(value) && (value.Kind == yaml.ScalarNode || len(value.Content) > 0) {
 			return false

@@ -33,7 +33,8 @@ func resolve(fsys fs.FS, dir, name string) (string, error) {
 	for parts := strings.Split(name, "/"); len(parts) > 0; {
 		part := parts[0]
 		next := path.Join(dir, part)
-		if parts = parts[1:]; path.IsAbs(name) || next == ".." {
+		parts = parts[1:]
+		if path.IsAbs(name) || next == ".." {
 			return "", errOutside
 		}
 		if part == "" || part == "." || part == ".." {
@@ -48,10 +49,12 @@ func resolve(fsys fs.FS, dir, name string) (string, error) {
 			dir = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", errors.New("its symbolic links form a loop")
 		}
-		if name, err = fs.ReadLink(fsys, next); err != nil {
+		name, err = fs.ReadLink(fsys, next)
+		if err != nil {
 			return "", cause(err)
 		}
 		parts = append(strings.Split(name, "/"), parts...)
@@ -158,7 +161,8 @@ func (w *walker) patterns(dir string, at []string) (patterns []gitignore.Pattern
 		if strings.TrimSpace(line) == "" || line[0] == '#' {
 			continue
 		}
-		if patterns = append(patterns, gitignore.ParsePattern(line, at)); len(patterns) > maxPatterns {
+		patterns = append(patterns, gitignore.ParsePattern(line, at))
+		if len(patterns) > maxPatterns {
 			w.fail(name, fmt.Errorf("it has more than the limit of %d patterns", maxPatterns))
 			return nil
 		}
@@ -174,7 +178,8 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 		w.fail(dir, fmt.Errorf("the folder cannot be read: %w", cause(err)))
 		return
 	}
-	if w.entries += len(entries); w.entries > maxEntries {
+	w.entries += len(entries)
+	if w.entries > maxEntries {
 		w.stop(fmt.Errorf("the folder holds more than the limit of %d files", maxEntries))
 	}
 	for _, entry := range entries {
@@ -188,7 +193,9 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 	}
 	ignored := gitignore.NewMatcher(patterns)
 	for _, entry := range entries {
-		name, inner, isDir := path.Join(dir, entry.Name()), append(slices.Clip(at), entry.Name()), entry.IsDir()
+		name := path.Join(dir, entry.Name())
+		inner := append(slices.Clip(at), entry.Name())
+		isDir := entry.IsDir()
 		isLink := entry.Type()&fs.ModeSymlink != 0
 		if w.ctx.Err() != nil || entry.Name()[0] == '.' || ignored.Match(inner, isDir) {
 			continue
@@ -201,20 +208,23 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 				w.fail(name, fmt.Errorf("the link cannot be followed: %w", err))
 				continue
 			}
-			name, isDir = target, folder
+			name = target
+			isDir = folder
 		}
 		switch extension := strings.ToLower(path.Ext(entry.Name())); {
 		case w.seen[name]:
 		case isDir:
 			w.walk(name, inner, patterns)
 		case extension == ".yaml" || extension == ".yml" || extension == ".json":
-			w.seen[name], w.inputs = true, append(w.inputs, input{path: name})
+			w.seen[name] = true
+			w.inputs = append(w.inputs, input{path: name})
 		}
 	}
 }
 
 func (w *walker) follow(dir, link string) (target string, isDir bool, err error) {
-	if target, err = resolve(w.fsys, dir, link); err != nil {
+	target, err = resolve(w.fsys, dir, link)
+	if err != nil {
 		return "", false, err
 	}
 	if target == "." || strings.HasPrefix(dir+"/", target+"/") {

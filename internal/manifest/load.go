@@ -62,22 +62,22 @@ type loader struct {
 	building    sync.Mutex
 }
 
-// reading is what one input gave.
-type reading struct {
+// inputResult holds the manifests and the problems of one file or one kustomize build.
+type inputResult struct {
 	*loader
 	manifests []*resource.Manifest
 	problems  resource.Problems
 	errors    int
 	// userData lists the files that its manifests name as content.
 	userData  []string
-	followers []follower
+	cloudRefs []cloudFromRef
 	// ciphertexts has what each decrypted node held before, and locks says for a file why it was not decrypted.
 	ciphertexts map[*yaml.Node]string
-	locks       map[string]error
+	keyErrors   map[string]error
 }
 
-// follower is a manifest that is in the cloud of what it refers to, of one kind.
-type follower struct {
+// cloudFromRef is a manifest that names no cloud, and takes that of the manifest of this kind which it refers to.
+type cloudFromRef struct {
 	*resource.Manifest
 	kind string
 }
@@ -96,24 +96,26 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 	found := walker{loader: l, seen: map[string]bool{}}
 	found.start(dir)
 
-	readings := make([]reading, len(found.inputs))
+	results := make([]inputResult, len(found.inputs))
 	var readers errgroup.Group
 	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
 	for i, in := range found.inputs {
-		readings[i].loader = l
+		results[i].loader = l
 		readers.Go(func() error {
-			readings[i].read(in)
-			readings[i].ciphertexts = nil
+			results[i].read(in)
+			results[i].ciphertexts = nil
 			return context.Cause(l.ctx)
 		})
 	}
-	if _ = readers.Wait(); l.ctx.Err() != nil {
+	_ = readers.Wait() // a reader fails only with the context's error
+	if l.ctx.Err() != nil {
 		return nil, resource.Problems{{Position: resource.Position{File: dir}, Message: context.Cause(l.ctx).Error()}}
 	}
 
-	manifests, problems := gather(found.inputs, readings)
-	placeFollowers(manifests, readings)
-	if problems = append(problems, found.problems...); len(found.problems) > 0 {
+	manifests, problems := mergeResults(found.inputs, results)
+	resolveClouds(manifests, results)
+	problems = append(problems, found.problems...)
+	if len(found.problems) > 0 {
 		manifests = append(manifests, &resource.Manifest{})
 	}
 	if len(manifests) == 0 {
@@ -123,17 +125,18 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 	return manifests, problems
 }
 
-// gather joins the readings, less those of files that turned out to be user data.
-func gather(inputs []input, readings []reading) (manifests []*resource.Manifest, problems resource.Problems) {
+// mergeResults joins the results, without those of files that turned out to be user data.
+func mergeResults(inputs []input, results []inputResult) (manifests []*resource.Manifest, problems resource.Problems) {
 	userData := map[string]bool{}
-	for _, r := range readings {
+	for _, r := range results {
 		for _, name := range r.userData {
 			userData[name] = true
 		}
 	}
-	for i, r := range readings {
+	for i, r := range results {
 		if name := inputs[i].path; !userData[name] {
-			manifests, problems = append(manifests, r.manifests...), append(problems, r.problems...)
+			manifests = append(manifests, r.manifests...)
+			problems = append(problems, r.problems...)
 		} else if slices.ContainsFunc(r.manifests, func(m *resource.Manifest) bool { return m.Spec != nil }) {
 			// Dropping them in silence would delete their objects.
 			manifests = append(manifests, r.manifests...)
@@ -144,7 +147,7 @@ func gather(inputs []input, readings []reading) (manifests []*resource.Manifest,
 	return manifests, problems
 }
 
-func placeFollowers(manifests []*resource.Manifest, readings []reading) {
+func resolveClouds(manifests []*resource.Manifest, results []inputResult) {
 	clouds := sync.OnceValue(func() map[resource.Key]string {
 		clouds := map[resource.Key]string{}
 		for _, m := range manifests {
@@ -152,8 +155,8 @@ func placeFollowers(manifests []*resource.Manifest, readings []reading) {
 		}
 		return clouds
 	})
-	for _, r := range readings {
-		for _, f := range r.followers {
+	for _, r := range results {
+		for _, f := range r.cloudRefs {
 			for _, at := range resource.AllRefs(f.Spec) {
 				if at.Field.Ref == f.kind {
 					f.Key.Cloud = clouds()[resource.Key{Kind: f.kind, Name: at.Ref.Name}]
@@ -163,7 +166,7 @@ func placeFollowers(manifests []*resource.Manifest, readings []reading) {
 	}
 }
 
-func (r *reading) read(in input) {
+func (r *inputResult) read(in input) {
 	switch {
 	case r.ctx.Err() != nil:
 	case in.folder:
@@ -173,7 +176,7 @@ func (r *reading) read(in input) {
 	}
 }
 
-func (r *reading) file(name string) {
+func (r *inputResult) file(name string) {
 	text, err := r.readText(name)
 	if err != nil {
 		r.unreadable(name, &yamltree.Fault{Message: err.Error()})
@@ -192,16 +195,16 @@ func (r *reading) file(name string) {
 }
 
 // parseWhole returns all the documents of a file at once, decrypted.
-func (r *reading) parseWhole(name string, text []byte) (documents []*yaml.Node, ok bool) {
-	if !r.parse(name, yamltree.Together(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.unseal(name, documents) {
+func (r *inputResult) parseWhole(name string, text []byte) (documents []*yaml.Node, ok bool) {
+	if !r.parse(name, yamltree.Together(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.decrypt(name, documents) {
 		return nil, false
 	}
 	return documents, true
 }
 
-func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *yamltree.Fault], use func(*yaml.Node)) bool {
+func (r *inputResult) parse(name string, documents iter.Seq2[*yaml.Node, *yamltree.Fault], use func(*yaml.Node)) bool {
 	for root, fault := range documents {
-		if fault == nil && r.flooded() {
+		if fault == nil && r.tooManyProblems() {
 			fault = yamltree.Faultf(root, "there are more than %d problems; the rest of the file was not read", maxProblems)
 		}
 		if fault != nil {
@@ -215,29 +218,31 @@ func (r *reading) parse(name string, documents iter.Seq2[*yaml.Node, *yamltree.F
 	return true
 }
 
-// note adds a problem. Warnings past the limit are dropped, and never crowd out an error.
-func (r *reading) note(p resource.Problem) {
+// addProblem adds a problem. Warnings past the limit are dropped, and never crowd out an error.
+func (r *inputResult) addProblem(p resource.Problem) {
 	if !p.Warning {
 		r.errors++
 	} else if len(r.problems) > maxProblems {
 		return
 	}
-	if r.problems = append(r.problems, p); !p.Warning && r.allErrors.Add(1) == maxAllErrors {
+	r.problems = append(r.problems, p)
+	if !p.Warning && r.allErrors.Add(1) == maxAllErrors {
 		r.stop(fmt.Errorf("it has %d errors or more, such as: %w; if some files are no manifests, list them in %s", maxAllErrors, resource.Problems{p}, ignoreFile))
 	}
 }
 
-func (r *reading) flooded() bool { return r.errors > maxProblems }
+func (r *inputResult) tooManyProblems() bool { return r.errors > maxProblems }
 
 // unreadable reports a fault that hides what a file defines.
-func (r *reading) unreadable(name string, fault *yamltree.Fault) {
+func (r *inputResult) unreadable(name string, fault *yamltree.Fault) {
 	at := resource.Position{File: name, Line: fault.Line, Column: fault.Column}
-	r.note(resource.Problem{Position: at, Message: fault.Message})
+	r.addProblem(resource.Problem{Position: at, Message: fault.Message})
 	r.manifests = append(r.manifests, &resource.Manifest{Position: at})
 }
 
-func (r *reading) keep(m *resource.Manifest) {
-	if r.manifests = append(r.manifests, m); r.count.Add(1) > maxManifests {
+func (r *inputResult) keep(m *resource.Manifest) {
+	r.manifests = append(r.manifests, m)
+	if r.count.Add(1) > maxManifests {
 		r.stop(fmt.Errorf("there are more than the limit of %d resources", maxManifests))
 	}
 }

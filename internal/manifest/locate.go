@@ -13,13 +13,13 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// places is all that is kept of a document's nodes: 24 bytes for each, where the node has 160.
-type places struct {
-	files []string
-	spots []spot
+// positionIndex is all that is kept of a document's nodes: 24 bytes for each, where the node has 160.
+type positionIndex struct {
+	files   []string
+	entries []indexEntry
 }
 
-type spot struct {
+type indexEntry struct {
 	path               uint64 // a hash
 	file, line, column int32
 }
@@ -30,9 +30,9 @@ func hashPath(prefix uint64, part string) uint64 {
 
 // index returns a Manifest.Locate for the tree under root.
 func (d document) index(root *yaml.Node) func(string) resource.Position {
-	p := &places{spots: make([]spot, 0, countValues(root))}
-	p.note(d, root, root, 0, "")
-	slices.SortFunc(p.spots, func(a, b spot) int { return cmp.Compare(a.path, b.path) })
+	p := &positionIndex{entries: make([]indexEntry, 0, countValues(root))}
+	p.add(d, root, root, 0, "")
+	slices.SortFunc(p.entries, func(a, b indexEntry) int { return cmp.Compare(a.path, b.path) })
 	return p.locate
 }
 
@@ -46,29 +46,30 @@ func countValues(n *yaml.Node) int {
 	return count
 }
 
-func (p *places) note(d document, n, at *yaml.Node, path uint64, dot string) {
+func (p *positionIndex) add(d document, n, at *yaml.Node, path uint64, dot string) {
 	place := d.place(at)
 	file := slices.Index(p.files, place.File)
 	if file < 0 {
-		file, p.files = len(p.files), append(p.files, place.File)
+		file = len(p.files)
+		p.files = append(p.files, place.File)
 	}
-	p.spots = append(p.spots, spot{path, int32(file), int32(place.Line), int32(place.Column)})
+	p.entries = append(p.entries, indexEntry{path, int32(file), int32(place.Line), int32(place.Column)})
 	for i, item := range yamltree.Items(n) {
-		p.note(d, item, item, hashPath(path, "["+strconv.Itoa(i)+"]"), ".")
+		p.add(d, item, item, hashPath(path, "["+strconv.Itoa(i)+"]"), ".")
 	}
 	for key, value := range yamltree.Pairs(n) {
 		at := value
 		if value.Kind != yaml.ScalarNode {
 			at = key // a block starts on the line of its first entry, which would mislead
 		}
-		p.note(d, value, at, hashPath(path, dot+key.Value), ".")
+		p.add(d, value, at, hashPath(path, dot+key.Value), ".")
 	}
 }
 
-func (p *places) locate(path string) resource.Position {
+func (p *positionIndex) locate(path string) resource.Position {
 	for {
-		if i, ok := slices.BinarySearchFunc(p.spots, hashPath(0, path), func(s spot, h uint64) int { return cmp.Compare(s.path, h) }); ok {
-			s := p.spots[i]
+		if i, ok := slices.BinarySearchFunc(p.entries, hashPath(0, path), func(s indexEntry, h uint64) int { return cmp.Compare(s.path, h) }); ok {
+			s := p.entries[i]
 			return resource.Position{File: p.files[s.file], Line: int(s.line), Column: int(s.column)}
 		}
 		path = path[:max(strings.LastIndexAny(path, ".["), 0)]

@@ -40,7 +40,8 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 		if spec := yamltree.Get(root, "spec"); spec != nil && (m.Existing != nil || spec.Kind == yaml.MappingNode && len(spec.Content) == 0) {
 			yamltree.Set(root, "spec", nil)
 		}
-		if root.Style = 0; i > 0 {
+		root.Style = 0
+		if i > 0 {
 			out.WriteString("---\n")
 		}
 		encoder := yaml.NewEncoder(&out)

@@ -13,7 +13,7 @@ import (
 
 // repository is the revision as package kustomize sees it.
 type repository struct {
-	*reading
+	*inputResult
 	guarded map[string]bool
 }
 
@@ -43,12 +43,13 @@ func (r repository) Content(name string) ([]byte, error) {
 }
 
 // build reads a folder that has a kustomization.
-func (r *reading) build(dir string) {
+func (r *inputResult) build(dir string) {
 	// One build at a time bounds memory.
 	r.building.Lock()
 	documents, problems, ok := kustomize.Build(r.ctx, repository{r, guardedKeys(r.Kinds)}, dir)
 	r.building.Unlock()
-	if r.problems = append(r.problems, problems...); !ok {
+	r.problems = append(r.problems, problems...)
+	if !ok {
 		r.manifests = append(r.manifests, &resource.Manifest{})
 		return
 	}

@@ -27,7 +27,7 @@ var (
 func (d *decoder) fillPayload(n *yaml.Node, p *resource.Payload) {
 	switch {
 	case isEncrypted(n) && !d.Keyless:
-		d.fail(n, "%s cannot be decrypted: %v", d.here(), d.lock(n))
+		d.fail(n, "%s cannot be decrypted: %v", d.here(), d.encryptedReason(n))
 	case len(p.Text) > MaxPayload && !isEncrypted(n):
 		d.fail(n, "%s: %v", d.here(), errLargePayload)
 	case n.Kind == yaml.ScalarNode:
@@ -40,13 +40,16 @@ func (d *decoder) fillPayload(n *yaml.Node, p *resource.Payload) {
 		if err != nil {
 			d.fail(at, "%s: cannot read %.200q: %v", d.here(), p.File, err)
 		}
-		p.Text, p.Digest, p.Source = content.Text, content.Digest, content.Source
+		p.Text = content.Text
+		p.Digest = content.Digest
+		p.Source = content.Source
 	}
 }
 
 // payloadFile reads a file once, however many manifests name it.
-func (r *reading) payloadFile(dir, name string) (p resource.Payload, err error) {
-	if name, err = resolve(r.fsys, dir, name); err != nil {
+func (r *inputResult) payloadFile(dir, name string) (p resource.Payload, err error) {
+	name, err = resolve(r.fsys, dir, name)
+	if err != nil {
 		return p, err
 	}
 	r.userData = append(r.userData, name)
@@ -63,7 +66,7 @@ func (r *reading) payloadFile(dir, name string) (p resource.Payload, err error) 
 }
 
 // readContent reads a file that is used as it is.
-func (r *reading) readContent(name string, limit int64, tooLarge error) ([]byte, error) {
+func (r *inputResult) readContent(name string, limit int64, tooLarge error) ([]byte, error) {
 	data, err := r.readFile(name, limit)
 	switch {
 	case errors.Is(err, errTooLarge):

@@ -21,23 +21,25 @@ const encryptOnlyValues = "encrypt only the values, with sops --encrypted-regex 
 
 var errKeyless = errors.New("this command decrypts nothing")
 
-// unseal decrypts the documents of a file, and reports whether they can be used. Values stay encrypted if there is no key.
-func (r *reading) unseal(name string, documents []*yaml.Node) bool {
+// decrypt replaces the encrypted values in a file's documents, and reports whether they can be used. Values stay encrypted if there is no key.
+func (r *inputResult) decrypt(name string, documents []*yaml.Node) bool {
 	if r.ciphertexts == nil {
-		r.ciphertexts, r.locks = map[*yaml.Node]string{}, map[string]error{}
+		r.ciphertexts = map[*yaml.Node]string{}
+		r.keyErrors = map[string]error{}
 	}
-	for _, sealed := range sops.Find(documents) {
-		key, err := r.key(sealed)
+	for _, encrypted := range sops.Find(documents) {
+		key, err := r.key(encrypted)
 		if err == nil {
-			ciphertexts, fault := sealed.Open(key)
-			if maps.Copy(r.ciphertexts, ciphertexts); fault != nil {
+			ciphertexts, fault := encrypted.Decrypt(key)
+			maps.Copy(r.ciphertexts, ciphertexts)
+			if fault != nil {
 				r.unreadable(name, fault)
 				return false
 			}
 			continue
 		}
-		r.locks[name] = err
-		for _, root := range sealed.Documents {
+		r.keyErrors[name] = err
+		for _, root := range encrypted.Documents {
 			if at := yamltree.Get(root, "kind"); isEncrypted(at) || isEncrypted(yamltree.Get(root, "apiVersion")) || isEncrypted(yamltree.Get(root, "metadata", "name")) {
 				r.unreadable(name, yamltree.Faultf(root, "SOPS hides what this file defines, and %v; %s", err, encryptOnlyValues))
 				return false
@@ -47,7 +49,7 @@ func (r *reading) unseal(name string, documents []*yaml.Node) bool {
 	return true
 }
 
-func (r *reading) key(sealed *sops.Sealed) (cipher.Block, error) {
+func (r *inputResult) key(encrypted *sops.Encrypted) (cipher.Block, error) {
 	if r.Keyless {
 		return nil, errKeyless
 	}
@@ -55,14 +57,14 @@ func (r *reading) key(sealed *sops.Sealed) (cipher.Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sealed.Key(identities)
+	return encrypted.Key(identities)
 }
 
 func isEncrypted(n *yaml.Node) bool { return n != nil && strings.HasPrefix(n.Value, sops.Prefix) }
 
-// lock says why a value is still encrypted.
-func (d *decoder) lock(n *yaml.Node) error {
-	if err := d.locks[d.place(n).File]; err != nil {
+// encryptedReason says why a value is still encrypted.
+func (d *decoder) encryptedReason(n *yaml.Node) error {
+	if err := d.keyErrors[d.place(n).File]; err != nil {
 		return err
 	}
 	return errors.New("its document has no sops entry; encrypt the whole file with sops, instead of copying values")
@@ -70,19 +72,21 @@ func (d *decoder) lock(n *yaml.Node) error {
 
 // content is the payload of a value, which may be or have been encrypted.
 func (d *decoder) content(n *yaml.Node, text string) (p resource.Payload) {
-	var sealed resource.Payload
-	switch ciphertext, opened := d.ciphertexts[n]; {
+	var encrypted resource.Payload
+	switch ciphertext, decrypted := d.ciphertexts[n]; {
 	case isEncrypted(n):
-		sealed.Fill(n.Value)
-		if p.Source = sealed.Source; d.Keyless {
-			if p.Digest = d.Known[p.Source]; p.Digest == "" {
+		encrypted.Fill(n.Value)
+		p.Source = encrypted.Source
+		if d.Keyless {
+			p.Digest = d.Known[p.Source]
+			if p.Digest == "" {
 				p.Digest = p.Source
 			}
 		}
-	case opened:
-		sealed.Fill(ciphertext)
+	case decrypted:
+		encrypted.Fill(ciphertext)
 		p.Fill(text)
-		p.Source = sealed.Source
+		p.Source = encrypted.Source
 	default:
 		p.Fill(text)
 	}
@@ -120,12 +124,13 @@ func (d *decoder) fillSecret(secret *compose.Secret) {
 			case yamltree.IsNull(n):
 				d.fail(n, "a key of %s has no value; put a value that starts with # or & in quotes", field)
 			case isEncrypted(n) && !d.Keyless && secret.Locked == "":
-				secret.Locked = d.lock(n).Error()
-				d.note(resource.Problem{Position: d.place(n), Key: d.m.Key, Warning: true,
+				secret.Locked = d.encryptedReason(n).Error()
+				d.addProblem(resource.Problem{Position: d.place(n), Key: d.m.Key, Warning: true,
 					Message: "it cannot be decrypted: " + secret.Locked})
 			case field == "data" && !isEncrypted(n):
 				raw, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
-				if text = string(raw); err != nil {
+				text = string(raw)
+				if err != nil {
 					d.fail(n, "data[%.64q] is not base64; plain text belongs in stringData", key.Value)
 				}
 			}

@@ -36,7 +36,7 @@ func floatingByPort(standings []*planner.Standing) floatingAddresses {
 }
 
 // addresses returns an object's own addresses, then the floating ones on the ports that it is or has.
-func (v survey) addresses(s *planner.Standing) (all []Address) {
+func (v planIndex) addresses(s *planner.Standing) (all []Address) {
 	o := s.Object
 	if o == nil || len(o.Addresses) == 0 {
 		return nil

@@ -10,10 +10,11 @@ import (
 
 // BranchFiles returns the files of the status branch, but for the previews. Two passes that find the same give the same bytes.
 func BranchFiles(s *Status) map[string][]byte {
-	s = s.steady()
+	s = s.normalized()
 	hosts := hostsOf(s)
 	files := map[string][]byte{"README.md": readme(s), "status.json": s.JSON()}
-	files["inventory/hosts.yaml"], files["inventory/ssh_config"] = ansibleInventory(hosts), sshConfig(hosts)
+	files["inventory/hosts.yaml"] = ansibleInventory(hosts)
+	files["inventory/ssh_config"] = sshConfig(hosts)
 	for _, r := range s.Resources {
 		path := resourcePath(r)
 		if files[path] != nil { // it is moving between clouds
@@ -33,21 +34,24 @@ func resourcePath(r Resource) string {
 	return "resources/" + fileName(r.Kind) + "/" + fileName(r.Name) + ".yaml"
 }
 
-// steady returns a copy without what differs between two tries that fail alike.
-func (s *Status) steady() *Status {
+// normalized returns a copy without request IDs and local ports, so that two tries that fail alike give the same status.
+func (s *Status) normalized() *Status {
 	c := *s
-	c.Errors, c.Warnings = mapped(s.Errors, steady), mapped(s.Warnings, steady)
-	c.Held, c.Pending = mapped(s.Held, steadyStep), mapped(s.Pending, steadyStep)
+	c.Errors = mapped(s.Errors, stripVolatile)
+	c.Warnings = mapped(s.Warnings, stripVolatile)
+	c.Held = mapped(s.Held, normalizedStep)
+	c.Pending = mapped(s.Pending, normalizedStep)
 	c.Resources = mapped(s.Resources, func(r Resource) Resource {
-		r.Message = steady(r.Message)
-		r.Parts = mapped(r.Parts, func(p Part) Part { p.Message = steady(p.Message); return p })
+		r.Message = stripVolatile(r.Message)
+		r.Parts = mapped(r.Parts, func(p Part) Part { p.Message = stripVolatile(p.Message); return p })
 		return r
 	})
 	return &c
 }
 
-func steadyStep(s Step) Step {
-	s.Waits, s.Parts = steady(s.Waits), mapped(s.Parts, steadyStep)
+func normalizedStep(s Step) Step {
+	s.Waits = stripVolatile(s.Waits)
+	s.Parts = mapped(s.Parts, normalizedStep)
 	return s
 }
 

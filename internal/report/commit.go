@@ -38,7 +38,7 @@ func CommitMessage(previous, now *Status, done []Step) string {
 	}
 	troubled := now.Troubled()
 	for _, r := range troubled[:min(len(troubled), maxRows)] {
-		t.heading("", "!", r.Key(), string(r.State)+": "+Line(r.Message))
+		t.troubled(r)
 	}
 	t.paragraph()
 	t.excerpt(now.Held, maxRows)
@@ -52,15 +52,17 @@ func CommitMessage(previous, now *Status, done []Step) string {
 
 // Subject says in one line what happened between two statuses, and is the first of CommitMessage.
 func Subject(previous, now *Status, done []Step) string {
-	was, is := cmp.Or(previous, &Status{}).steady(), now.steady()
+	was := cmp.Or(previous, &Status{}).normalized()
+	is := now.normalized()
 	revision := cmp.Or(Short(is.Revision.Attempted), "the manifests")
 	fresh := is.Revision.Attempted != was.Revision.Attempted
-	failed, waiting := newly(was, is, planner.Failed), newly(was, is, planner.Waiting)
+	failed := newlyStuck(was, is, planner.Failed)
+	waiting := newlyStuck(was, is, planner.Waiting)
 	switch {
 	case len(done) > 0 && !slices.ContainsFunc(done, func(s Step) bool { return !s.Drift }) && (!fresh || len(is.Errors) > 0):
 		return "Correct drift in " + named(done)
 	case len(done) > 0:
-		return "Apply " + revision + ": " + tally(done, true) + leftOver(is)
+		return "Apply " + revision + ": " + tally(done, true) + unfinishedSummary(is)
 	case len(is.Errors) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied:
 		if is.rejected {
 			return "Reject " + revision + ": " + Line(is.Errors[0])
@@ -89,10 +91,10 @@ func Subject(previous, now *Status, done []Step) string {
 	case now.Same(previous):
 		return "Update the previews"
 	}
-	return "Update the status: " + is.Census()
+	return "Update the status: " + is.StateCounts()
 }
 
-func leftOver(s *Status) (text string) {
+func unfinishedSummary(s *Status) (text string) {
 	counts := map[planner.State]int{planner.Held: len(s.Held)}
 	for _, r := range s.Troubled() {
 		counts[r.State]++
@@ -105,8 +107,8 @@ func leftOver(s *Status) (text string) {
 	return text
 }
 
-// newly returns the resources that are stuck in a state, and were not so for the same reason.
-func newly(was, is *Status, state planner.State) []Resource {
+// newlyStuck returns the resources that are stuck in a state, and were not so for the same reason.
+func newlyStuck(was, is *Status, state planner.State) []Resource {
 	before := map[string]string{}
 	for _, r := range was.Troubled() {
 		before[r.Key()] = r.Message

@@ -25,7 +25,7 @@ func corrections(in Input, resources []Resource) []Correction {
 	}
 	for _, s := range in.Done {
 		if s.Drift {
-			all[s.Key()] = Correction{s.Key(), all[s.Key()].Times + 1, undone(s)}
+			all[s.Key()] = Correction{s.Key(), all[s.Key()].Times + 1, correctedChanges(s)}
 		}
 	}
 	if in.Plan != nil {
@@ -38,8 +38,8 @@ func corrections(in Input, resources []Resource) []Correction {
 	return slices.SortedFunc(maps.Values(all), func(a, b Correction) int { return cmp.Or(b.Times-a.Times, cmp.Compare(a.Resource, b.Resource)) })
 }
 
-// undone says what a step corrected, in the words of Resource.Drift.
-func undone(s Step) []Change {
+// correctedChanges says what a step corrected, in the words of Resource.Drift.
+func correctedChanges(s Step) []Change {
 	switch {
 	case s.Action == planner.Create:
 		return []Change{{Field: "object", From: "absent", To: "present"}}

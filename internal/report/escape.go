@@ -76,7 +76,8 @@ func markdown(text string) string {
 func fenced(language, lines string) string {
 	longest, run := 2, 0
 	for _, r := range lines {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -127,14 +128,14 @@ func fileName(text string) string {
 	}
 }
 
-// fleeting matches what differs between two tries that fail alike: a request's ID, and the local end of a connection.
-var fleeting = regexp.MustCompile(`, req-[\w-]+|\breq-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\S+:\d+->`)
+// volatile matches what differs between two tries that fail alike: a request's ID, and the local end of a connection.
+var volatile = regexp.MustCompile(`, req-[\w-]+|\breq-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\S+:\d+->`)
 
-func steady(message string) string {
+func stripVolatile(message string) string {
 	if !strings.Contains(message, "req-") && !strings.Contains(message, "->") {
 		return message
 	}
-	return fleeting.ReplaceAllString(message, "")
+	return volatile.ReplaceAllString(message, "")
 }
 
 func count(n int, noun string) string {

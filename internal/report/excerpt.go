@@ -28,23 +28,25 @@ func ExcerptOf(steps []Step, limit int) Excerpt {
 // worstLast returns the steps in the order of their harm. Those that do the same harm keep their order.
 func worstLast(steps []Step) []Step {
 	steps = slices.Clone(steps)
-	slices.SortStableFunc(steps, func(a, b Step) int { return slices.Compare(a.harm(), b.harm()) })
+	slices.SortStableFunc(steps, func(a, b Step) int { return slices.Compare(a.destructiveness(), b.destructiveness()) })
 	return steps
 }
 
 // worstFirst returns the steps with the most destructive one at their head, for a phrase that names only the first.
 func worstFirst(steps []Step) []Step {
 	steps = slices.Clone(steps)
-	slices.SortStableFunc(steps, func(a, b Step) int { return slices.Compare(b.harm(), a.harm()) })
+	slices.SortStableFunc(steps, func(a, b Step) int { return slices.Compare(b.destructiveness(), a.destructiveness()) })
 	return steps
 }
 
-// harm weighs a step, with the weightiest measure first. A held step weighs only what the code would do.
-func (s Step) harm() []int {
+// destructiveness returns a step's sort key, with the most important measure first. Of a held step, only what the approval
+// code would release counts.
+func (s Step) destructiveness() []int {
 	if s.onlyProtected() {
 		return nil
 	}
-	dataGiB, rootGiB, counts := 0, 0, map[string]int{}
+	var dataGiB, rootGiB int
+	counts := map[string]int{}
 	for _, loss := range s.Losses {
 		switch {
 		case s.Held != "" && !loss.Held:
@@ -63,7 +65,7 @@ func (s Step) harm() []int {
 		removals = 1
 		// A status that an earlier version stored lists no losses, so there the kinds must tell.
 		if len(s.Losses) == 0 && !step.Protected {
-			counts[faceOf(resource.Key{Kind: step.Kind}).Kind]++
+			counts[primaryOf(resource.Key{Kind: step.Kind}).Kind]++
 		}
 	}
 	return []int{dataGiB, counts[volumeKind], counts[floatingIPKind], counts[serverKind], rootGiB, counts[balancerKind], removals}

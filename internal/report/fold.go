@@ -31,8 +31,8 @@ func unitOf(key resource.Key, path []resource.Key) resource.Key {
 	return resource.Origin(key, path)
 }
 
-// faceOf is the resource whose object stands for a unit.
-func faceOf(unit resource.Key) resource.Key {
+// primaryOf is the resource whose object represents a unit: the Server of a Machine, or else the unit itself.
+func primaryOf(unit resource.Key) resource.Key {
 	if unit.Kind == machineKind {
 		return unit.Sibling(serverKind, unit.Name)
 	}
@@ -42,9 +42,9 @@ func faceOf(unit resource.Key) resource.Key {
 // unit is a manifest or a machine, with the standings of all that is shown under it.
 type unit struct {
 	key, origin resource.Key
-	// own is nil for a composite that has left Git, and face for a unit that no one object stands for.
-	own, face *planner.Standing
-	members   []*planner.Standing
+	// own is nil for a composite that has left Git, and primary for a unit that no one object stands for.
+	own, primary *planner.Standing
+	members      []*planner.Standing
 }
 
 // units are in the order of the plan.
@@ -63,8 +63,8 @@ func foldStandings(standings []*planner.Standing) *units {
 		if s.Key == u.key && (u.own == nil || u.own.Removed && !s.Removed) {
 			u.own = s
 		}
-		if s.Key == faceOf(u.key) && !s.Virtual && (u.face == nil || u.face.Removed && !s.Removed) {
-			u.face = s
+		if s.Key == primaryOf(u.key) && !s.Virtual && (u.primary == nil || u.primary.Removed && !s.Removed) {
+			u.primary = s
 		}
 	}
 	return all
@@ -74,20 +74,21 @@ func (all *units) get(key, origin resource.Key) *unit {
 	u := all.byKey[key]
 	if u == nil {
 		u = &unit{key: key, origin: origin}
-		all.byKey[key], all.list = u, append(all.list, u)
+		all.byKey[key] = u
+		all.list = append(all.list, u)
 	}
 	return u
 }
 
 func (u *unit) removed() bool { return u.own == nil || u.own.Removed }
 
-// isEntry reports whether a name is that of a part with no life of its own, which no manifest's can be.
+// isEntry reports whether a name is that of an entry of its parent's field, such as a rule. No manifest's name has a colon.
 func isEntry(name string) bool { return strings.Contains(name, ":") }
 
 // parentOf names the object that such a part belongs to, unless that is the unit's own.
 func (u *unit) parentOf(part bool, path []resource.Key) string {
 	for _, above := range slices.Backward(path) {
-		if !part || above == u.key || above == faceOf(u.key) {
+		if !part || above == u.key || above == primaryOf(u.key) {
 			break
 		}
 		if !isEntry(above.Name) {
@@ -98,13 +99,13 @@ func (u *unit) parentOf(part bool, path []resource.Key) string {
 }
 
 func (u *unit) summary() string {
-	if s := cmp.Or(u.own, u.face); s != nil {
+	if s := cmp.Or(u.own, u.primary); s != nil {
 		return s.Summary
 	}
 	return ""
 }
 
-// label names a part for people. One with no life of its own has no name that they would know.
+// label names a part for people. An entry such as a rule has a generated name, so its summary is used.
 func label(key resource.Key, part bool, summary string) string {
 	if part && summary != "" {
 		return summary

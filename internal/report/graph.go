@@ -34,7 +34,8 @@ type Node struct {
 
 // Graph returns the diagram of desired resources, with parts folded. Beyond limit nodes, unless that is 0, it is collapsed.
 func Graph(resources []*resource.Resource, limit int) Diagram {
-	origins, needs := make(map[resource.Key]resource.Key, len(resources)), map[resource.Key][]string{}
+	origins := make(map[resource.Key]resource.Key, len(resources))
+	needs := map[resource.Key][]string{}
 	for _, r := range resources {
 		origins[r.Key] = r.Origin()
 	}
@@ -77,24 +78,28 @@ func collapse(manifests []Resource, limit int) Diagram {
 	for _, r := range manifests {
 		sizes[Node{Kind: r.Kind, State: r.State}]++
 	}
-	open, room := map[Node]bool{}, limit-len(sizes)
+	open := map[Node]bool{}
+	room := limit - len(sizes)
 	for _, class := range slices.SortedFunc(maps.Keys(sizes), func(a, b Node) int {
 		return cmp.Or(Severity(b.State)-Severity(a.State), sizes[a]-sizes[b], cmp.Compare(a.Kind, b.Kind))
 	}) {
 		if more := sizes[class] - 1; more <= max(room, 0) {
-			open[class], room = true, room-more
+			open[class] = true
+			room -= more
 		}
 	}
 
 	var d Diagram
-	nodes, byKey := map[Node]int{}, make(map[string]int, len(manifests))
+	nodes := map[Node]int{}
+	byKey := make(map[string]int, len(manifests))
 	for _, r := range manifests {
 		node := Node{Kind: r.Kind, State: r.State}
 		if open[node] {
 			node.Name = r.Name
 		}
 		if _, has := nodes[node]; !has {
-			nodes[node], d.Nodes = len(d.Nodes), append(d.Nodes, node)
+			nodes[node] = len(d.Nodes)
+			d.Nodes = append(d.Nodes, node)
 		}
 		byKey[r.Key()] = nodes[node]
 		d.Nodes[nodes[node]].Count++

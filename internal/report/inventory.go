@@ -32,7 +32,8 @@ func hostsOf(s *Status) (hosts []*host) {
 			continue
 		}
 		if h := (&host{Resource: r, address: best(r.Addresses, func(a Address) bool { return a.Floating })}); h.address.IsValid() {
-			if hosts = append(hosts, h); r.Role == bastionRole {
+			hosts = append(hosts, h)
+			if r.Role == bastionRole {
 				bastions[r.Cluster] = h
 			}
 		}
@@ -40,7 +41,8 @@ func hostsOf(s *Status) (hosts []*host) {
 	// A cluster's groups let SSH in from the bastion alone, so even a machine with a floating IP is reached through it.
 	for _, h := range hosts {
 		if bastion := bastions[h.Cluster]; bastion != nil && bastion != h {
-			h.via, h.address = bastion, best(h.Addresses, func(a Address) bool {
+			h.via = bastion
+			h.address = best(h.Addresses, func(a Address) bool {
 				return !a.Floating && slices.ContainsFunc(bastion.Addresses, func(b Address) bool { return b.Network == a.Network })
 			})
 		}
@@ -61,7 +63,8 @@ func best(addresses []Address, preferred func(Address) bool) (found netip.Addr) 
 			score++
 		}
 		if err == nil && ip.Zone() == "" && score > highest {
-			found, highest = ip, score
+			found = ip
+			highest = score
 		}
 	}
 	return found
@@ -99,7 +102,8 @@ func ansibleInventory(hosts []*host) []byte {
 	for _, h := range hosts {
 		all.Hosts[h.Name] = h.variables()
 		for _, name := range h.groups() {
-			if name = nonWord.ReplaceAllString(name, "_"); all.Children[name] == nil {
+			name = nonWord.ReplaceAllString(name, "_")
+			if all.Children[name] == nil {
 				all.Children[name] = &ansibleGroup{Hosts: map[string]map[string]any{}}
 			}
 			all.Children[name].Hosts[h.Name] = nil

@@ -185,8 +185,8 @@ func (t *text) losses(s Step) {
 	}
 }
 
-// collateral writes the losses that have no step, such as a volume that someone attached with delete_on_termination.
-func (t *text) collateral(s Step) {
+// indirectLosses writes the losses that have no step, such as a volume that someone attached with delete_on_termination.
+func (t *text) indirectLosses(s Step) {
 	for _, loss := range s.Losses {
 		hasStep := loss.ID == s.ID || slices.ContainsFunc(s.Parts, func(part Step) bool { return part.ID == loss.ID })
 		if hasStep {

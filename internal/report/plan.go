@@ -29,15 +29,17 @@ func viewOf(plan *planner.Plan) planView {
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
 		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(),
 	}
-	stepped, left := map[string]Step{}, driftLeft(plan)
+	stepped := map[string]Step{}
+	left := driftLeft(plan)
 	for _, step := range v.Steps {
 		stepped[step.Key()] = step
 	}
 	for _, r := range s.Resources {
-		r.Facts, r.Parts, r.Needs, r.Addresses, r.Drift = nil, nil, nil, nil, left[r.Key()]
+		r.Facts, r.Parts, r.Needs, r.Addresses = nil, nil, nil, nil // only a status shows these
+		r.Drift = left[r.Key()]
 		step, hasStep := stepped[r.Key()]
 		switch {
-		case r.Stuck && step.Waits == "", !hasStep && r.Reason == planner.ReasonDependency && !r.echoes():
+		case r.Stuck && step.Waits == "", !hasStep && r.Reason == planner.ReasonDependency && !r.repeatsMachineMessage():
 			v.Blocked = append(v.Blocked, r)
 		case r.State == planner.Paused && r.PartOf == "":
 			v.paused = append(v.paused, r.Key())
@@ -59,7 +61,8 @@ func driftLeft(plan *planner.Plan) map[string][]Change {
 	for _, u := range foldStandings(plan.Standings).list {
 		for _, s := range u.members {
 			for i, c := range driftOf(u, s) {
-				step, field := steps[s.Key], s.Drift[i].Field
+				step := steps[s.Key]
+				field := s.Drift[i].Field
 				// Every update writes the marker, and none lists that among its changes.
 				if step == nil || step.Action == planner.Update && field != "marker" &&
 					!slices.ContainsFunc(step.Changes, func(made planner.Change) bool { return made.Field == field }) {
@@ -106,13 +109,13 @@ func (v planView) text(colour bool) string {
 	t := &text{colour: colour}
 	t.planBody(v)
 	t.paragraph()
-	if v.Losses == (Losses{}) && len(v.totals()+v.invitation()) <= maxTotals {
-		t.line(t.paint(bold, v.totals()) + " " + v.invitation())
+	if v.Losses == (Losses{}) && len(v.totals()+v.approvalPrompt()) <= maxTotals {
+		t.line(t.paint(bold, v.totals()) + " " + v.approvalPrompt())
 	} else {
 		t.line(t.paint(bold, v.totals()))
 		t.sentences(v.pendingLoss(), v.Losses.heldSentence())
 		if v.Approval != "" {
-			t.line(v.invitation())
+			t.line(v.approvalPrompt())
 		}
 	}
 	if v.Approval != "" {
@@ -136,7 +139,7 @@ func (v planView) markdown(body string) string {
 		d.WriteString(fenced("diff", body) + "\n")
 	}
 	if v.Approval != "" {
-		d.block("%s", strings.TrimSpace(markdown(v.Losses.heldSentence())+" "+v.invitation()))
+		d.block("%s", strings.TrimSpace(markdown(v.Losses.heldSentence())+" "+v.approvalPrompt()))
 		d.WriteString(fenced("", Trailer(v.Approval)+"\n"))
 	}
 	return string(d.bytes())
@@ -182,15 +185,15 @@ func (v planView) totals() string {
 	return totals + "."
 }
 
-func (v planView) invitation() string {
+func (v planView) approvalPrompt() string {
 	if v.Approval == "" {
 		return ""
 	}
-	return invitation(v.Steps, v.signed)
+	return approvalPrompt(v.Steps, v.signed)
 }
 
-// invitation leads up to the trailer.
-func invitation(steps []Step, signed bool) string {
+// approvalPrompt is the sentence before the trailer, which says how to approve.
+func approvalPrompt(steps []Step, signed bool) string {
 	if signed {
 		return "To release the held " + heldNoun(steps) + ", have an approver sign a commit with:"
 	}
@@ -228,7 +231,7 @@ func (t *text) planBody(v planView) {
 		t.drift(r.Drift)
 	}
 	for _, r := range v.Blocked {
-		t.heading(colourOf(r.State), "!", r.Key(), t.paint(colourOf(r.State), string(r.State)+":")+" "+Line(r.Message))
+		t.troubled(r)
 	}
 	t.paragraph()
 	pending, held := splitHeld(v.Steps)

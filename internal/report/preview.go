@@ -53,12 +53,12 @@ func (p Preview) Markdown() []byte {
 	}
 	if errs := distinct(messages(p.Errors)); len(errs) > 0 {
 		d.block("**There is no plan.** Mend this first:")
-		d.list(mapped(errs, steady))
+		d.list(mapped(errs, stripVolatile))
 	}
 	if p.Plan != nil {
 		v := viewOf(p.Plan)
 		v.signed = p.SignApproval
-		d.block("%s", strings.TrimSpace(steady(v.markdown(v.abridged()))))
+		d.block("%s", strings.TrimSpace(stripVolatile(v.markdown(v.truncatedBody()))))
 	}
 	if len(p.Warnings) > 0 {
 		d.block("## Warnings")

@@ -65,17 +65,22 @@ func NewProgress(w io.Writer, terminal bool) *Progress {
 func (p *Progress) Planned(plan *planner.Plan) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	all, byUnit, unitsOf := foldStandings(plan.Standings), map[resource.Key]*job{}, map[resource.Key]resource.Key{}
+	all := foldStandings(plan.Standings)
+	byUnit := map[resource.Key]*job{}
+	unitsOf := map[resource.Key]resource.Key{}
 	for _, s := range plan.Standings {
 		unitsOf[s.Key] = unitOf(s.Key, s.Path)
 	}
 	for _, s := range foldSteps(plan.Steps, all) {
 		j := &job{key: s.Key(), words: wordsFor(s.Action)}
-		if byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = j; s.Partly {
+		byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = j
+		if s.Partly {
 			j.words.done += " in part"
 		}
 	}
-	p.jobs, p.active, p.total = make(map[*planner.Op]*job, len(plan.Ops)), nil, p.ended
+	p.jobs = make(map[*planner.Op]*job, len(plan.Ops))
+	p.active = nil
+	p.total = p.ended
 	for _, op := range plan.Ops {
 		key, known := unitsOf[op.Key]
 		if op.Step != nil {
@@ -87,7 +92,9 @@ func (p *Progress) Planned(plan *planner.Plan) {
 			byUnit[key] = &job{key: key.String(), words: wording{"·", "waiting for", "ready", cyan}}
 		}
 		j := byUnit[key]
-		if p.jobs[op], j.left = j, j.left+1; j.left == 1 {
+		p.jobs[op] = j
+		j.left++
+		if j.left == 1 {
 			p.total++
 		}
 	}
@@ -97,35 +104,41 @@ func (p *Progress) Planned(plan *planner.Plan) {
 func (p *Progress) Observe(e executor.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	j, t := p.jobs[e.Op], &text{colour: p.colour}
+	j := p.jobs[e.Op]
+	t := &text{colour: p.colour}
 	if j == nil {
 		return
 	}
 	switch e.Phase {
 	case executor.Started:
-		if j.running++; j.running == 1 {
+		j.running++
+		if j.running == 1 {
 			p.active = append(p.active, j)
 		}
 		if j.began.IsZero() {
-			if j.began = time.Now(); !p.terminal {
+			j.began = time.Now()
+			if !p.terminal {
 				t.heading(dim, " ", j.key, strings.TrimSuffix(j.words.doing, " for"))
 			}
 		}
 	case executor.Done:
-		if j.left--; j.left == 0 {
+		j.left--
+		if j.left == 0 {
 			p.ended++
 			t.heading(j.words.colour, j.words.sign, j.key, j.words.done+t.paint(dim, " in "+elapsed(j.began)))
 		}
 	case executor.Failed:
 		if !j.failed {
-			j.failed, p.ended = true, p.ended+1
+			j.failed = true
+			p.ended++
 		}
 		t.heading(red, "!", j.key, failure(t, j, e))
 	case executor.Retrying, executor.Searching:
 		t.heading(dim, " ", j.key, t.paint(yellow, Line(j.partOf(e)+delayNote(e))))
 	}
 	if e.Phase == executor.Done || e.Phase == executor.Failed {
-		if j.running--; j.running == 0 {
+		j.running--
+		if j.running == 0 {
 			p.active = slices.DeleteFunc(p.active, func(other *job) bool { return other == j })
 		}
 	}
@@ -133,7 +146,8 @@ func (p *Progress) Observe(e executor.Event) {
 		_, _ = io.WriteString(p.w, t.String())
 		return
 	}
-	if p.lasting.WriteString(t.String()); p.timer == nil {
+	p.lasting.WriteString(t.String())
+	if p.timer == nil {
 		p.timer = time.AfterFunc(frameTime, p.tick)
 	}
 }
@@ -190,7 +204,9 @@ func (p *Progress) live() (lines []string) {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	p.frame++
 	for _, j := range p.active[:max(min(len(p.active), maxLive, rows-2), 0)] {
-		before, key, after := fmt.Sprintf("%c %s ", spinner[p.frame%len(spinner)], j.words.doing), []rune(Line(j.key)), ", "+elapsed(j.began)
+		before := fmt.Sprintf("%c %s ", spinner[p.frame%len(spinner)], j.words.doing)
+		key := []rune(Line(j.key))
+		after := ", " + elapsed(j.began)
 		// Machines of one group differ only at the end of their names.
 		if room := max(columns-1-utf8.RuneCountInString(before+after), 2); len(key) > room {
 			key = append([]rune("…"), key[len(key)-room+1:]...)
@@ -214,7 +230,8 @@ func (p *Progress) draw(live []string) {
 	for _, line := range live {
 		b.WriteString(line + "\n")
 	}
-	if p.lasting.Reset(); len(live) > 0 {
+	p.lasting.Reset()
+	if len(live) > 0 {
 		fmt.Fprintf(&b, "\x1b[%dA", len(live))
 	}
 	_, _ = io.WriteString(p.w, b.String())

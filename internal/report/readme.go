@@ -92,9 +92,9 @@ func (d *document) revision(s *Status) {
 		d.block("Revision %s%s is **not applied in full**. The last one that was is %s.", markdown(r.Attempted), subject, markdown(r.Applied))
 	}
 	if len(s.Resources) > 0 {
-		d.block("Resources: %s.", s.Census())
+		d.block("Resources: %s.", s.StateCounts())
 	}
-	if why := s.Standstill(); why != "" {
+	if why := s.ReadOnlyReason(); why != "" {
 		d.block("**%s**", markdown(why))
 	}
 }

@@ -58,13 +58,16 @@ func (p Part) Label() string {
 // Key is the resource's name with its kind, as Kind/name.
 func (r Resource) Key() string { return r.Kind + "/" + r.Name }
 
-// Severity orders the states of resources, the worst highest.
-func Severity(state planner.State) int {
-	return slices.Index([]planner.State{planner.Ready, planner.Paused, planner.Drifted, planner.Waiting, planner.Held, planner.Failed}, state)
+// ResourceStates returns the states of a resource, the worst last.
+func ResourceStates() []planner.State {
+	return []planner.State{planner.Ready, planner.Paused, planner.Drifted, planner.Waiting, planner.Held, planner.Failed}
 }
 
-// survey is what describing one unit needs to know of the others.
-type survey struct {
+// Severity orders the states of resources, the worst highest.
+func Severity(state planner.State) int { return slices.Index(ResourceStates(), state) }
+
+// planIndex looks up a plan's resources by key, and its floating addresses by port.
+type planIndex struct {
 	plan      *planner.Plan
 	standings map[resource.Key]*planner.Standing
 	stepped   map[resource.Key]bool
@@ -72,7 +75,7 @@ type survey struct {
 }
 
 func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest) []Resource {
-	v := survey{plan, make(map[resource.Key]*planner.Standing, len(plan.Standings)), map[resource.Key]bool{}, floatingByPort(plan.Standings)}
+	v := planIndex{plan, make(map[resource.Key]*planner.Standing, len(plan.Standings)), map[resource.Key]bool{}, floatingByPort(plan.Standings)}
 	for _, s := range plan.Standings {
 		if v.standings[s.Key] == nil {
 			v.standings[s.Key] = s
@@ -87,15 +90,17 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 	}
 
 	sorted := slices.SortedFunc(slices.Values(all.list), func(a, b *unit) int { return a.key.Compare(b.key) })
-	resources, byKey := make([]Resource, len(sorted)), make(map[resource.Key]*Resource, len(sorted))
+	resources := make([]Resource, len(sorted))
+	byKey := make(map[resource.Key]*Resource, len(sorted))
 	for i, u := range sorted {
-		resources[i], byKey[u.key] = v.describe(u), &resources[i]
-		resources[i].place(u, written[u.origin.String()])
+		resources[i] = v.describe(u)
+		byKey[u.key] = &resources[i]
+		resources[i].addManifestFields(u, written[u.origin.String()])
 		resources[i].Needs = append(resources[i].Needs, namedBy(written[u.key.String()], written)...)
 	}
 	for i, u := range sorted {
 		if u.origin != u.key {
-			byKey[u.origin].include(&resources[i])
+			byKey[u.origin].addMachine(&resources[i])
 		}
 	}
 	for i := range resources {
@@ -105,14 +110,17 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 	return resources
 }
 
-func (v survey) describe(u *unit) Resource {
+func (v planIndex) describe(u *unit) Resource {
 	r := Resource{Kind: u.key.Kind, Name: u.key.Name, Cloud: u.key.Cloud, State: planner.Ready, Removed: u.removed(), Summary: u.summary()}
-	if face := cmp.Or(u.face, u.own); face != nil {
-		r.ID, r.Borrowed, r.Facts, r.Addresses = idOf(face), face.Borrowed, factsOf(face), v.addresses(face)
+	if primary := cmp.Or(u.primary, u.own); primary != nil {
+		r.ID = idOf(primary)
+		r.Borrowed = primary.Borrowed
+		r.Facts = factsOf(primary)
+		r.Addresses = v.addresses(primary)
 	}
 	var worst *planner.Standing
 	for _, s := range u.members {
-		if worst == nil || v.weight(u, s) > v.weight(u, worst) {
+		if worst == nil || v.rank(u, s) > v.rank(u, worst) {
 			worst = s
 		}
 		r.Stuck = r.Stuck || v.stuck(s)
@@ -132,16 +140,18 @@ func (v survey) describe(u *unit) Resource {
 	})
 	slices.SortStableFunc(r.Drift, func(a, b Change) int { return cmp.Compare(a.Part, b.Part) })
 	if worst != nil {
-		r.State, r.Reason, r.Message = worst.State, worst.Reason, worst.Message
-		if worst != u.own && worst != u.face && r.Message != "" {
+		r.State = worst.State
+		r.Reason = worst.Reason
+		r.Message = worst.Message
+		if worst != u.own && worst != u.primary && r.Message != "" {
 			r.Message = label(worst.Key, worst.Part, worst.Summary) + ": " + r.Message
 		}
 	}
 	return r
 }
 
-// weight ranks the standings of a unit: the worst state, then a cause before what follows from it, then the unit's own.
-func (v survey) weight(u *unit, s *planner.Standing) int {
+// rank decides which member's message a unit shows: first the worst state, then a cause before its effects, then the unit's own.
+func (v planIndex) rank(u *unit, s *planner.Standing) int {
 	weight := 8 * Severity(s.State)
 	if v.stuck(s) {
 		weight += 4
@@ -149,14 +159,14 @@ func (v survey) weight(u *unit, s *planner.Standing) int {
 	if s.Reason != planner.ReasonDependency && s.Message != inChain && !strings.HasSuffix(s.Message, markerOnly) {
 		weight += 2
 	}
-	if s == cmp.Or(u.face, u.own) {
+	if s == cmp.Or(u.primary, u.own) {
 		weight++
 	}
 	return weight
 }
 
 // stuck reports whether neither the plan's steps nor an approval will get a resource further.
-func (v survey) stuck(s *planner.Standing) bool {
+func (v planIndex) stuck(s *planner.Standing) bool {
 	if s.State != planner.Waiting {
 		return s.State == planner.Failed
 	}
@@ -172,7 +182,7 @@ func (v survey) stuck(s *planner.Standing) bool {
 }
 
 func idOf(s *planner.Standing) string {
-	if s.Object == nil {
+	if s == nil || s.Object == nil {
 		return ""
 	}
 	return s.Object.ID
@@ -189,14 +199,17 @@ func factsOf(s *planner.Standing) map[string]any {
 
 // driftOf shows a part that is extra or missing as a value of the field that it belongs in.
 func driftOf(u *unit, s *planner.Standing) []Change {
-	if s == u.own || s == u.face {
+	if s == u.own || s == u.primary {
 		return changesOf(s.Drift, "")
 	}
 	changes := changesOf(s.Drift, s.Key.String())
 	if len(changes) == 1 && changes[0].Field == "object" && s.Part {
-		field, what := cmp.Or(s.Field, resource.Lower(s.Key.Kind)), label(s.Key, true, s.Summary)
-		if changes[0] = (Change{field, what, nil, u.parentOf(true, s.Path)}); !s.Removed {
-			changes[0].From, changes[0].To = nil, what
+		field := cmp.Or(s.Field, resource.Lower(s.Key.Kind))
+		what := label(s.Key, true, s.Summary)
+		changes[0] = Change{field, what, nil, u.parentOf(true, s.Path)}
+		if !s.Removed {
+			changes[0].From = nil
+			changes[0].To = what
 		}
 	}
 	return changes
@@ -215,8 +228,8 @@ func namedBy(m *resource.Manifest, written map[string]*resource.Manifest) (keys 
 	return keys
 }
 
-// place adds what only the manifest says.
-func (r *Resource) place(u *unit, m *resource.Manifest) {
+// addManifestFields adds what only the manifest says.
+func (r *Resource) addManifestFields(u *unit, m *resource.Manifest) {
 	if u.origin != u.key {
 		r.PartOf = u.origin.String()
 	}
@@ -228,14 +241,16 @@ func (r *Resource) place(u *unit, m *resource.Manifest) {
 		return
 	}
 	if u.origin.Kind == clusterKind {
-		r.Cluster, r.Role = u.origin.Name, bastionRole
+		r.Cluster = u.origin.Name
+		r.Role = bastionRole
 		return
 	}
 	spec, _ := resource.Encode(m.Spec).(map[string]any)
 	if template, ok := spec["template"].(map[string]any); ok {
 		spec = template
 	}
-	if r.Cluster, _ = spec["cluster"].(string); r.Cluster != "" {
+	r.Cluster, _ = spec["cluster"].(string)
+	if r.Cluster != "" {
 		role, _ := spec["role"].(string)
 		r.Role = cmp.Or(role, "worker")
 	}
@@ -243,14 +258,16 @@ func (r *Resource) place(u *unit, m *resource.Manifest) {
 
 const bastionRole = "bastion"
 
-// include counts a machine in its group or cluster.
-func (r *Resource) include(machine *Resource) {
+// addMachine counts a machine in its group or cluster.
+func (r *Resource) addMachine(machine *Resource) {
 	r.Parts = append(r.Parts, Part{Kind: machine.Kind, Name: machine.Name, ID: machine.ID, State: machine.State, Summary: machine.Summary})
 	r.Needs = append(r.Needs, machine.Needs...)
 	if Severity(machine.State) > Severity(r.State) || machine.Stuck && machine.State == r.State && r.Reason == planner.ReasonRolling {
-		r.State, r.Reason, r.Message = machine.State, machine.Reason, machine.Key()+": "+machine.Message
+		r.State = machine.State
+		r.Reason = machine.Reason
+		r.Message = machine.Key() + ": " + machine.Message
 	}
 }
 
-// echoes reports whether a group's or a cluster's message only repeats that of one of its machines.
-func (r Resource) echoes() bool { return strings.HasPrefix(r.Message, machineKind+"/") }
+// repeatsMachineMessage reports whether a group's or a cluster's message only repeats that of one of its machines.
+func (r Resource) repeatsMachineMessage() bool { return strings.HasPrefix(r.Message, machineKind+"/") }

@@ -17,7 +17,7 @@ import (
 // formatVersion is that of status.json and of a plan's JSON.
 const formatVersion = 1
 
-// State is how the whole stands.
+// State is the overall state of an installation.
 type State string
 
 // The states.
@@ -41,7 +41,7 @@ type Revision struct {
 type Input struct {
 	Owner    string
 	Revision Revision
-	// Plan says how things stand. It is nil if the pass could not begin.
+	// Plan is the last plan of the pass. It is nil if the pass could not begin.
 	Plan *planner.Plan
 	// Manifests give the labels, and each machine's cluster and role.
 	Manifests []*resource.Manifest
@@ -84,7 +84,7 @@ type Status struct {
 	rejected bool
 }
 
-// Summarize says how things stand.
+// Summarize makes the status of a pass.
 func Summarize(in Input) *Status {
 	s := &Status{
 		Version: formatVersion, Owner: in.Owner, Revision: in.Revision, Paused: in.Paused, Waiting: in.Waiting,
@@ -93,7 +93,9 @@ func Summarize(in Input) *Status {
 	errs := in.Errors
 	if plan := in.Plan; plan != nil {
 		all := foldStandings(plan.Standings)
-		s.Approval, s.Resources, errs = plan.Approval, resourcesOf(plan, all, in.Manifests), slices.Concat(errs, plan.Errors)
+		s.Approval = plan.Approval
+		s.Resources = resourcesOf(plan, all, in.Manifests)
+		errs = slices.Concat(errs, plan.Errors)
 		s.SignApproval = in.SignApproval && plan.Approval != ""
 		pending, held := splitHeld(stepsOf(plan, all))
 		s.Pending = append(s.Pending, pending...)
@@ -104,7 +106,8 @@ func Summarize(in Input) *Status {
 			}
 		}
 	}
-	s.Errors, s.Warnings = distinct(messages(errs)), distinct(s.Warnings)
+	s.Errors = distinct(messages(errs))
+	s.Warnings = distinct(s.Warnings)
 	s.Corrected = corrections(in, s.Resources)
 	_, invalid := errors.AsType[resource.Problems](errors.Join(in.Errors...))
 	s.rejected = invalid || in.Rejected
@@ -132,10 +135,12 @@ func messages(errs []error) (texts []string) {
 
 // distinct drops repeats, and keeps the order.
 func distinct(texts []string) []string {
-	out, seen := []string{}, map[string]bool{}
+	out := []string{}
+	seen := map[string]bool{}
 	for _, text := range texts {
-		if key := steady(text); !seen[key] {
-			out, seen[key] = append(out, text), true
+		if key := stripVolatile(text); !seen[key] {
+			out = append(out, text)
+			seen[key] = true
 		}
 	}
 	return out
@@ -197,7 +202,7 @@ func (s *Status) Drifting() (found []Resource) {
 
 // Same reports whether two statuses say the same, apart from what differs between two tries that fail alike. other may be nil.
 func (s *Status) Same(other *Status) bool {
-	return s == other || other != nil && slices.Equal(s.steady().JSON(), other.steady().JSON())
+	return s == other || other != nil && slices.Equal(s.normalized().JSON(), other.normalized().JSON())
 }
 
 // JSON is the status for programs.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,14 +12,14 @@ import (
 // Text is the status for a terminal: resource by resource, and what needs a person last.
 func (s *Status) Text(colour bool) string {
 	t := &text{colour: colour}
-	t.line(t.paint(bold, Line(s.Owner)) + " is " + t.paint(colourOf(s.State), Line(string(s.State))) + ": " + s.Census())
+	t.line(t.paint(bold, Line(s.Owner)) + " is " + t.paint(colourOf(s.State), Line(string(s.State))) + ": " + s.StateCounts())
 	if r := s.Revision; r.Attempted != "" {
 		t.line("revision " + Short(r.Attempted) + " " + Line(r.Subject))
 		if r.Applied != r.Attempted && r.Applied != "" {
 			t.line("last applied in full: " + Short(r.Applied))
 		}
 	}
-	if why := s.Standstill(); why != "" {
+	if why := s.ReadOnlyReason(); why != "" {
 		t.line(Line(why))
 	}
 	t.paragraph()
@@ -26,13 +27,8 @@ func (s *Status) Text(colour bool) string {
 		t.fit(r.Key())
 	}
 	for _, r := range s.Resources {
-		detail := r.Message
-		if detail == "" {
-			detail = strings.Join(slices.DeleteFunc([]string{r.IPs(true), r.IPs(false)}, func(ips string) bool { return ips == "" }), ", ")
-		}
-		if detail == "" {
-			detail = r.Summary
-		}
+		addresses := slices.DeleteFunc([]string{r.IPs(true), r.IPs(false)}, func(ips string) bool { return ips == "" })
+		detail := cmp.Or(r.Message, strings.Join(addresses, ", "), r.Summary)
 		t.line(Line(r.Key()) + t.padding(r.Key()) + t.paint(colourOf(r.State), fmt.Sprintf("%-7s", Line(string(r.State)))) + "   " + Line(detail))
 		t.drift(r.Drift)
 	}
@@ -47,7 +43,7 @@ func (s *Status) Outcome(colour bool) string {
 	t := &text{colour: colour}
 	t.notes(s.Errors, s.Warnings)
 	for _, r := range s.Troubled() {
-		t.heading(colourOf(r.State), "!", r.Key(), t.paint(colourOf(r.State), string(r.State)+":")+" "+Line(r.Message))
+		t.troubled(r)
 	}
 	t.held(s)
 	return t.lines()
@@ -60,7 +56,7 @@ func (t *text) held(s *Status) {
 	t.paragraph()
 	t.sentences(s.PendingLoss(), s.HeldLoss())
 	if s.Approval != "" {
-		t.line(invitation(s.Held, s.SignApproval))
+		t.line(approvalPrompt(s.Held, s.SignApproval))
 		t.line(Indent + t.paint(bold, Trailer(s.Approval)))
 	}
 }
@@ -73,14 +69,14 @@ func (s *Status) Headline() string {
 	return string(s.State) + " at " + Short(s.Revision.Attempted)
 }
 
-// Census counts the resources by state, as in "9 ready, 1 held".
-func (s *Status) Census() string {
+// StateCounts counts the resources by state, as in "9 ready, 1 held".
+func (s *Status) StateCounts() string {
 	counts := map[planner.State]int{}
 	for _, r := range s.Resources {
 		counts[r.State]++
 	}
 	var phrases []string
-	for _, state := range []planner.State{planner.Ready, planner.Paused, planner.Drifted, planner.Waiting, planner.Held, planner.Failed} {
+	for _, state := range ResourceStates() {
 		if counts[state] > 0 {
 			phrases = append(phrases, fmt.Sprintf("%d %s", counts[state], state))
 		}
@@ -91,8 +87,8 @@ func (s *Status) Census() string {
 	return strings.Join(phrases, ", ")
 }
 
-// Standstill says why changes are not being made, if they are not. It is not escaped.
-func (s *Status) Standstill() string {
+// ReadOnlyReason says why changes are not being made, if they are not. It is not escaped.
+func (s *Status) ReadOnlyReason() string {
 	switch {
 	case s.Paused:
 		return "Paused: nothing is changed until someone runs osgitops resume."

@@ -112,15 +112,19 @@ func (u *unit) fold(steps []*planner.Step) Step {
 	// The deletion of a duplicate has the unit's key, and stands for the unit only if nothing else happens to it.
 	onlyDeletes := !slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Action != planner.Delete })
 	at := slices.IndexFunc(steps, func(s *planner.Step) bool {
-		return s.Key == faceOf(u.key) && (u.removed() || onlyDeletes || s.Action != planner.Delete)
+		return s.Key == primaryOf(u.key) && (u.removed() || onlyDeletes || s.Action != planner.Delete)
 	})
 	step := Step{Changes: []Change{}}
 	if at >= 0 {
 		step = newStep(steps[at])
-	} else if step.Action = u.action(steps); u.face != nil && u.face.Object != nil {
-		step.ID = u.face.Object.ID
+	} else {
+		step.Action = u.action(steps)
+		step.ID = idOf(u.primary)
 	}
-	step.Kind, step.Name, step.Cloud, step.Field = u.key.Kind, u.key.Name, u.key.Cloud, ""
+	step.Kind = u.key.Kind
+	step.Name = u.key.Name
+	step.Cloud = u.key.Cloud
+	step.Field = ""
 	step.Summary = cmp.Or(u.summary(), step.Summary)
 	for i, s := range steps {
 		if i != at {
@@ -144,7 +148,7 @@ func (u *unit) fold(steps []*planner.Step) Step {
 // markerOnly is the planner's reason for an update that writes nothing but the marker's digest.
 const markerOnly = "its manifest changed"
 
-// action is that of a unit whose own object has no step.
+// action returns the action to show for a unit whose own object has no step, such as a machine that only gains a volume.
 func (u *unit) action(steps []*planner.Step) planner.Action {
 	does := map[planner.Action]int{}
 	for _, s := range steps {
@@ -174,7 +178,8 @@ func (u *unit) action(steps []*planner.Step) planner.Action {
 func (s *Step) add(part Step) {
 	s.Parts = append(s.Parts, part)
 	s.Losses = append(s.Losses, part.Losses...)
-	field, what := cmp.Or(part.Field, resource.Lower(part.Kind)), cmp.Or(part.Summary, part.Name)
+	field := cmp.Or(part.Field, resource.Lower(part.Kind))
+	what := cmp.Or(part.Summary, part.Name)
 	switch {
 	case part.Action == planner.Create && part.Field != "" && s.Action == planner.Replace: // the old object had it too
 	case part.Action == planner.Create:
@@ -187,11 +192,13 @@ func (s *Step) add(part Step) {
 		}
 	}
 	if part.Held != "" && (s.Held == "" || s.Held == inChain) {
-		if s.Held = part.Held; part.Held != inChain {
+		s.Held = part.Held
+		if part.Held != inChain {
 			s.Held = part.label() + ": " + part.Held
 		}
 	}
-	s.Waits, s.Protected = cmp.Or(s.Waits, part.Waits), s.Protected || part.Protected
+	s.Waits = cmp.Or(s.Waits, part.Waits)
+	s.Protected = s.Protected || part.Protected
 }
 
 // inChain is why the planner holds a step that would need no approval by itself.
@@ -240,7 +247,8 @@ func wordsFor(action planner.Action) wording {
 
 // tally counts steps by action, as in "1 to create, 2 to delete" or "1 created, 2 deleted".
 func tally(steps []Step, done bool) string {
-	counts, begun := map[planner.Action]int{}, 0
+	counts := map[planner.Action]int{}
+	begun := 0
 	for _, s := range steps {
 		if done && s.Partly {
 			begun++

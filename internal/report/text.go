@@ -83,6 +83,11 @@ func (t *text) heading(style, sign, key, note string) {
 	t.line(t.paint(style, sign) + " " + t.paint(bold, Line(key)) + t.padding(key) + note)
 }
 
+// troubled writes a resource that failed or waits, with the reason.
+func (t *text) troubled(r Resource) {
+	t.heading(colourOf(r.State), "!", r.Key(), t.paint(colourOf(r.State), string(r.State)+":")+" "+Line(r.Message))
+}
+
 func (t *text) notes(errs, warnings []string) {
 	for _, message := range errs {
 		t.line(t.paint(red, "error:") + " " + Line(message))
@@ -112,7 +117,7 @@ func (t *text) steps(steps []Step) {
 		}
 		t.changes(Indent, s)
 		t.parts(s)
-		t.collateral(s)
+		t.indirectLosses(s)
 	}
 }
 
@@ -203,7 +208,8 @@ func (t *text) parts(s Step) {
 }
 
 func (t *text) part(prefix string, whole, p Step) {
-	words, note := wordsFor(p.Action), ""
+	words := wordsFor(p.Action)
+	note := ""
 	switch {
 	case p.Held != "" && (whole.Partly || p.Held != inChain && !strings.HasSuffix(whole.Held, p.Held)):
 		note = "held: " + p.Held

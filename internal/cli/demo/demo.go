@@ -36,8 +36,8 @@ type Options struct {
 	Version string
 }
 
-// stage is what the tour plays on.
-type stage struct {
+// environment is the simulated cloud, the repository and the settings that the tour uses.
+type environment struct {
 	narrator
 	cloud    *simulator.Cloud
 	remote   *remote
@@ -54,7 +54,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	s := &stage{narrator: narrator{Options: o}, log: filepath.Join(dir, "daemon.log")}
+	s := &environment{narrator: narrator{Options: o}, log: filepath.Join(dir, "daemon.log")}
 	s.cloud = simulator.New(simulator.Options{BootTime: 400 * time.Millisecond, ChangeTime: 20 * time.Millisecond, NoRequestLog: true})
 	defer s.cloud.Close()
 	s.cloud.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
@@ -63,7 +63,7 @@ func Run(ctx context.Context, o Options) error {
 		}
 		return forward()
 	})
-	if err := s.furnish(dir); err != nil {
+	if err := s.setUp(dir); err != nil {
 		return err
 	}
 	log, err := os.Create(s.log)
@@ -83,26 +83,34 @@ func Run(ctx context.Context, o Options) error {
 	if err := d.Bind(ctx); err != nil {
 		return err
 	}
-	return s.play(ctx, d)
+	return s.runTour(ctx, d)
 }
 
-// furnish makes the credentials, the settings, and a repository that has no manifests yet.
-func (s *stage) furnish(dir string) (err error) {
+// setUp makes the credentials, the settings, and a repository that has no manifests yet.
+func (s *environment) setUp(dir string) (err error) {
 	set := config.Defaults()
-	set.Owner, set.Cloud, set.Interval, set.GitInterval, set.Listen = owner, cloudName, time.Second, 250*time.Millisecond, config.None
-	set.Repo, set.State, set.CloudsFile = filepath.Join(dir, "cloud.git"), filepath.Join(dir, "state.db"), filepath.Join(dir, "clouds.yaml")
-	if s.settings = set; s.Stay {
+	set.Owner = owner
+	set.Cloud = cloudName
+	set.Interval = time.Second
+	set.GitInterval = 250 * time.Millisecond
+	set.Listen = config.None
+	set.Repo = filepath.Join(dir, "cloud.git")
+	set.State = filepath.Join(dir, "state.db")
+	set.CloudsFile = filepath.Join(dir, "clouds.yaml")
+	s.settings = set
+	if s.Stay {
 		set.Listen = "127.0.0.1:0"
 	}
-	if s.remote, err = newRemote(set.Repo, set.Reports()); err != nil {
+	s.remote, err = newRemote(set.Repo, set.Reports())
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(set.CloudsFile, bytes.Replace(s.cloud.CloudsYAML(owner), []byte("  openstack:"), []byte("  "+cloudName+":"), 1), 0o600)
 }
 
-// play runs the tour beside the daemon, which starts once there is something to apply.
-func (s *stage) play(ctx context.Context, d *daemon.Daemon) error {
-	first, err := s.pushEstate()
+// runTour runs the tour beside the daemon, which starts once there is something to apply.
+func (s *environment) runTour(ctx context.Context, d *daemon.Daemon) error {
+	first, err := s.pushManifests()
 	if err != nil {
 		return err
 	}
@@ -126,7 +134,7 @@ func (s *stage) play(ctx context.Context, d *daemon.Daemon) error {
 }
 
 // stay shows each new commit of the status branch until ctx ends.
-func (s *stage) stay(ctx context.Context, address string) error {
+func (s *environment) stay(ctx context.Context, address string) error {
 	s.heading("It is yours now")
 	s.say("The status page:  http://%s/", address)
 	s.say("The daemon's log: %s", s.log)

@@ -27,7 +27,8 @@ type narrator struct {
 }
 
 func (n *narrator) print(indent, style, text string) {
-	if text = report.Line(text); n.Colour {
+	text = report.Line(text)
+	if n.Colour {
 		text = "\x1b[" + style + "m" + text + "\x1b[0m"
 	}
 	_, _ = fmt.Fprintln(n.Out, strings.TrimRight(indent+text, " "))
@@ -41,7 +42,8 @@ func (n *narrator) heading(title string) {
 }
 
 func (n *narrator) chapter(ctx context.Context, title string) {
-	if n.chapters++; n.chapters > 1 {
+	n.chapters++
+	if n.chapters > 1 {
 		select {
 		case <-ctx.Done():
 		case <-time.After(n.Pause):
@@ -85,8 +87,8 @@ func (n *narrator) commit(message string) {
 	n.blank()
 }
 
-// claim says something only if it holds, and is an error otherwise.
-func (n *narrator) claim(holds bool, format string, args ...any) error {
+// verify says something only if it holds, and is an error otherwise.
+func (n *narrator) verify(holds bool, format string, args ...any) error {
 	if !holds {
 		return fmt.Errorf("it is not so that "+format, args...)
 	}

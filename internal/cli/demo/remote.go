@@ -58,7 +58,8 @@ func (r *remote) commit(branch, message string) (id string, err error) {
 	if !r.tip.IsZero() {
 		commit.ParentHashes = []plumbing.Hash{r.tip}
 	}
-	if r.tip = store(commit.Encode); err != nil {
+	r.tip = store(commit.Encode)
+	if err != nil {
 		return "", err
 	}
 	return r.tip.String(), r.push(branch)

@@ -19,16 +19,16 @@ import (
 	"github.com/osgitops/osgitops/internal/report"
 )
 
-//go:embed estate
-var estate embed.FS
+//go:embed manifests
+var manifests embed.FS
 
-// patience is how long the tour waits for anything, on a host that is very busy.
-const patience = time.Minute
+// waitTimeout is how long the tour waits for anything, on a host that is very busy.
+const waitTimeout = time.Minute
 
-func (s *stage) pushEstate() (id string, err error) {
-	err = fs.WalkDir(estate, ".", func(name string, entry fs.DirEntry, err error) error {
+func (s *environment) pushManifests() (id string, err error) {
+	err = fs.WalkDir(manifests, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			s.remote.files[path.Base(name)], err = estate.ReadFile(name)
+			s.remote.files[path.Base(name)], err = manifests.ReadFile(name)
 		}
 		return err
 	})
@@ -38,7 +38,7 @@ func (s *stage) pushEstate() (id string, err error) {
 	return s.remote.commit(mainBranch, "Add the shop")
 }
 
-func (s *stage) tour(ctx context.Context, first string) error {
+func (s *environment) tour(ctx context.Context, first string) error {
 	s.print("", bold, "osgitops keeps an OpenStack project as a Git repository says.")
 	s.print("", plain, "Here it runs against a simulated cloud and a temporary repository. Each ● is a commit that it")
 	s.print("", plain, "made on the status branch, and each ✓ was checked in the cloud itself.")
@@ -54,7 +54,7 @@ func (s *stage) tour(ctx context.Context, first string) error {
 	return nil
 }
 
-func (s *stage) build(ctx context.Context, commit string) error {
+func (s *environment) build(ctx context.Context, commit string) error {
 	s.chapter(ctx, "A push builds a small estate")
 	s.command("cat db.yaml    # one of %d files", len(s.remote.files))
 	s.quote(string(s.remote.files["db.yaml"]))
@@ -62,18 +62,19 @@ func (s *stage) build(ctx context.Context, commit string) error {
 	if err := s.show(ctx, "Apply "+report.Short(commit)); err != nil {
 		return err
 	}
-	addresses, balancer := s.all("floatingips"), s.named("loadbalancers", "shop")
+	addresses := s.all("floatingips")
+	balancer := s.named("loadbalancers", "shop")
 	address := ""
 	if len(addresses) == 1 && addresses[0]["port_id"] == balancer["vip_port_id"] {
 		address = fmt.Sprint(addresses[0]["floating_ip_address"])
 	}
 	return errors.Join(
-		s.claim(s.active("cache", "db", "web-0", "web-1"), "the servers cache, db, web-0 and web-1 are active"),
-		s.claim(address != "" && len(s.all("members")) == 2, "the load balancer has two members, and the floating IP %s", address),
+		s.verify(s.active("cache", "db", "web-0", "web-1"), "the servers cache, db, web-0 and web-1 are active"),
+		s.verify(address != "" && len(s.all("members")) == 2, "the load balancer has two members, and the floating IP %s", address),
 	)
 }
 
-func (s *stage) drift(ctx context.Context) error {
+func (s *environment) drift(ctx context.Context) error {
 	s.chapter(ctx, "Someone opens SSH to the world by hand")
 	before := s.ids("security_group_rules")
 	s.command("openstack security group rule create web --protocol tcp --dst-port 22")
@@ -86,12 +87,15 @@ func (s *stage) drift(ctx context.Context) error {
 	if err := s.show(ctx, "Correct drift in SecurityGroup/web"); err != nil {
 		return err
 	}
-	return s.claim(slices.Equal(before, s.ids("security_group_rules")), "that rule is gone, and the others are as they were")
+	return s.verify(slices.Equal(before, s.ids("security_group_rules")), "that rule is gone, and the others are as they were")
 }
 
-func (s *stage) review(ctx context.Context) error {
+func (s *environment) review(ctx context.Context) error {
 	s.chapter(ctx, "A change that would erase a disk waits for a person")
-	old, disks, ports, writes := s.named("servers", "db")["id"], s.ids("volumes"), s.ids("ports"), s.writes.Load()
+	old := s.named("servers", "db")["id"]
+	disks := s.ids("volumes")
+	ports := s.ids("ports")
+	writes := s.writes.Load()
 	s.remote.files["db.yaml"] = bytes.Replace(s.remote.files["db.yaml"], []byte("debian-12"), []byte("ubuntu-24.04"), 1)
 	s.command("git push origin ubuntu    # a branch that changes the image of db")
 	commit, err := s.remote.commit("ubuntu", "Move the database to Ubuntu")
@@ -113,7 +117,7 @@ func (s *stage) review(ctx context.Context) error {
 	if err := errors.Join(s.remote.push(mainBranch), s.show(ctx, "Hold "+report.Short(commit))); err != nil {
 		return err
 	}
-	if err := s.claim(s.writes.Load() == writes && s.named("servers", "db")["id"] == old, "nothing has been written to the cloud"); err != nil {
+	if err := s.verify(s.writes.Load() == writes && s.named("servers", "db")["id"] == old, "nothing has been written to the cloud"); err != nil {
 		return err
 	}
 
@@ -127,13 +131,13 @@ func (s *stage) review(ctx context.Context) error {
 		return id != nil && strings.Contains(fmt.Sprint(object), fmt.Sprint(id))
 	}
 	return errors.Join(
-		s.claim(db["id"] != old && db["status"] == "ACTIVE" && has(db["image"], s.named("images", "ubuntu-24.04")["id"]), "db is a new server, running Ubuntu"),
-		s.claim(slices.Equal(disks, s.ids("volumes")) && has(s.named("volumes", "db-data")["attachments"], db["id"]) &&
+		s.verify(db["id"] != old && db["status"] == "ACTIVE" && has(db["image"], s.named("images", "ubuntu-24.04")["id"]), "db is a new server, running Ubuntu"),
+		s.verify(slices.Equal(disks, s.ids("volumes")) && has(s.named("volumes", "db-data")["attachments"], db["id"]) &&
 			slices.Equal(ports, s.ids("ports")) && s.named("ports", "db-0")["device_id"] == db["id"], "it has the same data volume and the same port"),
 	)
 }
 
-func (s *stage) prune(ctx context.Context) error {
+func (s *environment) prune(ctx context.Context) error {
 	s.chapter(ctx, "Removing a file removes what it made")
 	collections := []string{"servers", "ports", "volumes", "networks", "subnets", "routers", "security_groups", "floatingips", "loadbalancers"}
 	want := slices.DeleteFunc(s.ids(collections...), func(id any) bool {
@@ -144,12 +148,14 @@ func (s *stage) prune(ctx context.Context) error {
 	if err := s.pushAndShow(ctx, "Retire the cache"); err != nil {
 		return err
 	}
-	return s.claim(s.active("db", "web-0", "web-1") && slices.Equal(want, s.ids(collections...)), "that server and its port are gone, and nothing else is")
+	return s.verify(s.active("db", "web-0", "web-1") && slices.Equal(want, s.ids(collections...)), "that server and its port are gone, and nothing else is")
 }
 
-func (s *stage) history(ctx context.Context) error {
+func (s *environment) history(ctx context.Context) error {
 	s.chapter(ctx, "The status branch is the history of the cloud")
-	commits, writes, passes := s.remote.history(), s.writes.Load(), s.passes.Load()
+	commits := s.remote.history()
+	writes := s.writes.Load()
+	passes := s.passes.Load()
 	s.command("git log --oneline origin/%s", s.remote.statusBranch)
 	for _, c := range slices.Backward(commits) {
 		subject, _, _ := strings.Cut(c.Message, "\n")
@@ -165,10 +171,10 @@ func (s *stage) history(ctx context.Context) error {
 	if err := s.await(ctx, "two more passes", func() bool { return s.passes.Load() >= passes+2 }); err != nil {
 		return err
 	}
-	return s.claim(s.writes.Load() == writes && len(s.remote.history()) == len(commits), "two more passes wrote nothing, to the cloud or to Git")
+	return s.verify(s.writes.Load() == writes && len(s.remote.history()) == len(commits), "two more passes wrote nothing, to the cloud or to Git")
 }
 
-func (s *stage) pushAndShow(ctx context.Context, message string) error {
+func (s *environment) pushAndShow(ctx context.Context, message string) error {
 	commit, err := s.remote.commit(mainBranch, message)
 	if err != nil {
 		return err
@@ -177,7 +183,7 @@ func (s *stage) pushAndShow(ctx context.Context, message string) error {
 }
 
 // show waits for the commit of the status branch whose subject begins so, and prints it.
-func (s *stage) show(ctx context.Context, subject string) error {
+func (s *environment) show(ctx context.Context, subject string) error {
 	return s.await(ctx, fmt.Sprintf("the commit %q", subject), func() bool {
 		message, _ := s.remote.next()
 		found := strings.HasPrefix(message, subject)
@@ -188,8 +194,8 @@ func (s *stage) show(ctx context.Context, subject string) error {
 	})
 }
 
-func (s *stage) await(ctx context.Context, what string, done func() bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("it did not come"))
+func (s *environment) await(ctx context.Context, what string, done func() bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, waitTimeout, errors.New("it did not come"))
 	defer cancel()
 	for !done() {
 		select {

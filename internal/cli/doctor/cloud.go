@@ -16,9 +16,10 @@ import (
 )
 
 // clouds reports whether every cloud took its credentials.
-func (e *examination) clouds(ctx context.Context, o host.Options) (loggedIn bool) {
+func (e *checker) clouds(ctx context.Context, o host.Options) (loggedIn bool) {
 	var err error
-	if e.host, err = host.Connect(e.Settings, o); err != nil {
+	e.host, err = host.Connect(e.Settings, o)
+	if err != nil {
 		e.fail("credentials", err, "name an entry of clouds.yaml with --cloud and the file with --clouds-file, or source an openrc file")
 		return false
 	}
@@ -54,7 +55,7 @@ func loginAdvice(err error) string {
 }
 
 // services lists what a pass would, since a service tells its version to anyone.
-func (e *examination) services(ctx context.Context, name string, subject func(string) string) {
+func (e *checker) services(ctx context.Context, name string, subject func(string) string) {
 	var kinds []string
 	for _, k := range e.host.Kinds {
 		if k.Ownership != resource.Virtual && !k.OnDemand && !k.Internal {
@@ -68,7 +69,8 @@ func (e *examination) services(ctx context.Context, name string, subject func(st
 		own := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return e.host.Kinds.Kind(kind).Service != string(service) })
 		for _, kind := range own {
 			if listing := listings[kind]; listing.Unsupported {
-				lack, lacking = listing.Err, append(lacking, kind)
+				lack = listing.Err
+				lacking = append(lacking, kind)
 			} else {
 				failure = cmp.Or(failure, listing.Err)
 			}
@@ -97,7 +99,7 @@ func serviceAdvice(err error) string {
 	return "check that this host can reach the service, or choose other endpoints with interface in clouds.yaml; else tell the cloud's operator"
 }
 
-func (e *examination) quota(ctx context.Context, name, subject string) {
+func (e *checker) quota(ctx context.Context, name, subject string) {
 	quotas, err := e.host.Clouds[name].Quotas(ctx)
 	if err == nil && len(quotas) == 0 {
 		err = errors.New("no service tells its limits")
@@ -115,7 +117,8 @@ func (e *examination) quota(ctx context.Context, name, subject string) {
 	for _, what := range slices.Sorted(maps.Keys(quotas)) {
 		if q := quotas[what]; q.Limit >= 0 {
 			line := fmt.Sprintf("%s %d of %d", what, q.Used, q.Limit)
-			if limited = append(limited, line); q.Used >= q.Limit {
+			limited = append(limited, line)
+			if q.Used >= q.Limit {
 				full = append(full, line)
 			}
 		}

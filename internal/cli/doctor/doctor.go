@@ -29,34 +29,34 @@ type Finding struct {
 	Subject, Detail, Advice string
 }
 
-type examination struct {
+type checker struct {
 	*config.Settings
-	tell func(Finding)
+	emit func(Finding)
 	// host is nil if the credentials cannot be read.
 	host *host.Host
 }
 
-// Examine runs every check, and tells each finding as soon as it has it. One failure does not stop the other checks.
-func Examine(ctx context.Context, s *config.Settings, o host.Options, tell func(Finding)) {
-	e := &examination{Settings: s, tell: tell}
+// Run runs every check, and emits each finding as soon as it has it. One failure does not stop the other checks.
+func Run(ctx context.Context, s *config.Settings, o host.Options, emit func(Finding)) {
+	e := &checker{Settings: s, emit: emit}
 	loggedIn := e.clouds(ctx, o)
 	e.keyFiles()
 	e.source(ctx)
 	e.state(ctx, loggedIn)
 }
 
-func (e *examination) pass(subject, format string, args ...any) {
-	e.tell(Finding{Verdict: Passed, Subject: subject, Detail: fmt.Sprintf(format, args...)})
+func (e *checker) pass(subject, format string, args ...any) {
+	e.emit(Finding{Verdict: Passed, Subject: subject, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (e *examination) skip(subject, why string) {
-	e.tell(Finding{Verdict: Skipped, Subject: subject, Detail: why})
+func (e *checker) skip(subject, why string) {
+	e.emit(Finding{Verdict: Skipped, Subject: subject, Detail: why})
 }
 
-func (e *examination) warn(subject, detail, advice string) {
-	e.tell(Finding{Warning, subject, detail, advice})
+func (e *checker) warn(subject, detail, advice string) {
+	e.emit(Finding{Warning, subject, detail, advice})
 }
 
-func (e *examination) fail(subject string, err error, advice string) {
-	e.tell(Finding{Failed, subject, err.Error(), advice})
+func (e *checker) fail(subject string, err error, advice string) {
+	e.emit(Finding{Failed, subject, err.Error(), advice})
 }

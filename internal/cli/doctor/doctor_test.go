@@ -48,7 +48,7 @@ func (i *installation) file(content string) string {
 // examine returns the findings that are not Passed by their subjects, and the subjects of the others.
 func (i *installation) examine() (troubles map[string]doctor.Finding, passed []string) {
 	troubles = map[string]doctor.Finding{}
-	doctor.Examine(i.Context(), i.Settings, host.Options{Getenv: func(string) string { return "" }, Tick: time.Millisecond}, func(f doctor.Finding) {
+	doctor.Run(i.Context(), i.Settings, host.Options{Getenv: func(string) string { return "" }, Tick: time.Millisecond}, func(f doctor.Finding) {
 		require.NotContains(i, fmt.Sprint(f), secret)
 		if f.Verdict == doctor.Passed {
 			passed = append(passed, f.Subject)

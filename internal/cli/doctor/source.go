@@ -12,7 +12,7 @@ import (
 	"github.com/osgitops/osgitops/internal/source"
 )
 
-func (e *examination) source(ctx context.Context) {
+func (e *checker) source(ctx context.Context) {
 	switch err := e.CheckSource(); {
 	case e.Repo == "" && e.Dir == "":
 		e.skip("repository", "neither --repo nor --dir is set; only `run` needs one")
@@ -30,7 +30,7 @@ func (e *examination) source(ctx context.Context) {
 }
 
 // remote keeps no cache, as the daemon's is for one process.
-func (e *examination) remote(ctx context.Context) {
+func (e *checker) remote(ctx context.Context) {
 	options := source.Options{
 		URL: e.Repo, Branch: e.Branch,
 		SSHKeyFile: e.SSHKeyFile, KnownHostsFile: e.KnownHostsFile, TokenFile: e.GitTokenFile, Username: e.GitUsername, CAFile: e.GitCAFile,
@@ -67,7 +67,7 @@ func (e *examination) remote(ctx context.Context) {
 }
 
 // signed reports whether the daemon would read a commit. Nothing of any other is parsed or decrypted here either.
-func (e *examination) signed(git *source.Git, commit string) bool {
+func (e *checker) signed(git *source.Git, commit string) bool {
 	if e.AllowedSigners == "" {
 		return true
 	}
@@ -84,7 +84,7 @@ func (e *examination) signed(git *source.Git, commit string) bool {
 	return true
 }
 
-func (e *examination) manifests(ctx context.Context, fsys fs.FS, dir string) {
+func (e *checker) manifests(ctx context.Context, fsys fs.FS, dir string) {
 	if e.host == nil {
 		e.skip("manifests", "which clouds they may name is not known without the credentials")
 		return

@@ -11,7 +11,7 @@ import (
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
-func (e *examination) state(ctx context.Context, loggedIn bool) {
+func (e *checker) state(ctx context.Context, loggedIn bool) {
 	if e.Owner == "" && e.Repo == "" && e.Dir == "" {
 		e.skip("state", "no --owner is set; `plan`, `apply` and `run` need one")
 		return
@@ -39,7 +39,7 @@ func (e *examination) state(ctx context.Context, loggedIn bool) {
 	}
 }
 
-func (e *examination) stateFolder(folder string) (usable bool) {
+func (e *checker) stateFolder(folder string) (usable bool) {
 	if err := tryWrite(folder); err != nil {
 		e.fail("state folder", fmt.Errorf("%s cannot be written: %w", folder, err),
 			"run this as the user who runs osgitops, free some space, or choose another place with --state")

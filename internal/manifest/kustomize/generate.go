@@ -15,10 +15,12 @@ import (
 
 // generate stages each generator as the document or the patch that it stands for. Names get no hash: in Kubernetes that
 // restarts what uses them, and here a change of content is seen without it.
-func (s *stager) generate(at source, here string, out *types.Kustomization, held *load) {
+func (s *stager) generate(at source, here string, out *types.Kustomization, held *buildSize) {
 	for _, generator := range []struct{ field, kind, under string }{{"configMapGenerator", "ConfigMap", "data"}, {"secretGenerator", "Secret", "stringData"}} {
 		for _, entry := range at.items(generator.field) {
-			root, metadata, data := yamltree.Mapping(entry.node), yamltree.Mapping(entry.node), s.generated(entry)
+			root := yamltree.Mapping(entry.node)
+			metadata := yamltree.Mapping(entry.node)
+			data := s.generated(entry)
 			yamltree.Set(root, "apiVersion", yamltree.Scalar(entry.node, "v1"))
 			yamltree.Set(root, "kind", yamltree.Scalar(entry.node, generator.kind))
 			yamltree.Set(metadata, "name", yamltree.Get(entry.node, "name"))
@@ -30,7 +32,7 @@ func (s *stager) generate(at source, here string, out *types.Kustomization, held
 				yamltree.Set(data, "$patch", yamltree.Scalar(entry.node, "replace"))
 			}
 			if (behavior == "replace" || behavior == "merge") && s.merge(at.file, []*yaml.Node{root}) {
-				s.spend(held, 1, weigh(root))
+				s.chargeBudget(held, 1, countValues(root))
 				out.Patches = append(out.Patches, types.Patch{Path: s.write(entry, here, "", s.document(source{at.file, root}, true))})
 			} else {
 				out.Resources = append(out.Resources, s.resources(here, at.file, []*yaml.Node{root}, held))
@@ -76,7 +78,8 @@ func (s *stager) generated(entry source) *yaml.Node {
 			s.fail(file, err.Error())
 		}
 		for line := range strings.SplitSeq(string(text), "\n") {
-			if line = strings.TrimLeft(line, " \t"); line != "" && line[0] != '#' && len(data.Content) <= 2*maxKeys {
+			line = strings.TrimLeft(line, " \t")
+			if line != "" && line[0] != '#' && len(data.Content) <= 2*maxKeys {
 				key, value := pair(file, line)
 				add(file, key, value)
 			}

@@ -52,8 +52,9 @@ func Build(ctx context.Context, repository Repository, dir string) ([]Document, 
 		ctx: ctx, repository: repository, files: filesys.MakeFsInMemory(),
 		patched: map[[2]string]source{}, collections: map[string]bool{}, targets: map[string]bool{},
 	}
-	top, _ := s.folder(dir, load{})
-	if s.checkCopies(); s.failed {
+	top, _ := s.folder(dir, buildSize{})
+	s.checkCopies()
+	if s.failed {
 		return nil, s.problems, false
 	}
 	type result struct {
@@ -108,7 +109,8 @@ var (
 
 // explain puts the library's error in terms of the repository, at the innermost kustomization that it names.
 func (s *stager) explain(err error) (source, string) {
-	at, message := s.staged[0], err.Error()
+	at := s.staged[0]
+	message := err.Error()
 	if id := repeated.FindStringSubmatch(message); id != nil {
 		return at, fmt.Sprintf("%s/%s is defined twice among the resources; to change one, list the file under patches", id[1], id[2])
 	}

@@ -12,13 +12,13 @@ import (
 )
 
 // A merge patch removes each key that has no value, in the patch and in the document. A bare "allowedCIDRs:" would then
-// pass for a key that was left out. So such a key gets a witness beside it, which outlives the build and brings it back.
+// pass for a key that was left out. So such a key gets a sentinel beside it, which outlives the build and brings it back.
 
-// witnessMark, before a key's name, is the name of its witness.
-const witnessMark = tokenMark + "null-"
+// sentinelPrefix, before a key's name, is the name of its sentinel.
+const sentinelPrefix = tokenMark + "null-"
 
-// witness returns the value of a key's witness, or "" if it needs none. It is a token for the place of the key.
-func (v staging) witness(name string, value, at *yaml.Node) string {
+// nullSentinel returns the value of a key's sentinel, or "" if it needs none. It is a token for the place of the key.
+func (v staging) nullSentinel(name string, value, at *yaml.Node) string {
 	if !yamltree.IsNull(value) || !v.repository.Guards(name) {
 		return ""
 	}
@@ -46,32 +46,32 @@ func (s *stager) refuseBareKeys(file string, mapping *yaml.Node) {
 	}
 }
 
-// witnessOperation returns the operation that adds a witness for one that sets a key to null, or nil.
-func (v staging) witnessOperation(operation *yaml.Node) map[string]any {
+// sentinelOperation returns the operation that adds a sentinel for one that sets a key to null, or nil.
+func (v staging) sentinelOperation(operation *yaml.Node) map[string]any {
 	op := yamltree.Text(operation, "op")
 	if op != "add" && op != "replace" {
 		return nil
 	}
 	parent, name := path.Split(yamltree.Text(operation, "path"))
-	token := v.witness(name, yamltree.Get(operation, "value"), operation)
+	token := v.nullSentinel(name, yamltree.Get(operation, "value"), operation)
 	if token == "" {
 		return nil
 	}
-	return map[string]any{"op": "add", "path": parent + witnessMark + name, "value": token}
+	return map[string]any{"op": "add", "path": parent + sentinelPrefix + name, "value": token}
 }
 
-// restoreNulls takes the witnesses out of a restored mapping. Each key that still has no value is put back.
+// restoreNulls takes the sentinels out of a restored mapping. Each key that still has no value is put back.
 func (r *restorer) restoreNulls(mapping *yaml.Node) {
-	var witnesses [][2]*yaml.Node
+	var sentinels [][2]*yaml.Node
 	for key, null := range yamltree.Pairs(mapping) {
-		if strings.HasPrefix(key.Value, witnessMark) && yamltree.IsNull(null) {
-			witnesses = append(witnesses, [2]*yaml.Node{key, null})
+		if strings.HasPrefix(key.Value, sentinelPrefix) && yamltree.IsNull(null) {
+			sentinels = append(sentinels, [2]*yaml.Node{key, null})
 		}
 	}
-	for _, witness := range witnesses {
-		name := strings.TrimPrefix(witness[0].Value, witnessMark)
-		null := witness[1]
-		yamltree.Set(mapping, witness[0].Value, nil)
+	for _, sentinel := range sentinels {
+		name := strings.TrimPrefix(sentinel[0].Value, sentinelPrefix)
+		null := sentinel[1]
+		yamltree.Set(mapping, sentinel[0].Value, nil)
 		if yamltree.Get(mapping, name) == nil {
 			yamltree.Set(mapping, name, null)
 			r.Moved[mapping.Content[len(mapping.Content)-2]] = r.Moved[null]

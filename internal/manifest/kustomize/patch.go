@@ -13,7 +13,7 @@ import (
 )
 
 // patches stages the three forms of patches, in the order in which kustomize applies them.
-func (s *stager) patches(at source, k *types.Kustomization, here string, out *types.Kustomization, held *load) {
+func (s *stager) patches(at source, k *types.Kustomization, here string, out *types.Kustomization, held *buildSize) {
 	for _, entry := range at.items("patchesStrategicMerge") {
 		s.patch(entry, strings.ContainsAny(entry.node.Value, "\n{"), types.Patch{}, here, out, held)
 	}
@@ -31,8 +31,9 @@ func (s *stager) patches(at source, k *types.Kustomization, here string, out *ty
 	}
 }
 
-func (s *stager) patch(entry source, inline bool, p types.Patch, here string, out *types.Kustomization, held *load) {
-	file, documents := entry.file, []*yaml.Node(nil)
+func (s *stager) patch(entry source, inline bool, p types.Patch, here string, out *types.Kustomization, held *buildSize) {
+	file := entry.file
+	var documents []*yaml.Node
 	if inline {
 		documents = s.parseInline(entry)
 	} else if target, _, ok := s.resolve(entry); ok {
@@ -41,14 +42,16 @@ func (s *stager) patch(entry source, inline bool, p types.Patch, here string, ou
 	}
 	var values []any
 	for _, root := range documents {
-		if s.exhausted() {
+		if s.overBudget() {
 			return
 		}
-		at, copies := source{file, root}, 1
+		at := source{file, root}
+		copies := 1
 		if p.Target != nil {
-			copies, p.Target.Namespace = held.documents, ""
+			copies = held.documents
+			p.Target.Namespace = ""
 		}
-		s.spend(held, 1+len(yamltree.Items(root)), copies*weigh(root))
+		s.chargeBudget(held, 1+len(yamltree.Items(root)), copies*countValues(root))
 		if root.Kind == yaml.MappingNode {
 			s.refuseBareKeys(file, root)
 			values = append(values, s.document(at, true))
@@ -71,7 +74,9 @@ func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
 	var move func(*yaml.Node)
 	move = func(n *yaml.Node) {
 		if !moved[n] {
-			moved[n], n.Line, n.Column = true, n.Line+offset, 0
+			moved[n] = true
+			n.Line += offset
+			n.Column = 0
 			for _, child := range n.Content {
 				move(child)
 			}
@@ -82,7 +87,8 @@ func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
 			s.fail(source{entry.file, &yaml.Node{Line: fault.Line + offset}}, fault.Message)
 			return nil
 		}
-		if s.values += weigh(root); s.exhausted() {
+		s.values += countValues(root)
+		if s.overBudget() {
 			return nil
 		}
 		move(root)
@@ -100,7 +106,8 @@ func (s *stager) operations(at source) (staged []any) {
 		s.fail(at, "a patch must be a part of a manifest, or a list of operations")
 	}
 	for _, operation := range yamltree.Items(at.node) {
-		op, pointer := yamltree.Text(operation, "op"), yamltree.Text(operation, "path")
+		op := yamltree.Text(operation, "op")
+		pointer := yamltree.Text(operation, "path")
 		if !slices.Contains([]string{"add", "remove", "replace", "test"}, op) {
 			// A few dozen copies can double a document until no memory is left.
 			s.fail(source{at.file, operation}, "op must be add, remove, replace or test; use replacements to copy a value")
@@ -115,15 +122,15 @@ func (s *stager) operations(at source) (staged []any) {
 			}
 		}
 		staged = append(staged, entry)
-		witness := staging{stager: s, file: at.file}.witnessOperation(operation)
-		if witness != nil {
-			staged = append(staged, witness)
+		sentinel := staging{stager: s, file: at.file}.sentinelOperation(operation)
+		if sentinel != nil {
+			staged = append(staged, sentinel)
 		}
 	}
 	return staged
 }
 
-func (s *stager) replacements(at source, k *types.Kustomization, out *types.Kustomization, held *load) {
+func (s *stager) replacements(at source, k *types.Kustomization, out *types.Kustomization, held *buildSize) {
 	for i, entry := range at.items("replacements") {
 		list := []types.Replacement{k.Replacements[i].Replacement}
 		if k.Replacements[i].Path != "" {
@@ -155,10 +162,12 @@ func (s *stager) readReplacements(entry source) (list []types.Replacement) {
 
 // replacement counts what a replacement may add: one value in each place that it reaches, which doubles whenever a
 // text is spliced from what another replacement wrote.
-func (s *stager) replacement(entry source, r types.Replacement, held *load) {
-	from, size := "name", 1
+func (s *stager) replacement(entry source, r types.Replacement, held *buildSize) {
+	from := "name"
+	size := 1
 	if r.Source != nil {
-		if r.Source.Namespace = ""; r.Source.FieldPath != "" {
+		r.Source.Namespace = ""
+		if r.Source.FieldPath != "" {
 			from = lastKey(r.Source.FieldPath)
 		}
 		if r.Source.Options != nil && r.Source.Options.Encoding != "" {
@@ -181,28 +190,31 @@ func (s *stager) replacement(entry source, r types.Replacement, held *load) {
 			paths = []string{types.DefaultReplacementFieldPath}
 		}
 		for _, to := range paths {
-			keys, reach := strings.Split(to, "."), held.documents
+			keys := strings.Split(to, ".")
+			reach := held.documents
 			for _, key := range keys[:len(keys)-1] {
-				s.collections[generic(key)] = true
+				s.collections[normalizePath(key)] = true
 			}
 			if strings.ContainsAny(to, "*[") {
 				reach = held.values / len(keys)
 			}
-			if s.targets[lastKey(to)] = true; target.Options != nil && target.Options.Delimiter != "" && s.targets[from] {
+			s.targets[lastKey(to)] = true
+			if target.Options != nil && target.Options.Delimiter != "" && s.targets[from] {
 				s.chained = min(s.chained+1, 20)
 			}
-			s.spend(held, 1+len(target.Reject), reach*(size+len(to)/longText)<<s.chained)
+			s.chargeBudget(held, 1+len(target.Reject), reach*(size+len(to)/longText)<<s.chained)
 		}
 	}
 }
 
 func lastKey(fieldPath string) string {
-	return generic(fieldPath[strings.LastIndex(fieldPath, ".")+1:])
+	return normalizePath(fieldPath[strings.LastIndex(fieldPath, ".")+1:])
 }
 
-// generic gives all ways of naming a list's entry one name.
-func generic(key string) string {
-	if key = strings.TrimSuffix(key, "]"); strings.Contains(key, "=") || strings.Trim(key, "0123456789*-") == "" {
+// normalizePath gives all ways of naming a list's entry one name.
+func normalizePath(key string) string {
+	key = strings.TrimSuffix(key, "]")
+	if strings.Contains(key, "=") || strings.Trim(key, "0123456789*-") == "" {
 		return listEntry
 	}
 	return strings.TrimPrefix(key, "[")

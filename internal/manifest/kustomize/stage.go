@@ -54,8 +54,8 @@ func lookup(sources []source, number string) (source, bool) {
 	return source{node: &yaml.Node{}}, false
 }
 
-// load is the most that a kustomization holds at some point of its build.
-type load struct{ documents, values int }
+// buildSize is the most that a kustomization holds at some point of its build.
+type buildSize struct{ documents, values int }
 
 // stager writes the copy that the library reads. A folder that is used twice is copied twice, so that it counts twice.
 type stager struct {
@@ -80,24 +80,27 @@ type stager struct {
 
 func (s *stager) fail(at source, message string) {
 	const maxProblems = 100
-	if s.failed = true; len(s.problems) < maxProblems {
+	s.failed = true
+	if len(s.problems) < maxProblems {
 		s.problems = append(s.problems, resource.Problem{Position: resource.Position{File: at.file, Line: at.node.Line, Column: at.node.Column}, Message: message})
 	}
 }
 
-func (s *stager) exhausted() bool {
+func (s *stager) overBudget() bool {
 	return s.folders > maxFolders || len(s.origins) > maxDocuments || s.values > maxValues || s.work > maxWork || s.ctx.Err() != nil
 }
 
 // write stages a value as a file that came from at, and returns its path.
 func (s *stager) write(at source, dir, name string, values ...any) string {
 	if name == "" {
-		name, s.staged = fmt.Sprintf("file-%d.json", len(s.staged)), append(s.staged, at)
+		name = fmt.Sprintf("file-%d.json", len(s.staged))
+		s.staged = append(s.staged, at)
 	}
 	var text []byte
 	for _, value := range values {
 		data, err := json.Marshal(value)
-		if text = append(append(append(text, "---\n"...), printable(data)...), '\n'); err != nil {
+		text = append(append(append(text, "---\n"...), printable(data)...), '\n')
+		if err != nil {
 			s.fail(at, err.Error())
 		}
 	}
@@ -119,13 +122,14 @@ func printable(data []byte) (out []byte) {
 	return out
 }
 
-// folder stages the kustomization in dir. A component starts from the load of the kustomization that uses it.
-func (s *stager) folder(dir string, held load) (string, load) {
+// folder stages the kustomization in dir. A component starts from the size of the kustomization that uses it.
+func (s *stager) folder(dir string, held buildSize) (string, buildSize) {
 	at, k, ok := s.read(dir)
 	if !ok {
 		return "", held
 	}
-	s.folders, s.trail = s.folders+1, append(s.trail, dir)
+	s.folders++
+	s.trail = append(s.trail, dir)
 	here := fmt.Sprintf("/folder-%d", len(s.staged))
 	s.staged = append(s.staged, at)
 	// Only the fields that are copied here reach the library.
@@ -135,8 +139,9 @@ func (s *stager) folder(dir string, held load) (string, load) {
 	}
 	for _, entry := range slices.Concat(at.items("resources"), at.items("bases")) {
 		if target, isDir, ok := s.resolve(entry); ok && isDir {
-			inner, added := s.folder(target, load{})
-			out.Resources, held = append(out.Resources, ".."+inner), load{held.documents + added.documents, held.values + added.values}
+			inner, added := s.folder(target, buildSize{})
+			out.Resources = append(out.Resources, ".."+inner)
+			held = buildSize{held.documents + added.documents, held.values + added.values}
 		} else if ok {
 			documents, read := s.repository.Documents(target)
 			s.failed = s.failed || !read
@@ -162,10 +167,11 @@ func (s *stager) folder(dir string, held load) (string, load) {
 		s.checkConfiguration(entry)
 	}
 	for _, field := range []string{"namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"} {
-		s.spend(&held, 0, held.documents*weigh(yamltree.Get(at.node, field)))
+		s.chargeBudget(&held, 0, held.documents*countValues(yamltree.Get(at.node, field)))
 	}
-	s.spend(&held, 1+len(k.Labels)+len(k.Replicas), 0)
-	if s.work += held.documents * held.documents / 4; s.exhausted() && !s.failed {
+	s.chargeBudget(&held, 1+len(k.Labels)+len(k.Replicas), 0)
+	s.work += held.documents * held.documents / 4
+	if s.overBudget() && !s.failed {
 		s.fail(at, fmt.Sprintf("the build is too large: the limits are %d resources, %d folders and %d values, counting a patch or a label once for each resource; split it, or use a plain folder",
 			maxDocuments, maxFolders, maxValues))
 	}
@@ -174,22 +180,23 @@ func (s *stager) folder(dir string, held load) (string, load) {
 	return here, held
 }
 
-// spend counts passes over all that is held, and the values that those may add.
-func (s *stager) spend(held *load, passes, values int) {
-	if !s.exhausted() {
-		held.values, s.values = held.values+values, s.values+values
+// chargeBudget adds to the build's cost: passes over all its values, and the values that those passes may add.
+func (s *stager) chargeBudget(held *buildSize, passes, values int) {
+	if !s.overBudget() {
+		held.values += values
+		s.values += values
 		s.work += passes*held.values + values
 	}
 }
 
-// weigh counts the values under a node, a long one as several.
-func weigh(n *yaml.Node) int {
+// countValues counts the values under a node, a long one as several.
+func countValues(n *yaml.Node) int {
 	if n == nil {
 		return 0
 	}
 	weight := 1 + len(n.Value)/longText
 	for _, child := range n.Content {
-		weight += weigh(child)
+		weight += countValues(child)
 	}
 	return weight
 }
@@ -215,7 +222,8 @@ func (s *stager) read(dir string) (at source, k *types.Kustomization, ok bool) {
 		s.fail(at, "a kustomization must be one mapping, such as \"resources: [network.yaml]\"")
 		return at, nil, false
 	}
-	at.node, k = documents[0], &types.Kustomization{}
+	at.node = documents[0]
+	k = &types.Kustomization{}
 	if !s.checkFields(at) {
 		return at, nil, false
 	}
@@ -245,11 +253,12 @@ func (s *stager) checkFields(at source) bool {
 
 // decode fills one of the library's structs, strictly and by its rules.
 func (s *stager) decode(at source, into any) bool {
-	if s.values += weigh(at.node); s.exhausted() {
+	s.values += countValues(at.node)
+	if s.overBudget() {
 		s.fail(at, fmt.Sprintf("the build is too large: the limit is %d values", maxValues))
 		return false
 	}
-	text, err := yaml.Marshal(spelt(at.node))
+	text, err := yaml.Marshal(quoteScalars(at.node))
 	if err == nil {
 		err = kubeyaml.UnmarshalStrict(text, into)
 	}
@@ -260,16 +269,17 @@ func (s *stager) decode(at source, into any) bool {
 	return err == nil
 }
 
-// spelt copies a node with quotes around each value that the library would respell.
-func spelt(n *yaml.Node) *yaml.Node {
+// quoteScalars copies a node with quotes around each value that the library would respell.
+func quoteScalars(n *yaml.Node) *yaml.Node {
 	out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
 	number, err := strconv.Atoi(n.Value)
 	canonical := n.Tag == "!!int" && err == nil && strconv.Itoa(number) == n.Value || n.Tag == "!!bool" || yamltree.IsNull(n)
 	if n.Kind == yaml.ScalarNode && !canonical {
-		out.Tag, out.Style = "!!str", yaml.DoubleQuotedStyle
+		out.Tag = "!!str"
+		out.Style = yaml.DoubleQuotedStyle
 	}
 	for _, child := range n.Content {
-		out.Content = append(out.Content, spelt(child))
+		out.Content = append(out.Content, quoteScalars(child))
 	}
 	return out
 }
@@ -277,7 +287,8 @@ func spelt(n *yaml.Node) *yaml.Node {
 // documents reads a file that is not one of resources, whose faults would otherwise be found later.
 func (s *stager) documents(file string) ([]*yaml.Node, bool) {
 	documents, ok := s.repository.Documents(file)
-	if s.failed = s.failed || !ok; !ok {
+	s.failed = s.failed || !ok
+	if !ok {
 		return nil, false
 	}
 	return documents, s.merge(file, documents)
@@ -312,7 +323,7 @@ func findWide(n *yaml.Node) *yaml.Node {
 
 // resolve finds the file or the folder that an entry names.
 func (s *stager) resolve(entry source) (target string, isDir, ok bool) {
-	if s.exhausted() {
+	if s.overBudget() {
 		return "", false, false
 	}
 	name := entry.node.Value
@@ -349,14 +360,15 @@ func (s *stager) checkConfiguration(entry source) {
 }
 
 // resources stages documents, each with the number of its origin.
-func (s *stager) resources(here, file string, documents []*yaml.Node, held *load) string {
+func (s *stager) resources(here, file string, documents []*yaml.Node, held *buildSize) string {
 	var values []any
 	if !s.merge(file, documents) {
 		documents = nil
 	}
-	for len(documents) > 0 && !s.exhausted() {
+	for len(documents) > 0 && !s.overBudget() {
 		at := source{file, documents[0]}
-		if documents = documents[1:]; at.node.Kind == yaml.SequenceNode {
+		documents = documents[1:]
+		if at.node.Kind == yaml.SequenceNode {
 			documents = append(documents, at.node.Content...)
 			continue
 		} else if strings.HasSuffix(yamltree.Text(at.node, "kind"), "List") {
@@ -374,9 +386,11 @@ func (s *stager) resources(here, file string, documents []*yaml.Node, held *load
 		if !ok {
 			annotations = map[string]any{}
 		}
-		annotations[originKey], metadata["annotations"] = strconv.Itoa(len(s.origins)), annotations
-		s.origins, values = append(s.origins, at), append(values, value)
-		*held = load{held.documents + 1, held.values + s.values - before}
+		annotations[originKey] = strconv.Itoa(len(s.origins))
+		metadata["annotations"] = annotations
+		s.origins = append(s.origins, at)
+		values = append(values, value)
+		*held = buildSize{held.documents + 1, held.values + s.values - before}
 	}
 	return s.write(source{file, &yaml.Node{}}, here, "", values...)
 }

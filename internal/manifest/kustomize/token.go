@@ -45,8 +45,9 @@ func (v staging) hides(key string) bool {
 }
 
 func (v staging) value(key string, n *yaml.Node, hidden bool) any {
-	if v.values += 2 + len(key)/longText; v.isPatch {
-		v.patched[[2]string{generic(key), n.Value}] = source{v.file, n}
+	v.values += 2 + len(key)/longText
+	if v.isPatch {
+		v.patched[[2]string{normalizePath(key), n.Value}] = source{v.file, n}
 	}
 	switch {
 	case n.Kind == yaml.SequenceNode:
@@ -54,7 +55,7 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 		for i, item := range n.Content {
 			list[i] = v.value(listEntry, item, hidden)
 		}
-		v.collections[generic(key)] = true
+		v.collections[normalizePath(key)] = true
 		return list
 	case n.Kind == yaml.MappingNode:
 		entries := map[string]any{}
@@ -63,12 +64,12 @@ func (v staging) value(key string, n *yaml.Node, hidden bool) any {
 				v.patched[[2]string{"", inner.Value}] = source{v.file, inner}
 			}
 			entries[strings.Replace(inner.Value, localKey, keptKey, 1)] = v.value(inner.Value, value, hidden && inner.Value != "$patch" || v.hides(inner.Value))
-			token := v.witness(inner.Value, value, inner)
+			token := v.nullSentinel(inner.Value, value, inner)
 			if token != "" && !hidden && !v.isConfigMap {
-				entries[witnessMark+inner.Value] = token
+				entries[sentinelPrefix+inner.Value] = token
 			}
 		}
-		v.collections[generic(key)] = true
+		v.collections[normalizePath(key)] = true
 		return entries
 	case yamltree.IsNull(n):
 		return nil
@@ -106,11 +107,13 @@ func (s *stager) restore(root *yaml.Node) Document {
 
 // findOrigin serves a document whose annotations a patch replaced: it takes the longest name that fits.
 func (s *stager) findOrigin(root *yaml.Node) source {
-	best, length := s.staged[0], 0
+	best := s.staged[0]
+	length := 0
 	for _, origin := range s.origins {
 		name := yamltree.Text(origin.node, "metadata", "name")
 		if len(name) > length && yamltree.Text(origin.node, "kind") == yamltree.Text(root, "kind") && strings.Contains(yamltree.Text(root, "metadata", "name"), name) {
-			best, length = origin, len(name)
+			best = origin
+			length = len(name)
 		}
 	}
 	return best
@@ -124,7 +127,7 @@ func (r *restorer) node(key string, n, original *yaml.Node, at source) *yaml.Nod
 			return token.node
 		}
 	}
-	patch, isPatched := r.patched[[2]string{generic(key), n.Value}]
+	patch, isPatched := r.patched[[2]string{normalizePath(key), n.Value}]
 	switch {
 	case original != nil && (original.Kind == n.Kind && original.Value == n.Value || !isPatched):
 		at = source{r.File, original}
@@ -147,7 +150,8 @@ func (r *restorer) node(key string, n, original *yaml.Node, at source) *yaml.Nod
 		twins[key.Value] = [2]*yaml.Node{key, value}
 	}
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
-		key, keyAt := n.Content[i], at
+		key := n.Content[i]
+		keyAt := at
 		twin := twins[key.Value]
 		if twin[0] != nil {
 			keyAt = source{r.File, twin[0]}
@@ -162,7 +166,10 @@ func (r *restorer) node(key string, n, original *yaml.Node, at source) *yaml.Nod
 }
 
 func (r *restorer) place(n *yaml.Node, at source) {
-	if n.Line, n.Column, n.Tag = at.node.Line, at.node.Column, n.ShortTag(); at.file != r.File {
+	n.Line = at.node.Line
+	n.Column = at.node.Column
+	n.Tag = n.ShortTag()
+	if at.file != r.File {
 		r.Moved[n] = at.file
 	}
 }

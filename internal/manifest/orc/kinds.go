@@ -49,7 +49,8 @@ func networkKind(name string) (k kind, ok bool) {
 		k.resource = fields{
 			"rules": list("rules", fields{"portRange": object("portRange", fields{}.with("min max"))}.with("description direction remoteIPPrefix protocol ethertype")),
 		}.with(described + "stateful")
-		k.filter, k.finish = fields{}.with(neutron), finishGroup
+		k.filter = fields{}.with(neutron)
+		k.finish = finishGroup
 	case "Port":
 		k.resource = fields{
 			"networkRef": to("network"), "securityGroupRefs": to("securityGroups"),
@@ -77,7 +78,8 @@ func networkKind(name string) (k kind, ok bool) {
 	default:
 		return k, false
 	}
-	k.resource["projectRef"], k.filter["projectRef"] = project, inProject
+	k.resource["projectRef"] = project
+	k.filter["projectRef"] = inProject
 	return k, true
 }
 
@@ -100,9 +102,11 @@ func otherKind(name string) (k kind, ok bool) {
 		}.with("name tags availabilityZone configDrive")
 		k.filter = fields{"availabilityZone": equals("zone", "")}.with("name " + byTags)
 	case "ServerGroup":
-		k.resource, k.filter = fields{"rules": inline(fields{"maxServerPerHost": same})}.with("name policy"), fields{"name": same}
+		k.resource = fields{"rules": inline(fields{"maxServerPerHost": same})}.with("name policy")
+		k.filter = fields{"name": same}
 	case "KeyPair":
-		k.resource, k.filter = fields{}.with("name type publicKey"), fields{"name": same}
+		k.resource = fields{}.with("name type publicKey")
+		k.filter = fields{"name": same}
 	case "Volume":
 		k.resource = fields{"volumeTypeRef": to("volumeType"), "imageRef": to("image"), "metadata": pairs("metadata", "name")}.with("name description size availabilityZone")
 		k.filter = fields{"size": equals("size", ""), "availabilityZone": equals("availabilityZone", "")}.with("name description")
@@ -166,7 +170,8 @@ func volumes(t *translator, key, n, out *yaml.Node) {
 }
 
 func finishSubnet(t *translator, in, _ *yaml.Node) {
-	version, cidr := yamltree.Get(in, "ipVersion"), yamltree.Text(in, "cidr")
+	version := yamltree.Get(in, "ipVersion")
+	cidr := yamltree.Text(in, "cidr")
 	if version != nil && cidr != "" && (version.Value == "6") != strings.Contains(cidr, ":") {
 		t.fail(version, "ipVersion %.8s does not fit the cidr %.64q", version.Value, cidr)
 	}
@@ -200,13 +205,15 @@ func finishGroup(t *translator, in, spec *yaml.Node) {
 		}
 		ports := yamltree.Get(entry, "portRange")
 		least, most := yamltree.Get(ports, "min"), yamltree.Get(ports, "max")
-		switch yamltree.Set(entry, "portRange", nil); {
+		yamltree.Set(entry, "portRange", nil)
+		switch {
 		case ports == nil:
 		case least == nil || most == nil:
 			t.fail(ports, "portRange needs min and max")
 		case least.Value == "0" && most.Value == "0":
 		case strings.Contains(yamltree.Text(entry, "protocol"), "icmp"):
-			if yamltree.Set(entry, "icmpType", least); most.Value != "0" {
+			yamltree.Set(entry, "icmpType", least)
+			if most.Value != "0" {
 				yamltree.Set(entry, "icmpCode", most)
 			}
 		default:

@@ -48,7 +48,8 @@ func (t *translator) here() string { return strings.Join(t.path, ".") }
 
 // Translate reads a document of APIVersion, whose merge keys have been carried out.
 func Translate(doc *yaml.Node) Translation {
-	t, name := &translator{}, yamltree.Text(doc, "kind")
+	t := &translator{}
+	name := yamltree.Text(doc, "kind")
 	k, ok := kindNamed(name)
 	switch {
 	case name == "":
@@ -112,7 +113,8 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 		"import":       k.lookup,
 	}.fill(t, n, out)
 
-	in, imported := yamltree.Get(n, "resource"), yamltree.Get(n, "import")
+	in := yamltree.Get(n, "resource")
+	imported := yamltree.Get(n, "import")
 	switch unmanaged := yamltree.Text(n, "managementPolicy") == "unmanaged"; {
 	case unmanaged && (imported == nil || in != nil || yamltree.Get(n, "managedOptions") != nil):
 		t.fail(key, "an unmanaged object needs import, and takes neither resource nor managedOptions")
@@ -124,7 +126,8 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 	case k.name == "Project":
 		t.ownProject(key, out)
 	default:
-		if yamltree.Set(out, "policy", policy); k.finish != nil {
+		yamltree.Set(out, "policy", policy)
+		if k.finish != nil {
 			k.finish(t, in, yamltree.Get(out, "spec"))
 		}
 	}
@@ -132,7 +135,8 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 
 // ownProject reads a managed Project as a lookup. ORC too takes over a project of that name; nothing here makes one.
 func (t *translator) ownProject(at, out *yaml.Node) {
-	filter, name := yamltree.Mapping(at), yamltree.Get(out, "spec", "name")
+	filter := yamltree.Mapping(at)
+	name := yamltree.Get(out, "spec", "name")
 	if name == nil {
 		name = yamltree.Get(t.Root, "metadata", "name")
 	}
@@ -146,7 +150,8 @@ func (t *translator) ownProject(at, out *yaml.Node) {
 func (k kind) lookup(t *translator, key, n, out *yaml.Node) {
 	filter := yamltree.Mapping(n)
 	fields{"id": same, "filter": inline(k.filter)}.fill(t, n, filter)
-	if t.Lookup = true; len(filter.Content) > 0 {
+	t.Lookup = true
+	if len(filter.Content) > 0 {
 		put(out, key, "existing", filter)
 	}
 	if len(t.Faults) == 0 && ((yamltree.Get(n, "id") == nil) == (yamltree.Get(n, "filter") == nil) || len(filter.Content)+len(t.Refs) == 0) {

@@ -20,7 +20,8 @@ func put(out, key *yaml.Node, name string, value *yaml.Node) {
 		if yamltree.Get(out, outer) == nil {
 			put(out, key, outer, yamltree.Mapping(key))
 		}
-		out, name = yamltree.Get(out, outer), inner
+		out = yamltree.Get(out, outer)
+		name = inner
 	}
 	out.Content = append(out.Content, yamltree.Scalar(key, name), value)
 }
@@ -72,12 +73,14 @@ func list(name string, f fields) rule {
 // pairs turns a list of names and values into a mapping.
 func pairs(name, keyField string) rule {
 	return func(t *translator, key, n, out *yaml.Node) {
-		mapping, seen := yamltree.Mapping(n), map[string]bool{}
+		mapping := yamltree.Mapping(n)
+		seen := map[string]bool{}
 		for _, entry := range (fields{keyField: same, "value": same}).entries(t, n) {
 			if k, v := yamltree.Text(entry, keyField), yamltree.Get(entry, "value"); k == "" || v == nil || seen[k] {
 				t.fail(entry, "each entry of %s needs a %s of its own and a value", t.here(), keyField)
 			} else {
-				seen[k], mapping.Content = true, append(mapping.Content, yamltree.Get(entry, keyField), v)
+				seen[k] = true
+				mapping.Content = append(mapping.Content, yamltree.Get(entry, keyField), v)
 			}
 		}
 		put(out, key, name, mapping)

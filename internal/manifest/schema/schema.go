@@ -28,7 +28,8 @@ func JSON(kinds resource.Catalog) []byte {
 		if spec["required"] == nil {
 			spec["type"] = []string{"object", "null"}
 		} else {
-			then["if"], then["else"] = object{"required": []string{"existing"}}, object{"required": []string{"spec"}}
+			then["if"] = object{"required": []string{"existing"}}
+			then["else"] = object{"required": []string{"spec"}}
 		}
 		names = append(names, k.Name)
 		cases = append(cases, object{"if": object{"required": []string{"kind"}, "properties": object{"kind": object{"const": k.Name}}}, "then": then})
@@ -36,8 +37,10 @@ func JSON(kinds resource.Catalog) []byte {
 	properties := root["properties"].(object)
 	properties["apiVersion"].(object)["const"] = manifest.APIVersion
 	properties["kind"].(object)["enum"] = names
-	root["$schema"], root["title"] = "http://json-schema.org/draft-07/schema#", "osgitops manifest"
-	root["allOf"], root["definitions"] = cases, defs
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	root["title"] = "osgitops manifest"
+	root["allOf"] = cases
+	root["definitions"] = defs
 	data, _ := json.MarshalIndent(root, "", "  ") // plain maps, lists and scalars cannot fail
 	return append(data, '\n')
 }
@@ -61,7 +64,8 @@ func (d definitions) structure(t reflect.Type) object {
 		if !manifest.Writable(f) {
 			continue
 		}
-		if properties[f.Name] = d.field(f); f.Required {
+		properties[f.Name] = d.field(f)
+		if f.Required {
 			required = append(required, f.Name)
 			schema["required"] = required
 		}
@@ -83,7 +87,8 @@ func (d definitions) field(f *resource.Field) object {
 	if schema["$ref"] != nil {
 		schema = object{"allOf": []object{schema}} // draft 7 ignores what stands beside a $ref
 	}
-	if schema["description"] = describe(f); f.Default != "" {
+	schema["description"] = describe(f)
+	if f.Default != "" {
 		schema["default"] = f.Default
 		if resource.Elem(f.Type).Kind() != reflect.String {
 			schema["default"] = json.RawMessage(f.Default)

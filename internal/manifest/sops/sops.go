@@ -58,22 +58,22 @@ func trimmedLines(data []byte) (lines []string) {
 	return lines
 }
 
-// Sealed is a run of documents that were encrypted together.
-type Sealed struct {
+// Encrypted is a run of documents that were encrypted together.
+type Encrypted struct {
 	Documents []*yaml.Node
 	metadata  *yaml.Node
 }
 
 // Find takes the sops entry and the encrypted comments out of the documents that have them, and groups those.
-func Find(documents []*yaml.Node) (groups []*Sealed) {
-	byMAC := map[string]*Sealed{}
+func Find(documents []*yaml.Node) (groups []*Encrypted) {
+	byMAC := map[string]*Encrypted{}
 	for _, root := range documents {
 		mac := yamltree.Text(root, "sops", "mac")
 		if mac == "" {
 			continue
 		}
 		if byMAC[mac] == nil {
-			byMAC[mac] = &Sealed{metadata: yamltree.Get(root, "sops")}
+			byMAC[mac] = &Encrypted{metadata: yamltree.Get(root, "sops")}
 			groups = append(groups, byMAC[mac])
 		}
 		byMAC[mac].Documents = append(byMAC[mac].Documents, root)
@@ -96,7 +96,7 @@ func dropComments(n *yaml.Node) {
 }
 
 // Key returns the key of the values, if one of the identities opens it.
-func (s *Sealed) Key(identities []age.Identity) (cipher.Block, error) {
+func (s *Encrypted) Key(identities []age.Identity) (cipher.Block, error) {
 	holder := s.metadata
 	if groups := yamltree.Items(yamltree.Get(holder, "key_groups")); len(groups) > 1 {
 		return nil, errors.New("its key is split between several key groups, which is not supported; encrypt it for one")
@@ -118,9 +118,9 @@ func (s *Sealed) Key(identities []age.Identity) (cipher.Block, error) {
 	return nil, fmt.Errorf("the age key does not open it; it is encrypted for %.300q", strings.Join(recipients, ", "))
 }
 
-// Open decrypts the values in place, and returns the ciphertext that each had. After a fault they must not be used.
-func (s *Sealed) Open(key cipher.Block) (map[*yaml.Node]string, *yamltree.Fault) {
-	o := opener{key, sha512.New(), yamltree.Text(s.metadata, "mac_only_encrypted") == "true", map[*yaml.Node]string{}}
+// Decrypt replaces the values in place, and returns the ciphertext that each had. After a fault they must not be used.
+func (s *Encrypted) Decrypt(key cipher.Block) (map[*yaml.Node]string, *yamltree.Fault) {
+	o := decrypter{key, sha512.New(), yamltree.Text(s.metadata, "mac_only_encrypted") == "true", map[*yaml.Node]string{}}
 	if o.onlyEncrypted {
 		seed := sha256.Sum256([]byte("sops"))
 		o.mac.Write(seed[:])
@@ -138,7 +138,7 @@ func (s *Sealed) Open(key cipher.Block) (map[*yaml.Node]string, *yamltree.Fault)
 	return o.ciphertexts, nil
 }
 
-type opener struct {
+type decrypter struct {
 	key           cipher.Block
 	mac           hash.Hash
 	onlyEncrypted bool
@@ -146,7 +146,7 @@ type opener struct {
 }
 
 // walk visits the values in the order of the file. Each is bound to path, which is its keys, each followed by a colon.
-func (o *opener) walk(n *yaml.Node, path string) *yamltree.Fault {
+func (o *decrypter) walk(n *yaml.Node, path string) *yamltree.Fault {
 	for _, item := range yamltree.Items(n) {
 		if fault := o.walk(item, path); fault != nil {
 			return fault
@@ -168,7 +168,8 @@ func (o *opener) walk(n *yaml.Node, path string) *yamltree.Fault {
 		if sort == "bool" {
 			plain = strings.ToLower(plain)
 		}
-		o.ciphertexts[n], n.Value = n.Value, plain
+		o.ciphertexts[n] = n.Value
+		n.Value = plain
 	case !o.onlyEncrypted:
 		o.mac.Write([]byte(macText(n)))
 	}
@@ -192,7 +193,7 @@ func macText(n *yaml.Node) string {
 	return fmt.Sprint(value)
 }
 
-func (o *opener) decrypt(text, boundTo string) (plain, sort string, ok bool) {
+func (o *decrypter) decrypt(text, boundTo string) (plain, sort string, ok bool) {
 	parts := envelope.FindStringSubmatch(text)
 	if parts == nil {
 		return "", "", false

@@ -36,38 +36,39 @@ type edge struct {
 	Path     string
 }
 
-// spot is a place in a column: a box, or a point at which edges pass between boxes.
-type spot struct {
+// position is a place in a column: a box, or a point at which edges pass between boxes.
+type position struct {
 	column    int
 	y, height float64
-	// beside holds the spots in the columns to the left and right that it is joined to.
-	beside []*spot
+	// beside holds the positions in the columns to the left and right that it is joined to.
+	beside []*position
 }
 
-func (s *spot) left() float64 { return margin + float64(s.column)*(boxWidth+columnGap) }
+func (s *position) left() float64 { return margin + float64(s.column)*(boxWidth+columnGap) }
 
 func layOut(d report.Diagram) drawing {
-	var columns [][]*spot
-	add := func(column int, height float64) *spot {
+	var columns [][]*position
+	add := func(column int, height float64) *position {
 		for len(columns) <= column {
 			columns = append(columns, nil)
 		}
-		s := &spot{column: column, height: height}
+		s := &position{column: column, height: height}
 		columns[column] = append(columns[column], s)
 		return s
 	}
-	var boxes []*spot
+	var boxes []*position
 	for _, column := range columnsOf(d) {
 		boxes = append(boxes, add(column, boxHeight))
 	}
 	// Edges to one box share their way there.
-	routes, passes := make([][]*spot, len(d.Edges)), map[[2]int]*spot{}
+	routes := make([][]*position, len(d.Edges))
+	passes := map[[2]int]*position{}
 	for i, e := range d.Edges {
 		from, to := e[0], e[1]
 		if boxes[from].column > boxes[to].column {
 			from, to = to, from
 		}
-		route := []*spot{boxes[from]}
+		route := []*position{boxes[from]}
 		for column := boxes[from].column + 1; column < boxes[to].column; column++ {
 			if passes[[2]int{to, column}] == nil {
 				passes[[2]int{to, column}] = add(column, 0)
@@ -77,7 +78,8 @@ func layOut(d report.Diagram) drawing {
 		routes[i] = append(route, boxes[to])
 		for j, s := range routes[i][1:] {
 			before := routes[i][j]
-			s.beside, before.beside = append(s.beside, before), append(before.beside, s)
+			s.beside = append(s.beside, before)
+			before.beside = append(before.beside, s)
 		}
 	}
 
@@ -110,7 +112,8 @@ func columnsOf(d report.Diagram) []int {
 			for _, need := range needs[n] {
 				visit(need)
 			}
-			place[n], order = len(order), append(order, n)
+			place[n] = len(order)
+			order = append(order, n)
 		}
 	}
 	for n := range needs {
@@ -131,8 +134,8 @@ func columnsOf(d report.Diagram) []int {
 	return columns
 }
 
-// arrange moves each spot toward those that it is joined to, without overlap, and returns the height of the whole.
-func arrange(columns [][]*spot) (height float64) {
+// arrange moves each position toward those that it is joined to, without overlap, and returns the height of the whole.
+func arrange(columns [][]*position) (height float64) {
 	for sweep := range sweeps {
 		for _, column := range columns {
 			for _, s := range column {
@@ -145,13 +148,14 @@ func arrange(columns [][]*spot) (height float64) {
 			}
 			for _, s := range column {
 				if len(s.beside) == 0 { // what is joined to nothing keeps close to the rest
-					s.y = slices.MaxFunc(column, func(a, b *spot) int { return len(a.beside) - len(b.beside) }).y
+					s.y = slices.MaxFunc(column, func(a, b *position) int { return len(a.beside) - len(b.beside) }).y
 				}
 			}
 			stack(column)
 		}
 	}
-	all, top := slices.Concat(columns...), 0.0
+	all := slices.Concat(columns...)
+	top := 0.0
 	for i, s := range all {
 		if i == 0 || s.y-s.height/2 < top {
 			top = s.y - s.height/2
@@ -164,14 +168,15 @@ func arrange(columns [][]*spot) (height float64) {
 	return height
 }
 
-// stack pushes the spots of a column apart, and keeps their middle where it was.
-func stack(column []*spot) {
-	slices.SortStableFunc(column, func(a, b *spot) int { return cmp.Compare(a.y, b.y) })
+// stack pushes the positions of a column apart, and keeps their middle where it was.
+func stack(column []*position) {
+	slices.SortStableFunc(column, func(a, b *position) int { return cmp.Compare(a.y, b.y) })
 	pushed := 0.0
 	for i := 1; i < len(column); i++ {
 		above, s := column[i-1], column[i]
 		if least := above.y + (above.height+s.height)/2 + rowGap; s.y < least {
-			pushed, s.y = pushed+least-s.y, least
+			pushed += least - s.y
+			s.y = least
 		}
 	}
 	for _, s := range column {
@@ -180,12 +185,13 @@ func stack(column []*spot) {
 }
 
 // path is a curve along a route, from its right end if it goes backward.
-func path(route []*spot, backward bool) string {
+func path(route []*position, backward bool) string {
 	var points [][2]float64
 	for _, s := range route {
 		points = append(points, [2]float64{s.left(), s.y}, [2]float64{s.left() + boxWidth, s.y})
 	}
-	if points = points[1 : len(points)-1]; backward {
+	points = points[1 : len(points)-1]
+	if backward {
 		slices.Reverse(points)
 	}
 	var b strings.Builder

@@ -12,8 +12,8 @@ const (
 	maxStepLines = 12
 )
 
-// abridged is the body of a plan within maxPreviewPlan. What does not fit is left out step by step, the least destructive first.
-func (v planView) abridged() string {
+// truncatedBody is the body of a plan within maxPreviewPlan. What does not fit is left out step by step, the least destructive first.
+func (v planView) truncatedBody() string {
 	body := clipLines(v.body())
 	for limit := maxRows; len(body) > maxPreviewPlan && limit > 0; limit /= 2 {
 		body = clipLines(v.bodyWithin(limit))

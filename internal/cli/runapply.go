@@ -17,8 +17,8 @@ import (
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
-// errand is a pass that a person asks for, with apply or destroy.
-type errand struct {
+// applyOptions are what differs between apply and destroy.
+type applyOptions struct {
 	desired *reconcile.Desired
 	guards  planner.Guards
 	// describe gives the text of the plan. Unless yes is set, question follows it, with the installation in place of its %s.
@@ -29,8 +29,8 @@ type errand struct {
 
 func yesFlag(c *cobra.Command) *bool { return c.Flags().BoolP("yes", "y", false, "do not ask") }
 
-// installation names the owner and the project, since either may come from a variable that the person has forgotten.
-func installation(ctx context.Context, h *host.Host) string {
+// describeInstallation names the owner and the project, since either may come from a variable that the person has forgotten.
+func describeInstallation(ctx context.Context, h *host.Host) string {
 	name := fmt.Sprintf("owner %q", h.Owner)
 	if project, err := h.Clouds[""].Login(ctx); err == nil {
 		name += fmt.Sprintf(" in project %q", project.Name)
@@ -38,8 +38,8 @@ func installation(ctx context.Context, h *host.Host) string {
 	return name
 }
 
-// carryOut shows the plan, asks, shows the progress, and says what is left.
-func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) {
+// runApply shows the plan, asks, shows the progress, and says what is left.
+func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (err error) {
 	if h.DryRun {
 		return errors.New("dry-run is set, in OSGITOPS_DRY_RUN or the settings file, and this command writes; use `osgitops plan`, or unset it")
 	}
@@ -48,15 +48,16 @@ func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) 
 		return err
 	}
 	defer func() {
-		if unclosed := store.Close(); err == nil {
-			err = unclosed
+		if closeErr := store.Close(); err == nil {
+			err = closeErr
 		}
 	}()
 	if store.SetAside != "" {
 		a.notef("%s", daemon.SetAsideNotice(store))
 	}
 
-	progress, r := report.NewProgress(a.Out, a.fancy()), h.Reconciler(store)
+	progress := report.NewProgress(a.Out, a.styled())
+	r := h.Reconciler(store)
 	r.Executor.Observe = func(event executor.Event) {
 		if ctx.Err() == nil || event.Phase != executor.Failed { // else all that was under way would say that it was interrupted
 			progress.Observe(event)
@@ -66,27 +67,35 @@ func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) 
 	var refusal error
 	show := func(plan *planner.Plan) {
 		if !shown {
-			shown, refusal = true, a.showBeforeApplying(plan, e)
+			shown = true
+			refusal = a.showBeforeApplying(plan, opts)
 		}
 	}
-	request := reconcile.Request{Desired: e.desired.Resources, Guards: e.guards, Planned: func(plan *planner.Plan) { show(plan); progress.Planned(plan) }}
-	if request.Guards.Retry = true; !e.yes {
+	request := reconcile.Request{Desired: opts.desired.Resources, Guards: opts.guards}
+	request.Planned = func(plan *planner.Plan) {
+		show(plan)
+		progress.Planned(plan)
+	}
+	request.Guards.Retry = true
+	if !opts.yes {
 		request.Confirm = func(plan *planner.Plan) bool {
-			if show(plan); refusal == nil && len(plan.Steps)+len(plan.Later) > 0 {
-				refusal = a.ask(ctx, fmt.Sprintf(e.question, installation(ctx, h)))
+			show(plan)
+			if refusal == nil && len(plan.Steps)+len(plan.Later) > 0 {
+				refusal = a.ask(ctx, fmt.Sprintf(opts.question, describeInstallation(ctx, h)))
 			}
 			return refusal == nil
 		}
 	}
 	result, err := r.Pass(ctx, request)
-	if progress.Close(); refusal == nil && ctx.Err() != nil {
+	progress.Close()
+	if refusal == nil && ctx.Err() != nil {
 		return fmt.Errorf("%w; the next run finishes what was begun", errInterrupted)
 	} else if result == nil || refusal != nil {
 		return cmp.Or(refusal, err)
 	}
 	show(result.First)
 
-	status := report.Summarize(report.Input{Owner: h.Owner, Plan: result.Last, Manifests: e.desired.Manifests, Errors: []error{err}})
+	status := report.Summarize(report.Input{Owner: h.Owner, Plan: result.Last, Manifests: opts.desired.Manifests, Errors: []error{err}})
 	if err := daemon.SaveStatus(store, status); err != nil {
 		a.notef("%v", err)
 	}
@@ -97,16 +106,16 @@ func (a *App) carryOut(ctx context.Context, h *host.Host, e errand) (err error) 
 	if tally := report.Tally(report.DoneBetween(result.First, result.Last, result.Done)); tally != "" {
 		_, _ = fmt.Fprintf(a.Out, "\n%s.\n", tally)
 	}
-	return a.conclude(status)
+	return a.printOutcome(status)
 }
 
-func (a *App) showBeforeApplying(plan *planner.Plan, e errand) error {
-	text := e.describe(plan)
+func (a *App) showBeforeApplying(plan *planner.Plan, opts applyOptions) error {
+	text := opts.describe(plan)
 	if len(plan.Ops) > 0 {
 		text += "\n"
 	}
 	err := a.print([]byte(text))
-	if len(e.guards.Codes) > 0 && (plan.Approval != "" || len(plan.Approved) == 0) {
+	if len(opts.guards.Codes) > 0 && (plan.Approval != "" || len(plan.Approved) == 0) {
 		a.notef("The code given with --approve matches no held steps, and releases nothing.")
 	}
 	return err

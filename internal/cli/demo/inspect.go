@@ -7,10 +7,10 @@ import (
 
 // These look into the simulator, with none of the code that the daemon reads a cloud with.
 
-func (s *stage) all(collection string) []map[string]any { return s.cloud.Objects("", collection) }
+func (s *environment) all(collection string) []map[string]any { return s.cloud.Objects("", collection) }
 
 // named returns nil if there is no such object.
-func (s *stage) named(collection, name string) map[string]any {
+func (s *environment) named(collection, name string) map[string]any {
 	for _, object := range s.all(collection) {
 		if object["name"] == name {
 			return object
@@ -19,7 +19,7 @@ func (s *stage) named(collection, name string) map[string]any {
 	return nil
 }
 
-func (s *stage) ids(collections ...string) (ids []any) {
+func (s *environment) ids(collections ...string) (ids []any) {
 	for _, collection := range collections {
 		for _, object := range s.all(collection) {
 			ids = append(ids, object["id"])
@@ -29,7 +29,7 @@ func (s *stage) ids(collections ...string) (ids []any) {
 }
 
 // active reports whether the servers are exactly these, given in order, and all run.
-func (s *stage) active(names ...string) bool {
+func (s *environment) active(names ...string) bool {
 	var running []string
 	for _, server := range s.all("servers") {
 		if server["status"] != "ACTIVE" {
