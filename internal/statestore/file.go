@@ -17,6 +17,8 @@ import (
 // ErrDamaged wraps what shows that a file is no state file any more.
 var ErrDamaged = errors.New("the state file is damaged")
 
+const lockTimeout = 100 * time.Millisecond
+
 // file is the bbolt database behind a store.
 type file struct {
 	path, owner string
@@ -37,7 +39,7 @@ func (f *file) open() (all content, setAside string, err error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return all, "", err
 	}
-	// Writing it anew leaves behind any damage in the pages that were not read, and the space that is no longer used.
+	// Writing it anew frees the space that is no longer used.
 	if err := f.rewrite(all); err != nil {
 		return all, "", fmt.Errorf("cannot write the state file %s: %w; check its disk, or choose another with --state", f.path, err)
 	}
@@ -54,8 +56,8 @@ func read(path, name, owner string) (content, error) {
 		return newContent(), fmt.Errorf("the state %s is not a file; give --state a file's path", path)
 	}
 	var all content
-	err = guarded(func() error {
-		db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: 100 * time.Millisecond})
+	err = recoverDamage(func() error {
+		db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout) {
 			return fmt.Errorf("cannot open the state file %s: %w", path, err)
 		} else if err != nil {
@@ -63,15 +65,11 @@ func read(path, name, owner string) (content, error) {
 		}
 		defer func() { _ = db.Close() }()
 		return db.View(func(tx *bolt.Tx) error {
-			data, err := os.ReadFile(path)
-			if err != nil {
-				return err
-			}
-			if tx.Size() > int64(len(data)) {
+			if tx.Size() > info.Size() {
 				return fmt.Errorf("%w: it is cut short", ErrDamaged)
 			}
-			if err := checkPages(data, db.Info().PageSize, uint64(tx.Cursor().Bucket().Root())); err != nil {
-				return fmt.Errorf("%w: %w", ErrDamaged, err)
+			if err := check(path); err != nil {
+				return err
 			}
 			all, err = decode(tx, name, owner)
 			return err
@@ -83,8 +81,8 @@ func read(path, name, owner string) (content, error) {
 	return all, nil
 }
 
-// guarded turns into an error the panic or the memory fault with which bbolt meets a damaged page.
-func guarded(use func() error) (err error) {
+// recoverDamage turns into an error the panic or the memory fault with which bbolt meets a damaged page.
+func recoverDamage(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -100,7 +98,8 @@ func (f *file) rewrite(all content) error {
 	_ = os.Remove(next)
 	db, err := bolt.Open(next, 0o600, &bolt.Options{FreelistType: bolt.FreelistMapType})
 	if err == nil {
-		if err = db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, all) }); err == nil {
+		err = db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, all) })
+		if err == nil {
 			err = os.Rename(next, f.path)
 		}
 		if err != nil {
@@ -126,8 +125,7 @@ func (f *file) write(changes, all content) (err error) {
 	if f.db == nil {
 		return fs.ErrClosed
 	}
-	now, err := os.Stat(f.path)
-	if err != nil || f.written == nil || !os.SameFile(now, f.written) || now.Size() != f.written.Size() || !now.ModTime().Equal(f.written.ModTime()) {
+	if !f.unchanged() {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(f.path), 0o700), f.rewrite(all)); err != nil {
 			return err
 		}
@@ -135,12 +133,21 @@ func (f *file) write(changes, all content) (err error) {
 	if len(changes.records)+len(changes.values) == 0 {
 		return nil
 	}
-	if err := guarded(func() error { return f.db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, changes) }) }); err != nil {
+	if err := recoverDamage(func() error { return f.db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, changes) }) }); err != nil {
 		f.written = nil
 		return err
 	}
 	f.written, err = os.Stat(f.path)
 	return err
+}
+
+// unchanged reports whether the file is as our last write left it.
+func (f *file) unchanged() bool {
+	now, err := os.Stat(f.path)
+	if err != nil || f.written == nil {
+		return false
+	}
+	return os.SameFile(now, f.written) && now.Size() == f.written.Size() && now.ModTime().Equal(f.written.ModTime())
 }
 
 func (f *file) close() error {

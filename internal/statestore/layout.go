@@ -78,11 +78,11 @@ func encode(tx *bolt.Tx, owner string, changes content) error {
 	if tx.Bucket([]byte(metaBucket)) == nil {
 		meta = map[string][]byte{"format": []byte(strconv.Itoa(Format)), "owner": []byte(owner)}
 	}
-	return errors.Join(fill(tx, metaBucket, meta), fill(tx, recordsBucket, records), fill(tx, valuesBucket, changes.values))
+	return errors.Join(putSorted(tx, metaBucket, meta), putSorted(tx, recordsBucket, records), putSorted(tx, valuesBucket, changes.values))
 }
 
-// fill writes in the order of the keys, as bbolt takes quadratic time over a large transaction in any other.
-func fill(tx *bolt.Tx, name string, entries map[string][]byte) error {
+// putSorted writes in the order of the keys, as bbolt takes quadratic time over a large transaction in any other.
+func putSorted(tx *bolt.Tx, name string, entries map[string][]byte) error {
 	bucket, err := tx.CreateBucketIfNotExists([]byte(name))
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		switch {

@@ -13,8 +13,8 @@ import (
 // ErrLocked is wrapped in the error for a state file that another process holds.
 var ErrLocked = errors.New("in use")
 
-// acquire locks a file beside the state, which outlives a replacement of the state itself and says who holds it.
-func acquire(path string) (*os.File, error) {
+// lockFile locks a file beside the state, which outlives a replacement of the state itself and says who holds it.
+func lockFile(path string) (*os.File, error) {
 	lock, err := os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("cannot lock the state file: %w; choose another with --state", err)
@@ -34,8 +34,8 @@ func acquire(path string) (*os.File, error) {
 	return lock, nil
 }
 
-// release unlocks before it closes: a child process that is just being started shares the file, and would keep the lock a moment longer.
-func release(lock *os.File) {
+// unlockFile unlocks before it closes: a child process that is just being started shares the file, and would keep the lock a moment longer.
+func unlockFile(lock *os.File) {
 	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN)
 	_ = lock.Close()
 }

@@ -54,13 +54,13 @@ func Open(path, owner string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the state's folder: %w; choose another with --state", err)
 	}
-	lock, err := acquire(path)
+	lock, err := lockFile(path)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{lock: lock, file: &file{path: path, owner: owner}}
 	if s.content, s.SetAside, err = s.file.open(); err != nil {
-		release(lock)
+		unlockFile(lock)
 		return nil, err
 	}
 	return s, nil
@@ -80,7 +80,7 @@ func (s *Store) Close() error {
 	if s.file == nil {
 		return nil
 	}
-	defer release(s.lock)
+	defer unlockFile(s.lock)
 	return s.file.close()
 }
 
@@ -148,7 +148,8 @@ func (s *Store) commit(changes content) error {
 	s.mu.Unlock()
 	if s.file != nil {
 		// Only the holder of s.writing changes s.content, so it may read it.
-		if b.err = s.file.write(b.content, s.content); b.err != nil {
+		b.err = s.file.write(b.content, s.content)
+		if b.err != nil {
 			b.err = fmt.Errorf("cannot write the state file %s: %w; check its disk", s.file.path, b.err)
 			return b.err
 		}
@@ -157,7 +158,8 @@ func (s *Store) commit(changes content) error {
 	defer s.mu.Unlock()
 	maps.Copy(s.content.values, b.values)
 	for key, record := range b.records {
-		if s.content.records[key] = record; record == nil {
+		s.content.records[key] = record
+		if record == nil {
 			delete(s.content.records, key)
 		}
 	}

@@ -124,8 +124,67 @@ func TestDamageAnywhereOpensWithoutAPanicAndIsSetAside(t *testing.T) {
 	require.Greater(t, setAside, 20)
 }
 
-func TestAPageThatLinksToItselfIsDamage(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "state.db")
+// What the tests need to know of bbolt's pages in order to damage them.
+const (
+	pageHeader   = 16
+	branchPage   = 0x01
+	freelistPage = 0x10
+)
+
+func TestDamageThatMakesBboltCrashOrLoopIsSetAside(t *testing.T) {
+	pagesOf := func(flags uint16, damage func(page []byte)) func([]byte) {
+		return func(data []byte) {
+			for page := range slices.Chunk(data, os.Getpagesize()) {
+				if binary.NativeEndian.Uint16(page[8:]) == flags {
+					damage(page)
+				}
+			}
+		}
+	}
+	for name, damage := range map[string]func(data []byte){
+		"a link far outside the file": pagesOf(branchPage, func(page []byte) { binary.NativeEndian.PutUint64(page[pageHeader+8:], 1<<30) }),
+		"a key far outside the file":  pagesOf(branchPage, func(page []byte) { binary.NativeEndian.PutUint32(page[pageHeader:], 1<<30) }),
+		"a page of endless length":    pagesOf(freelistPage, func(page []byte) { binary.NativeEndian.PutUint32(page[12:], 1<<32-1) }),
+		"an inline bucket that links to itself": func(data []byte) {
+			// The bucket's own header of 16 bytes lies between its name and its page.
+			page := data[bytes.LastIndex(data, []byte(metaBucket))+len(metaBucket)+16:]
+			binary.NativeEndian.PutUint16(page[8:], branchPage)
+			binary.NativeEndian.PutUint64(page[pageHeader+8:], 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path, data := largeFile(t)
+			damage(data)
+			require.NoError(t, os.WriteFile(path, data, 0o600))
+			_, err := Peek(path, "prod")
+			require.ErrorIs(t, err, ErrDamaged)
+			t.Log(err)
+			require.NotEmpty(t, open(t, path).SetAside)
+		})
+	}
+}
+
+func TestACheckThatCannotRunIsNotDamage(t *testing.T) {
+	err := check(filepath.Join(t.TempDir(), "absent.db"))
+	require.ErrorContains(t, err, "cannot check the state file")
+	require.NotErrorIs(t, err, ErrDamaged)
+}
+
+func BenchmarkPeek(b *testing.B) {
+	path := filepath.Join(b.TempDir(), "state.db")
+	s, err := Open(path, "prod")
+	require.NoError(b, err)
+	require.NoError(b, s.Put(sample()))
+	require.NoError(b, s.Close())
+	for b.Loop() {
+		_, err := Peek(path, "prod")
+		require.NoError(b, err)
+	}
+}
+
+// largeFile writes a state with enough records to need a branch page.
+func largeFile(t *testing.T) (path string, data []byte) {
+	path = filepath.Join(t.TempDir(), "state.db")
 	s := open(t, path)
 	many := resource.Records{}
 	for i := range 500 {
@@ -135,6 +194,11 @@ func TestAPageThatLinksToItselfIsDamage(t *testing.T) {
 	require.NoError(t, s.Close())
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
+	return path, data
+}
+
+func TestAPageThatLinksToItselfIsDamage(t *testing.T) {
+	path, data := largeFile(t)
 	branches := 0
 	for page := range slices.Chunk(data, os.Getpagesize()) {
 		if binary.NativeEndian.Uint16(page[8:]) == branchPage {
