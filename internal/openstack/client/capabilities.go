@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/utils"
 )
 
 // Has reports whether the catalog has the service.
@@ -68,10 +68,8 @@ func parseVersion(text string) (version, error) {
 	if text == "" {
 		return 0, nil
 	}
-	first, second, _ := strings.Cut(strings.TrimPrefix(text, "v"), ".")
-	major, err1 := strconv.ParseUint(first, 10, 8)
-	minor, err2 := strconv.ParseUint(cmp.Or(second, "0"), 10, 12)
-	if err1 != nil || err2 != nil {
+	major, minor, err := utils.ParseVersion(text)
+	if err != nil || minor >= minors {
 		return 0, fmt.Errorf("%q is not a version such as 2.60", text)
 	}
 	return version(major)*minors + version(minor), nil
@@ -88,7 +86,8 @@ func (v version) String() string {
 func (c *Client) negotiate(ctx context.Context, req Request, refused bool) (string, error) {
 	need, err1 := parseVersion(req.Version)
 	want, err2 := parseVersion(req.Prefer)
-	if err := cmp.Or(err1, err2); err != nil || max(need, want) == 0 {
+	err := cmp.Or(err1, err2)
+	if err != nil || max(need, want) == 0 {
 		return "", err
 	}
 	// The other services have no header for it, and so refuse none.
@@ -128,10 +127,12 @@ func (c *Client) newest(ctx context.Context, service Service, ask bool) (version
 	})
 }
 
+// discover reads a service's list of versions. Gophercloud's GetServiceVersions is not used: it fails on a version that
+// Glance lists as EXPERIMENTAL, and on a versioned URL it hides a failed request, which would pass for an old service.
 func (c *Client) discover(ctx context.Context, service Service, path string) (newest version, err error) {
 	type described struct{ ID, Version string }
 	base, _ := parseVersion(service.api().version)
-	err = c.run(ctx, &call{Request: Request{Service: service, Path: path}, discovery: true, accept: func(r reply) error {
+	err = c.run(ctx, &call{Request: Request{Service: service, Path: path}, discovery: true, read: func(r reply) error {
 		var body struct {
 			Version  described
 			Versions json.RawMessage

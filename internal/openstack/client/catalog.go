@@ -2,13 +2,15 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 )
 
@@ -59,6 +61,7 @@ type endpoint struct {
 var versionedPath = regexp.MustCompile(`^(.*)/v\d+(?:\.\d+)?(/.*|)$`)
 
 // newEndpoint works out the versioned URL without asking the service: each has had one version for a decade.
+// Gophercloud's discovery would cost a request for each service, and its BaseEndpoint cuts a path such as /dev1/compute at "v1".
 func newEndpoint(s Service, address, project string) (endpoint, error) {
 	u, err := parseURL(strings.NewReplacer("%(project_id)s", project, "%(tenant_id)s", project,
 		"$(project_id)s", project, "$(tenant_id)s", project, "{project_id}", project).Replace(address))
@@ -85,91 +88,116 @@ func (c *credentials) setting(s Service, name string) (key, value string) {
 	return "", ""
 }
 
+// catalog is Keystone's list of services.
+type catalog []tokens.CatalogEntry
+
+// find returns the URL of the first endpoint that matches, or "". An empty region matches all.
+func (c catalog) find(serviceType, iface, region string) string {
+	opts := gophercloud.EndpointOpts{Type: serviceType, Availability: gophercloud.Availability(iface), Region: region}
+	// With no Version in opts it makes no request, and its only errors mean that nothing matches.
+	address, _ := openstack.V3Endpoint(context.Background(), nil, &tokens.ServiceCatalog{Entries: c}, opts)
+	return address
+}
+
+// regions returns the names of all regions, sorted.
+func (c catalog) regions() (names []string) {
+	for _, entry := range c {
+		for _, e := range entry.Endpoints {
+			names = append(names, cmp.Or(e.RegionID, e.Region))
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
 // endpoints places every service, and names the region that they are in.
-func (c *credentials) endpoints(catalog []tokens.CatalogEntry, project string) (map[Service]endpoint, string, error) {
-	all, region, some := map[Service]endpoint{Identity: c.keystone}, c.settings["region_name"], false
+func (c *credentials) endpoints(catalog catalog, project string) (map[Service]endpoint, string, error) {
+	all := map[Service]endpoint{Identity: c.keystone}
+	region := c.settings["region_name"]
+	found := false
 	for _, s := range Services() {
 		if s == Identity {
 			continue
 		}
 		e, err := c.endpoint(s, catalog, project)
 		e.err = err
-		all[s], region, some = e, cmp.Or(region, e.region), some || !errors.Is(err, ErrNoService)
+		all[s] = e
+		region = cmp.Or(region, e.region)
+		found = found || !errors.Is(err, ErrNoService)
 	}
-	if some {
+	if found {
 		return all, region, nil
 	}
 	// Taken at its word, such a catalog would make the whole estate look absent.
-	regions := map[string]bool{}
-	for _, entry := range catalog {
-		for _, e := range entry.Endpoints {
-			regions[cmp.Or(e.RegionID, e.Region)] = true
-		}
-	}
-	if region != "" && len(regions) > 0 {
+	if region != "" && len(catalog.regions()) > 0 {
 		return nil, "", fmt.Errorf("the catalog has no services in region %q; set %s to one of: %s",
-			region, c.spell("region_name"), strings.Join(slices.Sorted(maps.Keys(regions)), ", "))
+			region, c.keyName("region_name"), strings.Join(catalog.regions(), ", "))
 	}
 	return nil, "", errors.New("the catalog has none of Nova, Neutron, Cinder, Glance and Octavia; ask the cloud's operator")
 }
 
-func (c *credentials) endpoint(s Service, catalog []tokens.CatalogEntry, project string) (endpoint, error) {
+func (c *credentials) endpoint(s Service, catalog catalog, project string) (endpoint, error) {
 	if key, _ := c.setting(s, "endpoint_override"); key != "" {
 		e, err := newEndpoint(s, c.url(key), project)
 		if err != nil {
-			return e, fmt.Errorf("%s: %s %w", c, c.spell(key), err)
+			return e, fmt.Errorf("%s: %s %w", c, c.keyName(key), err)
 		}
 		return e, nil
 	}
+	address, region, err := c.locate(s, catalog)
+	if err != nil {
+		return endpoint{}, err
+	}
+	e, err := newEndpoint(s, address, project)
+	if err != nil {
+		return e, fmt.Errorf("%s's address in the catalog %w; set %sendpoint_override", s.Title(), err, s.settingPrefixes()[0])
+	}
+	e.region = region
+	return e, nil
+}
+
+// locate finds a service in the catalog. It tells a service that is absent from one that the settings fail to select.
+func (c *credentials) locate(s Service, catalog catalog) (address, region string, err error) {
 	own := func(name string) string {
 		_, value := c.setting(s, name)
 		return cmp.Or(value, c.settings[name])
 	}
-	region, facing := own("region_name"), strings.TrimSuffix(strings.ToLower(cmp.Or(own("interface"), "public")), "url")
+	region = own("region_name")
+	iface := strings.TrimSuffix(strings.ToLower(cmp.Or(own("interface"), "public")), "url")
 	types := s.api().types
 	if _, custom := c.setting(s, "service_type"); custom != "" {
 		types = append([]string{custom}, types...)
 	}
-	var others []string
 	for _, t := range types {
-		var matches []tokens.Endpoint
-		for _, entry := range catalog {
-			for _, e := range entry.Endpoints {
-				switch {
-				case entry.Type != t, region != "" && e.Region != region && e.RegionID != region:
-				case e.Interface == facing:
-					matches = append(matches, e)
-				case !slices.Contains(others, e.Interface):
-					others = append(others, e.Interface)
-				}
-			}
+		address = catalog.find(t, iface, region)
+		switch {
+		case address != "" && region != "":
+			return address, region, nil
+		case address != "":
+			region, err = c.onlyRegion(s, catalog, t, iface)
+			return address, region, err
 		}
-		if len(matches) > 0 {
-			return c.choose(s, matches, project)
+	}
+	var others []string
+	for _, other := range []string{"public", "internal", "admin"} {
+		if slices.ContainsFunc(types, func(t string) bool { return catalog.find(t, other, region) != "" }) {
+			others = append(others, other)
 		}
 	}
 	if len(others) > 0 {
-		return endpoint{}, fmt.Errorf("%s: %s has no %s endpoint; set %s to one of: %s", c, s.Title(), facing, c.spell("interface"), strings.Join(others, ", "))
+		return "", "", fmt.Errorf("%s: %s has no %s endpoint; set %s to one of: %s", c, s.Title(), iface, c.keyName("interface"), strings.Join(others, ", "))
 	}
-	return endpoint{}, fmt.Errorf("%s is needed: %w", s.Title(), ErrNoService)
+	return "", "", fmt.Errorf("%s is needed: %w", s.Title(), ErrNoService)
 }
 
-// choose does not guess between regions: the catalog's order may change, and in another region all is absent.
-func (c *credentials) choose(s Service, matches []tokens.Endpoint, project string) (endpoint, error) {
-	var regions []string
-	elsewhere := false
-	for _, m := range matches {
-		regions = append(regions, cmp.Or(m.RegionID, m.Region))
-		elsewhere = elsewhere || m.URL != matches[0].URL
+// onlyRegion names a service's region when the settings do not. Gophercloud would take the first of several, but the
+// catalog's order may change, and in another region everything looks absent. Regions that share one URL count as one.
+func (c *credentials) onlyRegion(s Service, catalog catalog, serviceType, iface string) (string, error) {
+	regions := slices.DeleteFunc(catalog.regions(), func(region string) bool { return catalog.find(serviceType, iface, region) == "" })
+	for _, region := range regions {
+		if catalog.find(serviceType, iface, region) != catalog.find(serviceType, iface, "") {
+			return "", fmt.Errorf("%s: %s is in several regions; set %s to one of: %s", c, s.Title(), c.keyName("region_name"), strings.Join(regions, ", "))
+		}
 	}
-	slices.Sort(regions)
-	if regions = slices.Compact(regions); elsewhere && len(regions) > 1 {
-		return endpoint{}, fmt.Errorf("%s: %s is in several regions; set %s to one of: %s", c, s.Title(), c.spell("region_name"), strings.Join(regions, ", "))
-	}
-	e, err := newEndpoint(s, matches[0].URL, project)
-	if err != nil {
-		return e, fmt.Errorf("%s's address in the catalog %w; set %sendpoint_override", s.Title(), err, s.settingPrefixes()[0])
-	}
-	e.region = regions[0]
-	return e, nil
+	return cmp.Or(regions...), nil
 }

@@ -53,3 +53,11 @@ func TestAMissingServiceIsToldApartFromAWrongSetting(t *testing.T) {
 	_, err = c.Login(t.Context())
 	require.ErrorContains(t, err, `no services in region "One"; set region_name to one of: one, two`)
 }
+
+func TestRegionsThatShareOneURLNeedNoChoice(t *testing.T) {
+	f := newFake(t, ok)
+	f.catalog = catalogOf("network URL/a two public", "network URL/a one public", "object-store URL/swift another public")
+	session, err := f.client().Login(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "one", session.Region)
+}

@@ -43,7 +43,8 @@ func canonical(values map[string]string) settings {
 		"auth_plugin", "auth_type", "user_name", "username")
 	s := settings{}
 	for key, value := range values {
-		if name := older.Replace(key); value != "" && (name == key || values[name] == "") {
+		name := older.Replace(key)
+		if value != "" && (name == key || values[name] == "") {
 			s[name] = value
 		}
 	}
@@ -57,8 +58,8 @@ func (e entry) String() string {
 	return fmt.Sprintf("cloud %q in %s", e.name, e.file)
 }
 
-// spell gives a key as its user writes it.
-func (e entry) spell(key string) string {
+// keyName gives a key as its user writes it: auth_url in a file, OS_AUTH_URL in the environment.
+func (e entry) keyName(key string) string {
 	if e.file == "" {
 		return "OS_" + strings.ToUpper(key)
 	}
@@ -119,7 +120,8 @@ func environment(getenv func(string) string) settings {
 func searchPath(getenv func(string) string) []string {
 	var folders []string
 	add := func(base string, rest ...string) {
-		if folder := filepath.Join(base, filepath.Join(rest...)); base != "" && !slices.Contains(folders, folder) {
+		folder := filepath.Join(base, filepath.Join(rest...))
+		if base != "" && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
 	}

@@ -65,7 +65,7 @@ func (c *credentials) readAuthURL() (err error) {
 		return c.missing("auth_url")
 	}
 	if c.keystone, err = newEndpoint(Identity, c.url("auth_url"), ""); err != nil {
-		return fmt.Errorf("%s %w", c.spell("auth_url"), err)
+		return fmt.Errorf("%s %w", c.keyName("auth_url"), err)
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func (c *credentials) missing(key string) error {
 	if isSecret(key) && c.file != "" {
 		return fmt.Errorf("%s is missing; set it under auth, in secure.yaml, or in OS_%s", key, strings.ToUpper(key))
 	}
-	return fmt.Errorf("%s is missing", c.spell(key))
+	return fmt.Errorf("%s is missing", c.keyName(key))
 }
 
 func (c *credentials) authType() string {
@@ -106,7 +106,7 @@ func (c *credentials) readIdentity() error {
 		}
 	default:
 		return fmt.Errorf("%s %q is not supported; use password, token or v3applicationcredential "+
-			"(`openstack application credential create osgitops` makes one)", c.spell("auth_type"), s["auth_type"])
+			"(`openstack application credential create osgitops` makes one)", c.keyName("auth_type"), s["auth_type"])
 	}
 	if s[secret] == "" {
 		return c.missing(secret)
@@ -164,7 +164,7 @@ func (c *credentials) readTLS(getenv func(string) string) error {
 			continue
 		}
 		if strings.Contains(path, "-----") {
-			return fmt.Errorf("%s must be the path of a file, not its content", c.spell(key))
+			return fmt.Errorf("%s must be the path of a file, not its content", c.keyName(key))
 		}
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
 			path = filepath.Join(getenv("HOME"), rest)
@@ -173,7 +173,7 @@ func (c *credentials) readTLS(getenv func(string) string) error {
 			path = filepath.Join(filepath.Dir(c.file), path)
 		}
 		if *pem, err = textfile.ReadKeys(path); err != nil {
-			return fmt.Errorf("%s: %w", c.spell(key), err)
+			return fmt.Errorf("%s: %w", c.keyName(key), err)
 		}
 	}
 	return nil
@@ -188,7 +188,7 @@ func (c *credentials) boolean(key string, unset bool) (bool, error) {
 	case "false", "no", "off", "0":
 		return false, nil
 	}
-	return false, fmt.Errorf("%s must be true or false; a CA's file goes in %s", c.spell(key), c.spell("cacert"))
+	return false, fmt.Errorf("%s must be true or false; a CA's file goes in %s", c.keyName(key), c.keyName("cacert"))
 }
 
 // parseURL's errors do not repeat the text, which may have a password in it.

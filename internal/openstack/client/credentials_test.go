@@ -46,6 +46,23 @@ func withAuth(auth string) string {
 	return "clouds: {c: {auth: {auth_url: 'https://k.test', " + auth + "}}}"
 }
 
+// captured keeps a request and sends nothing.
+type captured struct{ request *http.Request }
+
+func (c *captured) RoundTrip(r *http.Request) (*http.Response, error) {
+	c.request = r
+	return nil, http.ErrAbortHandler
+}
+
+func TestATokenWithNoProjectIsLookedUpAndNotTraded(t *testing.T) {
+	creds, err := read(t, withAuth("token: t"))
+	require.NoError(t, err)
+	var sent captured
+	require.ErrorIs(t, creds.tokenRequest().do(t.Context(), http.Client{Transport: &sent}, "test"), http.ErrAbortHandler)
+	r := sent.request
+	assert.Equal(t, []string{"GET", "t", "t", "test"}, []string{r.Method, r.Header.Get("X-Auth-Token"), r.Header.Get("X-Subject-Token"), r.UserAgent()})
+}
+
 func TestEachFormOfCredentialsMakesTheRequestThatKeystoneExpects(t *testing.T) {
 	user := func(user, scope string) string {
 		return `{"identity":{"methods":["password"],"password":{"user":{"password":"s",` + user + `}}},"scope":` + scope + `}`
@@ -73,11 +90,11 @@ func TestEachFormOfCredentialsMakesTheRequestThatKeystoneExpects(t *testing.T) {
 		fromEnv, err := readCredentials(Options{Getenv: env(variables...)})
 		require.NoError(t, err, auth)
 		for _, creds := range []*credentials{fromFile, fromEnv} {
-			x, err := creds.tokenRequest()
-			require.NoError(t, err)
-			body, _ := io.ReadAll(x.body)
+			var sent captured
+			require.ErrorIs(t, creds.tokenRequest().do(t.Context(), http.Client{Transport: &sent}, "test"), http.ErrAbortHandler)
+			body, _ := io.ReadAll(sent.request.Body)
 			assert.JSONEq(t, `{"auth":`+want+`}`, string(body), auth)
-			assert.Equal(t, "https://k.test/v3/auth/tokens", x.url)
+			assert.Equal(t, "https://k.test/v3/auth/tokens", sent.request.URL.String())
 		}
 	}
 }
@@ -240,7 +257,7 @@ func TestACAFileWorksThroughAProxy(t *testing.T) {
 	f.URL = "https://example.com"
 	f.write(password, "cacert: cert.pem")
 	c := f.client(func(o *Options) { o.Getenv = env("HTTPS_PROXY=" + proxy.URL) })
-	c.logins.http.Transport.(*http.Transport).DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+	c.logins.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		if address != proxy.Listener.Addr().String() {
 			return nil, fmt.Errorf("%s was dialled without the proxy", address)
 		}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -26,33 +26,30 @@ type tokenBody struct {
 	ExpiresAt     string `json:"expires_at"`
 	Project, User struct{ ID, Name string }
 	Roles         []tokens.Role
-	Catalog       []tokens.CatalogEntry
+	Catalog       catalog
 }
 
 // authenticate gets a token. Asking twice does no harm, so no failure of it is Uncertain.
-func (c *Client) authenticate(ctx context.Context, creds *credentials, client *http.Client) (*login, error) {
+func (c *Client) authenticate(ctx context.Context, creds *credentials, transport *http.Transport) (*login, error) {
 	// A cloud that cannot be reached at all gives one clear error, so tries with no reply are announced only once Keystone has answered.
 	var unanswered []Retry
-	announce := func(retry Retry) {
+	notifyRetry := func(retry Retry) {
 		if retry.Status == 0 {
 			unanswered = append(unanswered, retry)
 		} else {
-			c.announce(retry)
+			c.notifyRetry(retry)
 		}
 	}
+	x := creds.tokenRequest()
+	x.timeout = min(c.opts.Timeout, loginTimeout)
 	for attempt := 1; ; attempt++ {
-		x, err := creds.tokenRequest()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", creds, err)
-		}
-		x.timeout = min(c.opts.Timeout, loginTimeout)
-		r := c.send(ctx, client, x)
+		r := c.send(ctx, transport, x)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		if r.status != 0 {
 			for _, retry := range unanswered {
-				c.announce(retry)
+				c.notifyRetry(retry)
 			}
 			unanswered = nil
 		}
@@ -63,41 +60,30 @@ func (c *Client) authenticate(ctx context.Context, creds *credentials, client *h
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", creds, err)
 			}
-			l.http = client
+			l.transport = transport
 			return l, nil
 		}
-		err = creds.loginError(r)
+		err := creds.loginError(r)
 		retry := Retry{Service: Identity, Method: x.method, Path: "auth/tokens", Status: r.status, Try: attempt}
-		if resource.ClassOf(err) == resource.Terminal || r.timedOut || attempt == loginAttempts || !c.pause(ctx, attempt, r, retry, announce) {
+		if resource.ClassOf(err) == resource.Terminal || r.timedOut || attempt == loginAttempts || !c.backOff(ctx, attempt, r, retry, notifyRetry) {
 			return nil, err
 		}
 	}
 }
 
-func (c *credentials) tokenRequest() (exchange, error) {
-	x := exchange{service: Identity, method: http.MethodPost, url: c.keystone.versioned + "auth/tokens"}
+func (c *credentials) tokenRequest() exchange {
 	auth := c.auth
-	scope, err := auth.ToTokenV3ScopeMap()
-	if err != nil {
-		return x, err
+	x := exchange{service: Identity, method: http.MethodPost, url: c.keystone.versioned, auth: &auth}
+	if auth.TokenID != "" && *auth.Scope == (gophercloud.AuthScope{}) {
+		// The token is only looked up. Trading it for another would lose the project that it has.
+		x.method, x.token = http.MethodGet, auth.TokenID
 	}
-	if auth.TokenID != "" && scope == nil {
-		// Trading it for another would lose the project that it has.
-		x.method, x.headers = http.MethodGet, map[string]string{"X-Auth-Token": auth.TokenID, "X-Subject-Token": auth.TokenID}
-		return x, nil
-	}
-	request, err := auth.ToTokenV3CreateMap(scope)
-	if err != nil {
-		return x, err
-	}
-	body, err := json.Marshal(request)
-	x.body, x.headers = bytes.NewReader(body), map[string]string{"Content-Type": "application/json"}
-	return x, err
+	return x
 }
 
 func newLogin(creds *credentials, token string, body tokenBody) (*login, error) {
 	if body.Project.ID == "" {
-		return nil, fmt.Errorf("the login is to no project; set %s or %s", creds.spell("project_name"), creds.spell("project_id"))
+		return nil, fmt.Errorf("the login is to no project; set %s or %s", creds.keyName("project_name"), creds.keyName("project_id"))
 	}
 	endpoints, region, err := creds.endpoints(body.Catalog, body.Project.ID)
 	if err != nil {
@@ -118,7 +104,8 @@ func newLogin(creds *credentials, token string, body tokenBody) (*login, error) 
 	// Both times are Keystone's, so a clock that is wrong here does not matter.
 	issued, err1 := time.Parse(time.RFC3339, body.IssuedAt)
 	expires, err2 := time.Parse(time.RFC3339, body.ExpiresAt)
-	if life := expires.Sub(issued); err1 == nil && err2 == nil && life > 2*time.Minute {
+	life := expires.Sub(issued)
+	if err1 == nil && err2 == nil && life > 2*time.Minute {
 		l.renewAt = time.Now().Add(life - time.Minute)
 	}
 	return l, nil
@@ -126,22 +113,22 @@ func newLogin(creds *credentials, token string, body tokenBody) (*login, error) 
 
 func (c *credentials) loginError(r reply) error {
 	e := newError(Identity, http.MethodPost, "auth/tokens", r, nil)
-	if r.connected && echoes(string(r.body)+e.Message, c.secret()) {
+	if r.connected && mayContainSecret(string(r.body)+e.Message, c.secret()) {
 		e.Message, e.Type = "its message is left out, as it may repeat the secret", ""
 	}
 	if e.class == resource.Uncertain {
 		e.class = resource.Transient
 	}
-	advice := "check " + c.spell("auth_url") + ", and that Keystone is up"
+	advice := "check " + c.keyName("auth_url") + ", and that Keystone is up"
 	switch {
 	case r.succeeded():
 		e.Message, e.class = "the answer is not a token", resource.Transient
 	case r.status == http.StatusUnauthorized, r.status == http.StatusNotFound && e.own && c.auth.Password == "":
 		advice = c.refusalAdvice()
 	case r.err != nil && strings.Contains(r.err.Error(), "remote error: tls"):
-		advice = "it may want a client certificate; check " + c.spell("cert") + " and " + c.spell("key")
+		advice = "it may want a client certificate; check " + c.keyName("cert") + " and " + c.keyName("key")
 	case r.err != nil && e.class == resource.Terminal:
-		advice = "name the cloud's CA in " + c.spell("cacert") + ", and check " + c.spell("auth_url")
+		advice = "name the cloud's CA in " + c.keyName("cacert") + ", and check " + c.keyName("auth_url")
 	}
 	return &loginFailure{fmt.Sprintf("cannot log in to %s with %s: %v; %s", strings.TrimSuffix(c.keystone.versioned, "/"), c, e, advice), e.class}
 }
@@ -173,8 +160,8 @@ type loginFailure struct {
 func (e *loginFailure) Error() string         { return e.message }
 func (e *loginFailure) Class() resource.Class { return e.class }
 
-// echoes reports whether a message may repeat the secret, whole or cut short, however its punctuation was escaped.
-func echoes(message, secret string) bool {
+// mayContainSecret reports whether a message may repeat the secret, whole or cut short, however its punctuation was escaped.
+func mayContainSecret(message, secret string) bool {
 	signs := []string{secret, `"password"`, `'password'`, `"secret"`, `'secret'`}
 	for _, word := range regexp.MustCompile(`[A-Za-z0-9]{4,}`).FindAllString(secret, -1) {
 		signs = append(signs, word[:min(len(word), 8)])

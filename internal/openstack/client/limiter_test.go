@@ -19,7 +19,7 @@ func TestADozenListingsRunAtOnce(t *testing.T) {
 	together(12, func() { assert.NoError(t, c.Do(t.Context(), networks("GET"), nil)) })
 }
 
-func TestWaitersAreAdmittedInOrderAndMayGiveUp(t *testing.T) {
+func TestWaitersStartInOrderAndMayGiveUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLimiter(1)
 		first, err := l.acquire(t.Context())
@@ -48,7 +48,7 @@ func TestTheLimitFollowsTheServicesLoad(t *testing.T) {
 		l := newLimiter(16)
 		// wave fills the limit with calls that all get one reply, and returns how many there were.
 		wave := func(r reply) int {
-			var slots []round
+			var slots []generation
 			for len(slots) == 0 || len(slots) < int(l.limit) {
 				slot, err := l.acquire(t.Context())
 				require.NoError(t, err)
@@ -69,7 +69,7 @@ func TestTheLimitFollowsTheServicesLoad(t *testing.T) {
 			wave(quick)
 		}
 		assert.Equal(t, 16, wave(reply{timedOut: true}), "it grew back")
-		time.Sleep(2 * forgetAfter)
+		time.Sleep(2 * idleReset)
 		assert.Equal(t, 16, wave(quick), "a later pass starts at the cap")
 	})
 }

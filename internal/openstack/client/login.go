@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -21,8 +23,8 @@ type Session struct {
 	Admin                                           bool
 }
 
-// sameView reports whether two sessions see the same objects. The user counts, as key pairs are the user's.
-func (s Session) sameView(o Session) bool {
+// sameScope reports whether two sessions see the same objects. The user counts, as key pairs are the user's.
+func (s Session) sameScope(o Session) bool {
 	return s.ProjectID == o.ProjectID && s.Region == o.Region && s.UserID == o.UserID
 }
 
@@ -33,7 +35,7 @@ type login struct {
 	renewAt    time.Time // zero if unknown
 	refused    atomic.Bool
 	creds      *credentials
-	http       *http.Client
+	transport  *http.Transport
 	endpoints  map[Service]endpoint
 	extensions *lazy[map[string]bool]
 	versions   map[Service]*lazy[version]
@@ -43,26 +45,30 @@ func (l *login) usable() bool {
 	return l != nil && !l.refused.Load() && (l.renewAt.IsZero() || time.Now().Before(l.renewAt))
 }
 
-// logins is the state that all callers share. Fields that are not atomic need the turn.
+// logins is the state that all callers share. Fields that are not atomic need the lock.
+//
+// Gophercloud's ReauthFunc is not used. It would send the call again without checking that the new token is for the same
+// project, would not reopen an upload, and would try a refused password for every call, which locks the account.
 type logins struct {
-	turn    turn
+	lock    *semaphore.Weighted // a mutex whose waiters can give up
 	current atomic.Pointer[login]
 	pinned  atomic.Pointer[Session] // what the pass under way was told
 
-	creds    *credentials
-	http     *http.Client
-	failure  error
-	failedAt time.Time
+	creds     *credentials
+	transport *http.Transport
+	failure   error
+	failedAt  time.Time
 }
 
 // Login starts a pass: it reads the credentials again, and logs in if they changed or the token is old.
 // Until the next Login, calls are served in the Session that it returns, or fail.
 func (c *Client) Login(ctx context.Context) (Session, error) {
 	asked := time.Now()
-	if err := c.logins.turn.take(ctx); err != nil {
+	err := c.logins.lock.Acquire(ctx, 1)
+	if err != nil {
 		return Session{}, err
 	}
-	defer c.logins.turn.end()
+	defer c.logins.lock.Release(1)
 	if c.logins.failedAt.Before(asked) {
 		c.logins.failure = nil
 	}
@@ -94,23 +100,25 @@ func (c *Client) login(ctx context.Context) (*login, error) {
 	l := c.logins.current.Load()
 	if !l.usable() {
 		asked := time.Now()
-		err := c.logins.turn.take(ctx)
+		err := c.logins.lock.Acquire(ctx, 1)
 		if err != nil {
 			return nil, err
 		}
-		defer c.logins.turn.end()
-		if l = c.logins.current.Load(); !l.usable() {
+		defer c.logins.lock.Release(1)
+		l = c.logins.current.Load()
+		if !l.usable() {
 			if l, err = c.refresh(ctx, asked); err != nil {
 				return nil, err
 			}
 		}
 	}
 	c.logins.pinned.CompareAndSwap(nil, &l.session)
-	return l, l.serves(*c.logins.pinned.Load())
+	return l, l.checkScope(*c.logins.pinned.Load())
 }
 
-func (l *login) serves(want Session) error {
-	if l.session.sameView(want) {
+// checkScope returns an error if this login sees other objects than the session that the caller was given.
+func (l *login) checkScope(want Session) error {
+	if l.session.sameScope(want) {
 		return nil
 	}
 	describe := func(s Session) string {
@@ -120,7 +128,7 @@ func (l *login) serves(want Session) error {
 		l.creds, describe(want), describe(l.session))
 }
 
-// refresh needs the turn. A failure is shared by those who waited for it, and a refusal stands until the credentials
+// refresh needs the lock. A failure is shared by those who waited for it, and a refusal stands until the credentials
 // change or the next Login, so that many workers cannot lock the account.
 func (c *Client) refresh(ctx context.Context, asked time.Time) (*login, error) {
 	s := &c.logins
@@ -139,7 +147,7 @@ func (c *Client) refresh(ctx context.Context, asked time.Time) (*login, error) {
 	if s.failure != nil && (s.failedAt.After(asked) || resource.ClassOf(s.failure) == resource.Terminal) {
 		return nil, s.failure
 	}
-	l, err := c.authenticate(ctx, s.creds, s.http)
+	l, err := c.authenticate(ctx, s.creds, s.transport)
 	if ctx.Err() == nil {
 		s.failure, s.failedAt = err, time.Now()
 	}
@@ -150,14 +158,14 @@ func (c *Client) refresh(ctx context.Context, asked time.Time) (*login, error) {
 // use changes to new credentials.
 func (c *Client) use(creds *credentials) error {
 	s := &c.logins
-	client, err := newHTTPClient(creds.tls, c.opts)
+	transport, err := newTransport(creds.tls, c.opts)
 	if err != nil {
 		return fmt.Errorf("%s: %w", creds, err)
 	}
-	if s.http != nil {
-		s.http.CloseIdleConnections()
+	if s.transport != nil {
+		s.transport.CloseIdleConnections()
 	}
-	s.creds, s.http, s.failure = creds, client, nil
+	s.creds, s.transport, s.failure = creds, transport, nil
 	s.current.Store(nil)
 	return nil
 }

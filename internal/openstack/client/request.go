@@ -43,13 +43,13 @@ type Request struct {
 // Do makes a call, and decodes its reply into out unless that is nil. It repeats the call where that is safe:
 // never a POST or a PATCH that the service may have carried out.
 func (c *Client) Do(ctx context.Context, req Request, out any) error {
-	return c.run(ctx, &call{Request: req, accept: func(r reply) error { return decode(r, out) }})
+	return c.run(ctx, &call{Request: req, read: func(r reply) error { return decode(r, out) }})
 }
 
 // call is a Request over all its attempts.
 type call struct {
 	Request
-	accept    func(reply) error // reads a successful reply
+	read      func(reply) error // reads a successful reply
 	discovery bool              // it goes to the root that lists the versions
 	session   *Session          // of its first attempt, which all others must share
 
@@ -89,8 +89,7 @@ func (c *Client) run(ctx context.Context, k *call) (err error) {
 	if c.services[k.Service] == nil {
 		return fmt.Errorf("%q is not a service", k.Service)
 	}
-	// An empty ID would turn a call on one object into a call on its collection.
-	if path := "/" + strings.TrimPrefix(k.Path, "/") + "/"; !k.discovery && (strings.Contains(path, "//") || strings.Contains(path, "/../") || strings.Contains(path, "/./")) {
+	if !k.discovery && hasGap(k.Path) {
 		return fmt.Errorf("%s %q is not sent to %s: a part of its path is missing", k.Method, k.Path, k.Service.Title())
 	}
 	if k.Body != nil {
@@ -106,6 +105,12 @@ func (c *Client) run(ctx context.Context, k *call) (err error) {
 	return resource.Errorf(resource.Uncertain, "%w; an earlier attempt may have taken effect: %s", err, k.uncertain.Error())
 }
 
+// hasGap reports whether a part of a path is missing. An empty ID would turn a call on one object into a call on its collection.
+func hasGap(path string) bool {
+	path = "/" + strings.TrimPrefix(path, "/") + "/"
+	return strings.Contains(path, "//") || strings.Contains(path, "/../") || strings.Contains(path, "/./")
+}
+
 func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 	if k.microversion, err = c.negotiate(ctx, k.Request, false); err != nil {
 		return err
@@ -116,15 +121,16 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 		if err != nil {
 			return err
 		}
-		e := k.judge(r)
+		e := k.checkReply(r)
 		switch {
 		case e == nil:
 			return nil
 		case ctx.Err() != nil && r.err != nil:
 			return resource.Errorf(e.class, "%s %s to %s was interrupted: %w", k.Method, k.Path, k.Service.Title(), ctx.Err())
 		case r.status == http.StatusUnauthorized:
-			if refusals++; refusals <= 2*maxRelogins && c.tokenRefused(k.login, k.Service) {
-				c.announce(RetryOf(e, try, 0))
+			refusals++
+			if refusals <= 2*maxRelogins && c.tokenRefused(k.login, k.Service) {
+				c.notifyRetry(RetryOf(e, try, 0))
 				continue
 			}
 			e.Message += "; it refuses new tokens too, so check the credential's access rules, or tell the cloud's operator"
@@ -135,16 +141,17 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 				return err
 			}
 			if k.microversion != sent {
-				c.announce(RetryOf(e, try, 0))
+				c.notifyRetry(RetryOf(e, try, 0))
 				continue
 			}
 		case e.class == resource.Uncertain:
 			k.uncertain = e
 		}
-		if failures++; r.timedOut {
+		failures++
+		if r.timedOut {
 			timeouts++
 		}
-		if failures >= k.attemptsAfter(r, e) || timeouts >= maxTimeouts || !c.pause(ctx, failures, r, RetryOf(e, try, 0), c.announce) {
+		if failures >= k.attemptsAfter(r, e) || timeouts >= maxTimeouts || !c.backOff(ctx, failures, r, RetryOf(e, try, 0), c.notifyRetry) {
 			return e
 		}
 	}
@@ -178,12 +185,12 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 	}
 	k.session = cmp.Or(k.session, &k.login.session)
 	e := k.login.endpoints[k.Service]
-	if err := cmp.Or(k.login.serves(*k.session), e.err); err != nil {
+	if err := cmp.Or(k.login.checkScope(*k.session), e.err); err != nil {
 		return r, err
 	}
 	x := exchange{
 		service: k.Service, method: k.Method, url: e.versioned + strings.TrimPrefix(k.Path, "/"), microversion: k.microversion,
-		headers: map[string]string{"X-Auth-Token": k.login.token}, timeout: c.opts.Timeout,
+		token: k.login.token, headers: map[string]string{}, timeout: c.opts.Timeout,
 	}
 	if k.discovery {
 		x.url = e.root + k.Path
@@ -196,9 +203,10 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 		r, err = c.upload(ctx, k, x)
 	} else {
 		if k.body != nil {
-			x.body, x.headers["Content-Type"] = bytes.NewReader(k.body), cmp.Or(k.ContentType, "application/json")
+			x.body = bytes.NewReader(k.body)
+			x.headers["Content-Type"] = cmp.Or(k.ContentType, "application/json")
 		}
-		r = c.send(ctx, k.login.http, x)
+		r = c.send(ctx, k.login.transport, x)
 	}
 	if (r.succeeded() || r.status == http.StatusNotFound) && !k.discovery {
 		state.relogins.Store(0)
@@ -231,7 +239,7 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 		pw.CloseWithError(err)
 	}()
 	x.upload = pr
-	r := c.send(ctx, k.login.http, x)
+	r := c.send(ctx, k.login.transport, x)
 	cancel()
 	// Close comes after the last Read, unless it is the only thing that will end that Read.
 	select {
@@ -247,10 +255,11 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 
 var userData = regexp.MustCompile(`"user_data":"([^"]+)"`)
 
-// judge returns nil if the reply is a success that the caller could read.
-func (k *call) judge(r reply) *Error {
+// checkReply returns nil if the reply is a success that the caller could read.
+func (k *call) checkReply(r reply) *Error {
 	if r.succeeded() || k.discovery && r.status == http.StatusMultipleChoices {
-		if r.err = cmp.Or(r.err, k.accept(r)); r.err == nil {
+		r.err = cmp.Or(r.err, k.read(r))
+		if r.err == nil {
 			return nil
 		}
 	}

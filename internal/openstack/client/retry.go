@@ -31,21 +31,21 @@ func RetryOf(err error, try int, delay time.Duration) Retry {
 	return retry
 }
 
-func (c *Client) announce(retry Retry) {
+func (c *Client) notifyRetry(retry Retry) {
 	if c.opts.Retrying != nil {
 		c.opts.Retrying(retry)
 	}
 }
 
-// pause tells announce of the next attempt and waits for it. It reports false if there should be none.
-func (c *Client) pause(ctx context.Context, failures int, r reply, retry Retry, announce func(Retry)) bool {
+// backOff tells notifyRetry of the next attempt and waits for it. It reports false if there should be none.
+func (c *Client) backOff(ctx context.Context, failures int, r reply, retry Retry, notifyRetry func(Retry)) bool {
 	step := c.opts.RetryDelay << (failures - 1)
 	asked := retryAfter(r.header)
 	if asked > maxRetryAfter || ctx.Err() != nil {
 		return false
 	}
 	retry.Delay = asked + step/2 + rand.N(step) //nolint:gosec // Jitter needs no secrecy.
-	announce(retry)
+	notifyRetry(retry)
 	timer := time.NewTimer(retry.Delay)
 	defer timer.Stop()
 	select {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 	"golang.org/x/net/http/httpproxy"
 )
 
@@ -53,8 +54,8 @@ func (s tlsSettings) config() (*tls.Config, error) {
 	return config, nil
 }
 
-// newHTTPClient speaks HTTP/1.1 alone, where net/http sends a write again only if no byte of it had left.
-func newHTTPClient(s tlsSettings, opts Options) (*http.Client, error) {
+// newTransport speaks HTTP/1.1 alone, where net/http sends a write again only if no byte of it had left.
+func newTransport(s tlsSettings, opts Options) (*http.Transport, error) {
 	config, err := s.config()
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func newHTTPClient(s tlsSettings, opts Options) (*http.Client, error) {
 		HTTPSProxy: cmp.Or(env("https_proxy"), env("all_proxy")),
 		NoProxy:    env("no_proxy"),
 	}).ProxyFunc()
-	return &http.Client{CheckRedirect: followRedirect, Transport: &http.Transport{
+	return &http.Transport{
 		Proxy:                 func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:       config,
@@ -74,7 +75,7 @@ func newHTTPClient(s tlsSettings, opts Options) (*http.Client, error) {
 		ExpectContinueTimeout: time.Second,
 		MaxIdleConnsPerHost:   opts.MaxConcurrency * len(Services()),
 		IdleConnTimeout:       5 * time.Minute,
-	}}, nil
+	}, nil
 }
 
 // followRedirect keeps the token on its host. Only reads follow: net/http would repeat a write, or turn it into
@@ -91,11 +92,32 @@ func followRedirect(next *http.Request, via []*http.Request) error {
 type exchange struct {
 	service      Service
 	method, url  string
+	token        string
 	microversion string
 	headers      map[string]string
 	body         io.Reader
-	upload       *io.PipeReader // in place of body
+	upload       *io.PipeReader           // in place of body
+	auth         *gophercloud.AuthOptions // makes it a login at the Keystone of url
 	timeout      time.Duration
+}
+
+// do makes the request through gophercloud, which knows each service's headers and each form of login.
+func (x exchange) do(ctx context.Context, client http.Client, userAgent string) error {
+	service := &gophercloud.ServiceClient{
+		ProviderClient: &gophercloud.ProviderClient{HTTPClient: client, TokenID: x.token},
+		Endpoint:       x.url,
+		Type:           string(x.service),
+		Microversion:   x.microversion,
+		MoreHeaders:    map[string]string{"User-Agent": userAgent},
+	}
+	switch {
+	case x.auth != nil && x.method == http.MethodGet:
+		return tokens.Get(ctx, service, x.token).Err
+	case x.auth != nil:
+		return tokens.Create(ctx, service, x.auth).Err
+	}
+	_, err := service.Request(ctx, x.method, x.url, &gophercloud.RequestOpts{RawBody: x.body, MoreHeaders: x.headers}) //nolint:bodyclose // Gophercloud closes it.
+	return err
 }
 
 // reply is what came of an exchange: a whole response, or err.
@@ -110,7 +132,7 @@ type reply struct {
 	timedOut  bool
 }
 
-func (c *Client) send(ctx context.Context, client *http.Client, x exchange) reply {
+func (c *Client) send(ctx context.Context, transport *http.Transport, x exchange) reply {
 	late := fmt.Errorf("no answer within %s", x.timeout)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -119,36 +141,22 @@ func (c *Client) send(ctx context.Context, client *http.Client, x exchange) repl
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
-	x.headers["User-Agent"] = c.opts.UserAgent
 	if x.upload != nil {
 		// A refusal then comes before the data, and not as a broken pipe in the middle of it.
 		x.headers["Expect"] = "100-continue"
 		x.body = &progress{x.upload, func() { limit.Reset(x.timeout) }}
 		context.AfterFunc(ctx, func() { _ = x.upload.Close() })
 	}
-	service := gophercloud.ServiceClient{
-		ProviderClient: &gophercloud.ProviderClient{HTTPClient: *client},
-		Type:           string(x.service),
-		Microversion:   x.microversion,
-	}
 	start := time.Now()
-	resp, err := service.Request(ctx, x.method, x.url, &gophercloud.RequestOpts{
-		RawBody: x.body, MoreHeaders: x.headers, KeepResponseBody: true, OkCodes: everyStatus(),
-	})
-	r := reply{err: err}
-	if err == nil {
-		r.status, r.header = resp.StatusCode, resp.Header
-		if r.status < http.StatusBadRequest {
-			r.body, r.err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplySize))
-		} else {
-			r.body, _ = io.ReadAll(io.LimitReader(resp.Body, maxFaultSize)) // The status stands without it.
-		}
-		_ = resp.Body.Close()
+	recorded := &recorder{next: transport}
+	err := x.do(ctx, http.Client{Transport: recorded, CheckRedirect: followRedirect}, c.opts.UserAgent)
+	r := recorded.reply
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		r = reply{err: failed.Err, timedOut: failed.Timeout()}
+	} else if r.status == 0 {
+		r.err = err
 	}
 	r.took, r.connected = time.Since(start), connected.Load()
-	if wrapped, ok := errors.AsType[*url.Error](r.err); ok {
-		r.err, r.timedOut = wrapped.Err, wrapped.Timeout()
-	}
 	if r.err != nil && errors.Is(context.Cause(ctx), late) {
 		r.err, r.timedOut = late, true
 	}
@@ -158,13 +166,28 @@ func (c *Client) send(ctx context.Context, client *http.Client, x exchange) repl
 	return r
 }
 
-// everyStatus keeps gophercloud from reading the body of a refusal itself, which it does with no limit.
-func everyStatus() []int {
-	all := make([]int, 400)
-	for i := range all {
-		all[i] = http.StatusOK + i
+// recorder takes the response before gophercloud does. Gophercloud would read it with no limit on its size, quote it in
+// errors, secrets and all, and refuse every success that is not on its list for the method.
+type recorder struct {
+	next  http.RoundTripper
+	reply reply
+}
+
+func (t *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
 	}
-	return all
+	r := reply{status: response.StatusCode, header: response.Header}
+	if r.status < http.StatusBadRequest {
+		r.body, r.err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplySize))
+	} else {
+		r.body, _ = io.ReadAll(io.LimitReader(response.Body, maxFaultSize)) // The status stands without it.
+	}
+	_ = response.Body.Close()
+	response.Body = http.NoBody
+	t.reply = r
+	return response, nil
 }
 
 // progress reports each read of an upload.

@@ -10,6 +10,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Service is one of OpenStack's APIs.
@@ -84,7 +86,7 @@ func New(opts Options) (*Client, error) {
 	for _, s := range Services() {
 		c.services[s] = &serviceState{limiter: newLimiter(opts.MaxConcurrency)}
 	}
-	c.logins.turn = make(turn, 1)
+	c.logins.lock = semaphore.NewWeighted(1)
 	if err := c.use(creds); err != nil {
 		return nil, err
 	}
