@@ -31,7 +31,7 @@ func (l *Loader) Find() (*Settings, error) {
 	}
 	var unreadable error
 	if s.Instance == "" {
-		for _, name := range named(l.ConfigRoot, ".yaml") {
+		for _, name := range namesIn(l.ConfigRoot, ".yaml") {
 			switch instance, err := l.load(name); {
 			case errors.Is(err, fs.ErrPermission):
 				unreadable = err
@@ -39,15 +39,15 @@ func (l *Loader) Find() (*Settings, error) {
 				add(instance, "--instance "+name)
 			}
 		}
-		for _, name := range named(l.StateRoot, "") {
-			for _, owner := range named(filepath.Join(l.StateRoot, name), ".db") {
+		for _, name := range namesIn(l.StateRoot, "") {
+			for _, owner := range namesIn(filepath.Join(l.StateRoot, name), ".db") {
 				state := filepath.Join(l.StateRoot, name, owner+".db")
 				add(s.with(owner, state), "--state "+state)
 			}
 		}
 	}
 	folder := l.stateFolder(s.Instance)
-	for _, owner := range named(folder, ".db") {
+	for _, owner := range namesIn(folder, ".db") {
 		add(s.with(owner, filepath.Join(folder, owner+".db")), "--owner "+owner)
 	}
 
@@ -75,8 +75,8 @@ func mayExist(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// named lists the names in a folder that have a suffix, without it.
-func named(folder, suffix string) (names []string) {
+// namesIn lists the names in a folder that have a suffix, without it.
+func namesIn(folder, suffix string) (names []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, e := range entries {
 		if name, ok := strings.CutSuffix(e.Name(), suffix); ok {

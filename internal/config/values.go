@@ -55,13 +55,13 @@ func (v list) Set(s string) error {
 }
 
 type number struct {
-	to    *int
-	least int
+	to      *int
+	minimum int
 }
 
 func (v number) Set(s string) (err error) {
-	if *v.to, err = strconv.Atoi(s); err != nil || *v.to < v.least {
-		return fmt.Errorf("%q is not a whole number of at least %d", s, v.least)
+	if *v.to, err = strconv.Atoi(s); err != nil || *v.to < v.minimum {
+		return fmt.Errorf("%q is not a whole number of at least %d", s, v.minimum)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (d *decoder) here() string {
 }
 
 func (d *decoder) mismatch(n *yaml.Node, want string) {
-	d.fail(n, "%s must be %s, not %s", d.here(), want, yamltree.Sort(n))
+	d.fail(n, "%s must be %s, not %s", d.here(), want, yamltree.TypeName(n))
 }
 
 // under decodes a value one step further down the path.

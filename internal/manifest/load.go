@@ -196,7 +196,7 @@ func (r *inputResult) file(name string) {
 
 // parseWhole returns all the documents of a file at once, decrypted.
 func (r *inputResult) parseWhole(name string, text []byte) (documents []*yaml.Node, ok bool) {
-	if !r.parse(name, yamltree.Together(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.decrypt(name, documents) {
+	if !r.parse(name, yamltree.AllDocuments(name, text), func(root *yaml.Node) { documents = append(documents, root) }) || !r.decrypt(name, documents) {
 		return nil, false
 	}
 	return documents, true

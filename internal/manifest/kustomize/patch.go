@@ -82,7 +82,7 @@ func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
 			}
 		}
 	}
-	for root, fault := range yamltree.Together("", []byte(entry.node.Value)) {
+	for root, fault := range yamltree.AllDocuments("", []byte(entry.node.Value)) {
 		if fault != nil {
 			s.fail(source{entry.file, &yaml.Node{Line: fault.Line + offset}}, fault.Message)
 			return nil

@@ -172,7 +172,7 @@ func (f fields) with(names string) fields {
 
 func (f fields) fill(t *translator, in, out *yaml.Node) {
 	if in.Kind != yaml.MappingNode {
-		t.fail(in, "%s must be a mapping, not %s", t.here(), yamltree.Sort(in))
+		t.fail(in, "%s must be a mapping, not %s", t.here(), yamltree.TypeName(in))
 	}
 	for key, value := range yamltree.Pairs(in) {
 		t.path = append(t.path, key.Value)

@@ -56,7 +56,7 @@ func object(name string, f fields) rule {
 // entries translates each mapping of a list.
 func (f fields) entries(t *translator, n *yaml.Node) (translated []*yaml.Node) {
 	if n.Kind != yaml.SequenceNode {
-		t.fail(n, "%s must be a list, not %s", t.here(), yamltree.Sort(n))
+		t.fail(n, "%s must be a list, not %s", t.here(), yamltree.TypeName(n))
 	}
 	for _, item := range yamltree.Items(n) {
 		entry := yamltree.Mapping(item)

@@ -5,9 +5,9 @@ import "go.yaml.in/yaml/v3"
 // What aliases may add to a file, in bytes, where each node counts for nodeWeight beside its text.
 const (
 	nodeWeight     = 32
-	leastExpansion = 64 << 10
+	minExpansion   = 64 << 10
 	expansionRatio = 200
-	mostExpansion  = 16 << 20
+	maxExpansion   = 16 << 20
 )
 
 type extent struct{ weight, height int }
@@ -20,7 +20,7 @@ type expander struct {
 }
 
 func newExpander(size int) *expander {
-	return &expander{anchors: map[*yaml.Node]extent{}, budget: min(leastExpansion+expansionRatio*size, mostExpansion)}
+	return &expander{anchors: map[*yaml.Node]extent{}, budget: min(minExpansion+expansionRatio*size, maxExpansion)}
 }
 
 func (e *expander) expand(n *yaml.Node, depth int, anchored bool) (*yaml.Node, extent, *Fault) {

@@ -18,7 +18,7 @@ type jsonParser struct {
 	offset, line, column int
 }
 
-func newJSONParser(source *meter) *jsonParser {
+func newJSONParser(source *limitedReader) *jsonParser {
 	decoder := json.NewDecoder(source)
 	decoder.UseNumber()
 	return &jsonParser{decoder: decoder, text: source.text, line: 1, column: 1}

@@ -102,7 +102,7 @@ func (m *merger) mapping(n *yaml.Node, secret bool) {
 	for key, value := range Pairs(n) {
 		switch first := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
-			m.fail(key, "a key must be a text, not %s; put a text that starts with { or [ in quotes", Sort(key))
+			m.fail(key, "a key must be a text, not %s; put a text that starts with { or [ in quotes", TypeName(key))
 		case key.Tag == "!!merge":
 		case first != nil && secret:
 			m.fail(key, "this key repeats the one on line %d, column %d; remove one of them", first.Line, first.Column)
@@ -119,7 +119,7 @@ func (m *merger) mapping(n *yaml.Node, secret bool) {
 	pairs = slices.Clip(pairs)
 	for _, source := range sources {
 		if source.Kind != yaml.MappingNode {
-			m.fail(source, "<< merges a mapping or a list of mappings, not %s", Sort(source))
+			m.fail(source, "<< merges a mapping or a list of mappings, not %s", TypeName(source))
 		}
 		for key, value := range Pairs(source) {
 			if seen[key.Value] == nil {

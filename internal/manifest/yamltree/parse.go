@@ -12,28 +12,28 @@ import (
 )
 
 // A node takes 160 bytes and can be written in two, so the size of a file does not bound what it costs to parse.
-// Every node needs a mark of punctuation, and those are counted on their way to the parser.
+// Every node needs a separator, such as a colon or a comma, and those are counted on their way to the parser.
 const (
-	// The documents of a file share maxDocumentMarks for what each has beyond usualMarks.
-	usualMarks       = 200
-	maxDocumentMarks = 200_000
-	maxDirectives    = 100
-	maxFileMarks     = 1_000_000
-	maxDepth         = 100
+	// The documents of a file share maxDocumentSeparators for what each has beyond usualSeparators.
+	usualSeparators       = 200
+	maxDocumentSeparators = 200_000
+	maxDirectives         = 100
+	maxFileSeparators     = 1_000_000
+	maxDepth              = 100
 )
 
 func tooDeep(line, column int) *Fault {
 	return &Fault{Line: line, Column: column, Message: fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 }
 
-// meter is a reader that stops when it has passed on too many marks.
-type meter struct {
+// limitedReader is a reader that stops when it has passed on too many separators.
+type limitedReader struct {
 	text                                    []byte
 	read, inDocument, inFile, excess, limit int
 	fault                                   *Fault
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *limitedReader) Read(p []byte) (int, error) {
 	if m.read == len(m.text) {
 		return 0, io.EOF
 	}
@@ -47,8 +47,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	}
 	m.read += n
 	switch {
-	case m.inDocument+m.excess > maxDocumentMarks:
-		m.fault = &Fault{Message: fmt.Sprintf("large documents have more than %d values and separators; split the file", maxDocumentMarks)}
+	case m.inDocument+m.excess > maxDocumentSeparators:
+		m.fault = &Fault{Message: fmt.Sprintf("large documents have more than %d values and separators; split the file", maxDocumentSeparators)}
 	case m.inFile > m.limit:
 		m.fault = &Fault{Message: fmt.Sprintf("the file has more than %d values and separators; split it", m.limit)}
 	default:
@@ -61,23 +61,23 @@ func (m *meter) Read(p []byte) (int, error) {
 // Documents yields the documents of a file, one at a time so that only one is in memory, and stops after a fault.
 // Aliases are replaced by what they name, so nodes may be shared. Merge keys are left to Merge.
 func Documents(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
-	return parse(name, text, maxFileMarks, newExpander(len(text)))
+	return parse(name, text, maxFileSeparators, newExpander(len(text)))
 }
 
-// Together is Documents for a caller that keeps them all, so the limit for one document holds for the whole file.
-func Together(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
-	return parse(name, text, maxDocumentMarks, newExpander(len(text)))
+// AllDocuments is Documents for a caller that keeps them all, so the limit for one document holds for the whole file.
+func AllDocuments(name string, text []byte) iter.Seq2[*yaml.Node, *Fault] {
+	return parse(name, text, maxDocumentSeparators, newExpander(len(text)))
 }
 
 // TrustedDocuments is Documents for the operator's own YAML files, such as clouds.yaml, where aliases are not limited.
 // The caller must look up the keys that it needs, with Get or Fields, and never walk the whole tree.
 func TrustedDocuments(text []byte) iter.Seq2[*yaml.Node, *Fault] {
-	return parse("", text, maxFileMarks, &expander{anchors: map[*yaml.Node]extent{}, unlimited: true})
+	return parse("", text, maxFileSeparators, &expander{anchors: map[*yaml.Node]extent{}, unlimited: true})
 }
 
 func parse(name string, text []byte, limit int, aliases *expander) iter.Seq2[*yaml.Node, *Fault] {
 	return func(yield func(*yaml.Node, *Fault) bool) {
-		source := &meter{text: text, limit: limit}
+		source := &limitedReader{text: text, limit: limit}
 		next := yamlDocuments(source)
 		if strings.HasSuffix(strings.ToLower(name), ".json") {
 			next = newJSONParser(source).document
@@ -87,7 +87,7 @@ func parse(name string, text []byte, limit int, aliases *expander) iter.Seq2[*ya
 			return
 		}
 		for {
-			source.excess += max(source.inDocument-usualMarks, 0)
+			source.excess += max(source.inDocument-usualSeparators, 0)
 			source.inDocument, source.inFile = 0, source.inFile+1
 			root, fault := next()
 			if source.fault != nil {
@@ -110,7 +110,7 @@ func parse(name string, text []byte, limit int, aliases *expander) iter.Seq2[*ya
 	}
 }
 
-func yamlDocuments(source *meter) func() (*yaml.Node, *Fault) {
+func yamlDocuments(source *limitedReader) func() (*yaml.Node, *Fault) {
 	decoder := yaml.NewDecoder(source)
 	return func() (root *yaml.Node, fault *Fault) {
 		defer func() {

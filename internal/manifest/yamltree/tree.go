@@ -115,8 +115,8 @@ func Set(mapping *yaml.Node, name string, value *yaml.Node) {
 // HoldsSecrets reports whether what lies under a key may be a secret or user data.
 func HoldsSecrets(key string) bool { return key == "userData" || key == "stringData" || key == "data" }
 
-// Sort names the sort of a node for a message, without its content.
-func Sort(n *yaml.Node) string {
+// TypeName names the type of a node for a message, without its content.
+func TypeName(n *yaml.Node) string {
 	switch {
 	case n.Kind == yaml.MappingNode:
 		return "a mapping"
