@@ -32,7 +32,7 @@ func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, er
 	}
 }
 
-// changeAndPass changes what the daemon remembers, and returns the outcome of a pass under that.
+// changeAndPass edits the persisted state, and returns the outcome of the next pass.
 func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState)) (*report.Status, error) {
 	storeErr := d.persisted.update(edit)
 	reply := make(chan *report.Status, 1)
@@ -54,7 +54,7 @@ func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, er
 }
 
 // Approve releases the held steps that have this code, and returns the outcome. It needs Run.
-func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Status, err error) {
+func (d *Daemon) Approve(ctx context.Context, code string) (*report.Status, error) {
 	code = strings.ToLower(code)
 	if code == "" {
 		return nil, errors.New("the code is empty; `osgitops status` shows the held steps with theirs")
@@ -63,8 +63,7 @@ func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Statu
 		return nil, errors.New(s.standbyReason() + "; approve there, or with a commit")
 	}
 	if d.Status().Approval != code { // it may be a preview's, for a merge that has not been fetched yet
-		status, err = d.fetchAndPass(ctx, false)
-		switch {
+		switch status, err := d.fetchAndPass(ctx, false); {
 		case err != nil:
 			return nil, err
 		case status.Approval == "":
@@ -74,12 +73,11 @@ func (d *Daemon) Approve(ctx context.Context, code string) (status *report.Statu
 		}
 	}
 	d.session.Load().log.Info("approved on the control socket", "approval", code)
-	status, err = d.changeAndPass(ctx, func(m *persistedState) {
+	return d.changeAndPass(ctx, func(m *persistedState) {
 		if !slices.Contains(m.Codes, code) {
 			m.Codes = append(m.Codes, code)
 		}
 	})
-	return status, err
 }
 
 // controlHandler serves the control socket. Each call answers with a status, or with an error as text.

@@ -57,9 +57,9 @@ func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 	s.reportedWriters.Store(&writers)
 	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), writers)
 
-	in.Done = s.passState.done
+	done := s.passState.done
+	in.Done = done
 	status := s.summarize(in)
-	done := in.Done
 	s.passState.done = nil
 	s.passState.began = time.Time{}
 	s.statuses.recordPass(status, began, done, in.Plan != nil)
@@ -67,7 +67,7 @@ func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
 	}
-	// An empty repository takes no status branch, and its history should not begin with that complaint once it does.
+	// No status branch is pushed to an empty repository. Once it has commits, the branch should not begin with that old error.
 	emptyRepository := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
 	s.publisher.add(entry{status: status, done: done, replies: opts.replies, private: emptyRepository})
 	if s.options.Reported != nil {
@@ -225,7 +225,8 @@ func (s *session) enforceOnce(ctx context.Context, opts passOptions, request rec
 		}
 	}
 	result, err := r.Pass(ctx, request)
-	if late := cancelAdd(); late {
+	late := cancelAdd()
+	if late {
 		s.passState.announced = in.Revision.Attempted
 	}
 	if result != nil {

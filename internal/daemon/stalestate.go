@@ -145,8 +145,8 @@ func (s *session) evidenceOfLaterRemoval(plan *planner.Plan) string {
 	return ""
 }
 
-// evidenceOfUnappliedRevision returns evidence that the revision was never carried out, or "". If a later commit reverted it before any pass could
-// write, the cloud shows nothing of that commit.
+// evidenceOfUnappliedRevision returns evidence that the revision was never carried out, or "". If a later commit reverted it
+// before any pass could write, the cloud shows nothing of that commit.
 func evidenceOfUnappliedRevision(plan *planner.Plan) string {
 	for _, step := range slices.Concat(plan.Steps, plan.Later) {
 		if !step.Drift {

@@ -59,10 +59,11 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 			return r.sendSingly(tasks, objects)
 		}
 		sent := time.Now()
-		if err = r.journalIntent(tasks, resource.Creating, sent); err != nil {
+		if err := r.journalIntent(tasks, resource.Creating, sent); err != nil {
 			return failAll(tasks, err, objects)
 		}
-		if err = r.call(tasks, objects); err == nil {
+		err = r.call(tasks, objects)
+		if err == nil {
 			return objects
 		}
 		class := resource.ClassOf(err)

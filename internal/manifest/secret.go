@@ -21,7 +21,8 @@ const encryptOnlyValues = "encrypt only the values, with sops --encrypted-regex 
 
 var errKeyless = errors.New("this command decrypts nothing")
 
-// decrypt replaces the encrypted values in a file's documents, and reports whether they can be used. Values stay encrypted if there is no key.
+// decrypt replaces the encrypted values in a file's documents, and reports whether they can be used.
+// Values stay encrypted if there is no key.
 func (r *inputResult) decrypt(name string, documents []*yaml.Node) bool {
 	if r.ciphertexts == nil {
 		r.ciphertexts = map[*yaml.Node]string{}

@@ -43,7 +43,10 @@ func (s *Status) normalized() *Status {
 	c.Pending = mapped(s.Pending, normalizedStep)
 	c.Resources = mapped(s.Resources, func(r Resource) Resource {
 		r.Message = stripVolatile(r.Message)
-		r.Parts = mapped(r.Parts, func(p Part) Part { p.Message = stripVolatile(p.Message); return p })
+		r.Parts = mapped(r.Parts, func(p Part) Part {
+			p.Message = stripVolatile(p.Message)
+			return p
+		})
 		return r
 	})
 	return &c

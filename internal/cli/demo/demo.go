@@ -120,7 +120,10 @@ func (s *environment) runTour(ctx context.Context, d *daemon.Daemon) error {
 		defer close(stopped)
 		stop(errors.Join(errors.New("the daemon stopped"), d.Run(ctx)))
 	}()
-	defer func() { stop(nil); <-stopped }()
+	defer func() {
+		stop(nil)
+		<-stopped
+	}()
 
 	if err := s.tour(ctx, first); err != nil {
 		log, _ := os.ReadFile(s.log)

@@ -106,7 +106,10 @@ func (r *remote) published() map[string]string {
 	files := map[string]string{}
 	if commits := r.history(); len(commits) > 0 {
 		if all, err := commits[len(commits)-1].Files(); err == nil {
-			_ = all.ForEach(func(f *object.File) (err error) { files[f.Name], err = f.Contents(); return err })
+			_ = all.ForEach(func(f *object.File) (err error) {
+				files[f.Name], err = f.Contents()
+				return err
+			})
 		}
 	}
 	return files

@@ -12,8 +12,14 @@ import (
 
 // keyFiles reads each file that a setting names. Whether the remote takes a key shows when it is asked.
 func (e *checker) keyFiles() {
-	ageKeys := func(path string) error { _, err := sops.ReadIdentities(path); return err }
-	publicKeys := func(path string) error { _, err := source.ReadKeys(path); return err }
+	ageKeys := func(path string) error {
+		_, err := sops.ReadIdentities(path)
+		return err
+	}
+	publicKeys := func(path string) error {
+		_, err := source.ReadKeys(path)
+		return err
+	}
 	for _, file := range []struct {
 		setting, path string
 		secret        bool

@@ -34,7 +34,8 @@ func Write(dir string, files map[string][]byte, overwrite bool) (err error) {
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		made = append(append(made, missingFolders(filepath.Dir(path))...), staged(path))
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+		if err == nil {
 			err = os.WriteFile(staged(path), files[name], 0o666)
 		}
 		if err != nil {
