@@ -81,7 +81,7 @@ func (s *session) changesOf(ctx context.Context, good *revision) *revisionChange
 		changes.rewound = s.repository.descends(pinned, good.id)
 	}
 	// The records should have these already, unless someone has applied another folder with this state since.
-	changes.before, _, _ = s.repository.policiesAt(ctx, base)
+	changes.before = s.repository.policiesAt(ctx, base, commitPolicies{}).policies
 	earlier := slices.DeleteFunc(slices.Clone(span.Commits), func(id string) bool { return id == good.id })
 	changes.between, err = s.repository.policiesOf(ctx, earlier, span, base)
 	changes.readErr = cmp.Or(changes.readErr, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -300,17 +299,8 @@ func TestApplyHonoursTheBacklogAndAddsToIt(t *testing.T) {
 
 // pushEmptyCommits is much faster than as many calls of Commit.
 func (f *fixture) pushEmptyCommits(n int) {
-	var script strings.Builder
-	for i := range n {
-		script.WriteString("commit refs/heads/main\ncommitter Test <test@example.org> 1800000000 +0000\ndata 5\nEmpty\n")
-		if i == 0 {
-			script.WriteString("from refs/heads/main^0\n")
-		}
-	}
-	cmd := exec.CommandContext(f.T.Context(), "git", "fast-import", "--quiet")
-	cmd.Dir, cmd.Stdin = f.repo.Work, strings.NewReader(script.String())
-	require.NoError(f.T, cmd.Run())
-	f.repo.Git("push", "origin", "main")
+	f.repo.AddCommits(n, func(int) gittest.Bulk { return gittest.Bulk{Branch: "main", Time: time.Unix(1_800_000_000, 0)} })
+	f.repo.Git("pull", "--ff-only", "origin", "main")
 }
 
 func TestTooManyCommitsHoldEveryDeletion(t *testing.T) {

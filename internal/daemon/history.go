@@ -62,20 +62,21 @@ func (r *repository) policiesOf(ctx context.Context, commits []string, span sour
 	}
 
 	byKey := map[resource.Key]*policyHistory{}
+	var read commitPolicies
 	for _, id := range commits {
-		stated, valid, err := r.policiesAt(ctx, id)
+		read = r.policiesAt(ctx, id, read)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if err != nil {
-			unread = cmp.Or(unread, fmt.Errorf("commit %.7s cannot be read (%w)", id, err))
+		if read.err != nil {
+			unread = cmp.Or(unread, fmt.Errorf("commit %.7s cannot be read (%w)", id, read.err))
 			continue
 		}
 		// A commit that is not valid, is unsigned, or branched off before base may only make a policy safer.
-		trusted := valid && r.verify(id) == nil && (afterBase[id] || !span.Descends)
+		trusted := read.valid && r.verify(id) == nil && (afterBase[id] || !span.Descends)
 		ancestors := sync.OnceValue(func() map[string]bool { return span.Ancestors(id) })
 		follows := func(other string) bool { return ancestors()[other] }
-		for _, policy := range stated {
+		for _, policy := range read.policies {
 			if byKey[policy.Key] == nil {
 				byKey[policy.Key] = &policyHistory{}
 			}
@@ -94,10 +95,24 @@ func (r *repository) policiesOf(ctx context.Context, commits []string, span sour
 	return found, unread
 }
 
-func (r *repository) policiesAt(ctx context.Context, id string) (policies reconcile.Policies, valid bool, err error) {
-	commit, err := r.Open(id)
+// commitPolicies is what the manifests of one commit state.
+type commitPolicies struct {
+	revision source.Revision
+	policies reconcile.Policies
+	valid    bool
+	err      error
+}
+
+// policiesAt reads a commit's policies. It returns previous if none of the files behind that differ in this commit, which is the
+// usual case in a repository that holds more than manifests.
+func (r *repository) policiesAt(ctx context.Context, id string, previous commitPolicies) commitPolicies {
+	revision, err := r.Open(id)
 	if err != nil {
-		return nil, false, err
+		return commitPolicies{err: err}
 	}
-	return r.host.ReadPolicies(ctx, commit.FS, r.folder())
+	if previous.revision.SameAsRead(revision) {
+		return previous
+	}
+	policies, valid, err := r.host.ReadPolicies(ctx, revision.FS, r.folder())
+	return commitPolicies{revision: revision, policies: policies, valid: valid, err: err}
 }

@@ -191,7 +191,7 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 	}
 	files := maps.Clone(own)
 	maps.Copy(files, previews)
-	_, err := p.s.repository.PublishSigned(ctx, files, report.CommitMessage(p.published, e.status, e.done), p.s.leaseForStatus)
+	_, err := p.s.repository.Publish(ctx, files, report.CommitMessage(p.published, e.status, e.done), p.s.leaseForStatus)
 	if errors.Is(err, source.ErrWithheld) {
 		p.inherited, p.files = nil, nil // the branch is another daemon's, and is read again before this one next writes it
 		return nil

@@ -75,8 +75,8 @@ func (r *repository) statusTip() string { return *cmp.Or(r.status.Load(), new(st
 
 // descends reports whether a commit in the cache is another one or comes after it.
 func (r *repository) descends(id, ancestor string) bool {
-	history, err := r.History(id, ancestor)
-	return err == nil && history.Continuous
+	span, err := r.Span(id, ancestor)
+	return err == nil && span.Descends
 }
 
 // folder is the path of the manifests in each revision.

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	gitcache "github.com/go-git/go-git/v5/plumbing/cache"
 )
 
 // The cache starts afresh when it has this many packs, or has grown by both its
@@ -28,13 +29,18 @@ const (
 	cachePrefix = "osgitops-" // of the only files that are ever removed
 )
 
-// cache keeps the watched branch on disk as the packs that the remote sent.
-type cache struct {
-	dir string // "" keeps nothing between processes
+// recentObjects is how much memory holds the objects that were last read, since others are often stored as deltas of them.
+const recentObjects = 8 * gitcache.MiByte
 
-	mu           sync.Mutex
-	tip, pinned  history
-	receivingNow string // a pack's file that is not listed yet
+// cache keeps the watched branch on disk as the packs that the remote sent, each with its index. The file index.json says
+// which packs hold the tip, and which the pinned revision.
+type cache struct {
+	dir    string // "" keeps nothing between processes
+	recent gitcache.Object
+
+	mu          sync.Mutex
+	tip, pinned history
+	receiving   string // a pack's file that is not listed yet
 }
 
 // history is a commit, and packs that hold it with all its ancestors.
@@ -55,20 +61,21 @@ type savedCache struct {
 
 // loadCache takes whatever is damaged to be absent; the next save removes it.
 func loadCache(dir string) *cache {
-	c := &cache{dir: dir}
+	c := &cache{dir: dir, recent: gitcache.NewObjectLRU(recentObjects)}
 	if dir == "" {
 		return c
 	}
 	var saved savedCache
-	if data, err := os.ReadFile(filepath.Join(dir, cacheIndex)); err != nil || json.Unmarshal(data, &saved) != nil {
+	data, err := os.ReadFile(filepath.Join(dir, cacheIndex))
+	if err != nil || json.Unmarshal(data, &saved) != nil {
 		return c
 	}
 	opened := map[string]*pack{}
 	load := func(saved savedHistory) history {
-		h := history{commit: parseID(saved.Commit)}
+		h := history{commit: parseID(saved.Commit), store: newStore()}
 		for _, name := range saved.Packs {
 			if opened[name] == nil {
-				opened[name] = loadPack(filepath.Join(dir, filepath.Base(name)))
+				opened[name] = c.loadPack(filepath.Join(dir, filepath.Base(name)))
 			}
 			if opened[name] == nil {
 				return history{commit: h.commit}
@@ -81,14 +88,20 @@ func loadCache(dir string) *cache {
 	return c
 }
 
-func loadPack(path string) *pack {
+// loadPack returns nil for a pack that is missing or damaged.
+func (c *cache) loadPack(path string) *pack {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
-	p, err := indexPack(context.Background(), file, unlimited())
+	index := loadIndex(file)
+	p, err := openPack(context.Background(), file, index, c.recent)
 	if err != nil {
 		_ = file.Close()
+		return nil
+	}
+	if index == nil {
+		p.saveIndex()
 	}
 	return p
 }
@@ -98,7 +111,7 @@ func (c *cache) current() history {
 	c.mu.Lock()
 	tip := c.tip
 	c.mu.Unlock()
-	if tip.lineage(tip.commit) == nil {
+	if tip.commitInfo(tip.commit) == nil {
 		return history{}
 	}
 	for _, p := range tip.packs {
@@ -106,7 +119,8 @@ func (c *cache) current() history {
 			return history{}
 		}
 		if c.dir != "" {
-			if info, err := os.Stat(p.file.Name()); err != nil || info.Size() != p.size {
+			info, err := os.Stat(p.file.Name())
+			if err != nil || info.Size() != p.size {
 				return history{}
 			}
 		}
@@ -114,7 +128,7 @@ func (c *cache) current() history {
 	return tip
 }
 
-func (h history) overgrown() bool {
+func (h history) needsCompaction() bool {
 	var size int64
 	for _, p := range h.packs {
 		size += p.size
@@ -122,16 +136,16 @@ func (h history) overgrown() bool {
 	return len(h.packs) >= maxPacks || len(h.packs) > 0 && size > 2*h.packs[0].size+growthSlack
 }
 
-// holding returns the packs that have the commit.
-func (c *cache) holding(id string) (history, error) {
+// lookup returns the packs that have the commit.
+func (c *cache) lookup(id string) (history, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.holdingLocked(id)
+	return c.lookupLocked(id)
 }
 
-func (c *cache) holdingLocked(id string) (history, error) {
+func (c *cache) lookupLocked(id string) (history, error) {
 	for _, h := range []history{c.tip, c.pinned} {
-		if commit := parseID(id); h.lineage(commit) != nil {
+		if commit := parseID(id); h.commitInfo(commit) != nil {
 			return history{commit, h.store}, nil
 		}
 	}
@@ -141,7 +155,7 @@ func (c *cache) holdingLocked(id string) (history, error) {
 func (c *cache) pin(id string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	h, err := c.holdingLocked(id)
+	h, err := c.lookupLocked(id)
 	if err != nil || h.commit == c.pinned.commit && len(c.pinned.packs) > 0 {
 		return err
 	}
@@ -153,15 +167,19 @@ func (c *cache) advance(ctx context.Context, base history, commit plumbing.Hash,
 	c.mu.Lock()
 	file, err := c.createFile()
 	if err == nil {
-		c.receivingNow = file.Name()
+		c.receiving = file.Name()
 	}
 	c.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	p, err := receivePack(ctx, file, data, unlimited())
+	var p *pack
+	_, err = io.Copy(file, data)
 	if err == nil {
 		err = file.Sync()
+	}
+	if err == nil {
+		p, err = openPack(ctx, file, nil, c.recent)
 	}
 	if err == nil {
 		err = c.setTip(history{commit, base.with(p)})
@@ -169,8 +187,12 @@ func (c *cache) advance(ctx context.Context, base history, commit plumbing.Hash,
 	if err != nil {
 		_ = file.Close()
 		_ = os.Remove(file.Name())
+		return explainWrite(err)
 	}
-	return explainWrite(err)
+	if c.dir != "" {
+		p.saveIndex()
+	}
+	return nil
 }
 
 // explainWrite words a failure on one of the cache's files without the file's name. That is random, so each try would be
@@ -190,27 +212,37 @@ func explainWrite(err error) error {
 }
 
 func (c *cache) setTip(tip history) error {
-	if tip.lineage(tip.commit) == nil {
+	if tip.commitInfo(tip.commit) == nil {
 		return fmt.Errorf("the remote did not send commit %s", tip.commit)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	pinned := c.pinned
 	// After a fresh start the old packs can go, unless a force-push left the pin only there.
-	if len(tip.packs) == 1 && tip.lineage(pinned.commit) != nil {
+	if len(tip.packs) == 1 && tip.commitInfo(pinned.commit) != nil {
 		pinned.store = tip.store
 	}
 	return c.save(tip, pinned)
 }
 
-// scratch receives a pack into a file with no name, which goes when the pack does.
-func (c *cache) scratch(ctx context.Context, data io.Reader, limits packLimits) (*pack, error) {
+// receiveUntrusted receives a pack under limits. Its file has no name, so it is no part of the cache, and goes when the pack does.
+func (c *cache) receiveUntrusted(ctx context.Context, data io.Reader, limits packLimits) (*pack, error) {
 	file, err := c.createFile()
 	if err != nil {
 		return nil, err
 	}
 	_ = os.Remove(file.Name())
-	p, err := receivePack(ctx, file, data, limits)
+	size, err := io.Copy(file, io.LimitReader(data, limits.download))
+	if size == limits.download {
+		err = fmt.Errorf("%w: over %d MiB to fetch", ErrTooLarge, limits.download>>20)
+	}
+	if err == nil {
+		err = limits.check(ctx, io.NewSectionReader(file, 0, size))
+	}
+	var p *pack
+	if err == nil {
+		p, err = openPack(ctx, file, nil, c.recent)
+	}
 	if err != nil {
 		_ = file.Close()
 	}
@@ -228,17 +260,6 @@ func (c *cache) createFile() (*os.File, error) {
 		_ = os.Remove(file.Name())
 	}
 	return file, explainWrite(err)
-}
-
-func receivePack(ctx context.Context, file *os.File, data io.Reader, limits packLimits) (*pack, error) {
-	_, err := io.CopyN(file, data, limits.download)
-	if err == nil {
-		return nil, fmt.Errorf("%w: over %d MiB to fetch", ErrTooLarge, limits.download>>20)
-	}
-	if !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return indexPack(ctx, file, limits)
 }
 
 // save replaces the index in one step, and then removes the packs that it does not list.
@@ -260,11 +281,12 @@ func (c *cache) save(tip, pinned history) error {
 		return explainWrite(err)
 	}
 	c.tip, c.pinned = tip, pinned
-	keep := slices.Concat(saved.Tip.Packs, saved.Pinned.Packs, []string{filepath.Base(c.receivingNow)})
+	keep := slices.Concat(saved.Tip.Packs, saved.Pinned.Packs, []string{filepath.Base(c.receiving)})
 	files, _ := os.ReadDir(c.dir) // what is missed goes at the next save
 	for _, f := range files {
-		if name := f.Name(); strings.HasPrefix(name, cachePrefix) && filepath.Ext(name) == ".pack" && !slices.Contains(keep, name) {
-			_ = os.Remove(filepath.Join(c.dir, name))
+		packName := strings.Replace(f.Name(), ".idx", ".pack", 1) // an index goes with its pack
+		if strings.HasPrefix(packName, cachePrefix) && filepath.Ext(packName) == ".pack" && !slices.Contains(keep, packName) {
+			_ = os.Remove(filepath.Join(c.dir, f.Name()))
 		}
 	}
 	return nil

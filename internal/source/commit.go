@@ -1,9 +1,8 @@
 package source
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,72 +13,75 @@ import (
 // ErrUnknownRevision means that the cache has no commit with that ID.
 var ErrUnknownRevision = errors.New("not in the Git cache")
 
-// lineage is a commit's place in history, which the index keeps in memory.
-type lineage struct {
+// commitInfo is a commit's place in history, which each pack keeps in memory.
+type commitInfo struct {
 	tree    plumbing.Hash
 	parents []plumbing.Hash
 	time    time.Time
 }
 
-// parseLineage reads the headers as git does: the tree first, then the parents.
-func parseLineage(raw []byte) *lineage {
-	headers, _, _ := bytes.Cut(raw, []byte("\n\n"))
-	l := &lineage{}
-	for i, line := range bytes.Split(headers, []byte("\n")) {
-		name, value, _ := bytes.Cut(line, []byte(" "))
-		switch {
-		case string(name) == "tree" && i == 0:
-			l.tree = plumbing.NewHash(string(value))
-		case string(name) == "parent" && i == len(l.parents)+1:
-			l.parents = append(l.parents, plumbing.NewHash(string(value)))
-		case string(name) == "committer":
-			var committer object.Signature
-			committer.Decode(value)
-			l.time = committer.When
-		}
-	}
-	if l.tree.IsZero() {
+// parseCommit returns nil for a malformed commit.
+func parseCommit(encoded plumbing.EncodedObject) *commitInfo {
+	var commit object.Commit
+	if commit.Decode(encoded) != nil {
 		return nil
 	}
-	return l
+	return &commitInfo{tree: commit.TreeHash, parents: commit.ParentHashes, time: commit.Committer.When}
 }
 
-// lineage returns nil unless the store has that commit.
-func (s store) lineage(hash plumbing.Hash) *lineage {
-	if _, found := s.find(hash); found != nil {
-		return found.commit
+// commitInfo returns nil unless the store has that commit.
+func (s store) commitInfo(hash plumbing.Hash) *commitInfo {
+	for _, p := range s.packs {
+		if info := p.commits[hash]; info != nil {
+			return info
+		}
 	}
 	return nil
 }
 
 // ancestors returns the given commits and all before them, as far as the store has them.
-func (s store) ancestors(from ...plumbing.Hash) map[plumbing.Hash]*lineage {
-	found := map[plumbing.Hash]*lineage{}
-	for queue := append([]plumbing.Hash(nil), from...); len(queue) > 0; queue = queue[1:] {
-		if l := s.lineage(queue[0]); l != nil && found[queue[0]] == nil {
-			found[queue[0]] = l
-			queue = append(queue, l.parents...)
+func (s store) ancestors(from ...plumbing.Hash) map[plumbing.Hash]*commitInfo {
+	return s.ancestorsUntil(plumbing.ZeroHash, from...)
+}
+
+// ancestorsUntil is ancestors, but does not go on to the parents of stop.
+func (s store) ancestorsUntil(stop plumbing.Hash, from ...plumbing.Hash) map[plumbing.Hash]*commitInfo {
+	found := map[plumbing.Hash]*commitInfo{}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		commit := queue[0]
+		info := s.commitInfo(commit)
+		if info == nil || found[commit] != nil {
+			continue
+		}
+		found[commit] = info
+		if commit != stop {
+			queue = append(queue, info.parents...)
 		}
 	}
 	return found
 }
 
-func commitMessage(raw []byte) string {
-	_, message, _ := bytes.Cut(raw, []byte("\n\n"))
-	return string(message)
+// root returns the first commit of a history, by first parents.
+func (s store) root(commit plumbing.Hash) (plumbing.Hash, error) {
+	for {
+		info := s.commitInfo(commit)
+		if info == nil {
+			return plumbing.ZeroHash, missingObject(commit)
+		}
+		if len(info.parents) == 0 {
+			return commit, nil
+		}
+		commit = info.parents[0]
+	}
 }
 
 func (s store) revision(hash plumbing.Hash) (Revision, error) {
-	l := s.lineage(hash)
-	if l == nil {
-		return Revision{}, fmt.Errorf("revision %s: %w", hash, ErrUnknownRevision)
-	}
-	raw, err := s.read(plumbing.CommitObject, hash)
+	commit, err := object.GetCommit(s, hash)
 	if err != nil {
 		return Revision{}, err
 	}
-	subject, _, _ := strings.Cut(strings.TrimSpace(commitMessage(raw)), "\n")
-	return Revision{ID: hash.String(), Subject: oneLine(subject), FS: &treeFS{store: s, root: l.tree}}, nil
+	subject, _, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
+	return Revision{ID: hash.String(), Subject: oneLine(subject), FS: newTreeFS(s, commit.TreeHash)}, nil
 }
 
 // parseID returns the zero hash for anything but a whole commit ID.

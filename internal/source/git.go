@@ -46,7 +46,7 @@ type Options struct {
 	// CAFile holds certificates to trust besides the system's.
 	CAFile string
 
-	// Timeout is how long the remote may be silent; 0 is 30 seconds.
+	// Timeout is how long the remote may send nothing, not even a keep-alive; 0 is 30 seconds.
 	Timeout time.Duration
 	// Observe is told of each "ls-remote", "fetch", "fetch-preview",
 	// "fetch-status" and "push", perhaps from several goroutines.
@@ -93,7 +93,7 @@ func NewGit(o Options) (*Git, error) {
 	}
 	return &Git{
 		options: o, remote: r, cache: loadCache(o.CacheDir),
-		previews: previews{limits: defaultPreviewLimits()}, status: statusBranch{lock: semaphore.NewWeighted(1)},
+		previews: previews{limits: defaultPreviewLimits()}, status: statusBranch{lock: semaphore.NewWeighted(1), store: newStore()},
 	}, nil
 }
 
@@ -128,23 +128,23 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 	g.polling.Lock()
 	defer g.polling.Unlock()
 	var update Update
-	var listed refs
+	var branches map[string]plumbing.Hash
 	operation := "ls-remote"
-	err := g.remote.talk(ctx, fetchService, func(ctx context.Context, s session) (err error) {
-		listed = s.refs()
-		if update.Branch, err = g.watched(listed); err != nil {
+	err := g.remote.withSession(ctx, fetchService, func(ctx context.Context, s *session) (err error) {
+		branches = s.branches
+		if update.Branch, err = g.watched(s); err != nil {
 			return err
 		}
-		base, tip := g.cache.current(), listed.branches[update.Branch]
+		base, tip := g.cache.current(), branches[update.Branch]
 		if base.commit == tip {
 			return nil
 		}
 		g.options.Observe(operation, nil)
 		operation = "fetch"
-		if base.overgrown() {
+		if base.needsCompaction() {
 			base = history{}
 		}
-		data, err := s.fetch(tip, base.commit, false)
+		data, err := s.fetch(ctx, fetchRequest{want: []plumbing.Hash{tip}, have: base.commit})
 		if err != nil {
 			return err
 		}
@@ -155,31 +155,32 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 		return Update{}, err
 	}
 	update.Revision = g.last.Revision
-	if update.Changed = operation == "fetch" || g.last.Revision.ID == ""; update.Changed {
-		if update.Revision, err = g.Open(listed.branches[update.Branch].String()); err != nil {
+	update.Changed = operation == "fetch" || g.last.Revision.ID == ""
+	if update.Changed {
+		if update.Revision, err = g.Open(branches[update.Branch].String()); err != nil {
 			g.last = Update{}
 			return Update{}, err
 		}
 	}
-	others := maps.Clone(listed.branches)
+	others := maps.Clone(branches)
 	maps.DeleteFunc(others, func(name string, _ plumbing.Hash) bool { return name == update.Branch || g.options.isStatus(name) })
 	update.BranchesChanged = g.previews.setTips(others)
-	update.StatusTip = idOf(listed.branches[g.options.StatusBranch])
+	update.StatusTip = idOf(branches[g.options.StatusBranch])
 	g.last = update
 	return update, nil
 }
 
 // watched returns the name of the watched branch, if the remote has it.
-func (g *Git) watched(listed refs) (string, error) {
-	branch := cmp.Or(g.options.Branch, listed.head)
+func (g *Git) watched(s *session) (string, error) {
+	branch := cmp.Or(g.options.Branch, s.defaultBranch)
 	if g.options.isStatus(branch) {
 		return "", errWatchedStatus(branch)
 	}
-	if !listed.branches[branch].IsZero() {
+	if !s.branches[branch].IsZero() {
 		return branch, nil
 	}
 	const maxShown = 5
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(listed.branches)), g.options.isStatus)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.branches)), g.options.isStatus)
 	if len(names) > maxShown {
 		names = append(names[:maxShown], "…")
 	}
@@ -199,7 +200,7 @@ func (g *Git) watched(listed refs) (string, error) {
 
 // Open returns a revision from the cache, without contacting the remote.
 func (g *Git) Open(id string) (Revision, error) {
-	h, err := g.cache.holding(id)
+	h, err := g.cache.lookup(id)
 	if err != nil {
 		return Revision{}, err
 	}

@@ -42,8 +42,10 @@ func read(t *testing.T, fsys fs.FS, name string) string {
 	return string(data)
 }
 
+func keepWriter(current []byte, _ bool) ([]byte, bool) { return current, true }
+
 func publish(t *testing.T, g *Git, state string) error {
-	_, err := g.Publish(t.Context(), map[string][]byte{"status.json": []byte(state), "plans/a/b.md": nil}, state)
+	_, err := g.Publish(t.Context(), map[string][]byte{"status.json": []byte(state), "plans/a/b.md": nil}, state, keepWriter)
 	return err
 }
 
@@ -152,6 +154,8 @@ func TestAPinSurvivesForcePushAndCompactionAndDamageIsRepaired(t *testing.T) {
 	}
 	packs, _ := filepath.Glob(o.CacheDir + "/*.pack")
 	require.Len(t, packs, 2)
+	indexes, _ := filepath.Glob(o.CacheDir + "/*.idx")
+	require.Len(t, indexes, 2)
 	pinned, err := follow(t, Options{URL: "/nowhere", CacheDir: o.CacheDir}).Open(good)
 	require.NoError(t, err)
 	require.Equal(t, "good", read(t, pinned.FS, "a"))
@@ -286,7 +290,7 @@ func TestPublishingCatchesUpAndLeavesOthersBranchesAlone(t *testing.T) {
 	require.NoError(t, publish(t, g, "c"))
 	require.Equal(t, "c", r.Remote("log", "--format=%s", status))
 	for _, path := range []string{"../x", "a//b", "a/.GIT/b", "status.json/x", "a\nb"} {
-		_, err := g.Publish(t.Context(), map[string][]byte{"status.json": nil, path: nil}, "bad")
+		_, err := g.Publish(t.Context(), map[string][]byte{"status.json": nil, path: nil}, "bad", keepWriter)
 		require.Error(t, err, path)
 	}
 	r.Git("checkout", "-b", status)
@@ -323,20 +327,11 @@ func TestAWatchSurvivesNewFoldersAndARepointedLink(t *testing.T) {
 	require.NotEqual(t, idAfter("", ""), idAfter("/two/a", "3"))
 }
 
-func TestOnlyTheNewestBranchesAreListedAndLaterCallsReachTheRest(t *testing.T) {
+func TestAnOldCommitOfTheWatchedBranchIsNoStatusBranchWhateverItHolds(t *testing.T) {
 	r := gittest.New(t)
-	tip := r.Commit("base")
-	for i, name := range []string{"a", "b", "c", StatusPrefix + "other"} {
-		t.Setenv("GIT_COMMITTER_DATE", fmt.Sprintf("202%d-01-01T00:00:00Z", i))
-		r.Remote("branch", name, r.Remote("commit-tree", "-p", tip, "-m", name, "HEAD^{tree}"))
-	}
+	r.Remote("branch", status, r.Commit("one", "status.json", "{}"))
+	r.Commit("two")
 	g := follow(t, Options{URL: r.Bare})
-	g.previews.limits.branches, g.previews.limits.fetches = 1, 2
-	require.True(t, poll(t, g).BranchesChanged)
-	for _, want := range []string{"b", "c"} {
-		branches, omitted, err := g.Branches(t.Context())
-		require.NoError(t, err)
-		require.Equal(t, want, branches[0].Name)
-		require.Equal(t, 2, omitted)
-	}
+	poll(t, g)
+	require.ErrorIs(t, publish(t, g, "a"), ErrNotOurs)
 }

@@ -13,19 +13,37 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
+// httpRemote reaches a repository through go-git's HTTP client. It reads the token at every connection, so that it can be rotated.
 type httpRemote struct {
-	base                      string
+	endpoint                  transport.Endpoint
 	user, password, tokenFile string
-	client                    *http.Client
+	transport                 *http.Transport
 }
 
+// allowMultiAck has go-git accept multi_ack, without which Azure DevOps refuses a fetch. The library has only this global setting
+// for it. Its support is enough for a request that, like ours, names all its commits at once.
+var allowMultiAck = sync.OnceFunc(func() {
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+})
+
 func newHTTPRemote(o Options, u *url.URL, user *url.Userinfo) (*httpRemote, error) {
-	r := &httpRemote{base: strings.TrimSuffix(u.String(), "/"), user: cmp.Or(o.Username, user.Username()), tokenFile: o.TokenFile}
+	allowMultiAck()
+	endpoint, err := transport.NewEndpoint(u.String())
+	if err != nil {
+		return nil, err
+	}
+	endpoint.Path = strings.TrimSuffix(u.EscapedPath(), "/")
+	r := &httpRemote{endpoint: *endpoint, user: cmp.Or(o.Username, user.Username()), tokenFile: o.TokenFile}
 	r.password, _ = user.Password()
 	address, _ := netip.ParseAddr(u.Hostname())
 	if u.Scheme == "http" && (user != nil || o.TokenFile != "") && !address.IsLoopback() && u.Hostname() != "localhost" {
@@ -33,7 +51,7 @@ func newHTTPRemote(o Options, u *url.URL, user *url.Userinfo) (*httpRemote, erro
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if o.CAFile != "" {
-		pem, err := os.ReadFile(o.CAFile)
+		pem, err := readText(o.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the Git CA file: %w", err)
 		}
@@ -44,12 +62,9 @@ func newHTTPRemote(o Options, u *url.URL, user *url.Userinfo) (*httpRemote, erro
 			return nil, fmt.Errorf("the Git CA file %s holds no PEM certificate", o.CAFile)
 		}
 	}
-	r.client = &http.Client{
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config,
-			TLSHandshakeTimeout: o.Timeout, IdleConnTimeout: time.Minute,
-		},
-		CheckRedirect: sameServer,
+	r.transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config,
+		TLSHandshakeTimeout: o.Timeout, IdleConnTimeout: time.Minute,
 	}
 	return r, nil
 }
@@ -66,78 +81,69 @@ func sameServer(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// credentials returns the Authorization header, and the texts that no error may show.
-func (r *httpRemote) credentials() (header string, secrets []string, err error) {
-	user, password := r.user, r.password
+func (r *httpRemote) open(_ context.Context, s *session) error {
+	password := r.password
 	if r.tokenFile != "" {
-		data, err := os.ReadFile(r.tokenFile)
+		data, err := readText(r.tokenFile)
 		if err != nil {
-			return "", nil, fmt.Errorf("reading the Git token: %w", err)
+			return fmt.Errorf("reading the Git token: %w", err)
 		}
-		if password = strings.TrimSpace(string(data)); password == "" {
-			return "", nil, fmt.Errorf("the Git token file %s is empty", r.tokenFile)
+		password = strings.TrimSpace(string(data))
+		if password == "" {
+			return fmt.Errorf("the Git token file %s is empty", r.tokenFile)
 		}
 	}
-	if user == "" && password == "" {
-		return "", nil, nil
+	var auth transport.AuthMethod
+	if r.user != "" || password != "" {
+		user := cmp.Or(r.user, "git")
+		auth = &githttp.BasicAuth{Username: user, Password: password}
+		// A user name that comes alone is a token.
+		s.secrets = []string{base64.StdEncoding.EncodeToString([]byte(user + ":" + password)), cmp.Or(password, user)}
 	}
-	encoded := base64.StdEncoding.EncodeToString([]byte(cmp.Or(user, "git") + ":" + password))
-	// A user name that comes alone is a token.
-	return "Basic " + encoded, []string{encoded, cmp.Or(password, user)}, nil
+	client := &http.Client{Transport: checkedTransport{r.transport, s}, CheckRedirect: sameServer}
+	endpoint := r.endpoint // go-git changes it to follow a redirect
+	return s.connect(githttp.NewClient(client), &endpoint, auth)
 }
 
-func (r *httpRemote) open(ctx context.Context, service string) (session, error) {
-	authorization, secrets, err := r.credentials()
+// checkedTransport sits under go-git's client. It adds the idle timer, a limit on replies, and errors that say what to do.
+type checkedTransport struct {
+	next    http.RoundTripper
+	session *session
+}
+
+func (t checkedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("User-Agent", "git/osgitops") // some servers speak Git only to such a name
+	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	base := r.base
-	call := func(method, path, replyType string, body []byte) (io.Reader, error) {
-		request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
-		if err != nil {
-			return nil, err
-		}
-		request.Header.Set("User-Agent", "git/osgitops") // some servers speak Git only to such a name
-		if authorization != "" {
-			request.Header.Set("Authorization", authorization)
-		}
-		if body != nil {
-			request.Header.Set("Content-Type", "application/x-"+service+"-request")
-			request.Header.Set("Accept", replyType)
-		}
-		response, err := r.client.Do(request)
-		if err != nil {
-			return nil, explainTransport(err)
-		}
-		context.AfterFunc(ctx, func() { _ = response.Body.Close() })
-		if err := checkResponse(response, replyType); err != nil {
-			return nil, err
-		}
-		if body != nil {
-			return response.Body, nil
-		}
-		moved := *response.Request.URL
-		moved.RawQuery = ""
-		base = strings.TrimSuffix(moved.String(), "/info/refs")
-		// Reading the list to its end frees the connection for the next request.
-		list, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-		return bytes.NewReader(list), err
+	body := response.Body
+	context.AfterFunc(request.Context(), func() { _ = body.Close() })
+	response.Body = io.NopCloser(t.session.watch(body))
+	if response.StatusCode/100 == 3 && response.Header.Get("Location") != "" {
+		return response, nil
 	}
-	greeting, err := call(http.MethodGet, "/info/refs?service="+service, "application/x-"+service+"-advertisement", nil)
+	if err := checkResponse(response, "application/x-"+t.session.service+"-"); err != nil {
+		return nil, err
+	}
+	if request.Method == http.MethodPost && t.session.service == fetchService {
+		return response, nil
+	}
+	// Any reply but a pack is read to its end. That frees the connection for the next request, and lets a push's hooks finish.
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if err != nil {
-		cancel()
-		return nil, errors.New(oneLine(redact(err.Error(), secrets)))
+		return nil, err
 	}
-	return startSession(wire{
-		greeting: greeting, hangUp: cancel, said: &transcript{}, secrets: secrets,
-		exchange: func(request []byte) (io.Reader, error) {
-			return call(http.MethodPost, "/"+service, "application/x-"+service+"-result", request)
-		},
-	})
+	response.Body = io.NopCloser(bytes.NewReader(reply))
+	return response, nil
 }
 
+// explainTransport takes off what go-git and net/http wrap around an error, and adds advice about certificates.
 func explainTransport(err error) error {
+	if wrapped, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
+		err = wrapped.Err
+	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
@@ -157,9 +163,9 @@ func checkResponse(response *http.Response, replyType string) error {
 	}
 	text := "HTTP " + response.Status
 	if strings.HasPrefix(contentType, "text/plain") {
-		var said transcript
-		_, _ = io.CopyN(&said, response.Body, 1<<20)
-		if body := strings.TrimSpace(said.String()); body != "" {
+		var message messageBuffer
+		_, _ = io.CopyN(&message, response.Body, 1<<20)
+		if body := strings.TrimSpace(message.String()); body != "" {
 			text += " (" + body + ")"
 		}
 	}

@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"regexp"
 	"strings"
@@ -33,12 +32,12 @@ var pgpBlock = regexp.MustCompile(`(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?--
 // ReadKeys reads a file of allowed_signers lines, authorized_keys lines and
 // armored OpenPGP public keys, in any mix. Anything else in it is an error.
 func ReadKeys(file string) (*Keys, error) {
-	data, err := os.ReadFile(file)
+	data, err := readText(file)
 	if err != nil {
 		return nil, fmt.Errorf("reading signing keys: %w", err)
 	}
 	keys := &Keys{file: file}
-	text := strings.TrimPrefix(string(data), "\ufeff")
+	text := string(data)
 	for _, block := range pgpBlock.FindAllString(text, -1) {
 		before, after, _ := strings.Cut(text, block)
 		entities, err := openpgp.ReadArmoredKeyRing(strings.NewReader(block))

@@ -3,15 +3,16 @@
 package source
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/source/gittest"
@@ -104,9 +105,17 @@ func TestOnlyIntactCommitsSignedByListedKeysVerify(t *testing.T) {
 		_, err = g.Verify(c.id, keys)
 		require.ErrorIs(t, err, c.want, c.keys)
 		if c.want == nil {
-			raw, _ := g.cache.current().read(plumbing.CommitObject, parseID(c.id))
-			_, err = keys.verify(bytes.Replace(raw, []byte("\nauthor"), []byte("\nextra header\nauthor"), 1))
-			require.ErrorIs(t, err, ErrBadSignature)
+			raw := r.Git("cat-file", "commit", c.id) + "\n"
+			verify := func(raw string) error {
+				var commit object.Commit
+				require.NoError(t, commit.Decode(memoryObject(plumbing.CommitObject, []byte(raw))))
+				_, err := keys.verify(&commit)
+				return err
+			}
+			require.NoError(t, verify(raw))
+			require.ErrorIs(t, verify(strings.Replace(raw, "\nauthor", "\nextra header\nauthor", 1)), ErrBadSignature)
+			header := regexp.MustCompile(`gpgsig .*\n( .*\n)*`).FindString(raw)
+			require.ErrorIs(t, verify(strings.Replace(raw, header, header+header, 1)), ErrBadSignature)
 		}
 	}
 }
@@ -123,7 +132,7 @@ func TestALargeStatusIsPushedOverHTTPSAndThenOnlyWhatChanged(t *testing.T) {
 	for _, state := range []string{"first", "second"} {
 		files["status.json"] = []byte(state)
 		start := time.Now()
-		pushed, err := g.Publish(t.Context(), files, state)
+		pushed, err := g.Publish(t.Context(), files, state, keepWriter)
 		require.NoError(t, err)
 		require.True(t, pushed)
 		t.Logf("%s push: %s", state, time.Since(start))
@@ -137,4 +146,18 @@ func TestALargeStatusIsPushedOverHTTPSAndThenOnlyWhatChanged(t *testing.T) {
 	require.Equal(t, files, back)
 	s.ReadOnly.Store(true)
 	require.ErrorContains(t, publish(t, g, "third"), "read-only")
+}
+
+func TestSSHFilesWorkAsEditorsSaveThem(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit("one")
+	s := r.ServeSSH()
+	for name, encode := range editorEncodings() {
+		o := Options{URL: s.URL, SSHKeyFile: resave(t, s.KeyFile, encode), KnownHostsFile: resave(t, s.KnownHostsFile, encode)}
+		require.NoError(t, pollError(t, o), name)
+		o.KnownHostsFile = gittest.Write(t, o.KnownHostsFile, encode("rubbish\n"))
+		require.ErrorContains(t, pollError(t, o), o.KnownHostsFile+":", name)
+		_, err := ReadKeys(resave(t, s.KeyFile+".pub", encode))
+		require.NoError(t, err, name)
+	}
 }

@@ -26,7 +26,7 @@ type merger struct {
 	entries, bytes int
 }
 
-func (m *merger) spend(ctx context.Context, entries, bytes int) error {
+func (m *merger) count(ctx context.Context, entries, bytes int) error {
 	m.entries += entries
 	m.bytes += bytes
 	if m.entries > maxMergeEntries || m.bytes > maxMergeBytes {
@@ -42,10 +42,10 @@ func (m *merger) baseTree(ctx context.Context, ours []plumbing.Hash, theirs plum
 		return plumbing.ZeroHash, fmt.Errorf("%w: the two branches have merged each other too often", ErrTooLarge)
 	}
 	common, other := m.ancestors(ours...), m.ancestors(theirs)
-	maps.DeleteFunc(common, func(commit plumbing.Hash, _ *lineage) bool { return other[commit] == nil })
+	maps.DeleteFunc(common, func(commit plumbing.Hash, _ *commitInfo) bool { return other[commit] == nil })
 	latest := maps.Clone(common)
-	for _, l := range common {
-		for _, parent := range l.parents {
+	for _, info := range common {
+		for _, parent := range info.parents {
 			delete(latest, parent)
 		}
 	}
@@ -92,7 +92,7 @@ func (m *merger) diff(ctx context.Context, prefix string, from, to plumbing.Hash
 		}
 	}
 	for name := range after {
-		if err := m.spend(ctx, 1, len(prefix)+len(name)); err != nil {
+		if err := m.count(ctx, 1, len(prefix)+len(name)); err != nil {
 			return err
 		}
 		c, folders := change{before[name], after[name]}, change{}
@@ -182,7 +182,7 @@ func (m *merger) mergeEntries(ctx context.Context, base, ours, theirs entry) (en
 	if hash, ok := pick(base.hash, ours.hash, theirs.hash); ok {
 		return entry{mode, hash}, modeClean, nil
 	}
-	conflict := entry{mode, m.put(plumbing.BlobObject, fmt.Appendf(nil, "conflict between %s and %s\x00", ours.hash, theirs.hash))}
+	conflict := entry{mode, m.putBlob(fmt.Appendf(nil, "conflict between %s and %s\x00", ours.hash, theirs.hash))}
 	var texts [3]string
 	for i, e := range []entry{base, ours, theirs} {
 		text, ok, err := m.text(ctx, e)
@@ -195,7 +195,7 @@ func (m *merger) mergeEntries(ctx context.Context, base, ours, theirs entry) (en
 	if !clean {
 		return conflict, false, nil
 	}
-	return entry{mode, m.put(plumbing.BlobObject, []byte(merged))}, modeClean, nil
+	return entry{mode, m.putBlob([]byte(merged))}, modeClean, nil
 }
 
 // text returns a file's content, if it can be merged by line. No file is an empty one.
@@ -203,13 +203,13 @@ func (m *merger) text(ctx context.Context, e entry) (text string, ok bool, err e
 	if !e.isFile() {
 		return "", !e.exists(), nil
 	}
-	size, err := m.size(e.hash)
+	size, err := m.EncodedObjectSize(e.hash)
 	if err != nil || size > maxMergeFile {
 		return "", false, err
 	}
-	if err := m.spend(ctx, 0, int(size)); err != nil {
+	if err := m.count(ctx, 0, int(size)); err != nil {
 		return "", false, err
 	}
-	data, err := m.read(plumbing.BlobObject, e.hash)
+	data, err := m.readBlob(e.hash)
 	return string(data), err == nil && !bytes.Contains(data, []byte{0}), err
 }

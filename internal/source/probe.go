@@ -13,7 +13,7 @@ import (
 // remote must open a push with these credentials. Its hooks and its rules for branches see only a real push.
 func (g *Git) TryPush(ctx context.Context) error {
 	err := g.withStatus(ctx, func() error {
-		return g.remote.talk(ctx, pushService, func(context.Context, session) error { return nil })
+		return g.remote.withSession(ctx, pushService, func(context.Context, *session) error { return nil })
 	})
 	if err == nil {
 		err = writableIfLocal(strings.TrimPrefix(g.remote.name, "file://"))

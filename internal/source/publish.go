@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
-	"github.com/go-git/go-git/v5/storage/memory"
+	"github.com/go-git/go-git/v5/plumbing/object"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -50,15 +50,9 @@ type statusCommit struct {
 	sentAs  plumbing.Hash
 }
 
-// Publish makes files the whole content of the status branch but for its WriterFile, and reports whether
-// that took a push. They must include status.json. If the push fails, the commit
-// waits in memory and goes with the next call's.
-func (g *Git) Publish(ctx context.Context, files map[string][]byte, message string) (pushed bool, err error) {
-	return g.PublishSigned(ctx, files, message, func(current []byte, _ bool) ([]byte, bool) { return current, true })
-}
-
-// PublishSigned is Publish with the WriterFile that sign chooses.
-func (g *Git) PublishSigned(ctx context.Context, files map[string][]byte, message string, sign Sign) (pushed bool, err error) {
+// Publish makes files, and the WriterFile that choose returns, the whole content of the status branch. It reports whether that
+// took a push. The files must include status.json. If the push fails, the commit waits in memory and goes with the next call's.
+func (g *Git) Publish(ctx context.Context, files map[string][]byte, message string, choose ChooseWriter) (pushed bool, err error) {
 	b := &g.status
 	err = b.lock.Acquire(ctx, 1)
 	if err != nil {
@@ -69,7 +63,7 @@ func (g *Git) PublishSigned(ctx context.Context, files map[string][]byte, messag
 		err = g.refreshStatus(ctx)
 	}
 	if err == nil {
-		err = b.sign(sign)
+		err = b.setWriter(choose)
 	}
 	if err == nil {
 		pushed, err = g.pushStatus(ctx)
@@ -114,14 +108,14 @@ func (b *statusBranch) readFiles(ctx context.Context, files map[string][]byte) e
 		if !c.to.isFile() || !ValidPublishPath(path) {
 			continue
 		}
-		data, err := b.read(plumbing.BlobObject, c.to.hash)
+		data, err := b.readBlob(c.to.hash)
 		if err == nil {
-			err = m.spend(ctx, 0, len(data))
+			err = m.count(ctx, 0, len(data))
 		}
 		if err != nil {
 			return err
 		}
-		files[path] = bytes.Clone(data)
+		files[path] = data
 	}
 	return nil
 }
@@ -147,15 +141,12 @@ func (b *statusBranch) queue(files map[string][]byte, message string) error {
 	if _, ok := files[statusMarker]; !ok {
 		return fmt.Errorf("the files lack %s, by which a status branch is known", statusMarker)
 	}
-	if b.made == nil {
-		b.store = b.with()
-	}
 	edits := make(map[string]entry, len(files))
 	for path, data := range files {
 		if !ValidPublishPath(path) {
 			return fmt.Errorf("%q is not a valid path in a Git tree", path)
 		}
-		edits[path] = entry{filemode.Regular, b.put(plumbing.BlobObject, data)}
+		edits[path] = entry{filemode.Regular, b.putBlob(data)}
 	}
 	tree, clashes, err := b.edit(plumbing.ZeroHash, "", edits)
 	if err != nil {
@@ -178,16 +169,15 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		return errors.New("no status branch is set")
 	}
 	operation := "ls-remote"
-	err := g.remote.talk(ctx, fetchService, func(ctx context.Context, s session) error {
-		listed := s.refs()
-		if branch == listed.head {
+	err := g.remote.withSession(ctx, fetchService, func(ctx context.Context, s *session) error {
+		if branch == s.defaultBranch {
 			return errors.New("it is the remote's default branch; choose another name")
 		}
-		if len(listed.branches) == 0 {
+		if len(s.branches) == 0 {
 			// A forge makes the first branch that it gets the default one.
 			return fmt.Errorf("%w: the repository is empty; push a commit to it", ErrNoBranch)
 		}
-		tip := listed.branches[branch]
+		tip := s.branches[branch]
 		if tip.IsZero() {
 			b.commit, b.tree = tip, tip
 		}
@@ -198,57 +188,71 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		if tip == b.commit {
 			return nil
 		}
-		if g.cache.current().lineage(tip) != nil || tip == listed.branches[g.options.Branch] || tip == listed.branches[listed.head] {
+		if g.cache.current().sharesRoot(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
 			return ErrNotOurs
 		}
 		g.options.Observe(operation, nil)
 		operation = "fetch-status"
-		data, err := s.fetch(tip, plumbing.ZeroHash, true)
+		data, err := s.fetch(ctx, fetchRequest{want: []plumbing.Hash{tip}, tipsOnly: true})
 		if err != nil {
 			return err
 		}
-		p, err := g.cache.scratch(ctx, data, packLimits{download: 256 << 20, inflated: 1 << 30, objects: maxMergeEntries})
+		p, err := g.cache.receiveUntrusted(ctx, data, packLimits{download: 256 << 20, inflated: 1 << 30, objects: maxMergeEntries})
 		if err != nil {
 			return err
 		}
-		return b.adopt(tip, p)
+		return b.setTip(tip, p)
 	})
 	g.options.Observe(operation, err)
 	if err != nil {
 		return err
 	}
-	return g.tellWriter()
+	return g.notifyWriter()
 }
 
-func (b *statusBranch) adopt(tip plumbing.Hash, p *pack) error {
-	fetched := store{packs: []*pack{p}}
-	l := fetched.lineage(tip)
-	if l == nil {
+// sharesRoot reports whether a commit is in the cache and started from the same first commit as this history, which makes it
+// people's work. A status commit is in the cache too if someone has merged it by mistake, but it has a first commit of its own.
+func (h history) sharesRoot(commit plumbing.Hash) bool {
+	theirs, err := h.root(commit)
+	if err != nil {
+		return false
+	}
+	ours, _ := h.root(h.commit) // the zero hash is nobody's root
+	return theirs == ours
+}
+
+// setTip takes a fetched commit as the branch's tip, if it is one of a status branch.
+func (b *statusBranch) setTip(tip plumbing.Hash, p *pack) error {
+	fetched := newStore(p)
+	info := fetched.commitInfo(tip)
+	if info == nil {
 		return missingObject(tip)
 	}
-	entries, err := fetched.tree(l.tree)
+	entries, err := fetched.tree(info.tree)
 	if err != nil {
 		return err
 	}
 	if !entries[statusMarker].isFile() {
 		return ErrNotOurs
 	}
-	b.packs, b.commit, b.tree = fetched.packs, tip, l.tree
+	b.packs, b.commit, b.tree = fetched.packs, tip, info.tree
 	return nil
 }
 
 func (g *Git) pushStatus(ctx context.Context) (pushed bool, err error) {
 	b := &g.status
 	commit, tree := b.commit, b.tree
-	outgoing := memory.NewStorage()
+	var outgoing []plumbing.Hash
 	for i, c := range b.unpushed {
 		if c.tree == tree {
 			continue
 		}
-		if commit, err = outgoing.SetEncodedObject(c.object(commit).encoded()); err != nil {
+		if commit, err = b.put(c.onTopOf(commit).Encode); err != nil {
 			return false, err
 		}
-		tree, b.unpushed[i].sentAs = c.tree, commit
+		tree = c.tree
+		b.unpushed[i].sentAs = commit
+		outgoing = append(outgoing, commit)
 	}
 	if commit == b.commit {
 		b.unpushed = nil
@@ -258,71 +262,71 @@ func (g *Git) pushStatus(ctx context.Context) (pushed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	err = g.remote.talk(ctx, pushService, func(_ context.Context, s session) error {
-		return s.push(g.options.StatusBranch, b.commit, commit, data)
+	err = g.remote.withSession(ctx, pushService, func(ctx context.Context, s *session) error {
+		return s.push(ctx, g.options.StatusBranch, b.commit, commit, data)
 	})
 	g.options.Observe("push", err)
 	if err != nil {
 		return false, err
 	}
 	b.packs, b.commit, b.tree, b.unpushed = nil, commit, tree, nil
-	return true, g.tellWriter()
+	return true, g.notifyWriter()
 }
 
-func (c statusCommit) object(parent plumbing.Hash) madeObject {
-	data := fmt.Appendf(nil, "tree %s\n", c.tree)
+func (c statusCommit) onTopOf(parent plumbing.Hash) *object.Commit {
+	who := object.Signature{Name: "osgitops", Email: "osgitops@localhost", When: c.time.UTC()}
+	commit := &object.Commit{TreeHash: c.tree, Author: who, Committer: who, Message: c.message + "\n"}
 	if !parent.IsZero() {
-		data = fmt.Appendf(data, "parent %s\n", parent)
+		commit.ParentHashes = []plumbing.Hash{parent}
 	}
-	who := fmt.Sprintf("osgitops <osgitops@localhost> %d +0000", c.time.Unix())
-	return madeObject{plumbing.CommitObject, fmt.Appendf(data, "author %s\ncommitter %[1]s\n\n%s\n", who, c.message)}
+	return commit
 }
 
 // pack encodes the outgoing commits, with those of their trees and files that the remote's tip lacks.
-func (b *statusBranch) pack(outgoing *memory.Storage) ([]byte, error) {
+func (b *statusBranch) pack(outgoing []plumbing.Hash) ([]byte, error) {
 	remote := map[plumbing.Hash]bool{}
-	if err := b.reach(b.tree, remote); err != nil {
+	if err := b.addReachable(b.tree, remote); err != nil {
 		return nil, err
 	}
 	all := maps.Clone(remote)
 	for _, c := range b.unpushed {
-		if err := b.reach(c.tree, all); err != nil {
+		if err := b.addReachable(c.tree, all); err != nil {
 			return nil, err
 		}
 	}
 	for hash := range all {
 		if !remote[hash] {
-			if _, err := outgoing.SetEncodedObject(b.made[hash].encoded()); err != nil {
-				return nil, err
-			}
+			outgoing = append(outgoing, hash)
 		}
 	}
 	var data bytes.Buffer
-	_, err := packfile.NewEncoder(&data, outgoing, false).Encode(slices.Collect(maps.Keys(outgoing.Objects)), 0)
+	_, err := packfile.NewEncoder(&data, b.store, false).Encode(outgoing, 0)
 	return data.Bytes(), err
 }
 
 // prune forgets the objects that neither the tip nor a waiting commit needs, and the oldest commits beyond the limits.
 func (b *statusBranch) prune() error {
-	needed, size := map[plumbing.Hash]bool{}, 0
+	needed := map[plumbing.Hash]bool{}
 	b.unpushed = b.unpushed[max(0, len(b.unpushed)-maxUnpushed):]
 	trees := []plumbing.Hash{b.tree}
 	for _, c := range b.unpushed {
 		trees = append(trees, c.tree)
 	}
 	for _, tree := range trees {
-		if err := b.reach(tree, needed); err != nil {
+		if err := b.addReachable(tree, needed); err != nil {
 			b.commit, b.tree = plumbing.ZeroHash, plumbing.ZeroHash // fetch it again
 			return err
 		}
 	}
-	for hash, object := range b.made {
+	kept := newStore(b.packs...)
+	var size int64
+	for hash, encoded := range b.Objects {
 		if needed[hash] {
-			size += len(object.data)
-		} else {
-			delete(b.made, hash)
+			size += encoded.Size()
+			_, _ = kept.SetEncodedObject(encoded) // only an unknown type fails
 		}
 	}
+	b.store = kept
 	if size > maxUnpushedBytes {
 		b.unpushed = b.unpushed[len(b.unpushed)/2:]
 	}

@@ -1,44 +1,29 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 // The two programs that serve a Git repository.
 const (
-	fetchService = "git-upload-pack"
-	pushService  = "git-receive-pack"
+	fetchService = transport.UploadPackServiceName
+	pushService  = transport.ReceivePackServiceName
 )
-
-// session is one conversation with a remote: it lists the refs, then may fetch or push once.
-type session interface {
-	refs() refs
-	// fetch returns a pack of what want adds to have, or with tipOnly of that one commit.
-	fetch(want, have plumbing.Hash, tipOnly bool) (io.Reader, error)
-	// push moves a branch, unless it is no longer at from.
-	push(branch string, from, to plumbing.Hash, pack []byte) error
-	close()
-}
-
-type refs struct {
-	branches map[string]plumbing.Hash
-	head     string // the default branch, if the remote says
-}
 
 // remote is where a repository is, and how to reach it.
 type remote struct {
-	name    string // without credentials
-	open    func(ctx context.Context, service string) (session, error)
+	name string // without credentials
+	// open gives a session its connection, which must end with ctx.
+	open    func(ctx context.Context, s *session) error
 	timeout time.Duration
 }
 
@@ -100,59 +85,27 @@ const slowTransferFactor = 20
 // ErrTimeout means that the remote, or a preview, took too long.
 var ErrTimeout = errors.New("timed out")
 
-// talk runs one session under the time limits, and makes its error safe to show.
-func (r *remote) talk(ctx context.Context, service string, use func(context.Context, session) error) error {
+// withSession connects, lists the branches and calls use, all under the time limits. Its error is safe to show.
+func (r *remote) withSession(ctx context.Context, service string, use func(context.Context, *session) error) error {
 	limit := slowTransferFactor * r.timeout
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: not done after %s", ErrTimeout, limit))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(r.timeout, func() { cancel(fmt.Errorf("%w: no answer for %s", ErrTimeout, r.timeout)) })
-	defer silence.Stop()
+	idle := time.AfterFunc(r.timeout, func() { cancel(fmt.Errorf("%w: no answer for %s", ErrTimeout, r.timeout)) })
+	defer idle.Stop()
 
-	s, err := r.open(ctx, service)
+	s := &session{service: service, idle: idle, timeout: r.timeout}
+	err := r.open(ctx, s)
 	if err == nil {
-		defer s.close()
-		silence.Reset(r.timeout)
-		err = use(ctx, timedSession{s, silence, r.timeout})
+		defer s.conn.Close()
+		err = s.listBranches(ctx)
+	}
+	if err == nil {
+		err = use(ctx, s)
 	}
 	if err == nil {
 		return nil
 	}
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return fmt.Errorf("%s: %w", r.name, err)
-}
-
-// timedSession puts off the time limit whenever a pack moves.
-type timedSession struct {
-	session
-	silence *time.Timer
-	timeout time.Duration
-}
-
-func (s timedSession) fetch(want, have plumbing.Hash, tipOnly bool) (io.Reader, error) {
-	pack, err := s.session.fetch(want, have, tipOnly)
-	return readerFunc(func(p []byte) (int, error) {
-		s.silence.Reset(s.timeout)
-		defer s.silence.Stop() // indexing the pack is not the remote's silence
-		return pack.Read(p)
-	}), err
-}
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-// oneLine makes text from elsewhere fit for a log or a terminal.
-func oneLine(text string) string {
-	const maxLength = 500
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		return r == ' ' || unicode.IsControl(r)
-	}), " "))
-	if len(runes) > maxLength {
-		return string(runes[:maxLength]) + "…"
-	}
-	return string(runes)
+	return fmt.Errorf("%s: %w", r.name, cmp.Or(context.Cause(ctx), err))
 }

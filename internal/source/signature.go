@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 )
@@ -27,59 +29,48 @@ const signatureNamespace = "git"
 
 // Verify checks that one of the keys signed the commit, and says whose it is.
 func (g *Git) Verify(id string, keys *Keys) (signer string, err error) {
-	h, err := g.cache.holding(id)
+	h, err := g.cache.lookup(id)
 	if err != nil {
 		return "", err
 	}
-	raw, err := h.read(plumbing.CommitObject, h.commit)
+	commit, err := object.GetCommit(h, h.commit)
 	if err != nil {
 		return "", err
 	}
-	if signer, err = keys.verify(raw); err != nil {
+	if signer, err = keys.verify(commit); err != nil {
 		return "", fmt.Errorf("commit %.7s: %w", id, err)
 	}
 	return signer, nil
 }
 
-// splitSignature takes the signature out of a commit's own bytes. Decoding the
-// commit and encoding it again would leave unknown headers unchecked.
-func splitSignature(raw []byte) (payload, signature []byte, count int) {
-	inHeaders, inSignature := true, false
-	for line := range bytes.Lines(raw) {
-		inHeaders = inHeaders && line[0] != '\n'
-		if first, ok := bytes.CutPrefix(line, []byte("gpgsig ")); ok && inHeaders {
-			signature, inSignature = append(signature, first...), true
-			count++
-		} else if inSignature = inSignature && line[0] == ' '; inSignature {
-			signature = append(signature, line[1:]...)
-		} else {
-			payload = append(payload, line...)
-		}
-	}
-	return payload, signature, count
-}
-
-func (k *Keys) verify(raw []byte) (string, error) {
-	payload, signature, count := splitSignature(raw)
-	l := parseLineage(payload)
-	switch {
-	case count == 0:
+func (k *Keys) verify(commit *object.Commit) (string, error) {
+	signature := commit.PGPSignature // go-git's name for an SSH signature too
+	if signature == "" {
 		return "", fmt.Errorf("%w; commit with -S and a key in %s", ErrUnsigned, k.file)
-	case count > 1 || l == nil:
+	}
+	var unsigned plumbing.MemoryObject
+	if err := commit.EncodeWithoutSignature(&unsigned); err != nil {
+		return "", err
+	}
+	payload, err := unsigned.Reader()
+	switch {
+	case err != nil:
+		return "", err
+	case strings.Count(signature, "-----BEGIN") > 1:
 		return "", fmt.Errorf("%w: the commit is malformed", ErrBadSignature)
-	case bytes.HasPrefix(signature, []byte("-----BEGIN SSH SIGNATURE-----")):
-		return k.verifySSH(payload, signature, l.time)
-	case bytes.HasPrefix(signature, []byte("-----BEGIN PGP SIGNATURE-----")):
-		return k.verifyPGP(payload, signature)
+	case strings.HasPrefix(signature, "-----BEGIN SSH SIGNATURE-----"):
+		return k.verifySSH(payload, []byte(signature), commit.Committer.When)
+	case strings.HasPrefix(signature, "-----BEGIN PGP SIGNATURE-----"):
+		return k.verifyPGP(payload, []byte(signature))
 	default:
 		return "", fmt.Errorf("%w: only SSH and OpenPGP signatures are supported", ErrBadSignature)
 	}
 }
 
-func (k *Keys) verifySSH(payload, armored []byte, committed time.Time) (string, error) {
+func (k *Keys) verifySSH(payload io.Reader, armored []byte, committed time.Time) (string, error) {
 	signature, err := sshsig.Unarmor(armored)
 	if err == nil {
-		err = sshsig.Verify(bytes.NewReader(payload), signature, signature.PublicKey, signature.HashAlgorithm, signatureNamespace)
+		err = sshsig.Verify(payload, signature, signature.PublicKey, signature.HashAlgorithm, signatureNamespace)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%w: %s", ErrBadSignature, oneLine(err.Error()))
@@ -102,8 +93,8 @@ func (k *Keys) verifySSH(payload, armored []byte, committed time.Time) (string, 
 	return "", fmt.Errorf("%w: %s %s %s", ErrUnknownKey, fingerprint, reason, k.file)
 }
 
-func (k *Keys) verifyPGP(payload, armored []byte) (string, error) {
-	entity, err := openpgp.CheckArmoredDetachedSignature(k.pgp, bytes.NewReader(payload), bytes.NewReader(armored), nil)
+func (k *Keys) verifyPGP(payload io.Reader, armored []byte) (string, error) {
+	entity, err := openpgp.CheckArmoredDetachedSignature(k.pgp, payload, bytes.NewReader(armored), nil)
 	switch {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
 		return "", fmt.Errorf("%w: %s is not in %s", ErrUnknownKey, pgpIssuer(armored), k.file)

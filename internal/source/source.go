@@ -6,9 +6,10 @@
 // objects are fetched under limits and never enter the watched branch's cache.
 // Every exported method is safe for concurrent use.
 //
-// Of go-git it uses the formats, and little else: its clients cannot be
-// interrupted, its storage takes no limits and no concurrent readers, and it
-// merges only by fast-forward. Hence protocol.go, pack.go and merge.go.
+// It is built on go-git's transports, protocol messages and packfiles. Where it
+// does a job itself, the reason is beside the code: starting a server program
+// (pipe.go), limits on untrusted packs (untrusted.go), and merging, which
+// go-git does only by fast-forward (merge.go).
 package source
 
 import (

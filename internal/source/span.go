@@ -1,8 +1,13 @@
 package source
 
 import (
+	"slices"
+
 	"github.com/go-git/go-git/v5/plumbing"
 )
+
+// MaxHistory bounds the commits that are searched for approvals and policies.
+const MaxHistory = 1000
 
 // Span is the commits that a tip has and a base has not, whether or not the tip descends from the base.
 type Span struct {
@@ -18,16 +23,28 @@ type Span struct {
 
 // Span compares a tip with a base. If the cache lacks the base, every commit of the tip counts as new.
 func (g *Git) Span(tip, base string) (Span, error) {
-	h, err := g.cache.holding(tip)
+	h, err := g.cache.lookup(tip)
 	if err != nil {
 		return Span{}, err
 	}
-	gained := h.ancestors(h.commit)
-	span := Span{Descends: gained[parseID(base)] != nil, Parents: map[string][]string{}}
+	return g.span(h, base), nil
+}
+
+func (g *Git) span(h history, baseID string) Span {
+	base := parseID(baseID)
+	gained := h.ancestorsUntil(base, h.commit)
+	span := Span{Descends: gained[base] != nil, Parents: map[string][]string{}}
+	delete(gained, base)
+	// Usually every path from the tip ends at the base, and older history need not be walked. If one passed it by, as from a
+	// branch that started earlier, it ran on to a first commit and took in commits that the base has too.
+	passedBase := false
+	for _, info := range gained {
+		passedBase = passedBase || len(info.parents) == 0
+	}
 	// After a force-push the base is only in the pinned packs.
-	old, err := g.cache.holding(base)
-	if err == nil {
-		for commit := range old.ancestors(old.commit) {
+	old, err := g.cache.lookup(baseID)
+	if passedBase && err == nil {
+		for commit := range old.ancestors(base) {
 			delete(gained, commit)
 		}
 	}
@@ -38,7 +55,34 @@ func (g *Git) Span(tip, base string) (Span, error) {
 			span.Parents[id] = append(span.Parents[id], parent.String())
 		}
 	}
-	return span, nil
+	return span
+}
+
+// newestFirst lists at most MaxHistory of the gained commits, from tip down, each before its parents.
+func newestFirst(tip plumbing.Hash, gained map[plumbing.Hash]*commitInfo) []string {
+	if gained[tip] == nil {
+		return nil
+	}
+	children := map[plumbing.Hash]int{}
+	for _, info := range gained {
+		for _, parent := range info.parents {
+			children[parent]++
+		}
+	}
+	// Clocks can be wrong, so they only choose among commits whose children are all listed.
+	var commits []string
+	for ready := []plumbing.Hash{tip}; len(ready) > 0 && len(commits) < MaxHistory; {
+		next := slices.MaxFunc(ready, func(a, b plumbing.Hash) int { return gained[a].time.Compare(gained[b].time) })
+		ready = slices.DeleteFunc(ready, func(c plumbing.Hash) bool { return c == next })
+		commits = append(commits, next.String())
+		for _, parent := range gained[next].parents {
+			children[parent]--
+			if children[parent] == 0 && gained[parent] != nil {
+				ready = append(ready, parent)
+			}
+		}
+	}
+	return commits
 }
 
 // Ancestors returns the listed commits that come before id, and their parents.
@@ -57,21 +101,12 @@ func (s Span) Ancestors(id string) map[string]bool {
 
 // Root returns the first commit of a revision's history, by first parents. Merging another history in does not change it.
 func (g *Git) Root(id string) (string, error) {
-	h, err := g.cache.holding(id)
+	h, err := g.cache.lookup(id)
 	if err != nil {
 		return "", err
 	}
-	commit := h.commit
-	for {
-		l := h.lineage(commit)
-		if l == nil {
-			return "", missingObject(commit)
-		}
-		if len(l.parents) == 0 {
-			return commit.String(), nil
-		}
-		commit = l.parents[0]
-	}
+	root, err := h.root(h.commit)
+	return idOf(root), err
 }
 
 // Cached returns the tip that was last fetched and the pinned revision, also from before a restart. Either may be "".

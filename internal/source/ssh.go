@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,15 +11,11 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 )
-
-// exitGrace is how long a server program gets to end by itself, with its last words.
-const exitGrace = 250 * time.Millisecond
 
 // sshRemote reads its key and known hosts at every connection, so that both can be rotated.
 type sshRemote struct {
@@ -35,54 +32,41 @@ func newSSHRemote(o Options, login, host, port, path string) sshRemote {
 	return sshRemote{cmp.Or(login, "git"), net.JoinHostPort(host, cmp.Or(port, "22")), path, o.SSHKeyFile, o.KnownHostsFile}
 }
 
-func (r sshRemote) open(ctx context.Context, service string) (session, error) {
-	ctx, disconnect := context.WithCancel(ctx)
-	w, err := r.start(ctx, service, disconnect)
-	if err != nil {
-		disconnect()
-		return nil, err
-	}
-	return startSession(w)
-}
-
-func (r sshRemote) start(ctx context.Context, service string, disconnect func()) (wire, error) {
+func (r sshRemote) open(ctx context.Context, s *session) error {
 	config := &ssh.ClientConfig{User: r.user}
 	if err := r.checkHostKeys(config); err != nil {
-		return wire{}, err
+		return err
 	}
 	signers, err := r.signers(ctx)
 	if err != nil {
-		return wire{}, err
+		return err
 	}
 	config.Auth = []ssh.AuthMethod{ssh.PublicKeys(signers...)}
 	conn, err := dialUntilDone(ctx, "tcp", r.address)
 	if err != nil {
-		return wire{}, err
+		return err
 	}
 	connection, channels, requests, err := ssh.NewClientConn(conn, r.address, config)
 	if err != nil {
-		return wire{}, r.explain(err, signers)
+		return r.explain(err, signers)
 	}
 	program, err := ssh.NewClient(connection, channels, requests).NewSession()
 	if err != nil {
-		return wire{}, err
+		return err
 	}
-	said := &transcript{}
-	program.Stderr = said
+	program.Stderr = &s.messages
 	in, inErr := program.StdinPipe()
 	out, outErr := program.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
-		return wire{}, err
+		return err
 	}
 	quoted := strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`).Replace(r.path)
-	if err := program.Start(service + " '" + quoted + "'"); err != nil {
-		return wire{}, err
+	if err := program.Start(s.service + " '" + quoted + "'"); err != nil {
+		return err
 	}
-	return streamWire(in, out, said, func() {
-		defer disconnect()
-		defer time.AfterFunc(exitGrace, disconnect).Stop()
-		_ = program.Wait()
-	}), nil
+	disconnect := func() { _ = conn.Close() }
+	s.conn = &pipeSession{stdin: in, stdout: s.watch(out), wait: program.Wait, kill: disconnect}
+	return nil
 }
 
 // explain says what to do about a failed handshake. The library has no types for a refused key.
@@ -141,8 +125,41 @@ func (r sshRemote) knownHostsPlace() string {
 	return cmp.Or(strings.Join(r.knownHostsFiles(), " or "), "~/.ssh/known_hosts")
 }
 
+// readKnownHosts gives the library a decoded copy of any file that it would misread, because it takes only paths.
+// CRLF line ends need no copy, which matters on a host that has no temporary folder.
+func readKnownHosts(paths []string) (*knownhosts.HostKeyDB, error) {
+	var readable, renames []string
+	for _, path := range paths {
+		text, err := readText(path)
+		if err != nil {
+			return nil, err
+		}
+		raw, _ := os.ReadFile(path) // if this fails, the copy is used
+		if bytes.Equal(raw, text) || bytes.Equal(bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n")), text) {
+			readable = append(readable, path)
+			continue
+		}
+		decoded, err := os.CreateTemp("", "osgitops-known-hosts-")
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be converted; save it as UTF-8 with no byte-order mark", path)
+		}
+		defer os.Remove(decoded.Name())
+		_, err = decoded.Write(text)
+		if err := errors.Join(err, decoded.Close()); err != nil {
+			return nil, err
+		}
+		readable = append(readable, decoded.Name())
+		renames = append(renames, decoded.Name(), path)
+	}
+	known, err := knownhosts.NewDB(readable...)
+	if err != nil {
+		return nil, errors.New(strings.NewReplacer(renames...).Replace(err.Error()))
+	}
+	return known, nil
+}
+
 func (r sshRemote) checkHostKeys(config *ssh.ClientConfig) error {
-	known, err := knownhosts.NewDB(r.knownHostsFiles()...)
+	known, err := readKnownHosts(r.knownHostsFiles())
 	if err != nil {
 		return fmt.Errorf("reading the known hosts: %w", err)
 	}
@@ -186,7 +203,7 @@ func (r sshRemote) signers(ctx context.Context) ([]ssh.Signer, error) {
 }
 
 func readPrivateKey(path string) (ssh.Signer, error) {
-	data, err := os.ReadFile(path)
+	data, err := readText(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the SSH key: %w", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,34 +29,78 @@ const (
 type treeFS struct {
 	store store
 	root  plumbing.Hash
-	trees sync.Map // plumbing.Hash to map[string]entry
+
+	mu      sync.Mutex
+	folders map[plumbing.Hash]*treeFolder
+}
+
+// treeFolder is a tree that has been read, with a record of what was asked of it.
+type treeFolder struct {
+	entries  map[string]entry
+	lookedUp sync.Map // the names, whether or not they exist
+	listed   atomic.Bool
 }
 
 var _ fs.ReadLinkFS = (*treeFS)(nil)
 
-func (t *treeFS) entries(dir entry) (map[string]entry, error) {
+func newTreeFS(s store, root plumbing.Hash) *treeFS {
+	return &treeFS{store: s, root: root, folders: map[plumbing.Hash]*treeFolder{}}
+}
+
+func (t *treeFS) folder(dir entry) (*treeFolder, error) {
 	if dir.mode == filemode.Submodule {
 		return nil, ErrSubmodule
 	}
 	if !dir.isDir() {
 		return nil, syscall.ENOTDIR
 	}
-	if cached, ok := t.trees.Load(dir.hash); ok {
-		entries, _ := cached.(map[string]entry)
-		return entries, nil
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.folders[dir.hash] == nil {
+		entries, err := t.store.tree(dir.hash)
+		if err != nil {
+			return nil, err
+		}
+		t.folders[dir.hash] = &treeFolder{entries: entries}
 	}
-	entries, err := t.store.tree(dir.hash)
-	if err == nil {
-		t.trees.Store(dir.hash, entries)
+	return t.folders[dir.hash], nil
+}
+
+// SameAsRead reports whether all that has been read from r so far is the same in another revision from Git, so that reading that
+// one would give the same result. For example, a commit that changes only README.md is the same to a reader of the folder cloud/,
+// unless a manifest there refers to README.md.
+func (r Revision) SameAsRead(other Revision) bool {
+	read, readFromGit := r.FS.(*treeFS)
+	unread, unreadFromGit := other.FS.(*treeFS)
+	return readFromGit && unreadFromGit && read.sameAsRead(entry{filemode.Dir, read.root}, unread, entry{filemode.Dir, unread.root})
+}
+
+func (t *treeFS) sameAsRead(ours entry, other *treeFS, theirs entry) bool {
+	if ours == theirs {
+		return true
 	}
-	return entries, err
+	ourFolder, err := t.folder(ours)
+	if err != nil || ourFolder.listed.Load() {
+		return false
+	}
+	theirFolder, err := other.folder(theirs)
+	if err != nil {
+		return false
+	}
+	for key := range ourFolder.lookedUp.Range {
+		name, _ := key.(string)
+		if !t.sameAsRead(ourFolder.entries[name], other, theirFolder.entries[name]) {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *treeFS) target(link entry) (string, error) {
-	if size, _ := t.store.size(link.hash); size > maxLinkTarget {
+	if size, _ := t.store.EncodedObjectSize(link.hash); size > maxLinkTarget {
 		return "", syscall.ENAMETOOLONG
 	}
-	data, err := t.store.read(plumbing.BlobObject, link.hash)
+	data, err := t.store.readBlob(link.hash)
 	return string(data), err
 }
 
@@ -68,11 +113,12 @@ func (t *treeFS) resolve(name string, followLast bool) (entry, error) {
 	for parts := strings.Split(name, "/"); len(parts) > 0; {
 		part := parts[0]
 		parts = parts[1:]
-		entries, err := t.entries(trail[len(trail)-1])
+		folder, err := t.folder(trail[len(trail)-1])
 		if err != nil {
 			return entry{}, err
 		}
-		switch e := entries[part]; {
+		folder.lookedUp.Store(part, true)
+		switch e := folder.entries[part]; {
 		case part == "." || part == "":
 		case part == ".." && len(trail) == 1:
 			return entry{}, ErrOutside
@@ -81,7 +127,8 @@ func (t *treeFS) resolve(name string, followLast bool) (entry, error) {
 		case !e.exists():
 			return entry{}, fs.ErrNotExist
 		case e.mode == filemode.Symlink && (followLast || len(parts) > 0):
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return entry{}, syscall.ELOOP
 			}
 			target, err := t.target(e)
@@ -102,7 +149,7 @@ func (t *treeFS) resolve(name string, followLast bool) (entry, error) {
 func (t *treeFS) describe(name string, e entry) (info treeInfo, err error) {
 	info = treeInfo{name: name, entry: e}
 	if !info.IsDir() {
-		info.size, err = t.store.size(e.hash)
+		info.size, err = t.store.EncodedObjectSize(e.hash)
 	}
 	return info, err
 }
@@ -144,7 +191,7 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 		return nil, err
 	}
 	file := &treeFile{info: info, path: name, content: sync.OnceValues(func() ([]byte, error) {
-		return t.store.read(plumbing.BlobObject, info.hash)
+		return t.store.readBlob(info.hash)
 	})}
 	if info.IsDir() {
 		file.list, err = t.list(info.entry)
@@ -161,10 +208,12 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 }
 
 func (t *treeFS) list(dir entry) ([]fs.DirEntry, error) {
-	entries, err := t.entries(dir)
+	folder, err := t.folder(dir)
 	if err != nil {
 		return nil, err
 	}
+	folder.listed.Store(true)
+	entries := folder.entries
 	list := make([]fs.DirEntry, 0, len(entries))
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		info, err := t.describe(name, entries[name])

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
@@ -15,12 +14,12 @@ const WriterFile = "writer.json"
 // maxWriterFile bounds what is read of it, as anyone who can push may have written it.
 const maxWriterFile = 16 << 10
 
-// ErrWithheld means that the caller's Sign function kept a commit from being pushed.
+// ErrWithheld means that the caller's ChooseWriter kept a commit from being pushed.
 var ErrWithheld = errors.New("another daemon writes it")
 
-// Sign decides on a push, once the remote's tip is known. It is given the tip's WriterFile, which is nil if there is none, and
+// ChooseWriter decides on a push, once the remote's tip is known. It is given the tip's WriterFile, which is nil if there is none, and
 // whether any other file would change. It returns the WriterFile to push, or nil for none, and whether to push at all.
-type Sign func(current []byte, changes bool) (next []byte, push bool)
+type ChooseWriter func(current []byte, changes bool) (next []byte, push bool)
 
 // ReadWriter brings the status branch up to date, so that Options.Writer hears of its WriterFile.
 func (g *Git) ReadWriter(ctx context.Context) error {
@@ -31,14 +30,14 @@ func (g *Git) ReadWriter(ctx context.Context) error {
 	return nil
 }
 
-// SetWriter changes only the WriterFile. The push fails if the branch has moved since sign saw it, so of two daemons that try at
+// SetWriter changes only the WriterFile. The push fails if the branch has moved since choose saw it, so of two daemons that try at
 // once, one succeeds. If there is no branch yet, it starts with the files in first.
-func (g *Git) SetWriter(ctx context.Context, first map[string][]byte, message string, sign Sign) error {
-	return g.withStatus(ctx, func() error { return g.pushWriter(ctx, first, message, sign) })
+func (g *Git) SetWriter(ctx context.Context, first map[string][]byte, message string, choose ChooseWriter) error {
+	return g.withStatus(ctx, func() error { return g.pushWriter(ctx, first, message, choose) })
 }
 
 // pushWriter is SetWriter on a branch that is locked and up to date.
-func (g *Git) pushWriter(ctx context.Context, first map[string][]byte, message string, sign Sign) error {
+func (g *Git) pushWriter(ctx context.Context, first map[string][]byte, message string, choose ChooseWriter) error {
 	b := &g.status
 	files := first
 	if !b.tree.IsZero() {
@@ -57,7 +56,7 @@ func (g *Git) pushWriter(ctx context.Context, first map[string][]byte, message s
 	if err != nil {
 		return err
 	}
-	err = b.sign(sign)
+	err = b.setWriter(choose)
 	if err != nil {
 		return err
 	}
@@ -65,8 +64,8 @@ func (g *Git) pushWriter(ctx context.Context, first map[string][]byte, message s
 	return err
 }
 
-// tellWriter hands the tip's WriterFile to Options.Writer. The branch's lock is held, so an older file never follows a newer one.
-func (g *Git) tellWriter() error {
+// notifyWriter hands the tip's WriterFile to Options.Writer. The branch's lock is held, so an older file never follows a newer one.
+func (g *Git) notifyWriter() error {
 	file, err := g.status.writer()
 	if err == nil && g.options.Writer != nil {
 		g.options.Writer(file)
@@ -80,15 +79,15 @@ func (b *statusBranch) writer() ([]byte, error) {
 		return nil, err
 	}
 	hash := entries[WriterFile].hash
-	size, err := b.size(hash)
+	size, err := b.EncodedObjectSize(hash)
 	if err != nil || size > maxWriterFile {
 		return nil, err
 	}
-	return b.read(plumbing.BlobObject, hash)
+	return b.readBlob(hash)
 }
 
-// sign gives each waiting commit the WriterFile that sign chooses. If sign withholds them, they are dropped.
-func (b *statusBranch) sign(sign Sign) error {
+// setWriter gives each waiting commit the WriterFile that choose returns. If choose refuses the push, they are dropped.
+func (b *statusBranch) setWriter(choose ChooseWriter) error {
 	current, err := b.writer()
 	if err != nil {
 		return err
@@ -101,7 +100,7 @@ func (b *statusBranch) sign(sign Sign) error {
 	for _, c := range b.unpushed {
 		changes = changes || c.tree != b.tree
 	}
-	next, push := sign(current, changes)
+	next, push := choose(current, changes)
 	if !push {
 		b.unpushed = nil
 		return ErrWithheld
@@ -112,7 +111,7 @@ func (b *statusBranch) sign(sign Sign) error {
 func (b *statusBranch) putWriter(content []byte) error {
 	var file entry
 	if content != nil {
-		file = entry{filemode.Regular, b.put(plumbing.BlobObject, content)}
+		file = entry{filemode.Regular, b.putBlob(content)}
 	}
 	for i, c := range b.unpushed {
 		tree, _, err := b.edit(c.tree, "", map[string]entry{WriterFile: file})

@@ -125,7 +125,8 @@ func publish(b *testing.B, plan *planner.Plan) {
 	for i := 0; b.Loop(); i++ {
 		git, err := source.NewGit(source.Options{URL: repo.Bare, StatusBranch: fmt.Sprint("osgitops/status/", i)})
 		require.NoError(b, err)
-		_, err = git.Publish(b.Context(), report.BranchFiles(report.Summarize(report.Input{Owner: "test", Plan: plan})), "Apply")
+		files := report.BranchFiles(report.Summarize(report.Input{Owner: "test", Plan: plan}))
+		_, err = git.Publish(b.Context(), files, "Apply", func([]byte, bool) ([]byte, bool) { return nil, true })
 		require.NoError(b, err)
 	}
 }
@@ -137,18 +138,22 @@ func planCommand(b *testing.B, p *rig.Project, binary string, files []string) {
 		require.NoError(b, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o600))
 	}
 	for b.Loop() {
-		cmd := command(p, binary, "plan", "--exit-code", dir)
-		require.NoError(b, cmd.Start())
-		// The peak that the kernel reports at a child's exit is never below that of the process which started it.
-		var peak float64
-		for now := peakMB(cmd.Process.Pid); now > 0; now = peakMB(cmd.Process.Pid) {
-			peak = now
-			time.Sleep(5 * time.Millisecond)
-		}
-		require.NoError(b, cmd.Wait())
-		b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-		b.ReportMetric(peak, "peak-MB")
+		measure(b, command(p, binary, "plan", "--exit-code", dir))
 	}
+}
+
+// measure runs a command, and reports its processor time and its peak memory.
+func measure(b *testing.B, cmd *exec.Cmd) {
+	require.NoError(b, cmd.Start())
+	// The peak that the kernel reports at a child's exit is never below that of the process which started it.
+	var peak float64
+	for now := peakMB(cmd.Process.Pid); now > 0; now = peakMB(cmd.Process.Pid) {
+		peak = now
+		time.Sleep(5 * time.Millisecond)
+	}
+	require.NoError(b, cmd.Wait())
+	b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+	b.ReportMetric(peak, "peak-MB")
 }
 
 // peakMB is the most memory that a running process has held, or 0 once it has ended.

@@ -19,13 +19,18 @@ type HTTPS struct {
 	ReadOnly atomic.Bool
 }
 
-// ServeHTTPS serves the repository until the test ends.
-func (r *Repo) ServeHTTPS(token string) *HTTPS {
+// Handler is git http-backend, which serves the repository at /repo.git to anyone.
+func (r *Repo) Handler() http.Handler {
 	git, err := exec.LookPath("git")
 	require.NoError(r.t, err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{
+	return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{
 		"GIT_PROJECT_ROOT=" + filepath.Dir(r.Bare), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test",
 	}}
+}
+
+// ServeHTTPS serves the repository until the test ends.
+func (r *Repo) ServeHTTPS(token string) *HTTPS {
+	backend := r.Handler()
 	s := &HTTPS{}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch _, password, _ := request.BasicAuth(); {

@@ -3,6 +3,9 @@
 package gittest
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,9 +40,15 @@ func New(t testing.TB, flags ...string) *Repo {
 // Git runs git in the work tree, without the user's configuration, and returns its output.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
+	return r.run(nil, args...)
+}
+
+func (r *Repo) run(input io.Reader, args ...string) string {
+	r.t.Helper()
 	cmd := exec.CommandContext(r.t.Context(), "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
 	var stderr strings.Builder
 	cmd.Dir, cmd.Stderr = r.Work, &stderr
+	cmd.Stdin = input
 	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.Output()
 	require.NoError(r.t, err, "git %v: %s%s", args, out, &stderr)
@@ -63,6 +72,32 @@ func (r *Repo) Commit(message string, files ...string) string {
 	r.Git("commit", "--allow-empty", "--cleanup=verbatim", "-m", message)
 	r.Git("push", "-f", "origin", "HEAD")
 	return r.Git("rev-parse", "HEAD")
+}
+
+// Bulk is one commit for AddCommits. It changes one file, or none if Path is empty.
+type Bulk struct {
+	Branch, Path, Content string
+	Time                  time.Time
+}
+
+// AddCommits makes n commits in the bare repository, much faster than Commit. Each branch starts from main.
+func (r *Repo) AddCommits(n int, commit func(i int) Bulk) {
+	r.t.Helper()
+	main := r.Remote("rev-parse", "main")
+	var script bytes.Buffer
+	started := map[string]bool{}
+	for i := range n {
+		c := commit(i)
+		fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter Test <test@example.org> %d +0000\ndata 4\nBulk\n", c.Branch, c.Time.Unix())
+		if !started[c.Branch] {
+			started[c.Branch] = true
+			fmt.Fprintf(&script, "from %s\n", main)
+		}
+		if c.Path != "" {
+			fmt.Fprintf(&script, "M 644 inline %s\ndata %d\n%s\n", c.Path, len(c.Content), c.Content)
+		}
+	}
+	r.run(&script, "--git-dir", r.Bare, "fast-import", "--quiet")
 }
 
 // RefusePushes has a hook reject every push until allow is called.

@@ -1,0 +1,58 @@
+package daemon
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+func TestReportsGoOnAfterTheStatusBranchWasMergedAndThatWasReverted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	f.once()
+	f.repo.Git("fetch", "origin", statusBranch)
+	f.repo.Git("merge", "--allow-unrelated-histories", "-m", "Merge by mistake", "FETCH_HEAD")
+	f.repo.Git("revert", "--no-edit", "-m", "1", "HEAD")
+	tip := f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/b", ""))
+
+	status := f.once()
+	require.Equal(t, tip, status.Revision.Applied)
+	require.Contains(t, f.repo.Remote("show", statusBranch+":status.json"), tip)
+}
+
+func TestCommitsThatLeaveTheManifestsAloneAreNotReadAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.set.Path = "cloud"
+	base := f.repo.Commit("Add", "cloud/kustomization.yaml", "resources: [../shared]\n",
+		"shared/kustomization.yaml", "resources: [a.yaml]\n", "shared/a.yaml", rig.Doc("Network/a", ""))
+	f.repo.AddCommits(100, func(i int) gittest.Bulk {
+		if i == 50 {
+			return gittest.Bulk{Branch: "main", Path: "shared/a.yaml", Content: rig.Doc("Network/a", "", "protect: true"), Time: time.Now()}
+		}
+		return gittest.Bulk{Branch: "main", Path: "app/main.go", Content: fmt.Sprint(i), Time: time.Now()}
+	})
+	d := f.start()
+	_, err := d.Sync(t.Context())
+	require.NoError(t, err)
+	r := d.session.Load().repository
+	span, err := r.Span(f.repo.Remote("rev-parse", "main"), base)
+	require.NoError(t, err)
+	require.Len(t, span.Commits, 100)
+
+	var read commitPolicies
+	parsed := map[string]bool{}
+	for _, id := range span.Commits {
+		read = r.policiesAt(t.Context(), id, read)
+		require.NoError(t, read.err)
+		parsed[read.revision.ID] = true
+	}
+	require.Len(t, parsed, 2, "the tip, and the last commit before the change outside --path that the manifests depend on")
+}

@@ -1,0 +1,59 @@
+package source
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Approvals are the codes that commits give in Osgitops-Approve trailers.
+type Approvals struct {
+	// Codes count. They are in lower case, newest first, each once.
+	Codes []string
+	// Ignored says why, for each code that only commits without an approver's signature give.
+	Ignored map[string]error
+}
+
+// A squash indents or bullets the messages that it gathers, so a trailer may be
+// on any line. One that is quoted, commented out or inside a sentence is none.
+var approvalTrailer = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)*osgitops-approve[ \t]*:[ \t]*([0-9a-z]{1,64})[ \t\r]*$`)
+
+// Approvals reads the trailers of the commits that tip has and since has not. If tip does not descend from since, as after a
+// force-push, it reads the tip alone. With approvers, only commits signed by one of those keys count.
+func (g *Git) Approvals(tip, since string, approvers *Keys) (Approvals, error) {
+	h, err := g.cache.lookup(tip)
+	if err != nil {
+		return Approvals{}, err
+	}
+	span := g.span(h, since)
+	if !span.Descends {
+		span.Commits = []string{h.commit.String()}
+	}
+	found := Approvals{Ignored: map[string]error{}}
+	counted := map[string]bool{}
+	for _, id := range span.Commits {
+		commit, err := object.GetCommit(h, parseID(id))
+		if err != nil {
+			return Approvals{}, err
+		}
+		trailers := approvalTrailer.FindAllStringSubmatch(commit.Message, -1)
+		var refusal error
+		if len(trailers) > 0 && approvers != nil {
+			_, refusal = approvers.verify(commit)
+		}
+		for _, trailer := range trailers {
+			switch code := strings.ToLower(trailer[1]); {
+			case counted[code]:
+			case refusal != nil:
+				found.Ignored[code] = fmt.Errorf("commit %.7s: %w", id, refusal)
+			default:
+				counted[code] = true
+				found.Codes = append(found.Codes, code)
+				delete(found.Ignored, code)
+			}
+		}
+	}
+	return found, nil
+}
