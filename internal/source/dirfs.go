@@ -34,7 +34,8 @@ func locate(dir string) (root, path string, err error) {
 		return "", "", fmt.Errorf("%s is not a folder; give the folder that holds the manifests", dir)
 	}
 	// Links first: Abs would take ".." after a link by its text.
-	if dir, err = filepath.EvalSymlinks(dir); err == nil && !filepath.IsAbs(dir) {
+	dir, err = filepath.EvalSymlinks(dir)
+	if err == nil && !filepath.IsAbs(dir) {
 		var working string
 		if working, err = os.Getwd(); err == nil {
 			dir, err = filepath.EvalSymlinks(working + string(filepath.Separator) + dir)

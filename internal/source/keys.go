@@ -51,7 +51,8 @@ func ReadKeys(file string) (*Keys, error) {
 		text = before + strings.Repeat("\n", strings.Count(block, "\n")) + after
 	}
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		signer, err := parseSigner(line)
@@ -80,7 +81,8 @@ func parseSigner(line string) (sshSigner, error) {
 	if err != nil {
 		return signer, errors.New("not a public key; expected [PRINCIPALS] [OPTIONS] KEYTYPE KEY, or an armored OpenPGP public key")
 	}
-	if signer.key = key; signer.name == "" {
+	signer.key = key
+	if signer.name == "" {
 		signer.name = comment
 	}
 	for _, option := range options {

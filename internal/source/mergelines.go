@@ -33,7 +33,8 @@ func hunks(base []string, from, to string) []hunk {
 		if len(list) == 0 || list[len(list)-1].end != at {
 			list = append(list, hunk{start: at, end: at})
 		}
-		if h := &list[len(list)-1]; d.Type == diffmatchpatch.DiffDelete {
+		h := &list[len(list)-1]
+		if d.Type == diffmatchpatch.DiffDelete {
 			at += len(lines)
 			h.end = at
 		} else {

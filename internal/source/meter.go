@@ -23,7 +23,8 @@ func (m *Meter) Exceeded() bool { return m.Opened() > m.limit }
 
 // Open implements fs.FS.
 func (m *Meter) Open(name string) (fs.File, error) {
-	if info, err := fs.Stat(m.fsys, name); err == nil && !info.IsDir() && m.opened.Add(info.Size()) > m.limit {
+	info, err := fs.Stat(m.fsys, name)
+	if err == nil && !info.IsDir() && m.opened.Add(info.Size()) > m.limit {
 		return nil, pathError("open", name, ErrTooLarge)
 	}
 	return m.fsys.Open(name)

@@ -45,7 +45,8 @@ func newRemote(o Options) (*remote, error) {
 			r.open = localRepository(o.URL).open
 			return r, nil
 		}
-		if first, _, _ := strings.Cut(m[3], "/"); strings.Contains(first, "@") || m[2] == "https" || m[2] == "http" {
+		first, _, _ := strings.Cut(m[3], "/")
+		if strings.Contains(first, "@") || m[2] == "https" || m[2] == "http" {
 			return nil, errURL
 		}
 		r.open = newSSHRemote(o, m[1], strings.Trim(m[2], "[]"), "", m[3]).open

@@ -35,7 +35,8 @@ func newMoves(changes, other map[string]change) *moves {
 			continue
 		}
 		v.byHash[c.to.hash] = append(v.byHash[c.to.hash], name)
-		if unnoticed[c.to.hash]--; unnoticed[c.to.hash] < 0 {
+		unnoticed[c.to.hash]--
+		if unnoticed[c.to.hash] < 0 {
 			v.added[name] = true
 		}
 	}

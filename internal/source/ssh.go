@@ -24,7 +24,8 @@ type sshRemote struct {
 }
 
 func newSSHRemote(o Options, login, host, port, path string) sshRemote {
-	if login = cmp.Or(login, o.Username); login == "" {
+	login = cmp.Or(login, o.Username)
+	if login == "" {
 		if current, err := user.Current(); err == nil {
 			login = current.Username
 		}

@@ -197,7 +197,8 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 		file.list, err = t.list(info.entry)
 	} else if info.size < maxLFSPointer {
 		var data []byte
-		if data, err = file.content(); isLFSPointer(data) {
+		data, err = file.content()
+		if isLFSPointer(data) {
 			err = ErrLFS
 		}
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// A burst of writes is reported once it has been quiet for settleTime, or has lasted maxBurst.
-	settleTime = 150 * time.Millisecond
-	maxBurst   = 2 * time.Second
+	// A burst of writes is reported once it has been quiet for debounceTime, or has lasted maxBurst.
+	debounceTime = 150 * time.Millisecond
+	maxBurst     = 2 * time.Second
 	// No event tells that a link somewhere above the folder was repointed, so the folder is looked at this often.
 	swapCheck = 250 * time.Millisecond
 )
@@ -84,9 +84,9 @@ func (w *watch) run(ctx context.Context, changed chan<- struct{}) {
 	defer func() { _ = w.watcher.Close() }()
 	check := time.NewTicker(swapCheck)
 	defer check.Stop()
-	var settled, overdue <-chan time.Time
+	var quiet, overdue <-chan time.Time
 	report := func() {
-		settled, overdue = nil, nil
+		quiet, overdue = nil, nil
 		// Before the signal, so that what the new watcher misses, the reader sees.
 		if w.stale && w.restart() != nil && w.watched != nil {
 			overdue = time.After(maxBurst)
@@ -100,7 +100,7 @@ func (w *watch) run(ctx context.Context, changed chan<- struct{}) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-settled:
+		case <-quiet:
 			report()
 			continue
 		case <-overdue:
@@ -122,7 +122,8 @@ func (w *watch) run(ctx context.Context, changed chan<- struct{}) {
 				w.stale = true
 			}
 		}
-		if settled = time.After(settleTime); overdue == nil {
+		quiet = time.After(debounceTime)
+		if overdue == nil {
 			overdue = time.After(maxBurst)
 		}
 	}
