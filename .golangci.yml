@@ -89,7 +89,11 @@ linters:
           files: ["**/internal/compose/*.go", "**/internal/manifest/**", "!$test"]
           allow:
             - github.com/osgitops/osgitops/internal/compose$
-            - github.com/osgitops/osgitops/internal/openstack/kinds$
+            - github.com/osgitops/osgitops/internal/openstack$
+            - github.com/osgitops/osgitops/internal/openstack/cinder$
+            - github.com/osgitops/osgitops/internal/openstack/neutron$
+            - github.com/osgitops/osgitops/internal/openstack/nova$
+            - github.com/osgitops/osgitops/internal/openstack/octavia$
             - github.com/osgitops/osgitops/internal/manifest
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
@@ -97,11 +101,14 @@ linters:
             - {pkg: github.com/osgitops/osgitops, desc: "reading and expanding manifests needs no cloud, state or plan"}
         kinds:
           list-mode: lax
-          files: ["**/internal/openstack/kinds/*.go", "!$test"]
+          files: ["**/internal/openstack/*/*.go", "!**/internal/openstack/client/*.go", "!**/internal/openstack/simulator/*.go", "!$test"]
           allow:
+            - github.com/osgitops/osgitops/internal/openstack/cinder$
             - github.com/osgitops/osgitops/internal/openstack/client$
-            - github.com/osgitops/osgitops/internal/openstack/glance/download$
+            - github.com/osgitops/osgitops/internal/openstack/glance
+            - github.com/osgitops/osgitops/internal/openstack/neutron$
             - github.com/osgitops/osgitops/internal/openstack/rawjson$
+            - github.com/osgitops/osgitops/internal/openstack/rest$
             - github.com/osgitops/osgitops/internal/resource$
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: a kind knows its API and nothing of a pass}

@@ -77,7 +77,7 @@ func (a *App) printPlan(plan *planner.Plan, format string) error {
 // blocked reports whether something has failed, or waits for what neither the plan nor time will bring.
 func blocked(plan *planner.Plan) bool {
 	temporary := []string{planner.ReasonPending, planner.ReasonBusy, planner.ReasonDependency, planner.ReasonRolling}
-	return len(plan.Errors) > 0 || slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool {
+	return len(plan.Errors) > 0 || slices.ContainsFunc(plan.Statuses, func(s *planner.ResourceStatus) bool {
 		return s.State == planner.Failed || s.State == planner.Waiting && !slices.Contains(temporary, s.Reason)
 	})
 }

@@ -6,29 +6,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // listenerExtras is what a cluster adds to each listener of its load balancer. It is kept out of the balancer's spec,
 // whose digest in the marker would otherwise change with every machine.
 type listenerExtras struct {
-	members []kinds.Member
-	allowed kinds.AlsoAllowed
+	members []octavia.Member
+	allowed octavia.AlsoAllowed
 }
 
-func (x *expansion) exposeBalancer(r *resource.Resource, want *kinds.PublicAddress, at string, c *cluster) {
+func (x *expansion) exposeBalancer(r *resource.Resource, want *neutron.PublicAddress, at string, c *cluster) {
 	r.Retains = retained(r.Policy.IgnoreFields)
 	if want.Wanted() {
-		ip := x.floatingIP(r, "", at, want, c, r.Spec.(*kinds.LoadBalancer).Tags)
-		ip.Spec.(*kinds.FloatingIP).Balancer = new(r.Ref())
+		ip := x.floatingIP(r, "", at, want, c, r.Spec.(*octavia.LoadBalancer).Tags)
+		ip.Spec.(*neutron.FloatingIP).Balancer = new(r.Ref())
 	}
 }
 
 // balancerParts gives each listener of a balancer whose references are bound, with its pool, monitor and members.
-func (x *expansion) balancerParts(r *resource.Resource, spec *kinds.LoadBalancer, yield func(*resource.Resource) bool) {
+func (x *expansion) balancerParts(r *resource.Resource, spec *octavia.LoadBalancer, yield func(*resource.Resource) bool) {
 	extras := x.extras[r.Key]
-	meta := func() kinds.PartMeta { return kinds.PartMeta{Tags: slices.Clone(spec.Tags)} }
+	meta := func() octavia.PartMeta { return octavia.PartMeta{Tags: slices.Clone(spec.Tags)} }
 	part := func(of *resource.Resource, kind, suffix string, spec any) *resource.Resource {
 		p := of.Part(kind, suffix, spec)
 		p.Policy.IgnoreFields = shapes{"tags": "tags"}.ignored(r.Policy.IgnoreFields, x.kinds[kind])
@@ -39,19 +41,19 @@ func (x *expansion) balancerParts(r *resource.Resource, spec *kinds.LoadBalancer
 	}
 	for _, l := range spec.Listeners {
 		suffix := listenerSuffix(l.Protocol, l.Port)
-		listener := part(r, "BalancerListener", suffix, &kinds.BalancerListener{
+		listener := part(r, "BalancerListener", suffix, &octavia.BalancerListener{
 			Balancer: r.Ref(), PartMeta: meta(), Protocol: l.Protocol, Port: l.Port, AllowedCIDRs: l.AllowedCIDRs,
 			ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts, AlsoAllowed: resource.Clone(extras.allowed),
 		})
-		pool := part(r, "BalancerPool", suffix, &kinds.BalancerPool{
+		pool := part(r, "BalancerPool", suffix, &octavia.BalancerPool{
 			Balancer: r.Ref(), Listener: new(listener.Ref()), PartMeta: meta(), Protocol: l.Protocol,
 			Algorithm: l.Algorithm, SessionPersistence: l.SessionPersistence,
 		})
 		if !yield(listener) || !yield(pool) {
 			return
 		}
-		if monitor := monitorOf(l); monitor.Type != kinds.None &&
-			!yield(part(pool, "BalancerMonitor", ":monitor", &kinds.BalancerMonitor{Pool: pool.Ref(), Balancer: r.Ref(), PartMeta: meta(), Monitor: monitor})) {
+		if monitor := monitorOf(l); monitor.Type != octavia.None &&
+			!yield(part(pool, "BalancerMonitor", ":monitor", &octavia.BalancerMonitor{Pool: pool.Ref(), Balancer: r.Ref(), PartMeta: meta(), Monitor: monitor})) {
 			return
 		}
 		for _, entry := range slices.Concat(l.Members, extras.members) {
@@ -71,7 +73,7 @@ func listenerSuffix(protocol string, port int) string {
 	return fmt.Sprintf(":%s-%d", strings.ToLower(protocol), port)
 }
 
-func monitorOf(l kinds.Listener) (monitor kinds.Monitor) {
+func monitorOf(l octavia.Listener) (monitor octavia.Monitor) {
 	if l.Monitor != nil {
 		monitor = *l.Monitor
 	}
@@ -79,7 +81,7 @@ func monitorOf(l kinds.Listener) (monitor kinds.Monitor) {
 	return monitor
 }
 
-func memberName(m *kinds.BalancerMember) string {
+func memberName(m *octavia.BalancerMember) string {
 	switch {
 	case m.Server == nil:
 		return m.Address
@@ -90,10 +92,10 @@ func memberName(m *kinds.BalancerMember) string {
 }
 
 // members returns those that one entry stands for.
-func (x *expansion) members(entry kinds.Member) (members []*kinds.BalancerMember) {
+func (x *expansion) members(entry octavia.Member) (members []*octavia.BalancerMember) {
 	add := func(server resource.Ref) {
-		member := &kinds.BalancerMember{Server: &server}
-		if spec := specOf[kinds.Server](x, server.Key); spec != nil {
+		member := &octavia.BalancerMember{Server: &server}
+		if spec := specOf[nova.Server](x, server.Key); spec != nil {
 			for _, p := range spec.Ports {
 				member.ServerPorts = append(member.ServerPorts, p.Port)
 			}
@@ -115,7 +117,7 @@ func (x *expansion) members(entry kinds.Member) (members []*kinds.BalancerMember
 			addMachine(entry.MachineGroup.Key, replicaSuffix(i))
 		}
 	default:
-		members = append(members, &kinds.BalancerMember{Address: entry.Address})
+		members = append(members, &octavia.BalancerMember{Address: entry.Address})
 	}
 	return members
 }

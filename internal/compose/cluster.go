@@ -3,11 +3,11 @@ package compose
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -25,20 +25,20 @@ type Cluster struct {
 
 // ClusterAPI says how a cluster's API is reached.
 type ClusterAPI struct {
-	Port            int                  `json:"port" min:"1" max:"65535" default:"6443" doc:"The API's port."`
-	AdditionalPorts []int                `json:"additionalPorts" spec:"many,set" min:"1" max:"65535" doc:"Further ports of the control plane that are served in the same way."`
-	AllowedCIDRs    []string             `json:"allowedCIDRs" spec:"many,set" format:"cidr" emptied:"list the ranges; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect, besides the cluster's subnet, its router and its bastion. Default: anywhere."`
-	FloatingIP      *kinds.PublicAddress `json:"floatingIP" emptied:"write false for no public address, or true for one" doc:"The API's floating IP, as for a Machine. Default: true."`
-	LoadBalancer    APIBalancer          `json:"loadBalancer" doc:"The load balancer <cluster>-api. With none, one control-plane machine holds the floating IP."`
+	Port            int                    `json:"port" min:"1" max:"65535" default:"6443" doc:"The API's port."`
+	AdditionalPorts []int                  `json:"additionalPorts" spec:"many,set" min:"1" max:"65535" doc:"Further ports of the control plane that are served in the same way."`
+	AllowedCIDRs    []string               `json:"allowedCIDRs" spec:"many,set" format:"cidr" emptied:"list the ranges; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect, besides the cluster's subnet, its router and its bastion. Default: anywhere."`
+	FloatingIP      *neutron.PublicAddress `json:"floatingIP" emptied:"write false for no public address, or true for one" doc:"The API's floating IP, as for a Machine. Default: true."`
+	LoadBalancer    APIBalancer            `json:"loadBalancer" doc:"The load balancer <cluster>-api. With none, one control-plane machine holds the floating IP."`
 }
 
 // APIBalancer is what a cluster says of its load balancer.
 type APIBalancer struct {
 	None string `json:"-" spec:"short" enum:"none" doc:"none, for no load balancer."`
 	resource.Meta
-	kinds.BalancerPlacement
-	AdminStateUp *bool          `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
-	Monitor      *kinds.Monitor `json:"monitor" doc:"How the control-plane machines are checked, or none. Default: by connecting every 10 seconds."`
+	octavia.BalancerPlacement
+	AdminStateUp *bool            `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	Monitor      *octavia.Monitor `json:"monitor" doc:"How the control-plane machines are checked, or none. Default: by connecting every 10 seconds."`
 }
 
 const (
@@ -48,12 +48,16 @@ const (
 )
 
 func clusterKind() *resource.Kind {
-	return &resource.Kind{
-		Name: "Cluster", Spec: reflect.TypeFor[Cluster](), Ownership: resource.Virtual, Prepare: prepareClusters,
+	return resource.Define(resource.Def[*Cluster]{
 		Doc: "The ground that a group of machines stands on, such as a Kubernetes cluster's: a network, security groups for " +
 			"each role, a load balancer for the API, and a bastion. Its status has the API's endpoint.",
-	}
+		Ownership: resource.Virtual,
+		Summary:   (*Cluster).summary,
+		Prepare:   []func(*resource.Estate){prepareClusters},
+	})
 }
+
+var _ resource.Validator = (*Cluster)(nil)
 
 // Validate implements resource.Validator.
 func (c *Cluster) Validate(errs *resource.FieldErrors) {
@@ -78,8 +82,7 @@ func (c *Cluster) Validate(errs *resource.FieldErrors) {
 	}
 }
 
-// Summary implements resource.Summarizer.
-func (c *Cluster) Summary() string {
+func (c *Cluster) summary() string {
 	if c.Subnet != nil {
 		return "on subnet " + c.Subnet.String()
 	}
@@ -105,9 +108,9 @@ type cluster struct {
 	groups map[string]resource.Ref
 	// ready lists what must be there before a machine starts.
 	ready        []resource.Key
-	controlPlane []kinds.Candidate
+	controlPlane []neutron.Candidate
 	// own names what must reach the API, whatever allowedCIDRs says.
-	own kinds.AlsoAllowed
+	own octavia.AlsoAllowed
 }
 
 func (c *cluster) meta() resource.Meta { return resource.Meta{Tags: slices.Clone(c.spec.Tags)} }
@@ -121,7 +124,7 @@ func (c *cluster) lead(r *resource.Resource) {
 
 // carries reports whether a port is on the cluster's subnet.
 func (c *cluster) carries(port *resource.Resource) bool {
-	return slices.ContainsFunc(port.Spec.(*kinds.Port).Addresses, func(a kinds.PortAddress) bool {
+	return slices.ContainsFunc(port.Spec.(*neutron.Port).Addresses, func(a neutron.PortAddress) bool {
 		return a.Subnet != nil && a.Subnet.String() == c.subnet.String()
 	})
 }
@@ -139,7 +142,7 @@ func (x *expansion) expandClusters() (clusters []*cluster) {
 		}
 	}
 	for _, c := range clusters { // one may use another's subnet
-		if subnet := specOf[kinds.Subnet](x, named(c.Resource, "Subnet", &c.subnet)); subnet != nil {
+		if subnet := specOf[neutron.Subnet](x, named(c.Resource, "Subnet", &c.subnet)); subnet != nil {
 			c.cidr = subnet.CIDR
 		}
 		x.clusterGroups(c)
@@ -148,11 +151,11 @@ func (x *expansion) expandClusters() (clusters []*cluster) {
 }
 
 func (x *expansion) clusterNetwork(c *cluster) {
-	external := cmp.Or(resource.Clone(c.spec.ExternalNetwork), kinds.OnlyExternal())
-	network := c.Part("Network", "", &kinds.Network{Meta: c.meta()})
-	subnet := c.Part("Subnet", "", &kinds.Subnet{Meta: c.meta(), Network: network.Ref(), CIDR: c.spec.CIDR, DNSNameservers: slices.Clone(c.spec.DNSNameservers)})
-	router := c.Part("Router", "", &kinds.Router{Meta: c.meta(), ExternalNetwork: external})
-	link := c.Part("RouterInterface", "", &kinds.RouterInterface{Subnet: subnet.Ref(), Router: router.Ref()})
+	external := cmp.Or(resource.Clone(c.spec.ExternalNetwork), neutron.OnlyExternal())
+	network := c.Part("Network", "", &neutron.Network{Meta: c.meta()})
+	subnet := c.Part("Subnet", "", &neutron.Subnet{Meta: c.meta(), Network: network.Ref(), CIDR: c.spec.CIDR, DNSNameservers: slices.Clone(c.spec.DNSNameservers)})
+	router := c.Part("Router", "", &neutron.Router{Meta: c.meta(), ExternalNetwork: external})
+	link := c.Part("RouterInterface", "", &neutron.RouterInterface{Subnet: subnet.Ref(), Router: router.Ref()})
 	router.Shared = []string{"routes"}
 	x.addPart(network, "cidr", shapes{"tags": "tags"})
 	x.addPart(subnet, "", shapes{"tags": "tags", "cidr": "cidr", "dnsNameservers": "dnsNameservers"})
@@ -166,7 +169,7 @@ func (x *expansion) expandBastion(c *cluster) {
 		return
 	}
 	spec := resource.Clone(c.spec.Bastion)
-	spec.FloatingIP = cmp.Or(spec.FloatingIP, &kinds.PublicAddress{})
+	spec.FloatingIP = cmp.Or(spec.FloatingIP, &neutron.PublicAddress{})
 	part, shape := c.Part("Machine", bastionSuffix, spec), x.machineShapes("bastion")
 	shape["tags"] = "tags"
 	if !x.addPart(part, "bastion", shape) {
@@ -182,22 +185,22 @@ func (x *expansion) expandBastion(c *cluster) {
 
 func (x *expansion) expandAPI(c *cluster) {
 	api := resource.Clone(c.spec.API)
-	api.FloatingIP = cmp.Or(api.FloatingIP, &kinds.PublicAddress{})
-	slices.SortFunc(c.controlPlane, func(a, b kinds.Candidate) int { return strings.Compare(a.Server.Name, b.Server.Name) })
+	api.FloatingIP = cmp.Or(api.FloatingIP, &neutron.PublicAddress{})
+	slices.SortFunc(c.controlPlane, func(a, b neutron.Candidate) int { return strings.Compare(a.Server.Name, b.Server.Name) })
 	if !api.balanced() {
 		if api.FloatingIP.Wanted() {
-			x.floatingIP(c.Resource, apiSuffix, "api", api.FloatingIP, c, c.spec.Tags).Spec.(*kinds.FloatingIP).Candidates = c.controlPlane
+			x.floatingIP(c.Resource, apiSuffix, "api", api.FloatingIP, c, c.spec.Tags).Spec.(*neutron.FloatingIP).Candidates = c.controlPlane
 		}
 		return
 	}
-	spec := &kinds.LoadBalancer{Meta: api.LoadBalancer.Meta, BalancerPlacement: api.LoadBalancer.BalancerPlacement}
+	spec := &octavia.LoadBalancer{Meta: api.LoadBalancer.Meta, BalancerPlacement: api.LoadBalancer.BalancerPlacement}
 	spec.AdminStateUp = api.LoadBalancer.AdminStateUp
 	spec.Tags = union(spec.Tags, c.spec.Tags)
 	if spec.Subnet == nil && spec.Network == nil {
 		spec.Subnet = new(c.subnet)
 	}
 	for _, port := range api.ports() {
-		spec.Listeners = append(spec.Listeners, kinds.Listener{Port: port, AllowedCIDRs: api.AllowedCIDRs, Monitor: api.LoadBalancer.Monitor})
+		spec.Listeners = append(spec.Listeners, octavia.Listener{Port: port, AllowedCIDRs: api.AllowedCIDRs, Monitor: api.LoadBalancer.Monitor})
 	}
 	balancer := c.Part("LoadBalancer", apiSuffix, spec)
 	if !x.addPart(balancer, "api.loadBalancer", shapes{"api": all, "tags": "tags"}) {
@@ -206,7 +209,7 @@ func (x *expansion) expandAPI(c *cluster) {
 	x.exposeBalancer(balancer, api.FloatingIP, "api", c)
 	var extras listenerExtras
 	for _, machine := range c.controlPlane {
-		extras.members = append(extras.members, kinds.Member{Server: machine.Server})
+		extras.members = append(extras.members, octavia.Member{Server: machine.Server})
 	}
 	if len(api.AllowedCIDRs) > 0 {
 		extras.allowed = c.own

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -19,9 +19,11 @@ type ClusterGroups struct {
 
 // ClusterRule is a security group's rule that may name a role.
 type ClusterRule struct {
-	kinds.Rule
+	neutron.Rule
 	RemoteRole string `json:"remoteRole" enum:"controlPlane,worker,bastion" emptied:"name the role or remove the rule; to allow every address, leave the key out" doc:"The role whose machines are at the other end."`
 }
+
+var _ resource.Excuser = (*ClusterRule)(nil)
 
 // ExcusesEmpty implements resource.Excuser. Any one of the three ways to name the other end does the work of the others.
 func (r *ClusterRule) ExcusesEmpty(field string) bool {
@@ -60,9 +62,9 @@ func ipVersion(cidr string) string {
 }
 
 // apiRules let the ranges reach the control plane's API.
-func apiRules(api *ClusterAPI, ranges ...string) (rules []kinds.Rule) {
+func apiRules(api *ClusterAPI, ranges ...string) (rules []neutron.Rule) {
 	for _, cidr := range ranges {
-		rule := kinds.Rule{Protocol: "tcp", RemoteIPPrefix: []string{cidr}, Description: "Kubernetes API"}
+		rule := neutron.Rule{Protocol: "tcp", RemoteIPPrefix: []string{cidr}, Description: "Kubernetes API"}
 		for _, port := range api.ports() {
 			rule.Ports = append(rule.Ports, strconv.Itoa(port))
 		}
@@ -72,9 +74,9 @@ func apiRules(api *ClusterAPI, ranges ...string) (rules []kinds.Rule) {
 }
 
 // nodePortRules let a range reach the workers' node ports.
-func nodePortRules(cidr string) (rules []kinds.Rule) {
+func nodePortRules(cidr string) (rules []neutron.Rule) {
 	for _, protocol := range []string{"tcp", "udp"} {
-		rules = append(rules, kinds.Rule{Protocol: protocol, Ports: []string{nodePorts}, RemoteIPPrefix: []string{cidr}, Description: "Node ports"})
+		rules = append(rules, neutron.Rule{Protocol: protocol, Ports: []string{nodePorts}, RemoteIPPrefix: []string{cidr}, Description: "Node ports"})
 	}
 	return rules
 }
@@ -88,21 +90,21 @@ func (x *expansion) clusterGroups(c *cluster) {
 	parts := make([]*resource.Resource, len(roles))
 	c.groups = map[string]resource.Ref{}
 	for i, role := range roles {
-		parts[i] = c.Part("SecurityGroup", groupSuffix(role), &kinds.SecurityGroup{Meta: c.meta()})
+		parts[i] = c.Part("SecurityGroup", groupSuffix(role), &neutron.SecurityGroup{Meta: c.meta()})
 		c.groups[role] = parts[i].Ref()
 	}
 	for i, role := range roles {
-		parts[i].Spec.(*kinds.SecurityGroup).Rules = c.rules(role)
+		parts[i].Spec.(*neutron.SecurityGroup).Rules = c.rules(role)
 		x.addPart(parts[i], "securityGroups", shapes{"tags": "tags", "securityGroups": "rules"})
 	}
 }
 
-func (c *cluster) rules(role string) (rules []kinds.Rule) {
+func (c *cluster) rules(role string) (rules []neutron.Rule) {
 	version, groups, api := ipVersion(c.cidr), &c.spec.SecurityGroups, &c.spec.API
 	anywhere := map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[version]
 	allow := func(description, protocol, ports string, from ...string) {
 		for _, role := range from {
-			rules = append(rules, kinds.Rule{
+			rules = append(rules, neutron.Rule{
 				Protocol: protocol, Ports: strings.Fields(ports), RemoteGroup: new(c.groups[role]), Ethertype: version, Description: description,
 			})
 		}
@@ -110,7 +112,7 @@ func (c *cluster) rules(role string) (rules []kinds.Rule) {
 	extra := groups.WorkerRules
 	switch role {
 	case roleBastion:
-		return []kinds.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
+		return []neutron.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
 	case roleControlPlane:
 		extra = groups.ControlPlaneRules
 		if api.balanced() || len(api.AllowedCIDRs) == 0 {

@@ -6,29 +6,27 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // prepareClusters adds to each cluster what rests on addresses that only the cloud knows.
 func prepareClusters(e *resource.Estate) {
-	var s *sight
 	for _, r := range e.Resources {
 		spec, ok := r.Spec.(*Cluster)
 		if !ok {
 			continue
 		}
-		if s == nil {
-			s = newSight(e)
-		}
+		s := observe(e, r.Key.Cloud)
 		c := observedCluster{s, r.Key, spec}
 		c.showEndpoint()
-		c.admitOwn()
+		c.allowOwnAddresses()
 	}
 }
 
 type observedCluster struct {
-	*sight
+	*observed
 	key  resource.Key
 	spec *Cluster
 }
@@ -47,20 +45,20 @@ func (c observedCluster) showEndpoint() {
 	if o == nil || len(o.Addresses) == 0 {
 		return
 	}
-	c.Edit(c.key).Facts = map[string]any{"apiEndpoint": net.JoinHostPort(o.Addresses[0].IP, strconv.Itoa(api.port()))}
+	c.Edit(c.key).Outputs = map[string]any{"apiEndpoint": net.JoinHostPort(o.Addresses[0].IP, strconv.Itoa(api.port()))}
 }
 
-// admitOwn lets in the range that the subnet has in the cloud, which Git does not tell while it is looked up or awaits its
+// allowOwnAddresses lets in the range that the subnet has in the cloud, which Git does not tell while it is looked up or awaits its
 // replacement. It also lets the cluster reach an API that allowedCIDRs restricts.
-func (c observedCluster) admitOwn() {
+func (c observedCluster) allowOwnAddresses() {
 	ref, api := c.spec.Subnet, &c.spec.API
 	if ref == nil {
 		ref = &resource.Ref{Key: c.part("Subnet", "")}
 	}
 	c.err = nil
-	subnet, borrowed, cidr := c.behind(c.key.Cloud, "Subnet", ref), c.borrowed(ref), ""
+	subnet, borrowed, cidr := c.target("Subnet", ref), c.borrowed(ref), ""
 	if subnet != nil {
-		cidr = subnet.Spec.(*kinds.Subnet).CIDR
+		cidr = subnet.Spec.(*neutron.Subnet).CIDR
 	} else if borrowed && c.err == nil {
 		c.err = fmt.Errorf("the cloud has no subnet %q, or more than one", ref)
 	}
@@ -70,7 +68,7 @@ func (c observedCluster) admitOwn() {
 	if len(api.AllowedCIDRs) == 0 || api.balanced() && !borrowed {
 		return
 	}
-	var own kinds.AlsoAllowed
+	var own octavia.AlsoAllowed
 	add := func(to *[]resource.Ref, objects ...*resource.Object) {
 		for _, o := range objects {
 			*to = append(*to, resource.Ref{Object: o})
@@ -78,7 +76,7 @@ func (c observedCluster) admitOwn() {
 	}
 	if subnet != nil {
 		add(&own.Subnets, subnet)
-		add(&own.Routers, c.routers(c.key.Cloud, subnet)...)
+		add(&own.Routers, c.routers(subnet)...)
 	}
 	if bastion := c.spec.Bastion; bastion != nil && !api.balanced() {
 		add(&own.FloatingIPs, c.object(c.part("FloatingIP", bastionSuffix)))
@@ -96,7 +94,7 @@ func (c observedCluster) admitOwn() {
 		if c.err != nil {
 			listener.Blocked = c.err.Error()
 		}
-		spec := listener.Spec.(*kinds.BalancerListener)
+		spec := listener.Spec.(*octavia.BalancerListener)
 		spec.AllowedCIDRs = union(spec.AllowedCIDRs, slices.DeleteFunc(slices.Clone(ranges), func(r string) bool {
 			return ipVersion(r) != ipVersion(api.AllowedCIDRs[0])
 		}))
@@ -104,16 +102,17 @@ func (c observedCluster) admitOwn() {
 }
 
 // addRules gives a role's group further rules. If what they rest on is not known, the group stays as it is.
-func (c observedCluster) addRules(role string, rules []kinds.Rule) {
+func (c observedCluster) addRules(role string, rules []neutron.Rule) {
 	key := c.part("SecurityGroup", groupSuffix(role))
 	if c.err != nil {
 		c.Edit(key).Blocked = c.err.Error()
 		return
 	}
-	more := &kinds.SecurityGroup{DefaultEgress: new(false), Rules: rules}
+	more := &neutron.SecurityGroup{DefaultEgress: new(false), Rules: rules}
 	resource.Check(more)
-	for _, rule := range more.Parts(c.Resource(key)) {
-		if resource.Check(rule.Spec); c.Resource(rule.Key) == nil {
+	for _, rule := range neutron.SecurityGroupKind().Parts(more, c.Get(key)) {
+		resource.Check(rule.Spec)
+		if c.Get(rule.Key) == nil {
 			c.Resources = append(c.Resources, rule)
 		}
 	}

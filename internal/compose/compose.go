@@ -6,7 +6,7 @@ package compose
 import (
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -15,14 +15,10 @@ const MaxResources = 50_000
 
 // Catalog returns every kind. Those that are not Internal can be written as manifests.
 func Catalog() resource.Catalog {
-	catalog := append(kinds.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind())
+	catalog := append(openstack.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind())
 	// The composites' floating IPs must be complete before addresses are shared out among all.
 	addresses := catalog.Kind("FloatingIP")
-	share := addresses.Prepare
-	addresses.Prepare = func(e *resource.Estate) {
-		prepareAddresses(e)
-		share(e)
-	}
+	addresses.Prepare = slices.Insert(addresses.Prepare, 0, prepareAddresses)
 	return catalog
 }
 
@@ -41,18 +37,20 @@ type Clouds struct {
 func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource, resource.Problems) {
 	x := newExpansion(clouds, len(manifests))
 	for _, m := range manifests {
-		x.admit(m)
+		x.addManifest(m)
 	}
 	x.expandComposites()
 	for _, r := range x.resources {
-		x.settle(r)
+		x.checkAndBind(r)
 	}
 	x.addParts()
 	if !x.full {
 		x.checkTakeovers()
-		x.checkExclusive()
-		x.checkMarkerRoom()
-		x.order()
+		links := x.links()
+		x.checkExclusive(links)
+		x.checkMarkerSize()
+		x.addDependencies(links)
+		x.checkCycles()
 	}
 	errs, warnings := x.problems.Split()
 	if len(errs) > 0 {

@@ -15,7 +15,8 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -203,11 +204,11 @@ func TestAManifestThatCouldNotBeReadCausesNoFurtherErrors(t *testing.T) {
 }
 
 func TestMillionsOfRulesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
-	rule := kinds.Rule{Protocol: "tcp"}
+	rule := neutron.Rule{Protocol: "tcp"}
 	for i := range 5000 {
 		rule.Ports, rule.RemoteIPPrefix = append(rule.Ports, fmt.Sprint(i+1)), append(rule.RemoteIPPrefix, fmt.Sprintf("10.0.%d.%d", i/256, i%256))
 	}
-	group := &resource.Manifest{Key: resource.Key{Kind: "SecurityGroup", Name: "a"}, Spec: &kinds.SecurityGroup{Rules: []kinds.Rule{rule}}}
+	group := &resource.Manifest{Key: resource.Key{Kind: "SecurityGroup", Name: "a"}, Spec: &neutron.SecurityGroup{Rules: []neutron.Rule{rule}}}
 	_, problems := compose.Expand([]*resource.Manifest{group}, hostClouds())
 	assert.ErrorContains(t, problems, "more than 50000 resources")
 }
@@ -215,13 +216,13 @@ func TestMillionsOfRulesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
 func TestPlainNamesBindToManifestsOrToWhatCloudsOffer(t *testing.T) {
 	e := expand(t, "Network net cloud: home", "Router r spec: {externalNetwork: public}", "Flavor small spec: {vcpus: 1, ram: 1, disk: 1}",
 		"Machine m spec: {securityGroups: [default], "+onNet+"}", "Trunk t spec: {port: m-0}", "Network shared existing: shared")
-	assert.Equal(t, &resource.Filter{NameOrID: "public", Fields: map[string]string{"external": "true"}}, spec[kinds.Router](t, e, "Router/r").ExternalNetwork.Existing)
-	server, port := spec[kinds.Server](t, e, "Server/m"), spec[kinds.Port](t, e, "Port/m-0")
+	assert.Equal(t, &resource.Filter{NameOrID: "public", Fields: map[string]string{"external": "true"}}, spec[neutron.Router](t, e, "Router/r").ExternalNetwork.Existing)
+	server, port := spec[nova.Server](t, e, "Server/m"), spec[neutron.Port](t, e, "Port/m-0")
 	assert.Equal(t, e["Flavor/small"].Key, server.Flavor.Key)
 	assert.Equal(t, &resource.Filter{NameOrID: "debian"}, server.Image.Existing)
 	assert.Equal(t, resource.Key{Kind: "Network", Name: "net"}, port.Network.Key)
 	assert.Equal(t, &resource.Filter{NameOrID: "default"}, port.SecurityGroups[0].Existing)
-	assert.Equal(t, e["Port/m-0"].Key, spec[kinds.Trunk](t, e, "Trunk/t").Port.Key)
+	assert.Equal(t, e["Port/m-0"].Key, spec[neutron.Trunk](t, e, "Trunk/t").Port.Key)
 	assert.Equal(t, "shared", e["Network/shared"].Existing.NameOrID)
 }
 
@@ -233,7 +234,7 @@ func TestAMultiattachVolumeMayBeOnTwoServers(t *testing.T) {
 
 func TestASecretReachesServersOfEveryCloudAndKeepsNoValues(t *testing.T) {
 	e := expand(t, "Secret init spec: {stringData: {value: hunter2}}", "Server a cloud: away, spec: {userData: {secret: init}, "+boots+"}")
-	assert.Equal(t, resource.Hidden("hunter2"), spec[kinds.Server](t, e, "Server/a").UserData.Text)
+	assert.Equal(t, resource.Hidden("hunter2"), spec[nova.Server](t, e, "Server/a").UserData.Text)
 	assert.Equal(t, &compose.Secret{}, e["Secret/init"].Spec)
 }
 
@@ -260,7 +261,7 @@ func BenchmarkTenThousandResources(b *testing.B) {
 	template := compose.Machine{Image: &resource.Ref{Name: "debian"}, Network: &resource.Ref{Name: "net"}}
 	template.Flavor.Name = "small"
 	manifests := []*resource.Manifest{
-		{Key: resource.Key{Kind: "Network", Name: "net"}, Spec: &kinds.Network{}},
+		{Key: resource.Key{Kind: "Network", Name: "net"}, Spec: &neutron.Network{}},
 		{Key: resource.Key{Kind: "MachineGroup", Name: "app"}, Spec: &compose.MachineGroup{Replicas: new(2500), Template: template}},
 	}
 	for b.Loop() {

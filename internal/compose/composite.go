@@ -3,7 +3,7 @@ package compose
 import (
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -19,7 +19,7 @@ func (x *expansion) expandComposites() {
 			x.expandMachine(x.newMachine(r, ""))
 		case *MachineGroup:
 			x.expandGroup(r, spec)
-		case *kinds.LoadBalancer:
+		case *octavia.LoadBalancer:
 			x.exposeBalancer(r, spec.FloatingIP, "", nil)
 		}
 	}

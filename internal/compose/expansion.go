@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -90,7 +91,8 @@ func (x *expansion) add(r *resource.Resource) bool {
 	if !x.fits(r, 1) {
 		return false
 	}
-	x.resources, x.byKey[r.Key] = append(x.resources, r), r
+	x.resources = append(x.resources, r)
+	x.byKey[r.Key] = r
 	x.names[r.Key.Scope()] = append(x.names[r.Key.Scope()], r.Key.Name)
 	return true
 }
@@ -123,8 +125,8 @@ func (x *expansion) check(r *resource.Resource) {
 	}
 }
 
-// settle binds a resource's references, and checks a part, whose parent must have been settled.
-func (x *expansion) settle(r *resource.Resource) {
+// checkAndBind binds a resource's references, and checks a part, whose parent must have been bound.
+func (x *expansion) checkAndBind(r *resource.Resource) {
 	if x.full {
 		return
 	}
@@ -138,7 +140,8 @@ func (x *expansion) settle(r *resource.Resource) {
 // addParts adds what the fields of each resource stand for, and the parts of those in turn.
 func (x *expansion) addParts() {
 	take := func(part *resource.Resource) bool {
-		if x.settle(part); !x.full {
+		x.checkAndBind(part)
+		if !x.full {
 			x.add(part)
 		}
 		return !x.full
@@ -148,18 +151,17 @@ func (x *expansion) addParts() {
 		if r.Existing != nil || x.faulty[r.Origin()] || !x.fits(r, leastRules(r.Spec)) {
 			continue
 		}
-		switch spec := r.Spec.(type) {
-		case *kinds.LoadBalancer:
+		if spec, ok := r.Spec.(*octavia.LoadBalancer); ok {
 			x.balancerParts(r, spec, take)
-		case resource.Parter:
-			slices.Values(spec.Parts(r))(take)
+		} else {
+			slices.Values(x.kinds[r.Key.Kind].Parts(r.Spec, r))(take)
 		}
 	}
 }
 
 // leastRules counts a group's rules without building them: a short manifest can stand for millions.
 func leastRules(spec any) (n int) {
-	if group, ok := spec.(*kinds.SecurityGroup); ok {
+	if group, ok := spec.(*neutron.SecurityGroup); ok {
 		for _, rule := range group.Rules {
 			n += max(len(rule.Ports), 1) * max(len(rule.RemoteIPPrefix), 1)
 		}

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // floatingIP adds the floating IP that r asks for under the field at. It leads nowhere yet.
-func (x *expansion) floatingIP(r *resource.Resource, suffix, at string, want *kinds.PublicAddress, c *cluster, tags []string) *resource.Resource {
+func (x *expansion) floatingIP(r *resource.Resource, suffix, at string, want *neutron.PublicAddress, c *cluster, tags []string) *resource.Resource {
 	want = resource.Clone(want)
-	spec := &kinds.FloatingIP{Tags: slices.Clone(tags), FloatingNetwork: want.FloatingNetwork, FloatingIP: want.Borrowed(), Pool: want.Pool}
+	spec := &neutron.FloatingIP{Tags: slices.Clone(tags), FloatingNetwork: want.FloatingNetwork, FloatingIP: want.Borrowed(), Pool: want.Pool}
 	if c != nil && spec.Pool == nil && spec.FloatingIP == "" {
 		spec.FloatingNetwork = cmp.Or(spec.FloatingNetwork, resource.Clone(c.spec.ExternalNetwork))
 	}
@@ -27,13 +27,13 @@ type routes map[resource.Key][]resource.Ref
 func newRoutes(resources []*resource.Resource) routes {
 	connected := routes{}
 	for _, r := range resources {
-		if link, ok := r.Spec.(*kinds.RouterInterface); ok && r.Existing == nil {
+		if link, ok := r.Spec.(*neutron.RouterInterface); ok && r.Existing == nil {
 			subnet := named(r, "Subnet", &link.Subnet)
 			connected[subnet] = append(connected[subnet], link.Router)
 		}
 	}
 	for _, r := range resources {
-		if subnet, ok := r.Spec.(*kinds.Subnet); ok && r.Existing == nil {
+		if subnet, ok := r.Spec.(*neutron.Subnet); ok && r.Existing == nil {
 			if subnet.Router != nil {
 				connected[r.Key] = append(connected[r.Key], *subnet.Router)
 			}
@@ -47,7 +47,7 @@ func newRoutes(resources []*resource.Resource) routes {
 
 // routedPort returns the first port that the manifests are surest a router connects to the floating IP's network.
 // Where they cannot tell, prepareAddresses asks the cloud.
-func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource, ip *kinds.FloatingIP) *resource.Resource {
+func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource, ip *neutron.FloatingIP) *resource.Resource {
 	const (
 		unrouted = iota
 		unknown
@@ -55,7 +55,7 @@ func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource,
 		routedThere
 	)
 	external := ip.FloatingNetwork
-	if pool := specOf[kinds.FloatingIPPool](x, named(r, "FloatingIPPool", ip.Pool)); pool != nil {
+	if pool := specOf[neutron.FloatingIPPool](x, named(r, "FloatingIPPool", ip.Pool)); pool != nil {
 		external = pool.FloatingNetwork
 	}
 	rank := func(port *resource.Resource) int {
@@ -66,7 +66,7 @@ func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource,
 			best = unknown
 		}
 		for _, ref := range x.routes[place] {
-			switch router := specOf[kinds.Router](x, named(r, "Router", &ref)); {
+			switch router := specOf[neutron.Router](x, named(r, "Router", &ref)); {
 			case router == nil:
 				best = max(best, routed)
 			case router.ExternalNetwork == nil:
@@ -83,7 +83,7 @@ func (x *expansion) routedPort(r *resource.Resource, ports []*resource.Resource,
 
 // placeOf returns a port's first subnet, else its network.
 func placeOf(port *resource.Resource) (kind string, ref *resource.Ref) {
-	spec := port.Spec.(*kinds.Port)
+	spec := port.Spec.(*neutron.Port)
 	for _, address := range spec.Addresses {
 		if address.Subnet != nil {
 			return "Subnet", address.Subnet

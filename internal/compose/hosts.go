@@ -7,7 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -30,13 +31,13 @@ func ResolveHosts(ctx context.Context, resources []*resource.Resource, resolver 
 	}
 	for i, r := range resources {
 		switch spec := r.Spec.(type) {
-		case *kinds.FloatingIP:
+		case *neutron.FloatingIP:
 			if _, err := netip.ParseAddr(spec.FloatingIP); err != nil && spec.FloatingIP != "" {
 				resolveFloatingIP(ctx, edit(i), resolver)
 			}
-		case *kinds.LoadBalancer:
+		case *octavia.LoadBalancer:
 			if spec.VIPHost != "" {
-				resolveVIP(ctx, edit(i).Spec.(*kinds.LoadBalancer), resolver)
+				resolveVIP(ctx, edit(i).Spec.(*octavia.LoadBalancer), resolver)
 			}
 		}
 	}
@@ -45,7 +46,7 @@ func ResolveHosts(ctx context.Context, resources []*resource.Resource, resolver 
 
 // resolveFloatingIP puts the address in place of the name. A name that does not give exactly one makes the resource wait.
 func resolveFloatingIP(ctx context.Context, r *resource.Resource, resolver Resolver) {
-	spec := r.Spec.(*kinds.FloatingIP)
+	spec := r.Spec.(*neutron.FloatingIP)
 	switch found, err := resolver.LookupNetIP(ctx, "ip4", spec.FloatingIP); {
 	case err != nil:
 		r.Blocked = fmt.Sprintf("the host name %s cannot be resolved", spec.FloatingIP)
@@ -57,7 +58,7 @@ func resolveFloatingIP(ctx context.Context, r *resource.Resource, resolver Resol
 }
 
 // resolveVIP leaves a failure for the planner to find, as it matters only when the balancer is to be made.
-func resolveVIP(ctx context.Context, spec *kinds.LoadBalancer, resolver Resolver) {
+func resolveVIP(ctx context.Context, spec *octavia.LoadBalancer, resolver Resolver) {
 	found, _ := resolver.LookupNetIP(ctx, "ip", spec.VIPHost)
 	for _, ip := range found {
 		spec.HostAddresses = append(spec.HostAddresses, ip.Unmap())

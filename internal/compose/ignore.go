@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -65,7 +64,7 @@ func ignorable(k *resource.Kind) (names []string) {
 }
 
 // settingNames returns the unusual settings that a manifest of the kind can be told of: its own object's, and its parts'.
-func settingNames(kind string) []string {
+func (x *expansion) settingNames(kind string) (names []string) {
 	const (
 		machine  = "Port Trunk FloatingIP "
 		balancer = "LoadBalancer BalancerListener BalancerPool BalancerMonitor BalancerMember FloatingIP "
@@ -78,9 +77,8 @@ func settingNames(kind string) []string {
 		"MachineGroup":   machine,
 		"Cluster":        machine + balancer + "Network Subnet Router RouterInterface SecurityGroup",
 	}
-	names := kinds.SettingNames(kind)
-	for part := range strings.FieldsSeq(parts[kind]) {
-		names = append(names, kinds.SettingNames(part)...)
+	for name := range strings.FieldsSeq(kind + " " + parts[kind]) {
+		names = append(names, x.kinds[name].Settings...)
 	}
 	return names
 }
@@ -89,7 +87,7 @@ func (x *expansion) checkIgnored(r *resource.Resource, k *resource.Kind) {
 	if len(r.Policy.IgnoreFields) == 0 {
 		return
 	}
-	known := append(ignorable(k), settingNames(k.Name)...)
+	known := append(ignorable(k), x.settingNames(k.Name)...)
 	holder, holds := map[string]string{"MachineGroup": "template", "Cluster": "bastion"}[k.Name]
 	if holds {
 		known = slices.AppendSeq(known, maps.Keys(x.machineShapes(holder)))

@@ -8,16 +8,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/cinder"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // The fields of two primitives, without their methods.
 type (
 	// ServerFields are those that a Machine passes to its server.
-	ServerFields kinds.Server
+	ServerFields nova.Server
 	// PortFields are those that an entry of a Machine's ports passes to its port.
-	PortFields kinds.Port
+	PortFields neutron.Port
 )
 
 // The roles that a machine can have in a cluster.
@@ -30,17 +32,17 @@ const (
 // Machine is the spec of a server with everything that it needs.
 type Machine struct {
 	ServerFields
-	Image          *resource.Ref        `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
-	Network        *resource.Ref        `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
-	Subnet         *resource.Ref        `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
-	SecurityGroups []resource.Ref       `json:"securityGroups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups of its one port, or the default for each of ports."`
-	Trunk          bool                 `json:"trunk" doc:"Whether its one port is a trunk's parent, or the default for each of ports. Subports that others add stay."`
-	Ports          []MachinePort        `json:"ports" doc:"Its ports, in order. They are named <machine>-<suffix or index>, and outlive a replacement of the server."`
-	RootVolume     *Disk                `json:"rootVolume" doc:"Boot from a volume <machine>-root, made from the image. It is replaced with the server."`
-	Volumes        []MachineVolume      `json:"volumes" doc:"Data volumes, named <machine>-<name>. They outlive a replacement of the server."`
-	FloatingIP     *kinds.PublicAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
-	Cluster        *resource.Ref        `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
-	Role           string               `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
+	Image          *resource.Ref          `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
+	Network        *resource.Ref          `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
+	Subnet         *resource.Ref          `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
+	SecurityGroups []resource.Ref         `json:"securityGroups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups of its one port, or the default for each of ports."`
+	Trunk          bool                   `json:"trunk" doc:"Whether its one port is a trunk's parent, or the default for each of ports. Subports that others add stay."`
+	Ports          []MachinePort          `json:"ports" doc:"Its ports, in order. They are named <machine>-<suffix or index>, and outlive a replacement of the server."`
+	RootVolume     *Disk                  `json:"rootVolume" doc:"Boot from a volume <machine>-root, made from the image. It is replaced with the server."`
+	Volumes        []MachineVolume        `json:"volumes" doc:"Data volumes, named <machine>-<name>. They outlive a replacement of the server."`
+	FloatingIP     *neutron.PublicAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
+	Cluster        *resource.Ref          `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
+	Role           string                 `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
 }
 
 // MachinePort is an entry of a machine's ports.
@@ -66,12 +68,16 @@ type MachineVolume struct {
 }
 
 func machineKind() *resource.Kind {
-	return &resource.Kind{
-		Name: "Machine", Spec: reflect.TypeFor[Machine](), Ownership: resource.Virtual,
+	return resource.Define(resource.Def[*Machine]{
 		Doc: "A server with its ports, volumes and floating IP, in one manifest. Its tags reach all of them that take tags. " +
 			"The server is made when all else is ready, and the machine's status is the server's.",
-	}
+		Ownership: resource.Virtual,
+		Summary:   (*Machine).summary,
+	})
 }
+
+var _ resource.Validator = (*Machine)(nil)
+var _ resource.Excuser = (*MachinePort)(nil)
 
 // Validate implements resource.Validator.
 func (m *Machine) Validate(errs *resource.FieldErrors) {
@@ -110,14 +116,13 @@ func (m *Machine) portEntries() []MachinePort {
 
 // ExcusesEmpty implements resource.Excuser.
 func (p *MachinePort) ExcusesEmpty(field string) bool {
-	return (*kinds.Port)(&p.PortFields).ExcusesEmpty(field)
+	return (*neutron.Port)(&p.PortFields).ExcusesEmpty(field)
 }
 
 func (p *MachinePort) suffix(index int) string { return cmp.Or(p.NameSuffix, strconv.Itoa(index)) }
 
-// Summary implements resource.Summarizer.
-func (m *Machine) Summary() string {
-	server := kinds.Server{Flavor: m.Flavor, Image: m.Image, BootVolume: m.BootVolume}
+func (m *Machine) summary() string {
+	server := nova.Server{Flavor: m.Flavor, Image: m.Image, BootVolume: m.BootVolume}
 	has := []string{count(len(m.portEntries()), "port")}
 	if len(m.Volumes) > 0 {
 		has = append(has, count(len(m.Volumes), "volume"))
@@ -166,7 +171,7 @@ func (m *machine) tags() []string {
 // expandMachine adds a machine's parts. It returns the ports.
 func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 	m.Retains = retained(m.Policy.IgnoreFields)
-	spec := kinds.Server(resource.Clone(m.spec.ServerFields))
+	spec := nova.Server(resource.Clone(m.spec.ServerFields))
 	spec.Image, spec.Tags = resource.Clone(m.spec.Image), m.tags()
 	server := m.Part("Server", "", &spec)
 	server.Policy.Adopt, server.Roll = m.Policy.Adopt, m.roll
@@ -174,7 +179,7 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 
 	ports := x.machinePorts(m)
 	for _, port := range ports {
-		spec.Ports = append(spec.Ports, kinds.ServerPort{Port: port.Ref()})
+		spec.Ports = append(spec.Ports, nova.ServerPort{Port: port.Ref()})
 	}
 	if m.spec.RootVolume != nil {
 		spec.BootVolume, spec.Image = new(x.rootVolume(m, &spec).Ref()), nil
@@ -187,7 +192,7 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 	served := ports[0]
 	if m.spec.FloatingIP.Wanted() {
 		address := x.floatingIP(m.Resource, "", m.at, m.spec.FloatingIP, m.cluster, m.tags())
-		ip := address.Spec.(*kinds.FloatingIP)
+		ip := address.Spec.(*neutron.FloatingIP)
 		ip.Port = new(x.routedPort(m.Resource, ports, ip).Ref())
 		if ip.Pool != nil {
 			server.After = append(server.After, address.Key)
@@ -199,7 +204,7 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 			served = ports[i]
 		}
 		if m.role == roleControlPlane {
-			m.cluster.controlPlane = append(m.cluster.controlPlane, kinds.Candidate{Port: served.Ref(), Server: new(server.Ref())})
+			m.cluster.controlPlane = append(m.cluster.controlPlane, neutron.Candidate{Port: served.Ref(), Server: new(server.Ref())})
 		}
 	}
 	m.rolls(server)
@@ -214,18 +219,18 @@ func (m *machine) rolls(part *resource.Resource) {
 	}
 }
 
-func (d Disk) volume() *kinds.Volume {
-	return &kinds.Volume{Size: d.Size, VolumeType: resource.Clone(d.VolumeType), AvailabilityZone: d.AvailabilityZone}
+func (d Disk) volume() *cinder.Volume {
+	return &cinder.Volume{Size: d.Size, VolumeType: resource.Clone(d.VolumeType), AvailabilityZone: d.AvailabilityZone}
 }
 
-func (x *expansion) rootVolume(m *machine, server *kinds.Server) *resource.Resource {
+func (x *expansion) rootVolume(m *machine, server *nova.Server) *resource.Resource {
 	spec := m.spec.RootVolume.volume()
 	spec.Image, spec.Boots = server.Image, server.BootInputs()
 	root := m.Part("Volume", "-root", spec)
 	root.Disposable = true
 	m.rolls(root)
 	shape := shapes{"image": "image", "rootVolume": "size volumeType availabilityZone"}
-	for _, f := range resource.FieldsOf(reflect.TypeFor[kinds.BootInputs]()) {
+	for _, f := range resource.FieldsOf(reflect.TypeFor[nova.BootInputs]()) {
 		shape[f.Name] = "server"
 	}
 	x.addPart(root, m.at+".rootVolume", shape)
@@ -244,7 +249,7 @@ func (x *expansion) machinePorts(m *machine) (ports []*resource.Resource) {
 		x.addPart(port, at, shapes{"ports": all, "tags": "tags", "network": "network addresses", "subnet": "network addresses", "securityGroups": "securityGroups"})
 		ports = append(ports, port)
 		if entry.Trunk == nil && m.spec.Trunk || entry.Trunk != nil && *entry.Trunk {
-			trunk := m.Part("Trunk", "-"+entry.suffix(i), &kinds.Trunk{Meta: resource.Meta{Tags: slices.Clone(spec.Tags)}, Port: port.Ref()})
+			trunk := m.Part("Trunk", "-"+entry.suffix(i), &neutron.Trunk{Meta: resource.Meta{Tags: slices.Clone(spec.Tags)}, Port: port.Ref()})
 			trunk.Shared = []string{"subports"}
 			x.addPart(trunk, at+".trunk", shapes{"tags": "tags", "ports": "tags"})
 		}
@@ -253,8 +258,8 @@ func (x *expansion) machinePorts(m *machine) (ports []*resource.Resource) {
 }
 
 // portSpec gives a port what its entry leaves out: the machine's choice, else the cluster's.
-func (x *expansion) portSpec(m *machine, entry MachinePort, at string) *kinds.Port {
-	spec := kinds.Port(entry.PortFields)
+func (x *expansion) portSpec(m *machine, entry MachinePort, at string) *neutron.Port {
+	spec := neutron.Port(entry.PortFields)
 	spec.Tags = union(spec.Tags, m.tags())
 	network, subnet := entry.Network, entry.Subnet
 	for _, address := range spec.Addresses {
@@ -269,11 +274,11 @@ func (x *expansion) portSpec(m *machine, entry MachinePort, at string) *kinds.Po
 	if network == nil && subnet == nil && m.spec.Cluster == nil && !x.faulty[m.Origin()] {
 		x.fail(m.Resource, specPath(at), "a machine's port needs a network: give network, subnet or cluster")
 	}
-	if defined := specOf[kinds.Subnet](x, named(m.Resource, "Subnet", subnet)); network == nil && defined != nil {
+	if defined := specOf[neutron.Subnet](x, named(m.Resource, "Subnet", subnet)); network == nil && defined != nil {
 		network = &defined.Network
 	}
 	if subnet != nil && len(spec.Addresses) == 0 {
-		spec.Addresses = []kinds.PortAddress{{Subnet: resource.Clone(subnet)}}
+		spec.Addresses = []neutron.PortAddress{{Subnet: resource.Clone(subnet)}}
 	} else if subnet != nil && network == nil {
 		// The port learns its network from a subnet that is looked up.
 		spec.Addresses[0].Subnet = cmp.Or(spec.Addresses[0].Subnet, resource.Clone(subnet))
@@ -293,9 +298,9 @@ func (x *expansion) portSpec(m *machine, entry MachinePort, at string) *kinds.Po
 
 // filtered reports whether a port has port security, as far as the manifests tell.
 func (x *expansion) filtered(port *resource.Resource) bool {
-	spec := port.Spec.(*kinds.Port)
+	spec := port.Spec.(*neutron.Port)
 	enabled := spec.PortSecurityEnabled
-	if network := specOf[kinds.Network](x, named(port, "Network", &spec.Network)); enabled == nil && network != nil {
+	if network := specOf[neutron.Network](x, named(port, "Network", &spec.Network)); enabled == nil && network != nil {
 		enabled = network.PortSecurityEnabled
 	}
 	return enabled == nil || *enabled

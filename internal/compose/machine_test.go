@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -35,11 +37,11 @@ func TestInAGroupOnlyServersAndRootVolumesAreReplacedUnasked(t *testing.T) {
 func TestMachinesTakeZonesInTurn(t *testing.T) {
 	e := expand(t, network, "MachineGroup app spec: {replicas: 3, availabilityZones: [a, b], antiAffinity: hard, template: {"+onNet+"}}")
 	for name, zone := range map[string]string{"app-0": "a", "app-1": "b", "app-2": "a"} {
-		server := spec[kinds.Server](t, e, "Server/"+name)
+		server := spec[nova.Server](t, e, "Server/"+name)
 		assert.Equal(t, zone, server.AvailabilityZone)
 		assert.Equal(t, e["ServerGroup/app"].Key, server.ServerGroup.Key)
 	}
-	assert.Equal(t, "anti-affinity", spec[kinds.ServerGroup](t, e, "ServerGroup/app").Policy)
+	assert.Equal(t, "anti-affinity", spec[nova.ServerGroup](t, e, "ServerGroup/app").Policy)
 }
 
 func TestAPolicyReachesTheParts(t *testing.T) {
@@ -61,22 +63,22 @@ func TestAClustersMachineGetsItsNetworkTagsAndGroup(t *testing.T) {
 	e := expand(t, "Cluster k8s policy: {paused: true}, spec: {cidr: 10.0.0.0/24, tags: [prod]}", "Network open spec: {portSecurityEnabled: false}", "SecurityGroup own",
 		"MachineGroup cp spec: {template: {cluster: k8s, role: controlPlane, tags: [a], securityGroups: [own], "+
 			"ports: [{}, {nameSuffix: raw, portSecurityEnabled: false}, {network: open}], "+boots+"}}")
-	first := spec[kinds.Port](t, e, "Port/cp-0-0")
+	first := spec[neutron.Port](t, e, "Port/cp-0-0")
 	assert.Equal(t, "{addresses: [{subnet: k8s}], network: k8s, securityGroups: [own, k8s-control-plane], tags: [a, prod]}", resource.Show(first))
 	assert.Equal(t, []string{"allowedAddressPairs", "securityGroups"}, e["Port/cp-0-0"].Shared)
-	assert.Empty(t, spec[kinds.Port](t, e, "Port/cp-0-raw").SecurityGroups)
-	assert.Empty(t, spec[kinds.Port](t, e, "Port/cp-0-2").SecurityGroups)
+	assert.Empty(t, spec[neutron.Port](t, e, "Port/cp-0-raw").SecurityGroups)
+	assert.Empty(t, spec[neutron.Port](t, e, "Port/cp-0-2").SecurityGroups)
 	assert.Equal(t, []string{"routes"}, e["Router/k8s"].Shared)
 	assert.Equal(t, 2*time.Minute, e["Server/cp-0"].Roll.MinReady)
 	assert.True(t, e["Server/cp-0"].Policy.Paused)
-	assert.Equal(t, []string{"prod"}, spec[kinds.BalancerMember](t, e, "BalancerMember/k8s-api:tcp-6443:cp-0:6443").Tags)
+	assert.Equal(t, []string{"prod"}, spec[octavia.BalancerMember](t, e, "BalancerMember/k8s-api:tcp-6443:cp-0:6443").Tags)
 }
 
 func TestAFloatingIPGoesOnThePortThatARouterConnects(t *testing.T) {
 	e := expand(t, "Network inner", "Network outer", "Router r spec: {externalNetwork: public}", "FloatingIPPool pool",
 		"Subnet inner spec: {network: inner, cidr: 10.0.0.0/24}", "Subnet outer spec: {network: outer, cidr: 10.0.1.0/24, router: r}",
 		"Machine m spec: {floatingIP: {pool: pool}, ports: [{subnet: inner}, {network: outer}], "+boots+"}")
-	assert.Equal(t, "m-1", spec[kinds.FloatingIP](t, e, "FloatingIP/m").Port.Name)
+	assert.Equal(t, "m-1", spec[neutron.FloatingIP](t, e, "FloatingIP/m").Port.Name)
 	assert.Contains(t, e["Server/m"].After, e["FloatingIP/m"].Key)
 }
 
@@ -99,8 +101,8 @@ func TestAllowAllInClusterTakesThePlaceOfTheEtcdAndKubeletRules(t *testing.T) {
 		"securityGroups: {allowAllInCluster: true, controlPlaneRules: [{protocol: tcp, ports: 179, remoteRole: worker}]}}")
 	var rules []string
 	for _, r := range e {
-		if rule, ok := r.Spec.(*kinds.SecurityGroupRule); ok && rule.Group.Name == "c-control-plane" && rule.Direction == "ingress" {
-			rules = append(rules, rule.Summary())
+		if rule, ok := r.Spec.(*neutron.SecurityGroupRule); ok && rule.Group.Name == "c-control-plane" && rule.Direction == "ingress" {
+			rules = append(rules, neutron.SecurityGroupRuleKind().Summary(rule))
 		}
 	}
 	assert.ElementsMatch(t, []string{
@@ -125,8 +127,8 @@ func TestAHostNameGivesItsOneAddressOrWaits(t *testing.T) {
 	ip := netip.MustParseAddr("192.0.2.1")
 	got := index(compose.ResolveHosts(t.Context(), []*resource.Resource{e["FloatingIP/a"], e["FloatingIP/b"], e["FloatingIP/c"]},
 		hostTable{"one.example": {ip}, "two.example": {ip, ip.Next()}}))
-	assert.Equal(t, "192.0.2.1", spec[kinds.FloatingIP](t, got, "FloatingIP/a").FloatingIP)
-	assert.Equal(t, "one.example", spec[kinds.FloatingIP](t, e, "FloatingIP/a").FloatingIP)
+	assert.Equal(t, "192.0.2.1", spec[neutron.FloatingIP](t, got, "FloatingIP/a").FloatingIP)
+	assert.Equal(t, "one.example", spec[neutron.FloatingIP](t, e, "FloatingIP/a").FloatingIP)
 	assert.Contains(t, got["FloatingIP/b"].Blocked, "has 2 IPv4 addresses")
 	assert.Contains(t, got["FloatingIP/c"].Blocked, "none.example cannot be resolved")
 }

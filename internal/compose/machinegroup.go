@@ -3,12 +3,11 @@ package compose
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -25,12 +24,15 @@ type MachineGroup struct {
 const controlPlaneMinReady = 2 * time.Minute
 
 func machineGroupKind() *resource.Kind {
-	return &resource.Kind{
-		Name: "MachineGroup", Spec: reflect.TypeFor[MachineGroup](), Ownership: resource.Virtual,
+	return resource.Define(resource.Def[*MachineGroup]{
 		Doc: "Several machines from one template. A change that replaces or resizes servers rolls through them with no approval, " +
 			"and stops at a machine that fails. It never replaces data volumes or floating IPs.",
-	}
+		Ownership: resource.Virtual,
+		Summary:   (*MachineGroup).summary,
+	})
 }
+
+var _ resource.Validator = (*MachineGroup)(nil)
 
 // Validate implements resource.Validator.
 func (g *MachineGroup) Validate(errs *resource.FieldErrors) {
@@ -57,12 +59,11 @@ func (g *MachineGroup) Validate(errs *resource.FieldErrors) {
 	}
 }
 
-// Summary implements resource.Summarizer.
-func (g *MachineGroup) Summary() string {
+func (g *MachineGroup) summary() string {
 	if g.Replicas == nil {
 		return ""
 	}
-	return count(*g.Replicas, "machine") + ": " + g.Template.Summary()
+	return count(*g.Replicas, "machine") + ": " + g.Template.summary()
 }
 
 func replicaSuffix(i int) string { return "-" + strconv.Itoa(i) }
@@ -80,7 +81,7 @@ func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
 	var serverGroup *resource.Ref
 	if g.AntiAffinity != "" {
 		policy := map[string]string{"soft": "soft-anti-affinity", "hard": "anti-affinity"}[g.AntiAffinity]
-		part := r.Part("ServerGroup", "", &kinds.ServerGroup{Policy: policy})
+		part := r.Part("ServerGroup", "", &nova.ServerGroup{Policy: policy})
 		x.addPart(part, "antiAffinity", shapes{"antiAffinity": "policy"})
 		serverGroup = new(part.Ref())
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -23,10 +22,10 @@ type Secret struct {
 }
 
 func secretKind() *resource.Kind {
-	return &resource.Kind{
-		Name: secretKindName, Spec: reflect.TypeFor[Secret](), Ownership: resource.Virtual,
-		Doc: "Values that servers use as user data. It is no cloud object, and its values appear in no plan, log, status or state file.",
-	}
+	return resource.Define(resource.Def[*Secret]{
+		Doc:       "Values that servers use as user data. It is no cloud object, and its values appear in no plan, log, status or state file.",
+		Ownership: resource.Virtual,
+	})
 }
 
 func (x *expansion) bindPayload(r *resource.Resource, p *resource.Payload, path string) {

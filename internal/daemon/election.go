@@ -14,7 +14,7 @@ import (
 
 // Two daemons with one owner and two state files would each make every object. So the status branch names one writer. A daemon
 // that has not taken part yet takes over, which is all that moving to a new host needs. One that has, and finds another name,
-// stands by until `osgitops resume`. Where the branch cannot be read or written, a daemon that is not standing by goes on.
+// stands by until `osgitops resume`. Where the branch cannot be read or written, a daemon that is not status by goes on.
 
 // claimTries bounds the pushes of one takeover, each of which may lose to a status commit of the old writer.
 const claimTries = 3

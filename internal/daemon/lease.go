@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxStandbys bounds the daemons that the writer file lists as standing by.
+	// maxStandbys bounds the daemons that the writer file lists as status by.
 	maxStandbys = 8
 	// maxName bounds an ID or a host name in it.
 	maxName = 64

@@ -206,7 +206,7 @@ func (m *metrics) passed(status *report.Status, took time.Duration) {
 }
 
 func (m *metrics) succeeded(plan *planner.Plan) {
-	if !slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return s.State == planner.Failed }) {
+	if !slices.ContainsFunc(plan.Statuses, func(s *planner.ResourceStatus) bool { return s.State == planner.Failed }) {
 		m.lastSuccess.Store(time.Now().UnixMilli())
 	}
 }

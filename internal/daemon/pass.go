@@ -241,7 +241,9 @@ func (s *session) enforceOnce(ctx context.Context, opts passOptions, request rec
 func (s *session) advance(id string, plan *planner.Plan, request reconcile.Request, spent []string) (applied string) {
 	complete := len(plan.Held) == 0 &&
 		!slices.ContainsFunc(slices.Concat(plan.Steps, plan.Later), func(step *planner.Step) bool { return !step.Drift }) &&
-		!slices.ContainsFunc(plan.Standings, func(at *planner.Standing) bool { return at.State == planner.Failed || at.State == planner.Waiting })
+		!slices.ContainsFunc(plan.Statuses, func(at *planner.ResourceStatus) bool {
+			return at.State == planner.Failed || at.State == planner.Waiting
+		})
 	s.persist(func(m *persistedState) {
 		if !request.ReadOnly { // the approvals that matched are in the journal by now
 			m.Recorded = id

@@ -103,7 +103,7 @@ func (r *repository) open(ctx context.Context, id string) *revision {
 	if opened.refusal == nil {
 		var root string
 		root, opened.refusal = r.Root(id)
-		opened.source = resource.Print(root + ":" + r.name() + ":" + r.folder())
+		opened.source = resource.ShortHash(root + ":" + r.name() + ":" + r.folder())
 	}
 	return opened
 }

@@ -130,7 +130,7 @@ func (s *session) evidenceOfLaterRemoval(plan *planner.Plan) string {
 	for _, step := range slices.Concat(plan.Steps, plan.Later) {
 		acted[step.Key] = true
 	}
-	for _, at := range plan.Standings {
+	for _, at := range plan.Statuses {
 		record := s.store.Record(at.Key)
 		if !acted[at.Key] || at.Part || record.ID == "" || record.Intent != "" || record.Borrowed {
 			continue

@@ -62,11 +62,12 @@ func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left str
 			return write, "", resource.Errorf(resource.Terminal, "OpenStack made it otherwise than asked: %s; write that in the manifest", what[len(what)-1])
 		}
 	}
-	if t.Kind.Ownership == resource.Marked && write.Remarks() {
+	if t.Kind.Ownership == resource.Marked && write.WritesMarker() {
 		what = append(what, "its marker is not stored")
 	}
-	if o.Unfinished != "" && t.Marker != nil && (!t.Interim || t.Finishes) {
-		what = append(what, "this is unfinished: "+o.Unfinished)
+	unfinished := t.Kind.Health(t.spec, o).Unfinished
+	if unfinished != "" && t.Marker != nil && (!t.Interim || t.Finishes) {
+		what = append(what, "this is unfinished: "+unfinished)
 	}
 	return write, strings.Join(what, "; "), nil
 }
@@ -113,7 +114,7 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 
 // recordSuccess records the object as complete, and offers it to the operations that follow.
 func (r *run) recordSuccess(t *task, o *resource.Object) error {
-	err := r.grantLegacy(t, o)
+	err := r.grantCarryover(t, o)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ const (
 
 // create journals the intent, calls with the marker, stores the ID, and waits.
 func (r *run) create(tasks []*task) {
-	tasks[0].err = r.saveLegacyEarly(tasks[0]) // such kinds are never made in batches
+	tasks[0].err = r.saveCarryoverEarly(tasks[0]) // such kinds are never made in batches
 	if tasks[0].err != nil {
 		return
 	}
@@ -132,7 +132,7 @@ func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Ti
 	changes := resource.Records{}
 	for _, t := range tasks {
 		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(), Failure: r.journal.Record(t.Key).Failure}
-		changes[t.Key].Legacy = r.legacyAtCreate(t)
+		changes[t.Key].Carryover = r.carryoverAtCreate(t)
 	}
 	return r.put(changes)
 }

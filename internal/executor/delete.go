@@ -25,7 +25,7 @@ func (r *run) delete(t *task) error {
 	}
 
 	if t.Interim && !t.Kind.CreateFirst {
-		err = r.saveLegacy(t, o)
+		err = r.saveCarryover(t, o)
 		if err != nil {
 			return err
 		}

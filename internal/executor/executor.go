@@ -181,13 +181,13 @@ func (r *run) resolveSpec(t *task) error {
 			at.Ref.Object = o
 		}
 	}
-	if c, ok := t.spec.(resource.Completer); ok {
-		if err := c.Complete(); err != nil {
+	if t.Kind.Derive != nil {
+		if err := t.Kind.Derive(t.spec); err != nil {
 			return err
 		}
 	}
 	marker := *t.Marker
-	marker.Sealed = t.Kind.Seal(t.spec, marker.Sealed, t.Ignore)
+	marker.WriteOnlyHashes = t.Kind.HashWriteOnly(t.spec, marker.WriteOnlyHashes, t.Ignore)
 	t.marker = &marker
 	return nil
 }

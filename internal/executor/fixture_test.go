@@ -3,7 +3,6 @@ package executor_test
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -24,17 +23,18 @@ type widget struct {
 	BatchName string        `json:"batch"`
 }
 
-func (w *widget) Lock() string  { return w.LockName }
-func (w *widget) Batch() string { return w.BatchName }
-
 // testKinds are Widget, Slow at the same service, and Remote at another.
 func testKinds() resource.Catalog {
-	spec := reflect.TypeFor[widget]()
-	return resource.Catalog{
-		{Name: "Widget", Spec: spec, Service: "near"},
-		{Name: "Slow", Spec: spec, Service: "near", Duration: time.Minute},
-		{Name: "Remote", Spec: spec, Service: "far"},
+	kind := func(name, service string, duration time.Duration) *resource.Kind {
+		k := resource.Define(resource.Def[*widget]{
+			Duration: duration,
+			Lock:     func(w *widget) string { return w.LockName },
+			Batch:    func(w *widget) string { return w.BatchName },
+		})
+		k.Name, k.Service = name, service
+		return k
 	}
+	return resource.Catalog{kind("Widget", "near", 0), kind("Slow", "near", time.Minute), kind("Remote", "far", 0)}
 }
 
 var (

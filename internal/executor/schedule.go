@@ -99,13 +99,13 @@ func (s *schedule) makeReady(t *task) {
 		if t.Verb == planner.OpDelete {
 			spec = t.Object.Spec
 		}
-		if l, ok := spec.(resource.Locker); ok && l.Lock() != "" {
-			t.lock = t.Key.Cloud + " " + l.Lock()
+		if lock := t.Kind.Lock(spec); lock != "" {
+			t.lock = t.Key.Cloud + " " + lock
 		} else if t.Verb == planner.OpUpdate {
 			t.lock = t.Key.Cloud + " " + t.Object.ID // so that its parts are not written meanwhile
 		}
-		if b, ok := spec.(resource.Batcher); ok && t.Verb == planner.OpCreate && b.Batch() != "" {
-			t.batch = t.Key.Cloud + " " + t.Key.Kind + " " + b.Batch()
+		if batch := t.Kind.Batch(spec); batch != "" && t.Verb == planner.OpCreate {
+			t.batch = t.Key.Cloud + " " + t.Key.Kind + " " + batch
 			s.batches[t.batch] = append(s.batches[t.batch], t)
 		}
 	}

@@ -242,7 +242,9 @@ func (r *inputResult) unreadable(name string, fault *yamltree.Fault) {
 
 func (r *inputResult) keep(m *resource.Manifest) {
 	r.manifests = append(r.manifests, m)
-	if r.count.Add(1) > maxManifests {
+	// What could not be read has an error, and counts against the limit on those.
+	readable := m.Spec != nil || m.Existing != nil
+	if readable && r.count.Add(1) > maxManifests {
 		r.stop(fmt.Errorf("there are more than the limit of %d resources", maxManifests))
 	}
 }

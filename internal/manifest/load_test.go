@@ -15,7 +15,8 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -110,8 +111,8 @@ func TestFilesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 func TestTextsKeepTheirSpelling(t *testing.T) {
 	m := files{"a.yaml": native("Network", "0123", "{tags: [no, 1e5, 22.10, 0x1F, 2020-01-02], shared: yes}")}.load(t, ".")[0]
 	assert.Equal(t, "0123", m.Key.Name)
-	assert.ElementsMatch(t, []string{"no", "1e5", "22.10", "0x1F", "2020-01-02"}, m.Spec.(*kinds.Network).Tags)
-	assert.True(t, *m.Spec.(*kinds.Network).Shared)
+	assert.ElementsMatch(t, []string{"no", "1e5", "22.10", "0x1F", "2020-01-02"}, m.Spec.(*neutron.Network).Tags)
+	assert.True(t, *m.Spec.(*neutron.Network).Shared)
 }
 
 func TestShortFormsAndEmptyLists(t *testing.T) {
@@ -120,15 +121,15 @@ func TestShortFormsAndEmptyLists(t *testing.T) {
 		"b.yaml": native("Port", "b", "{network: n, securityGroups: [], addresses: null}"),
 		"c.yaml": native("SecurityGroup", "c", "{rules: [{protocol: tcp, ports: 443}]}"),
 	}.load(t, ".")
-	server, port := all[0].Spec.(*kinds.Server), all[1].Spec.(*kinds.Port)
+	server, port := all[0].Spec.(*nova.Server), all[1].Spec.(*neutron.Port)
 	assert.Equal(t, resource.AdoptByName, all[0].Policy.Adopt)
 	assert.Equal(t, &resource.Filter{Name: "m1"}, server.Flavor.Existing)
-	assert.Equal(t, []kinds.ServerPort{
+	assert.Equal(t, []nova.ServerPort{
 		{Port: resource.Ref{Name: "p"}}, {Port: resource.Ref{Existing: &resource.Filter{NameOrID: "q"}}}, {Port: resource.Ref{Name: "r"}, Tag: "t"},
 	}, server.Ports)
 	assert.Equal(t, []resource.Ref{}, port.SecurityGroups)
 	assert.Nil(t, port.Addresses)
-	assert.Equal(t, []string{"443"}, all[2].Spec.(*kinds.SecurityGroup).Rules[0].Ports)
+	assert.Equal(t, []string{"443"}, all[2].Spec.(*neutron.SecurityGroup).Rules[0].Ports)
 }
 
 func TestEachFaultGetsOneErrorWithItsPlace(t *testing.T) {

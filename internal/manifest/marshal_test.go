@@ -11,7 +11,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/cinder"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -62,7 +62,7 @@ func TestAnyTextReadsBackTheSame(t *testing.T) {
 	tricky := rapid.SampledFrom([]string{"", "~", "null", "<<", "0123", "1:20", " a", "a: b", "a #b", "- a", "a,b", "\n", "\ufeff", "*a", "!a", "---", "=", "?"})
 	rapid.Check(t, func(rt *rapid.T) {
 		text := rapid.OneOf(tricky, rapid.String()).Filter(utf8.ValidString).Draw(rt, "text")
-		want := &kinds.Volume{Size: 1, Name: &text, Metadata: map[string]string{"k" + text: text, text: "v"}}
+		want := &cinder.Volume{Size: 1, Name: &text, Metadata: map[string]string{"k" + text: text, text: "v"}}
 		written := render(t, []*resource.Manifest{{Key: resource.Key{Kind: "Volume", Name: "a"}, Spec: want}})
 		back, _ := files{"a.yaml": written}.loadWith(".", manifest.Options{})
 		require.Equal(rt, want, back[0].Spec, written)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -60,7 +60,7 @@ patches:
 `, files{"prod/merge.yaml": native("Network", "net", `{shared: yes, dnsDomain: "\u0085é\ue000."}`)})
 	all := repository.load(t, "prod")
 	require.Len(t, all, 2)
-	got := all[0].Spec.(*kinds.Network)
+	got := all[0].Spec.(*neutron.Network)
 	assert.Equal(t, map[string]string{"release": "22.10"}, all[0].Labels)
 	assert.Equal(t, []any{"007", "22.10", 0, true, "\u0085é\ue000."}, []any{*got.Name, got.Description, got.MTU, *got.Shared, *got.DNSDomain})
 	assert.ElementsMatch(t, []string{"no", "0123", "1e5"}, got.Tags)
@@ -123,8 +123,8 @@ replacements:
 	})
 	all := repository.load(t, "prod")
 	require.Equal(t, []string{"net", "net", "web", "boot"}, names(all))
-	assert.Equal(t, 9000, all[0].Spec.(*kinds.Network).MTU)
-	assert.Equal(t, "10.7.0.0/24", all[1].Spec.(*kinds.Subnet).CIDR)
+	assert.Equal(t, 9000, all[0].Spec.(*neutron.Network).MTU)
+	assert.Equal(t, "10.7.0.0/24", all[1].Spec.(*neutron.Subnet).CIDR)
 	assert.Equal(t, "\x1f\x8b\xff", string(values(all[3])["value"].Text))
 	assert.Equal(t, "a=b", string(values(all[3])["extra"].Text))
 }

@@ -42,8 +42,8 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 	for {
 		a := &approval{holds: holds, released: released}
 		out := outcome{covered: covered}
-		out.allowed = p.settle(whole, a.guard)
-		out.now = p.settle(out.allowed, a.guard, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).groundwork)
+		out.allowed = p.fixpoint(whole, a.guard)
+		out.now = p.fixpoint(out.allowed, a.guard, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).prerequisites)
 		out.held = a.heldNodes(whole.minus(out.allowed))
 		out.approved = a.stillApproved(whole)
 		if len(a.pinned) == 0 {
@@ -71,7 +71,7 @@ func (a *approval) guard(d *draft) pins {
 			n.hold = h.why
 		}
 		if n.hold == "" {
-			n.hold = d.whyHostHolds(n)
+			n.hold = d.planner.whyHostHolds(n)
 		}
 		if n.hold == "" {
 			continue
@@ -88,13 +88,13 @@ func (a *approval) guard(d *draft) pins {
 
 // pinChain pins n, and the replacements that made its own necessary.
 func (a *approval) pinChain(n *node, out pins, why string) {
-	out[n.slot] = standing{Held, ReasonApproval, why}
+	out[n.slot] = needsApproval.because(why)
 	a.pinned = append(a.pinned, n)
 	if n.action != Replace {
 		return
 	}
 	for _, at := range n.kind.Refs(n.spec) {
-		cause := n.from.bySlot[at.Ref.Key]
+		cause := n.draft.bySlot[at.Ref.Key]
 		_, done := out[at.Ref.Key]
 		if cause != nil && cause.action == Replace && slices.Contains(n.fields, at.Top) && !done {
 			a.pinChain(cause, out, "replacing it replaces "+n.key.String())
@@ -121,8 +121,8 @@ func (a *approval) heldNodes(held []*node) []*node {
 func (a *approval) stillApproved(whole *draft) []string {
 	kept := slices.Clone(a.used)
 	// A step that is only out of sight keeps its approval.
-	if slices.ContainsFunc(whole.nodes, func(n *node) bool { return n.reason == ReasonUnknown || n.reason == ReasonBusy }) {
-		kept = append(kept, whole.Guards.Approved...)
+	if slices.ContainsFunc(whole.nodes, func(n *node) bool { return n.cause == unknownListing || n.cause == busy }) {
+		kept = append(kept, whole.planner.Guards.Approved...)
 	}
 	slices.Sort(kept)
 	return slices.Compact(kept)
@@ -141,7 +141,7 @@ func heldSteps(held []*node, whole *draft) (steps []*Step) {
 	for _, n := range whole.nodes {
 		if n.withheld != "" {
 			step := n.step()
-			step.Action, step.Held, step.Protected = n.withheld, n.message, true
+			step.Action, step.Held, step.Protected = n.withheld, n.message(), true
 			steps = append(steps, step)
 		}
 	}
@@ -155,7 +155,7 @@ func (n *node) fingerprint() string {
 	} else if n.record != nil {
 		id = n.record.ID
 	}
-	return fingerprint(n.from.Snapshot, n.key, n.action, id, n.r)
+	return fingerprint(n.draft.planner.Snapshot, n.key, n.action, id, n.r)
 }
 
 // fingerprintsOf leaves out parts, as they follow from their parents' specs.

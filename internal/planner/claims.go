@@ -1,111 +1,100 @@
 package planner
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-func claims(spec any) []string {
-	if c, ok := spec.(resource.Claimer); ok {
-		return c.Claims()
-	}
-	return nil
-}
-
-// conflict reports whether a spec that wants a claim cannot have it beside another spec.
-func conflict(want, have any, claim string) bool {
-	narrow, ok := want.(resource.Clasher)
-	return slices.Contains(claims(have), claim) && (!ok || narrow.Clashes(have))
+// holder is an object with one of its claims.
+type holder struct {
+	object *resource.Object
+	claim  resource.Link
 }
 
 // orderClaims puts each write after whatever frees the things that it needs, and blocks it if nothing will.
-func (g *graph) orderClaims() {
-	holders := map[resource.Scope]map[string][]*resource.Object{}
-	for _, n := range g.nodes {
+func (g *orderer) orderClaims() {
+	for _, n := range g.draft.nodes {
 		if n.r == nil || n.action == "" {
 			continue
 		}
-		scope, want := n.key.Scope(), n.outcome()
-		for _, claim := range claims(want) {
+		for _, claim := range n.plannedClaims() {
 			// A create may simply try. A replacement may not, as it deletes first.
-			if why := g.unseenRivals(n); why != nil && n.action == Replace {
-				g.blocked[n.slot] = *why
+			rivals := g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: claim.Rival})
+			if n.action == Replace && claim.Rival != "" && rivals.failed() {
+				g.blocked[n.slot] = rivals.unknown(claim.Rival)
 			}
-			if holders[scope] == nil {
-				holders[scope] = g.holders(scope.Cloud, n.kind)
-			}
-			if !n.fresh() && conflict(want, n.object.Spec, claim) {
+			if !n.fresh() && conflicts(claim, g.planner.claimsOf(n.key.Cloud, n.object)) {
 				continue // it has it already
 			}
-			for _, holder := range holders[scope][claim] {
-				if holder != n.object && conflict(want, holder.Spec, claim) {
-					g.claimFrom(n, holder, claim)
+			for _, h := range g.holdersOf(n, claim) {
+				if h.object != n.object && h.claim.Overlaps(claim) {
+					g.claimFrom(n, claim, h)
 				}
 			}
 		}
 	}
 }
 
-// unseenRivals returns why it cannot be told whether something else has what a node claims, or nil.
-func (p *planner) unseenRivals(n *node) *standing {
-	for _, name := range n.kind.Rivals {
-		s := p.shelf(resource.Scope{Cloud: n.key.Cloud, Kind: name})
-		if s.Err != nil && !s.Unsupported {
-			return new(s.unknown(name))
-		}
-	}
-	return nil
+// holderScope names the objects among which a claim can conflict: those of a kind, and of the claim's rival.
+type holderScope struct {
+	resource.Scope
+	rival string
 }
 
-// holders indexes by their claims the objects of a kind and of its rivals. A rival that one of the kind's own objects
-// provides, as a load balancer does its port, only holds them for that one.
-func (p *planner) holders(cloud string, kind *resource.Kind) map[string][]*resource.Object {
-	holders, provided := map[string][]*resource.Object{}, map[string]bool{}
-	for _, name := range append([]string{kind.Name}, kind.Rivals...) {
-		for _, o := range p.shelf(resource.Scope{Cloud: cloud, Kind: name}).Objects {
-			if provided[o.ID] {
-				continue
-			}
-			for _, held := range claims(o.Spec) {
-				holders[held] = append(holders[held], o)
-			}
-			for _, id := range o.Provides {
-				provided[id] = true
-			}
+// holdersOf returns the objects that hold the subject of a node's claim. A rival that one of the kind's own objects offers, as a
+// load balancer does its port, only holds things for that object, and is left out.
+func (g *orderer) holdersOf(n *node, claim resource.Link) []holder {
+	scope := holderScope{n.key.Scope(), claim.Rival}
+	if g.holders[scope] != nil {
+		return g.holders[scope][claim.Subject()]
+	}
+	holders, offered := map[string][]holder{}, map[string]bool{}
+	rivals := g.planner.index(resource.Scope{Cloud: scope.Cloud, Kind: scope.rival})
+	for _, o := range slices.Concat(g.planner.index(scope.Scope).Objects, rivals.Objects) {
+		if offered[o.ID] {
+			continue
+		}
+		for _, held := range g.planner.claimsOf(scope.Cloud, o) {
+			holders[held.Subject()] = append(holders[held.Subject()], holder{o, held})
+		}
+		for _, id := range resource.Subjects(o.Links, resource.LinkOffers) {
+			offered[id] = true
 		}
 	}
-	return holders
+	g.holders[scope] = holders
+	return holders[claim.Subject()]
 }
 
-func (g *graph) claimFrom(n *node, holder *resource.Object, claim string) {
+func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 	write := g.writeOf(n)
-	if remove := g.removal(n.key.Cloud, holder); remove != nil {
+	if remove := g.removal(g.draft, n.key.Cloud, h.object); remove != nil {
 		write.follow(remove)
 		g.early[remove] = true
 		return
 	}
-	if other := g.byObject[holder]; other != nil && other.action == Update && !conflict(n.outcome(), other.merged, claim) {
-		write.follow(g.freeing(other, claim, write))
+	other := g.draft.byObject[h.object]
+	if other != nil && other.action == Update && !conflicts(claim, other.plannedClaims()) {
+		write.follow(g.freeing(other, h.claim, write))
 		return
 	}
 	if n.implied {
 		n = n.parent
 	}
-	g.blocked[n.slot] = standing{Waiting, ReasonInUse, "what it needs is taken by " + g.describe(n.key.Cloud, holder)}
+	g.blocked[n.slot] = inUse.because("what it needs is taken by " + g.planner.describe(n.key.Cloud, h.object))
 }
 
-// freeing returns the operation by which a node that is updated gives up a claim. In a swap, its update waits for the write
-// that wants the claim, so it must let go before that: a part is lifted off, and anything else yields the claim alone.
-func (g *graph) freeing(n *node, claim string, wanting *Op) *Op {
-	_, yields := n.object.Spec.(resource.Yielder)
-	switch swap := g.writes[n].awaits(func(first *Op) bool { return first == wanting }); {
-	case swap && n.isPart():
-		g.lift[n.key] = true
-	case swap && yields:
-		op := g.interim(n)
-		op.lessen(op.Spec.(resource.Yielder).Yield(claim))
-		return op
+// freeing returns the operation by which a node that is updated gives up a claim. In a swap, that update waits for the write
+// which wants the claim, so the node is detached from it first.
+func (g *orderer) freeing(n *node, claim resource.Link, wanting *Op) *Op {
+	swap := g.writes[n].awaits(func(first *Op) bool { return first == wanting })
+	list := n.kind.Field(claim.Field)
+	detachable := n.isPart() || list != nil && list.Type.Kind() == reflect.Slice && list.Compared()
+	if !swap || !detachable {
+		return g.writes[n]
 	}
-	return g.writes[n]
+	return g.detach(n, func(spec any) any {
+		return resource.WithoutEntry(spec, list, list.Of(reflect.ValueOf(n.object.Spec)).Index(claim.Entry))
+	})
 }

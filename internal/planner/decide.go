@@ -13,15 +13,39 @@ import (
 // appearWithin is how long a cloud may take to show an object that it has said it made.
 const appearWithin = 2 * time.Minute
 
-// decide works out what to do about one desired resource. All that it needs has been decided.
-func (d *draft) decide(m *match) *node {
-	n := &node{match: *m, standing: standing{state: Ready}, from: d}
-	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: d.Owner, Key: m.key, Path: m.path, Group: m.r.Group}
+// decide gives each desired resource, each orphan and each extra part its action. The draft that it returns has no graph yet.
+func decide(p *planner, pinned pins, detached map[resource.Key]bool) *draft {
+	d := &draft{
+		planner: p, pins: pinned, detached: detached, bySlot: make(map[resource.Key]*node, len(p.matches)),
+		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{}, refusals: pins{},
+	}
+	for _, m := range p.matches {
+		d.add(d.decideDesired(m))
+	}
+	for _, m := range p.orphans {
+		d.add(d.decideOrphan(m))
+	}
+	d.addExtraParts()
+	return d
+}
+
+func (d *draft) add(n *node) {
+	d.nodes = append(d.nodes, n)
+	d.bySlot[n.slot] = n
+	if n.object != nil && (d.byObject[n.object] == nil || !n.borrowed) {
+		d.byObject[n.object] = n
+	}
+}
+
+// decideDesired works out what to do about one desired resource. All that it needs has been decided.
+func (d *draft) decideDesired(m *match) *node {
+	n := &node{match: *m, draft: d}
+	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: d.planner.Owner, Key: m.key, Path: m.path, Group: m.r.Group}
 	n.marker.Flags = under(m.r.Policy, m.flags())
 	n.marker.Disposable = m.r.Disposable
-	n.marker.Source = d.sourceFor(m)
+	n.marker.Source = d.planner.sourceFor(m)
 
-	s := d.shelf(m.key.Scope())
+	s := d.planner.index(m.key.Scope())
 	switch {
 	case m.kind.Ownership == resource.Virtual || m.r.Blocked != "" && !n.isPart():
 	case m.fault != nil:
@@ -46,12 +70,12 @@ func (d *draft) applyPins(n *node) {
 		n.stop(why)
 	}
 	for _, key := range append(slices.Clone(n.path), n.key) {
-		switch above := d.desired[key]; {
+		switch above := d.planner.desired[key]; {
 		case above == nil:
 		case above.r.Blocked != "":
-			n.stop(standing{Waiting, ReasonDependency, above.r.Blocked})
+			n.stop(dependency.because(above.r.Blocked))
 		case above.r.Policy.Paused && (n.r == nil || key == n.key):
-			n.stop(standing{Paused, ReasonPaused, "policy.paused is set"})
+			n.stop(paused.because("policy.paused is set"))
 			return
 		}
 	}
@@ -67,7 +91,7 @@ func (d *draft) decideWhole(n *node) {
 		d.decideExisting(n)
 	}
 	if n.action != "" {
-		d.admit(n)
+		d.preflight(n)
 	}
 }
 
@@ -80,12 +104,12 @@ func (n *node) priorOfObject() *resource.Marker {
 
 func (d *draft) decideMissing(n *node) {
 	record := n.record
-	n.marker.Adopted, n.marker.Source = false, d.source(n.kind)
+	n.marker.Adopted, n.marker.Source = false, d.planner.source(n.kind)
 	switch {
 	case record == nil || record.Borrowed || record.Intent == resource.Deleting || record.ID == "":
 		n.do(Create, "it is new")
-	case record.Intent == resource.Creating && d.Now.Sub(record.Since) < appearWithin:
-		n.stop(standing{Waiting, ReasonBusy, fmt.Sprintf("it was made as %s, and the cloud does not show it yet", record.ID)})
+	case record.Intent == resource.Creating && d.planner.Now.Sub(record.Since) < appearWithin:
+		n.stop(busy.because(fmt.Sprintf("it was made as %s, and the cloud does not show it yet", record.ID)))
 	default:
 		n.isDrift = record.Marker.Digest == n.marker.Digest
 		if d.leaveDrift(n, "it was deleted outside Git") {
@@ -105,19 +129,21 @@ func (d *draft) leaveDrift(n *node, what string) bool {
 	case !n.isDrift || mode == resource.DriftCorrect:
 		return false
 	case mode == resource.DriftReport:
-		n.standing = standing{Drifted, ReasonDrift, what}
+		n.status = drifted.because(what)
 	default:
-		n.standing, n.isDrift = standing{Ready, "", what + ", and drift is ignored"}, false
+		n.status, n.isDrift = none.because(what+", and drift is ignored"), false
 	}
 	return true
 }
 
 func (d *draft) decideExisting(n *node) {
-	d.compare(n)
-	if n.standing = stateOf(n.object); n.stalled() {
-		n.standing = standing{Waiting, ReasonNotReady, "OpenStack has it as " + n.object.Status}
+	n.hashWriteOnly()
+	n.difference = n.compare()
+	n.status = stateOf(n.object)
+	if n.stalled() {
+		n.status = notReady.because("OpenStack has it as " + n.object.Status)
 	}
-	if n.tie == byPolicy || n.tie == byName {
+	if n.method == byPolicy || n.method == byName {
 		d.decideUnowned(n)
 		return
 	}
@@ -129,7 +155,7 @@ func (d *draft) decideExisting(n *node) {
 	n.isDrift = (len(n.fields) > 0 || unmarked) && !slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return !slices.Contains(n.drifted, f) })
 	switch {
 	case fixed != "":
-		n.stop(standing{Failed, ReasonInvalid, fmt.Sprintf("the %s of a %s cannot change; put it back, or give the manifest another name", fixed, resource.Lower(n.kind.Name))})
+		n.stop(invalid.because(fmt.Sprintf("the %s of a %s cannot change; put it back, or give the manifest another name", fixed, resource.Lower(n.kind.Name))))
 	case immutable != "" && !n.isPart():
 		d.decideReplace(n, immutable+n.changedHow())
 	case n.object.State == resource.Busy || n.object.State == resource.Failed:
@@ -140,33 +166,19 @@ func (d *draft) decideExisting(n *node) {
 		if !d.leaveDrift(n, "its marker was removed outside Git") {
 			n.do(Update, "its marker was removed outside Git")
 		}
-	case n.record != nil && n.record.Legacy.OwedTo(n.object):
+	case n.record != nil && n.record.Carryover.OwedTo(n.object):
 		n.do(Update, "unfinished: give it what others had added to the object that it replaces")
 	case n.unfinished():
-		n.do(Update, "unfinished: "+n.object.Unfinished)
+		n.do(Update, "unfinished: "+n.health().Unfinished)
 	case n.kind.Ownership == resource.Marked && !n.marker.Same(n.object.Marker):
-		n.do(Update, n.whyRemark())
-	case len(n.drifted) > 0 && n.state == Ready:
-		n.standing = standing{Drifted, ReasonDrift, names(n.drifted, nil) + " changed outside Git"}
+		n.do(Update, n.whyMarkerChanges())
+	case len(n.drifted) > 0 && n.cause == none:
+		n.status = drifted.because(names(n.drifted, nil) + " changed outside Git")
 	}
-}
-
-// mayBePassing reports whether a field may differ only because of the state that the object is in. While Nova unshelves a server,
-// for example, it shows the snapshot as the server's image. An object that is not ready is replaced only for a change in Git.
-func (n *node) mayBePassing(f *resource.Field) bool {
-	switch {
-	case n.object.State == resource.Ready || f.WriteOnly || !f.Immutable && n.object.State != resource.Failed:
-		return false
-	case slices.Contains(n.drifted, f):
-		return true
-	}
-	// With nothing applied on record, any change to the manifest passes for a change to this field.
-	sure := n.unknown || n.recorded() && (n.record.Applied != nil || n.record.Intent == resource.Creating)
-	return !sure && n.object.State != resource.Failed
 }
 
 // unfinished reports whether the object has work left that is the manifest's to do.
-func (n *node) unfinished() bool { return n.object.Unfinished != "" && !n.leavesDisruption() }
+func (n *node) unfinished() bool { return n.health().Unfinished != "" && !n.leavesDisruption() }
 
 // leavesDisruption reports whether a disruptive field differs and is left so, by ignoreFields or the drift policy.
 // What is unfinished may then be someone else's change of it.
@@ -183,7 +195,7 @@ func (n *node) changedHow() string {
 	return " changed"
 }
 
-func (n *node) whyRemark() string {
+func (n *node) whyMarkerChanges() string {
 	switch old := n.object.Marker; {
 	case old.Key.Name != n.key.Name:
 		return "renamed from " + old.Key.Name
@@ -207,63 +219,6 @@ func names(fields []*resource.Field, include func(*resource.Field) bool) string 
 	return strings.Join(out, ", ")
 }
 
-// compare finds the fields that differ, and tells changes in Git from drift.
-func (d *draft) compare(n *node) {
-	ignore, prior := n.r.Policy.IgnoreFields, n.prior()
-	var differing []*resource.Field
-	n.merged, differing = n.kind.Diff(n.spec, n.object.Spec, n.comparison())
-
-	var sealed map[string]string
-	if prior != nil {
-		sealed, n.marker.Adopted = prior.Sealed, prior.Adopted
-	}
-	n.marker.Sealed = n.kind.Seal(n.spec, sealed, ignore)
-	for _, f := range n.kind.Fields() {
-		switch {
-		case slices.Contains(ignore, f.Name):
-		case f.WriteOnly && f.FieldDigest(n.spec) != "" && f.FieldDigest(n.spec) == f.FieldDigest(n.object.Spec):
-			// The object shows it after all, and as Git has it.
-		case f.WriteOnly && prior == nil && f.Visible(n.spec, n.object.Spec),
-			f.WriteOnly && prior != nil && sealed[f.SealName()] != n.marker.Sealed[f.SealName()],
-			f.Derived && n.unknown:
-			n.fields = append(n.fields, f)
-		case !slices.Contains(differing, f):
-		case n.fromGit(f):
-			n.fields = append(n.fields, f)
-		case n.driftMode() == resource.DriftCorrect:
-			n.fields, n.drifted = append(n.fields, f), append(n.drifted, f)
-		case n.driftMode() == resource.DriftReport:
-			n.drifted = append(n.drifted, f)
-		}
-	}
-}
-
-func (n *node) comparison() resource.Comparison {
-	c := resource.Comparison{Skip: n.r.Policy.IgnoreFields, Shared: n.r.Shared}
-	if n.recorded() && n.record.Applied != nil {
-		c.Entries = n.record.Applied.Entries
-	}
-	return c
-}
-
-// fromGit reports whether a field differs because what Git asks for has changed. The record knows that field by field;
-// without it, the marker knows it of the manifest as a whole.
-func (n *node) fromGit(f *resource.Field) bool {
-	switch {
-	case n.tie == byPolicy || n.tie == byName:
-		return true
-	case n.recorded():
-		return n.record.Applied == nil || n.record.Applied.Fields[f.Name] != f.FieldDigest(n.spec)
-	}
-	return n.unknown || !cmp.Or(n.root, n).unchanged()
-}
-
-// unchanged reports whether the object's marker was written for the manifest as it is now.
-func (n *node) unchanged() bool {
-	return n.r != nil && n.object != nil && n.object.Marker != nil && n.object.Marker.Digest == n.marker.Digest &&
-		n.object.Marker.Key.Name == n.key.Name
-}
-
 // decideUnowned handles an object that was found by its name or by the ID in the policy.
 func (d *draft) decideUnowned(n *node) {
 	o := n.object
@@ -271,19 +226,19 @@ func (d *draft) decideUnowned(n *node) {
 	differs := names(n.fields, func(f *resource.Field) bool { return f.Immutable || f.Fixed })
 	switch {
 	case differs != "" && n.r.Policy.Adopt == resource.AdoptIfFits && n.kind.Ownership == resource.Marked:
-		n.object, n.fields, n.marker.Sealed = nil, nil, nil
+		n.object, n.fields, n.marker.WriteOnlyHashes = nil, nil, nil
 		d.decideMissing(n)
 	case differs != "":
-		n.stop(standing{Failed, ReasonInvalid, fmt.Sprintf("the %s exists, is not ours, and differs in %s, which cannot change; "+
-			"make the manifest match it, or give one of them another name", what, differs)})
-	case n.kind.Ownership == resource.Recorded && n.tie == byName && n.r.Policy.Adopt != resource.AdoptByName && n.r.Policy.AdoptID() == "":
+		n.stop(invalid.because(fmt.Sprintf("the %s exists, is not ours, and differs in %s, which cannot change; "+
+			"make the manifest match it, or give one of them another name", what, differs)))
+	case n.kind.Ownership == resource.Recorded && n.method == byName && n.r.Policy.Adopt != resource.AdoptByName && n.r.Policy.AdoptID() == "":
 		n.borrowed, n.fields = true, nil
 	case o.State == resource.Busy || o.State == resource.Failed:
 		n.stop(stateOf(o))
 	default:
 		n.marker.Adopted = o.Marker == nil || o.Marker.Adopted
 		why := "policy.adopt names it"
-		if n.tie == byName && n.kind.Ownership == resource.Marked {
+		if n.method == byName && n.kind.Ownership == resource.Marked {
 			why, n.hold = "it has this name and no owner", "an object of this name exists and has no owner; approval adopts it"
 		}
 		if unread := names(n.kind.Fields(), func(f *resource.Field) bool {
@@ -297,7 +252,7 @@ func (d *draft) decideUnowned(n *node) {
 
 func (d *draft) decideReplace(n *node, why string) {
 	if n.marker.Protect {
-		n.stop(standing{Held, ReasonProtected, "it is protected; only policy.protect: false allows replacing it"})
+		n.stop(protected.because("it is protected; only policy.protect: false allows replacing it"))
 		n.withheld, n.why = Replace, why
 		return
 	}
@@ -309,9 +264,9 @@ func (d *draft) decideReplace(n *node, why string) {
 	n.do(Replace, why)
 	switch {
 	case n.needsApproval():
-		n.hold = cmp.Or(n.kind.Precious, "policy.replace is approve")
+		n.hold = cmp.Or(n.kind.Loss.Reason, "policy.replace is approve")
 	case n.marker.Source == resource.SeveralSources:
 		n.hold = claimedTwice
 	}
-	n.marker.Adopted, n.marker.Sealed, n.marker.Source = false, nil, d.source(n.kind)
+	n.marker.Adopted, n.marker.WriteOnlyHashes, n.marker.Source = false, nil, d.planner.source(n.kind)
 }

@@ -1,7 +1,9 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -9,21 +11,56 @@ import (
 // notReadable stands for a value that the API does not give back.
 const notReadable = "(not readable)"
 
-func (d *draft) steps() (steps []*Step) {
-	for _, n := range d.nodes {
-		if n.action != "" {
-			steps = append(steps, n.sharedStep())
-		}
-	}
-	return steps
+// display returns the state and the reason that people and programs see for a cause.
+func (c cause) display() (State, string) {
+	shown := [...]struct {
+		state  State
+		reason string
+	}{
+		none:           {Ready, ""},
+		pending:        {Waiting, ReasonPending},
+		drifted:        {Drifted, ReasonDrift},
+		busy:           {Waiting, ReasonBusy},
+		notReady:       {Waiting, ReasonNotReady},
+		inError:        {Failed, ReasonError},
+		dependency:     {Waiting, ReasonDependency},
+		notFound:       {Waiting, ReasonNotFound},
+		notOffered:     {Failed, ReasonNotFound},
+		unknownListing: {Waiting, ReasonUnknown},
+		invalid:        {Failed, ReasonInvalid},
+		inUse:          {Waiting, ReasonInUse},
+		overQuota:      {Waiting, ReasonQuota},
+		rolling:        {Waiting, ReasonRolling},
+		refused:        {Failed, ReasonRefused},
+		needsApproval:  {Held, ReasonApproval},
+		protected:      {Held, ReasonProtected},
+		paused:         {Paused, ReasonPaused},
+	}[c]
+	return shown.state, shown.reason
 }
 
-// sharedStep is the one step that the plan and all of the node's operations point to.
-func (n *node) sharedStep() *Step {
-	if n.shown == nil {
-		n.shown = n.step()
+func (s status) message() string {
+	if s.waitsFor.IsZero() {
+		return s.detail
 	}
-	return n.shown
+	return strings.TrimSuffix(fmt.Sprintf("waits for %s: %s", s.waitsFor, s.detail), ": ")
+}
+
+// stepsAndOps returns the draft's steps, and its operations with each pointing to its step.
+func (d *draft) stepsAndOps() (steps []*Step, ops []*Op) {
+	for _, n := range d.nodes {
+		if n.action == "" {
+			continue
+		}
+		step := n.step()
+		steps = append(steps, step)
+		for _, op := range []*Op{d.graph.writes[n], d.graph.deletes[n], d.graph.interims[n]} {
+			if op != nil {
+				op.Step = step
+			}
+		}
+	}
+	return steps, d.graph.ops
 }
 
 func (n *node) step() *Step {
@@ -56,13 +93,13 @@ func (n *node) step() *Step {
 
 func (n *node) summary() string {
 	if n.spec != nil {
-		return summary(n.spec)
+		return n.kind.Summary(n.spec)
 	}
 	if n.object != nil {
-		return summary(n.from.linked(n.key.Cloud, n.object))
+		return n.kind.Summary(n.draft.planner.linked(n.key.Cloud, n.object))
 	}
 	if n.r != nil && n.kind.Ownership == resource.Virtual {
-		return summary(n.r.Spec)
+		return n.kind.Summary(n.r.Spec)
 	}
 	return ""
 }
@@ -71,14 +108,14 @@ func (n *node) changes(fields []*resource.Field) (changes []Change) {
 	if len(fields) == 0 {
 		return nil
 	}
-	have := n.from.linked(n.key.Cloud, n.object)
-	want := n.from.linked(n.key.Cloud, &resource.Object{Spec: n.merged})
+	have := n.draft.planner.linked(n.key.Cloud, n.object)
+	want := n.draft.planner.linked(n.key.Cloud, &resource.Object{Spec: n.merged})
 	for _, f := range fields {
 		change := Change{f.Name, f.Encode(have), f.Encode(want)}
 		if f.WriteOnly && change.From == nil {
 			change.From = notReadable
 		}
-		if f.Derived && n.unknown {
+		if f.Derived && n.isUnknown(f) {
 			change.To = "(known after apply)"
 		}
 		changes = append(changes, change)
@@ -86,7 +123,7 @@ func (n *node) changes(fields []*resource.Field) (changes []Change) {
 	return changes
 }
 
-func (d *draft) standings(held []*Step) []*Standing {
+func (d *draft) statuses(held []*Step) []*ResourceStatus {
 	type place struct {
 		key resource.Key
 		id  string
@@ -95,12 +132,12 @@ func (d *draft) standings(held []*Step) []*Standing {
 	for _, step := range held {
 		holds[place{step.Key, step.ID}] = step
 	}
-	standings := make([]*Standing, 0, len(d.nodes))
+	statuses := make([]*ResourceStatus, 0, len(d.nodes))
 	for _, n := range d.nodes {
-		if n.r == nil && n.state == Ready {
+		if n.r == nil && n.cause == none {
 			continue
 		}
-		s := n.describeStanding()
+		s := n.describeStatus()
 		id := ""
 		if n.object != nil {
 			id = n.object.ID
@@ -108,24 +145,26 @@ func (d *draft) standings(held []*Step) []*Standing {
 		if step := holds[place{n.key, id}]; step != nil && n.action == "" && !n.isPart() && s.State != Held && s.State != Failed {
 			s.State, s.Reason, s.Message = Held, ReasonApproval, step.Held
 		}
-		standings = append(standings, s)
+		statuses = append(statuses, s)
 	}
-	return standings
+	return statuses
 }
 
-func (n *node) describeStanding() *Standing {
-	s := &Standing{
+func (n *node) describeStatus() *ResourceStatus {
+	s := &ResourceStatus{
 		Key: n.key, Path: n.path, Part: n.isPart(), Field: n.kind.PartOf,
 		Virtual: n.kind.Ownership == resource.Virtual, Removed: n.r == nil, Borrowed: n.borrowed,
-		State: n.state, Reason: n.reason, Message: n.message, Warning: n.warning, Object: n.object, Summary: n.summary(),
+		Message: n.message(), Warning: n.warning, Object: n.object, Summary: n.summary(),
 	}
+	_, s.Reason = n.cause.display()
+	s.State, _ = n.rootCause().display()
 	if n.action != "" {
 		if f := n.failure(); f != nil && f.Class == resource.Waiting {
 			s.State, s.Reason, s.Message = Waiting, ReasonRefused, f.Message
 		}
 	}
 	if n.r != nil {
-		s.Facts = n.r.Facts
+		s.Outputs = n.r.Outputs
 	}
 	for _, need := range n.needs {
 		if !slices.Contains(s.Needs, need.key) {
@@ -144,4 +183,32 @@ func (n *node) describeStanding() *Standing {
 	}
 	n.reportUnusual(s)
 	return s
+}
+
+// describe names an object in a message.
+func (p *planner) describe(cloud string, o *resource.Object) string {
+	if owner := p.owners[o]; owner != nil {
+		return owner.key.String()
+	}
+	if kind := p.kinds[o.Kind]; kind.Ownership == resource.Part {
+		if parents := p.parentsOf(cloud, o); len(parents) > 0 && parents[0].object != nil {
+			return fmt.Sprintf("%s (%s)", p.describe(cloud, parents[0].object), kind.Summary(p.linked(cloud, o)))
+		}
+	}
+	if o.Name == "" {
+		return resource.Lower(o.Kind) + " " + o.ID
+	}
+	return fmt.Sprintf("%s %q (%s)", resource.Lower(o.Kind), o.Name, o.ID)
+}
+
+func (p *planner) describeAll(cloud string, objects []*resource.Object) string {
+	const most = 5
+	var names []string
+	for _, o := range objects[:min(len(objects), most)] {
+		names = append(names, p.describe(cloud, o))
+	}
+	if len(objects) > most {
+		names = append(names, fmt.Sprintf("%d more", len(objects)-most))
+	}
+	return strings.Join(names, ", ")
 }

@@ -26,7 +26,7 @@ func (p *planner) whyHostHolds(n *node) string {
 }
 
 func (p *planner) hostHold(kind *resource.Kind) string {
-	if kind.Precious != "" {
+	if kind.Loss.Any() {
 		return cmp.Or(p.Guards.HoldDeletes, p.Guards.HoldLosses)
 	}
 	return p.Guards.HoldDeletes
@@ -84,16 +84,16 @@ func (d *draft) takeCensus() *census {
 		case n.isPart() || n.borrowed || n.kind.Ownership == resource.Virtual:
 		case !from.IsZero():
 			c.passing[n] = from
-		case n.r != nil && (n.object != nil && n.tie != byName && n.tie != byPolicy || n.record != nil && n.record.ID != ""):
+		case n.r != nil && (n.object != nil && n.method != byName && n.method != byPolicy || n.record != nil && n.record.ID != ""):
 			c.established[n.r.Origin()] = true
 		case n.r != nil:
 			c.adds = true
 			if n.object == nil && irreplaceable(n.kind, &n.marker) {
 				c.arrivals = append(c.arrivals, n)
 			}
-		case n.tie != asDuplicate && !n.marker.Keep:
+		case n.method != asDuplicate && !n.marker.Keep:
 			r := removal{slot: n.slot, key: n.key, kind: n.kind, marker: &n.marker, node: n}
-			r.unit, r.origin = d.unit(n.key, n.path), resource.Origin(n.key, n.path)
+			r.unit, r.origin = d.planner.unit(n.key, n.path), resource.Origin(n.key, n.path)
 			if n.recorded() {
 				r.record = n.record
 			}
@@ -114,7 +114,7 @@ func (d *draft) takeCensus() *census {
 		units[from] = true
 	}
 	for unit := range units {
-		if d.desired[unit] == nil {
+		if d.planner.desired[unit] == nil {
 			c.removedUnits++
 		}
 	}
@@ -124,17 +124,17 @@ func (d *draft) takeCensus() *census {
 // addHiddenRemovals adds, from the records, what a failed listing hides.
 func (c *census) addHiddenRemovals() {
 	var hidden []removal
-	for slot, record := range c.Records {
-		s := c.shelf(slot.Scope())
+	for slot, record := range c.planner.Records {
+		s := c.planner.index(slot.Scope())
 		if s.Err == nil || s.kind == nil || s.kind.Ownership == resource.Part || record.ID == "" || record.Borrowed || record.Policy.Keep {
 			continue
 		}
-		if c.desired[slot] != nil || !c.renamed[slot].IsZero() {
+		if c.planner.desired[slot] != nil || !c.planner.renamed[slot].IsZero() {
 			continue
 		}
 		key, path := record.Marker.In(slot.Cloud)
 		r := removal{slot: slot, key: key, kind: s.kind, marker: &record.Marker, record: record}
-		r.unit, r.origin = c.unit(key, path), resource.Origin(key, path)
+		r.unit, r.origin = c.planner.unit(key, path), resource.Origin(key, path)
 		hidden = append(hidden, r)
 	}
 	slices.SortFunc(hidden, func(a, b removal) int { return a.slot.Compare(b.slot) })
@@ -144,7 +144,7 @@ func (c *census) addHiddenRemovals() {
 // irreplaceable reports whether an object is data or a public address, which a new object cannot stand in for. A pool's
 // addresses are not: the pool's own policy says what becomes of them.
 func irreplaceable(kind *resource.Kind, marker *resource.Marker) bool {
-	return kind.Data && !marker.Disposable || addressField(kind) != nil && marker.Group == ""
+	return kind.Loss.Data && !marker.Disposable || kind.Loss.Address != "" && marker.Group == ""
 }
 
 // hold notes why a step needs approval. The first reason stands, unless a later one is lasting and the first is not.
@@ -171,7 +171,7 @@ func (c *census) heldFor(r removal) string {
 
 func (c *census) holdForTheHost() {
 	for _, r := range c.removals {
-		if why := c.hostHold(r.kind); why != "" {
+		if why := c.planner.hostHold(r.kind); why != "" {
 			c.hold(r.slot, why, true)
 		}
 	}
@@ -187,14 +187,14 @@ func (c *census) holdRenames() {
 			continue
 		}
 		c.noteSuccessors(r)
-		shrinks := c.desired[r.origin] != nil && c.desired[r.unit] == nil // a group has fewer replicas
+		shrinks := c.planner.desired[r.origin] != nil && c.planner.desired[r.unit] == nil // a group has fewer replicas
 		made := c.likeliestArrival(r)
-		if made == nil || shrinks && !r.kind.Data {
+		if made == nil || shrinks && !r.kind.Loss.Data {
 			continue
 		}
 		why := c.renameHold(r, made)
 		c.hold(r.slot, why, true)
-		if r.kind.Data && c.desired[r.unit] == nil {
+		if r.kind.Loss.Data && c.planner.desired[r.unit] == nil {
 			suspects[r.unit] = why
 		}
 		for _, key := range c.holds[r.slot].successors {
@@ -206,7 +206,7 @@ func (c *census) holdRenames() {
 			c.hold(r.slot, why, true)
 		}
 		// Only renamedFrom ties it to its manifest, and that may be taken out before the approval comes.
-		if why := c.heldFor(r); why != "" && r.kind.Data && r.origin != resource.Origin(r.marker.In(r.key.Cloud)) {
+		if why := c.heldFor(r); why != "" && r.kind.Loss.Data && r.origin != resource.Origin(r.marker.In(r.key.Cloud)) {
 			c.hold(r.slot, why, true)
 		}
 	}
@@ -234,7 +234,7 @@ func (c *census) noteSuccessors(r removal) {
 
 // mayBeRenamed reports whether the manifest of a new resource may be that of a removal under another name.
 func (c *census) mayBeRenamed(r removal, n *node) bool {
-	return c.desired[r.origin] == nil && !c.established[n.r.Origin()] && n.r.Origin().Kind == r.origin.Kind
+	return c.planner.desired[r.origin] == nil && !c.established[n.r.Origin()] && n.r.Origin().Kind == r.origin.Kind
 }
 
 // likeliestArrival returns a new resource of a removal's kind, if there is any: a successor, or else the first.
@@ -255,8 +255,8 @@ func (c *census) renameHold(r removal, made *node) string {
 	switch {
 	case c.mayBeRenamed(r, made):
 		advice = "a rename needs policy.renamedFrom: " + r.origin.Name
-	case !r.kind.Data && slices.Contains(c.holds[r.slot].successors, made.key):
-		advice = fmt.Sprintf("to move the address, give its number as %s in %s", addressField(r.kind).Name, made.r.Origin())
+	case !r.kind.Loss.Data && slices.Contains(c.holds[r.slot].successors, made.key):
+		advice = fmt.Sprintf("to move the address, give its number as %s in %s", r.kind.Loss.Address, made.r.Origin())
 	}
 	return fmt.Sprintf("%s, and %s is new; %s", r.loss(), made.key, advice)
 }
@@ -264,7 +264,7 @@ func (c *census) renameHold(r removal, made *node) string {
 // loss says what deleting data or an address does.
 func (r removal) loss() string {
 	switch {
-	case r.kind.Data:
+	case r.kind.Loss.Data:
 		return fmt.Sprintf("deleting %s erases its data", r.key)
 	case r.node == nil:
 		return fmt.Sprintf("deleting %s releases its address", r.key)
@@ -283,14 +283,14 @@ func (c *census) holdLeftBehind() {
 		return
 	}
 	heirs := map[resource.Key]resource.Key{}
-	for _, m := range c.matches {
+	for _, m := range c.planner.matches {
 		if m.object != nil && m.object.Marker != nil && m.object.Marker.Key.Name == m.key.Name {
 			heirs[resource.Origin(m.object.Marker.In(m.key.Cloud))] = m.r.Origin()
 		}
 	}
 	for _, r := range c.removals {
 		heir, inherited := heirs[r.origin]
-		if inherited && c.desired[r.origin] == nil && irreplaceable(r.kind, r.marker) {
+		if inherited && c.planner.desired[r.origin] == nil && irreplaceable(r.kind, r.marker) {
 			c.hold(r.slot, fmt.Sprintf("%s, and %s keeps the rest of %s; %s", r.loss(), heir, r.origin, r.howToKeep()), true)
 		}
 	}
@@ -321,8 +321,8 @@ func (c *census) whyTooMany() string {
 	switch {
 	case len(c.established) == 0:
 		return "the plan deletes everything that this owner has"
-	case c.removedUnits > c.Guards.MaxDeletes:
-		return fmt.Sprintf("the plan deletes %d resources, and --max-deletes is %d", c.removedUnits, c.Guards.MaxDeletes)
+	case c.removedUnits > c.planner.Guards.MaxDeletes:
+		return fmt.Sprintf("the plan deletes %d resources, and --max-deletes is %d", c.removedUnits, c.planner.Guards.MaxDeletes)
 	}
 	return ""
 }
@@ -332,7 +332,7 @@ func (c *census) holdMassDeletion() {
 	// Once another estate has been made in this one's place, the plan no longer deletes everything.
 	lasting := len(c.established) == 0 && c.adds
 	for _, r := range c.removals {
-		if why != "" && c.desired[r.unit] == nil {
+		if why != "" && c.planner.desired[r.unit] == nil {
 			c.hold(r.slot, why, lasting)
 		}
 	}
@@ -347,7 +347,7 @@ func (c *census) holdBesideStrangers() {
 	}
 	why := fmt.Sprintf("%s has this owner and is not in the state, so another installation with the same owner name may be using this too", c.removals[i].key)
 	for _, r := range c.removals {
-		if r.record != nil && r.kind.Precious != "" {
+		if r.record != nil && r.kind.Loss.Any() {
 			c.hold(r.slot, why, false)
 		}
 	}
@@ -357,7 +357,7 @@ func (c *census) holdBesideStrangers() {
 func (c *census) holdWholeManifests() {
 	held := map[resource.Key]string{}
 	for _, r := range c.removals {
-		if r.kind.Precious != "" && c.desired[r.origin] == nil {
+		if r.kind.Loss.Any() && c.planner.desired[r.origin] == nil {
 			held[r.origin] = cmp.Or(held[r.origin], c.heldFor(r))
 		}
 	}
@@ -377,7 +377,7 @@ func (c *census) holdPassing() {
 	for n, from := range c.passing {
 		why := cmp.Or(held[from], c.whyTooMany())
 		flags := n.flags()
-		if last, known := c.Guards.Former[resource.Origin(n.object.Marker.In(n.key.Cloud))]; known {
+		if last, known := c.planner.Guards.Former[resource.Origin(n.object.Marker.In(n.key.Cloud))]; known {
 			flags = under(last, flags)
 		}
 		if why == "" && flags.Approve {
@@ -393,18 +393,18 @@ func (c *census) holdPassing() {
 // server only some way into the build.
 func (c *census) holdDuplicates() {
 	held := map[*resource.Kind]resource.Key{}
-	for _, m := range c.orphans {
-		if m.tie == asDuplicate && m.kind.Precious != "" {
+	for _, m := range c.planner.orphans {
+		if m.method == asDuplicate && m.kind.Loss.Any() {
 			held[m.kind] = m.key
 		}
 	}
-	for _, kind := range c.Kinds {
+	for _, kind := range c.planner.Kinds {
 		user, isHeld := held[kind]
 		if !isHeld {
 			continue
 		}
-		for _, m := range c.orphans {
-			if m.tie == asDuplicate && mayUse(kind.Spec, m.kind.Name) {
+		for _, m := range c.planner.orphans {
+			if m.method == asDuplicate && mayUse(kind.Spec, m.kind.Name) {
 				c.hold(m.slot, fmt.Sprintf("it is a duplicate, which the duplicate of %s may need", user), false)
 			}
 		}
@@ -417,8 +417,8 @@ func (d *draft) passesFrom(n *node) resource.Key {
 	if n.r == nil || n.r.Group == "" || n.borrowed || n.object == nil || n.object.Marker == nil {
 		return resource.Key{}
 	}
-	from, origin := d.unit(n.object.Marker.In(n.key.Cloud)), d.desired[n.r.Origin()]
-	if d.desired[from] != nil || origin != nil && origin.r.Policy.RenamedFrom != "" {
+	from, origin := d.planner.unit(n.object.Marker.In(n.key.Cloud)), d.planner.desired[n.r.Origin()]
+	if d.planner.desired[from] != nil || origin != nil && origin.r.Policy.RenamedFrom != "" {
 		return resource.Key{}
 	}
 	return from

@@ -23,23 +23,23 @@ type match struct {
 	// record was found under recordKey, which is the former key while a rename is under way.
 	record    *resource.Record
 	recordKey resource.Key
-	tie       tie
+	method    matchMethod
 	// fault is why no object could be chosen.
-	fault *standing
+	fault *status
 }
 
-// tie is how an object was found.
-type tie int
+// matchMethod is how an object was found.
+type matchMethod int
 
 const (
-	byMarker    tie = iota
-	byRecord        // it has no marker, but the record has its ID
-	byPolicy        // the policy adopts it
-	byName          // an unowned namesake
-	asDuplicate     // an orphan whose key another object has
+	byMarker    matchMethod = iota
+	byRecord                // it has no marker, but the record has its ID
+	byPolicy                // the policy adopts it
+	byName                  // an unowned namesake
+	asDuplicate             // an orphan whose key another object has
 )
 
-// matchAll gives each desired resource its object. The surer ties are all made first, so that no name takes an object
+// matchAll gives each desired resource its object. The surer methods all go first, so that no name takes an object
 // that something else has by its marker or its ID.
 func (p *planner) matchAll() {
 	p.desired = make(map[resource.Key]*match, len(p.Desired))
@@ -53,9 +53,9 @@ func (p *planner) matchAll() {
 	for _, r := range p.Desired {
 		p.sortIn(p.desired[r.Key], seen)
 	}
-	for _, find := range []func(*match, *shelf){p.matchMarker, p.matchRecord, p.matchID, p.matchName} {
+	for _, find := range []func(*match, *index){p.matchMarker, p.matchRecord, p.matchID, p.matchName} {
 		for _, m := range p.matches {
-			s := p.shelf(m.key.Scope())
+			s := p.index(m.key.Scope())
 			ownable := m.kind.Ownership == resource.Marked || m.kind.Ownership == resource.Recorded
 			if ownable && m.r.Existing == nil && m.object == nil && m.fault == nil && s.Err == nil {
 				find(m, s)
@@ -107,15 +107,16 @@ func (p *planner) former(m *match) resource.Key {
 	return m.r.Former
 }
 
-func (p *planner) take(m *match, o *resource.Object, how tie) {
-	m.object, m.tie, p.owners[o] = o, how, m
+func (p *planner) take(m *match, o *resource.Object, how matchMethod) {
+	m.object, m.method = o, how
+	p.owners[o] = m
 }
 
 func (m *match) fail(format string, args ...any) {
-	m.fault = &standing{Failed, ReasonInvalid, fmt.Sprintf(format, args...)}
+	m.fault = new(invalid.because(fmt.Sprintf(format, args...)))
 }
 
-func (p *planner) matchMarker(m *match, s *shelf) {
+func (p *planner) matchMarker(m *match, s *index) {
 	found, former := s.marked[m.key.Name], p.former(m)
 	switch {
 	case !former.IsZero() && len(s.marked[former.Name]) > 0:
@@ -148,7 +149,7 @@ func preferred(objects []*resource.Object, record *resource.Record) *resource.Ob
 	return objects[max(0, slices.IndexFunc(objects, func(o *resource.Object) bool { return record != nil && o.ID == record.ID }))]
 }
 
-func (p *planner) matchRecord(m *match, s *shelf) {
+func (p *planner) matchRecord(m *match, s *index) {
 	if m.record == nil {
 		return
 	}
@@ -173,7 +174,7 @@ func (p *planner) free(o *resource.Object) bool {
 	return o != nil && o.Marker == nil && !o.Foreign && !o.Incidental && p.owners[o] == nil
 }
 
-func (p *planner) matchID(m *match, s *shelf) {
+func (p *planner) matchID(m *match, s *index) {
 	id := m.r.Policy.AdoptID()
 	switch o := s.byID[id]; {
 	case id == "":
@@ -192,7 +193,7 @@ func (p *planner) matchID(m *match, s *shelf) {
 	}
 }
 
-func (p *planner) matchName(m *match, s *shelf) {
+func (p *planner) matchName(m *match, s *index) {
 	f := m.kind.Field("name")
 	if f == nil || m.r.Policy.AdoptID() != "" {
 		return
@@ -225,7 +226,7 @@ func (p *planner) matchName(m *match, s *shelf) {
 
 func (p *planner) findOrphans() {
 	for _, scope := range p.scopes {
-		s := p.shelves[scope]
+		s := p.indexes[scope]
 		for _, name := range slices.Sorted(maps.Keys(s.marked)) {
 			key := resource.Key{Cloud: scope.Cloud, Kind: scope.Kind, Name: name}
 			first := preferred(s.marked[name], p.Records[key])
@@ -243,7 +244,7 @@ func (p *planner) findOrphans() {
 	}
 }
 
-func (p *planner) addOrphan(s *shelf, o *resource.Object, marker *resource.Marker, cloud string, duplicate bool) {
+func (p *planner) addOrphan(s *index, o *resource.Object, marker *resource.Marker, cloud string, duplicate bool) {
 	if p.owners[o] != nil {
 		return
 	}
@@ -257,7 +258,7 @@ func (p *planner) addOrphan(s *shelf, o *resource.Object, marker *resource.Marke
 	if same := p.desired[m.key]; duplicate || same != nil {
 		m.slot = spareSlot(m.key, o)
 		if duplicate || same.object != nil {
-			m.tie = asDuplicate
+			m.method = asDuplicate
 		}
 	}
 	m.record, m.recordKey = p.Records[m.slot], m.slot

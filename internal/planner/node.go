@@ -11,44 +11,60 @@ import (
 // node is what one draft decided for one resource, orphan or extra part.
 type node struct {
 	match
-	standing
-	// pinned says that it stays as it is, and that its parts do.
-	pinned bool
-	// withheld is the action that protection keeps it from.
-	withheld Action
-	// remarks says that its marker is written although it has no step, so that its protection outlives the state.
-	remarks bool
+	resolution
+	difference
+	decision
+	status
+	draft *draft
+}
 
-	// spec is resolved, but for references to what is yet to be made, which unknown says that there are.
+// resolution is a desired spec with its references followed.
+type resolution struct {
+	// spec is resolved, but for the unknown fields. Those refer to what is yet to be made, or are derived from it.
 	spec    any
-	unknown bool
-	// incomplete is spec without its derived fields, which the executor works out from the objects as they are by then.
-	incomplete any
-	marker     resource.Marker
-	needs      []*node
+	unknown []*resource.Field
+	// underived is spec before Def.Derive, which the executor calls again with the objects as they are by then.
+	underived any
+	needs     []*node
 	// parent is a part's first, and root the nearest above it that is no part.
 	parent, root *node
-	borrowed     bool
+	// remake says that the spec was resolved for a new object.
+	remake bool
+}
 
-	action Action
-	why    string
+// difference is how an object differs from the resolved spec.
+type difference struct {
 	// fields are those to change. drifted are those that differ through no change in Git, whether or not they are changed.
 	fields, drifted []*resource.Field
 	// merged is the observed spec with every difference removed.
 	merged any
+}
+
+// decision is what is to be done.
+type decision struct {
+	action Action
+	why    string
+	marker resource.Marker
+	// hold is why the action needs approval, and withheld the action that protection forbids.
+	hold     string
+	withheld Action
 	// isDrift says that the action, or the one that the drift policy kept back, only undoes what was done by hand.
 	isDrift bool
-	// remake says that the spec was resolved for a new object.
-	remake bool
 	// implied creates need no call, as the parent's makes the object.
 	implied bool
-	// hold is why the action needs approval.
-	hold    string
-	warning string
-
-	from  *draft
-	shown *Step
+	// pinned says that it stays as it is, and that its parts do.
+	pinned bool
+	// borrowed objects are used, and never written.
+	borrowed bool
+	// restoresProtection says that its marker is written although it has no step, so that its protection outlives the state.
+	restoresProtection bool
+	warning            string
 }
+
+// hasUnknown reports whether some field's value is known only after apply.
+func (r *resolution) hasUnknown() bool { return len(r.unknown) > 0 }
+
+func (r *resolution) isUnknown(f *resource.Field) bool { return slices.Contains(r.unknown, f) }
 
 // fresh reports whether the resource gets a new object in this plan.
 func (n *node) fresh() bool { return n.action == Create || n.action == Replace }
@@ -72,39 +88,26 @@ func (n *node) disrupts() bool {
 func (n *node) isPart() bool { return n.kind.Ownership == resource.Part }
 
 // stop leaves the resource as it is.
-func (n *node) stop(why standing) {
-	n.standing, n.pinned, n.action, n.hold, n.implied = why, true, "", "", false
-	if (n.tie == byName || n.tie == byPolicy) && !n.borrowed {
+func (n *node) stop(why status) {
+	n.status, n.pinned = why, true
+	n.action, n.hold, n.implied = "", "", false
+	if (n.method == byName || n.method == byPolicy) && !n.borrowed {
 		n.object = nil // it is not ours, so nothing may be built on it
 	}
 }
 
 func (n *node) do(action Action, why string) {
 	n.action, n.why = action, why
-	n.standing = standing{Waiting, ReasonPending, "to " + string(action) + ": " + why}
+	n.status = pending.because("to " + string(action) + ": " + why)
 	if n.isDrift {
-		n.state, n.reason = Drifted, ReasonDrift
+		n.cause = drifted
 	}
 }
 
-func stateOf(o *resource.Object) standing {
-	status := "OpenStack has it as " + cmp.Or(o.Status, "not ready")
-	switch o.State {
-	case resource.Busy:
-		return standing{Waiting, ReasonBusy, status}
-	case resource.Stalled:
-		return standing{Waiting, ReasonNotReady, status}
-	case resource.Failed:
-		return standing{Failed, ReasonError, status}
-	}
-	return standing{state: Ready}
-}
+func (n *node) health() resource.Health { return n.kind.Health(n.r.Spec, n.object) }
 
 // stalled reports whether the object is ready, but not in the way that its spec needs.
-func (n *node) stalled() bool {
-	s, ok := n.r.Spec.(resource.Staller)
-	return ok && n.object.State == resource.Ready && s.Stalled(n.object)
-}
+func (n *node) stalled() bool { return n.object.State == resource.Ready && n.health().Stalled }
 
 // policy is that of the manifest which the node belongs to now.
 func (n *node) policy() resource.Policy {
@@ -118,12 +121,12 @@ func (n *node) policy() resource.Policy {
 }
 
 func (n *node) driftMode() resource.Drift {
-	return cmp.Or(n.policy().Drift, n.from.Guards.Drift, resource.DriftCorrect)
+	return cmp.Or(n.policy().Drift, n.draft.planner.Guards.Drift, resource.DriftCorrect)
 }
 
 // needsApproval reports whether giving the resource a new object waits for a person.
 func (n *node) needsApproval() bool {
-	return !n.isPart() && (n.r.Policy.Replace == resource.ReplaceApprove || n.r.Policy.Replace == "" && n.kind.Precious != "")
+	return !n.isPart() && (n.r.Policy.Replace == resource.ReplaceApprove || n.r.Policy.Replace == "" && n.kind.Loss.Any())
 }
 
 // attempt identifies what the node's action tries.
@@ -166,7 +169,7 @@ func attempt(kind *resource.Kind, o *resource.Object, marker *resource.Marker, s
 
 // failure is the recorded error of what the node tries now, or nil.
 func (n *node) failure() *resource.Failure {
-	if record := n.from.Records[n.slot]; record != nil && record.Failure != nil && record.Failure.Attempt == n.attempt() {
+	if record := n.draft.planner.Records[n.slot]; record != nil && record.Failure != nil && record.Failure.Attempt == n.attempt() {
 		return record.Failure
 	}
 	return nil

@@ -9,47 +9,47 @@ import (
 
 // decideOrphan works out what to do about an object of ours that is not in Git.
 func (d *draft) decideOrphan(m *match) *node {
-	n := &node{match: *m, from: d}
+	n := &node{match: *m, draft: d}
 	n.marker = *m.prior()
 	n.marker.Flags = m.flags()
 	origin := resource.Origin(m.key, m.path)
 	why := "it is not in Git"
-	if manifest := d.desired[origin]; manifest != nil {
+	if manifest := d.planner.desired[origin]; manifest != nil {
 		// The commit that drops a part may also drop the policy that guarded it, as a revert does. The safer of the two holds.
 		last := n.marker.Flags
 		n.marker.Flags = under(manifest.r.Policy, last)
-		n.marker.Keep = n.marker.Keep || last.Keep && m.tie != asDuplicate
+		n.marker.Keep = n.marker.Keep || last.Keep && m.method != asDuplicate
 		n.marker.Approve = n.marker.Approve || last.Approve
 		why = fmt.Sprintf("%s no longer has it", origin)
-	} else if policy, known := d.Guards.Former[origin]; known {
+	} else if policy, known := d.planner.Guards.Former[origin]; known {
 		n.marker.Flags = under(policy, n.marker.Flags)
 	}
-	if m.tie == asDuplicate {
+	if m.method == asDuplicate {
 		why = "another object has the same marker"
 	}
 
 	switch {
 	case d.retained(n):
-		n.stop(standing{state: Ready})
-	case !d.disputed[m.object].IsZero():
-		n.stop(standing{Waiting, ReasonDependency, fmt.Sprintf("%s names it in policy.renamedFrom, and cannot take it over", d.disputed[m.object])})
-	case n.marker.Keep && m.tie != asDuplicate:
+		n.stop(status{})
+	case !d.planner.disputed[m.object].IsZero():
+		n.stop(dependency.because(fmt.Sprintf("%s names it in policy.renamedFrom, and cannot take it over", d.planner.disputed[m.object])))
+	case n.marker.Keep && m.method != asDuplicate:
 		n.do(Release, why+", and its policy is to keep it")
 		if !m.recorded() {
 			n.hold = unrecorded
 		}
 	case n.marker.Protect:
-		n.stop(standing{Held, ReasonProtected, "it is protected; to delete it, apply its manifest with policy.protect: false first"})
+		n.stop(protected.because("it is protected; to delete it, apply its manifest with policy.protect: false first"))
 		n.withheld, n.why = Delete, why
 	default:
 		n.do(Delete, why)
 		n.hold = d.whyHoldDelete(n)
 	}
 	d.applyPins(n)
-	if leader := d.Records.PausedLeader(n.key, d.Desired); leader != nil && d.desired[origin] == nil {
-		n.stop(standing{Paused, ReasonPaused, fmt.Sprintf("%s is paused", leader.Key)})
+	if leader := d.planner.Records.PausedLeader(n.key, d.planner.Desired); leader != nil && d.planner.desired[origin] == nil {
+		n.stop(paused.because(fmt.Sprintf("%s is paused", leader.Key)))
 	}
-	n.remarks = d.lacksProtection(n)
+	n.restoresProtection = d.lacksProtection(n)
 	return n
 }
 
@@ -58,21 +58,21 @@ func (d *draft) decideOrphan(m *match) *node {
 func (d *draft) lacksProtection(n *node) bool {
 	marker := n.object.Marker
 	switch {
-	case n.reason != ReasonProtected || marker == nil || marker.Protect || !n.recorded() || n.object.State != resource.Ready:
+	case n.cause != protected || marker == nil || marker.Protect || !n.recorded() || n.object.State != resource.Ready:
 		return false
 	case d.outOfScope(n):
 		return false
 	}
 	failure := n.record.Failure
-	return failure == nil || failure.At.Before(d.Guards.Started) && (d.Guards.Retry || !d.Now.Before(failure.Until))
+	return failure == nil || failure.At.Before(d.planner.Guards.Started) && (d.planner.Guards.Retry || !d.planner.Now.Before(failure.Until))
 }
 
 // retained reports whether an orphan was a part of something that leaves such parts alone.
 func (d *draft) retained(n *node) bool {
-	if len(n.path) == 0 || n.tie == asDuplicate || n.marker.Disposable {
+	if len(n.path) == 0 || n.method == asDuplicate || n.marker.Disposable {
 		return false
 	}
-	whole := d.desired[n.path[len(n.path)-1]]
+	whole := d.planner.desired[n.path[len(n.path)-1]]
 	return whole != nil && slices.Contains(whole.r.Retains, n.key.Kind)
 }
 
@@ -80,28 +80,28 @@ const askedForApproval = "policy.onDelete is approve"
 
 // whyHoldDelete says why an orphan's deletion needs approval, as far as that shows in the orphan itself.
 func (d *draft) whyHoldDelete(n *node) string {
-	remains := d.desired[resource.Origin(n.key, n.path)] != nil
+	remains := d.planner.desired[resource.Origin(n.key, n.path)] != nil
 	switch {
-	case n.tie == asDuplicate && n.kind.Precious != "":
+	case n.method == asDuplicate && n.kind.Loss.Any():
 		return d.whyHoldDuplicate(n)
 	case n.marker.Approve:
 		return askedForApproval
-	case n.tie == asDuplicate:
+	case n.method == asDuplicate:
 		return ""
 	case !n.recorded():
 		return unrecorded
 	case n.record.Held != "":
 		return n.record.Held
-	case n.kind.Precious != "" && d.desired[n.key] != nil && d.desired[n.key].r.Policy.Replace != resource.ReplaceAllow:
+	case n.kind.Loss.Any() && d.planner.desired[n.key] != nil && d.planner.desired[n.key].r.Policy.Replace != resource.ReplaceAllow:
 		return "its manifest now uses another object, so this one is deleted; to let it stay, first apply it with policy.onDelete: keep"
-	case n.kind.Data && !n.marker.Disposable && remains:
+	case n.kind.Loss.Data && !n.marker.Disposable && remains:
 		return fmt.Sprintf("deleting a %s erases its data, and its manifest remains", resource.Lower(n.kind.Name))
 	case namedItsAddress(n.kind, n.record) && remains:
 		return fmt.Sprintf("%s was asked for by number, and deleting it releases it for good", lossOf(n.kind, "", n.object).Address)
-	case n.kind.Precious != "" && d.movesToAnotherCloud(n.key):
-		return "moving it to another cloud replaces it: " + n.kind.Precious
+	case n.kind.Loss.Any() && d.movesToAnotherCloud(n.key):
+		return "moving it to another cloud replaces it: " + n.kind.Loss.Reason
 	}
-	return d.whyNotSurelyOurs(&n.match)
+	return d.planner.whyNotSurelyOurs(&n.match)
 }
 
 const unrecorded = "the state has no record of it, so it may belong to another installation with the same owner name"
@@ -109,21 +109,20 @@ const unrecorded = "the state has no record of it, so it may belong to another i
 // whyHoldDuplicate says which of two objects stays, since both have the same name.
 func (d *draft) whyHoldDuplicate(n *node) string {
 	why := fmt.Sprintf("%s is a duplicate, but may hold data or an address", n.object.ID)
-	if kept := d.desired[n.key]; kept != nil && kept.object != nil {
+	if kept := d.planner.desired[n.key]; kept != nil && kept.object != nil {
 		why += fmt.Sprintf("; %s is the one that stays", kept.object.ID)
 	}
 	return why
 }
 
 func (d *draft) movesToAnotherCloud(key resource.Key) bool {
-	return slices.ContainsFunc(d.scopes, func(s resource.Scope) bool {
-		return s.Kind == key.Kind && s.Cloud != key.Cloud && d.desired[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: key.Name}] != nil
+	return slices.ContainsFunc(d.planner.scopes, func(s resource.Scope) bool {
+		return s.Kind == key.Kind && s.Cloud != key.Cloud && d.planner.desired[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: key.Name}] != nil
 	})
 }
 
 // namedItsAddress reports whether a manifest asked for an object's address by number. Such an address is usually borrowed, so
 // whoever takes the line out again does not expect it to be released.
 func namedItsAddress(kind *resource.Kind, record *resource.Record) bool {
-	field := addressField(kind)
-	return field != nil && record.Applied != nil && record.Applied.Fields[field.Name] != ""
+	return kind.Loss.Address != "" && record.Applied != nil && record.Applied.Fields[kind.Loss.Address] != ""
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // decidePart finds a desired part among the observed ones by its identity, as it has no marker.
-func (d *draft) decidePart(n *node, s *shelf) {
+func (d *draft) decidePart(n *node, s *index) {
 	var prior *resource.Marker
 	if n.record != nil {
 		prior = &n.record.Marker
@@ -23,15 +23,15 @@ func (d *draft) decidePart(n *node, s *shelf) {
 	if s.Err != nil {
 		blocked = new(s.unknown(n.key.Kind))
 	}
-	if blocked != nil && n.record != nil && n.parent != nil && n.parent.object == nil && n.parent.state == Ready {
-		blocked = &n.parent.standing // it went with its parent, and that drift is ignored
+	if blocked != nil && n.record != nil && n.parent != nil && n.parent.object == nil && n.parent.cause == none {
+		blocked = &n.parent.status // it went with its parent, and that drift is ignored
 	}
 	if blocked != nil {
 		n.stop(*blocked)
 		return
 	}
-	derived := slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Derived && f.Immutable })
-	if found := s.byIdentity[n.kind.Identity(n.spec)]; len(found) > 0 && (!n.unknown || !derived) && !d.lifted[n.key] {
+	identified := !slices.ContainsFunc(n.unknown, func(f *resource.Field) bool { return f.Derived && f.Immutable })
+	if found := s.byIdentity[n.kind.Identity(n.spec)]; len(found) > 0 && identified && !d.detached[n.key] {
 		n.object = preferred(found, n.record)
 	}
 	switch {
@@ -48,13 +48,13 @@ func (d *draft) decidePart(n *node, s *shelf) {
 		d.decideMissingPart(n)
 	}
 	if n.action != "" {
-		d.admit(n)
+		d.preflight(n)
 	}
 }
 
 // frozen reports whether a node's parts must stay as they are.
 func (n *node) frozen() bool {
-	return n.pinned && n.reason != ReasonRolling || !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
+	return n.pinned && n.cause != rolling || !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
 }
 
 // ignored reports whether the part stands for a field of root that was set at creation and is left alone.
@@ -77,9 +77,9 @@ func (d *draft) decideMissingPart(n *node) {
 		return
 	}
 	if record := n.record; record != nil && record.Applied != nil {
-		n.isDrift = record.Intent == "" && !n.unknown && !d.lifted[n.key] && maps.Equal(record.Applied.Fields, n.applied().Fields)
+		n.isDrift = record.Intent == "" && !n.hasUnknown() && !d.detached[n.key] && maps.Equal(record.Applied.Fields, n.applied().Fields)
 	} else {
-		n.isDrift = record == nil && !n.unknown && !d.lifted[n.key] && n.root != nil && !n.root.recorded() && n.root.unchanged()
+		n.isDrift = record == nil && !n.hasUnknown() && !d.detached[n.key] && n.root != nil && !n.root.recorded() && n.root.unchanged()
 	}
 	why := "it is new"
 	if n.isDrift {
@@ -100,7 +100,7 @@ type parent struct {
 func (p *planner) parentsOf(cloud string, o *resource.Object) (parents []parent) {
 	for _, at := range resource.AllRefs(o.Spec) {
 		if at.Field.Parent {
-			parents = append(parents, parent{p.shelf(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID], at.Field.Dies})
+			parents = append(parents, parent{p.index(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID], at.Field.Dies})
 		}
 	}
 	return parents
@@ -109,8 +109,8 @@ func (p *planner) parentsOf(cloud string, o *resource.Object) (parents []parent)
 // addExtraParts decides about the observed parts that no desired one is.
 func (d *draft) addExtraParts() {
 	seen := map[*resource.Object]bool{}
-	for _, scope := range d.scopes {
-		if s := d.shelves[scope]; s.kind.Ownership == resource.Part {
+	for _, scope := range d.planner.scopes {
+		if s := d.planner.indexes[scope]; s.kind.Ownership == resource.Part {
 			for _, o := range s.Objects {
 				d.extraPart(scope.Cloud, o, seen)
 			}
@@ -120,17 +120,17 @@ func (d *draft) addExtraParts() {
 
 // extraPart returns the node of an object if it is ours, first deciding about it if it is an extra part.
 func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.Object]bool) *node {
-	if o == nil || d.byObject[o] != nil || seen[o] || d.kinds[o.Kind].Ownership != resource.Part {
+	if o == nil || d.byObject[o] != nil || seen[o] || d.planner.kinds[o.Kind].Ownership != resource.Part {
 		return d.byObject[o]
 	}
 	seen[o] = true
-	s := d.shelves[resource.Scope{Cloud: cloud, Kind: o.Kind}]
-	n := &node{match: match{kind: s.kind, object: o}, standing: standing{state: Ready}, from: d}
-	parents := d.parentsOf(cloud, o)
+	s := d.planner.indexes[resource.Scope{Cloud: cloud, Kind: o.Kind}]
+	n := &node{match: match{kind: s.kind, object: o}, draft: d}
+	parents := d.planner.parentsOf(cloud, o)
 	owned, dying, held := len(parents) > 0, false, false
 	for i, p := range parents {
 		above := d.extraPart(cloud, p.object, seen)
-		if above == nil && i == 0 && p.object != nil && d.kinds[p.object.Kind].Ownership == resource.Part {
+		if above == nil && i == 0 && p.object != nil && d.planner.kinds[p.object.Kind].Ownership == resource.Part {
 			return nil // it is under a part that is left alone, or that goes with its own parent
 		}
 		if above == nil || above.borrowed {
@@ -141,7 +141,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 			n.parent, n.root = above, cmp.Or(above.root, above)
 		}
 		dying = dying || above.dying()
-		held = held || above.r == nil && above.state == Held && above.withheld == ""
+		held = held || above.r == nil && above.held() && above.withheld == ""
 	}
 	key, recorded := s.recorded[o.ID]
 	if !recorded && !owned && (n.parent == nil || !n.parent.dying()) || n.parent != nil && n.parent.dying() && parents[0].dies {
@@ -153,7 +153,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	case n.parent != nil && (d.releasesWhole(n.root) || n.root.withheld == Delete):
 		return nil
 	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && d.servesHeld(n):
-		n.stop(standing{state: Ready})
+		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
 	case n.ignored(n.root) || !recorded && n.tolerated():
@@ -161,7 +161,8 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	case recorded || !n.root.settled():
 		n.do(Delete, "it is not in Git")
 	default:
-		if n.isDrift = true; !d.leaveDrift(n, "it was added outside Git") {
+		n.isDrift = true
+		if !d.leaveDrift(n, "it was added outside Git") {
 			n.do(Delete, "it was added outside Git")
 		}
 	}
@@ -174,24 +175,25 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 // releasesWhole reports whether a node's object stops being owned with its parts as they are. A public address that a remaining
 // machine has dropped does not: it is kept, but must no longer lead to the machine.
 func (d *draft) releasesWhole(n *node) bool {
-	dropped := addressField(n.kind) != nil && d.desired[d.unit(n.key, n.path)] != nil
+	dropped := n.kind.Loss.Address != "" && d.planner.desired[d.planner.unit(n.key, n.path)] != nil
 	return n.action == Release && !dropped
 }
 
 // name gives an extra part its key: that of its record, or one under its root.
 func (n *node) name(key resource.Key, recorded bool) {
 	if recorded {
-		n.record, n.recordKey = n.from.Records[key], key
+		n.record, n.recordKey = n.draft.planner.Records[key], key
 		n.key, n.path = n.record.Marker.In(key.Cloud)
 	} else {
 		n.key = spareSlot(n.root.key.Sibling(n.kind.Name, n.root.key.Name), n.object)
-		n.record, n.recordKey = n.from.Records[n.key], n.key
+		n.record, n.recordKey = n.draft.planner.Records[n.key], n.key
 	}
 	if n.root != nil && (!recorded || len(n.path) > 0) {
 		n.path = append(slices.Clone(n.root.path), n.root.key)
 	}
-	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: n.from.Owner, Key: n.key, Path: n.path} // for the journal of its delete
-	if n.slot = n.key; n.from.desired[n.key] != nil {
+	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: n.draft.planner.Owner, Key: n.key, Path: n.path} // for the journal of its delete
+	n.slot = n.key
+	if n.draft.planner.desired[n.key] != nil {
 		n.slot = spareSlot(n.key, n.object)
 	}
 }
@@ -210,10 +212,10 @@ func (n *node) tolerated() bool {
 // servesHeld reports whether an extra part drains with an object whose deletion waits for a person. Taking it off is the
 // first step of that deletion.
 func (d *draft) servesHeld(n *node) bool {
-	return drainable(n.kind) && slices.ContainsFunc(d.orphans, func(m *match) bool {
+	return drainable(n.kind) && slices.ContainsFunc(d.planner.orphans, func(m *match) bool {
 		orphan := d.bySlot[m.slot]
-		return (orphan.reason == ReasonApproval || orphan.reason == ReasonPaused) &&
-			slices.ContainsFunc(n.object.Precedes, func(name string) bool { return slices.Contains(m.object.Provides, name) })
+		return (orphan.cause == needsApproval || orphan.cause == paused) &&
+			slices.ContainsFunc(d.planner.users(m.key.Cloud, m.object), func(u use) bool { return u.object == n.object && u.strength == ordering })
 	})
 }
 
@@ -227,9 +229,14 @@ func (d *draft) mayBeDesired(n *node) bool {
 		if other.kind != n.kind || !other.pinned || other.object != nil {
 			return false
 		}
-		if other.reason == ReasonRefused || other.reason == ReasonInvalid {
-			return n.recorded() && other.parent == n.parent && len(n.object.Precedes) == 0
+		if other.cause == refused || other.cause == invalid {
+			return n.recorded() && other.parent == n.parent && len(n.followed()) == 0
 		}
 		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)
 	})
+}
+
+// followed returns what the node's object should be deleted before.
+func (n *node) followed() []resource.Link {
+	return resource.OfType(n.draft.planner.linksOf(n.key.Cloud, n.object), resource.LinkFollows)
 }

@@ -53,14 +53,16 @@ type Plan struct {
 	Approved []string
 	// Covered holds, for each code that released steps of this plan, the fingerprints that the code is made of.
 	Covered map[string][]string
-	// Standings has every desired resource, and every other object of ours that is left.
-	Standings []*Standing
+	// Statuses has every desired resource, and every other object of ours that is left.
+	Statuses []*ResourceStatus
 	// Records are the changes to the state that need no write to the cloud. They are stored before the first write.
 	Records resource.Records
 	// Errors are the listings that could not be read.
 	Errors []error
 	// NeedsQuota lists the clouds whose quotas the snapshot should have had.
 	NeedsQuota []string
+	// NeedsChoices lists the choices that it should have had. A plan that needs either must be made again before it is executed.
+	NeedsChoices []resource.ChoiceList
 	// Wake, if it is not zero, is when a roll may be able to go on.
 	Wake time.Time
 }
@@ -131,8 +133,8 @@ const (
 	Failed  State = "failed"
 )
 
-// Standing is the state of one resource when the plan was made.
-type Standing struct {
+// ResourceStatus is the state of one resource when the plan was made.
+type ResourceStatus struct {
 	Key  resource.Key
 	Path []resource.Key
 	Part bool
@@ -146,7 +148,7 @@ type Standing struct {
 	Warning         string
 	Summary         string
 	Object          *resource.Object
-	Facts           map[string]any
+	Outputs         resource.Values
 	// Drift is how the object differs from Git through no change in Git. One that is missing, or should not be there, has
 	// the field "object".
 	Drift []Change
@@ -154,7 +156,7 @@ type Standing struct {
 	Needs []resource.Key
 }
 
-// The reasons in a Standing.
+// The reasons in a ResourceStatus.
 const (
 	ReasonPending    = "Pending"    // a step of this plan will change it
 	ReasonBusy       = "Busy"       // OpenStack is working on it
@@ -199,7 +201,7 @@ type Op struct {
 	Resource *resource.Resource
 	// Object is what is there. It is nil for a create.
 	Object *resource.Object
-	// Spec is the resolved spec. References to what is yet to be made have a Key and no Object.
+	// Spec is the resolved spec. References to what is yet to be made have a Key and no ID.
 	Spec any
 	// Compare says which fields an update may change, and Ignore which are never recorded.
 	Compare resource.Comparison

@@ -1,12 +1,12 @@
 // Package planner works out what to do. Compute is pure: it has no I/O and no clock, and it names no kind.
 //
-// A guard never removes steps from a plan. It pins a resource as it is, and the plan is drafted again, so that what remains
-// is always whole.
+// It first matches resources to objects. It then drafts a plan in two stages: decide gives each resource its action, and order
+// turns the actions into operations. A guard never removes steps from a draft. It pins a resource as it is, and the plan is
+// drafted again, so that what remains is always whole.
 package planner
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -14,34 +14,34 @@ import (
 
 // Compute returns the plan that brings the snapshot toward the desired resources.
 func Compute(in Input) *Plan {
-	p := newPlanner(in)
+	p := prepare(in)
 
 	// What would happen if everything were approved, and nothing had to wait its turn.
-	whole := p.settle(p.draft(pins{}))
+	whole := p.fixpoint(p.draft(pins{}))
 
 	holds := whole.findHolds()
 	out := p.approve(whole, holds)
 	allowed, now := out.allowed, out.now
 
 	plan := &Plan{
-		Steps: now.steps(), Ops: now.ops(), Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
-		Errors: p.listingErrors(), NeedsQuota: now.needsQuota(), Wake: p.wake,
+		Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
+		Errors: p.listingErrors(), NeedsQuota: now.needsQuota(), NeedsChoices: p.unreadChoices, Wake: p.wake,
 	}
+	plan.Steps, plan.Ops = now.stepsAndOps()
 	for _, n := range allowed.minus(now) {
 		step := n.step()
-		step.Waits = now.standingOf(n).message
+		step.Waits = now.statusOf(n).message()
 		plan.Later = append(plan.Later, step)
 	}
-	plan.Standings = now.standings(plan.Held)
+	plan.Statuses = now.statuses(plan.Held)
 	plan.Records = now.records(holds)
 	return plan
 }
 
-// planner holds what is the same in every draft.
+// planner holds what is the same in every draft: the input, indexed and matched.
 type planner struct {
 	Input
 	*inventory
-	kinds map[string]*resource.Kind
 	// matches are the desired resources, each after those it needs, and orphans the objects of ours that none has.
 	matches []*match
 	desired map[resource.Key]*match
@@ -52,45 +52,41 @@ type planner struct {
 	owners map[*resource.Object]*match
 	// disputed holds the orphans that a resource names in renamedFrom and cannot take over, each with that resource.
 	disputed map[*resource.Object]resource.Key
-	lookups  map[lookupKey]lookupResult
-	wake     time.Time
+
+	// These remember what drafts have asked for.
+	lookups map[lookupKey]lookupResult
+	links   linkCache
+
+	// These collect what drafts have found, for the fields of Plan.
+	wake          time.Time
+	unreadChoices []resource.ChoiceList
 }
 
-func newPlanner(in Input) *planner {
-	p := &planner{Input: in, kinds: map[string]*resource.Kind{}, lookups: map[lookupKey]lookupResult{}}
-	estate := resource.Estate{Owner: in.Owner, Snapshot: in.Snapshot, Records: in.Records, Now: in.Now, Resources: slices.Clone(in.Desired)}
-	for _, kind := range in.Kinds {
-		p.kinds[kind.Name] = kind
-		if kind.Prepare != nil {
-			kind.Prepare(&estate)
-		}
-	}
-	p.Desired = estate.Resources
-	p.inventory = newInventory(in, p.kinds)
+func newPlanner(in Input, inv *inventory) *planner {
+	p := &planner{Input: in, inventory: inv, lookups: map[lookupKey]lookupResult{}}
 	p.matchAll()
 	return p
 }
 
-// standing is a state with its cause. As a pin, it is why a resource gets no step.
-type standing struct {
-	state           State
-	reason, message string
-}
-
 // pins are keyed by a node's slot.
-type pins map[resource.Key]standing
+type pins map[resource.Key]status
 
 // guard returns the resources that a draft must leave alone.
 type guard func(*draft) pins
 
-// settle pins resources until no guard objects. Each guard sees only drafts that those before it accept.
-func (p *planner) settle(d *draft, guards ...guard) *draft {
+// fixpoint pins resources until no guard objects. Each guard sees only drafts that those before it accept.
+func (p *planner) fixpoint(d *draft, guards ...guard) *draft {
 	guards = append([]guard{(*draft).obstacles}, guards...)
 	for i := 0; i < len(guards); i++ {
 		more := guards[i](d)
-		maps.DeleteFunc(more, func(slot resource.Key, _ standing) bool { _, pinned := d.pins[slot]; return pinned })
+		maps.DeleteFunc(more, func(slot resource.Key, _ status) bool {
+			_, pinned := d.pins[slot]
+			return pinned
+		})
 		if len(more) > 0 {
-			d, i = d.with(more), -1
+			maps.Copy(more, d.pins)
+			d = p.draft(more)
+			i = -1
 		}
 	}
 	return d
@@ -98,11 +94,13 @@ func (p *planner) settle(d *draft, guards ...guard) *draft {
 
 // draft is the plan under one set of pins.
 type draft struct {
-	*planner
-	pins pins
-	// lifted holds the desired parts that are taken off and put back.
-	lifted map[resource.Key]bool
-	nodes  []*node
+	planner *planner
+	pins    pins
+	// detached holds the desired parts that are deleted and made again, so that something under them can change.
+	detached map[resource.Key]bool
+
+	// These are what decide found.
+	nodes []*node
 	// bySlot holds every node, and byObject the node of each object that has one.
 	bySlot   map[resource.Key]*node
 	byObject map[*resource.Object]*node
@@ -110,49 +108,25 @@ type draft struct {
 	parts map[*node][]*node
 	// unsettled holds the nodes with an extra part that is not known to be drift.
 	unsettled map[*node]bool
-	// misfits holds the refusals that must outlast this draft.
-	misfits pins
-	graph   *graph
+	// refusals holds the results of preflight that must outlast this draft.
+	refusals pins
+
+	// graph is what order made of the nodes.
+	graph *graph
 }
 
-// draft plans under a set of pins. Where a desired part stands on something that is being made again, it plans once more
-// with that part lifted. Lifts are found anew for each set of pins, so that none outlives its cause.
+// draft plans under a set of pins. If the order needs parts detached, it plans once more with those. They are found anew for each
+// set of pins, so that no part is detached for a step that has since been pinned.
 func (p *planner) draft(pinned pins) *draft {
-	lifted := map[resource.Key]bool{}
+	detached := map[resource.Key]bool{}
 	for {
-		d, known := p.draftLifting(pinned, lifted), len(lifted)
-		if maps.Copy(lifted, d.graph.lift); len(lifted) == known {
+		d := decide(p, pinned, detached)
+		d.graph = order(d)
+		known := len(detached)
+		maps.Copy(detached, d.graph.detachedParts)
+		if len(detached) == known {
 			return d
 		}
-	}
-}
-
-func (p *planner) draftLifting(pinned pins, lifted map[resource.Key]bool) *draft {
-	d := &draft{
-		planner: p, pins: pinned, lifted: lifted, bySlot: make(map[resource.Key]*node, len(p.matches)),
-		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{}, misfits: pins{},
-	}
-	for _, m := range p.matches {
-		d.add(d.decide(m))
-	}
-	for _, m := range p.orphans {
-		d.add(d.decideOrphan(m))
-	}
-	d.addExtraParts()
-	d.graph = d.order()
-	return d
-}
-
-func (d *draft) with(more pins) *draft {
-	maps.Copy(more, d.pins)
-	return d.draft(more)
-}
-
-func (d *draft) add(n *node) {
-	d.nodes = append(d.nodes, n)
-	d.bySlot[n.slot] = n
-	if n.object != nil && (d.byObject[n.object] == nil || !n.borrowed) {
-		d.byObject[n.object] = n
 	}
 }
 
@@ -166,15 +140,15 @@ func (d *draft) minus(other *draft) (nodes []*node) {
 	return nodes
 }
 
-// standingOf says why d lacks the step that a node has in another draft.
-func (d *draft) standingOf(other *node) standing {
+// statusOf says why d lacks the step that a node has in another draft.
+func (d *draft) statusOf(other *node) status {
 	for _, n := range append([]*node{other, other.root}, other.needs...) {
 		if n == nil {
 			continue
 		}
-		if same := d.bySlot[n.slot]; same != nil && same.action == "" && same.state != Ready {
-			return same.standing
+		if same := d.bySlot[n.slot]; same != nil && same.action == "" && same.cause != none {
+			return same.status
 		}
 	}
-	return standing{Waiting, ReasonDependency, "it follows a step that waits"}
+	return dependency.because("it follows a step that waits")
 }

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,11 +27,19 @@ type (
 	}
 )
 
-func (l *lamp) Claims() []string { return strings.Fields(l.Socket) }
+var testKinds = append(resource.Catalog{
+	named("Room", resource.Define(resource.Def[*room]{})),
+	named("Lamp", resource.Define(resource.Def[*lamp]{
+		Links: func(l *lamp, _ *resource.Index) []resource.Link {
+			return []resource.Link{resource.Holds("socket", resource.Literal(l.Socket))}
+		},
+	})),
+	named("Safe", resource.Define(resource.Def[*safe]{Loss: resource.Loss{Reason: "it holds things"}})),
+}, linkedKinds()...)
 
-var testKinds = resource.Catalog{
-	{Name: "Room", Spec: reflect.TypeFor[room]()}, {Name: "Lamp", Spec: reflect.TypeFor[lamp]()},
-	{Name: "Safe", Spec: reflect.TypeFor[safe](), Precious: "it holds things"},
+func named(name string, kind *resource.Kind) *resource.Kind {
+	kind.Name = name
+	return kind
 }
 
 // estate maps names, which are also IDs, to specs.
@@ -73,7 +80,7 @@ func change(from, to estate) Input {
 func golden(plan *Plan) (lines []string) {
 	name := func(op *Op) string {
 		if op.Verb == OpUpdate && op.Interim {
-			return "let go " + op.Key.Name
+			return "detach " + op.Key.Name
 		}
 		return fmt.Sprint(op.Verb, " ", op.Key.Name)
 	}
@@ -105,9 +112,9 @@ func TestPlans(t *testing.T) {
 			estate{"old": hall, "lamp": &lamp{Room: in("old")}}, estate{"new": hall, "lamp": &lamp{Room: in("new")}},
 			[]string{"create new", "delete old < update lamp", "update lamp < create new"},
 		},
-		"a survivor lets go of what is replaced": {
+		"a survivor is detached from what is replaced": {
 			estate{"hall": hall, "lamp": &lamp{Room: in("hall")}}, estate{"hall": &room{2}, "lamp": &lamp{Room: in("hall")}},
-			[]string{"create hall < delete hall", "delete hall < let go lamp", "let go lamp", "update lamp < create hall < let go lamp"},
+			[]string{"create hall < delete hall", "delete hall < detach lamp", "detach lamp", "update lamp < create hall < detach lamp"},
 		},
 		"a held step holds its chain": {
 			estate{"hall": hall, "safe": &safe{*in("hall")}}, estate{"hall": &room{2}, "safe": &safe{*in("hall")}, "other": hall},

@@ -8,7 +8,7 @@ import "github.com/osgitops/osgitops/internal/resource"
 
 // source is what the marker of a new object of a kind says of the repository.
 func (p *planner) source(kind *resource.Kind) string {
-	if kind.Precious == "" || !resource.SourceFits(p.Owner) {
+	if !kind.Loss.Any() || !resource.SourceFits(p.Owner) {
 		return ""
 	}
 	return p.Guards.Source
@@ -21,7 +21,7 @@ func (p *planner) sourceFor(m *match) string {
 	switch {
 	case m.r.Existing != nil:
 		return ""
-	case prior == nil || m.tie == byPolicy:
+	case prior == nil || m.method == byPolicy:
 		return own
 	case own == "" || prior.Source == "" || prior.Source == own:
 		return prior.Source
@@ -35,7 +35,7 @@ func (p *planner) sourceFor(m *match) string {
 func (p *planner) found(m *match) bool {
 	prior := m.prior()
 	switch {
-	case m.kind.Precious == "" || prior == nil:
+	case !m.kind.Loss.Any() || prior == nil:
 		return false
 	case prior.Source != "" && prior.Source == p.Guards.Source:
 		return false

@@ -22,16 +22,17 @@ func (d *draft) records(holds map[resource.Key]hold) resource.Records {
 		if record == nil {
 			continue
 		}
-		if claimed[n.slot] = true; !reflect.DeepEqual(record, d.Records[n.slot]) {
+		claimed[n.slot] = true
+		if !reflect.DeepEqual(record, d.planner.Records[n.slot]) {
 			changes[n.slot] = record
 		}
 	}
-	for key, record := range d.Records {
-		s := d.shelf(key.Scope())
+	for key, record := range d.planner.Records {
+		s := d.planner.index(key.Scope())
 		// A create that was sent may still take effect, and its intent is what makes that object ours to delete.
-		inFlight := record.Intent == resource.Creating && d.Now.Sub(record.Since) < appearWithin
+		inFlight := record.Intent == resource.Creating && d.planner.Now.Sub(record.Since) < appearWithin
 		// A part that goes with its parent has no node, and is ours until the parent is gone.
-		cascades := s.byID[record.ID] != nil && s.kind.Ownership == resource.Part && d.graph.removal(key.Cloud, s.byID[record.ID]) != nil &&
+		cascades := s.byID[record.ID] != nil && s.kind.Ownership == resource.Part && d.graph.removal(d, key.Cloud, s.byID[record.ID]) != nil &&
 			d.byObject[s.byID[record.ID]] == nil
 		if !claimed[key] && s.Err == nil && !inFlight && !cascades {
 			changes[key] = nil
@@ -61,7 +62,7 @@ func (n *node) leftoverRecord(h hold) *resource.Record {
 	if h.lasting {
 		record.Held = h.why
 	}
-	if record.Removed == nil && n.state != Ready && irreplaceable(n.kind, &n.marker) {
+	if record.Removed == nil && n.cause != none && irreplaceable(n.kind, &n.marker) {
 		record.Removed = &resource.Removal{Successors: h.successors}
 	}
 	return record
@@ -79,7 +80,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 		return &resource.Record{Marker: n.marker} // the old object has a record of its own from now on
 	case n.isPart() && n.object == nil && n.action == "" && !n.pinned && n.warning == "" && record == nil:
 		return &resource.Record{Marker: n.marker, Applied: n.applied()} // it stays missing, and must go on counting as drift
-	case n.object == nil || n.tie == byName || n.tie == byPolicy:
+	case n.object == nil || n.method == byName || n.method == byPolicy:
 		if record != nil {
 			record.Policy, record.Held, record.Removed = policy, "", nil
 		}
@@ -92,18 +93,19 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 			record.Applied = n.applied()
 		}
 		if n.record != nil {
-			record.Failure, record.Legacy = n.record.Failure, n.record.Legacy
+			record.Failure, record.Carryover = n.record.Failure, n.record.Carryover
 		}
 	}
-	if !record.Legacy.OwedTo(n.object) && n.action == "" && !n.pinned {
-		record.Legacy = nil // the replacement was called off
+	if !record.Carryover.OwedTo(n.object) && n.action == "" && !n.pinned {
+		record.Carryover = nil // the replacement was called off
 	}
-	record.ID, record.Policy, record.Found = n.object.ID, policy, d.found(&n.match)
+	record.ID, record.Policy, record.Found = n.object.ID, policy, d.planner.found(&n.match)
 	record.Held, record.Removed, record.Leader = "", nil, ""
-	if manifest := d.desired[n.r.Origin()]; manifest != nil && !manifest.r.Leader.IsZero() && !n.isPart() {
+	if manifest := d.planner.desired[n.r.Origin()]; manifest != nil && !manifest.r.Leader.IsZero() && !n.isPart() {
 		record.Leader = manifest.r.Leader.String()
 	}
-	if record.Marker = n.marker; n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
+	record.Marker = n.marker
+	if n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
 		record.Marker = *n.prior()
 		record.Marker.Key, record.Marker.Path, record.Marker.Stamp = n.key, n.path, ""
 	}

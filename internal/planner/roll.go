@@ -8,11 +8,11 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// health is how well one of a rolling set serves.
-type health int
+// availability is how well one of a rolling set serves.
+type availability int
 
 const (
-	serving health = iota
+	serving availability = iota
 	// weak ones run, but are too young or fail a check.
 	weak
 	// down ones are missing or not ready.
@@ -54,8 +54,8 @@ func (n *node) outdated() bool {
 // ownReplacements are those of what only this member has. One that follows from replacing what the members share is left
 // out: the shared object cannot go a member at a time.
 func (n *node) ownReplacements() (own []*node) {
-	unit := n.from.unit(n.key, n.path)
-	shared := func(other *node) bool { return n.from.unit(other.key, other.path) != unit }
+	unit := n.draft.planner.unit(n.key, n.path)
+	shared := func(other *node) bool { return n.draft.planner.unit(other.key, other.path) != unit }
 	for _, need := range n.needs {
 		if need.action == Replace && !shared(need) && !slices.ContainsFunc(need.needs, func(ground *node) bool {
 			return ground.action == Replace && shared(ground) && !ground.kind.CreateFirst
@@ -84,7 +84,7 @@ func (d *draft) checks() map[*node][]*node {
 
 func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 	limit := set[0].r.Roll.MaxUnavailable
-	healths := make([]health, len(set))
+	levels := make([]availability, len(set))
 	// lost counts those that a replacement cannot make worse; unavailable also counts the weak ones that have yet to go.
 	var lost, unavailable int
 	var first string
@@ -92,10 +92,12 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 	for i, n := range set {
 		var why string
 		var until time.Time
-		if healths[i], why, until = d.healthOf(n, checks[n]); healths[i] == serving {
+		levels[i], why, until = d.availabilityOf(n, checks[n])
+		if levels[i] == serving {
 			continue
 		}
-		if unavailable++; healths[i] != weak || !n.outdated() && n.reason != ReasonRolling {
+		unavailable++
+		if levels[i] != weak || !n.outdated() && n.cause != rolling {
 			lost++
 			if first == "" {
 				first = fmt.Sprintf("%s %s", n.key, why)
@@ -103,12 +105,13 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 			wake = earliest(wake, until)
 		}
 	}
-	for _, turn := range []health{unseen, weak, serving} {
+	for _, turn := range []availability{unseen, weak, serving} {
 		for i, n := range set {
 			switch {
-			case healths[i] != turn || !n.outdated():
+			case levels[i] != turn || !n.outdated():
 			case turn == weak && lost < limit, turn == serving && unavailable < limit:
-				if lost++; turn == serving {
+				lost++
+				if turn == serving {
 					unavailable++
 				}
 				if first == "" {
@@ -116,16 +119,16 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 				}
 			default:
 				for _, waits := range append(n.ownReplacements(), n) {
-					out[waits.slot] = standing{Waiting, ReasonRolling, "waits its turn in the roll: " + first}
+					out[waits.slot] = rolling.because("waits its turn in the roll: " + first)
 				}
-				d.wake = earliest(d.wake, wake)
+				d.planner.wake = earliest(d.planner.wake, wake)
 			}
 		}
 	}
 }
 
-// healthOf also says why, and when that may end by itself.
-func (d *draft) healthOf(n *node, checks []*node) (h health, why string, until time.Time) {
+// availabilityOf also says why, and when that may end by itself.
+func (d *draft) availabilityOf(n *node, checks []*node) (h availability, why string, until time.Time) {
 	switch {
 	case n.object == nil:
 		return down, "is missing", until
@@ -134,18 +137,18 @@ func (d *draft) healthOf(n *node, checks []*node) (h health, why string, until t
 	}
 	if len(checks) > 0 {
 		healthy := 0
-		for _, user := range d.graph.users(n.key.Cloud, n.object) {
-			if user.object.Kind == checks[0].kind.Name && d.byObject[user.object] != nil && !user.object.Unhealthy {
+		for _, user := range d.planner.users(n.key.Cloud, n.object) {
+			if user.object.Kind == checks[0].kind.Name && d.byObject[user.object] != nil && !checks[0].kind.Health(user.object.Spec, user.object).Failing {
 				healthy++
 			}
 		}
-		if d.shelf(checks[0].key.Scope()).Err != nil {
+		if d.planner.index(checks[0].key.Scope()).Err != nil {
 			return unseen, "has checks that cannot be read", until
 		} else if healthy < len(checks) {
-			return weak, "is not healthy yet", d.Now.Add(recheck)
+			return weak, "is not healthy yet", d.planner.Now.Add(recheck)
 		}
 	}
-	if mature := n.object.Created.Add(n.r.Roll.MinReady); n.r.Roll.MinReady > 0 && d.Now.Before(mature) {
+	if mature := n.object.Created.Add(n.r.Roll.MinReady); n.r.Roll.MinReady > 0 && d.planner.Now.Before(mature) {
 		return weak, "is younger than minReady", mature
 	}
 	return serving, "", until

@@ -7,9 +7,9 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// reportUnusual adds to a standing the settings that stop or divert traffic and of which the manifest says nothing, such as
+// reportUnusual adds to a status the settings that stop or divert traffic and of which the manifest says nothing, such as
 // a member that someone disabled. They are drift that no step undoes: only a field that a manifest states is corrected.
-func (n *node) reportUnusual(s *Standing) {
+func (n *node) reportUnusual(s *ResourceStatus) {
 	if n.r == nil || n.object == nil || n.borrowed || n.dying() || n.driftMode() == resource.DriftIgnore || n.ignored(n.root) {
 		return
 	}
@@ -29,12 +29,10 @@ func (n *node) reportUnusual(s *Standing) {
 }
 
 func (n *node) unusualSettings() []resource.Setting {
-	_, inspects := n.object.Spec.(resource.Inspector)
-	if !inspects {
+	if n.kind.Unusual == nil {
 		return n.object.Unusual
 	}
-	linked := n.from.linked(n.key.Cloud, n.object).(resource.Inspector)
-	return slices.Concat(n.object.Unusual, linked.Inspect())
+	return slices.Concat(n.object.Unusual, n.kind.Unusual(n.draft.planner.linked(n.key.Cloud, n.object)))
 }
 
 // accountsFor reports whether a setting is an ordinary field here, or is ignored.
@@ -45,7 +43,7 @@ func (n *node) accountsFor(name string) bool {
 		return true
 	}
 	// A part has no policy of its own to write, so its manifest's names the settings of all its parts.
-	manifest := n.from.desired[n.r.Origin()]
+	manifest := n.draft.planner.desired[n.r.Origin()]
 	if manifest != nil && slices.Contains(manifest.r.Policy.IgnoreFields, name) {
 		return true
 	}

@@ -188,7 +188,7 @@ func (v *verifier) goes(id objectID) bool {
 func (v *verifier) unlistedFor(op *Op) string {
 	for _, kind := range v.Kinds {
 		listing := v.Snapshot.Listings[resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}]
-		if listing.Err == nil || listing.Unsupported || kind.Advisory {
+		if listing.Err == nil || listing.Unsupported {
 			continue
 		}
 		if canReferTo(kind.Spec, op.Key.Kind) || v.takesUnlisted(op) {
@@ -197,8 +197,8 @@ func (v *verifier) unlistedFor(op *Op) string {
 		if op.Step.Action != Replace {
 			continue
 		}
-		claimer, claims := op.Spec.(resource.Claimer)
-		if claims && len(claimer.Claims()) > 0 && slices.Contains(op.Kind.Rivals, kind.Name) {
+		claims := resource.OfType(op.Kind.Links(op.Spec, resource.NewIndex(v.Kinds, nil)), resource.LinkHolds)
+		if slices.ContainsFunc(claims, func(claim resource.Link) bool { return claim.Rival == kind.Name }) {
 			return kind.Name
 		}
 		for _, at := range op.Kind.Refs(op.Spec) {
@@ -213,7 +213,7 @@ func (v *verifier) unlistedFor(op *Op) string {
 }
 
 func (v *verifier) takesUnlisted(op *Op) bool {
-	return slices.ContainsFunc(op.Object.Takes, func(id string) bool {
+	return slices.ContainsFunc(resource.Subjects(op.Object.Links, resource.LinkDeletes), func(id string) bool {
 		return !slices.ContainsFunc(v.Kinds, func(kind *resource.Kind) bool {
 			return v.objects[objectID{resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}, id}] != nil
 		})
@@ -257,7 +257,7 @@ func (v *verifier) flagsOf(op *Op, record *resource.Record) resource.Flags {
 
 // needsApproval says why a delete needs approval, or returns "".
 func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource.Flags) string {
-	r, precious := v.wanted[op.Step.Key], op.Kind.Precious != ""
+	r, precious := v.wanted[op.Step.Key], op.Kind.Loss.Any()
 	switch {
 	case v.Guards.HoldDeletes != "" || v.Guards.HoldLosses != "" && precious:
 		return "the host holds such steps"
@@ -274,7 +274,7 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 		return "the state has no record of it"
 	case record != nil && record.Held != "":
 		return "its record holds it"
-	case op.Kind.Data && !flags.Disposable && !v.isRemoval(op):
+	case op.Kind.Loss.Data && !flags.Disposable && !v.isRemoval(op):
 		return "it holds data, and its manifest remains"
 	case v.isRemoval(op) && v.removals > v.Guards.MaxDeletes:
 		return "more than --max-deletes resources go"
@@ -285,7 +285,7 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 }
 
 func replacementWaits(kind *resource.Kind, r *resource.Resource) bool {
-	return r.Policy.Replace == resource.ReplaceApprove || kind.Precious != "" && r.Policy.Replace != resource.ReplaceAllow
+	return r.Policy.Replace == resource.ReplaceApprove || kind.Loss.Any() && r.Policy.Replace != resource.ReplaceAllow
 }
 
 // remakesUnasked reports whether a create stands in for an object that vanished, and lacks the approval for that.

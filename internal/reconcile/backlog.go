@@ -73,7 +73,7 @@ func (r *Reconciler) dropRecordedPolicies(req *Request, plan *planner.Plan) erro
 	}
 	// An object that has neither a manifest nor a record, as after a lost state file, gets no record to hold its policy.
 	unrecorded := map[resource.Key]bool{}
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		if s.Removed && !s.Part && r.Store.Record(s.Key).ID == "" {
 			unrecorded[resource.Origin(s.Key, s.Path)] = true
 		}
@@ -92,14 +92,14 @@ func (r *Reconciler) LiftHolds(used Backlog, last *planner.Plan) error {
 		return nil
 	}
 	var anyOpen, preciousOpen bool
-	for _, s := range last.Standings {
+	for _, s := range last.Statuses {
 		// An object that waits, has failed or is paused may hide a deletion or a replacement that shows only later.
 		resolved := s.State == planner.Ready || s.State == planner.Drifted || s.Reason == planner.ReasonProtected
 		if resolved || s.Object == nil || s.Part || s.Borrowed {
 			continue
 		}
 		anyOpen = true
-		preciousOpen = preciousOpen || r.Kinds.Kind(s.Key.Kind).Precious != ""
+		preciousOpen = preciousOpen || r.Kinds.Kind(s.Key.Kind).Loss.Any()
 	}
 	return ChangeBacklog(r.Store, func(b *Backlog) {
 		if b.Holds != used.Holds {

@@ -2,7 +2,6 @@ package reconcile_test
 
 import (
 	"errors"
-	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -25,16 +24,26 @@ type widget struct {
 	Parent *resource.Ref `json:"parent" ref:"Widget" spec:"immutable"`
 }
 
-func (w *widget) Cost() map[string]int { return map[string]int{"cores": w.Cores} }
-
 // testKinds are the plain Widget, Disk which holds data, Rule whose writes change no other kind, and Rare which is listed on demand.
 func testKinds() resource.Catalog {
-	spec := reflect.TypeFor[widget]()
+	type def = resource.Def[*widget]
+	kind := func(name string, d def) *resource.Kind {
+		d.Quota = func(w *widget) map[string]int { return map[string]int{"cores": w.Cores} }
+		d.Preflight = func(w *widget, change resource.Change[*widget], view resource.View) error {
+			if !change.Replaces() {
+				return nil
+			}
+			return view.CheckChoice("zone", w.Zone)
+		}
+		k := resource.Define(d)
+		k.Name = name
+		return k
+	}
 	return resource.Catalog{
-		{Name: "Widget", Spec: spec},
-		{Name: "Disk", Spec: spec, Precious: "it holds data"},
-		{Name: "Rule", Spec: spec, Contained: true},
-		{Name: "Rare", Spec: spec, OnDemand: true},
+		kind("Widget", def{}),
+		kind("Disk", def{Loss: resource.Loss{Reason: "it holds data"}}),
+		kind("Rule", def{Contained: true}),
+		kind("Rare", def{OnDemand: true}),
 	}
 }
 
@@ -101,7 +110,7 @@ func (f *fixture) apply(desired ...*resource.Resource) *reconcile.Result {
 // states returns the state and the reason of each resource that is not ready, by name.
 func states(plan *planner.Plan) map[string]string {
 	found := map[string]string{}
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		if s.State != planner.Ready {
 			found[s.Key.Name] = string(s.State) + " " + s.Reason
 		}

@@ -103,7 +103,7 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 		if req.Permit != nil && !req.Permit(plan, snapshot) {
 			return result, nil
 		}
-		if err := r.savePlanState(req, plan); err != nil {
+		if err := r.savePlanState(req, plan, snapshot); err != nil {
 			return result, err
 		}
 
@@ -131,11 +131,11 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 	}
 }
 
-// plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the quotas only
-// if the plan needs them.
+// plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the quotas and
+// choices only if the plan needs them.
 func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req *Request) (*planner.Plan, error) {
 	records := r.Store.Records()
-	*snapshot = r.Complete(ctx, *snapshot, req.Desired, records)
+	*snapshot = r.Complete(ctx, *snapshot, req.Desired, records, r.orphanScopes(req, records)...)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		return planner.Compute(in)
 	}
 	plan := compute()
-	if req.History != nil && slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return s.Removed && !s.Part }) {
+	if req.History != nil && slices.ContainsFunc(plan.Statuses, func(s *planner.ResourceStatus) bool { return s.Removed && !s.Part }) {
 		later, err := req.History()
 		if err != nil {
 			return nil, err
@@ -168,6 +168,10 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		if hasQuotaLimits(*snapshot) {
 			plan = compute()
 		}
+	}
+	for len(plan.NeedsChoices) > 0 {
+		*snapshot = r.Choices(ctx, *snapshot, plan.NeedsChoices)
+		plan = compute()
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -204,7 +208,7 @@ func confirm(req *Request, plan *planner.Plan) bool {
 	}
 	req.Guards.Only = map[resource.Key]bool{}
 	changing := map[resource.Key]bool{}
-	for _, s := range plan.Standings { // each comes after those it needs, and may have to follow them
+	for _, s := range plan.Statuses { // each comes after those it needs, and may have to follow them
 		if s.State != planner.Ready || slices.ContainsFunc(s.Needs, func(need resource.Key) bool { return changing[need] }) {
 			changing[s.Key] = true
 			req.Guards.Only[resource.Origin(s.Key, s.Path)] = true

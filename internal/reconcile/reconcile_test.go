@@ -10,6 +10,7 @@ import (
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/statestore"
 	"github.com/osgitops/osgitops/test/fakecloud"
 )
 
@@ -241,8 +242,8 @@ func TestLogin(t *testing.T) {
 func TestWhatIsListed(t *testing.T) {
 	const disk, rare, rule, widgets = "list Disk", "list Rare", "list Rule", "list Widget"
 	for name, c := range map[string]struct {
-		desired resources
-		want    []string
+		added resources
+		want  []string
 	}{
 		"an idle pass lists each kind once":      {nil, []string{disk, rule, widgets}},
 		"a write lists everything again":         {resources{want("a", widget{})}, []string{disk, rule, widgets, disk, rule, widgets}},
@@ -250,8 +251,48 @@ func TestWhatIsListed(t *testing.T) {
 		"an on-demand kind is listed when named": {resources{ofKind("Rare", "a", widget{})}, []string{disk, rare, rule, widgets, disk, rare, rule, widgets}},
 	} {
 		run(t, name, func(t *testing.T, f *fixture) {
-			f.apply(c.desired...)
+			f.apply(want("base", widget{}))
+			f.apply(append(c.added, want("base", widget{}))...)
 			require.Equal(t, c.want, f.cloud.Calls("list"))
+		})
+	}
+}
+
+func TestAnOnDemandObjectIsFoundWithNeitherManifestNorRecord(t *testing.T) {
+	run(t, "after the state is lost", func(t *testing.T, f *fixture) {
+		base := want("base", widget{})
+		f.apply(base, ofKind("Rare", "a", widget{}))
+		f.Store = statestore.Memory()
+		f.cloud.Fail("list Rare", refused)
+		require.Len(t, f.apply(base).Last.Errors, 1)
+		f.apply(base)
+		held := f.apply(base).Last
+		require.Equal(t, map[string]string{"a": "held Approval"}, states(held))
+
+		approved := request(base)
+		approved.Guards.Codes = []string{held.Approval}
+		f.pass(approved)
+		require.Equal(t, []string{"base#1"}, f.cloud.IDs())
+		f.apply(base)
+		require.NotContains(t, f.cloud.Calls("list"), "list Rare")
+	})
+}
+
+func TestChoicesAreReadOnlyForAReplacement(t *testing.T) {
+	for name, c := range map[string]struct {
+		next   widget
+		calls  []string
+		states map[string]string
+	}{
+		"an update":         {widget{Zone: "a", Size: 2}, []string{"update w"}, map[string]string{}},
+		"a zone that is":    {widget{Zone: "b"}, []string{"choices zone", "delete w", "create w"}, map[string]string{}},
+		"a zone that isn't": {widget{Zone: "c"}, []string{"choices zone"}, map[string]string{"w": "failed NotFound"}},
+	} {
+		run(t, name, func(t *testing.T, f *fixture) {
+			f.cloud.Zones = map[string]bool{"a": true, "b": true}
+			f.apply(want("w", widget{Zone: "a"}))
+			require.Equal(t, c.states, states(f.apply(want("w", c.next)).Last))
+			require.ElementsMatch(t, c.calls, f.cloud.Calls("choices", "create", "update", "delete"))
 		})
 	}
 }

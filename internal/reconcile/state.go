@@ -75,7 +75,10 @@ func projectName(p resource.Project) string {
 }
 
 // savePlanState stores what a plan found, and its approvals, before its first write.
-func (r *Reconciler) savePlanState(req *Request, plan *planner.Plan) error {
+func (r *Reconciler) savePlanState(req *Request, plan *planner.Plan, snapshot *resource.Snapshot) error {
+	if err := r.saveOrphanScopes(req, plan, snapshot); err != nil {
+		return err
+	}
 	// The backlog outranks the records, so it must not be left behind them by a crash or a failed listing.
 	if len(plan.Errors) > 0 || len(req.Backlog.Policies) > 0 {
 		if err := r.savePolicies(req); err != nil {

@@ -19,13 +19,13 @@ type Address struct {
 // floatingAddresses are keyed by the ID of the port that they lead to.
 type floatingAddresses map[string][]Address
 
-func floatingByPort(standings []*planner.Standing) floatingAddresses {
+func floatingByPort(statuses []*planner.ResourceStatus) floatingAddresses {
 	byPort := floatingAddresses{}
-	for _, s := range standings {
+	for _, s := range statuses {
 		if s.Object == nil {
 			continue
 		}
-		port, _ := s.Object.Facts["portID"].(string)
+		port, _ := s.Object.Outputs["portID"].(string)
 		for _, a := range s.Object.Addresses {
 			if a.Floating && port != "" {
 				byPort[port] = append(byPort[port], Address{a.IP, true, a.Network})
@@ -36,7 +36,7 @@ func floatingByPort(standings []*planner.Standing) floatingAddresses {
 }
 
 // addresses returns an object's own addresses, then the floating ones on the ports that it is or has.
-func (v planIndex) addresses(s *planner.Standing) (all []Address) {
+func (v planIndex) addresses(s *planner.ResourceStatus) (all []Address) {
 	o := s.Object
 	if o == nil || len(o.Addresses) == 0 {
 		return nil
@@ -44,9 +44,9 @@ func (v planIndex) addresses(s *planner.Standing) (all []Address) {
 	for _, a := range o.Addresses {
 		all = append(all, Address{a.IP, a.Floating, a.Network})
 	}
-	ports := slices.Concat([]string{o.ID}, o.Provides, o.Takes)
+	ports := slices.Concat([]string{o.ID}, resource.Subjects(o.Links, resource.LinkOffers), resource.Subjects(o.Links, resource.LinkDeletes))
 	for _, key := range s.Needs {
-		if need := v.standings[key]; need != nil && need.Object != nil && need.Object.Facts["deviceID"] == o.ID {
+		if need := v.statuses[key]; need != nil && need.Object != nil && need.Object.Outputs["deviceID"] == o.ID {
 			ports = append(ports, need.Object.ID)
 		}
 	}

@@ -20,16 +20,16 @@ func estate(n int) *planner.Plan {
 	add := func(kind string, i int, needs ...resource.Key) resource.Key {
 		key := resource.Key{Kind: kind, Name: fmt.Sprint("r", i)}
 		object := &resource.Object{ID: key.String(), Addresses: []resource.Address{{IP: fmt.Sprintf("10.0.%d.%d", i/250, i%250+1)}}}
-		plan.Standings = append(plan.Standings, &planner.Standing{Key: key, State: planner.Ready, Object: object, Needs: needs})
+		plan.Statuses = append(plan.Statuses, &planner.ResourceStatus{Key: key, State: planner.Ready, Object: object, Needs: needs})
 		return key
 	}
 	for i := range 50 {
 		add("Network", i)
 	}
 	for i := range n {
-		add("Server", i, add("Port", i, plan.Standings[i%50].Key))
+		add("Server", i, add("Port", i, plan.Statuses[i%50].Key))
 	}
-	plan.Standings[51].State = planner.Failed
+	plan.Statuses[51].State = planner.Failed
 	return plan
 }
 
@@ -57,7 +57,7 @@ func BenchmarkBranchFiles(b *testing.B) {
 }
 
 func TestAResourceInTwoCloudsGetsTwoFiles(t *testing.T) {
-	files := report.BranchFiles(report.Summarize(report.Input{Plan: &planner.Plan{Standings: []*planner.Standing{
+	files := report.BranchFiles(report.Summarize(report.Input{Plan: &planner.Plan{Statuses: []*planner.ResourceStatus{
 		{Key: resource.Key{Kind: "Volume", Name: "a"}}, {Key: resource.Key{Cloud: "two", Kind: "Volume", Name: "a"}},
 	}}}))
 	require.Contains(t, files, "resources/Volume/a.yaml")
@@ -72,8 +72,8 @@ func TestSubjectsTellWhatHappened(t *testing.T) {
 		return report.Summarize(in)
 	}
 	key := resource.Key{Kind: "Server", Name: "db"}
-	standing := func(state planner.State, reason string) report.Input {
-		return report.Input{Plan: &planner.Plan{Standings: []*planner.Standing{{Key: key, State: state, Reason: reason, Message: "why"}}}}
+	inState := func(state planner.State, reason string) report.Input {
+		return report.Input{Plan: &planner.Plan{Statuses: []*planner.ResourceStatus{{Key: key, State: state, Reason: reason, Message: "why"}}}}
 	}
 	problems := report.Input{Errors: []error{fmt.Errorf("reading: %w", resource.Problems{
 		{Position: resource.Position{File: "web.yaml", Line: 14}, Message: "unknown field"}, {Message: "another"},
@@ -88,8 +88,8 @@ func TestSubjectsTellWhatHappened(t *testing.T) {
 		"Fail 1a2b3c4: Keystone did not answer":      {synced, at(newCommit, oldCommit, down)},
 		"Return to sync at 0a1b2c3":                  {at(oldCommit, oldCommit, down), synced},
 		"Apply 1a2b3c4: nothing to change":           {synced, at(newCommit, newCommit, report.Input{})},
-		"Report the failure of Server/db":            {synced, at(oldCommit, oldCommit, standing(planner.Failed, planner.ReasonError))},
-		"Wait for Server/db":                         {synced, at(newCommit, oldCommit, standing(planner.Waiting, planner.ReasonQuota))},
+		"Report the failure of Server/db":            {synced, at(oldCommit, oldCommit, inState(planner.Failed, planner.ReasonError))},
+		"Wait for Server/db":                         {synced, at(newCommit, oldCommit, inState(planner.Waiting, planner.ReasonQuota))},
 		"Pause":                                      {synced, paused},
 		"Resume":                                     {paused, synced},
 		"Update the previews":                        {synced, synced},

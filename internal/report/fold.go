@@ -39,12 +39,12 @@ func primaryOf(unit resource.Key) resource.Key {
 	return unit
 }
 
-// unit is a manifest or a machine, with the standings of all that is shown under it.
+// unit is a manifest or a machine, with the statuses of all that is shown under it.
 type unit struct {
 	key, origin resource.Key
 	// own is nil for a composite that has left Git, and primary for a unit that no one object stands for.
-	own, primary *planner.Standing
-	members      []*planner.Standing
+	own, primary *planner.ResourceStatus
+	members      []*planner.ResourceStatus
 }
 
 // units are in the order of the plan.
@@ -53,9 +53,9 @@ type units struct {
 	byKey map[resource.Key]*unit
 }
 
-func foldStandings(standings []*planner.Standing) *units {
+func foldStatuses(statuses []*planner.ResourceStatus) *units {
 	all := &units{byKey: map[resource.Key]*unit{}}
-	for _, s := range standings {
+	for _, s := range statuses {
 		origin := resource.Origin(s.Key, s.Path)
 		all.get(origin, origin)
 		u := all.get(unitOf(s.Key, s.Path), origin)

@@ -26,7 +26,7 @@ func hostilePlan() *planner.Plan {
 	key, rule := resource.Key{Kind: "Server", Name: hostile}, resource.Key{Kind: "SecurityGroupRule", Name: "a:" + hostile}
 	changes := []planner.Change{{Field: "description", From: hostile, To: map[string]any{hostile: []any{hostile}}}}
 	object := &resource.Object{
-		ID: hostile, Facts: map[string]any{hostile: hostile, "apiEndpoint": hostile}, Addresses: []resource.Address{{IP: hostile, Floating: true}, {IP: "fe80::1%" + hostile}, {IP: "10.0.0.5"}},
+		ID: hostile, Outputs: map[string]any{hostile: hostile, "apiEndpoint": hostile}, Addresses: []resource.Address{{IP: hostile, Floating: true}, {IP: "fe80::1%" + hostile}, {IP: "10.0.0.5"}},
 	}
 	step := planner.Step{Action: planner.Update, Key: key, ID: hostile, Summary: hostile, Reason: hostile, Changes: changes}
 	held, later, part := step, step, step
@@ -36,7 +36,7 @@ func hostilePlan() *planner.Plan {
 	return &planner.Plan{
 		Steps: []*planner.Step{&step, &part}, Held: []*planner.Step{&held}, Later: []*planner.Step{&later}, Approval: "3f9c2a71d0b4",
 		Errors: []error{errors.New(hostile)},
-		Standings: []*planner.Standing{
+		Statuses: []*planner.ResourceStatus{
 			{Key: key, State: planner.Failed, Message: hostile, Warning: hostile, Summary: hostile, Object: object, Drift: changes},
 			{Key: rule, Path: part.Path, Part: true, State: planner.Drifted, Summary: hostile, Message: hostile},
 			{Key: resource.Key{Kind: "Server", Name: "web"}, State: planner.Drifted, Object: object, Drift: changes, Needs: []resource.Key{key}},

@@ -42,7 +42,7 @@ func lossesOf(step *planner.Step) []Loss {
 // markDisposable tells the root volumes among a unit's losses from its data volumes.
 func (u *unit) markDisposable(losses []Loss) {
 	for i, loss := range losses {
-		losses[i].Disposable = loss.Kind == volumeKind && slices.ContainsFunc(u.members, func(s *planner.Standing) bool {
+		losses[i].Disposable = loss.Kind == volumeKind && slices.ContainsFunc(u.members, func(s *planner.ResourceStatus) bool {
 			return s.Object != nil && s.Object.ID == loss.ID && s.Object.Marker != nil && s.Object.Marker.Disposable
 		})
 	}

@@ -43,7 +43,7 @@ func TestDroppingAMachineNamesItsVolumesAndItsAddressEverywhere(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	applied := p.Apply(ground + store(twoVolumes))
-	address := p.Standing(applied.Last, "FloatingIP/db").Object.Addresses[0].IP
+	address := p.StatusOf(applied.Last, "FloatingIP/db").Object.Addresses[0].IP
 
 	for name, output := range outputsOf(p.Plan(ground)) {
 		require.Contains(t, output, "deletes 2 volumes, 120 GiB; releases "+address+"; destroys 1 server", name)

@@ -58,7 +58,7 @@ func driftLeft(plan *planner.Plan) map[string][]Change {
 		steps[step.Key] = step
 	}
 	left := map[string][]Change{}
-	for _, u := range foldStandings(plan.Standings).list {
+	for _, u := range foldStatuses(plan.Statuses).list {
 		for _, s := range u.members {
 			for i, c := range driftOf(u, s) {
 				step := steps[s.Key]
@@ -77,7 +77,7 @@ func driftLeft(plan *planner.Plan) map[string][]Change {
 // HasChanges reports whether a plan has steps of any sort, or found drift.
 func HasChanges(plan *planner.Plan) bool {
 	return len(plan.Steps)+len(plan.Later)+len(plan.Held) > 0 ||
-		slices.ContainsFunc(plan.Standings, func(s *planner.Standing) bool { return len(s.Drift) > 0 })
+		slices.ContainsFunc(plan.Statuses, func(s *planner.ResourceStatus) bool { return len(s.Drift) > 0 })
 }
 
 // PlanJSON is a plan for programs.

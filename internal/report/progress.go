@@ -65,10 +65,10 @@ func NewProgress(w io.Writer, terminal bool) *Progress {
 func (p *Progress) Planned(plan *planner.Plan) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	all := foldStandings(plan.Standings)
+	all := foldStatuses(plan.Statuses)
 	byUnit := map[resource.Key]*job{}
 	unitsOf := map[resource.Key]resource.Key{}
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		unitsOf[s.Key] = unitOf(s.Key, s.Path)
 	}
 	for _, s := range foldSteps(plan.Steps, all) {

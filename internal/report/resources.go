@@ -68,17 +68,17 @@ func Severity(state planner.State) int { return slices.Index(ResourceStates(), s
 
 // planIndex looks up a plan's resources by key, and its floating addresses by port.
 type planIndex struct {
-	plan      *planner.Plan
-	standings map[resource.Key]*planner.Standing
-	stepped   map[resource.Key]bool
-	floating  floatingAddresses
+	plan     *planner.Plan
+	statuses map[resource.Key]*planner.ResourceStatus
+	stepped  map[resource.Key]bool
+	floating floatingAddresses
 }
 
 func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest) []Resource {
-	v := planIndex{plan, make(map[resource.Key]*planner.Standing, len(plan.Standings)), map[resource.Key]bool{}, floatingByPort(plan.Standings)}
-	for _, s := range plan.Standings {
-		if v.standings[s.Key] == nil {
-			v.standings[s.Key] = s
+	v := planIndex{plan, make(map[resource.Key]*planner.ResourceStatus, len(plan.Statuses)), map[resource.Key]bool{}, floatingByPort(plan.Statuses)}
+	for _, s := range plan.Statuses {
+		if v.statuses[s.Key] == nil {
+			v.statuses[s.Key] = s
 		}
 	}
 	for _, s := range plan.Steps {
@@ -118,7 +118,7 @@ func (v planIndex) describe(u *unit) Resource {
 		r.Facts = factsOf(primary)
 		r.Addresses = v.addresses(primary)
 	}
-	var worst *planner.Standing
+	var worst *planner.ResourceStatus
 	for _, s := range u.members {
 		if worst == nil || v.rank(u, s) > v.rank(u, worst) {
 			worst = s
@@ -126,7 +126,7 @@ func (v planIndex) describe(u *unit) Resource {
 		r.Stuck = r.Stuck || v.stuck(s)
 		r.Drift = append(r.Drift, driftOf(u, s)...)
 		for _, key := range s.Needs {
-			if need := v.standings[key]; need != nil && resource.Origin(key, need.Path) != u.origin {
+			if need := v.statuses[key]; need != nil && resource.Origin(key, need.Path) != u.origin {
 				r.Needs = append(r.Needs, resource.Origin(key, need.Path).String())
 			}
 		}
@@ -151,7 +151,7 @@ func (v planIndex) describe(u *unit) Resource {
 }
 
 // rank decides which member's message a unit shows: first the worst state, then a cause before its effects, then the unit's own.
-func (v planIndex) rank(u *unit, s *planner.Standing) int {
+func (v planIndex) rank(u *unit, s *planner.ResourceStatus) int {
 	weight := 8 * Severity(s.State)
 	if v.stuck(s) {
 		weight += 4
@@ -166,7 +166,7 @@ func (v planIndex) rank(u *unit, s *planner.Standing) int {
 }
 
 // stuck reports whether neither the plan's steps nor an approval will get a resource further.
-func (v planIndex) stuck(s *planner.Standing) bool {
+func (v planIndex) stuck(s *planner.ResourceStatus) bool {
 	if s.State != planner.Waiting {
 		return s.State == planner.Failed
 	}
@@ -176,29 +176,29 @@ func (v planIndex) stuck(s *planner.Standing) bool {
 	case planner.ReasonRolling:
 		return len(v.plan.Steps)+len(v.plan.Held) == 0
 	case planner.ReasonDependency:
-		return !slices.ContainsFunc(s.Needs, func(key resource.Key) bool { return v.standings[key] != nil && v.standings[key].State != planner.Ready })
+		return !slices.ContainsFunc(s.Needs, func(key resource.Key) bool { return v.statuses[key] != nil && v.statuses[key].State != planner.Ready })
 	}
 	return true
 }
 
-func idOf(s *planner.Standing) string {
+func idOf(s *planner.ResourceStatus) string {
 	if s == nil || s.Object == nil {
 		return ""
 	}
 	return s.Object.ID
 }
 
-func factsOf(s *planner.Standing) map[string]any {
-	if s.Object == nil || len(s.Object.Facts) == 0 {
-		return s.Facts
+func factsOf(s *planner.ResourceStatus) map[string]any {
+	if s.Object == nil || len(s.Object.Outputs) == 0 {
+		return s.Outputs
 	}
-	facts := maps.Clone(s.Object.Facts)
-	maps.Copy(facts, s.Facts)
+	facts := maps.Clone(s.Object.Outputs)
+	maps.Copy(facts, s.Outputs)
 	return facts
 }
 
 // driftOf shows a part that is extra or missing as a value of the field that it belongs in.
-func driftOf(u *unit, s *planner.Standing) []Change {
+func driftOf(u *unit, s *planner.ResourceStatus) []Change {
 	if s == u.own || s == u.primary {
 		return changesOf(s.Drift, "")
 	}

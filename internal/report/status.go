@@ -92,7 +92,7 @@ func Summarize(in Input) *Status {
 	}
 	errs := in.Errors
 	if plan := in.Plan; plan != nil {
-		all := foldStandings(plan.Standings)
+		all := foldStatuses(plan.Statuses)
 		s.Approval = plan.Approval
 		s.Resources = resourcesOf(plan, all, in.Manifests)
 		errs = slices.Concat(errs, plan.Errors)
@@ -100,7 +100,7 @@ func Summarize(in Input) *Status {
 		pending, held := splitHeld(stepsOf(plan, all))
 		s.Pending = append(s.Pending, pending...)
 		s.Held = append(s.Held, held...)
-		for _, at := range plan.Standings {
+		for _, at := range plan.Statuses {
 			if at.Warning != "" {
 				s.Warnings = append(s.Warnings, unitOf(at.Key, at.Path).String()+": "+at.Warning)
 			}

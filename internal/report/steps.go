@@ -276,13 +276,13 @@ func Done(first *planner.Plan, done []*planner.Step) []Step {
 		return nil
 	}
 	// The order in which steps ended is chance. That of the plan reads better, and those of later rounds follow it.
-	places := make(map[resource.Key]int, len(first.Standings))
-	for i, s := range first.Standings {
-		places[s.Key] = i - len(first.Standings)
+	places := make(map[resource.Key]int, len(first.Statuses))
+	for i, s := range first.Statuses {
+		places[s.Key] = i - len(first.Statuses)
 	}
 	done = slices.Clone(done)
 	slices.SortStableFunc(done, func(a, b *planner.Step) int { return places[a.Key] - places[b.Key] })
-	return foldSteps(done, foldStandings(first.Standings))
+	return foldSteps(done, foldStatuses(first.Statuses))
 }
 
 // Tally says what was done and what that lost, as in "3 created, 1 deleted. That deleted 1 volume, 5 GiB". It is empty if

@@ -143,14 +143,14 @@ func TestASyncedEstateHasItsIDsAndAddressesAndNothingThatChangesByItself(t *test
 	require.NotContains(t, string(status.JSON()), "null")
 	require.Equal(t, "Apply 1a2b3c4: 8 created", report.Subject(nil, status, report.Done(result.First, result.Done)))
 
-	db, public := find(t, status, "Machine/db"), p.Standing(result.Last, "FloatingIP/db").Object.Addresses[0].IP
+	db, public := find(t, status, "Machine/db"), p.StatusOf(result.Last, "FloatingIP/db").Object.Addresses[0].IP
 	require.Equal(t, p.ID(result, "Server/db"), db.ID)
 	require.Equal(t, "openstack:///"+db.ID, db.Facts["providerID"])
 	require.Equal(t, public, db.IPs(true))
 	for key, id := range map[string]string{"Port/db-0": p.ID(result, "Port/db-0"), "Volume/db-data": p.ID(result, "Volume/db-data")} {
 		require.True(t, slices.ContainsFunc(db.Parts, func(part report.Part) bool { return part.Label() == key && part.ID == id }), key)
 	}
-	require.Equal(t, p.Standing(result.Last, "FloatingIP/shop").Object.Addresses[0].IP, find(t, status, "LoadBalancer/shop").IPs(true))
+	require.Equal(t, p.StatusOf(result.Last, "FloatingIP/shop").Object.Addresses[0].IP, find(t, status, "LoadBalancer/shop").IPs(true))
 	require.Equal(t, "MachineGroup/app", find(t, status, "Machine/app-1").PartOf)
 	require.Empty(t, find(t, status, "Machine/app-1").IPs(true))
 

@@ -34,10 +34,10 @@ func unfinishedLosses(first, last *planner.Plan, done []*planner.Step) []*planne
 		accountedFor[step.ID] = true
 	}
 	listed := map[resource.Key]bool{}
-	for _, standing := range last.Standings {
-		listed[standing.Key] = standing.Reason != planner.ReasonUnknown
-		if standing.Object != nil {
-			accountedFor[standing.Object.ID] = true
+	for _, status := range last.Statuses {
+		listed[status.Key] = status.Reason != planner.ReasonUnknown
+		if status.Object != nil {
+			accountedFor[status.Object.ID] = true
 		}
 	}
 	var unfinished []*planner.Step

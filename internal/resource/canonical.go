@@ -15,7 +15,7 @@ type form int
 const (
 	asWritten form = iota // by their text in Git
 	asIDs                 // by the IDs that they resolved to
-	asPrints              // by the Prints of those IDs, which is all that a marker remembers
+	asHashes              // by the ShortHash of those IDs, which is all that a marker remembers
 )
 
 // canonical is a text that two values share exactly when they mean the same. What is left out adds nothing to it, so a
@@ -30,7 +30,7 @@ func canonical(v reflect.Value, f *Field, as form) string {
 func spell(v reflect.Value, f *Field, as form) string {
 	var items []string
 	switch v.Kind() {
-	case reflect.Pointer:
+	case reflect.Pointer, reflect.Interface:
 		return spell(v.Elem(), f, as)
 	case reflect.String:
 		return strconv.Quote(v.String())
@@ -73,8 +73,8 @@ func spellRef(r Ref, as form) string {
 	switch {
 	case as == asIDs && r.ID != "":
 		return "@" + r.ID
-	case as == asPrints && r.ID != "":
-		return "@" + Print(r.ID)
+	case as == asHashes && r.ID != "":
+		return "@" + ShortHash(r.ID)
 	case r.Existing != nil:
 		return "?" + canonical(reflect.ValueOf(r.Existing), nil, asWritten)
 	}
@@ -112,31 +112,31 @@ func (k *Kind) Identity(spec any) string {
 	return k.text(spec, asIDs, func(f *Field) bool { return f.Immutable && f.Compared() })
 }
 
-// SealName is the name under which a marker stores the field's digest.
-func (f *Field) SealName() string { return Digest(fieldDigest, f.Name) }
+// NameHash is the name under which a marker stores the field's digest.
+func (f *Field) NameHash() string { return Digest(fieldDigest, f.Name) }
 
-// Seal returns the digests of a resolved spec's write-only fields. A field that is left out or ignored keeps its prior digest.
-func (k *Kind) Seal(spec any, prior map[string]string, ignore []string) map[string]string {
-	sealed := maps.Clone(prior)
+// HashWriteOnly returns the digests of a resolved spec's write-only fields. A field that is left out or ignored keeps its prior digest.
+func (k *Kind) HashWriteOnly(spec any, prior map[string]string, ignore []string) map[string]string {
+	hashes := maps.Clone(prior)
 	for _, f := range k.Fields() {
-		if !f.WriteOnly || slices.Contains(ignore, f.Name) && prior[f.SealName()] != "" {
+		if !f.WriteOnly || slices.Contains(ignore, f.Name) && prior[f.NameHash()] != "" {
 			continue
 		}
-		if text := canonical(f.Of(reflect.ValueOf(spec)), f, asPrints); text != "" {
-			if sealed == nil {
-				sealed = map[string]string{}
+		if text := canonical(f.Of(reflect.ValueOf(spec)), f, asHashes); text != "" {
+			if hashes == nil {
+				hashes = map[string]string{}
 			}
-			sealed[f.SealName()] = Digest(sealDigest, f.Name, text)
+			hashes[f.NameHash()] = Digest(writeOnlyDigest, f.Name, text)
 		} else if f.Always {
-			delete(sealed, f.SealName())
+			delete(hashes, f.NameHash())
 		}
 	}
-	return sealed
+	return hashes
 }
 
 // FieldDigest identifies one field of a resolved spec. It is empty for a field that is left out.
 func (f *Field) FieldDigest(spec any) string {
-	if text := canonical(f.Of(reflect.ValueOf(spec)), f, asPrints); text != "" {
+	if text := canonical(f.Of(reflect.ValueOf(spec)), f, asHashes); text != "" {
 		return Digest(specDigest, text)
 	}
 	return ""

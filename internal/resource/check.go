@@ -29,7 +29,7 @@ func Normalize(spec any) { tidy(reflect.ValueOf(spec), Place{}, nil) }
 func tidy(v reflect.Value, at Place, errs *FieldErrors) {
 	var err error
 	switch v.Kind() {
-	case reflect.Pointer:
+	case reflect.Pointer, reflect.Interface:
 		tidy(v.Elem(), at, errs)
 	case reflect.Slice:
 		for i := range v.Len() {
@@ -74,7 +74,6 @@ func tidyStruct(v reflect.Value, at Place, errs *FieldErrors) {
 	if n, ok := v.Addr().Interface().(Normalizer); ok {
 		n.Normalize()
 	}
-	// A Validator may assume that each field is valid by itself.
 	if validator, ok := v.Addr().Interface().(Validator); ok && errs != nil && len(*errs) == faults {
 		var inner FieldErrors
 		validator.Validate(&inner)

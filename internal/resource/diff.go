@@ -17,19 +17,11 @@ type Comparison struct {
 	Exact bool
 }
 
-// Implier is a spec in which one field asks for another that is left out, as a port's security groups ask for port security.
-// Only Diff sees the implied field, so it is in no digest and no create.
-type Implier interface {
-	// Implied returns the spec to compare with the observed one. The skipped fields imply nothing.
-	Implied(have any, skipped []string) any
-}
-
 // Diff compares a resolved spec with an observed one. It returns the fields that differ, and the observed spec with those
 // changed. What the manifest leaves out, inside list entries too, keeps the cloud's value. Write-only fields are not compared.
 func (k *Kind) Diff(want, have any, c Comparison) (merged any, changed []*Field) {
-	implier, implies := want.(Implier)
-	if implies && !c.Exact {
-		want = implier.Implied(have, c.Skip)
+	if !c.Exact {
+		want = k.Implies(want, have, c.Skip)
 	}
 	wantV, haveV := reflect.ValueOf(want), reflect.ValueOf(have)
 	out := reflect.New(k.Spec)
@@ -83,7 +75,7 @@ func covers(want, have reflect.Value) bool {
 func pair(want, have reflect.Value) []int {
 	order, pairs, sizes := make([]int, want.Len()), make([]int, want.Len()), make([]int, want.Len())
 	for i := range order {
-		order[i], pairs[i], sizes[i] = i, -1, len(spell(want.Index(i), nil, asPrints))
+		order[i], pairs[i], sizes[i] = i, -1, len(spell(want.Index(i), nil, asHashes))
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return sizes[b] - sizes[a] })
 	taken := make([]bool, have.Len())

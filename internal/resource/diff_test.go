@@ -2,7 +2,6 @@ package resource
 
 import (
 	"fmt"
-	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,7 +24,7 @@ type desk struct {
 	Maker  *Ref              `json:"maker" ref:"Maker" spec:"writeonly"`
 }
 
-var deskKind = &Kind{Name: "Desk", Spec: reflect.TypeFor[desk]()}
+var deskKind = Define(Def[*desk]{})
 
 func TestDiffChangesOnlyWhatTheManifestSays(t *testing.T) {
 	a, b := ByID("a"), ByID("b")
@@ -79,7 +78,7 @@ func TestDigestsOfFormat1AreAsReleased(t *testing.T) {
 	require.Equal(t, "Fq6vPljK map[IaA:5oE6NX h4w:GqGSpL] WG-ML rPc_5lc68FcOQKOxQT4Xhe "+
 		"{map[maker:DzaZge42 name:P6WDTckg notes:ZmwaoC6A on:_LzxZZCN script:s7gqqJt0 seats:jghRob_f size:1HNeOiZe tags:BHPvLcDT] "+
 		"map[notes:[N2ZNWJX3] tags:[rI2DQruy wQD5XBkT]]}",
-		fmt.Sprint(deskKind.Digest(spec, nil), " ", deskKind.Seal(spec, nil, nil), " ", AllRefs(spec)[1].LookupPrint(), " ",
+		fmt.Sprint(deskKind.Digest(spec, nil), " ", deskKind.HashWriteOnly(spec, nil, nil), " ", AllRefs(spec)[1].LookupHash(), " ",
 			deskKind.Content(spec), " ", *deskKind.Applied(spec, spec, nil, nil)))
 }
 

@@ -12,7 +12,6 @@ import (
 //	json:"name"            its name in manifests; "-" for a field that has only the short form
 //	spec:"a,b"             any of the traits below
 //	ref:"Kind,a,b"         on a Ref, *Ref or []Ref: the kind it names, and any of parent, dies, loose, drains, external
-//	among:"Kind"           on a text or a list of texts of the spec itself: the Advisory kind that lists the values a cloud takes
 //	format:"cidr"          of a text or a list of texts: ip, host (an address or a name), cidr, mac, tag, description, duration
 //	enum:"a,b"             the values allowed, matched in any case
 //	min:"1" max:"9"        bounds of a number, or of a text's length
@@ -25,9 +24,9 @@ type Field struct {
 	Index []int
 	Type  reflect.Type
 
-	Doc, Format, Default, Min, Max, Among string
-	Enum                                  []string
-	Emptied, EmptyEntry                   string
+	Doc, Format, Default, Min, Max string
+	Enum                           []string
+	Emptied, EmptyEntry            string
 
 	Required bool // "required"
 	Short    bool // "short": a scalar written in place of the enclosing struct goes here
@@ -41,11 +40,10 @@ type Field struct {
 	Set        bool // "set": a list whose order and repeats do not count
 	Additive   bool // "additive": a set or a map to which others may add entries
 	WriteOnly  bool // "writeonly": the API does not give it back, so it is compared by a digest in the marker
-	Local      bool // "local": used at creation or by Complete, and never compared
-	Parts      bool // "parts": it stands for parts, and only Parter reads it
-	Derived    bool // "derived": Complete sets it, so it is unknown while anything that the spec refers to is
+	Local      bool // "local": used at creation or by Def.Derive, and never compared
+	Parts      bool // "parts": it stands for parts, and only Def.Parts reads it
+	Derived    bool // "derived": Def.Derive sets it, so it is unknown while anything that the spec refers to is
 	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
-	Address    bool // "address": it is the public address that the object holds, which cannot be had again once it is released
 
 	MayBeNone bool // "maybenone": [] means none, so it is no emptied value
 	Printable bool // "printable": its service refuses line breaks and control characters in it
@@ -59,12 +57,6 @@ type Field struct {
 	External bool // a plain name with no manifest is looked up among external networks
 
 	nested bool // it holds structs, and so perhaps references
-}
-
-// Excuser is a struct in which a field with the tag emptied can be empty after all, because another field does its work.
-// A rule that names a remoteGroup is no wider for an empty remoteIPPrefix.
-type Excuser interface {
-	ExcusesEmpty(field string) bool
 }
 
 // Stated reports whether a spec gives the field a value. An empty list is one.
@@ -93,6 +85,7 @@ func FieldsOf(t reflect.Type) []*Field {
 }
 
 func parseFields(t reflect.Type) []*Field {
+	checkMethods(t)
 	var fields []*Field
 	for _, sf := range reflect.VisibleFields(t) {
 		name, tagged := sf.Tag.Lookup("json")
@@ -102,7 +95,7 @@ func parseFields(t reflect.Type) []*Field {
 		f := &Field{
 			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
-			Among: sf.Tag.Get("among"), nested: holdsStructs(sf.Type),
+			nested:  holdsStructs(sf.Type),
 			Emptied: sf.Tag.Get("emptied"), EmptyEntry: sf.Tag.Get("emptyEntry"),
 		}
 		traits := words(sf.Tag.Get("spec"))
@@ -114,7 +107,7 @@ func parseFields(t reflect.Type) []*Field {
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
-			"address": &f.Address, "maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque,
+			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

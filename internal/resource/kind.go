@@ -6,44 +6,145 @@ import (
 	"time"
 )
 
-// Kind describes one sort of resource. The rest follows from its spec struct: from the tags that Field lists, and from
-// the optional methods below.
-type Kind struct {
-	Name string
+// Def defines a kind whose spec has the type S, which is a pointer to a struct. The struct's tags say what each field is (see
+// Field), and Def says the rest. Every function is optional, and must be pure.
+type Def[S any] struct {
 	// Doc is a paragraph for the reference.
-	Doc string
-	// Spec is the spec's struct type.
-	Spec      reflect.Type
+	Doc       string
 	Ownership Ownership
-	// Service groups the kinds that share a limit on concurrency.
-	Service string
+	// Loss says what is gone for good when an object is deleted or replaced.
+	Loss Loss
 	// Internal kinds cannot be written as manifests.
 	Internal bool
 	// PartOf is the field of the parent's spec that parts of this kind come from.
 	PartOf string
-	// Precious says what replacing an object loses. Such a kind's replacements wait for approval by default.
-	Precious string
-	// Data says that an object is nothing but data, so that deleting it needs more care than removing a line.
-	Data bool
-	// OnDemand kinds are listed only when something names or records one, or, if AdminOnly, for an admin.
+	// OnDemand kinds are not listed in a pass unless a manifest or a record names one. AdminOnly ones are also listed for an admin.
 	OnDemand, AdminOnly bool
-	// Advisory kinds list the values that a cloud takes for a field. Only a replacement rests on them, so that one cannot be
-	// listed is no error.
-	Advisory bool
-	// Rivals are the other kinds whose objects can hold what this kind's specs claim.
-	Rivals []string
 	// CreateFirst kinds make a replacement before they delete the old object.
 	CreateFirst bool
 	// Contained says that writing an object changes no listing but those of contained kinds.
 	Contained bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
 	Duration time.Duration
-	// Offered reports whether a plain name with no manifest is looked up in the cloud.
+	// Offered reports whether a plain name with no manifest is looked up in the cloud, as the flavor m1.small is.
 	Offered func(name string) bool
 	// Finite says that a lookup which finds no object of this kind is an error, and not a wait.
 	Finite bool
-	// Prepare adjusts the desired resources to what the cloud has, before they are planned. It is pure.
-	Prepare func(*Estate)
+	// Settings are the names under which unusual settings are reported, and can be listed in policy.ignoreFields.
+	Settings []string
+
+	// Parts returns the parts that a resource's fields stand for, made with Resource.Part. References are bound by then.
+	Parts func(spec S, r *Resource) []*Resource
+	// Links returns what the spec offers, needs or holds, besides its references. It is asked of desired and of observed specs.
+	Links func(spec S, desired *Index) []Link
+	// Outputs returns the attributes that follow from the spec, and so are known before the object exists. The driver reads
+	// the others into Object.Outputs. The output "id" is the ID that the object will have.
+	Outputs func(spec S) Values
+	// Derive fills in the fields that are computed from other resources' outputs. It is called once every reference has its object.
+	Derive func(spec S) error
+	// Implies returns the spec to compare with the observed one, where one field asks for another that is left out. A port's
+	// security groups ask for port security, for example. An implied field is in no digest and no create.
+	Implies func(want, have S, ignored []string) S
+	// Preflight returns why OpenStack would refuse a change. It runs before anything is written or deleted.
+	// Each reference has its object as the plan will leave it. One that is yet to be made is Busy, and has its desired spec.
+	Preflight func(want S, change Change[S], view View) error
+	// Health says how well an object serves the spec, beyond its State.
+	Health func(want S, have *Object) Health
+	// Unusual returns the unusual settings that take more than one attribute to see. It is asked of an observed spec.
+	Unusual func(have S) []Setting
+	// Quota returns how much of each quota an object uses.
+	Quota func(spec S) map[string]int
+	// Lock names what accepts one write at a time. The lock is held until the object is no longer busy.
+	// An update of an object that names none holds the lock that is its ID.
+	Lock func(spec S) string
+	// Batch lets creates with the same non-empty batch go in one call.
+	Batch func(spec S) string
+	// Summary says in a few words what the object is, for plans.
+	Summary func(spec S) string
+	// Export turns an object into what a person would write. For a part, it gets the observed spec, and adds that to the
+	// parent's draft or says why no manifest can hold it. Otherwise it gets the draft, and takes out the cloud's defaults.
+	Export func(spec S, drafts Drafts, o *Object) error
+	// Prepare holds steps that change the desired resources according to what the cloud has, as a pool does when it shares out
+	// its addresses. They run before planning, and each sees what those before it did.
+	Prepare []func(*Estate)
+}
+
+// Kind is a definition as the rest of the program uses it. Its functions take any spec of the kind. Those that the definition
+// left out return nothing, except for Derive and Unusual, which stay nil because their callers must copy the spec first.
+type Kind struct {
+	Def[any]
+	// Name is that of the spec's struct type, which is Spec.
+	Name string
+	Spec reflect.Type
+	// Service groups the kinds that share a limit on concurrency.
+	Service string
+}
+
+// Define returns the kind that a definition describes.
+func Define[S any](def Def[*S]) *Kind {
+	spec := reflect.TypeFor[S]()
+	k := &Kind{Name: spec.Name(), Spec: spec, Def: Def[any]{
+		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
+		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, CreateFirst: def.CreateFirst, Contained: def.Contained,
+		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
+
+		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
+		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),
+	}}
+	if def.Derive != nil {
+		k.Derive = untyped(def.Derive)
+	}
+	if def.Unusual != nil {
+		k.Unusual = untyped(def.Unusual)
+	}
+	k.Implies = func(want, have any, ignored []string) any {
+		if def.Implies == nil {
+			return want
+		}
+		return def.Implies(want.(*S), have.(*S), ignored)
+	}
+	k.Preflight = func(want any, change Change[any], view View) error {
+		if def.Preflight == nil {
+			return nil
+		}
+		have, _ := change.Have.(*S)
+		return def.Preflight(want.(*S), Change[*S]{New: change.New, Object: change.Object, Have: have}, view)
+	}
+	k.Export = func(spec any, drafts Drafts, o *Object) error {
+		if def.Export == nil {
+			return nil
+		}
+		return def.Export(spec.(*S), drafts, o)
+	}
+	return k
+}
+
+// untyped wraps a hook so that it takes any spec. A missing hook returns the zero value.
+func untyped[S, R any](hook func(*S) R) func(any) R {
+	return func(spec any) (result R) {
+		if hook != nil {
+			result = hook(spec.(*S))
+		}
+		return result
+	}
+}
+
+// untyped2 is untyped for a hook with a second argument.
+func untyped2[S, A, R any](hook func(*S, A) R) func(any, A) R {
+	return func(spec any, arg A) (result R) {
+		if hook != nil {
+			result = hook(spec.(*S), arg)
+		}
+		return result
+	}
+}
+
+// AnyName is the Offered of a kind whose plain names never need a manifest.
+func AnyName(string) bool { return true }
+
+// CountsAs is the Quota of a kind of which each object takes one of the named quota.
+func CountsAs[S any](quota string) func(*S) map[string]int {
+	return func(*S) map[string]int { return map[string]int{quota: 1} }
 }
 
 // Ownership is how a kind's objects are known to be ours.
@@ -62,54 +163,45 @@ const (
 	Virtual
 )
 
-// Optional methods of a spec. All are pure.
-type (
-	// Normalizer puts a desired or an observed spec, or any struct inside one, into canonical form.
-	Normalizer interface{ Normalize() }
-	// Validator checks what tags cannot say, of a spec or any struct inside one. It runs after Normalize.
-	Validator interface{ Validate(errs *FieldErrors) }
-	// Parter gives the parts that a resource's fields stand for, made with Resource.Part. References are bound by then.
-	Parter interface {
-		Parts(r *Resource) []*Resource
-	}
-	// Follower gives the resources that must come first, although no field refers to them.
-	Follower interface {
-		Follows(r *Resource, all *Index) []Key
-	}
-	// Completer works out derived fields. It is called when every reference has its Object.
-	Completer interface{ Complete() error }
-	// Checker finds, before any write, what OpenStack would refuse. have is nil for a create, also that of a replacement.
-	// A reference's Object is as the plan will leave it; one that is yet to be made is Busy, and has only its desired spec.
-	Checker interface{ Check(have *Object) error }
-	// Successor finds what most clouds would refuse of a new object, though not all. A create may simply try; a replacement
-	// may not, unless the old object's spec shows that this cloud allows it.
-	Successor interface {
-		CheckSuccession(old any, project Project) error
-	}
-	// Staller says that an object which is Ready does not serve as this spec needs, as a server that someone stopped.
-	Staller interface{ Stalled(have *Object) bool }
-	// Inspector gives the unusual settings that show only beside other objects, as a port's do beside its network. It is asked
-	// of an observed spec whose references have their objects.
-	Inspector interface{ Inspect() []Setting }
-	// Claimer names what only one object of the kind can hold at a time, such as an address. It is asked of desired and
-	// observed specs. A claim that holds an unknown ID must be left out.
-	Claimer interface{ Claims() []string }
-	// Clasher narrows a Claimer: two specs with the same claim conflict only if it says so.
-	Clasher interface{ Clashes(other any) bool }
-	// Yielder gives a copy of an observed spec that lacks a claim, so that two objects can swap theirs.
-	Yielder interface{ Yield(claim string) any }
-	// Coster gives the quota that an object uses.
-	Coster interface{ Cost() map[string]int }
-	// Locker names what accepts one write at a time. The lock is held until the object is no longer busy.
-	// An update of anything else holds the lock that is its object's ID.
-	Locker interface{ Lock() string }
-	// Batcher lets creates with the same non-empty batch go in one call.
-	Batcher interface{ Batch() string }
-	// Summarizer says in a few words what the object is, for plans.
-	Summarizer interface{ Summary() string }
-	// Identifier gives the ID that an object will have, where that follows from its spec.
-	Identifier interface{ Identify() string }
-)
+// Loss is what cannot be had again once an object is deleted. The zero value is nothing. If there is any, a replacement waits for
+// approval by default.
+type Loss struct {
+	// Reason tells the person who is asked to approve: "replacing a volume erases its data".
+	Reason string
+	// Data says that the object is nothing but data, so that deleting it needs more care than removing a line.
+	Data bool
+	// Address names the field with the public address that the object holds.
+	Address string
+}
+
+// Any reports whether something is lost.
+func (l Loss) Any() bool { return l.Reason != "" }
+
+// Values are a resource's outputs, by name. They are shown in the status, so they hold nothing secret, and no clock that ticks.
+type Values = map[string]any
+
+// Change is the step that a preflight check is asked about.
+type Change[S any] struct {
+	// New says that the step makes a new object, by a create or a replacement.
+	New bool
+	// Object is what exists now, and Have is its spec. Both are nil for a create.
+	Object *Object
+	Have   S
+}
+
+// Replaces reports whether the step deletes an object to make a new one. A create may simply try what most clouds refuse.
+// A replacement may not, unless the old object shows that this cloud allows it.
+func (c Change[S]) Replaces() bool { return c.New && c.Object != nil }
+
+// Health is what an object's State does not tell. The zero value is an object that serves.
+type Health struct {
+	// Stalled says that it is ready, but not in the way that the spec needs, as a server that someone stopped.
+	Stalled bool
+	// Failing says that a health check fails.
+	Failing bool
+	// Unfinished names work that the driver's Update must still do, such as confirming a resize.
+	Unfinished string
+}
 
 // New returns a pointer to an empty spec.
 func (k *Kind) New() any { return reflect.New(k.Spec).Interface() }
@@ -136,50 +228,4 @@ func (c Catalog) Kind(name string) *Kind {
 		return c[i]
 	}
 	return nil
-}
-
-// Index finds desired resources by key, and by what they refer to.
-type Index struct {
-	byKey     map[Key]*Resource
-	referrers map[referral][]*Resource
-}
-
-// referral is a key, as resources of one kind refer to it.
-type referral struct {
-	to   Key
-	kind string
-}
-
-// NewIndex indexes resources whose references are bound.
-func NewIndex(kinds Catalog, resources []*Resource) *Index {
-	x := &Index{make(map[Key]*Resource, len(resources)), map[referral][]*Resource{}}
-	for _, r := range resources {
-		x.byKey[r.Key] = r
-		for _, at := range kinds.Kind(r.Key.Kind).Refs(r.Spec) {
-			if to := (referral{at.Ref.Key, r.Key.Kind}); !at.Ref.Key.IsZero() {
-				if known := x.referrers[to]; len(known) == 0 || known[len(known)-1] != r {
-					x.referrers[to] = append(known, r)
-				}
-			}
-		}
-	}
-	return x
-}
-
-// Get returns the resource with that key, or nil.
-func (x *Index) Get(key Key) *Resource { return x.byKey[key] }
-
-// Referrers returns the resources of one kind that refer to key.
-func (x *Index) Referrers(key Key, kind string) []*Resource {
-	return slices.Clone(x.referrers[referral{key, kind}])
-}
-
-// Estate is what a kind's Prepare may see, and change.
-type Estate struct {
-	Owner    string
-	Snapshot *Snapshot
-	Records  Records
-	Now      time.Time
-	// Resources may be added to, and an entry may be replaced by a changed copy. The entries themselves are shared.
-	Resources []*Resource
 }

@@ -19,12 +19,12 @@ const (
 	// MaxMarked is the room in a description or a metadata value, for the user's text and the marker together.
 	MaxMarked = 255
 
-	markerPrefix = "[osgitops/"
-	fullDigest   = 22
-	specDigest   = 8
-	fieldDigest  = 3
-	sealDigest   = 6
-	printDigest  = 5
+	markerPrefix    = "[osgitops/"
+	fullDigest      = 22
+	specDigest      = 8
+	fieldDigest     = 3
+	writeOnlyDigest = 6
+	shortHashDigest = 5
 )
 
 // Marker says who owns an object, and remembers what the API does not give back.
@@ -38,12 +38,12 @@ type Marker struct {
 	Flags
 	// Digest is of the spec last applied, as it was written.
 	Digest string `json:"digest,omitempty"`
-	// Sealed holds a digest of each write-only field, under a digest of its name.
-	Sealed map[string]string `json:"sealed,omitempty"`
-	// Lookups holds the Print of the ID that each lookup resolved to, under the Print of its text.
+	// WriteOnlyHashes holds a digest of each write-only field, under a digest of its name.
+	WriteOnlyHashes map[string]string `json:"sealed,omitempty"`
+	// Lookups holds the ShortHash of the ID that each lookup resolved to, under the ShortHash of its text.
 	Lookups map[string]string `json:"lookups,omitempty"`
 	Group   string            `json:"group,omitempty"`
-	// Source is the Print of the repository that made the object, or SeveralSources. It may be empty.
+	// Source is the ShortHash of the repository that made the object, or SeveralSources. It may be empty.
 	Source string `json:"source,omitempty"`
 	// Stamp ties the marker to one object or project, where markers can be copied. It is the driver's to set and check.
 	Stamp string `json:"stamp,omitempty"`
@@ -52,9 +52,9 @@ type Marker struct {
 // SeveralSources is the Source of an object that more than one repository has taken for its own.
 const SeveralSources = "many"
 
-// SourceFits reports whether an owner's markers have room for a Source. MarkerRoom allows for the longest owner name, and the
+// SourceFits reports whether an owner's markers have room for a Source. MarkerSize allows for the longest owner name, and the
 // Source uses what a shorter one leaves.
-func SourceFits(owner string) bool { return len(owner)+len(" r=")+printDigest <= MaxOwner }
+func SourceFits(owner string) bool { return len(owner)+len(" r=")+shortHashDigest <= MaxOwner }
 
 // Flags are the parts of a policy that must outlive the manifest.
 type Flags struct {
@@ -94,18 +94,18 @@ func Digest(length int, texts ...string) string {
 	return string(text[:length])
 }
 
-// Print is the short form of an ID or a lookup that markers store.
-func Print(text string) string {
-	if known, ok := strings.CutPrefix(text, printOnly); ok {
+// ShortHash is the short form of an ID or a lookup that markers store.
+func ShortHash(text string) string {
+	if known, ok := strings.CutPrefix(text, hashOnly); ok {
 		return known
 	}
-	return Digest(printDigest, text)
+	return Digest(shortHashDigest, text)
 }
 
-const printOnly = "\x00print:"
+const hashOnly = "\x00print:"
 
-// IDOfPrint stands for an object that is gone, and of whose ID only the Print is left.
-func IDOfPrint(short string) string { return printOnly + short }
+// IDOfHash stands for an object that is gone, and of whose ID only the ShortHash is left.
+func IDOfHash(short string) string { return hashOnly + short }
 
 var ownerPattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 
@@ -131,7 +131,7 @@ func (m *Marker) String() string {
 	out.WriteString(markerPrefix + strconv.Itoa(MarkerVersion))
 	for _, item := range [][2]string{
 		{"o", m.Owner}, {"k", m.Key.String()}, {"p", strings.Join(path, ",")}, {"f", strings.Join(flags, "")}, {"d", m.Digest},
-		{"w", joinPairs(m.Sealed)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"r", m.Source}, {"s", m.Stamp},
+		{"w", joinPairs(m.WriteOnlyHashes)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"r", m.Source}, {"s", m.Stamp},
 	} {
 		if item[1] != "" {
 			out.WriteString(" " + item[0] + "=" + item[1])
@@ -147,7 +147,7 @@ func (m *Marker) Same(o *Marker) bool {
 	}
 	samePlace := func(a, b Key) bool { return a.Kind == b.Kind && a.Name == b.Name }
 	return m.Owner == o.Owner && samePlace(m.Key, o.Key) && slices.EqualFunc(m.Path, o.Path, samePlace) && m.Flags == o.Flags &&
-		m.Digest == o.Digest && m.Group == o.Group && m.Source == o.Source && maps.Equal(m.Sealed, o.Sealed) && maps.Equal(m.Lookups, o.Lookups)
+		m.Digest == o.Digest && m.Group == o.Group && m.Source == o.Source && maps.Equal(m.WriteOnlyHashes, o.WriteOnlyHashes) && maps.Equal(m.Lookups, o.Lookups)
 }
 
 // In returns the marker's key and path as those of a resource in the given cloud.
@@ -210,8 +210,8 @@ func parseMarker(body string) *Marker {
 		m.Path = append(m.Path, Key{Kind: kind, Name: m.Key.Name[:length]})
 	}
 	var sealedOK, lookupsOK bool
-	m.Sealed, sealedOK = splitPairs(items["w"], fieldDigest, sealDigest)
-	m.Lookups, lookupsOK = splitPairs(items["l"], printDigest, printDigest)
+	m.WriteOnlyHashes, sealedOK = splitPairs(items["w"], fieldDigest, writeOnlyDigest)
+	m.Lookups, lookupsOK = splitPairs(items["l"], shortHashDigest, shortHashDigest)
 	if !sealedOK || !lookupsOK || m.Key.Kind == "" || m.Key.Name == "" {
 		return nil
 	}
@@ -238,16 +238,16 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 	return pairs, true
 }
 
-// MarkerRoom is the length of the longest marker that r can get, under any owner and policy.
-func (k *Kind) MarkerRoom(r *Resource) int {
+// MarkerSize is the length of the longest marker that r can get, under any owner and policy.
+func (k *Kind) MarkerSize(r *Resource) int {
 	m := Marker{
 		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path,
 		Flags:  Flags{Keep: true, Protect: true, Adopted: true, Disposable: r.Disposable}, // Approve never goes with Keep
-		Digest: Digest(specDigest), Sealed: k.Seal(r.Spec, nil, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: Print(""),
+		Digest: Digest(specDigest), WriteOnlyHashes: k.HashWriteOnly(r.Spec, nil, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: ShortHash(""),
 	}
 	for _, at := range k.Refs(r.Spec) {
 		if at.Ref.Existing != nil {
-			m.Lookups[at.LookupPrint()] = Print("")
+			m.Lookups[at.LookupHash()] = ShortHash("")
 		}
 	}
 	return len(m.String())

@@ -13,8 +13,8 @@ var format1 = map[string]Marker{
 	"[osgitops/1 o=a.b k=Volume/app-0-root p=MachineGroup:3,Machine:5 f=kpax d=AAAAAAAA w=abcABCDEFxyz012345 l=aaaaabbbbb g=pool s=Zm9vY]": {
 		Version: 1, Owner: "a.b", Key: Key{Kind: "Volume", Name: "app-0-root"}, Path: []Key{{Kind: "MachineGroup", Name: "app"}, {Kind: "Machine", Name: "app-0"}},
 		Flags: Flags{Keep: true, Protect: true, Adopted: true, Disposable: true}, Digest: "AAAAAAAA",
-		Sealed:  map[string]string{"abc": "ABCDEF", "xyz": "012345"},
-		Lookups: map[string]string{"aaaaa": "bbbbb"}, Group: "pool", Stamp: "Zm9vY",
+		WriteOnlyHashes: map[string]string{"abc": "ABCDEF", "xyz": "012345"},
+		Lookups:         map[string]string{"aaaaa": "bbbbb"}, Group: "pool", Stamp: "Zm9vY",
 	},
 }
 

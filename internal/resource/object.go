@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -23,28 +24,18 @@ type Object struct {
 	State State
 	// Status is OpenStack's own word for the state, with the fault if there is one.
 	Status string
-	// Unhealthy says that a health check fails, although the object is ready.
-	Unhealthy bool
-	// Unfinished names work that the driver's Update must still do, such as confirming a resize.
-	Unfinished string
 
-	// Provides lists the names, besides its ID, under which other objects point at this one.
-	Provides []string
-	// Uses lists what cannot be deleted while this object exists, besides the references in its spec.
-	Uses []string
-	// Precedes lists what should be deleted after this object, when both go.
-	Precedes []string
-	// Takes lists the IDs of objects that OpenStack deletes along with this one.
-	Takes []string
+	// Links are those that only the API shows, such as the volumes that Nova deletes with a server. Def.Links gives the others.
+	Links []Link
 
-	// Beyond names the attributes that are set on it, and for which its spec has no field.
-	Beyond []string
+	// Unsupported names the attributes that are set on it, and for which its spec has no field.
+	Unsupported []string
 	// Unusual lists the settings that stop or divert its traffic, and that a new object would not have.
 	Unusual []Setting
 
 	Addresses []Address
-	// Facts are shown in the status. They hold nothing secret, and no clock that ticks.
-	Facts map[string]any
+	// Outputs are the attributes that other kinds, filters and the status can use.
+	Outputs Values
 }
 
 // Setting is an attribute that is not at OpenStack's default. Unless the manifest states or ignores the field, it is reported
@@ -78,7 +69,10 @@ type Address struct {
 }
 
 // Scope names one listing: a kind in a cloud.
-type Scope struct{ Cloud, Kind string }
+type Scope struct {
+	Cloud string `json:"cloud,omitempty"`
+	Kind  string `json:"kind"`
+}
 
 // Listing is all objects of one kind, or the reason why they are not known.
 type Listing struct {
@@ -111,6 +105,20 @@ type Snapshot struct {
 	Listings map[Scope]Listing
 	// Quotas are by cloud, then by name. They are read only when a plan needs some.
 	Quotas map[string]map[string]Quota
+	// Choices are read only when a replacement rests on them.
+	Choices map[ChoiceList]Choices
+}
+
+// ChoiceList names a list of the values that a cloud takes for some field, such as "compute zone".
+type ChoiceList struct{ Cloud, Name string }
+
+// Choices are the values in a ChoiceList, or the reason why they are not known.
+type Choices struct {
+	// Open says of each value whether it takes new objects now.
+	Open map[string]bool
+	// Hidden says that the cloud does not show the list, so that any value may be right.
+	Hidden bool
+	Err    error
 }
 
 // Write is one create or update.
@@ -124,8 +132,13 @@ type Write struct {
 	Fields []string
 }
 
-// Remarks reports whether an update must write or remove the marker.
-func (w Write) Remarks() bool { return w.Object == nil || !w.Marker.Same(w.Object.Marker) }
+// Changes reports whether an update changes any of the fields.
+func (w Write) Changes(fields ...string) bool {
+	return slices.ContainsFunc(fields, func(name string) bool { return slices.Contains(w.Fields, name) })
+}
+
+// WritesMarker reports whether an update must write or remove the marker.
+func (w Write) WritesMarker() bool { return w.Object == nil || !w.Marker.Same(w.Object.Marker) }
 
 // Cloud is one project, as the observer and the executor see it.
 type Cloud interface {
@@ -137,13 +150,20 @@ type Cloud interface {
 	Get(ctx context.Context, kind, id string) (*Object, error)
 	// Poll reads several objects in as few requests as it can. Those that are gone are left out.
 	Poll(ctx context.Context, kind string, ids []string) (map[string]*Object, error)
-	// Create returns the objects in the order of the writes, of which there are several only for a Batcher.
+	// Create returns the objects in the order of the writes, of which there are several only for a kind with Def.Batch.
 	// An object may have no more than its ID and the state Busy.
 	Create(ctx context.Context, kind string, writes []Write) ([]*Object, error)
 	// Update returns the changed object, or nil if it must be read again. It may do part of the work, and is then called again.
 	Update(ctx context.Context, kind string, write Write) (*Object, error)
 	// Delete starts the object's deletion. That it is already gone is no error.
 	Delete(ctx context.Context, object *Object) error
-	// Quotas returns the project's limits, under the names that Coster uses.
+	// Quotas returns the project's limits, under the names that Def.Quota uses.
 	Quotas(ctx context.Context) (map[string]Quota, error)
+	// Choices reads the ChoiceList of that name.
+	Choices(ctx context.Context, list string) Choices
+	// ReadCarryover returns the entries of an object that is about to be replaced. Most kinds have none, and send no request.
+	// The write's Spec is the object's with the manifest's changes made. A failed read is an error, never an empty carryover.
+	ReadCarryover(ctx context.Context, old Write) (map[string]string, error)
+	// GrantCarryover gives the entries to the new object. It can be called again after it was cut off.
+	GrantCarryover(ctx context.Context, heir *Object, entries map[string]string) error
 }

@@ -94,3 +94,6 @@ type FieldErrors []FieldError
 func (e *FieldErrors) Add(path, format string, args ...any) {
 	*e = append(*e, FieldError{path, fmt.Sprintf(format, args...)})
 }
+
+// EntryPath is the path of a list's entry, such as "rules[2]".
+func EntryPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }

@@ -29,8 +29,8 @@ type Record struct {
 	// Removed is set once a plan has seen that Git no longer has the resource, if its object holds data or an address.
 	Removed *Removal `json:"removed,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
-	// Legacy is what a replacement under way must carry to the new object.
-	Legacy *Legacy `json:"legacy,omitempty"`
+	// Carryover is what a replacement under way must carry to the new object.
+	Carryover *Carryover `json:"legacy,omitempty"`
 }
 
 // Removal is what was known when a resource left Git.

@@ -87,7 +87,7 @@ func (f *Filter) Matches(k *Kind, o *Object) bool {
 		if number := k.Field(field); number != nil && number.Type.Kind() == reflect.Int && texts == nil {
 			texts = []string{"0"}
 		}
-		if fact, ok := o.Facts[field]; !slices.Contains(texts, want) && (!ok || fmt.Sprint(fact) != want) {
+		if fact, ok := o.Outputs[field]; !slices.Contains(texts, want) && (!ok || fmt.Sprint(fact) != want) {
 			return false
 		}
 	}

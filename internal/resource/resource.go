@@ -77,8 +77,8 @@ type Resource struct {
 	Group string
 	// Roll limits how many of a set of resources are disrupted at once.
 	Roll *Roll
-	// Facts are shown in the status, beside those of the object.
-	Facts map[string]any
+	// Outputs are shown in the status, beside those of the object.
+	Outputs Values
 }
 
 // Roll is a set of resources of which only a few may be unavailable.

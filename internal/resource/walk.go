@@ -39,9 +39,9 @@ type RefAt struct {
 	Ref *Ref
 }
 
-// LookupPrint identifies the text of a lookup in a marker.
-func (at RefAt) LookupPrint() string {
-	return Print(at.Field.Ref + canonical(reflect.ValueOf(at.Ref.Existing), nil, asWritten))
+// LookupHash identifies the text of a lookup in a marker.
+func (at RefAt) LookupHash() string {
+	return ShortHash(at.Field.Ref + canonical(reflect.ValueOf(at.Ref.Existing), nil, asWritten))
 }
 
 // AllRefs returns every reference that is set in a spec, which must be a pointer.
@@ -74,7 +74,7 @@ func EachPayload(spec any, visit func(*Payload, Place)) {
 
 func find(v reflect.Value, at Place, target reflect.Type, visit func(reflect.Value, Place)) {
 	switch v.Kind() {
-	case reflect.Pointer:
+	case reflect.Pointer, reflect.Interface:
 		find(v.Elem(), at, target, visit)
 	case reflect.Slice:
 		if holdsStructs(v.Type()) {
@@ -103,7 +103,10 @@ func Elem(t reflect.Type) reflect.Type {
 	return t
 }
 
-func holdsStructs(t reflect.Type) bool { return Elem(t).Kind() == reflect.Struct }
+// holdsStructs counts an interface too: in a spec, one holds a pointer to a struct of another service's package.
+func holdsStructs(t reflect.Type) bool {
+	return Elem(t).Kind() == reflect.Struct || t.Kind() == reflect.Interface
+}
 
 func isLeaf(t reflect.Type) bool { return t == RefType || t == PayloadType }
 
@@ -122,6 +125,10 @@ func Clone[T any](spec T) T {
 // detach makes v stop sharing memory with the value that it was copied from.
 func detach(v reflect.Value) {
 	switch v.Kind() {
+	case reflect.Interface:
+		if !v.IsNil() {
+			v.Set(reflect.ValueOf(Clone(v.Interface())))
+		}
 	case reflect.Pointer:
 		if !v.IsNil() {
 			own := reflect.New(v.Type().Elem())
@@ -170,6 +177,20 @@ func Without(spec any, f *Field, gone func(id string) bool) any {
 		}
 	} else if !names(v) {
 		return spec
+	}
+	v.Set(kept)
+	return spec
+}
+
+// WithoutEntry returns a copy of a spec in which a list lacks an entry.
+func WithoutEntry(spec any, list *Field, entry reflect.Value) any {
+	spec = Clone(spec)
+	v := list.Of(reflect.ValueOf(spec))
+	kept := reflect.Zero(v.Type())
+	for _, item := range v.Seq2() {
+		if spell(item, nil, asIDs) != spell(entry, nil, asIDs) {
+			kept = reflect.Append(kept, item)
+		}
 	}
 	v.Set(kept)
 	return spec

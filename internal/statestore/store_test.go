@@ -30,7 +30,7 @@ func sample() resource.Records {
 			ID: "1", Intent: resource.Deleting, Since: at, Policy: resource.Flags{Keep: true, Protect: true}, Content: "content", Settled: true, Held: "why",
 			Marker: resource.Marker{
 				Version: 1, Owner: "prod", Key: key, Path: []resource.Key{{Cloud: "two", Kind: "Machine", Name: "db"}}, Digest: "digest", Group: "group",
-				Flags: resource.Flags{Adopted: true, Disposable: true}, Sealed: map[string]string{"a": "b"}, Lookups: map[string]string{"c": "d"},
+				Flags: resource.Flags{Adopted: true, Disposable: true}, WriteOnlyHashes: map[string]string{"a": "b"}, Lookups: map[string]string{"c": "d"},
 			},
 			Applied: &resource.Applied{Fields: map[string]string{"size": "e"}, Entries: map[string][]string{"metadata": {"f"}}},
 			Failure: &resource.Failure{Class: resource.Terminal, Message: "no", Count: 2, At: at, Until: at.Add(time.Hour), Attempt: "g"},

@@ -128,15 +128,15 @@ func TestTheOVNProviderGetsItsAlgorithmAndNeverAnOpenListener(t *testing.T) {
 	result := p.Try(with("{port: 80}, {port: 443, monitor: none, allowedCIDRs: [192.0.2.0/24]}"))
 	assert.Equal(t, []string{"SOURCE_IP_PORT"}, columns(octavia(p, "pools"), "lb_algorithm"))
 	assert.Equal(t, []string{"80"}, columns(octavia(p, "listeners"), "protocol_port"))
-	refused := p.Standing(result.Last, "BalancerListener/lb:tcp-443")
+	refused := p.StatusOf(result.Last, "BalancerListener/lb:tcp-443")
 	assert.Equal(t, planner.Failed, refused.State)
 	assert.Contains(t, refused.Message, "never made without its allowedCIDRs")
-	assert.Contains(t, p.Standing(result.Last, "BalancerMonitor/lb:tcp-80:monitor").Warning, "members are not checked")
+	assert.Contains(t, p.StatusOf(result.Last, "BalancerMonitor/lb:tcp-80:monitor").Warning, "members are not checked")
 	p.Apply(with("{port: 80}"))
 	p.Idle(with("{port: 80}"))
 
 	result = p.Try(with("{port: 80, allowedCIDRs: [192.0.2.0/24]}"))
-	assert.Contains(t, p.Standing(result.Last, "BalancerListener/lb:tcp-80").Message, "switched off")
+	assert.Contains(t, p.StatusOf(result.Last, "BalancerListener/lb:tcp-80").Message, "switched off")
 	assert.Equal(t, []string{"false"}, columns(octavia(p, "listeners"), "admin_state_up"))
 	awaitBalancer(p)
 	p.Try(with("{port: 80, allowedCIDRs: [192.0.2.0/24]}"))
@@ -213,7 +213,7 @@ func TestABalancerInErrorIsReportedAndCanBeDeleted(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Sim.Patch("loadbalancers", p.ID(p.Apply(manyMembers()), "LoadBalancer/lb"), map[string]any{"provisioning_status": "ERROR"})
 	writes := p.Writes()
-	assert.Equal(t, planner.Failed, p.Standing(p.Try(manyMembers()).Last, "LoadBalancer/lb").State)
+	assert.Equal(t, planner.Failed, p.StatusOf(p.Try(manyMembers()).Last, "LoadBalancer/lb").State)
 	assert.Equal(t, writes, p.Writes())
 	p.Destroy()
 	assert.Empty(t, p.Census())
@@ -228,9 +228,9 @@ func TestAnUnknownOrDisabledBalancerFlavorIsAnErrorBeforeAnythingIsDeleted(t *te
 	id := p.ID(p.Apply(with("")), "LoadBalancer/lb")
 	p.Sim.Patch("lb_flavors", p.Sim.Objects("", "lb_flavors")[0]["id"].(string), map[string]any{"enabled": false})
 	for flavor, want := range rig.Sorted(map[string]string{"smal": `no load balancer flavor "smal"; did you mean "small"?`, "small": "is disabled"}) {
-		standing := p.Standing(p.Try(with(", flavor: "+flavor)).Last, "LoadBalancer/lb")
-		assert.Equal(t, planner.Failed, standing.State)
-		assert.Contains(t, standing.Message, want)
+		status := p.StatusOf(p.Try(with(", flavor: "+flavor)).Last, "LoadBalancer/lb")
+		assert.Equal(t, planner.Failed, status.State)
+		assert.Contains(t, status.Message, want)
 		assert.Equal(t, []string{id}, columns(octavia(p, "loadbalancers"), "id"))
 	}
 }
@@ -258,7 +258,7 @@ func TestAUserWhomOctaviaShutsOutCanDoAllElse(t *testing.T) {
 		return forward()
 	})
 	p.Apply(routedSubnet())
-	assert.Contains(t, p.Standing(p.Try(manyMembers()).Last, "LoadBalancer/lb").Message, "load-balancer_member")
+	assert.Contains(t, p.StatusOf(p.Try(manyMembers()).Last, "LoadBalancer/lb").Message, "load-balancer_member")
 	p.Destroy()
 	require.Empty(t, p.Sim.Objects(p.Name, "subnets"))
 }
@@ -281,5 +281,5 @@ func TestAZoneThatOctaviaLacksIsReportedInItsWords(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	result := p.Try(routedSubnet() + rig.Doc("LoadBalancer/lb", "subnet: net, availabilityZone: north"))
-	assert.Regexp(t, "Octavia refused it .*availability zone", p.Standing(result.Last, "LoadBalancer/lb").Message)
+	assert.Regexp(t, "Octavia refused it .*availability zone", p.StatusOf(result.Last, "LoadBalancer/lb").Message)
 }

@@ -48,7 +48,7 @@ func serverByHand(p *rig.Project, name string, networks any) string {
 func stands(p *rig.Project, manifests, name string, state planner.State, message string) {
 	p.T.Helper()
 	before := p.Writes()
-	s := p.Standing(p.Try(manifests, p.Plan(manifests).Approval).Last, name)
+	s := p.StatusOf(p.Try(manifests, p.Plan(manifests).Approval).Last, name)
 	assert.Equal(p.T, state, s.State, s.Message)
 	assert.Contains(p.T, s.Message, message)
 	assert.Equal(p.T, before, p.Writes(), "writes")
@@ -163,7 +163,7 @@ func TestAResizeThatTheCloudConfirmsOrUndoesIsHandled(t *testing.T) {
 	web := tinyServer("web", "")
 	id := p.ID(p.Apply(web), "Server/web")
 	p.Sim.FailResizes("web")
-	failed := p.Standing(p.Try(resized(web)).Last, "Server/web")
+	failed := p.StatusOf(p.Try(resized(web)).Last, "Server/web")
 	assert.Equal(t, planner.Failed, failed.State)
 	assert.Contains(t, failed.Message, "flavor")
 	p.Sim.FailResizes()
@@ -244,7 +244,7 @@ func TestAWrongHashLeavesNoImageAndKeepsTheOldOne(t *testing.T) {
 	right := rig.Doc("Image/base", "content: "+diskContent("one"))
 	wrong := strings.Replace(right, "one.gz", "two.gz?token=hunter2", 1)
 	refused := func() {
-		s := p.Standing(p.Try(wrong).Last, "Image/base")
+		s := p.StatusOf(p.Try(wrong).Last, "Image/base")
 		assert.Equal(t, planner.Failed, s.State)
 		assert.Contains(t, s.Message, "its sha256 hash is")
 		assert.NotContains(t, s.Message, "hunter2")

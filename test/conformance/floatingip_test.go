@@ -115,7 +115,7 @@ func TestAmongSeveralExternalNetworksOnlyANewAddressNeedsOneNamed(t *testing.T) 
 	p.Apply(others + rig.Doc("FloatingIP/adopted", "", "adopt: "+adopted))
 	p.Idle(others + rig.Doc("FloatingIP/adopted", ""))
 	result := p.Try(others + rig.Doc("FloatingIP/adopted", "") + rig.Doc("FloatingIP/new", ""))
-	assert.Contains(t, p.Standing(result.Last, "FloatingIP/new").Message, "more than one network")
+	assert.Contains(t, p.StatusOf(result.Last, "FloatingIP/new").Message, "more than one network")
 }
 
 func TestAPoolOfTwoServesTwoOfThreeClaimsAndKeepsItsPreAllocatedAddress(t *testing.T) {
@@ -127,7 +127,7 @@ func TestAPoolOfTwoServesTwoOfThreeClaimsAndKeepsItsPreAllocatedAddress(t *testi
 	assert.Equal(t, given, addressIn(p, result, "a"))
 	assert.ElementsMatch(t, []string{given, made}, floatingIPs(p))
 	waitsFor(p, result.Last, "FloatingIP/c", "maxIPs of 2")
-	facts := p.Standing(result.Last, "FloatingIPPool/pool").Facts
+	facts := p.StatusOf(result.Last, "FloatingIPPool/pool").Outputs
 	assert.ElementsMatch(t, []string{given, made}, facts["claimed"])
 	assert.Equal(t, []string{"198.18.63.200: the project does not have it"}, facts["failed"])
 
@@ -155,7 +155,7 @@ func TestAPoolRetainsAReturnedAddressForTheNextClaim(t *testing.T) {
 	require.NotEqual(t, first, second)
 
 	returned := pool + claims("b") + rig.Doc("Port/a", "network: net")
-	assert.Equal(t, []string{first}, p.Standing(p.Apply(returned).Last, "FloatingIPPool/pool").Facts["available"])
+	assert.Equal(t, []string{first}, p.StatusOf(p.Apply(returned).Last, "FloatingIPPool/pool").Outputs["available"])
 	assert.Nil(t, neutronGet(p, "floatingips", id)["port_id"])
 	p.LoseState()
 	p.Idle(returned)
@@ -285,7 +285,7 @@ func TestAFloatingIPFollowsItsManifestOffAnAddressThatItsPortGaveUp(t *testing.T
 		return routed() + rig.Doc("Port/p", "network: net, addresses: "+addresses) + rig.Doc("FloatingIP/f", "port: p, fixedIP: "+fixed)
 	}
 	result := p.Apply(text("[{ip: 10.0.0.21}, {ip: 10.0.0.22}]", "10.0.0.21"))
-	neutronPut(p, "ports", p.Standing(result.Last, "Port/p").Object.ID, attrs{"fixed_ips": []attrs{{"ip_address": "10.0.0.22"}, {"ip_address": "10.0.0.23"}}})
+	neutronPut(p, "ports", p.StatusOf(result.Last, "Port/p").Object.ID, attrs{"fixed_ips": []attrs{{"ip_address": "10.0.0.22"}, {"ip_address": "10.0.0.23"}}})
 	p.Apply(text("[{ip: 10.0.0.22}, {ip: 10.0.0.23}]", "10.0.0.23"))
-	assert.Equal(t, "10.0.0.23", neutronGet(p, "floatingips", p.Standing(result.Last, "FloatingIP/f").Object.ID)["fixed_ip_address"])
+	assert.Equal(t, "10.0.0.23", neutronGet(p, "floatingips", p.StatusOf(result.Last, "FloatingIP/f").Object.ID)["fixed_ip_address"])
 }

@@ -47,7 +47,7 @@ func destroyAll(p *rig.Project) {
 
 func addressOf(p *rig.Project, result *reconcile.Result, name string) string {
 	p.T.Helper()
-	o := p.Standing(result.Last, name).Object
+	o := p.StatusOf(result.Last, name).Object
 	require.NotNil(p.T, o, name)
 	return o.Addresses[0].IP
 }
@@ -69,7 +69,7 @@ func TestTheClusterExampleConvergesAndItsControlPlaneShrinksInOrder(t *testing.T
 			addressOf(p, result, "Port/k8s-bastion-0") + "/32", addressOf(p, result, "FloatingIP/k8s-bastion") + "/32",
 		}, listener["allowed_cidrs"])
 	}
-	assert.Equal(t, addressOf(p, result, "FloatingIP/k8s-api")+":6443", p.Standing(result.Last, "Cluster/k8s").Facts["apiEndpoint"])
+	assert.Equal(t, addressOf(p, result, "FloatingIP/k8s-api")+":6443", p.StatusOf(result.Last, "Cluster/k8s").Outputs["apiEndpoint"])
 	p.Idle(text)
 
 	leaving := addressOf(p, result, "Port/control-2-0")
@@ -96,7 +96,7 @@ func TestWithNoLoadBalancerTheAPIAddressPassesBetweenControlPlaneMachines(t *tes
 	}
 	first := p.Apply(with("b"))
 	address := addressOf(p, first, "FloatingIP/c-api")
-	p.Standing(first.Last, "SecurityGroupRule/c-control-plane:ingress tcp 6443 from "+addressOf(p, first, "Router/c")+"/32")
+	p.StatusOf(first.Last, "SecurityGroupRule/c-control-plane:ingress tcp 6443 from "+addressOf(p, first, "Router/c")+"/32")
 	assert.NotContains(t, columns(entriesAt(p, client.Network, "security-group-rules"), "port_range_min", "remote_ip_prefix"), "6443 <nil>")
 
 	both := p.Apply(with("a", "b"))
@@ -149,7 +149,7 @@ func TestANewImageRollsThroughAGroupSurvivesAKillAndStopsAtAFailure(t *testing.T
 	stopped := p.Try(text)
 	assert.Equal(t, []string{"app-0 ACTIVE", "app-1 ERROR", "app-2 ACTIVE", "db ACTIVE"}, columns(novaServers(p), "name", "status"))
 	assert.Equal(t, p.ID(after, "Server/app-2"), p.ID(stopped, "Server/app-2"))
-	assert.Equal(t, planner.ReasonRolling, p.Standing(stopped.Last, "Server/app-2").Reason)
+	assert.Equal(t, planner.ReasonRolling, p.StatusOf(stopped.Last, "Server/app-2").Reason)
 	destroyAll(p)
 }
 
@@ -161,7 +161,7 @@ func TestAMachineWhoseServerVanishedIsHeldAndThenKeepsAllElse(t *testing.T) {
 	p.ByHand(client.Compute, http.MethodDelete, "servers/"+p.ID(before, "Server/db"), nil)
 	p.Eventually("the server is gone", func() bool { return len(novaServers(p)) == 0 })
 
-	assert.Equal(t, planner.Held, p.Standing(p.Try(text).Last, "Server/db").State)
+	assert.Equal(t, planner.Held, p.StatusOf(p.Try(text).Last, "Server/db").State)
 	assert.Empty(t, novaServers(p))
 	after := p.Approve(text)
 	for _, name := range []string{"Port/db-0", "FloatingIP/db", "Volume/db-data"} {
@@ -185,9 +185,9 @@ func TestAMachineWaitsForWhatIsNotThereYetAndNamesIt(t *testing.T) {
 	waiting := p.Try(text + rig.Doc("FloatingIPPool/addresses", "maxIPs: 0"))
 	assert.Equal(t, []string{"ready"}, columns(novaServers(p), "name"))
 	for name, want := range map[string]string{"image": p.Name, "secret": `secret "init"`, "cluster": `cluster "k8s"`, "pool": "pool addresses"} {
-		standing := p.Standing(waiting.Last, "Server/"+name)
-		assert.Equal(t, planner.Waiting, standing.State, name)
-		assert.Contains(t, standing.Message, want)
+		status := p.StatusOf(waiting.Last, "Server/"+name)
+		assert.Equal(t, planner.Waiting, status.State, name)
+		assert.Contains(t, status.Message, want)
 	}
 
 	files := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("disk")) }))
@@ -255,7 +255,7 @@ func TestARollWaitsForAMemberThatIsNotOnline(t *testing.T) {
 	})
 	after := p.Try(strings.Replace(text, "image: debian-12", "image: ubuntu-24.04", 1))
 	assert.NotEqual(t, p.ID(before, "Server/app-0"), p.ID(after, "Server/app-0"))
-	assert.Contains(t, p.Standing(after.Last, "Server/app-1").Message, "Server/app-0 is not healthy yet")
+	assert.Contains(t, p.StatusOf(after.Last, "Server/app-1").Message, "Server/app-0 is not healthy yet")
 }
 
 func TestAMemberFollowsItsServersAddress(t *testing.T) {
@@ -290,7 +290,7 @@ func TestCompositesOnAnotherOwnersNetworksLearnTheirAddressesFromTheCloud(t *tes
 	text := rig.Doc("Cluster/c", "subnet: {existing: net}, api: {allowedCIDRs: [192.0.2.0/24]}") +
 		rig.Doc("Machine/m", "cluster: c, role: controlPlane, floatingIP: true, ports: [{network: {existing: inner}}, {}], "+tinyMachine)
 	result := p.Apply(text)
-	p.Standing(result.Last, "SecurityGroupRule/c-worker:ingress udp 30000-32767 from 10.0.0.0/24")
+	p.StatusOf(result.Last, "SecurityGroupRule/c-worker:ingress udp 30000-32767 from 10.0.0.0/24")
 	assert.ElementsMatch(t, []any{"192.0.2.0/24", "10.0.0.0/24", addressOf(ground, made, "Router/net") + "/32"}, octavia(p, "listeners")[0]["allowed_cidrs"])
 	assert.Contains(t, columns(entriesAt(p, client.Network, "floatingips"), "port_id"), p.ID(result, "Port/m-1"))
 
@@ -347,7 +347,7 @@ func TestAClusterKeepsItsAPIAddressWithAndWithoutALoadBalancer(t *testing.T) {
 	p, endpoints := rig.Simulated(t), map[any]bool{}
 	for _, api := range []string{"", "loadBalancer: none", "allowedCIDRs: [192.0.2.0/24]"} {
 		result := p.Apply(rig.Doc("Cluster/c", "cidr: 10.0.0.0/24, api: {"+api+"}") + rig.Doc("Machine/m", "cluster: c, role: controlPlane, "+tinyMachine))
-		endpoints[p.Standing(result.Last, "Cluster/c").Facts["apiEndpoint"]] = true
+		endpoints[p.StatusOf(result.Last, "Cluster/c").Outputs["apiEndpoint"]] = true
 	}
 	assert.Len(t, endpoints, 1)
 	assert.NotContains(t, endpoints, nil)

@@ -48,9 +48,9 @@ func neutronWrites(p *rig.Project) (lines []string) {
 
 func waitsFor(p *rig.Project, plan *planner.Plan, name, words string) {
 	p.T.Helper()
-	standing := p.Standing(plan, name)
-	assert.Equal(p.T, planner.Waiting, standing.State, "%s: %s", name, standing.Message)
-	assert.Contains(p.T, standing.Message, words)
+	status := p.StatusOf(plan, name)
+	assert.Equal(p.T, planner.Waiting, status.State, "%s: %s", name, status.Message)
+	assert.Contains(p.T, status.Message, words)
 }
 
 func TestRulesMadeByHandMatchHoweverTheyAreSpelled(t *testing.T) {
@@ -216,10 +216,10 @@ func TestAddressesThatSLAACAddsAreNoDriftAndKeepNoSubnet(t *testing.T) {
 	both := ipv4 + rig.Doc("Subnet/six", "network: net, cidr: 'fd00:6::/64', ipv6: {addressMode: slaac, raMode: slaac}") +
 		rig.Doc("Port/q", "network: net, addresses: [{subnet: six}]")
 	result := p.Apply(both)
-	assert.Len(t, p.Standing(result.Last, "Port/p").Object.Addresses, 2)
-	assert.Len(t, p.Standing(result.Last, "Port/q").Object.Addresses, 1)
+	assert.Len(t, p.StatusOf(result.Last, "Port/p").Object.Addresses, 2)
+	assert.Len(t, p.StatusOf(result.Last, "Port/q").Object.Addresses, 1)
 	p.Idle(both)
-	assert.Len(t, p.Standing(p.Apply(ipv4).Last, "Port/p").Object.Addresses, 1)
+	assert.Len(t, p.StatusOf(p.Apply(ipv4).Last, "Port/p").Object.Addresses, 1)
 }
 
 func TestAPortThatAsksForAnAddressIsMadeBeforeThoseThatTakeAny(t *testing.T) {
@@ -235,7 +235,7 @@ func TestAPortThatAsksForAnAddressIsMadeBeforeThoseThatTakeAny(t *testing.T) {
 		text += rig.Doc("Port/"+name+"-z", "network: "+on+", addresses: [{subnet: "+name+", ip: 10.0.0.10}], securityGroups: [slow]")
 	}
 	result := p.Apply(text + rig.Doc("SecurityGroup/slow", "defaultEgress: false, tags: [a]"))
-	assert.Equal(t, "10.0.0.10", p.Standing(result.Last, "Port/given-z").Object.Addresses[0].IP)
+	assert.Equal(t, "10.0.0.10", p.StatusOf(result.Last, "Port/given-z").Object.Addresses[0].IP)
 }
 
 func TestAPortWhoseAddressIsTakenWaitsAloneAndNamesTheHolder(t *testing.T) {
@@ -260,7 +260,7 @@ func TestAPortFollowsAReplacedSubnetOnlyIfItNamesIt(t *testing.T) {
 	waitsFor(p, waiting.Last, "Subnet/s", "Port/p")
 	assert.Empty(t, waiting.Done)
 
-	moved := p.Standing(p.Apply(on("10.0.1.0/24", "addresses: [{subnet: s}]")).Last, "Port/p").Object
+	moved := p.StatusOf(p.Apply(on("10.0.1.0/24", "addresses: [{subnet: s}]")).Last, "Port/p").Object
 	assert.Equal(t, port, moved.ID)
 	require.Len(t, moved.Addresses, 1)
 	assert.Contains(t, moved.Addresses[0].IP, "10.0.1.")
@@ -287,7 +287,7 @@ func TestAPortThatCannotBeMadeKeepsItsOldObject(t *testing.T) {
 		"network: net, vnicType: direct, addresses: [{subnet: s, ip: 10.0.1.5}]": "10.0.1.5 is not a host address in subnet s",
 	}) {
 		result := p.Try(base + rig.Doc("Port/p", spec))
-		assert.Contains(t, p.Standing(result.Last, "Port/p").Message, want)
+		assert.Contains(t, p.StatusOf(result.Last, "Port/p").Message, want)
 		assert.Equal(t, port, p.ID(result, "Port/p"))
 	}
 }
@@ -381,7 +381,7 @@ func TestAnAdminsExternalNetworkIsMadeAndRemovedWithWhatUsesIt(t *testing.T) {
 		rig.Doc("FloatingIP/any", "floatingNetwork: out") + rig.Doc("FloatingIP/of-subnet", "floatingSubnet: out")
 	result := p.Apply(text)
 	for _, name := range []string{"Router/r", "FloatingIP/any", "FloatingIP/of-subnet"} {
-		assert.Contains(t, p.Standing(result.Last, name).Object.Addresses[0].IP, "203.0.113.", name)
+		assert.Contains(t, p.StatusOf(result.Last, name).Object.Addresses[0].IP, "203.0.113.", name)
 	}
 	text += rig.Doc("FloatingIP/numbered", "floatingIP: 203.0.113.99")
 	p.Apply(text)

@@ -53,7 +53,7 @@ func TestPortSecurityFollowsTheDriftPolicyUntilGitChangesTheGroups(t *testing.T)
 			id := p.ID(p.Apply(port("[g]")), "Port/p")
 			unfilter(p, id)
 			before := p.Writes()
-			assert.Equal(t, state, p.Standing(p.Try(port("[g]")).Last, "Port/p").State)
+			assert.Equal(t, state, p.StatusOf(p.Try(port("[g]")).Last, "Port/p").State)
 			assert.Equal(t, before, p.Writes())
 
 			p.Apply(port("[g, default]"))

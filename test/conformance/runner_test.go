@@ -77,7 +77,7 @@ func (r row) run(p *rig.Project) {
 		return strings.ReplaceAll(r.context+rig.Doc(name, strings.Join(entries, ", "), policy...), "NAME", p.Name)
 	}
 	idIn := func(result *reconcile.Result) string {
-		if o := p.Standing(result.Last, name).Object; o != nil {
+		if o := p.StatusOf(result.Last, name).Object; o != nil {
 			return o.ID
 		}
 		return "" // a composite has no object of its own
@@ -103,7 +103,8 @@ func (r row) run(p *rig.Project) {
 		}
 		require.Empty(t, rig.Troubles(result.Last), "after %v", c.set)
 		require.NotEmpty(t, result.Done, "%v changed nothing", c.set)
-		if _, named := p.Kinds.Kind(r.kind).New().(resource.Identifier); id != "" && !named {
+		kind := p.Kinds.Kind(r.kind)
+		if _, named := kind.Outputs(kind.New())["id"]; id != "" && !named {
 			require.Equal(t, c.replaces, idIn(result) != id, "whether %v replaces", c.set)
 		}
 		if id = idIn(result); c.check != nil {
@@ -114,7 +115,7 @@ func (r row) run(p *rig.Project) {
 	if r.drift != nil {
 		r.drift(p, id)
 		result := p.Try(text())
-		require.True(t, slices.ContainsFunc(result.First.Standings, func(s *planner.Standing) bool { return len(s.Drift) > 0 }), "no drift was seen")
+		require.True(t, slices.ContainsFunc(result.First.Statuses, func(s *planner.ResourceStatus) bool { return len(s.Drift) > 0 }), "no drift was seen")
 		if result.Last.Approval != "" {
 			result = p.Try(text(), result.Last.Approval)
 		}

@@ -18,7 +18,7 @@ func TestWhatIsSaidTwiceOrWithOuterSpaceConverges(t *testing.T) {
 		rig.Doc("Port/two", "network: net, addresses: [{subnet: net}, {subnet: net}], securityGroups: [default, {existing: default}]") +
 		rig.Doc("Machine/m", `flavor: m1.tiny, image: debian-12, description: "folded\n", ports: [{network: net, addresses: [{ip: 10.0.0.99}]}]`) +
 		rig.Doc("LoadBalancer/lb", "subnet: net, tags: [a, a], listeners: [{port: 80, members: [{address: 10.0.0.99}, {machine: m}]}]")
-	assert.Len(t, p.Standing(p.Apply(text).Last, "Port/two").Object.Addresses, 2)
+	assert.Len(t, p.StatusOf(p.Apply(text).Last, "Port/two").Object.Addresses, 2)
 	p.Idle(text)
 }
 

@@ -20,6 +20,8 @@ import (
 type Cloud struct {
 	Project resource.Project
 	Limits  map[string]resource.Quota
+	// Zones are the choices in every list. With none, the lists are hidden.
+	Zones map[string]bool
 	// Latency is how long each write takes.
 	Latency time.Duration
 	// BusyFor is how long a new object of a name is Busy, and UnlistedFor how long after New listings leave it out.
@@ -192,6 +194,19 @@ func (c *Cloud) Quotas(ctx context.Context) (map[string]resource.Quota, error) {
 	maps.Copy(quotas, c.Limits)
 	return quotas, nil
 }
+
+// Choices implements resource.Cloud.
+func (c *Cloud) Choices(ctx context.Context, list string) resource.Choices {
+	return resource.Choices{Open: c.Zones, Hidden: c.Zones == nil, Err: c.call(ctx, 0, "choices", list).Err}
+}
+
+// ReadCarryover implements resource.Cloud. No object has one.
+func (*Cloud) ReadCarryover(context.Context, resource.Write) (map[string]string, error) {
+	return nil, nil
+}
+
+// GrantCarryover implements resource.Cloud.
+func (*Cloud) GrantCarryover(context.Context, *resource.Object, map[string]string) error { return nil }
 
 // List implements resource.Cloud.
 func (c *Cloud) List(ctx context.Context, kinds []string) map[string]resource.Listing {

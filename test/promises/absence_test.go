@@ -103,7 +103,7 @@ func TestOneServiceThatIsDownDoesNotStopTheOthers(t *testing.T) {
 	tell(p, simulator.Volume, lies["HTML"])
 	result := p.Try(rig.Doc("Network/a", "") + rig.Doc("Volume/a", "size: 1"))
 	require.Equal(t, []string{"create Network/a"}, rig.Steps(result.Done))
-	require.Equal(t, planner.ReasonUnknown, p.Standing(result.Last, "Volume/a").Reason)
+	require.Equal(t, planner.ReasonUnknown, p.StatusOf(result.Last, "Volume/a").Reason)
 }
 
 func TestWhatAListingLeavesOutIsConfirmedByItsID(t *testing.T) {

@@ -48,7 +48,7 @@ func TestAReplacementThatOnlyAnotherHoldMakesPossibleIsHeld(t *testing.T) {
 		rig.Doc("Port/p", "network: n, securityGroups: [g, h]") + rig.Doc("Server/s", "flavor: m1.tiny, image: ubuntu-24.04, ports: [p]")).Last
 	require.Equal(t, before, ids(p, "servers"))
 	require.Subset(t, rig.Steps(plan.Held), []string{"adopt SecurityGroup/g", "replace Server/s"})
-	require.Equal(t, planner.Held, p.Standing(plan, "Server/s").State)
+	require.Equal(t, planner.Held, p.StatusOf(plan, "Server/s").State)
 }
 
 func TestAReplacementThatOnlyABackOffMakesPossibleIsHeld(t *testing.T) {
@@ -115,7 +115,7 @@ func TestAReplacementWaitsWhileTheProjectIsOverItsQuota(t *testing.T) {
 	p.Sim.SetQuota(p.Name, "cores", 1)
 	require.Empty(t, writes(p, func() {
 		plan := p.Try(edit(t, text, "debian-12", "ubuntu-24.04")).Last
-		require.Equal(t, "quota exceeded for cores: 2 of 1 are in use, so its replacement would be refused", p.Standing(plan, "Server/g-0").Message)
+		require.Equal(t, "quota exceeded for cores: 2 of 1 are in use, so its replacement would be refused", p.StatusOf(plan, "Server/g-0").Message)
 	}))
 }
 
@@ -142,8 +142,8 @@ func TestAPassEndsWhileARollWaitsAndAnotherStepIsRefusedInEveryRound(t *testing.
 	})
 	result, err := p.Pass(ctx, reconcile.Request{Desired: p.Load(balancedGroup(2, ", userData: bad") + rig.Doc("SecurityGroup/x", "")), Guards: p.Guards})
 	require.NoError(t, err)
-	require.Contains(t, p.Standing(result.Last, "SecurityGroup/x").Message, "Quota exceeded")
-	require.Equal(t, planner.ReasonRolling, p.Standing(result.Last, "Server/g-1").Reason)
+	require.Contains(t, p.StatusOf(result.Last, "SecurityGroup/x").Message, "Quota exceeded")
+	require.Equal(t, planner.ReasonRolling, p.StatusOf(result.Last, "Server/g-1").Reason)
 }
 
 func TestNothingIsReplacedForDriftWhileItIsNotReady(t *testing.T) {
@@ -240,7 +240,7 @@ func TestTheHostsHoldOnLossesOutlivesItsCause(t *testing.T) {
 	p.Guards.HoldLosses = "the history was rewritten"
 	require.Equal(t, []string{"delete Network/spare"}, rig.Steps(p.Try(ground).Done))
 	p.Guards.HoldLosses = ""
-	require.Equal(t, "the history was rewritten", p.Standing(p.Try(ground).Last, "Volume/m-data").Message)
+	require.Equal(t, "the history was rewritten", p.StatusOf(p.Try(ground).Last, "Volume/m-data").Message)
 	p.Idle(ground + rig.Doc("Machine/m", machine))
 }
 
@@ -248,13 +248,13 @@ func TestAPlanThatFailsItsCheckIsNotCarriedOut(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Apply(rig.Doc("Server/s", tiny))
 	// This stands in for a fault in the drafting: a kind that lifts the need for approval.
-	p.Kinds.Kind("Server").Prepare = func(e *resource.Estate) {
+	p.Kinds.Kind("Server").Prepare = []func(*resource.Estate){func(e *resource.Estate) {
 		for i, r := range e.Resources {
 			careless := *r
 			careless.Policy.Replace = resource.ReplaceAllow
 			e.Resources[i] = &careless
 		}
-	}
+	}}
 	require.Empty(t, writes(p, func() {
 		_, err := p.Pass(t.Context(), reconcile.Request{Desired: p.Load(anchor + rig.Doc("Server/s", tiny+", userData: new")), Guards: p.Guards})
 		require.ErrorIs(t, err, planner.ErrUnsafePlan)

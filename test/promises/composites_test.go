@@ -40,7 +40,7 @@ func TestAPausedClusterPausesAMachineWhoseManifestIsRemoved(t *testing.T) {
 	}
 	p.Apply(cluster("") + rig.Doc("Machine/m", tiny+", cluster: c, floatingIP: {pool: p}"))
 	require.Empty(t, writes(p, func() {
-		require.Equal(t, "Cluster/c is paused", p.Standing(p.Try(cluster("paused: true")).Last, "Server/m").Message)
+		require.Equal(t, "Cluster/c is paused", p.StatusOf(p.Try(cluster("paused: true")).Last, "Server/m").Message)
 	}))
 	p.Apply(cluster(""))
 	require.Empty(t, ids(p, "servers"))

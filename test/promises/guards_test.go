@@ -93,7 +93,7 @@ func TestAHeldStepHoldsItsWholeChain(t *testing.T) {
 	for _, changed := range []string{edit(t, text, "debian-12", "ubuntu-24.04"), edit(t, text, "10.0.0.0/24", "10.9.0.0/24")} {
 		var plan *planner.Plan
 		require.Empty(t, writes(p, func() { plan = p.Try(changed).Last }))
-		for _, s := range plan.Standings {
+		for _, s := range plan.Statuses {
 			require.Contains(t, []planner.State{planner.Ready, planner.Held}, s.State, "%s: %s", s.Key, s.Message)
 		}
 		p.Apply(changed, plan.Approval)
@@ -138,7 +138,7 @@ func TestQuotaIsCheckedAgainstThePlansPeakBeforeTheFirstWrite(t *testing.T) {
 	}
 	p.Apply(group(1, "debian-12"))
 	plan := p.Try(group(4, "debian-12")).Last
-	require.Equal(t, "quota exceeded for cores: the plan needs 3, and 2 of 3 are free", p.Standing(plan, "Server/g-3").Message)
+	require.Equal(t, "quota exceeded for cores: the plan needs 3, and 2 of 3 are free", p.StatusOf(plan, "Server/g-3").Message)
 	require.Len(t, ids(p, "servers"), 1)
 	p.Apply(group(3, "debian-12"))
 	p.Apply(group(3, "ubuntu-24.04")) // a replacement frees what it needs
@@ -179,8 +179,8 @@ func TestAFailureStopsWhatDependsOnItAndNothingElse(t *testing.T) {
 	plan := p.Try(text).Last
 	require.Equal(t, []string{"keypairs ops", "networks web", "routers edge", "security_groups web", "volumes uploads"},
 		slices.DeleteFunc(p.Census(), func(line string) bool { return strings.Contains(line, "(") }))
-	require.Regexp(t, "400, req-1.*Not today", p.Standing(plan, "Subnet/web").Message)
-	require.Regexp(t, "waits for Subnet/web.*Not today", p.Standing(plan, "Server/web").Message)
+	require.Regexp(t, "400, req-1.*Not today", p.StatusOf(plan, "Subnet/web").Message)
+	require.Regexp(t, "waits for Subnet/web.*Not today", p.StatusOf(plan, "Server/web").Message)
 }
 
 func TestOneBadEntryDoesNotFailItsBatch(t *testing.T) {
@@ -209,7 +209,7 @@ func TestBackOffSurvivesARestartAndEndsWithAChangeOrASync(t *testing.T) {
 	p.Guards.Retry = false
 	refuse(p, "networks", http.StatusBadRequest)
 	tries := func(spec string) int {
-		return len(writes(p, func() { require.Equal(t, planner.Failed, p.Try(rig.Doc("Network/a", spec)).Last.Standings[0].State) }))
+		return len(writes(p, func() { require.Equal(t, planner.Failed, p.Try(rig.Doc("Network/a", spec)).Last.Statuses[0].State) }))
 	}
 	require.Equal(t, 1, tries(""))
 	p.OpenState()
@@ -234,7 +234,7 @@ func TestAServerInErrorIsReportedAndNotMadeAgain(t *testing.T) {
 	p.Sim.FailServer("g-0", "No valid host was found")
 	text := ground + rig.Doc("MachineGroup/g", "replicas: 1, template: {flavor: m1.medium, image: debian-12, subnet: n}")
 	p.Try(text)
-	require.Empty(t, writes(p, func() { require.Contains(t, p.Standing(p.Try(text).Last, "Server/g-0").Message, "No valid host") }))
+	require.Empty(t, writes(p, func() { require.Contains(t, p.StatusOf(p.Try(text).Last, "Server/g-0").Message, "No valid host") }))
 	p.Sim.FailServer("g-0", "")
 	p.Apply(edit(t, text, "m1.medium", "m1.tiny"))
 }
@@ -248,13 +248,13 @@ func TestAChangeThatNeverTakesEffectIsAnErrorAndNoLoop(t *testing.T) {
 		}
 		return forward()
 	})
-	require.Contains(t, p.Try(rig.Doc("Network/a", "mtu: 1400")).Last.Standings[0].Message, "OpenStack accepted the change, but mtu is")
+	require.Contains(t, p.Try(rig.Doc("Network/a", "mtu: 1400")).Last.Statuses[0].Message, "OpenStack accepted the change, but mtu is")
 
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 		defer p.Sim.Patch("networks", id, object{"mtu": 1300})
 		return forward()
 	})
-	require.Contains(t, p.Try(rig.Doc("Network/a", "mtu: 1400")).Last.Standings[0].Message, "does not stay as asked")
+	require.Contains(t, p.Try(rig.Doc("Network/a", "mtu: 1400")).Last.Statuses[0].Message, "does not stay as asked")
 }
 
 func TestWhatWasConfirmedIsAllThatHappens(t *testing.T) {

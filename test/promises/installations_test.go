@@ -45,7 +45,7 @@ func TestTwoRepositoriesWithOneOwnerDoNotDeleteEachOthersObjects(t *testing.T) {
 
 func TestANewHostForTheSameRepositoryDeletesWithoutApproval(t *testing.T) {
 	p := rig.Simulated(t)
-	p.Guards.Source = resource.Print("the repository")
+	p.Guards.Source = resource.ShortHash("the repository")
 	p.Apply(ground + rig.Doc("Machine/db", machine))
 	p.LoseState()
 	p.Idle(ground + rig.Doc("Machine/db", machine))
@@ -55,9 +55,9 @@ func TestANewHostForTheSameRepositoryDeletesWithoutApproval(t *testing.T) {
 
 func TestARepositoryThatMovesIsNotTakenForASecondOne(t *testing.T) {
 	p, text := rig.Simulated(t), ground+rig.Doc("Volume/data", "size: 1")
-	p.Guards.Source = resource.Print("the old folder")
+	p.Guards.Source = resource.ShortHash("the old folder")
 	p.Apply(text)
-	p.Guards.Source = resource.Print("the new folder")
+	p.Guards.Source = resource.ShortHash("the new folder")
 	require.Equal(t, "its repository has moved", p.Apply(text).Done[0].Reason)
 	p.LoseState()
 	p.Idle(text)
@@ -73,7 +73,7 @@ func TestThePortOfAHeldDuplicateServerStaysAlsoBeforeItIsBound(t *testing.T) {
 	port := p.ByHand(client.Network, http.MethodGet, "ports/"+p.ID(result, "Port/m-0"), nil)["port"].(object)
 	p.Make(client.Network, "ports", "port", object{"name": "m-0", "network_id": port["network_id"], "description": port["description"]})
 	p.Make(client.Compute, "servers", "server", object{
-		"name": "m", "flavorRef": p.Standing(result.Last, "Server/m").Object.Facts["flavor"], "imageRef": server["image"].(object)["id"],
+		"name": "m", "flavorRef": p.StatusOf(result.Last, "Server/m").Object.Outputs["flavor"], "imageRef": server["image"].(object)["id"],
 		"networks": "none", "metadata": server["metadata"],
 	})
 	require.Empty(t, writes(p, func() {

@@ -172,7 +172,7 @@ func TestAResizeThatWasCutOffIsFinishedBeforeAPortIsTakenOff(t *testing.T) {
 				return status == "RESIZE" || p.ByHand(client.Compute, http.MethodGet, "servers/"+id, nil)["server"].(object)["status"] == status
 			})
 			// The port that the server is to get cannot be made until the one that it has is off.
-			p.ByHand(client.Network, http.MethodDelete, "ports/"+p.Standing(p.Plan(moved), "Port/q").Object.ID, nil)
+			p.ByHand(client.Network, http.MethodDelete, "ports/"+p.StatusOf(p.Plan(moved), "Port/q").Object.ID, nil)
 			require.Equal(t, id, p.ID(p.Apply(moved), "Server/a"))
 			p.Idle(moved)
 		})

@@ -35,7 +35,7 @@ func TestAMarkedObjectWithNoRecordIsDeletedOnlyOnApproval(t *testing.T) {
 func TestOfTwoObjectsWithOneMarkerTheRecordedOneStays(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("Network/a", "")+rig.Doc("Volume/a", "size: 1")
 	result := p.Apply(text)
-	network, volume := p.Standing(result.Last, "Network/a").Object, p.Standing(result.Last, "Volume/a").Object
+	network, volume := p.StatusOf(result.Last, "Network/a").Object, p.StatusOf(result.Last, "Volume/a").Object
 	twin := p.Make(client.Network, "networks", "network", object{"name": "a", "description": network.Marker.String()})
 	p.Sim.Patch("networks", twin, object{"created_at": "2001-01-01T00:00:00Z"})
 	unstamped := *volume.Marker
@@ -51,7 +51,7 @@ func TestOfTwoObjectsWithOneMarkerTheRecordedOneStays(t *testing.T) {
 
 func TestACopyOfAVolumeIsNobodys(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("Volume/a", "size: 1")
-	marker := p.Standing(p.Apply(text).Last, "Volume/a").Object.Marker
+	marker := p.StatusOf(p.Apply(text).Last, "Volume/a").Object.Marker
 	copied := p.Make(client.Volume, "volumes", "volume", object{"name": "copy", "size": 1, "metadata": object{"osgitops": marker.String()}})
 	p.Idle(text)
 	p.Destroy()
@@ -84,12 +84,12 @@ func TestANamesakeIsNeitherTakenNorDuplicated(t *testing.T) {
 	var plan *planner.Plan
 	require.Empty(t, writes(p, func() { plan = p.Try(text).Last }))
 	require.Equal(t, []string{"adopt Network/a", "create Subnet/a"}, rig.Steps(plan.Held))
-	require.Equal(t, planner.Held, p.Standing(plan, "Subnet/a").State)
+	require.Equal(t, planner.Held, p.StatusOf(plan, "Subnet/a").State)
 	p.Destroy()
 	require.Equal(t, []string{id}, ids(p, "networks"))
 
 	second := p.Make(client.Network, "networks", "network", object{"name": "a"})
-	s := p.Standing(p.Try(text, plan.Approval).Last, "Network/a")
+	s := p.StatusOf(p.Try(text, plan.Approval).Last, "Network/a")
 	require.Equal(t, planner.Failed, s.State)
 	require.Contains(t, s.Message, id)
 	require.Contains(t, s.Message, second)
@@ -104,7 +104,7 @@ func TestAdoptionNeverReplaces(t *testing.T) {
 	p.Make(client.Network, "subnets", "subnet", object{"name": "a", "network_id": network, "cidr": "10.1.0.0/24", "ip_version": 4})
 	p.Guards.ApproveAll = true
 	require.Empty(t, writes(p, func() {
-		s := p.Standing(p.Try(rig.Doc("Subnet/a", "network: {existing: n}, cidr: 10.2.0.0/24", "adopt: true")).Last, "Subnet/a")
+		s := p.StatusOf(p.Try(rig.Doc("Subnet/a", "network: {existing: n}, cidr: 10.2.0.0/24", "adopt: true")).Last, "Subnet/a")
 		require.Equal(t, planner.Failed, s.State)
 		require.Contains(t, s.Message, "differs in cidr")
 	}))
@@ -117,7 +117,7 @@ func TestTwoOwnersWithTheSameNamesLeaveEachOtherAlone(t *testing.T) {
 	alone := estate(first)
 	second.Apply(text)
 	first.Idle(text)
-	s := second.Standing(second.Try(text+rig.Doc("Network/theirs", "", "adopt: "+id)).Last, "Network/theirs")
+	s := second.StatusOf(second.Try(text+rig.Doc("Network/theirs", "", "adopt: "+id)).Last, "Network/theirs")
 	require.Contains(t, s.Message, `belongs to the owner "test"`)
 	second.Destroy()
 	first.Idle(text)
@@ -154,7 +154,7 @@ func TestAKeyPairIsOursOnlyByItsRecord(t *testing.T) {
 	require.Equal(t, []string{"keypairs a"}, p.Census())
 
 	other := edit(t, text, "9K+op", "9K+oq")
-	require.Equal(t, planner.Failed, p.Standing(p.Try(other).Last, "KeyPair/a").State)
+	require.Equal(t, planner.Failed, p.StatusOf(p.Try(other).Last, "KeyPair/a").State)
 
 	p.Apply(anchor + rig.Doc("KeyPair/a", "publicKey: "+publicKey, "adopt: true"))
 	p.Destroy()
@@ -188,7 +188,7 @@ func TestADeleteWaitsForAForeignUserAndNamesIt(t *testing.T) {
 	p := rig.Simulated(t)
 	network := p.ID(p.Apply(anchor+rig.Doc("Network/a", "")), "Network/a")
 	port := p.Make(client.Network, "ports", "port", object{"name": "theirs", "network_id": network})
-	require.Empty(t, writes(p, func() { require.Contains(t, p.Standing(p.Try(anchor).Last, "Network/a").Message, port) }))
+	require.Empty(t, writes(p, func() { require.Contains(t, p.StatusOf(p.Try(anchor).Last, "Network/a").Message, port) }))
 	p.ByHand(client.Network, http.MethodDelete, "ports/"+port, nil)
 	p.Apply(anchor)
 	require.Empty(t, ids(p, "networks"))
@@ -213,7 +213,7 @@ func TestALookupNeverMatchesWhatThisOwnerManages(t *testing.T) {
 	p := rig.Simulated(t)
 	text := rig.Doc("Network/a", "") + rig.Doc("Subnet/a", "network: {existing: a}, cidr: 10.0.0.0/24")
 	p.Try(text)
-	s := p.Standing(p.Try(text).Last, "Subnet/a")
+	s := p.StatusOf(p.Try(text).Last, "Subnet/a")
 	require.Equal(t, planner.ReasonNotFound, s.Reason)
 	require.Contains(t, s.Message, "Network/a is managed here")
 }
@@ -248,7 +248,7 @@ func TestAnAddressThatMovesToAnotherCloudIsGivenUpOnlyOnApproval(t *testing.T) {
 
 func TestADuplicateThatHoldsAnAddressIsDeletedOnlyOnApproval(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("FloatingIP/f", "", "replace: allow")
-	first := p.Standing(p.Apply(text).Last, "FloatingIP/f").Object
+	first := p.StatusOf(p.Apply(text).Last, "FloatingIP/f").Object
 	p.Make(client.Network, "floatingips", "floatingip", object{"floating_network_id": first.Addresses[0].Network, "description": first.Marker.String()})
 	require.Empty(t, writes(p, func() { p.Try(text) }))
 	p.Approve(text)

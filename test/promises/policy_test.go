@@ -63,7 +63,7 @@ func TestDestroyLeavesAProtectedServerWhole(t *testing.T) {
 	p.Guards.ApproveAll = true
 	plan := p.Try("").Last
 	require.Subset(t, estate(p), []string{"servers s ACTIVE", "volumes v in-use 1", "ports p ACTIVE compute:nova"})
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		require.Equal(t, planner.Held, s.State, "%s: %s", s.Key, s.Message)
 	}
 }
@@ -175,8 +175,8 @@ func TestNothingIsWrittenToWhatIsPaused(t *testing.T) {
 	require.Empty(t, writes(p, func() {
 		plan := p.Try(ground + rig.Doc("SecurityGroup/g", group, "paused: true") +
 			rig.Doc("Machine/m", "flavor: m1.small, image: ubuntu-24.04, subnet: n", "paused: true")).Last
-		require.Equal(t, planner.Paused, p.Standing(plan, "Server/m").State)
-		require.NotEmpty(t, p.Standing(plan, "SecurityGroup/g").Drift, "it is still observed")
+		require.Equal(t, planner.Paused, p.StatusOf(plan, "Server/m").State)
+		require.NotEmpty(t, p.StatusOf(plan, "SecurityGroup/g").Drift, "it is still observed")
 	}))
 }
 

@@ -26,7 +26,7 @@ func TestAPartKeepsItsPolicyWhenOneCommitDropsBoth(t *testing.T) {
 func TestAnAddressThatWasListedAsPreAllocatedOutlivesItsClaim(t *testing.T) {
 	p := rig.Simulated(t)
 	host := func(more string) string { return ground + rig.Doc("Machine/m", tiny+", subnet: n"+more) }
-	address := p.Standing(p.Apply(host(", floatingIP: true")).Last, "FloatingIP/m").Object
+	address := p.StatusOf(p.Apply(host(", floatingIP: true")).Last, "FloatingIP/m").Object
 	pool := rig.Doc("FloatingIPPool/pool", "preAllocated: ["+address.Name+"]")
 	p.Apply(pool + host(", floatingIP: {pool: pool}"))
 	p.Apply(pool + host(""))
@@ -70,7 +70,7 @@ func TestTheAdviceForAVolumeThatCannotBeRenamedKeepsIt(t *testing.T) {
 		return ground + rig.Doc("Machine/db", tiny+", subnet: n, volumes: [{name: "+volume+", size: 1}]")
 	}
 	first := p.ID(p.Apply(host("data")), "Volume/db-data")
-	require.Contains(t, p.Standing(p.Try(host("store")).Last, "Volume/db-data").Message, "write a Volume manifest with the name db-data")
+	require.Contains(t, p.StatusOf(p.Try(host("store")).Last, "Volume/db-data").Message, "write a Volume manifest with the name db-data")
 	require.Equal(t, first, p.ID(p.Apply(host("store")+rig.Doc("Volume/db-data", "size: 1")), "Volume/db-data"))
 }
 

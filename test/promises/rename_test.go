@@ -113,7 +113,7 @@ func TestRenamedFromThatNamesAYoungerObjectLosesNeither(t *testing.T) {
 	p.Sim.Patch("volumes", p.ID(result, "Volume/b"), object{"created_at": "2001-01-01T00:00:00Z"})
 	require.Empty(t, writes(p, func() {
 		plan := p.Try(rig.Doc("Volume/b", "size: 1", "renamedFrom: a") + anchor).Last
-		require.Contains(t, p.Standing(plan, "Volume/b").Message, "it is "+p.ID(result, "Volume/b")+", which is older than Volume/a")
+		require.Contains(t, p.StatusOf(plan, "Volume/b").Message, "it is "+p.ID(result, "Volume/b")+", which is older than Volume/a")
 	}))
 	p.Idle(rig.Doc("Volume/a", "size: 1") + rig.Doc("Volume/b", "size: 1") + anchor)
 }
@@ -123,7 +123,7 @@ func TestAHeldRemovalDoesNotHoldWhatLaterCommitsAdd(t *testing.T) {
 	p.Apply(ground + rig.Doc("Machine/old", machine, "onDelete: approve"))
 	p.Try(ground)
 	result := p.Try(ground + rig.Doc("Machine/other", machine))
-	require.Equal(t, planner.Ready, p.Standing(result.Last, "Server/other").State)
+	require.Equal(t, planner.Ready, p.StatusOf(result.Last, "Server/other").State)
 	require.Len(t, ids(p, "servers"), 2)
 }
 
@@ -143,13 +143,13 @@ func TestARevertDoesNotReleaseAnAddressThatWasMovedByNumber(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := rig.Simulated(t)
-			address := p.Standing(p.Apply(ground+c.before).Last, "FloatingIP/a").Object
+			address := p.StatusOf(p.Apply(ground+c.before).Last, "FloatingIP/a").Object
 			p.Apply(ground + fmt.Sprintf(c.moved, address.Name))
 
 			plan := p.Try(ground + c.before).Last
 			require.Equal(t, []string{address.ID}, ids(p, "floatingips"))
 			require.Contains(t, rig.Steps(plan.Held), "delete FloatingIP/b")
-			require.Contains(t, p.Standing(plan, "FloatingIP/b").Message, address.Name)
+			require.Contains(t, p.StatusOf(plan, "FloatingIP/b").Message, address.Name)
 
 			// What the hold advises moves it back.
 			back := p.Apply(ground + edit(t, c.before, "floatingIP: true", "floatingIP: "+address.Name))
@@ -163,7 +163,7 @@ func TestAnAddressThatWasAskedForByNumberIsReleasedOnlyOnApproval(t *testing.T) 
 	text := func(address string) string {
 		return ground + rig.Doc("Machine/a", tiny+", subnet: n, floatingIP: "+address)
 	}
-	address := p.Standing(p.Apply(text("true")).Last, "FloatingIP/a").Object
+	address := p.StatusOf(p.Apply(text("true")).Last, "FloatingIP/a").Object
 	p.Apply(text(address.Name))
 	require.Empty(t, writes(p, func() { p.Try(text("false")) }))
 	p.Approve(text("false"))

@@ -151,7 +151,7 @@ func TestANewServerWaitsForAPortWhoseOwnChangeWaits(t *testing.T) {
 	p.Apply(ground + rig.Doc("Port/p", "network: n"))
 	text := ground + rig.Doc("SecurityGroup/g", "") + rig.Doc("Port/p", "network: n, securityGroups: [g]") + rig.Doc("Server/s", tiny+", ports: [p]")
 	refuse(p, "security-groups", http.StatusBadRequest)
-	server := p.Standing(p.Try(text).Last, "Server/s")
+	server := p.StatusOf(p.Try(text).Last, "Server/s")
 	require.Nil(t, server.Object)
 	require.Contains(t, server.Message, "waits for SecurityGroup/g")
 	p.Sim.SetHook(nil)
@@ -169,7 +169,7 @@ func TestABackOffEndsWhenWhatTheResourceIsBuiltOnChanges(t *testing.T) {
 			refuse(p, "servers", http.StatusBadRequest)
 			p.Try(text(""))
 			p.Sim.SetHook(nil)
-			require.Equal(t, planner.Failed, p.Standing(p.Try(text("")).Last, "Server/s").State)
+			require.Equal(t, planner.Failed, p.StatusOf(p.Try(text("")).Last, "Server/s").State)
 			p.Apply(text(more))
 		})
 	}

@@ -33,7 +33,7 @@ func TestARollWaitsUntilTheNewMachineIsAsOldAsMinReady(t *testing.T) {
 	age()
 	result := p.Try(text("ubuntu-24.04"))
 	require.Equal(t, []string{"replace Server/m-0"}, rig.Steps(result.Done))
-	require.Contains(t, p.Standing(result.Last, "Server/m-1").Message, "younger than minReady")
+	require.Contains(t, p.StatusOf(result.Last, "Server/m-1").Message, "younger than minReady")
 	age()
 	p.Apply(text("ubuntu-24.04"))
 }

@@ -80,7 +80,7 @@ func TestAnOldBackupOfTheStateLiftsNoProtection(t *testing.T) {
 func TestAMachineWithATrunkAndABorrowedAddressIsDestroyedWithoutTheState(t *testing.T) {
 	p := rig.Simulated(t)
 	lender := rig.New(t, rig.Options{Beside: p, Owner: "lender"})
-	address := lender.Standing(lender.Apply(anchor+rig.Doc("FloatingIP/f", "", "onDelete: keep")).Last, "FloatingIP/f").Object.Name
+	address := lender.StatusOf(lender.Apply(anchor+rig.Doc("FloatingIP/f", "", "onDelete: keep")).Last, "FloatingIP/f").Object.Name
 	lender.Apply(anchor)
 	p.Apply(ground + rig.Doc("Machine/m", tiny+", subnet: n, trunk: true, floatingIP: "+address))
 	p.LoseState()

@@ -55,7 +55,7 @@ func TestASubnetLeavesItsRouterAlsoWhenAFloatingIPLeadsToAnAddressThatItsPortGav
 	p := rig.Simulated(t)
 	result := p.Apply(text("old", ", router: r"))
 	p.ByHand(client.Network, http.MethodPut, "ports/"+p.ID(result, "Port/p"), object{"port": object{"fixed_ips": []object{{"subnet_id": p.ID(result, "Subnet/n")}}}})
-	require.Contains(t, p.Standing(p.Plan(text("n", "")), "RouterInterface/old:r").Message, "in use by FloatingIP/f")
+	require.Contains(t, p.StatusOf(p.Plan(text("n", "")), "RouterInterface/old:r").Message, "in use by FloatingIP/f")
 	p.Apply(text("n", ""))
 	p.Idle(text("n", ""))
 }

@@ -243,7 +243,7 @@ func TestWithoutACodeNothingThatIsStillInGitChangesItsID(t *testing.T) {
 		p.Executor.Tick = 50 * time.Microsecond
 		p.Make(client.Network, "security-groups", "security_group", object{"name": "by-hand"})
 		w := &walk{Project: p, check: check, content: content, history: []design{first}, guarded: map[string]bool{}}
-		w.address = p.Standing(p.Apply(first.manifests(content, "")).Last, "FloatingIP/m").Object.Name
+		w.address = p.StatusOf(p.Apply(first.manifests(content, "")).Last, "FloatingIP/m").Object.Name
 		for range rapid.IntRange(3, 8).Draw(check, "steps") {
 			w.step()
 		}

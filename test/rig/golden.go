@@ -120,7 +120,7 @@ func (p *Project) describe(plan *planner.Plan) string {
 	for _, op := range plan.Ops {
 		lines = append(lines, "op "+describeOp(op))
 	}
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		details := nonEmpty("warning", s.Warning, "drift", describeChanges(s.Drift))
 		if s.State != planner.Ready && s.Reason != planner.ReasonPending || details != "" {
 			lines = append(lines, fmt.Sprintf("status %s %s%s%s", s.Key, s.State, nonEmpty("reason", s.Reason, "message", s.Message), details))

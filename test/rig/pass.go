@@ -117,7 +117,7 @@ func Troubles(plan *planner.Plan) (lines []string) {
 	for _, err := range plan.Errors {
 		lines = append(lines, err.Error())
 	}
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		if s.State != planner.Ready {
 			lines = append(lines, fmt.Sprintf("%s %s: %s", s.Key, s.State, s.Message))
 		}
@@ -125,18 +125,18 @@ func Troubles(plan *planner.Plan) (lines []string) {
 	return lines
 }
 
-// Standing returns how the resource named "Kind/name" stands in a plan, which must have it.
-func (p *Project) Standing(plan *planner.Plan, name string) *planner.Standing {
+// StatusOf returns how the resource named "Kind/name" stands in a plan, which must have it.
+func (p *Project) StatusOf(plan *planner.Plan, name string) *planner.ResourceStatus {
 	p.T.Helper()
-	i := slices.IndexFunc(plan.Standings, func(s *planner.Standing) bool { return s.Key.String() == name })
+	i := slices.IndexFunc(plan.Statuses, func(s *planner.ResourceStatus) bool { return s.Key.String() == name })
 	require.NotEqual(p.T, -1, i, "the plan has no %s", name)
-	return plan.Standings[i]
+	return plan.Statuses[i]
 }
 
 // ID returns the cloud's ID of the resource named "Kind/name" at the end of a pass.
 func (p *Project) ID(result *reconcile.Result, name string) string {
 	p.T.Helper()
-	s := p.Standing(result.Last, name)
+	s := p.StatusOf(result.Last, name)
 	require.NotNil(p.T, s.Object, "%s has no object: %s", name, s.Message)
 	return s.Object.ID
 }

@@ -21,8 +21,8 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/executor"
+	"github.com/osgitops/osgitops/internal/openstack"
 	"github.com/osgitops/osgitops/internal/openstack/client"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
@@ -104,7 +104,7 @@ func New(t testing.TB, o Options) *Project {
 		Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
 		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{WaitTimeout: 3 * time.Minute},
 	}
-	p.Clouds[""] = kinds.Connect(p.client(func(service client.Service, method string, _ int, _ time.Duration) {
+	p.Clouds[""] = openstack.Connect(p.client(func(service client.Service, method string, _ int, _ time.Duration) {
 		if p.requests.Add(1); service != client.Identity && method != http.MethodGet && method != http.MethodHead {
 			p.writes.Add(1)
 		}

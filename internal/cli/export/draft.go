@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// drafts is one attempt at the manifests. It implements kinds.Drafts.
+// drafts is one attempt at the manifests. It implements resource.Drafts.
 type drafts struct {
 	*project
 	portable  bool
@@ -44,8 +43,13 @@ func (p *project) draft(portable bool) *drafts {
 		}
 	}
 	for _, m := range d.manifests {
-		if spec, ok := m.Spec.(kinds.Trimmer); ok && !m.dropped {
-			spec.Trim(d, m.object)
+		k := p.kinds.Kind(m.Key.Kind)
+		if k.Ownership == resource.Part || m.dropped {
+			continue
+		}
+		if err := k.Export(m.Spec, d, m.object); err != nil {
+			d.Drop(m.object)
+			d.Note(m.object, "left out: "+err.Error())
 		}
 	}
 	d.manifests = slices.DeleteFunc(d.manifests, func(m *draft) bool { return m.dropped })
@@ -81,14 +85,13 @@ func (d *drafts) begin(k *resource.Kind, o *resource.Object) {
 // fold puts a part into its parent's manifest, and notes what no field holds of any object.
 func (d *drafts) fold(k *resource.Kind, o *resource.Object) {
 	whole := d.Draft(d.whole(o))
-	if whole != nil && len(o.Beyond) > 0 {
-		d.Note(o, "no manifest can say its "+strings.Join(o.Beyond, " or ")+"; that stays as it is until the object is made again")
+	if whole != nil && len(o.Unsupported) > 0 {
+		d.Note(o, "no manifest can say its "+strings.Join(o.Unsupported, " or ")+"; that stays as it is until the object is made again")
 	}
-	part, ok := o.Spec.(kinds.Folder)
-	if !ok || o.Foreign {
+	if k.Ownership != resource.Part || o.Foreign {
 		return
 	}
-	switch err := part.Fold(d, o); {
+	switch err := k.Export(o.Spec, d, o); {
 	case err == nil:
 	case whole != nil:
 		d.ignore(whole, k.PartOf)
@@ -130,10 +133,10 @@ func (d *drafts) ignoreFields(m *draft) {
 	}
 }
 
-// Portable implements kinds.Drafts.
+// Portable implements resource.Drafts.
 func (d *drafts) Portable() bool { return d.portable }
 
-// Draft implements kinds.Drafts.
+// Draft implements resource.Drafts.
 func (d *drafts) Draft(o *resource.Object) *resource.Manifest {
 	if m := d.byObject[o]; m != nil {
 		return &m.Manifest
@@ -141,7 +144,7 @@ func (d *drafts) Draft(o *resource.Object) *resource.Manifest {
 	return nil
 }
 
-// Add implements kinds.Drafts.
+// Add implements resource.Drafts.
 func (d *drafts) Add(o *resource.Object, kind, name string, spec any) {
 	m := &draft{Manifest: resource.Manifest{Key: resource.Key{Kind: kind, Name: name}, Spec: spec}, object: o}
 	switch {
@@ -155,13 +158,13 @@ func (d *drafts) Add(o *resource.Object, kind, name string, spec any) {
 	d.manifests = append(d.manifests, m)
 }
 
-// Drop implements kinds.Drafts.
+// Drop implements resource.Drafts.
 func (d *drafts) Drop(o *resource.Object) {
 	d.byObject[o].dropped = true
 	delete(d.byObject, o)
 }
 
-// Note implements kinds.Drafts.
+// Note implements resource.Drafts.
 func (d *drafts) Note(o *resource.Object, text string) {
 	d.remarks = append(d.remarks, note{object: o, text: text})
 }

@@ -1,7 +1,7 @@
 // Package export turns what a project has into manifests that adopt it. It only reads.
 //
 // It does not trust its own output: it loads the manifests and plans them, and gives up whatever that plan would change,
-// first a field and then the whole manifest. What it knows of single kinds it has from kinds.Folder and kinds.Trimmer.
+// first a field and then the whole manifest. What it knows of single kinds it has from their Def.Export.
 package export
 
 import (
@@ -43,7 +43,7 @@ func Project(ctx context.Context, from observer.Observer, o Options) (*Result, e
 		return nil, err
 	}
 	p := newProject(from.Kinds, snapshot, o.Owner)
-	d, err := p.settle(ctx)
+	d, err := p.converge(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +70,14 @@ func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, e
 	if err != nil {
 		return nil, err
 	}
-	var named []*resource.Resource
+	var writable []resource.Scope
 	for _, k := range from.Kinds {
-		if k.Ownership == resource.Recorded {
-			named = append(named, &resource.Resource{Key: resource.Key{Kind: k.Name}, Spec: k.New()})
+		if !k.Internal && !k.AdminOnly {
+			writable = append(writable, resource.Scope{Kind: k.Name})
 		}
 	}
-	snapshot = from.Complete(ctx, snapshot, named, nil)
+	snapshot = from.Complete(ctx, snapshot, nil, nil, writable...)
+	var named []*resource.Resource
 	for _, listing := range snapshot.Listings {
 		for _, o := range listing.Objects {
 			named = append(named, &resource.Resource{Key: resource.Key{Kind: o.Kind}, Spec: o.Spec})
@@ -85,7 +86,7 @@ func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, e
 	snapshot = from.Complete(ctx, snapshot, named, nil)
 	failed := map[string]error{}
 	for scope, listing := range snapshot.Listings {
-		if listing.Err != nil && !listing.Unsupported && !from.Kinds.Kind(scope.Kind).Advisory {
+		if listing.Err != nil && !listing.Unsupported {
 			failed[scope.Kind] = listing.Err
 		}
 	}

@@ -55,7 +55,7 @@ func (d *drafts) describe(o *resource.Object) string {
 				at.Ref.Name = target.Name
 			}
 		}
-		return d.describe(whole) + ": " + spec.(resource.Summarizer).Summary()
+		return d.describe(whole) + ": " + d.kinds.Kind(o.Kind).Summary(spec)
 	}
 	if o.Name == "" {
 		return resource.Lower(o.Kind) + " " + o.ID

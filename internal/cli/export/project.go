@@ -48,7 +48,7 @@ func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner strin
 				o = p.reown(o)
 			}
 			listing.Objects[i], p.byID[resource.Key{Kind: k.Name, Name: o.ID}] = o, o
-			for _, name := range o.Provides {
+			for _, name := range resource.Subjects(o.Links, resource.LinkOffers) {
 				p.providers[name] = append(p.providers[name], o)
 			}
 		}
@@ -58,7 +58,7 @@ func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner strin
 	p.owner = cmp.Or(p.owner, "export")
 	for _, k := range kinds {
 		for _, o := range p.Objects(k.Name) {
-			p.admit(k, o)
+			p.screen(k, o)
 		}
 	}
 	return p
@@ -76,8 +76,8 @@ func (p *project) reown(o *resource.Object) *resource.Object {
 	return &object
 }
 
-// admit leaves an object out unless it is the project's own, and can be adopted now.
-func (p *project) admit(k *resource.Kind, o *resource.Object) {
+// screen leaves an object out unless it is the project's own, and can be adopted now.
+func (p *project) screen(k *resource.Kind, o *resource.Object) {
 	switch {
 	case k.Ownership == resource.Part:
 	case o.Foreign, o.Marker == nil && (o.Incidental || k.AdminOnly || len(p.providers[o.ID]) > 0):
@@ -86,7 +86,7 @@ func (p *project) admit(k *resource.Kind, o *resource.Object) {
 		p.leaveOut(o, "no manifest describes a "+resource.Lower(k.Name))
 	case o.Marker != nil && (o.Marker.Owner != p.owner || o.Marker.Version > resource.MarkerVersion):
 		p.leaveOut(o, fmt.Sprintf("the owner %q has it", o.Marker.Owner))
-	case o.Marker == nil && (o.State != resource.Ready || o.Unfinished != ""):
+	case o.Marker == nil && (o.State != resource.Ready || k.Health(o.Spec, o).Unfinished != ""):
 		p.leaveOut(o, "it cannot be adopted while OpenStack has it as "+o.Status)
 	}
 }
@@ -95,17 +95,17 @@ func (p *project) leaveOut(o *resource.Object, why string) {
 	p.leftOut[o], p.notes = true, append(p.notes, note{object: o, text: "left out: " + why})
 }
 
-// Objects implements kinds.Drafts.
+// Objects implements resource.Drafts.
 func (p *project) Objects(kind string) []*resource.Object {
 	return p.snapshot.Listings[resource.Scope{Kind: kind}].Objects
 }
 
-// Object implements kinds.Drafts.
+// Object implements resource.Drafts.
 func (p *project) Object(kind, id string) *resource.Object {
 	return p.byID[resource.Key{Kind: kind, Name: id}]
 }
 
-// Providers implements kinds.Drafts.
+// Providers implements resource.Drafts.
 func (p *project) Providers(name string) []*resource.Object { return p.providers[name] }
 
 // whole returns the object that a part is shown under, which may be nil, or else the object itself.

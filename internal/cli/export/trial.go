@@ -25,8 +25,8 @@ type fault struct {
 	why     string
 }
 
-// settle returns manifests whose plan changes nothing but markers. Each attempt gives up something, so they end.
-func (p *project) settle(ctx context.Context) (*drafts, error) {
+// converge returns manifests whose plan changes nothing but markers. Each attempt gives up something, so they end.
+func (p *project) converge(ctx context.Context) (*drafts, error) {
 	for {
 		d := p.draft(false)
 		faults, err := d.try(ctx)
@@ -107,7 +107,7 @@ func (d *drafts) try(ctx context.Context) (faults []fault, err error) {
 	plan := planner.Compute(planner.Input{
 		Kinds: d.kinds, Owner: d.owner, Desired: desired, Snapshot: d.snapshot, Guards: planner.Guards{Drift: resource.DriftCorrect}, Now: time.Now(),
 	})
-	for _, s := range plan.Standings {
+	for _, s := range plan.Statuses {
 		if !s.Removed && (s.Reason == planner.ReasonInvalid || s.Reason == planner.ReasonNotFound) {
 			faults = append(faults, fault{key: resource.Origin(s.Key, s.Path), fields: []string{s.Field}, why: s.Message})
 		}

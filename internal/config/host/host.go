@@ -13,8 +13,8 @@ import (
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/executor"
 	"github.com/osgitops/osgitops/internal/manifest"
+	"github.com/osgitops/osgitops/internal/openstack"
 	"github.com/osgitops/osgitops/internal/openstack/client"
-	"github.com/osgitops/osgitops/internal/openstack/kinds"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
@@ -70,7 +70,7 @@ func Connect(s *config.Settings, o Options) (*Host, error) {
 			h.names = compose.Clouds{Default: client.Name(), Aliases: s.CloudAliases, Extra: s.ExtraClouds}
 		}
 		h.Clients[entry] = client
-		h.Clouds[entry] = kinds.Connect(client)
+		h.Clouds[entry] = openstack.Connect(client)
 	}
 	return h, nil
 }

@@ -49,9 +49,14 @@ func (o Observer) Login(ctx context.Context) (*resource.Snapshot, error) {
 }
 
 // Complete returns base with the listings added that it lacks and that can matter to the resources and the records.
-func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired []*resource.Resource, records resource.Records) *resource.Snapshot {
-	s := &resource.Snapshot{Projects: base.Projects, Listings: maps.Clone(base.Listings), Quotas: base.Quotas}
+// A kind that is listed on demand is also listed if its scope is among those given.
+func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired []*resource.Resource, records resource.Records, also ...resource.Scope) *resource.Snapshot {
+	s := new(*base)
+	s.Listings = maps.Clone(base.Listings)
 	named := o.scopesInUse(desired, records)
+	for _, scope := range also {
+		named[scope] = true
+	}
 	o.forEachCloud(func(name string, cloud resource.Cloud) func() {
 		var kinds []string
 		for _, kind := range o.Kinds {
@@ -74,10 +79,22 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 
 // Quotas returns base with the quotas of the named clouds. One that will not tell has none, and the cloud itself enforces them.
 func (o Observer) Quotas(ctx context.Context, base *resource.Snapshot, clouds []string) *resource.Snapshot {
-	s := &resource.Snapshot{Projects: base.Projects, Listings: base.Listings, Quotas: map[string]map[string]resource.Quota{}}
+	s := new(*base)
+	s.Quotas = map[string]map[string]resource.Quota{}
 	maps.Copy(s.Quotas, base.Quotas)
 	for _, name := range clouds {
 		s.Quotas[name], _ = o.Clouds[name].Quotas(ctx)
+	}
+	return s
+}
+
+// Choices returns base with the named lists of choices.
+func (o Observer) Choices(ctx context.Context, base *resource.Snapshot, lists []resource.ChoiceList) *resource.Snapshot {
+	s := new(*base)
+	s.Choices = map[resource.ChoiceList]resource.Choices{}
+	maps.Copy(s.Choices, base.Choices)
+	for _, list := range lists {
+		s.Choices[list] = o.Clouds[list.Cloud].Choices(ctx, list.Name)
 	}
 	return s
 }
@@ -107,11 +124,6 @@ func (o Observer) scopesInUse(desired []*resource.Resource, records resource.Rec
 		if kind := o.Kinds.Kind(r.Key.Kind); kind.Ownership != resource.Virtual {
 			for _, at := range kind.Refs(r.Spec) {
 				named[resource.Scope{Cloud: r.Key.Cloud, Kind: at.Field.Ref}] = true
-			}
-			for _, f := range kind.Fields() {
-				if f.Among != "" && len(kind.Texts(r.Spec, f.Name)) > 0 {
-					named[resource.Scope{Cloud: r.Key.Cloud, Kind: f.Among}] = true
-				}
 			}
 		}
 	}

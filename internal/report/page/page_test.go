@@ -31,8 +31,8 @@ func hostileStatus() *report.Status {
 		Warnings: []string{hostile}, Waiting: hostile, Manifests: []*resource.Manifest{{Key: key, Labels: map[string]string{hostile: hostile}}},
 		Plan: &planner.Plan{
 			Approval: hostile, Held: []*planner.Step{{Action: planner.Replace, Key: key, Held: hostile, Changes: changes}},
-			Standings: []*planner.Standing{{Key: key, State: planner.Failed, Message: hostile, Drift: changes, Object: &resource.Object{
-				ID: hostile, Facts: map[string]any{hostile: hostile}, Addresses: []resource.Address{{IP: hostile}},
+			Statuses: []*planner.ResourceStatus{{Key: key, State: planner.Failed, Message: hostile, Drift: changes, Object: &resource.Object{
+				ID: hostile, Outputs: map[string]any{hostile: hostile}, Addresses: []resource.Address{{IP: hostile}},
 			}}},
 		},
 	})
@@ -43,13 +43,13 @@ func servers(n int, needs func(i int) []int) *report.Status {
 	key := func(i int) resource.Key { return resource.Key{Kind: "Server", Name: fmt.Sprintf("web-%04d", i)} }
 	plan := &planner.Plan{}
 	for i := range n {
-		s := &planner.Standing{Key: key(i), State: planner.Ready, Summary: "m1.small, debian-12", Object: &resource.Object{
-			ID: fmt.Sprint("id-", i), Facts: map[string]any{"zone": "nova"}, Addresses: []resource.Address{{IP: fmt.Sprintf("10.0.%d.%d", i/250, i%250+1)}},
+		s := &planner.ResourceStatus{Key: key(i), State: planner.Ready, Summary: "m1.small, debian-12", Object: &resource.Object{
+			ID: fmt.Sprint("id-", i), Outputs: map[string]any{"zone": "nova"}, Addresses: []resource.Address{{IP: fmt.Sprintf("10.0.%d.%d", i/250, i%250+1)}},
 		}}
 		for _, need := range needs(i) {
 			s.Needs = append(s.Needs, key(need))
 		}
-		plan.Standings = append(plan.Standings, s)
+		plan.Statuses = append(plan.Statuses, s)
 	}
 	return report.Summarize(report.Input{Owner: "prod", Plan: plan})
 }

@@ -1,0 +1,120 @@
+package compose
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// links returns those of each resource, in the order of the resources.
+func (x *expansion) links() [][]resource.Link {
+	index := resource.NewIndex(x.catalog, x.resources)
+	links := make([][]resource.Link, len(x.resources))
+	for i, r := range x.resources {
+		if r.Existing == nil && !x.faulty[r.Origin()] {
+			links[i] = x.kinds[r.Key.Kind].Links(r.Spec, index)
+		}
+	}
+	return links
+}
+
+// checkExclusive refuses two resources that ask for what only one can have.
+func (x *expansion) checkExclusive(links [][]resource.Link) {
+	holders := map[resource.Key]*resource.Resource{}
+	asWritten := func(ref resource.Ref) string { return resource.Written(ref) }
+	for i, r := range x.resources {
+		if x.faulty[r.Origin()] {
+			continue
+		}
+		for _, link := range links[i] {
+			if link.Label == "" || link.SubjectBy(asWritten) == "" {
+				continue
+			}
+			claim := r.Key.Sibling(r.Key.Kind, link.SubjectBy(asWritten))
+			if first := holders[claim]; first != nil {
+				x.failField(r, x.kinds[r.Key.Kind].PathOf(link), "%s is also given to %s, and only one can have it", link.Label, x.place(first))
+			}
+			holders[claim] = r
+		}
+	}
+}
+
+// addDependencies puts each resource after those that offer what it needs or follows. Only manifests count here, not lookups.
+func (x *expansion) addDependencies(links [][]resource.Link) {
+	byKey := func(ref resource.Ref) string {
+		if ref.Key.IsZero() {
+			return ""
+		}
+		return ref.Key.Cloud + "/" + ref.Key.String()
+	}
+	offers := map[string][]resource.Key{}
+	for i, r := range x.resources {
+		for _, link := range links[i] {
+			if subject := link.SubjectBy(byKey); link.Type == resource.LinkOffers && subject != "" {
+				offers[subject] = append(offers[subject], r.Key)
+			}
+		}
+	}
+	for i, r := range x.resources {
+		for _, link := range links[i] {
+			switch {
+			case link.Type != resource.LinkNeeds && link.Type != resource.LinkFollows:
+			case link.Name == "":
+				r.After = append(r.After, link.Of[0].Key)
+			default:
+				r.After = append(r.After, offers[link.SubjectBy(byKey)]...)
+			}
+		}
+		r.After = slices.DeleteFunc(r.After, func(key resource.Key) bool { return key == r.Key || x.byKey[key] == nil })
+		slices.SortFunc(r.After, resource.Key.Compare)
+		r.After = slices.Compact(r.After)
+	}
+}
+
+// checkCycles refuses resources that wait for each other.
+func (x *expansion) checkCycles() {
+	const done = -1
+	var trail []*resource.Resource
+	depth := make(map[*resource.Resource]int, len(x.resources))
+	var visit func(r *resource.Resource)
+	visit = func(r *resource.Resource) {
+		if at := depth[r]; r == nil || at != 0 {
+			if at > 0 && !x.faulty[r.Origin()] {
+				x.fail(r, "spec", "these wait for each other, so none can be made: %s", cycle(trail[at-1:]))
+			}
+			return
+		}
+		trail = append(trail, r)
+		depth[r] = len(trail)
+		for _, key := range x.needs(r) {
+			visit(x.byKey[key])
+		}
+		trail = trail[:len(trail)-1]
+		depth[r] = done
+	}
+	for _, r := range x.resources {
+		visit(r)
+	}
+}
+
+// needs lists what must be there before r can be made or found.
+func (x *expansion) needs(r *resource.Resource) []resource.Key {
+	if r.Existing != nil {
+		return slices.SortedFunc(maps.Values(r.Existing.Refs), resource.Key.Compare)
+	}
+	keys := slices.Clone(r.After)
+	for _, at := range x.kinds[r.Key.Kind].Refs(r.Spec) {
+		keys = append(keys, at.Ref.Key)
+	}
+	return keys
+}
+
+func cycle(members []*resource.Resource) string {
+	var out strings.Builder
+	for _, r := range members {
+		out.WriteString(r.Key.String() + " → ")
+	}
+	return out.String() + members[0].Key.String()
+}

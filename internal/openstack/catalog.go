@@ -1,0 +1,63 @@
+// Package openstack is the catalog of the primitive kinds. Each is defined in the package of its service.
+package openstack
+
+import (
+	"github.com/osgitops/osgitops/internal/openstack/cinder"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/glance"
+	"github.com/osgitops/osgitops/internal/openstack/keystone"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/nova"
+	"github.com/osgitops/osgitops/internal/openstack/octavia"
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// kinds lists every primitive, in the order of the reference page. Steps of Def.Prepare run in this order too.
+func kinds() []rest.Kind {
+	return []rest.Kind{
+		neutron.NetworkKind(),
+		neutron.SubnetKind(),
+		neutron.RouterKind(),
+		neutron.RouteKind(),
+		neutron.RouterInterfaceKind(),
+		neutron.SecurityGroupKind(),
+		neutron.SecurityGroupRuleKind(),
+		neutron.PortKind(),
+		neutron.TrunkKind(),
+		neutron.FloatingIPKind(),
+		neutron.FloatingIPAssociationKind(),
+		neutron.FloatingIPPoolKind(),
+
+		nova.ServerKind(),
+		nova.PortAttachmentKind(),
+		nova.VolumeAttachmentKind(),
+		nova.ServerGroupKind(),
+		nova.KeyPairKind(),
+		cinder.VolumeKind(),
+		cinder.VolumeSnapshotKind(),
+		glance.ImageKind(),
+		nova.FlavorKind(),
+		cinder.VolumeTypeKind(),
+
+		octavia.LoadBalancerKind(),
+		octavia.BalancerListenerKind(),
+		octavia.BalancerPoolKind(),
+		octavia.BalancerMonitorKind(),
+		octavia.BalancerMemberKind(),
+		octavia.LoadBalancerFlavorKind(),
+
+		keystone.ProjectKind(),
+	}
+}
+
+// Catalog returns the definitions of all primitives.
+func Catalog() (catalog resource.Catalog) {
+	for _, k := range kinds() {
+		catalog = append(catalog, k.Kind)
+	}
+	return catalog
+}
+
+// Connect returns the cloud behind a client. Login must be called before its other methods.
+func Connect(api *client.Client) resource.Cloud { return rest.Connect(api, kinds()) }

@@ -1,0 +1,121 @@
+package cinder
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/glance"
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Volume is the spec of a Cinder volume.
+type Volume struct {
+	Name             *string           `json:"name" api:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
+	Description      string            `json:"description" api:"description" spec:"always" max:"255" doc:"Free text."`
+	Size             int               `json:"size" api:"size" spec:"required" min:"1" doc:"Its size in GiB. It grows in place, while attached too where the cloud can. It cannot shrink."`
+	VolumeType       *resource.Ref     `json:"volumeType" api:"volume_type" spec:"immutable" ref:"VolumeType" doc:"Its class of storage."`
+	Image            *resource.Ref     `json:"image" api:"imageRef" spec:"immutable,writeonly" ref:"Image,loose" doc:"An image to fill it with, which makes it bootable."`
+	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" doc:"Cinder's zone to make it in."`
+	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Free entries. Those that others add stay. The key osgitops holds the ownership marker."`
+	// Boots ties a machine's root volume to its server, so that what replaces the server replaces the volume too.
+	// It points to a struct of the server's fields, which only Nova's package knows.
+	Boots any `json:"server" spec:"internal,immutable,writeonly" doc:"What the server that boots from it is made with."`
+}
+
+// VolumeKind defines Volume.
+func VolumeKind() rest.Kind {
+	return Volumes().Define(resource.Def[*Volume]{
+		Doc:       "A block device. Its deletion waits while it is attached or has snapshots, and never removes those.",
+		Loss:      resource.Loss{Reason: "replacing a volume erases its data", Data: true},
+		Duration:  3 * time.Second,
+		Outputs:   func(v *Volume) resource.Values { return resource.Values{"size": v.Size, "zone": v.AvailabilityZone} },
+		Preflight: (*Volume).preflight,
+		Health:    (*Volume).health,
+		Quota:     func(v *Volume) map[string]int { return map[string]int{"volumes": 1, "gigabytes": v.Size} },
+		Summary:   (*Volume).summary,
+		Export:    (*Volume).export,
+	}, rest.Driver{Update: updateVolume, Choices: []rest.ChoiceList{rest.Zones(zoneList, client.Volume)}})
+}
+
+const zoneList = "volume zone"
+
+// hiddenVolumeEntries are the marker, and what Cinder shows among a volume's metadata although it keeps it elsewhere.
+func hiddenVolumeEntries() []string { return []string{rest.MarkerKey, "readonly", "attached_mode"} }
+
+var _ resource.Normalizer = (*Volume)(nil)
+var _ resource.Validator = (*Volume)(nil)
+
+// Normalize implements resource.Normalizer. Cinder stores a description without its outer space.
+func (v *Volume) Normalize() { v.Description = strings.TrimSpace(v.Description) }
+
+// Validate implements resource.Validator.
+func (v *Volume) Validate(errs *resource.FieldErrors) {
+	rest.ValidateTrimmedName(errs, v.Name)
+	rest.ValidateEntries(errs, "metadata", v.Metadata, hiddenVolumeEntries()...)
+}
+
+func (v *Volume) preflight(change resource.Change[*Volume], view resource.View) error {
+	switch {
+	case !change.New && v.Size < change.Have.Size:
+		return fmt.Errorf("a volume cannot shrink from %d GiB to %d; set size to %d or more", change.Have.Size, v.Size, change.Have.Size)
+	case !change.New:
+		return nil
+	case resource.SpecOf[glance.Image](v.Image) != nil && glance.DiskSize(v.Image.Object) > v.Size:
+		return fmt.Errorf("%d GiB is too small for image %s; set size to %d or more", v.Size, v.Image, glance.DiskSize(v.Image.Object))
+	}
+	err := cmp.Or(glance.CheckActive(v.Image), v.checkZone())
+	if err != nil || !change.Replaces() {
+		return err
+	}
+	return view.CheckChoice(zoneList, v.AvailabilityZone)
+}
+
+// checkZone refuses a zone that the volume's type is not offered in.
+func (v *Volume) checkZone() error {
+	class := resource.SpecOf[VolumeType](v.VolumeType)
+	if class == nil || v.AvailabilityZone == "" {
+		return nil
+	}
+	offered := class.ExtraSpecs["RESKEY:availability_zones"]
+	named := func(zone string) bool { return strings.TrimSpace(zone) == v.AvailabilityZone }
+	if offered == "" || slices.ContainsFunc(strings.Split(offered, ","), named) {
+		return nil
+	}
+	return fmt.Errorf("volume type %s is not offered in zone %q; choose among %q, or another type", v.VolumeType, v.AvailabilityZone, offered)
+}
+
+func (*Volume) health(have *resource.Object) resource.Health {
+	if lacksStamp(have) {
+		return resource.Health{Unfinished: "tie the marker to the volume's ID"}
+	}
+	return resource.Health{}
+}
+
+// lacksStamp reports whether a volume's marker is still as its create left it, when the ID was not known.
+func lacksStamp(o *resource.Object) bool { return o.Marker != nil && !rest.StampFits(o.Marker, o.ID) }
+
+// What Cinder calls its zone and its type, unless a cloud chooses otherwise.
+const (
+	usualZone       = "nova"
+	usualVolumeType = "__DEFAULT__"
+)
+
+func (v *Volume) export(d resource.Drafts, o *resource.Object) error {
+	resource.Omit(&v.AvailabilityZone, usualZone)
+	if class := resource.ObservedOf[VolumeType](d, v.VolumeType); class != nil && *class.Name == usualVolumeType && o.Outputs["multiattach"] != true {
+		v.VolumeType = nil
+	}
+	return nil
+}
+
+func (v *Volume) summary() string {
+	if v.Image != nil {
+		return fmt.Sprintf("%d GiB, from %s", v.Size, v.Image)
+	}
+	return fmt.Sprintf("%d GiB", v.Size)
+}

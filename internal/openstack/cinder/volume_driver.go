@@ -1,0 +1,111 @@
+package cinder
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Volumes is the collection of volumes, from which Nova's kinds read too.
+func Volumes() rest.Collection[Volume] {
+	return rest.Collection[Volume]{
+		Service: service(), Path: "volumes", One: "volume", Detail: true, Async: true,
+		Prefer: "3.63", // from which a volume shows its type's ID, and not only the name
+		States: map[resource.State][]string{
+			resource.Ready:  {"available", "in-use", "reserved"}, // a shelved server's volumes stay reserved
+			resource.Busy:   {"creating", "downloading", "attaching", "detaching", "extending", "retyping", "deleting", "backing-up", "restoring-backup", "uploading"},
+			resource.Failed: {"error", "error_deleting"},
+		},
+		Read: readVolume, ReadMore: readTypeAndFault,
+		Write: func(w resource.Write, v *Volume, body map[string]any) {
+			if w.Object == nil {
+				body["metadata"] = rest.DiffEntries(nil, v.Metadata).Marked(rest.Stamped(w.Marker, "")).Set
+			}
+		},
+	}
+}
+
+func readVolume(a rest.Attributes, spec *Volume, o *resource.Object) {
+	image := rest.Get[rest.Attributes](a, "volume_image_metadata")
+	spec.Name = new(o.Name)
+	spec.VolumeType = resource.ByID(a.Text("volume_type_id"))
+	spec.Image = resource.ByID(image.Text("image_id"))
+	spec.Metadata = rest.TextEntries(rest.Get[rest.Attributes](a, "metadata"), rest.AnyKeyBut(hiddenVolumeEntries()...))
+	o.Marker = volumeMarker(a)
+	o.Outputs = resource.Values{"bootable": a.Text("bootable") == "true", "multiattach": rest.Get[bool](a, "multiattach")}
+	if least, _ := strconv.Atoi(image.Text("min_ram")); least > 0 {
+		o.Outputs["minRAM"] = least
+	}
+}
+
+// volumeMarker returns the marker if it is this volume's own, and not one that came with the data of another.
+func volumeMarker(a rest.Attributes) *resource.Marker {
+	metadata := rest.Get[rest.Attributes](a, "metadata")
+	m := rest.MarkerAmong(metadata, "Volume")
+	if m == nil || rest.StampFits(m, a.Text("id")) {
+		return m
+	}
+	source := cmp.Or(a.Text("source_volid"), a.Text("snapshot_id"), a.Text("backup_id"), metadata.Text("src_backup_id"))
+	if m.Stamp != "" || source != "" {
+		return nil
+	}
+	return m
+}
+
+// readTypeAndFault finds the type's ID on a cloud that shows only its name, and why a volume has failed.
+func readTypeAndFault(ctx context.Context, s *rest.Session, a rest.Attributes, o *resource.Object) error {
+	if strings.HasPrefix(o.Status, "error") {
+		o.Status += volumeFault(ctx, s, o.ID)
+	}
+	spec, name := o.Spec.(*Volume), a.Text("volume_type")
+	if name == "" || spec.VolumeType != nil {
+		return nil
+	}
+	types, err := volumeTypes().Entries(ctx, s, nil)
+	spec.VolumeType = resource.ByID(name)
+	if i := slices.IndexFunc(types, func(t rest.Attributes) bool { return t.Text("name") == name }); i >= 0 {
+		spec.VolumeType.ID = types[i].Text("id")
+	}
+	return err
+}
+
+// volumeFault is the newest message that Cinder left about a volume, to follow its status. The status can do without.
+func volumeFault(ctx context.Context, s *rest.Session, id string) string {
+	messages, _ := s.Entries(ctx, client.Request{Service: client.Volume, Path: "messages", Version: "3.3"}, "messages")
+	for _, m := range messages {
+		if m.Text("resource_uuid") == id {
+			return ": " + m.Text("user_message")
+		}
+	}
+	return ""
+}
+
+// updateVolume leaves the marker for a further call when the volume grows, so that it never tells of a size that is not there.
+func updateVolume(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	want, path := w.Spec.(*Volume), Volumes().At(w.Object.ID)
+	if w.Changes("name", "description") {
+		texts := rest.Body(w)
+		delete(texts, "size")
+		if _, err := Volumes().Put(ctx, s, w.Object.ID, texts); err != nil {
+			return nil, err
+		}
+	}
+	metadata := rest.DiffEntries(w.Object.Spec.(*Volume).Metadata, want.Metadata)
+	if !w.Changes("size") && (w.WritesMarker() || lacksStamp(w.Object)) {
+		metadata = metadata.Marked(rest.Stamped(w.Marker, w.Object.ID))
+	}
+	if err := metadata.Send(ctx, s, client.Volume, path+"/metadata", "metadata"); err != nil || !w.Changes("size") {
+		return nil, err
+	}
+	extend := client.Request{Service: client.Volume, Method: http.MethodPost, Path: path + "/action"}
+	extend.Body = map[string]any{"os-extend": map[string]int{"new_size": want.Size}}
+	extend.Prefer = "3.42" // which lets an attached volume grow
+	return nil, s.Do(ctx, extend, nil)
+}

@@ -1,0 +1,168 @@
+package glance
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/glance/download"
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+func images() rest.Collection[Image] {
+	return rest.Collection[Image]{
+		Service: rest.Service{
+			Type: client.Image, Status: "status", Deleted: []string{"deleted", "pending_delete"}, // an admin is shown those
+			Foreign: func(s *rest.Session, a rest.Attributes) bool { return a.Text("owner") != s.ProjectID },
+		},
+		Path: "images", Many: "images",
+		Query:  func(*rest.Session) url.Values { return url.Values{"limit": {"1000"}} },
+		States: map[resource.State][]string{resource.Ready: {"active"}, resource.Busy: {"saving", "importing"}, resource.Failed: {"killed"}},
+		Read:   readImage,
+	}
+}
+
+func imageRequest(method, id string, body any) client.Request {
+	return client.Request{Service: client.Image, Method: method, Path: images().At(id), Body: body}
+}
+
+func readImage(a rest.Attributes, spec *Image, o *resource.Object) {
+	spec.Name = new(o.Name)
+	spec.Properties = rest.TextEntries(a, isImageProperty)
+	if a.Text("disk_format") != "" {
+		spec.Content = &ImageContent{}
+		a.Decode(spec.Content)
+	}
+	// Nova's snapshots and Cinder's uploads copy the properties of the image that they began as.
+	if m := rest.MarkerAmong(a, "Image"); m != nil && rest.StampFits(m, o.ID) {
+		o.Marker = m
+	}
+	o.Outputs = resource.Values{}
+	for output, name := range map[string]string{"size": "size", "virtualSize": "virtual_size"} {
+		if size := rest.Get[int64](a, name); size > 0 {
+			o.Outputs[output] = size
+		}
+	}
+	if sum := a.Text("os_hash_value"); sum != "" {
+		o.Outputs["hash"] = a.Text("os_hash_algo") + ":" + sum
+	}
+}
+
+// listImages leaves out other projects' images, which an admin is shown, and whose names would be in the way of lookups.
+func listImages(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
+	all, err := images().List(ctx, s)
+	return slices.DeleteFunc(all, func(o *resource.Object) bool {
+		return s.Admin && o.Foreign && o.Spec.(*Image).Visibility != "public"
+	}), err
+}
+
+// createImage chooses the ID, so that the marker is stamped from the start. Protection follows the upload, which may yet fail.
+func createImage(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	spec, image, id := w.Spec.(*Image), rest.Body(w), uuid.NewString()
+	delete(image, "protected")
+	image["id"] = id
+	if spec.Content != nil {
+		maps.Copy(image, rest.Body(resource.Write{Spec: spec.Content}))
+	}
+	for key, value := range rest.DiffEntries(nil, spec.Properties).Marked(rest.Stamped(w.Marker, id)).Set {
+		image[key] = value
+	}
+	return images().Post(ctx, s, w, image)
+}
+
+func updateImage(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	if awaitsData(w.Object) && w.Marker != nil {
+		return nil, upload(ctx, s, w)
+	}
+	var patch []map[string]any
+	at := func(key string) string { return "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key) }
+	attrs := rest.Body(w)
+	for _, name := range slices.Sorted(maps.Keys(attrs)) {
+		patch = append(patch, map[string]any{"op": "replace", "path": at(name), "value": attrs[name]})
+	}
+	properties := rest.DiffEntries(w.Object.Spec.(*Image).Properties, w.Spec.(*Image).Properties)
+	if w.WritesMarker() {
+		properties = properties.Marked(rest.Stamped(w.Marker, w.Object.ID))
+	}
+	for _, key := range slices.Sorted(maps.Keys(properties.Set)) {
+		patch = append(patch, map[string]any{"op": "add", "path": at(key), "value": properties.Set[key]})
+	}
+	for _, key := range properties.Remove {
+		patch = append(patch, map[string]any{"op": "remove", "path": at(key)})
+	}
+	if len(patch) == 0 {
+		return nil, nil
+	}
+	r := imageRequest(http.MethodPatch, w.Object.ID, patch)
+	r.ContentType = "application/openstack-images-v2.1-json-patch"
+	return images().Call(ctx, s, r)
+}
+
+// upload sends the data in chunks, and the last chunk only if the hash is right. Glance puts an image whose upload
+// breaks off back in the queue, from where a later pass starts again.
+func upload(ctx context.Context, s *rest.Session, w resource.Write) error {
+	content := w.Spec.(*Image).Content
+	if content == nil || content.Download == nil {
+		return errors.New("the image has no data yet; give content.download")
+	}
+	source := download.Source{URL: content.Download.URL, Decompress: content.Download.Decompress}
+	if hash := content.Download.Hash; hash != nil {
+		source.Algorithm, source.Hash = hash.Algorithm, hash.Value
+	}
+	r := imageRequest(http.MethodPut, w.Object.ID, nil)
+	r.Path, r.Stream = r.Path+"/file", source.Open
+	err := s.Do(ctx, r, nil)
+	if !errors.Is(err, download.ErrUnusable) || w.Marker.Adopted {
+		return err
+	}
+	if failed := deleteImage(ctx, s, w.Object); failed != nil && !client.IsNotFound(failed) {
+		return resource.Errorf(resource.Terminal, "%w; the empty image could not be deleted: %s", err, failed.Error())
+	}
+	return resource.Errorf(resource.Terminal, "%w", err)
+}
+
+func deleteImage(ctx context.Context, s *rest.Session, o *resource.Object) error {
+	if protected := o.Spec.(*Image).Protected; protected != nil && *protected {
+		return resource.Errorf(resource.Waiting, "the image is protected in Glance; to let it go, run `openstack image set --unprotected %s`", o.ID)
+	}
+	return images().Delete(ctx, s, o)
+}
+
+func imageMembers(method, id string, body any) client.Request {
+	r := imageRequest(method, id, body)
+	r.Path += "/members"
+	return r
+}
+
+// readMembers gives the projects that an image is shared with. Glance has members only for that visibility.
+func readMembers(ctx context.Context, s *rest.Session, old resource.Write) (map[string]string, error) {
+	entries := map[string]string{}
+	if old.Object.Spec.(*Image).Visibility != "shared" {
+		return entries, nil
+	}
+	err := rest.ReadProjects(ctx, s, imageMembers(http.MethodGet, old.Object.ID, nil), "members", "member_id", entries)
+	return entries, err
+}
+
+// grantMembers shares the new image. Each project can use it at once, and sees it in listings once it has accepted it.
+func grantMembers(ctx context.Context, s *rest.Session, heir *resource.Object, entries map[string]string) error {
+	if heir.Spec.(*Image).Visibility != "shared" {
+		return nil
+	}
+	for _, project := range rest.NamesUnder(entries, rest.CarryoverProject) {
+		err := rest.SendGrant(ctx, s, imageMembers(http.MethodPost, heir.ID, map[string]string{"member": project}))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

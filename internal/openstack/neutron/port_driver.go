@@ -1,0 +1,83 @@
+package neutron
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Ports is the collection of ports, from which Nova's kinds read too.
+func Ports() rest.Collection[Port] {
+	return rest.Collection[Port]{
+		Service: service(), Path: "ports", One: "port", Extra: []string{"device_id", "device_owner", "binding:profile", "ip_allocation"},
+		Unsupported: []string{"qos_policy_id", "extra_dhcp_opts"},
+		Watch:       []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("extraDHCPOptions", "extra_dhcp_opts", nil)},
+		Read:        readPort, Write: writePort,
+	}
+}
+
+func readPort(a rest.Attributes, p *Port, o *resource.Object) {
+	p.VNICType = cmp.Or(p.VNICType, "normal")
+	p.bare = len(p.Addresses) == 0
+	p.addressless = a.Text("ip_allocation") == "deferred" || a.Text("ip_allocation") == "none"
+	p.Addresses = slices.DeleteFunc(p.Addresses, func(address PortAddress) bool { return madeFromMAC(rest.IP(address.IP), p.MACAddress) })
+	profile := rest.Get[rest.Attributes](a, "binding:profile")
+	for name, raw := range profile {
+		if p.BindingProfile == nil {
+			p.BindingProfile = map[string]string{}
+		}
+		p.BindingProfile[name] = string(raw)
+		if raw[0] == '"' {
+			p.BindingProfile[name] = profile.Text(name)
+		}
+	}
+	owner := a.Text("device_owner")
+	o.Incidental = o.Marker == nil && (strings.HasPrefix(owner, "network:") || strings.HasPrefix(owner, "Octavia") || strings.HasPrefix(owner, "neutron:LOADBALANCER"))
+	o.Addresses = fixedAddresses(a, "fixed_ips")
+	if device := a.Text("device_id"); device != "" || owner != "" {
+		o.Outputs = resource.Values{"deviceID": device, "deviceOwner": owner}
+	}
+}
+
+// madeFromMAC reports whether an address ends in the EUI-64 form of a MAC address, as those of SLAAC do.
+func madeFromMAC(ip netip.Addr, text string) bool {
+	mac, _ := net.ParseMAC(text)
+	return ip.Is6() && len(mac) == 6 && bytes.Equal(ip.AsSlice()[8:], []byte{mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]})
+}
+
+func writePort(w resource.Write, p *Port, body map[string]any) {
+	rest.OmitDefaults(w, body, map[string]any{"binding:vnic_type": "normal", "allowed_address_pairs": []any{}})
+	if groups, ok := body["security_groups"].([]any); ok { // two references may lead to one group
+		body["security_groups"] = resource.WithoutRepeats(groups)
+	}
+	if w.Object == nil && len(p.BindingProfile) > 0 || w.Changes("bindingProfile") {
+		profile := map[string]any{}
+		for name, value := range p.BindingProfile {
+			profile[name] = value
+			if json.Valid([]byte(value)) {
+				profile[name] = json.RawMessage(value)
+			}
+		}
+		body["binding:profile"] = profile
+	}
+	// Under a drift policy that leaves port security off, groups that Git changes must still apply, and they need it.
+	if !w.Changes("portSecurityEnabled") && w.Changes("securityGroups", "allowedAddressPairs") && p.unfiltered() && p.needsFiltering() {
+		body["port_security_enabled"] = true
+	}
+	// Neutron turns port security off only along with what needs it, such as the default group that it added itself.
+	if w.Changes("portSecurityEnabled") && p.unfiltered() {
+		if len(p.SecurityGroups) > 0 {
+			body["security_groups"] = []any{}
+		}
+		if len(p.AllowedAddressPairs) > 0 {
+			body["allowed_address_pairs"] = []any{}
+		}
+	}
+}

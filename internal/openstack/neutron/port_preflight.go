@@ -1,0 +1,141 @@
+package neutron
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// usualAddressPairs is the default of Neutron's max_allowed_address_pair.
+const usualAddressPairs = 10
+
+// checkMACs refuses the two MAC addresses that Neutron takes nowhere.
+func (p *Port) checkMACs() error {
+	macs := []string{p.MACAddress}
+	for _, pair := range p.AllowedAddressPairs {
+		macs = append(macs, pair.MAC)
+	}
+	for _, mac := range macs {
+		if mac == "00:00:00:00:00:00" || mac == "ff:ff:ff:ff:ff:ff" {
+			return fmt.Errorf("no interface can have the MAC address %s; choose another, or leave it out", mac)
+		}
+	}
+	return nil
+}
+
+func (p *Port) preflight(change resource.Change[*Port], view resource.View) error {
+	for _, address := range p.Addresses {
+		if err := CheckPlace(&p.Network, address.Subnet, address.IP); err != nil {
+			return err
+		}
+	}
+	err := cmp.Or(p.checkSubnetsExist(view, change.Object), p.checkMACs(), p.checkSecurity(change))
+	if err != nil || !change.Replaces() {
+		return err
+	}
+	was := change.Have
+	err = cmp.Or(
+		p.checkVNICType(was),
+		rest.CheckUsualLimit("allowedAddressPairs", len(p.AllowedAddressPairs), len(was.AllowedAddressPairs), usualAddressPairs),
+		p.checkGroupsAgree(),
+	)
+	if err != nil || view.Project().Admin {
+		return err
+	}
+	return cmp.Or(p.checkBinding(was), p.checkGuest(was))
+}
+
+// checkSubnetsExist keeps a port that exists from giving up its addresses for one that it cannot get. o may be nil.
+func (p *Port) checkSubnetsExist(view resource.View, o *resource.Object) error {
+	for _, address := range p.Addresses {
+		if o == nil || address.Subnet != nil {
+			continue
+		}
+		if err := CheckSubnetExists(view, o, &p.Network, address.IP); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Port) checkSecurity(change resource.Change[*Port]) error {
+	network := resource.SpecOf[Network](&p.Network)
+	switch {
+	case !p.needsFiltering():
+	case !change.New && change.Have.unfiltered() && p.unfiltered():
+		return errors.New("its port security is off, so it takes no security groups or address pairs; take portSecurityEnabled out of policy.ignoreFields")
+	case change.New && p.PortSecurityEnabled == nil && network != nil && rest.IsOff(network.PortSecurityEnabled):
+		return fmt.Errorf("network %s has port security off, so its ports take no security groups or address pairs; "+
+			"set portSecurityEnabled on the port: true to use them, or false to go without", p.Network)
+	}
+	return nil
+}
+
+func (p *Port) checkVNICType(was *Port) error {
+	known := []string{
+		"normal", "direct", "direct-physical", "macvtap", "baremetal", "virtio-forwarder", "smart-nic", "vdpa",
+		"accelerator-direct", "accelerator-direct-physical", "remote-managed",
+	}
+	if p.VNICType == "" || p.VNICType == was.VNICType || slices.Contains(known, p.VNICType) {
+		return nil
+	}
+	return fmt.Errorf("vnicType %q is not one that Neutron knows; choose among %s", p.VNICType, strings.Join(known, ", "))
+}
+
+// checkGroupsAgree refuses a stateful and a stateless security group on one port.
+func (p *Port) checkGroupsAgree() error {
+	var stateful, stateless *resource.Ref
+	for _, ref := range p.SecurityGroups {
+		group := resource.SpecOf[SecurityGroup](&ref)
+		switch {
+		case group == nil:
+		case rest.IsOff(group.Stateful):
+			stateless = &ref
+		default:
+			stateful = &ref
+		}
+	}
+	if stateful != nil && stateless != nil {
+		return fmt.Errorf("security group %s is stateful and %s is not, and a port takes only one sort; remove one of them", stateful, stateless)
+	}
+	return nil
+}
+
+// checkBinding follows Neutron's default policy, which lets only admins bind a port.
+func (p *Port) checkBinding(was *Port) error {
+	if p.HostID != "" && was.HostID == "" || len(p.BindingProfile) > 0 && len(was.BindingProfile) == 0 {
+		return errors.New("most clouds let only admins set hostID and bindingProfile; set them in a commit that does not replace the port")
+	}
+	return nil
+}
+
+// checkGuest follows Neutron's default policy for a port that moves to another project's network.
+func (p *Port) checkGuest(was *Port) error {
+	network := resource.SpecOf[Network](&p.Network)
+	if network == nil || !p.Network.Object.Foreign || p.Network.ID == was.Network.ID {
+		return nil
+	}
+	if rest.IsOff(network.Shared) {
+		return fmt.Errorf("network %s is another project's and is not shared, so it takes no port of this one; choose another, or use a floating IP", p.Network)
+	}
+	if p.MACAddress != "" || p.numbered() || p.PortSecurityEnabled != nil || len(p.AllowedAddressPairs) > 0 {
+		return fmt.Errorf("most clouds let only the owner of network %s set macAddress, an ip in addresses, portSecurityEnabled and "+
+			"allowedAddressPairs; leave them out of the commit that replaces the port", p.Network)
+	}
+	return nil
+}
+
+// LacksAddress reports whether a port that exists will have no address once the plan is done, although it needs one.
+func LacksAddress(ref *resource.Ref) bool {
+	port := resource.SpecOf[Port](ref)
+	if port == nil || ref.Object.ID == "" || port.addressless || len(port.Addresses) > 0 {
+		return false
+	}
+	// An address from SLAAC is in no spec.
+	return !slices.ContainsFunc(ref.Object.Addresses, func(address resource.Address) bool { return rest.IsIPv6(address.IP) })
+}

@@ -1,0 +1,122 @@
+package neutron
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Router is the spec of a Neutron router.
+type Router struct {
+	resource.Meta
+	ExternalNetwork       *resource.Ref `json:"externalNetwork" ref:"Network,external" spec:"always" doc:"The external network that its gateway is on. Left out, it has no gateway."`
+	AdminStateUp          *bool         `json:"adminStateUp" api:"admin_state_up" doc:"Whether the router is switched on."`
+	Routes                []StaticRoute `json:"routes" spec:"parts,set,always" doc:"Static routes. Each next hop must be on a subnet that the router is connected to."`
+	Distributed           *bool         `json:"distributed" api:"distributed" spec:"immutable" doc:"Whether it runs on every compute host. Admins only."`
+	AvailabilityZoneHints []string      `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run it."`
+}
+
+// RouterKind defines Router.
+func RouterKind() rest.Kind {
+	return routers().Define(resource.Def[*Router]{
+		Doc:       "A router between subnets, and from them to an external network. A Subnet's router field connects it.",
+		Duration:  2 * time.Second,
+		Settings:  rest.WatchedNames(gatewayWatches()),
+		Parts:     (*Router).parts,
+		Links:     func(router *Router, _ *resource.Index) []resource.Link { return FollowsSubnets(router.ExternalNetwork) },
+		Preflight: (*Router).preflight,
+		Quota:     resource.CountsAs[Router]("router"),
+		Summary:   (*Router).summary,
+		Export:    (*Router).export,
+	}, rest.Driver{Create: createRouter, Choices: zones()})
+}
+
+func (router *Router) parts(r *resource.Resource) (parts []*resource.Resource) {
+	for _, route := range router.Routes {
+		parts = append(parts, r.Part("Route", ":"+route.String(), &Route{r.Ref(), route}))
+	}
+	return parts
+}
+
+var _ resource.Normalizer = (*Router)(nil)
+
+// Normalize implements resource.Normalizer.
+func (router *Router) Normalize() { router.Routes = resource.WithoutRepeats(router.Routes) }
+
+func (router *Router) preflight(change resource.Change[*Router], view resource.View) error {
+	err := checkExternal(router.ExternalNetwork)
+	if err != nil || !change.Replaces() {
+		return err
+	}
+	if router.Distributed != nil && *router.Distributed && change.Object.Outputs["distributed"] == nil {
+		return resource.Errorf(resource.Waiting, "Neutron does not show these credentials whether a router is distributed, nor let them choose; remove distributed")
+	}
+	return view.CheckChoice(zoneList, router.AvailabilityZoneHints...)
+}
+
+func (router *Router) summary() string {
+	if router.ExternalNetwork == nil {
+		return "no gateway"
+	}
+	return "gateway on " + networkWords(router.ExternalNetwork)
+}
+
+func (router *Router) export(resource.Drafts, *resource.Object) error {
+	resource.OmitOptional(&router.AdminStateUp, true)
+	resource.OmitOptional(&router.Distributed, false)
+	return nil
+}
+
+// gatewayWatches are read from a router's external_gateway_info.
+func gatewayWatches() []rest.Watch {
+	return []rest.Watch{rest.Watching("enableSNAT", "enable_snat", true), watchQoS()}
+}
+
+func routers() rest.Collection[Router] {
+	return rest.Collection[Router]{
+		Service: service(), Path: "routers", One: "router", Extra: []string{"external_gateway_info", "routes", "availability_zones"},
+		Watch: []rest.Watch{rest.AdminStateUp()},
+		Read: func(a rest.Attributes, router *Router, o *resource.Object) {
+			gateway := rest.Get[rest.Attributes](a, "external_gateway_info")
+			router.ExternalNetwork = resource.ByID(gateway.Text("network_id"))
+			if string(gateway["enable_snat"]) == "false" {
+				o.Unsupported = []string{"enable_snat"}
+			}
+			o.Unusual = append(o.Unusual, gateway.Unusual(gatewayWatches())...)
+			o.Addresses = fixedAddresses(gateway, "external_fixed_ips")
+			for _, address := range o.Addresses {
+				o.Links = append(o.Links, resource.Needs("", resource.Literal(address.Subnet)))
+			}
+			if router.Distributed != nil {
+				o.Outputs = map[string]any{"distributed": *router.Distributed}
+			}
+			router.Distributed = cmp.Or(router.Distributed, new(false))
+		},
+		Write: func(w resource.Write, router *Router, body map[string]any) {
+			rest.OmitDefaults(w, body, map[string]any{"availability_zone_hints": []any{}})
+			switch changed := w.Changes("externalNetwork"); {
+			case router.ExternalNetwork != nil && (changed || w.Object == nil):
+				body["external_gateway_info"] = map[string]any{"network_id": router.ExternalNetwork.ID}
+			case changed:
+				body["external_gateway_info"] = map[string]any{}
+			}
+		},
+	}
+}
+
+// createRouter sends `distributed: false` only where it can matter and is allowed: as an admin, to a cloud that has such routers.
+func createRouter(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	if router := *w.Spec.(*Router); rest.IsOff(router.Distributed) {
+		has, err := s.HasExtension(ctx, "dvr")
+		if err != nil {
+			return nil, err
+		}
+		if !has || !s.Admin {
+			router.Distributed, w.Spec = nil, &router
+		}
+	}
+	return routers().Create(ctx, s, w)
+}

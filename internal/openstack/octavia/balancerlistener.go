@@ -1,0 +1,202 @@
+package octavia
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Listener is an entry of a load balancer's listeners. It stands for a listener, its pool, a monitor and members.
+type Listener struct {
+	Port               int                 `json:"port" spec:"required" min:"1" max:"65535" doc:"The port that it answers on."`
+	Protocol           string              `json:"protocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS" default:"TCP" doc:"The protocol. HTTPS is passed through to the members."`
+	AllowedCIDRs       []string            `json:"allowedCIDRs" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the listener; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect. Default: anywhere. Where the provider cannot enforce them, the listener fails and is not left open."`
+	Algorithm          string              `json:"algorithm" enum:"ROUND_ROBIN,LEAST_CONNECTIONS,SOURCE_IP,SOURCE_IP_PORT" doc:"How a member is chosen. Default: ROUND_ROBIN; with provider ovn, SOURCE_IP_PORT."`
+	Monitor            *Monitor            `json:"monitor" doc:"How members are checked, or none. Default: by connecting every 10 seconds."`
+	Members            []Member            `json:"members" spec:"set" doc:"Where connections go. Any other member is drift."`
+	ConnectionLimit    *int                `json:"connectionLimit" min:"-1" doc:"The most connections at once; -1 for no limit."`
+	SessionPersistence *SessionPersistence `json:"sessionPersistence" doc:"How a client is kept with one member."`
+	Timeouts           Timeouts            `json:"timeouts" doc:"Time limits, in milliseconds."`
+}
+
+// Timeouts are a listener's time limits.
+type Timeouts struct {
+	ClientData    *int `json:"clientData" api:"timeout_client_data" min:"0" max:"2073600000" doc:"How long a client may be silent."`
+	MemberConnect *int `json:"memberConnect" api:"timeout_member_connect" min:"0" max:"2073600000" doc:"How long connecting to a member may take."`
+	MemberData    *int `json:"memberData" api:"timeout_member_data" min:"0" max:"2073600000" doc:"How long a member may be silent."`
+	TCPInspect    *int `json:"tcpInspect" api:"timeout_tcp_inspect" min:"0" max:"2073600000" doc:"How long to wait for more packets to inspect."`
+}
+
+var _ resource.Validator = (*Listener)(nil)
+
+// Validate implements resource.Validator.
+func (l *Listener) Validate(errs *resource.FieldErrors) {
+	datagrams := l.Protocol == "UDP" || l.Protocol == "SCTP"
+	if m := l.Monitor; m != nil {
+		if !datagrams && (m.Type == "UDP-CONNECT" || m.Type == "SCTP") ||
+			datagrams && (m.Type == "PING" || m.Type == "HTTPS" || m.Type == "TLS-HELLO") {
+			errs.Add("monitor.type", "a monitor of type %s cannot check the members of a %s listener", m.Type, l.Protocol)
+		}
+	}
+	if p := l.SessionPersistence; p != nil && datagrams && strings.HasSuffix(p.Type, "_COOKIE") {
+		errs.Add("sessionPersistence", "a %s listener has no cookies; use SOURCE_IP", l.Protocol)
+	}
+	if slices.ContainsFunc(l.AllowedCIDRs, func(cidr string) bool { return rest.IsIPv6(cidr) != rest.IsIPv6(l.AllowedCIDRs[0]) }) {
+		errs.Add("allowedCIDRs", "allowedCIDRs mixes IPv4 and IPv6; keep those of the load balancer's IP version")
+	}
+}
+
+// listenerSocket is what two listeners of one balancer cannot share.
+func listenerSocket(protocol string, port int) string {
+	if protocol != "UDP" && protocol != "SCTP" {
+		protocol = "TCP"
+	}
+	return fmt.Sprintf("%s port %d", protocol, port)
+}
+
+// BalancerListener is the spec of one listener as Octavia has it.
+type BalancerListener struct {
+	Balancer resource.Ref `json:"balancer" api:"loadbalancer_id" ref:"LoadBalancer,parent,dies" spec:"required,immutable" doc:"The load balancer."`
+	PartMeta
+	Protocol        string   `json:"protocol" api:"protocol" spec:"immutable" doc:"The protocol."`
+	Port            int      `json:"port" api:"protocol_port" spec:"immutable" doc:"The port."`
+	AdminStateUp    *bool    `json:"adminStateUp" api:"admin_state_up" default:"true" doc:"Whether it answers."`
+	AllowedCIDRs    []string `json:"allowedCIDRs" api:"allowed_cidrs" format:"cidr" spec:"always,set,derived" doc:"The address ranges that may connect."`
+	ConnectionLimit *int     `json:"connectionLimit" api:"connection_limit" doc:"The most connections at once."`
+	Timeouts
+	AlsoAllowed
+}
+
+// AlsoAllowed names objects whose addresses join a listener's allowed ranges, as far as they are of the VIP's IP version.
+type AlsoAllowed struct {
+	Subnets     []resource.Ref `json:"allowedSubnets" ref:"Subnet" spec:"local" doc:"Subnets that may connect."`
+	Routers     []resource.Ref `json:"allowedRouters" ref:"Router" spec:"local" doc:"Routers whose external addresses may connect."`
+	Ports       []resource.Ref `json:"allowedPorts" ref:"Port" spec:"local" doc:"Ports that may connect."`
+	FloatingIPs []resource.Ref `json:"allowedFloatingIPs" ref:"FloatingIP" spec:"local" doc:"Floating IPs that may connect."`
+}
+
+// Ranges returns the address ranges of the objects, of both IP versions.
+func (a *AlsoAllowed) Ranges() (ranges []string) {
+	for _, ref := range a.Subnets {
+		if subnet := resource.SpecOf[neutron.Subnet](&ref); subnet != nil {
+			ranges = append(ranges, subnet.CIDR)
+		}
+	}
+	for _, ref := range slices.Concat(a.Routers, a.Ports, a.FloatingIPs) {
+		if ref.Object == nil {
+			continue
+		}
+		for _, address := range ref.Object.Addresses {
+			if ip, err := netip.ParseAddr(address.IP); err == nil {
+				ranges = append(ranges, netip.PrefixFrom(ip, ip.BitLen()).String())
+			}
+		}
+	}
+	return ranges
+}
+
+// BalancerListenerKind defines BalancerListener.
+func BalancerListenerKind() rest.Kind {
+	return listeners().define(resource.Def[*BalancerListener]{
+		Doc: "A port that a load balancer answers on.",
+		Links: func(l *BalancerListener, _ *resource.Index) []resource.Link {
+			return []resource.Link{resource.Holds(listenerSocket(l.Protocol, l.Port), l.Balancer)}
+		},
+		Derive:  (*BalancerListener).derive,
+		Summary: func(l *BalancerListener) string { return fmt.Sprintf("listener %s %d", l.Protocol, l.Port) },
+		Export:  (*BalancerListener).export,
+	}, rest.Driver{Create: createListener, Update: updateListener})
+}
+
+var errNoVIP = resource.Errorf(resource.Waiting, "its load balancer has no address yet")
+
+// balancerVIP returns the address of a balancer that is known.
+func balancerVIP(balancer resource.Ref) (resource.Address, error) {
+	if balancer.Object == nil || len(balancer.Object.Addresses) == 0 {
+		return resource.Address{}, errNoVIP
+	}
+	return balancer.Object.Addresses[0], nil
+}
+
+func (l *BalancerListener) derive() error {
+	ranges := l.Ranges()
+	if len(ranges) == 0 {
+		return nil
+	}
+	vip, err := balancerVIP(l.Balancer)
+	if err != nil {
+		return err
+	}
+	ranges = slices.DeleteFunc(ranges, func(cidr string) bool { return rest.IsIPv6(cidr) != rest.IsIPv6(vip.IP) })
+	l.AllowedCIDRs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.AllowedCIDRs, ranges))))
+	return nil
+}
+
+func (l *BalancerListener) export(d resource.Drafts, _ *resource.Object) error {
+	entry := Listener{
+		Port: l.Port, Protocol: l.Protocol, ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts,
+		AllowedCIDRs: append([]string(nil), l.AllowedCIDRs...),
+	}
+	if !resource.Writable(&entry) {
+		return errors.New("a manifest cannot hold such a listener")
+	}
+	entry.Monitor = &Monitor{Type: None}
+	resource.OmitOptional(&entry.ConnectionLimit, -1)
+	resource.OmitOptional(&entry.Timeouts.ClientData, 50000)
+	resource.OmitOptional(&entry.Timeouts.MemberConnect, 5000)
+	resource.OmitOptional(&entry.Timeouts.MemberData, 50000)
+	resource.OmitOptional(&entry.Timeouts.TCPInspect, 0)
+	if balancer := resource.DraftOf[LoadBalancer](d, l.Balancer); balancer != nil {
+		balancer.Listeners = append(balancer.Listeners, entry)
+	}
+	return nil
+}
+
+func listeners() parts[BalancerListener] {
+	c := collection[BalancerListener]("listener", rest.Watching("l7Policies", "l7policies", nil), rest.Watching("connectionLimit", "connection_limit", float64(-1)))
+	c.Write = func(w resource.Write, l *BalancerListener, body map[string]any) {
+		if w.Object == nil && len(l.AllowedCIDRs) == 0 {
+			delete(body, "allowed_cidrs")
+		}
+	}
+	return parts[BalancerListener]{c, func(l *BalancerListener) (*resource.Ref, string) { return &l.Balancer, "" }}
+}
+
+// cannotRestrict reports whether the provider refused a write that carried allowed ranges, or Octavia is too old to know them.
+func cannotRestrict(w resource.Write, err error) bool {
+	ranges, _ := rest.Body(w)["allowed_cidrs"].([]any)
+	refusal, _ := errors.AsType[*client.Error](err)
+	return len(ranges) > 0 && refusal != nil && (refusal.Status == http.StatusNotImplemented ||
+		refusal.Status == http.StatusBadRequest && strings.Contains(refusal.Message, "Unknown attribute") && strings.Contains(refusal.Message, "allowed_cidrs"))
+}
+
+func createListener(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	o, err := listeners().create(ctx, s, w)
+	if cannotRestrict(w, err) {
+		return nil, fmt.Errorf("the listener was not made, and is never made without its allowedCIDRs: %w", err)
+	}
+	return o, err
+}
+
+// updateListener switches off a listener that cannot be restricted. Switching it on again goes in one call with the ranges.
+func updateListener(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	_, err := listeners().Update(ctx, s, w)
+	if !cannotRestrict(w, err) {
+		return nil, err
+	}
+	if up := w.Object.Spec.(*BalancerListener).AdminStateUp; up == nil || *up {
+		if _, offErr := listeners().Put(ctx, s, w.Object.ID, map[string]any{"admin_state_up": false}); offErr != nil {
+			return nil, fmt.Errorf("its allowedCIDRs were refused, and it could not be switched off: %w", offErr)
+		}
+	}
+	return nil, fmt.Errorf("the listener is switched off until its allowedCIDRs are accepted or removed: %w", err)
+}

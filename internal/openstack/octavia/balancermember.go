@@ -1,0 +1,129 @@
+package octavia
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Member is an entry of a listener's members.
+type Member struct {
+	Server       *resource.Ref `json:"server" ref:"Server" doc:"A server. The member is its address on the load balancer's network, and follows it."`
+	Machine      *resource.Ref `json:"machine" ref:"Machine" doc:"A machine, in the same way."`
+	MachineGroup *resource.Ref `json:"machineGroup" ref:"MachineGroup" doc:"Every machine of a group."`
+	Address      string        `json:"address" format:"ip" doc:"An address that the load balancer can reach."`
+	Port         int           `json:"port" min:"1" max:"65535" doc:"The port to connect to. Default: the listener's."`
+	Weight       *int          `json:"weight" min:"0" max:"256" default:"1" doc:"Its share of connections. With 0 it gets no new ones."`
+	AdminStateUp *bool         `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	Backup       *bool         `json:"backup" doc:"Whether it gets connections only while all other members are down. Left out, it is treated like adminStateUp."`
+}
+
+var _ resource.Validator = (*Member)(nil)
+
+// Validate implements resource.Validator.
+func (m *Member) Validate(errs *resource.FieldErrors) {
+	given := []bool{m.Server != nil, m.Machine != nil, m.MachineGroup != nil, m.Address != ""}
+	if len(slices.DeleteFunc(given, func(set bool) bool { return !set })) != 1 {
+		errs.Add("", "a member needs exactly one of server, machine, machineGroup and address")
+	}
+}
+
+// BalancerMember is the spec of one member of a pool. Its ID is "pool/member".
+type BalancerMember struct {
+	Pool     resource.Ref `json:"pool" ref:"BalancerPool,parent,dies" spec:"required,immutable" doc:"The pool."`
+	Balancer resource.Ref `json:"balancer" ref:"LoadBalancer,dies" spec:"required,immutable" doc:"The load balancer."`
+	PartMeta
+	Address      string `json:"address" api:"address" format:"ip" spec:"immutable,derived" doc:"The address to connect to."`
+	Port         int    `json:"port" api:"protocol_port" spec:"immutable" doc:"The port to connect to."`
+	Weight       *int   `json:"weight" api:"weight" doc:"Its share of connections."`
+	AdminStateUp *bool  `json:"adminStateUp" api:"admin_state_up" doc:"Whether it is switched on."`
+	Backup       *bool  `json:"backup" api:"backup" doc:"Whether it gets connections only while all other members are down."`
+	SubnetID     string `json:"subnetID" api:"subnet_id" spec:"local" doc:"The subnet that the address is on."`
+
+	Server      *resource.Ref  `json:"server" ref:"Server,drains" spec:"local" doc:"The server whose address it is."`
+	ServerPorts []resource.Ref `json:"serverPorts" ref:"Port" spec:"local" doc:"That server's ports, where a manifest lists them."`
+}
+
+// BalancerMemberKind defines BalancerMember.
+func BalancerMemberKind() rest.Kind {
+	return members("").define(resource.Def[*BalancerMember]{
+		Doc: "An address that a load balancer sends connections to.",
+		Links: func(m *BalancerMember, _ *resource.Index) []resource.Link {
+			return []resource.Link{resource.Follows("address", resource.Literal(m.Address))}
+		},
+		Derive:  (*BalancerMember).derive,
+		Health:  (*BalancerMember).health,
+		Batch:   func(m *BalancerMember) string { return m.Pool.ID },
+		Summary: (*BalancerMember).summary,
+		Export:  (*BalancerMember).export,
+	}, rest.Driver{
+		List: listMembers, Get: getMember, Poll: pollMembers, Create: createMember, CreateAll: createMembers, Update: updateMember, Delete: deleteMember,
+	})
+}
+
+// It prefers the VIP's subnet, then its IP version.
+func (m *BalancerMember) derive() error {
+	if m.Server == nil {
+		return nil
+	}
+	vip, err := balancerVIP(m.Balancer)
+	if err != nil {
+		return err
+	}
+	var addresses []resource.Address
+	for _, holder := range append(slices.Clone(m.ServerPorts), *m.Server) {
+		if holder.Object != nil {
+			addresses = append(addresses, holder.Object.Addresses...)
+		}
+	}
+	for _, fits := range []func(resource.Address) bool{
+		func(a resource.Address) bool { return a.Subnet == vip.Subnet },
+		func(a resource.Address) bool {
+			return a.Network == vip.Network && rest.IsIPv6(a.IP) == rest.IsIPv6(vip.IP)
+		},
+		func(a resource.Address) bool { return a.Network == vip.Network },
+	} {
+		if i := slices.IndexFunc(addresses, func(a resource.Address) bool { return !a.Floating && fits(a) }); i >= 0 {
+			m.Address, m.SubnetID = addresses[i].IP, addresses[i].Subnet
+			return nil
+		}
+	}
+	return fmt.Errorf("server %s has no address on the network of load balancer %s; give it a port there, or name the member by address", m.Server, m.Balancer)
+}
+
+func (*BalancerMember) health(have *resource.Object) resource.Health {
+	status := have.Outputs["operatingStatus"]
+	return resource.Health{Failing: status != "ONLINE" && status != "NO_MONITOR"}
+}
+
+// It names the server, if a member that did would get this very address.
+func (m *BalancerMember) export(d resource.Drafts, _ *resource.Object) error {
+	entry := resource.ObservedOf[BalancerPool](d, &m.Pool).entry(d)
+	if entry == nil {
+		return nil
+	}
+	member := Member{Address: m.Address, Port: m.Port, Weight: m.Weight, AdminStateUp: m.AdminStateUp, Backup: m.Backup}
+	resource.OmitOptional(&member.AdminStateUp, true)
+	resource.OmitOptional(&member.Backup, false)
+	resource.Omit(&member.Port, entry.Port)
+	for _, server := range d.Providers(resource.Offers("address", resource.Literal(m.Address)).Subject()) {
+		trial := BalancerMember{Balancer: resource.Ref{Object: d.Object("LoadBalancer", m.Balancer.ID)}, Server: &resource.Ref{Object: server}}
+		if d.Draft(server) != nil && trial.derive() == nil && trial.Address == m.Address {
+			member.Address, member.Server = "", resource.ByID(server.ID)
+		}
+	}
+	entry.Members = append(entry.Members, member)
+	return nil
+}
+
+func (m *BalancerMember) summary() string {
+	host := m.Address
+	if m.Server != nil {
+		host = m.Server.String()
+	}
+	return "member " + net.JoinHostPort(host, strconv.Itoa(m.Port)) + " of " + m.Pool.String()
+}

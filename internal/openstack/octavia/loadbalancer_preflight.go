@@ -1,0 +1,95 @@
+package octavia
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+const providerList, zoneList = "load balancer provider", "load balancer zone"
+
+func choices() []rest.ChoiceList {
+	return []rest.ChoiceList{
+		{Name: providerList, Service: client.LoadBalancer, Path: "lbaas/providers", Key: "providers", Attribute: "name"},
+		{
+			Name: zoneList, Service: client.LoadBalancer, Path: "lbaas/availabilityzones", Key: "availability_zones", Attribute: "name",
+			Open: func(a rest.Attributes) bool { return rest.Get[bool](a, "enabled") },
+		},
+	}
+}
+
+// preflight of a replacement looks at the listeners too: a new balancer that can have none serves nobody.
+func (b *LoadBalancer) preflight(change resource.Change[*LoadBalancer], view resource.View) error {
+	if !change.New {
+		return nil
+	}
+	if flavor := resource.SpecOf[LoadBalancerFlavor](b.Flavor); flavor != nil && !flavor.Enabled {
+		return fmt.Errorf("load balancer flavor %q is disabled; choose another", b.Flavor)
+	}
+	ip, err := b.address()
+	err = cmp.Or(err, neutron.CheckPlace(b.Network, b.Subnet, ip))
+	if err == nil && change.Replaces() && b.Subnet == nil {
+		err = neutron.CheckSubnetExists(view, change.Object, b.Network, b.VIPAddress)
+	}
+	if err != nil || !change.Replaces() {
+		return err
+	}
+	return cmp.Or(
+		b.checkFlavorFits(change.Have),
+		b.checkProviderServes(change.Have),
+		b.checkRangesFit(),
+		view.CheckChoice(providerList, b.Provider),
+		view.CheckChoice(zoneList, b.AvailabilityZone),
+	)
+}
+
+// checkFlavorFits refuses a flavor of another provider. Octavia tells only admins whose a flavor is, but the old balancer
+// shows that of its own, and OVN has none.
+func (b *LoadBalancer) checkFlavorFits(was *LoadBalancer) error {
+	if b.Flavor == nil || b.Provider == "" {
+		return nil
+	}
+	fits := b.Provider != "ovn"
+	if was.Flavor != nil && was.Flavor.ID == b.Flavor.ID {
+		fits = b.Provider == was.Provider
+	}
+	if !fits {
+		return fmt.Errorf("load balancer flavor %q is not one of provider %q; leave out flavor or provider", b.Flavor, b.Provider)
+	}
+	return nil
+}
+
+// checkProviderServes refuses a move to OVN with listeners that no release of that provider can have.
+func (b *LoadBalancer) checkProviderServes(was *LoadBalancer) error {
+	if b.Provider != "ovn" || was.Provider == "ovn" {
+		return nil
+	}
+	for _, l := range b.Listeners {
+		if l.Protocol == "HTTP" || l.Protocol == "HTTPS" {
+			return fmt.Errorf("provider ovn has no %s listeners; use TCP on port %d, or another provider", l.Protocol, l.Port)
+		}
+		if len(l.AllowedCIDRs) > 0 {
+			return fmt.Errorf("provider ovn cannot enforce the allowedCIDRs of port %d; use another provider", l.Port)
+		}
+	}
+	return nil
+}
+
+// checkRangesFit refuses allowed ranges of another IP version than the balancer's address.
+func (b *LoadBalancer) checkRangesFit() error {
+	place := b.VIPAddress
+	subnet := resource.SpecOf[neutron.Subnet](b.Subnet)
+	if subnet != nil {
+		place = cmp.Or(place, subnet.CIDR)
+	}
+	for _, l := range b.Listeners {
+		if place != "" && len(l.AllowedCIDRs) > 0 && rest.IsIPv6(l.AllowedCIDRs[0]) != rest.IsIPv6(place) {
+			return fmt.Errorf("the allowedCIDRs of port %d are not of the same IP version as %s; change one of them", l.Port, place)
+		}
+	}
+	return nil
+}

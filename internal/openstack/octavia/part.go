@@ -1,0 +1,168 @@
+package octavia
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+
+	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// PartMeta holds the fields that all parts of a load balancer have.
+type PartMeta struct {
+	Name *string  `json:"name" api:"name" doc:"The name in OpenStack."`
+	Tags []string `json:"tags" api:"tags" spec:"additive" doc:"The load balancer's tags."`
+}
+
+// parts is a collection whose objects belong to a load balancer, and are busy as long as that is.
+type parts[S any] struct {
+	rest.Collection[S]
+	// owners returns the spec's reference to its balancer, and for a monitor or a member the ID of its pool.
+	owners func(spec *S) (balancer *resource.Ref, pool string)
+}
+
+// define returns the kind. The collection does whatever the given driver leaves out.
+func (p parts[S]) define(def resource.Def[*S], d rest.Driver) rest.Kind {
+	def.Ownership, def.Internal, def.PartOf = resource.Part, true, "listeners"
+	def.Duration = balancerChange
+	def.Lock = func(spec *S) string {
+		balancer, _ := p.owners(spec)
+		return balancer.ID
+	}
+	if d.List == nil {
+		d.List, d.Get = p.list, p.get
+	}
+	if d.Create == nil {
+		d.Create = p.create
+	}
+	return p.Define(def, d)
+}
+
+// entries sends no request in a project that has no load balancer.
+func (p parts[S]) entries(ctx context.Context, s *rest.Session) ([]rest.Attributes, error) {
+	all, err := balancers().Entries(ctx, s, nil)
+	if len(all) == 0 {
+		return nil, err
+	}
+	return p.Entries(ctx, s, nil)
+}
+
+// objects decodes entries, and leaves out those that are gone or whose balancer is.
+func (p parts[S]) objects(s *rest.Session, entries []rest.Attributes, find balancerFinder) (objects []*resource.Object, err error) {
+	for _, a := range entries {
+		o := p.Object(s, a)
+		if o == nil {
+			continue
+		}
+		ref, pool := p.owners(o.Spec.(*S))
+		balancer, err := find(parentID(a, "loadbalancers"), pool)
+		if err != nil {
+			return nil, err
+		}
+		if balancer == nil {
+			continue
+		}
+		ref.ID = balancer.Text("id")
+		if isPending(balancer) {
+			o.State = resource.Busy
+		}
+		objects = append(objects, o)
+	}
+	return objects, nil
+}
+
+func (p parts[S]) list(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
+	entries, err := p.entries(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return p.objects(s, entries, findListed(ctx, s))
+}
+
+func (p parts[S]) get(ctx context.Context, s *rest.Session, id string) (*resource.Object, error) {
+	a, err := p.Entry(ctx, s, id)
+	if err != nil {
+		return nil, err
+	}
+	find := findByReading(ctx, s)
+	if isPending(a) {
+		find = assumePending
+	}
+	objects, err := p.objects(s, []rest.Attributes{a}, find)
+	return rest.WithID(objects, id), err
+}
+
+// create takes a refusal for success if that very part is there.
+func (p parts[S]) create(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	o, err := p.Create(ctx, s, w)
+	if !rest.AlreadyExists(err) {
+		return o, err
+	}
+	objects, listErr := p.list(ctx, s)
+	if listErr != nil {
+		return nil, listErr
+	}
+	if same := findSame(w.Spec, objects); same != nil {
+		return same, nil
+	}
+	return nil, err
+}
+
+// findSame returns the object that is the part which spec describes, or nil.
+func findSame(spec any, objects []*resource.Object) *resource.Object {
+	k := resource.Kind{Spec: reflect.TypeOf(spec).Elem()}
+	identity := k.Identity(spec)
+	for _, o := range objects {
+		resource.Normalize(o.Spec)
+		if k.Identity(o.Spec) == identity {
+			return o
+		}
+	}
+	return nil
+}
+
+// balancerFinder returns the balancer that has a pool or, if no pool is given, that has an ID. One that is gone is nil.
+type balancerFinder func(id, pool string) (rest.Attributes, error)
+
+// findListed answers from the listing of balancers. It is not for use by several goroutines.
+func findListed(ctx context.Context, s *rest.Session) balancerFinder {
+	var known map[string]rest.Attributes
+	return func(id, pool string) (rest.Attributes, error) {
+		if known == nil {
+			entries, err := balancers().Entries(ctx, s, nil)
+			if err != nil {
+				return nil, err
+			}
+			known = rest.ByID(entries)
+			for _, a := range entries {
+				for _, its := range rest.Get[[]rest.Attributes](a, "pools") {
+					known[its.Text("id")] = a
+				}
+			}
+		}
+		if pool == "" || known[pool] != nil {
+			return known[cmp.Or(pool, id)], nil
+		}
+		entries, err := pools().entries(ctx, s) // it may be newer than the listing of balancers
+		return known[parentID(rest.ByID(entries)[pool], "loadbalancers")], err
+	}
+}
+
+func findByReading(ctx context.Context, s *rest.Session) balancerFinder {
+	return func(id, pool string) (rest.Attributes, error) {
+		if pool != "" {
+			a, err := pools().Entry(ctx, s, pool)
+			if err != nil {
+				return nil, err
+			}
+			id = parentID(a, "loadbalancers")
+		}
+		return balancers().Entry(ctx, s, id)
+	}
+}
+
+// assumePending saves a poll its requests: the balancer of a part that is pending is pending too, whichever it is.
+func assumePending(string, string) (rest.Attributes, error) {
+	return rest.Attributes{"provisioning_status": []byte(`"PENDING_UPDATE"`)}, nil
+}

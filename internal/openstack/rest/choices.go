@@ -1,0 +1,47 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// ChoiceList is a listing of the values that a service takes for some field.
+type ChoiceList struct {
+	// Name is what messages call one value: "compute zone".
+	Name    string
+	Service client.Service
+	// Key holds the entries in the reply to Path, and Attribute is the one that holds the value.
+	Path, Key, Attribute string
+	// Open, if set, reports whether an entry takes new objects now.
+	Open func(Attributes) bool
+	// Hidden, if set, tells a cloud whose policy empties the listing from one that has no values.
+	Hidden func(ctx context.Context, s *Session) (bool, error)
+}
+
+// Zones returns the list of availability zones in the form that Nova and Cinder share.
+func Zones(name string, service client.Service) ChoiceList {
+	return ChoiceList{
+		Name: name, Service: service, Path: "os-availability-zone", Key: "availabilityZoneInfo", Attribute: "zoneName",
+		Open: func(a Attributes) bool { return Get[bool](Get[Attributes](a, "zoneState"), "available") },
+	}
+}
+
+// Choices implements resource.Cloud.
+func (c *Cloud) Choices(ctx context.Context, name string) resource.Choices {
+	list, s := c.choices[name], c.session()
+	entries, err := s.Entries(ctx, client.Request{Service: list.Service, Path: list.Path}, list.Key)
+	refusals := []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+	hidden := isAbsent(err) || slices.Contains(refusals, client.Status(err))
+	if err == nil && len(entries) == 0 && list.Hidden != nil {
+		hidden, err = list.Hidden(ctx, s)
+	}
+	choices := resource.Choices{Open: map[string]bool{}, Hidden: hidden, Err: err}
+	for _, a := range entries {
+		choices.Open[a.Text(list.Attribute)] = list.Open == nil || list.Open(a)
+	}
+	return choices
+}

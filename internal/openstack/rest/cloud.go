@@ -1,0 +1,185 @@
+package rest
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// Cloud is a resource.Cloud that speaks to OpenStack.
+type Cloud struct {
+	client  *client.Client
+	kinds   map[string]Kind
+	choices map[string]ChoiceList
+	login   atomic.Pointer[client.Session]
+}
+
+// Connect returns the cloud behind a client. Login must be called before its other methods.
+func Connect(api *client.Client, kinds []Kind) *Cloud {
+	c := &Cloud{client: api, kinds: map[string]Kind{}, choices: map[string]ChoiceList{}}
+	for _, k := range kinds {
+		c.kinds[k.Name] = k
+		for _, list := range k.Driver.Choices {
+			c.choices[list.Name] = list
+		}
+	}
+	return c
+}
+
+// Login implements resource.Cloud.
+func (c *Cloud) Login(ctx context.Context) (resource.Project, error) {
+	login, err := c.client.Login(ctx)
+	if err != nil {
+		return resource.Project{}, err
+	}
+	c.login.Store(&login)
+	return resource.Project{ID: login.ProjectID, Name: login.ProjectName, Site: login.Region, Admin: login.Admin}, nil
+}
+
+// List implements resource.Cloud.
+func (c *Cloud) List(ctx context.Context, kinds []string) map[string]resource.Listing {
+	s, listings := c.session(), make([]resource.Listing, len(kinds))
+	var group sync.WaitGroup
+	for i, name := range kinds {
+		group.Go(func() {
+			objects, err := c.kinds[name].Driver.List(ctx, s)
+			if err != nil {
+				listings[i] = resource.Listing{Err: err, Unsupported: isAbsent(err)}
+				return
+			}
+			listings[i].Objects = c.finish(name, objects...)
+		})
+	}
+	group.Wait()
+	byKind := make(map[string]resource.Listing, len(kinds))
+	for i, name := range kinds {
+		byKind[name] = listings[i]
+	}
+	return byKind
+}
+
+// Get implements resource.Cloud.
+func (c *Cloud) Get(ctx context.Context, kind, id string) (*resource.Object, error) {
+	o, err := c.kinds[kind].Driver.Get(ctx, c.session(), id)
+	if client.IsNotFound(err) {
+		return nil, nil
+	}
+	c.finish(kind, o)
+	return o, err
+}
+
+// Poll implements resource.Cloud.
+func (c *Cloud) Poll(ctx context.Context, kind string, ids []string) (map[string]*resource.Object, error) {
+	var objects []*resource.Object
+	var err error
+	switch driver := c.kinds[kind].Driver; {
+	case len(ids) == 1:
+		objects = make([]*resource.Object, 1)
+		objects[0], err = c.Get(ctx, kind, ids[0])
+	case driver.Poll != nil:
+		objects, err = driver.Poll(ctx, c.session(), ids)
+	default:
+		objects, err = driver.List(ctx, c.session())
+	}
+	if err != nil {
+		return nil, err
+	}
+	listed := make(map[string]*resource.Object, len(objects))
+	for _, o := range objects {
+		if o != nil {
+			listed[o.ID] = o
+		}
+	}
+	found := make(map[string]*resource.Object, len(ids))
+	for _, id := range ids {
+		if o := listed[id]; o != nil {
+			found[id] = c.finish(kind, o)[0]
+		}
+	}
+	return found, nil
+}
+
+// Create implements resource.Cloud.
+func (c *Cloud) Create(ctx context.Context, kind string, writes []resource.Write) ([]*resource.Object, error) {
+	if len(writes) > 1 {
+		objects, err := c.kinds[kind].Driver.CreateAll(ctx, c.session(), writes)
+		return c.finish(kind, objects...), err
+	}
+	o, err := c.kinds[kind].Driver.Create(ctx, c.session(), writes[0])
+	if err != nil {
+		return nil, err
+	}
+	return c.finish(kind, o), nil
+}
+
+// Update implements resource.Cloud.
+func (c *Cloud) Update(ctx context.Context, kind string, w resource.Write) (*resource.Object, error) {
+	o, err := c.kinds[kind].Driver.Update(ctx, c.session(), w)
+	c.finish(kind, o)
+	return o, err
+}
+
+// Delete implements resource.Cloud.
+func (c *Cloud) Delete(ctx context.Context, o *resource.Object) error {
+	err := c.kinds[o.Kind].Driver.Delete(ctx, c.session(), o)
+	if !client.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// Quotas implements resource.Cloud.
+func (c *Cloud) Quotas(ctx context.Context) (map[string]resource.Quota, error) {
+	return c.client.Quotas(ctx)
+}
+
+// ReadCarryover implements resource.Cloud.
+func (c *Cloud) ReadCarryover(ctx context.Context, old resource.Write) (map[string]string, error) {
+	read := c.kinds[old.Object.Kind].Driver.ReadCarryover
+	if read == nil {
+		return nil, nil
+	}
+	return read(ctx, c.session(), old)
+}
+
+// GrantCarryover implements resource.Cloud.
+func (c *Cloud) GrantCarryover(ctx context.Context, heir *resource.Object, entries map[string]string) error {
+	grant := c.kinds[heir.Kind].Driver.GrantCarryover
+	if grant == nil {
+		return nil
+	}
+	return grant(ctx, c.session(), heir, entries)
+}
+
+// finish does for drivers what is the same for every kind.
+func (c *Cloud) finish(kind string, objects ...*resource.Object) []*resource.Object {
+	for _, o := range objects {
+		if o == nil {
+			continue
+		}
+		o.Kind = kind
+		// The same owner name in another project is another owner, and a part is its parent's whatever its description says.
+		if o.Foreign || c.kinds[kind].Ownership == resource.Part {
+			o.Marker = nil
+		}
+		if o.Spec == nil {
+			continue
+		}
+		resource.Normalize(o.Spec)
+		outputs := c.kinds[kind].Outputs(o.Spec)
+		delete(outputs, "id")
+		if len(outputs) > 0 {
+			maps.Copy(outputs, o.Outputs)
+			o.Outputs = outputs
+		}
+	}
+	return objects
+}
+
+func (c *Cloud) session() *Session {
+	return &Session{Client: c.client, Session: *c.login.Load(), listings: map[string]func() ([]Attributes, error){}}
+}

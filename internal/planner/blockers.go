@@ -1,0 +1,81 @@
+package planner
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// whyInUse is the status of a delete that others block. If they only wait for a person, so does it.
+func (g *orderer) whyInUse(n *node, blockers []*resource.Object) status {
+	why := inUse.because("it is in use by " + g.planner.describeAll(n.key.Cloud, blockers))
+	for _, o := range blockers {
+		if part := g.draft.byObject[o]; part != nil && part.isPart() && part.cause == inUse {
+			return part.status // what keeps the part says more than the part does
+		}
+		if parents := g.planner.parentsOf(n.key.Cloud, o); len(parents) > 0 {
+			o = parents[0].object
+		}
+		user := g.draft.byObject[o]
+		switch {
+		case user != nil && user.cause == rolling:
+			return user.status
+		case user == nil || !user.held() && !user.paused():
+			why.inherited = none
+			return why
+		}
+		why.inherited = user.rootCause()
+	}
+	return why
+}
+
+// unseenUsers returns why objects of a kind cannot be deleted now: a listing of what might use them has failed.
+func (g *orderer) unseenUsers(scope resource.Scope) *status {
+	for _, other := range g.planner.scopes {
+		if s := g.planner.indexes[other]; other.Cloud == scope.Cloud && s.failed() && mayUse(s.kind.Spec, scope.Kind) {
+			return new(s.unknown(other.Kind))
+		}
+	}
+	return nil
+}
+
+func mayUse(spec reflect.Type, kind string) bool {
+	return slices.ContainsFunc(resource.FieldsOf(spec), func(f *resource.Field) bool {
+		inner := resource.Elem(f.Type)
+		return !f.Parts && (f.Ref == kind || f.Ref == "" && inner.Kind() == reflect.Struct && mayUse(inner, kind))
+	})
+}
+
+// collateral refuses a delete that would take along something that is meant to stay, or something that cannot be seen.
+func (g *orderer) collateral(n *node) *status {
+	for _, id := range resource.Subjects(n.object.Links, resource.LinkDeletes) {
+		o := g.planner.find(n.key.Cloud, id)
+		if o == nil {
+			if why := g.anyUnknown(n.key.Cloud); why != nil {
+				return why
+			}
+			continue
+		}
+		other := g.draft.byObject[o]
+		if other == nil && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
+			why := new(invalid.because(fmt.Sprintf("OpenStack would delete %s along with it; undo the change, or remove both from Git", g.planner.describe(n.key.Cloud, o))))
+			if other != nil && other.held() {
+				why.cause, why.inherited = inUse, other.rootCause()
+			}
+			return why
+		}
+	}
+	return nil
+}
+
+// anyUnknown returns the status that the first failed listing of a cloud gives, or nil.
+func (g *orderer) anyUnknown(cloud string) *status {
+	for _, scope := range g.planner.scopes {
+		if s := g.planner.indexes[scope]; scope.Cloud == cloud && s.failed() {
+			return new(s.unknown(scope.Kind))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker) *status {
+	if at.Ref.Existing == nil {
+		return nil // the kind's Prepare has given it an ID
+	}
+	scope, text := resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}, at.LookupHash()
+	var pinned string
+	if prior != nil {
+		pinned = prior.Lookups[text]
+	}
+	at.Ref.ID = d.stillResolved(n, at, scope, pinned)
+	if at.Ref.ID == "" {
+		found, why := d.planner.lookup(scope, at.Ref.Existing)
+		if why != nil {
+			return why
+		}
+		at.Ref.ID = found.ID
+	}
+	at.Ref.Object = d.planner.index(scope).byID[at.Ref.ID]
+	if !slices.Contains(n.r.Policy.IgnoreFields, at.Top.Name) {
+		if n.marker.Lookups == nil {
+			n.marker.Lookups = map[string]string{}
+		}
+		n.marker.Lookups[text] = resource.ShortHash(at.Ref.ID)
+	}
+	return nil
+}
+
+// stillResolved returns the ID that a lookup had when it was pinned. Without a pin, it prefers what the object already uses.
+func (d *draft) stillResolved(n *node, at resource.RefAt, scope resource.Scope, pinned string) string {
+	s := d.planner.index(scope)
+	if n.object != nil && !n.remake {
+		for _, used := range resource.AllRefs(n.object.Spec) {
+			if used.Top != at.Top || used.Field != at.Field {
+				continue
+			}
+			if o := s.byID[used.Ref.ID]; pinned == "" && o != nil && d.planner.owners[o] == nil && at.Ref.Existing.Matches(s.kind, o) ||
+				pinned != "" && resource.ShortHash(used.Ref.ID) == pinned {
+				return used.Ref.ID
+			}
+		}
+	}
+	if pinned == "" {
+		return ""
+	}
+	if o := s.withHash(pinned); o != nil {
+		return o.ID
+	}
+	if at.Top.WriteOnly || at.Top.Local && n.object != nil {
+		return resource.IDOfHash(pinned)
+	}
+	return ""
+}
+
+type lookupKey struct {
+	resource.Scope
+	text string
+}
+
+type lookupResult struct {
+	object *resource.Object
+	why    *status
+}
+
+func (p *planner) lookup(scope resource.Scope, filter *resource.Filter) (*resource.Object, *status) {
+	key := lookupKey{scope, resource.Written(filter)}
+	result, known := p.lookups[key]
+	if !known {
+		result.object, result.why = p.search(scope, filter, nil)
+		p.lookups[key] = result
+	}
+	return result.object, result.why
+}
+
+// search finds the one object that passes a filter and that this owner does not manage. The fields in related must refer to
+// the given IDs.
+func (p *planner) search(scope resource.Scope, filter *resource.Filter, related map[string]string) (*resource.Object, *status) {
+	s := p.index(scope)
+	if s.Err != nil {
+		return nil, new(s.unknown(scope.Kind))
+	}
+	candidates := s.Objects
+	if o := s.byID[filter.NameOrID+filter.ID]; o != nil {
+		candidates = []*resource.Object{o}
+	} else if name := filter.NameOrID + filter.Name; name != "" {
+		candidates = s.byName[name]
+	}
+	var found []*resource.Object
+	hint := ""
+	for _, o := range candidates {
+		switch owner := p.owners[o]; {
+		case !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
+		case owner != nil && owner.method != byName:
+			hint = fmt.Sprintf("; %s is managed here, so name it without `existing`", owner.key)
+		default:
+			found = append(found, o)
+		}
+	}
+	what := fmt.Sprintf("%s %q", resource.Lower(scope.Kind), filter)
+	if filter.NameOrID == "" {
+		what = fmt.Sprintf("%s with %s", resource.Lower(scope.Kind), filter)
+	} else if len(candidates) == 0 {
+		hint = resource.Suggest(filter.NameOrID, maps.Keys(s.byName))
+	}
+	switch len(found) {
+	case 0:
+		why := new(notFound.because("the cloud has no " + what + hint))
+		if s.kind.Finite {
+			why.cause = notOffered
+		}
+		return nil, why
+	case 1:
+		return found[0], nil
+	}
+	return nil, new(invalid.because(fmt.Sprintf("there is more than one %s: %s; name one by its ID", what, p.describeAll(scope.Cloud, found))))
+}
+
+func refersToAll(kind *resource.Kind, o *resource.Object, related map[string]string) bool {
+	for field, id := range related {
+		if !slices.Contains(kind.Texts(o.Spec, field), id) {
+			return false
+		}
+	}
+	return true
+}
+
+func filterDigest(r *resource.Resource) string {
+	return resource.ShortHash(resource.Written(r.Existing))
+}
+
+// stillBorrowed returns the object that a named lookup found before, for as long as its filter stays the same.
+func (p *planner) stillBorrowed(m *match) *resource.Object {
+	if m.record == nil || !m.record.Borrowed || m.record.Marker.Digest != filterDigest(m.r) {
+		return nil
+	}
+	return p.index(m.key.Scope()).byID[m.record.ID]
+}
+
+// borrow finds the object of a resource that is only used.
+func (d *draft) borrow(n *node) {
+	n.borrowed, n.marker.Digest = true, filterDigest(n.r)
+	if d.lacksCondition(n) {
+		return
+	}
+	var why *status
+	n.object = d.planner.stillBorrowed(&n.match)
+	if n.object == nil {
+		n.object, why = d.findBorrowed(n)
+	}
+	if why != nil {
+		n.stop(*why)
+		return
+	}
+	n.status = stateOf(n.object)
+}
+
+func (d *draft) findBorrowed(n *node) (*resource.Object, *status) {
+	related := map[string]string{}
+	for field, key := range n.r.Existing.Refs {
+		target := d.bySlot[key]
+		if target.object == nil || target.fresh() {
+			return nil, target.awaited()
+		}
+		related[field] = target.object.ID
+	}
+	return d.planner.search(n.key.Scope(), n.r.Existing, related)
+}
