@@ -23,6 +23,7 @@ func kinds() []rest.Kind {
 		neutron.RouterInterfaceKind(),
 		neutron.SecurityGroupKind(),
 		neutron.SecurityGroupRuleKind(),
+		neutron.AddressGroupKind(),
 		neutron.PortKind(),
 		neutron.TrunkKind(),
 		neutron.FloatingIPKind(),

@@ -80,7 +80,7 @@ func routed() string {
 }
 
 func networkRows() []row {
-	return slices.Concat(layer2Rows(), routerRows(), portRows(), floatingIPRows(), []row{securityGroupRow()})
+	return slices.Concat(layer2Rows(), routerRows(), portRows(), floatingIPRows(), []row{securityGroupRow(), addressGroupRow()})
 }
 
 func layer2Rows() []row {
@@ -188,6 +188,26 @@ func securityGroupRow() row {
 		},
 		drift: func(p *rig.Project, id string) {
 			neutronMake(p, "security-group-rules", attrs{"security_group_id": id, "direction": "ingress", "protocol": "tcp"})
+		},
+	}
+}
+
+func addressGroupRow() row {
+	has := func(want ...any) func(*rig.Project, string) {
+		return func(p *rig.Project, id string) {
+			assert.ElementsMatch(p.T, want, neutronGet(p, "address-groups", id)["addresses"])
+		}
+	}
+	return row{
+		kind:  "AddressGroup",
+		spec:  fields{"description": "first", "addresses": "[10.1.2.3/8, 192.0.2.7, '2001:DB8:0::1/64']"},
+		check: has("10.0.0.0/8", "192.0.2.7/32", "2001:db8::/64"),
+		changes: []change{
+			{set: fields{"name": "renamed", "addresses": "[10.0.0.0/8, 198.51.100.0/24]"}, check: has("10.0.0.0/8", "198.51.100.0/24")},
+			{set: fields{"addresses": ""}, check: has()},
+		},
+		drift: func(p *rig.Project, id string) {
+			p.ByHand(client.Network, http.MethodPut, "address-groups/"+id+"/add_addresses", attrs{"addresses": []string{"0.0.0.0/0"}})
 		},
 	}
 }

@@ -39,6 +39,7 @@ func Register(c *core.Cloud) *Service {
 	s.add(s.routers())
 	s.add(s.securityGroups())
 	s.add(s.securityGroupRules())
+	s.add(s.addressGroups())
 	s.add(s.floatingIPs())
 	s.add(s.trunks())
 
