@@ -25,12 +25,12 @@ type ClusterRule struct {
 
 var _ resource.Excuser = (*ClusterRule)(nil)
 
-// ExcusesEmpty implements resource.Excuser. Any one of the three ways to name the other end does the work of the others.
+// ExcusesEmpty implements resource.Excuser. Any one of the ways to name the other end does the work of the others.
 func (r *ClusterRule) ExcusesEmpty(field string) bool {
 	switch field {
 	case "remoteRole":
 		return r.Rule.ExcusesEmpty("remoteIPPrefix") || r.Rule.ExcusesEmpty("remoteGroup")
-	case "remoteIPPrefix", "remoteGroup":
+	case "remoteIPPrefix", "remoteGroup", "remoteAddressGroup":
 		return r.RemoteRole != "" || r.Rule.ExcusesEmpty(field)
 	}
 	return r.Rule.ExcusesEmpty(field)

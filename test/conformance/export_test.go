@@ -214,10 +214,10 @@ func TestWhatAManifestCannotSayIsListedAndSurvivesTheApply(t *testing.T) {
 			group := h.neutron("security_group", attrs{"name": "wordy", "description": strings.Repeat("x", 250)})
 			h.neutron("port", attrs{"network_id": h.network, "security_groups": []string{group}})
 		}, "left out: the description has 250 characters", "existing: wordy"},
-		"a rule for an address group": {func(h *handiwork) {
+		"a rule with ports for a protocol that has none": {func(h *handiwork) {
 			rule := h.neutron("security_group_rule", attrs{"security_group_id": h.neutron("security_group", attrs{"name": "g"}), "direction": "ingress"})
-			h.Sim.Patch("security_group_rules", rule, attrs{"remote_address_group_id": "offices"})
-		}, "SecurityGroup/g: ingress any from address group offices", "ignoreFields: [rules]"},
+			h.Sim.Patch("security_group_rules", rule, attrs{"protocol": "gre", "port_range_min": 5, "port_range_max": 5})
+		}, "SecurityGroup/g: ingress gre 5 from 0.0.0.0/0", "ignoreFields: [rules]"},
 		"a TLS listener": {func(h *handiwork) {
 			h.Sim.Patch("listeners", listen(h, attrs{}, attrs{}, attrs{}), attrs{"protocol": "TERMINATED_HTTPS"})
 		}, "LoadBalancer/lb: listener TERMINATED_HTTPS 80", "ignoreFields: [listeners]"},

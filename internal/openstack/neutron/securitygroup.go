@@ -24,15 +24,16 @@ type SecurityGroup struct {
 
 // Rule is an entry of a group's rules. It stands for one of Neutron's rules for each of its ports and prefixes.
 type Rule struct {
-	Direction      string        `json:"direction" enum:"ingress,egress" default:"ingress" emptied:"write ingress or egress, or remove the rule" doc:"Whether the traffic comes in or goes out."`
-	Protocol       string        `json:"protocol" emptied:"name the protocol or remove the rule; to allow every protocol, write any or leave the key out" doc:"An IP protocol's name or number, such as tcp, udp, icmp or 112. Default: any."`
-	Ports          []string      `json:"ports" spec:"many,set" emptied:"list the ports or remove the rule; to allow every port, leave the key out" doc:"A port such as 443, a range such as 8000-8100, or a list of those. Default: all."`
-	ICMPType       *int          `json:"icmpType" min:"0" max:"255" emptied:"give the type or remove the rule; to allow every type, leave the key out" doc:"The ICMP type. Default: all."`
-	ICMPCode       *int          `json:"icmpCode" min:"0" max:"255" emptied:"give the code or remove the rule; to allow every code, leave the key out" doc:"The ICMP code, which needs a type. Default: all."`
-	RemoteIPPrefix []string      `json:"remoteIPPrefix" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the rule; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address range at the other end, or a list of them. Default: anywhere."`
-	RemoteGroup    *resource.Ref `json:"remoteGroup" ref:"SecurityGroup" emptied:"name the group or remove the rule; to allow every address, leave the key out" doc:"The group whose ports are at the other end. It may be this group."`
-	Ethertype      string        `json:"ethertype" enum:"IPv4,IPv6" emptied:"write IPv4 or IPv6, or remove the rule" doc:"The IP version. Default: the prefix's or the protocol's, else IPv4."`
-	Description    string        `json:"description" max:"255" doc:"Free text. It is set when the rule is made, and not compared."`
+	Direction          string        `json:"direction" enum:"ingress,egress" default:"ingress" emptied:"write ingress or egress, or remove the rule" doc:"Whether the traffic comes in or goes out."`
+	Protocol           string        `json:"protocol" emptied:"name the protocol or remove the rule; to allow every protocol, write any or leave the key out" doc:"An IP protocol's name or number, such as tcp, udp, icmp or 112. Default: any."`
+	Ports              []string      `json:"ports" spec:"many,set" emptied:"list the ports or remove the rule; to allow every port, leave the key out" doc:"A port such as 443, a range such as 8000-8100, or a list of those. Default: all."`
+	ICMPType           *int          `json:"icmpType" min:"0" max:"255" emptied:"give the type or remove the rule; to allow every type, leave the key out" doc:"The ICMP type. Default: all."`
+	ICMPCode           *int          `json:"icmpCode" min:"0" max:"255" emptied:"give the code or remove the rule; to allow every code, leave the key out" doc:"The ICMP code, which needs a type. Default: all."`
+	RemoteIPPrefix     []string      `json:"remoteIPPrefix" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the rule; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address range at the other end, or a list of them. Default: anywhere."`
+	RemoteGroup        *resource.Ref `json:"remoteGroup" ref:"SecurityGroup" emptied:"name the group or remove the rule; to allow every address, leave the key out" doc:"The group whose ports are at the other end. It may be this group."`
+	RemoteAddressGroup *resource.Ref `json:"remoteAddressGroup" ref:"AddressGroup" emptied:"name the address group or remove the rule; to allow every address, leave the key out" doc:"The address group whose ranges are at the other end. Only those of the rule's ethertype count."`
+	Ethertype          string        `json:"ethertype" enum:"IPv4,IPv6" emptied:"write IPv4 or IPv6, or remove the rule" doc:"The IP version. Default: the prefix's or the protocol's, else IPv4."`
+	Description        string        `json:"description" max:"255" doc:"Free text. It is set when the rule is made, and not compared."`
 }
 
 // SecurityGroupKind defines SecurityGroup.
@@ -68,8 +69,12 @@ func (r *Rule) ExcusesEmpty(field string) bool {
 	hasPrefix := len(r.RemoteIPPrefix) > 0 && r.RemoteIPPrefix[0] != ""
 	switch field {
 	case "remoteIPPrefix":
-		return r.RemoteGroup != nil
-	case "remoteGroup", "ethertype":
+		return r.RemoteGroup != nil || r.RemoteAddressGroup != nil
+	case "remoteGroup":
+		return hasPrefix || r.RemoteAddressGroup != nil
+	case "remoteAddressGroup":
+		return hasPrefix || r.RemoteGroup != nil
+	case "ethertype":
 		return hasPrefix
 	case "ports":
 		return protocol != "" && !protocolHasPorts(protocol)
@@ -114,6 +119,9 @@ func (r *Rule) Validate(errs *resource.FieldErrors) {
 	if r.RemoteGroup != nil && len(r.RemoteIPPrefix) > 0 {
 		errs.Add("remoteGroup", "a rule has either remoteGroup or remoteIPPrefix; write two rules for both")
 	}
+	if r.RemoteAddressGroup != nil && (r.RemoteGroup != nil || len(r.RemoteIPPrefix) > 0) {
+		errs.Add("remoteAddressGroup", "a rule with remoteAddressGroup has no remoteGroup or remoteIPPrefix; write a rule for each")
+	}
 	for _, prefix := range r.prefixes() {
 		switch ethertype := r.ethertypeOf(prefix); {
 		case r.Ethertype != "" && r.Ethertype != ethertype:
@@ -157,7 +165,7 @@ func (r *Rule) expand() (rules []*SecurityGroupRule) {
 		for _, prefix := range r.prefixes() {
 			rule := resource.Clone(&SecurityGroupRule{
 				Direction: cmp.Or(r.Direction, "ingress"), Ethertype: r.ethertypeOf(prefix), Protocol: r.Protocol, Min: bound[0], Max: bound[1],
-				RemoteIPPrefix: prefix, RemoteGroup: r.RemoteGroup, Description: r.Description,
+				RemoteIPPrefix: prefix, RemoteGroup: r.RemoteGroup, RemoteAddressGroup: r.RemoteAddressGroup, Description: r.Description,
 			})
 			rule.Normalize()
 			rules = append(rules, rule)
@@ -180,7 +188,7 @@ func (g *SecurityGroup) parts(r *resource.Resource) (parts []*resource.Resource)
 	seen := map[string]bool{}
 	for _, rule := range g.expand() {
 		detail := ":" + rule.summary()
-		if rule.RemoteGroup != nil && rule.RemoteGroup.Existing != nil {
+		if remote := cmp.Or(rule.RemoteGroup, rule.RemoteAddressGroup); remote != nil && remote.Existing != nil {
 			detail += " (existing)" // a manifest may have the same name
 		}
 		if !seen[detail] {

@@ -10,6 +10,7 @@ import (
 
 func (r *SecurityGroupRule) export(d resource.Drafts, _ *resource.Object) error {
 	rule := Rule{Direction: r.Direction, Protocol: r.Protocol, RemoteGroup: resource.Clone(r.RemoteGroup), Description: r.Description}
+	rule.RemoteAddressGroup = resource.Clone(r.RemoteAddressGroup)
 	if protocolIsICMP(r.Protocol) {
 		rule.ICMPType, rule.ICMPCode = r.Min, r.Max
 	} else if r.Min != nil {
@@ -21,7 +22,7 @@ func (r *SecurityGroupRule) export(d resource.Drafts, _ *resource.Object) error 
 	if rule.ethertypeOf(r.RemoteIPPrefix) != r.Ethertype {
 		rule.Ethertype = r.Ethertype
 	}
-	if r.RemoteAddressGroup != "" || !resource.Writable(&rule) {
+	if !resource.Writable(&rule) {
 		return errors.New("a manifest cannot hold such a rule")
 	}
 	if group := resource.DraftOf[SecurityGroup](d, r.Group); group != nil {

@@ -26,7 +26,7 @@ type SecurityGroupRule struct {
 	Max                *int          `json:"max" api:"port_range_max" spec:"immutable" doc:"The last port, or the ICMP code."`
 	RemoteIPPrefix     string        `json:"remoteIPPrefix" api:"remote_ip_prefix" format:"cidr" spec:"immutable" doc:"The address range at the other end."`
 	RemoteGroup        *resource.Ref `json:"remoteGroup" api:"remote_group_id" ref:"SecurityGroup,dies" spec:"immutable" doc:"The group at the other end."`
-	RemoteAddressGroup string        `json:"remoteAddressGroup" api:"remote_address_group_id" spec:"immutable" doc:"The address group at the other end, of a rule made by hand."`
+	RemoteAddressGroup *resource.Ref `json:"remoteAddressGroup" api:"remote_address_group_id" ref:"AddressGroup" spec:"immutable" doc:"The address group at the other end."`
 	Description        string        `json:"description" api:"description" spec:"local" doc:"Free text."`
 }
 
@@ -117,6 +117,9 @@ func (r *SecurityGroupRule) allowsTheSame(other *SecurityGroupRule) bool {
 		if rule.RemoteGroup != nil {
 			rule.RemoteGroup = &resource.Ref{ID: rule.RemoteGroup.ID}
 		}
+		if rule.RemoteAddressGroup != nil {
+			rule.RemoteAddressGroup = &resource.Ref{ID: rule.RemoteAddressGroup.ID}
+		}
 		return rule
 	}
 	return reflect.DeepEqual(traffic(*r), traffic(*other))
@@ -144,8 +147,8 @@ func (r *SecurityGroupRule) summary() string {
 	switch {
 	case r.RemoteGroup != nil:
 		return text + way + "group " + r.RemoteGroup.String() + version
-	case r.RemoteAddressGroup != "":
-		return text + way + "address group " + r.RemoteAddressGroup + version
+	case r.RemoteAddressGroup != nil:
+		return text + way + "address group " + r.RemoteAddressGroup.String() + version
 	}
 	return text + way + cmp.Or(r.RemoteIPPrefix, anywhere)
 }

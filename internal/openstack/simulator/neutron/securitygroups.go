@@ -107,6 +107,8 @@ func ruleFields() schema.Fields {
 		"remote_ip_prefix":  schema.CreateOnly(schema.Nullable(schema.AddressOrCIDR), nil),
 		"remote_group_id":   schema.CreateOnly(schema.Nullable(schema.UUID), nil),
 		"description":       schema.CreateOnly(schema.ShortText, ""),
+
+		"remote_address_group_id": schema.CreateOnly(schema.Nullable(schema.UUID), nil),
 	}
 }
 
@@ -114,7 +116,7 @@ func (s *Service) securityGroupRules() *collection {
 	return &collection{
 		name: "security_group_rules", singular: "security_group_rule", title: "SecurityGroupRule",
 		untagged: true, censusExemption: "a rule is deleted with its group",
-		indexed: []string{"security_group_id", "remote_group_id"},
+		indexed: []string{"security_group_id", "remote_group_id", "remote_address_group_id"},
 		keys:    func(r *core.Record) []core.Key { return []core.Key{{Name: "identity", Value: ruleIdentity(r)}} },
 		fields:  ruleFields(),
 		create: func(q *core.Call, r *core.Record, in object) {
@@ -125,6 +127,9 @@ func (s *Service) securityGroupRules() *collection {
 			}
 			if in["remote_group_id"] != nil {
 				s.find(q, "SecurityGroup", in["remote_group_id"])
+			}
+			if in["remote_address_group_id"] != nil {
+				s.find(q, "AddressGroup", in["remote_address_group_id"])
 			}
 			checkRuleProtocol(r)
 			checkRulePorts(r)
@@ -210,7 +215,7 @@ func checkRuleRemote(r *core.Record) {
 	if remote == nil {
 		return
 	}
-	if r.Fields["remote_group_id"] != nil {
+	if r.Fields["remote_group_id"] != nil || r.Fields["remote_address_group_id"] != nil {
 		core.Refuse(400, "SecurityGroupMultipleRemoteEntites", "Only one of remote_ip_prefix or remote_group_id or remote_address_group_id may be provided.")
 	}
 	block := cmp.Or(attr.Prefix(remote), netip.PrefixFrom(attr.Addr(remote), attr.Addr(remote).BitLen()))
@@ -227,5 +232,5 @@ func ruleIdentity(r *core.Record) string {
 		remote = ""
 	}
 	return fmt.Sprintln(r.Fields["security_group_id"], r.Fields["direction"], r.Fields["ethertype"], protocolNumber(r.Str("protocol")),
-		r.Fields["port_range_min"], r.Fields["port_range_max"], remote, r.Fields["remote_group_id"])
+		r.Fields["port_range_min"], r.Fields["port_range_max"], remote, r.Fields["remote_group_id"], r.Fields["remote_address_group_id"])
 }
