@@ -19,7 +19,8 @@ func (x *expansion) bind(r *resource.Resource) {
 		r.Existing.Refs = maps.Clone(r.Existing.Refs)
 		for field, key := range r.Existing.Refs {
 			key.Cloud = r.Key.Cloud
-			if r.Existing.Refs[field] = key; x.byKey[key] == nil {
+			r.Existing.Refs[field] = key
+			if x.byKey[key] == nil {
 				x.fail(r, "spec", "%s", x.undefined(key))
 			}
 		}
@@ -87,7 +88,7 @@ func (x *expansion) undefined(key resource.Key) string {
 	return fmt.Sprintf("%s; to use one that the cloud already has, write {existing: %q}", message, key.Name)
 }
 
-// await makes r wait for a manifest that a later commit may bring, unless its name looks like a slip.
+// await makes r wait for a manifest that a later commit may bring, unless its name looks like a typing mistake.
 func (x *expansion) await(r *resource.Resource, path string, key resource.Key) {
 	if x.nearMiss(key) != "" {
 		x.failField(r, path, "%s", x.undefined(key))

@@ -11,7 +11,7 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// Cluster is the spec of the ground that a group of machines stands on.
+// Cluster is the spec of what a group of machines shares: a network, security groups, an API and a bastion.
 type Cluster struct {
 	CIDR            string        `json:"cidr" format:"cidr" doc:"The address range of a network, subnet and router that are made and named after the cluster. Give this or subnet."`
 	DNSNameservers  []string      `json:"dnsNameservers" format:"ip" doc:"The DNS servers that this subnet announces, in order."`
@@ -49,7 +49,7 @@ const (
 
 func clusterKind() *resource.Kind {
 	return resource.Define(resource.Def[*Cluster]{
-		Doc: "The ground that a group of machines stands on, such as a Kubernetes cluster's: a network, security groups for " +
+		Doc: "What a group of machines shares, such as a Kubernetes cluster's: a network, security groups for " +
 			"each role, a load balancer for the API, and a bastion. Its status has the API's endpoint.",
 		Ownership: resource.Virtual,
 		Summary:   (*Cluster).summary,
@@ -134,7 +134,9 @@ func (x *expansion) expandClusters() (clusters []*cluster) {
 	for _, r := range x.resources {
 		if spec, ok := r.Spec.(*Cluster); ok {
 			c := &cluster{Resource: r, spec: spec}
-			if clusters, x.clusters[r.Key] = append(clusters, c), c; spec.Subnet != nil {
+			clusters = append(clusters, c)
+			x.clusters[r.Key] = c
+			if spec.Subnet != nil {
 				c.subnet = *spec.Subnet
 			} else {
 				x.clusterNetwork(c)

@@ -9,7 +9,7 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// prepareAddresses settles what only the cloud can tell of the floating IPs of machines, load balancers and clusters.
+// prepareAddresses decides what only the cloud can tell of the floating IPs of machines, load balancers and clusters.
 func prepareAddresses(e *resource.Estate) {
 	for _, r := range e.Resources {
 		if _, ok := r.Spec.(*neutron.FloatingIPAssociation); !ok || len(r.Path) < 2 || r.Blocked != "" {

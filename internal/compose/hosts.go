@@ -23,25 +23,20 @@ func ResolveHosts(ctx context.Context, resources []*resource.Resource, resolver 
 	if resolver == nil {
 		resolver = net.DefaultResolver
 	}
-	resources = slices.Clone(resources)
-	edit := func(i int) *resource.Resource {
-		own := *resources[i]
-		own.Spec, resources[i] = resource.Clone(own.Spec), &own
-		return &own
-	}
-	for i, r := range resources {
+	e := &resource.Estate{Resources: slices.Clone(resources)}
+	for _, r := range resources {
 		switch spec := r.Spec.(type) {
 		case *neutron.FloatingIP:
 			if _, err := netip.ParseAddr(spec.FloatingIP); err != nil && spec.FloatingIP != "" {
-				resolveFloatingIP(ctx, edit(i), resolver)
+				resolveFloatingIP(ctx, e.Edit(r.Key), resolver)
 			}
 		case *octavia.LoadBalancer:
 			if spec.VIPHost != "" {
-				resolveVIP(ctx, edit(i).Spec.(*octavia.LoadBalancer), resolver)
+				resolveVIP(ctx, e.Edit(r.Key).Spec.(*octavia.LoadBalancer), resolver)
 			}
 		}
 	}
-	return resources
+	return e.Resources
 }
 
 // resolveFloatingIP puts the address in place of the name. A name that does not give exactly one makes the resource wait.

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -88,7 +87,7 @@ func (x *expansion) checkCycles() {
 		}
 		trail = append(trail, r)
 		depth[r] = len(trail)
-		for _, key := range x.needs(r) {
+		for _, key := range x.kinds[r.Key.Kind].Dependencies(r) {
 			visit(x.byKey[key])
 		}
 		trail = trail[:len(trail)-1]
@@ -97,18 +96,6 @@ func (x *expansion) checkCycles() {
 	for _, r := range x.resources {
 		visit(r)
 	}
-}
-
-// needs lists what must be there before r can be made or found.
-func (x *expansion) needs(r *resource.Resource) []resource.Key {
-	if r.Existing != nil {
-		return slices.SortedFunc(maps.Values(r.Existing.Refs), resource.Key.Compare)
-	}
-	keys := slices.Clone(r.After)
-	for _, at := range x.kinds[r.Key.Kind].Refs(r.Spec) {
-		keys = append(keys, at.Ref.Key)
-	}
-	return keys
 }
 
 func cycle(members []*resource.Resource) string {

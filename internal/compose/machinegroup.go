@@ -75,7 +75,8 @@ func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
 	}
 	x.clusters[named(r, "Cluster", g.Template.Cluster)].lead(r)
 	roll := &resource.Roll{Set: r.Key, MaxUnavailable: *g.MaxUnavailable}
-	if roll.MinReady, _ = time.ParseDuration(g.MinReady); g.MinReady == "" && g.Template.Role == roleControlPlane {
+	roll.MinReady, _ = time.ParseDuration(g.MinReady)
+	if g.MinReady == "" && g.Template.Role == roleControlPlane {
 		roll.MinReady = controlPlaneMinReady
 	}
 	var serverGroup *resource.Ref

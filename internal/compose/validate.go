@@ -78,7 +78,8 @@ func (x *expansion) checkPolicy(r *resource.Resource, k *resource.Kind) {
 		x.fail(r, "policy."+e.Path, "policy.%s", e.Message)
 	}
 	if p.AdoptID() == "" {
-		if p.Adopt = strings.ToLower(p.Adopt); p.Adopt == "false" {
+		p.Adopt = strings.ToLower(p.Adopt)
+		if p.Adopt == "false" {
 			p.Adopt = ""
 		}
 	}

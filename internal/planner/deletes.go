@@ -25,12 +25,12 @@ func (g *graph) removal(d *draft, cloud string, o *resource.Object) *Op {
 	return nil
 }
 
-// fate is what happens in a draft to an object that uses one which is deleted.
-type fate int
+// userChange is what happens in a draft to an object that uses one which is deleted.
+type userChange int
 
 const (
 	// stays is a user that goes on using it.
-	stays fate = iota
+	stays userChange = iota
 	// stuck is a part that has to go first and cannot, or that would be taken along while it is paused.
 	stuck
 	// goes is a user that is deleted too.
@@ -61,7 +61,7 @@ const (
 )
 
 // effectOf is the rule for ordering deletes: what happens to the user, by how firmly it depends on the object.
-func effectOf(f fate, s strength) effect {
+func effectOf(c userChange, s strength) effect {
 	return [...][3]effect{
 		//                  required, loose, ordering
 		stays:              {blocks, noEffect, noEffect},
@@ -71,11 +71,11 @@ func effectOf(f fate, s strength) effect {
 		goesLater:          {noEffect, noEffect, noEffect},
 		cleanedUp:          {noEffect, noEffect, noEffect},
 		letsGo:             {detachesFirst, goesFirstUnlessReplaced, noEffect},
-	}[f][s]
+	}[c][s]
 }
 
-// fateOf returns what happens to a user of the node's object, and the operation by which it stops being one, if there is any.
-func (g *orderer) fateOf(u use, n *node) (fate, *Op) {
+// changeTo returns what happens to a user of the node's object, and the operation by which it stops being one, if there is any.
+func (g *orderer) changeTo(u use, n *node) (userChange, *Op) {
 	user, gone := g.draft.byObject[u.object], g.removal(g.draft, n.key.Cloud, u.object)
 	takenAlong := gone == g.deletes[n]
 	part := user != nil && user.isPart()
@@ -138,8 +138,8 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 	var blockers []*resource.Object
 	for _, u := range g.planner.users(n.key.Cloud, n.object) {
 		user := g.draft.byObject[u.object]
-		f, freeing := g.fateOf(u, n)
-		switch effectOf(f, u.strength) {
+		change, freeing := g.changeTo(u, n)
+		switch effectOf(change, u.strength) {
 		case goesFirst:
 			g.deletes[n].follow(freeing)
 		case goesFirstUnlessReplaced:
@@ -150,7 +150,7 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 			attachments = append(attachments, attachment{user, n, u.field})
 		case blocks:
 			blockers = append(blockers, u.object)
-			if f == stays && user != nil && user.r != nil && user.isPart() && !user.pinned {
+			if change == stays && user != nil && user.r != nil && user.isPart() && !user.pinned {
 				attachments = append(attachments, attachment{user: user, deleted: n})
 			}
 		}

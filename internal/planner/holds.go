@@ -43,8 +43,8 @@ type removal struct {
 	node *node
 }
 
-// census is what a whole plan removes, adds and keeps.
-type census struct {
+// holdFinder knows what a whole plan removes, adds and keeps.
+type holdFinder struct {
 	*draft
 	// protected are the resources that would be removals, were it not for their protection.
 	removals, protected []removal
@@ -64,7 +64,7 @@ type census struct {
 // findHolds returns the holds that follow from the plan as a whole. It looks at what is due, and not at what can be done now,
 // so that a hold does not come and go with a failed listing or a pause.
 func (d *draft) findHolds() map[resource.Key]hold {
-	c := d.takeCensus()
+	c := d.newHoldFinder()
 	c.holdForTheHost()
 	c.holdRenames()
 	c.holdLeftBehind()
@@ -76,8 +76,8 @@ func (d *draft) findHolds() map[resource.Key]hold {
 	return c.holds
 }
 
-func (d *draft) takeCensus() *census {
-	c := &census{draft: d, passing: map[*node]resource.Key{}, established: map[resource.Key]bool{}, holds: map[resource.Key]hold{}}
+func (d *draft) newHoldFinder() *holdFinder {
+	c := &holdFinder{draft: d, passing: map[*node]resource.Key{}, established: map[resource.Key]bool{}, holds: map[resource.Key]hold{}}
 	for _, n := range d.nodes {
 		from := d.passesFrom(n)
 		switch {
@@ -122,7 +122,7 @@ func (d *draft) takeCensus() *census {
 }
 
 // addHiddenRemovals adds, from the records, what a failed listing hides.
-func (c *census) addHiddenRemovals() {
+func (c *holdFinder) addHiddenRemovals() {
 	var hidden []removal
 	for slot, record := range c.planner.Records {
 		s := c.planner.index(slot.Scope())
@@ -148,7 +148,7 @@ func irreplaceable(kind *resource.Kind, marker *resource.Marker) bool {
 }
 
 // hold notes why a step needs approval. The first reason stands, unless a later one is lasting and the first is not.
-func (c *census) hold(slot resource.Key, why string, lasting bool) {
+func (c *holdFinder) hold(slot resource.Key, why string, lasting bool) {
 	h := c.holds[slot]
 	if h.why == "" || lasting && !h.lasting {
 		h.why, h.lasting = why, lasting
@@ -157,7 +157,7 @@ func (c *census) hold(slot resource.Key, why string, lasting bool) {
 }
 
 // heldFor says why a removal is held, whatever the cause, or returns "".
-func (c *census) heldFor(r removal) string {
+func (c *holdFinder) heldFor(r removal) string {
 	switch {
 	case c.holds[r.slot].why != "":
 		return c.holds[r.slot].why
@@ -169,7 +169,7 @@ func (c *census) heldFor(r removal) string {
 	return r.record.Held
 }
 
-func (c *census) holdForTheHost() {
+func (c *holdFinder) holdForTheHost() {
 	for _, r := range c.removals {
 		if why := c.planner.hostHold(r.kind); why != "" {
 			c.hold(r.slot, why, true)
@@ -179,7 +179,7 @@ func (c *census) holdForTheHost() {
 
 // holdRenames holds the deletion of data or an address in a plan that also makes such a thing, as a rename without renamedFrom
 // does. It holds the new resource too, so that adding renamedFrom then finds nothing in its way.
-func (c *census) holdRenames() {
+func (c *holdFinder) holdRenames() {
 	suspects := map[resource.Key]string{}
 	waiting := map[resource.Key]string{}
 	for _, r := range slices.Concat(c.removals, c.protected) {
@@ -215,7 +215,7 @@ func (c *census) holdRenames() {
 
 // noteSuccessors works out what a removal may have been renamed to: what was new when it was first seen. Whatever a later
 // commit adds is not held for its sake.
-func (c *census) noteSuccessors(r removal) {
+func (c *holdFinder) noteSuccessors(r removal) {
 	h := c.holds[r.slot]
 	switch {
 	case r.record == nil:
@@ -233,12 +233,12 @@ func (c *census) noteSuccessors(r removal) {
 }
 
 // mayBeRenamed reports whether the manifest of a new resource may be that of a removal under another name.
-func (c *census) mayBeRenamed(r removal, n *node) bool {
+func (c *holdFinder) mayBeRenamed(r removal, n *node) bool {
 	return c.planner.desired[r.origin] == nil && !c.established[n.r.Origin()] && n.r.Origin().Kind == r.origin.Kind
 }
 
 // likeliestArrival returns a new resource of a removal's kind, if there is any: a successor, or else the first.
-func (c *census) likeliestArrival(r removal) (found *node) {
+func (c *holdFinder) likeliestArrival(r removal) (found *node) {
 	for _, n := range c.arrivals {
 		if slices.Contains(c.holds[r.slot].successors, n.key) {
 			return n
@@ -250,7 +250,7 @@ func (c *census) likeliestArrival(r removal) (found *node) {
 	return found
 }
 
-func (c *census) renameHold(r removal, made *node) string {
+func (c *holdFinder) renameHold(r removal, made *node) string {
 	advice := r.howToKeep()
 	switch {
 	case c.mayBeRenamed(r, made):
@@ -278,26 +278,26 @@ func (r removal) howToKeep() string {
 
 // holdLeftBehind holds the loss of data or an address whose manifest is gone while another takes over its other objects, as when
 // a Machine is rewritten as a Server and its volume is forgotten.
-func (c *census) holdLeftBehind() {
+func (c *holdFinder) holdLeftBehind() {
 	if len(c.removals) == 0 {
 		return
 	}
-	heirs := map[resource.Key]resource.Key{}
+	successors := map[resource.Key]resource.Key{}
 	for _, m := range c.planner.matches {
 		if m.object != nil && m.object.Marker != nil && m.object.Marker.Key.Name == m.key.Name {
-			heirs[resource.Origin(m.object.Marker.In(m.key.Cloud))] = m.r.Origin()
+			successors[resource.Origin(m.object.Marker.In(m.key.Cloud))] = m.r.Origin()
 		}
 	}
 	for _, r := range c.removals {
-		heir, inherited := heirs[r.origin]
+		successor, inherited := successors[r.origin]
 		if inherited && c.planner.desired[r.origin] == nil && irreplaceable(r.kind, r.marker) {
-			c.hold(r.slot, fmt.Sprintf("%s, and %s keeps the rest of %s; %s", r.loss(), heir, r.origin, r.howToKeep()), true)
+			c.hold(r.slot, fmt.Sprintf("%s, and %s keeps the rest of %s; %s", r.loss(), successor, r.origin, r.howToKeep()), true)
 		}
 	}
 }
 
 // holdArrivals holds the making of the given resources and, where its manifest is new, of all else that the manifest has.
-func (c *census) holdArrivals(waiting map[resource.Key]string) {
+func (c *holdFinder) holdArrivals(waiting map[resource.Key]string) {
 	manifests := map[resource.Key]string{}
 	for _, n := range c.arrivals {
 		why := waiting[n.key]
@@ -317,7 +317,7 @@ func (c *census) holdArrivals(waiting map[resource.Key]string) {
 }
 
 // whyTooMany says why the plan removes more than it may without approval, if it does.
-func (c *census) whyTooMany() string {
+func (c *holdFinder) whyTooMany() string {
 	switch {
 	case len(c.established) == 0:
 		return "the plan deletes everything that this owner has"
@@ -327,7 +327,7 @@ func (c *census) whyTooMany() string {
 	return ""
 }
 
-func (c *census) holdMassDeletion() {
+func (c *holdFinder) holdMassDeletion() {
 	why := c.whyTooMany()
 	// Once another estate has been made in this one's place, the plan no longer deletes everything.
 	lasting := len(c.established) == 0 && c.adds
@@ -340,7 +340,7 @@ func (c *census) holdMassDeletion() {
 
 // holdBesideStrangers holds losses while there are objects of this owner that the state never knew. They are the sign of a
 // second installation with the same owner name, which may be using the same objects as this one.
-func (c *census) holdBesideStrangers() {
+func (c *holdFinder) holdBesideStrangers() {
 	i := slices.IndexFunc(c.removals, func(r removal) bool { return r.record == nil })
 	if i < 0 {
 		return
@@ -354,7 +354,7 @@ func (c *census) holdBesideStrangers() {
 }
 
 // holdWholeManifests keeps all of a removed manifest while the loss of any of it is held, so that putting it back restores it.
-func (c *census) holdWholeManifests() {
+func (c *holdFinder) holdWholeManifests() {
 	held := map[resource.Key]string{}
 	for _, r := range c.removals {
 		if r.kind.Loss.Any() && c.planner.desired[r.origin] == nil {
@@ -369,7 +369,7 @@ func (c *census) holdWholeManifests() {
 }
 
 // holdPassing holds an object in its removed unit for as long as deleting it would be held.
-func (c *census) holdPassing() {
+func (c *holdFinder) holdPassing() {
 	held := map[resource.Key]string{}
 	for _, r := range c.removals {
 		held[r.unit] = cmp.Or(held[r.unit], c.heldFor(r))
@@ -391,7 +391,7 @@ func (c *census) holdPassing() {
 
 // holdDuplicates keeps the duplicates that a held duplicate may stand on. That does not always show: a port is bound to its
 // server only some way into the build.
-func (c *census) holdDuplicates() {
+func (c *holdFinder) holdDuplicates() {
 	held := map[*resource.Kind]resource.Key{}
 	for _, m := range c.planner.orphans {
 		if m.method == asDuplicate && m.kind.Loss.Any() {

@@ -10,7 +10,7 @@ import (
 
 func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker) *status {
 	if at.Ref.Existing == nil {
-		return nil // the kind's Prepare has given it an ID
+		return nil // it has an ID already
 	}
 	scope, text := resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}, at.LookupHash()
 	var pinned string

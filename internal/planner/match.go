@@ -71,7 +71,7 @@ func (p *planner) sortIn(m *match, seen map[*match]bool) {
 		return
 	}
 	seen[m] = true
-	for _, key := range needs(m.kind, m.r) {
+	for _, key := range m.kind.Dependencies(m.r) {
 		p.sortIn(p.desired[key], seen)
 	}
 	if former := p.former(m); !former.IsZero() {
@@ -83,20 +83,6 @@ func (p *planner) sortIn(m *match, seen map[*match]bool) {
 		}
 	}
 	p.matches = append(p.matches, m)
-}
-
-func needs(kind *resource.Kind, r *resource.Resource) []resource.Key {
-	keys := slices.Clone(r.After)
-	if r.Existing != nil {
-		keys = append(keys, slices.SortedFunc(maps.Values(r.Existing.Refs), resource.Key.Compare)...)
-	} else if kind.Ownership != resource.Virtual {
-		for _, at := range kind.Refs(r.Spec) {
-			if !at.Ref.Key.IsZero() {
-				keys = append(keys, at.Ref.Key)
-			}
-		}
-	}
-	return keys
 }
 
 // former is the key that m takes over, unless something in Git has that key now.

@@ -159,7 +159,8 @@ func attempt(kind *resource.Kind, o *resource.Object, marker *resource.Marker, s
 	if marker != nil && spec != nil {
 		texts = append(texts, marker.Digest, fmt.Sprint(marker.Keep, marker.Protect), kind.Content(spec))
 		for _, at := range kind.Refs(spec) { // the mend may have been made to what it is built on
-			if texts = append(texts, at.Ref.ID); at.Ref.Object != nil && at.Ref.Object.Marker != nil {
+			texts = append(texts, at.Ref.ID)
+			if at.Ref.Object != nil && at.Ref.Object.Marker != nil {
 				texts = append(texts, at.Ref.Object.Marker.Digest)
 			}
 		}

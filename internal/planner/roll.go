@@ -57,8 +57,8 @@ func (n *node) ownReplacements() (own []*node) {
 	unit := n.draft.planner.unit(n.key, n.path)
 	shared := func(other *node) bool { return n.draft.planner.unit(other.key, other.path) != unit }
 	for _, need := range n.needs {
-		if need.action == Replace && !shared(need) && !slices.ContainsFunc(need.needs, func(ground *node) bool {
-			return ground.action == Replace && shared(ground) && !ground.kind.CreateFirst
+		if need.action == Replace && !shared(need) && !slices.ContainsFunc(need.needs, func(base *node) bool {
+			return base.action == Replace && shared(base) && !base.kind.CreateFirst
 		}) {
 			own = append(own, need)
 		}

@@ -37,12 +37,10 @@ func ObservedOf[S any](d Drafts, ref *Ref) *S {
 	return SpecOf[S](&Ref{Object: d.Object(reflect.TypeFor[S]().Name(), ref.ID)})
 }
 
-// Omit leaves a field out of a draft if it has one of its usual values.
-func Omit[T comparable](field *T, usual ...T) {
-	for _, value := range usual {
-		if *field == value {
-			*field = *new(T)
-		}
+// Omit leaves a field of a draft out if it has its usual value. The spec's own fields have the tag `usual` for that.
+func Omit[T comparable](field *T, usual T) {
+	if *field == usual {
+		*field = *new(T)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 //	enum:"a,b"             the values allowed, matched in any case
 //	min:"1" max:"9"        bounds of a number, or of a text's length
 //	default:"x"            the value of a text, number or boolean that is left out
+//	usual:"a,b"            the values that a cloud chooses by itself, and that `export` therefore leaves out
 //	emptied:"..."          an empty value would widen access, so it is an error; the tag says what to write instead
 //	emptyEntry:"..."       the same, of an entry of this list that says nothing
 //	doc:"..."              a sentence for the reference and the schema
@@ -25,7 +26,7 @@ type Field struct {
 	Type  reflect.Type
 
 	Doc, Format, Default, Min, Max string
-	Enum                           []string
+	Enum, Usual                    []string
 	Emptied, EmptyEntry            string
 
 	Required bool // "required"
@@ -97,6 +98,9 @@ func parseFields(t reflect.Type) []*Field {
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
 			nested:  holdsStructs(sf.Type),
 			Emptied: sf.Tag.Get("emptied"), EmptyEntry: sf.Tag.Get("emptyEntry"),
+		}
+		if usual, tagged := sf.Tag.Lookup("usual"); tagged {
+			f.Usual = strings.Split(usual, ",")
 		}
 		traits := words(sf.Tag.Get("spec"))
 		if ref := words(sf.Tag.Get("ref")); len(ref) > 0 {

@@ -62,7 +62,8 @@ type Def[S any] struct {
 	// Summary says in a few words what the object is, for plans.
 	Summary func(spec S) string
 	// Export turns an object into what a person would write. For a part, it gets the observed spec, and adds that to the
-	// parent's draft or says why no manifest can hold it. Otherwise it gets the draft, and takes out the cloud's defaults.
+	// parent's draft or says why no manifest can hold it. Otherwise it gets the draft, and takes out what the cloud would choose
+	// anyway, where the tag `usual` cannot say that.
 	Export func(spec S, drafts Drafts, o *Object) error
 	// Prepare holds steps that change the desired resources according to what the cloud has, as a pool does when it shares out
 	// its addresses. They run before planning, and each sees what those before it did.

@@ -165,5 +165,5 @@ type Cloud interface {
 	// The write's Spec is the object's with the manifest's changes made. A failed read is an error, never an empty carryover.
 	ReadCarryover(ctx context.Context, old Write) (map[string]string, error)
 	// GrantCarryover gives the entries to the new object. It can be called again after it was cut off.
-	GrantCarryover(ctx context.Context, heir *Object, entries map[string]string) error
+	GrantCarryover(ctx context.Context, replacement *Object, entries map[string]string) error
 }

@@ -4,6 +4,8 @@ package resource
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -125,4 +127,18 @@ type Meta struct {
 	Name        *string  `json:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string   `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	Tags        []string `json:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
+}
+
+// Dependencies lists the resources that must be there before one of this kind can be made or found.
+func (k *Kind) Dependencies(r *Resource) []Key {
+	keys := slices.Clone(r.After)
+	if r.Existing != nil {
+		return append(keys, slices.SortedFunc(maps.Values(r.Existing.Refs), Key.Compare)...)
+	}
+	for _, at := range k.Refs(r.Spec) {
+		if !at.Ref.Key.IsZero() {
+			keys = append(keys, at.Ref.Key)
+		}
+	}
+	return keys
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -47,6 +48,7 @@ func (p *project) draft(portable bool) *drafts {
 		if k.Ownership == resource.Part || m.dropped {
 			continue
 		}
+		omitUsual(k, m.Spec)
 		if err := k.Export(m.Spec, d, m.object); err != nil {
 			d.Drop(m.object)
 			d.Note(m.object, "left out: "+err.Error())
@@ -59,6 +61,16 @@ func (p *project) draft(portable bool) *drafts {
 		d.nameReferences(m)
 	}
 	return d
+}
+
+// omitUsual leaves out the fields that have a value which the cloud would choose anyway.
+func omitUsual(k *resource.Kind, spec any) {
+	for _, f := range k.Fields() {
+		value := f.Of(reflect.ValueOf(spec))
+		if !value.IsZero() && slices.Contains(f.Usual, fmt.Sprint(reflect.Indirect(value))) {
+			value.SetZero()
+		}
+	}
 }
 
 func (d *drafts) begin(k *resource.Kind, o *resource.Object) {
@@ -126,7 +138,8 @@ func (d *drafts) ignore(m *resource.Manifest, field string) {
 func (d *drafts) ignoreFields(m *draft) {
 	for _, f := range d.kinds.Kind(m.Key.Kind).Fields() {
 		if withValue, ignored := d.ignored[m.object][f.Name]; ignored {
-			if d.ignore(&m.Manifest, f.Name); !withValue {
+			d.ignore(&m.Manifest, f.Name)
+			if !withValue {
 				f.Of(reflect.ValueOf(m.Spec)).SetZero()
 			}
 		}

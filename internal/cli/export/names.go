@@ -138,7 +138,8 @@ func (d *drafts) loseReference(m *draft, at resource.RefAt) {
 	why := fmt.Sprintf("the cloud does not list the %s %s", resource.Lower(at.Field.Ref), at.Ref.ID)
 	if at.Top == at.Field && at.Field.Loose {
 		without := resource.Clone(m.Spec)
-		if at.Top.Of(reflect.ValueOf(without)).SetZero(); len(resource.Check(without)) == 0 {
+		at.Top.Of(reflect.ValueOf(without)).SetZero()
+		if len(resource.Check(without)) == 0 {
 			at.Top.Of(reflect.ValueOf(m.Spec)).SetZero()
 			d.Note(m.object, at.Top.Name+" is left out: "+why)
 			return

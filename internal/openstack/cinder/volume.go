@@ -20,7 +20,7 @@ type Volume struct {
 	Size             int               `json:"size" api:"size" spec:"required" min:"1" doc:"Its size in GiB. It grows in place, while attached too where the cloud can. It cannot shrink."`
 	VolumeType       *resource.Ref     `json:"volumeType" api:"volume_type" spec:"immutable" ref:"VolumeType" doc:"Its class of storage."`
 	Image            *resource.Ref     `json:"image" api:"imageRef" spec:"immutable,writeonly" ref:"Image,loose" doc:"An image to fill it with, which makes it bootable."`
-	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" doc:"Cinder's zone to make it in."`
+	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" usual:"nova" doc:"Cinder's zone to make it in."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Free entries. Those that others add stay. The key osgitops holds the ownership marker."`
 	// Boots ties a machine's root volume to its server, so that what replaces the server replaces the volume too.
 	// It points to a struct of the server's fields, which only Nova's package knows.
@@ -99,14 +99,10 @@ func (*Volume) health(have *resource.Object) resource.Health {
 // lacksStamp reports whether a volume's marker is still as its create left it, when the ID was not known.
 func lacksStamp(o *resource.Object) bool { return o.Marker != nil && !rest.StampFits(o.Marker, o.ID) }
 
-// What Cinder calls its zone and its type, unless a cloud chooses otherwise.
-const (
-	usualZone       = "nova"
-	usualVolumeType = "__DEFAULT__"
-)
+// usualVolumeType is what Cinder calls its type, unless a cloud chooses otherwise.
+const usualVolumeType = "__DEFAULT__"
 
 func (v *Volume) export(d resource.Drafts, o *resource.Object) error {
-	resource.Omit(&v.AvailabilityZone, usualZone)
 	if class := resource.ObservedOf[VolumeType](d, v.VolumeType); class != nil && *class.Name == usualVolumeType && o.Outputs["multiattach"] != true {
 		v.VolumeType = nil
 	}

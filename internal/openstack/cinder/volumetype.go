@@ -13,7 +13,7 @@ import (
 type VolumeType struct {
 	Name        *string           `json:"name" min:"1" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string            `json:"description" spec:"always,printable" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
-	IsPublic    *bool             `json:"isPublic" api:"is_public" emptied:"write false, or true to let every project use it" doc:"Whether every project may use it. Cinder's default is true."`
+	IsPublic    *bool             `json:"isPublic" api:"is_public" emptied:"write false, or true to let every project use it" usual:"true" doc:"Whether every project may use it. Cinder's default is true."`
 	ExtraSpecs  map[string]string `json:"extraSpecs" spec:"additive" doc:"Settings for the scheduler and the back end. Those that others add stay."`
 }
 
@@ -25,7 +25,6 @@ func VolumeTypeKind() rest.Kind {
 		Duration: time.Second,
 		Offered:  resource.AnyName,
 		Links:    func(t *VolumeType, _ *resource.Index) []resource.Link { return rest.HoldsName(t.Name) },
-		Export:   (*VolumeType).export,
 	}, rest.Driver{Update: updateVolumeType})
 }
 
@@ -35,11 +34,6 @@ var _ resource.Validator = (*VolumeType)(nil)
 func (t *VolumeType) Validate(errs *resource.FieldErrors) {
 	rest.ValidateTrimmedName(errs, t.Name)
 	rest.ValidateEntries(errs, "extraSpecs", t.ExtraSpecs)
-}
-
-func (t *VolumeType) export(resource.Drafts, *resource.Object) error {
-	resource.OmitOptional(&t.IsPublic, true)
-	return nil
 }
 
 func volumeTypes() rest.Collection[VolumeType] {

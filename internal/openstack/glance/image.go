@@ -20,10 +20,10 @@ type Image struct {
 	Name       *string           `json:"name" api:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Tags       []string          `json:"tags" api:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
 	Content    *ImageContent     `json:"content" spec:"immutable,writeonly" doc:"Its data. Only an image that is adopted can do without."`
-	Visibility string            `json:"visibility" api:"visibility" enum:"private,shared,community,public" doc:"Who may use it. Only admins can make it public."`
-	Protected  *bool             `json:"protected" api:"protected" doc:"Whether Glance refuses to delete it. Its deletion waits until that is lifted, by an earlier commit or by hand."`
-	MinDisk    *int              `json:"minDisk" api:"min_disk" min:"0" doc:"The smallest disk that it boots on, in GiB."`
-	MinRAM     *int              `json:"minRAM" api:"min_ram" min:"0" doc:"The least memory that it boots with, in MiB."`
+	Visibility string            `json:"visibility" api:"visibility" enum:"private,shared,community,public" usual:"shared" doc:"Who may use it. Only admins can make it public."`
+	Protected  *bool             `json:"protected" api:"protected" usual:"false" doc:"Whether Glance refuses to delete it. Its deletion waits until that is lifted, by an earlier commit or by hand."`
+	MinDisk    *int              `json:"minDisk" api:"min_disk" min:"0" usual:"0" doc:"The smallest disk that it boots on, in GiB."`
+	MinRAM     *int              `json:"minRAM" api:"min_ram" min:"0" usual:"0" doc:"The least memory that it boots with, in MiB."`
 	Properties map[string]string `json:"properties" spec:"additive" doc:"Properties under Glance's names, such as os_distro or hw_disk_bus. Those that others add stay. The key osgitops holds the ownership marker."`
 }
 
@@ -127,10 +127,6 @@ func (i *Image) export(d resource.Drafts, o *resource.Object) error {
 	}
 	d.Note(o, "Glance does not know where its data came from; without content.download it cannot be made again")
 	maps.DeleteFunc(i.Properties, func(key, _ string) bool { return strings.HasPrefix(key, "owner_specified.") })
-	resource.Omit(&i.Visibility, "shared")
-	resource.OmitOptional(&i.Protected, false)
-	resource.OmitOptional(&i.MinDisk, 0)
-	resource.OmitOptional(&i.MinRAM, 0)
 	return nil
 }
 

@@ -154,12 +154,12 @@ func readMembers(ctx context.Context, s *rest.Session, old resource.Write) (map[
 }
 
 // grantMembers shares the new image. Each project can use it at once, and sees it in listings once it has accepted it.
-func grantMembers(ctx context.Context, s *rest.Session, heir *resource.Object, entries map[string]string) error {
-	if heir.Spec.(*Image).Visibility != "shared" {
+func grantMembers(ctx context.Context, s *rest.Session, replacement *resource.Object, entries map[string]string) error {
+	if replacement.Spec.(*Image).Visibility != "shared" {
 		return nil
 	}
 	for _, project := range rest.NamesUnder(entries, rest.CarryoverProject) {
-		err := rest.SendGrant(ctx, s, imageMembers(http.MethodPost, heir.ID, map[string]string{"member": project}))
+		err := rest.SendGrant(ctx, s, imageMembers(http.MethodPost, replacement.ID, map[string]string{"member": project}))
 		if err != nil {
 			return err
 		}

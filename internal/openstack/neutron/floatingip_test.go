@@ -102,13 +102,13 @@ func TestAnAddressIsBorrowedOnlyIfItIsNobodys(t *testing.T) {
 	a.address("203.0.113.5", "removed", "")
 	a.address("203.0.113.6", "kept", "").Marker.Keep = true
 	got := a.prepare(t, "FloatingIP/free {floatingIP: 203.0.113.1}", "FloatingIP/mine {floatingIP: 203.0.113.2}", "FloatingIP/theirs {floatingIP: 203.0.113.3}",
-		"FloatingIP/plain {}", "FloatingIP/second {floatingIP: 203.0.113.4}", "FloatingIP/heir {floatingIP: 203.0.113.5}",
+		"FloatingIP/plain {}", "FloatingIP/second {floatingIP: 203.0.113.4}", "FloatingIP/replacement {floatingIP: 203.0.113.5}",
 		"FloatingIP/later {floatingIP: 203.0.113.6}", "FloatingIP/lacking {floatingIP: 203.0.113.7}")
 	assert.Contains(t, got["lacking"], "waits: the project has no floating IP 203.0.113.7, and only admins")
 	delete(got, "lacking")
 	assert.Equal(t, map[string]string{
 		"free": "borrows 203.0.113.1", "mine": "its own", "theirs": "waits: 203.0.113.3 belongs to the owner them", "plain": "its own",
-		"second": "waits: 203.0.113.4 is the address of FloatingIP/plain", "heir": "takes over removed",
+		"second": "waits: 203.0.113.4 is the address of FloatingIP/plain", "replacement": "takes over removed",
 		"later": "waits: 203.0.113.6 is borrowed once FloatingIP/kept has released it",
 	}, got)
 }

@@ -16,15 +16,15 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// Network is the spec of a Neutron network.
+// Network is the spec of a Neutron network. The usual MTUs are Ethernet's, and what GRE, VXLAN and Geneve leave of it over IPv4 and IPv6.
 type Network struct {
 	resource.Meta
-	AdminStateUp          *bool    `json:"adminStateUp" api:"admin_state_up" doc:"Whether the network is switched on."`
-	MTU                   int      `json:"mtu" api:"mtu" min:"68" max:"65535" doc:"The largest packet, in bytes."`
-	PortSecurityEnabled   *bool    `json:"portSecurityEnabled" api:"port_security_enabled" doc:"The default for the network's new ports."`
-	DNSDomain             *string  `json:"dnsDomain" api:"dns_domain" max:"255" doc:"The DNS domain of its ports."`
-	Shared                *bool    `json:"shared" api:"shared" doc:"Whether every project may use it. Admins only."`
-	External              *bool    `json:"external" api:"router:external" doc:"Whether routers may use it as their gateway. Admins only."`
+	AdminStateUp          *bool    `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the network is switched on."`
+	MTU                   int      `json:"mtu" api:"mtu" min:"68" max:"65535" usual:"1500,1458,1450,1442,1438,1430,1422" doc:"The largest packet, in bytes."`
+	PortSecurityEnabled   *bool    `json:"portSecurityEnabled" api:"port_security_enabled" usual:"true" doc:"The default for the network's new ports."`
+	DNSDomain             *string  `json:"dnsDomain" api:"dns_domain" max:"255" usual:"" doc:"The DNS domain of its ports."`
+	Shared                *bool    `json:"shared" api:"shared" usual:"false" doc:"Whether every project may use it. Admins only."`
+	External              *bool    `json:"external" api:"router:external" usual:"false" doc:"Whether routers may use it as their gateway. Admins only."`
 	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run its DHCP servers."`
 
 	// subnets counts those of an observed network.
@@ -39,7 +39,6 @@ func NetworkKind() rest.Kind {
 		Outputs:   func(n *Network) resource.Values { return resource.Values{"mtu": n.MTU} },
 		Preflight: (*Network).preflight,
 		Quota:     resource.CountsAs[Network]("network"),
-		Export:    (*Network).export,
 	}, rest.Driver{List: listNetworks, ReadCarryover: readNetworkAccess, GrantCarryover: grantNetworkAccess, Choices: zones()})
 }
 
@@ -57,17 +56,6 @@ func (n *Network) preflight(change resource.Change[*Network], view resource.View
 		return nil
 	}
 	return view.CheckChoice(zoneList, n.AvailabilityZoneHints...)
-}
-
-// The usual MTUs are Ethernet's, and what GRE, VXLAN and Geneve leave of it over IPv4 and IPv6.
-func (n *Network) export(resource.Drafts, *resource.Object) error {
-	resource.Omit(&n.MTU, 1500, 1458, 1450, 1442, 1438, 1430, 1422)
-	resource.OmitOptional(&n.AdminStateUp, true)
-	resource.OmitOptional(&n.PortSecurityEnabled, true)
-	resource.OmitOptional(&n.DNSDomain, "")
-	resource.OmitOptional(&n.Shared, false)
-	resource.OmitOptional(&n.External, false)
-	return nil
 }
 
 // checkExternal refuses a network that is known not to be external.
@@ -133,10 +121,10 @@ func readNetworkAccess(ctx context.Context, s *rest.Session, old resource.Write)
 	return entries, nil
 }
 
-func grantNetworkAccess(ctx context.Context, s *rest.Session, heir *resource.Object, entries map[string]string) error {
+func grantNetworkAccess(ctx context.Context, s *rest.Session, replacement *resource.Object, entries map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		action, project, _ := strings.Cut(key, "/")
-		policy := map[string]string{"object_type": "network", "object_id": heir.ID, "action": action, "target_tenant": project}
+		policy := map[string]string{"object_type": "network", "object_id": replacement.ID, "action": action, "target_tenant": project}
 		r := client.Request{Service: client.Network, Method: http.MethodPost, Path: "rbac-policies", Body: map[string]any{"rbac_policy": policy}}
 		err := rest.SendGrant(ctx, s, r)
 		if err != nil {

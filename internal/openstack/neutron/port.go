@@ -21,8 +21,8 @@ type Port struct {
 	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
 	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
 	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" emptied:"write true or false; to do as the network says, leave the key out" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
-	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" doc:"Whether the port is switched on."`
-	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" doc:"The kind of interface, such as normal, direct or macvtap."`
+	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the port is switched on."`
+	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" usual:"normal" doc:"The kind of interface, such as normal, direct or macvtap."`
 	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
 	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
 	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive,opaque" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
@@ -236,7 +236,5 @@ func (p *Port) export(d resource.Drafts, o *resource.Object) error {
 	if network := resource.ObservedOf[Network](d, &p.Network); network != nil {
 		resource.OmitOptional(&p.PortSecurityEnabled, *cmp.Or(network.PortSecurityEnabled, new(true)))
 	}
-	resource.OmitOptional(&p.AdminStateUp, true)
-	resource.Omit(&p.VNICType, "normal")
 	return nil
 }

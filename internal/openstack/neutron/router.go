@@ -13,9 +13,9 @@ import (
 type Router struct {
 	resource.Meta
 	ExternalNetwork       *resource.Ref `json:"externalNetwork" ref:"Network,external" spec:"always" doc:"The external network that its gateway is on. Left out, it has no gateway."`
-	AdminStateUp          *bool         `json:"adminStateUp" api:"admin_state_up" doc:"Whether the router is switched on."`
+	AdminStateUp          *bool         `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the router is switched on."`
 	Routes                []StaticRoute `json:"routes" spec:"parts,set,always" doc:"Static routes. Each next hop must be on a subnet that the router is connected to."`
-	Distributed           *bool         `json:"distributed" api:"distributed" spec:"immutable" doc:"Whether it runs on every compute host. Admins only."`
+	Distributed           *bool         `json:"distributed" api:"distributed" spec:"immutable" usual:"false" doc:"Whether it runs on every compute host. Admins only."`
 	AvailabilityZoneHints []string      `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run it."`
 }
 
@@ -30,7 +30,6 @@ func RouterKind() rest.Kind {
 		Preflight: (*Router).preflight,
 		Quota:     resource.CountsAs[Router]("router"),
 		Summary:   (*Router).summary,
-		Export:    (*Router).export,
 	}, rest.Driver{Create: createRouter, Choices: zones()})
 }
 
@@ -62,12 +61,6 @@ func (router *Router) summary() string {
 		return "no gateway"
 	}
 	return "gateway on " + networkWords(router.ExternalNetwork)
-}
-
-func (router *Router) export(resource.Drafts, *resource.Object) error {
-	resource.OmitOptional(&router.AdminStateUp, true)
-	resource.OmitOptional(&router.Distributed, false)
-	return nil
 }
 
 // gatewayWatches are read from a router's external_gateway_info.

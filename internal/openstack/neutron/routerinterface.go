@@ -116,21 +116,12 @@ func changeInterface(ctx context.Context, s *rest.Session, action string, i *Rou
 
 func createInterface(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	i := w.Spec.(*RouterInterface)
-	o := interfaceObject(i.Router.ID, i.Subnet.ID)
 	err := changeInterface(ctx, s, "add_router_interface", i)
-	if err == nil {
-		return o, nil
-	}
-	if status := client.Status(err); status == http.StatusBadRequest || status == http.StatusConflict {
-		if there, _ := getInterface(ctx, s, o.ID); there != nil {
-			return there, nil
-		}
-	}
 	if says(err, "overlaps with cidr") {
 		// The other subnet may be about to leave the router.
 		return nil, resource.Errorf(resource.Waiting, "%w", err)
 	}
-	return nil, err
+	return interfaceObject(i.Router.ID, i.Subnet.ID), err
 }
 
 func deleteInterface(ctx context.Context, s *rest.Session, o *resource.Object) error {

@@ -33,7 +33,6 @@ func (r *SecurityGroupRule) export(d resource.Drafts, _ *resource.Object) error 
 
 // Every project has a group named default, which cannot be made or deleted.
 func (g *SecurityGroup) export(d resource.Drafts, o *resource.Object) error {
-	resource.OmitOptional(&g.Stateful, true)
 	others := slices.DeleteFunc(slices.Clone(g.Rules), func(r Rule) bool { return r.expand()[0].isDefaultEgress() })
 	allowsEgress := func(ethertype string) bool {
 		return slices.ContainsFunc(g.Rules, func(r Rule) bool {

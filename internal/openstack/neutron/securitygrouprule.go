@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -41,7 +39,7 @@ func SecurityGroupRuleKind() rest.Kind {
 		Batch:     func(r *SecurityGroupRule) string { return r.Group.ID }, // Neutron takes the rules of only one group in a call
 		Summary:   (*SecurityGroupRule).summary,
 		Export:    (*SecurityGroupRule).export,
-	}, rest.Driver{List: listRules, Create: createRule})
+	}, rest.Driver{List: listRules})
 }
 
 // protocolNumbers has the names that Neutron knows.
@@ -174,20 +172,4 @@ func listRules(ctx context.Context, s *rest.Session) (rules []*resource.Object, 
 		rules = append(rules, rulesOf(s, group)...)
 	}
 	return rules, err
-}
-
-func createRule(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	o, err := securityGroupRules().Create(ctx, s, w)
-	if client.Status(err) != http.StatusConflict {
-		return o, err
-	}
-	rule := w.Spec.(*SecurityGroupRule)
-	group, _ := securityGroups().Entry(ctx, s, rule.Group.ID)
-	for _, there := range rulesOf(s, group) {
-		resource.Normalize(there.Spec)
-		if rule.allowsTheSame(there.Spec.(*SecurityGroupRule)) {
-			return there, nil
-		}
-	}
-	return nil, err
 }

@@ -21,7 +21,7 @@ type Subnet struct {
 	CIDR            string           `json:"cidr" api:"cidr" format:"cidr" spec:"required,immutable" doc:"Its address range, which also gives the IP version."`
 	Gateway         string           `json:"gateway" doc:"The gateway's address, or none. Default: one at the start of the range."`
 	AllocationPools []AllocationPool `json:"allocationPools" api:"allocation_pools" spec:"set" doc:"The ranges from which ports get addresses. Default: all but the gateway."`
-	EnableDHCP      *bool            `json:"enableDHCP" api:"enable_dhcp" doc:"Whether servers are given their addresses by DHCP."`
+	EnableDHCP      *bool            `json:"enableDHCP" api:"enable_dhcp" usual:"true" doc:"Whether servers are given their addresses by DHCP."`
 	DNSNameservers  []string         `json:"dnsNameservers" api:"dns_nameservers" format:"ip" spec:"always" doc:"The DNS servers that DHCP announces, in order."`
 	HostRoutes      []StaticRoute    `json:"hostRoutes" api:"host_routes" spec:"always,set" doc:"The routes that DHCP announces."`
 	IPv6            *IPv6Modes       `json:"ipv6" spec:"immutable" doc:"How an IPv6 subnet's addresses are configured."`
@@ -220,7 +220,6 @@ func (s *Subnet) unusualGateway() []resource.Setting {
 }
 
 func (s *Subnet) export(resource.Drafts, *resource.Object) error {
-	resource.OmitOptional(&s.EnableDHCP, true)
 	own := s.prefix().Addr()
 	first, gateway := own.Next(), own.Next()
 	if own.Is6() {

@@ -14,7 +14,7 @@ import (
 type Trunk struct {
 	resource.Meta
 	Port         resource.Ref `json:"port" api:"port_id" ref:"Port" spec:"required,immutable" doc:"The parent port, which carries the untagged traffic."`
-	AdminStateUp *bool        `json:"adminStateUp" api:"admin_state_up" doc:"With false, others cannot change its subports."`
+	AdminStateUp *bool        `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"With false, others cannot change its subports."`
 	Subports     []Subport    `json:"subports" api:"sub_ports" spec:"always,set" doc:"The ports that it carries, each under its own VLAN ID."`
 }
 
@@ -33,7 +33,6 @@ func TrunkKind() rest.Kind {
 		Links:    (*Trunk).links,
 		Quota:    resource.CountsAs[Trunk]("trunk"),
 		Summary:  func(t *Trunk) string { return "on port " + t.Port.String() },
-		Export:   (*Trunk).export,
 	}, rest.Driver{Update: updateTrunk, Delete: deleteTrunk})
 }
 
@@ -76,11 +75,6 @@ func HoldsPort(port resource.Ref) resource.Link { return resource.Holds("port", 
 
 // FollowsTrunk is the link of whatever binds a port. Once bound, it can neither become a trunk's parent nor stop being one.
 func FollowsTrunk(port resource.Ref) resource.Link { return resource.Follows("trunk", port) }
-
-func (t *Trunk) export(resource.Drafts, *resource.Object) error {
-	resource.OmitOptional(&t.AdminStateUp, true)
-	return nil
-}
 
 func (t *Trunk) locked() bool { return rest.IsOff(t.AdminStateUp) }
 

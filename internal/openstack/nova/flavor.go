@@ -23,7 +23,7 @@ type Flavor struct {
 	Disk        int               `json:"disk" api:"disk" spec:"immutable,always" min:"0" doc:"The root disk, in GiB. With 0, the default, servers must boot from a volume."`
 	Swap        int               `json:"swap" api:"swap" spec:"immutable,always" min:"0" doc:"The swap disk, in MiB. Default: none."`
 	Ephemeral   int               `json:"ephemeral" api:"OS-FLV-EXT-DATA:ephemeral" spec:"immutable,always" min:"0" doc:"The space for a server's localDisks, in GiB. Default: none."`
-	IsPublic    *bool             `json:"isPublic" api:"os-flavor-access:is_public" spec:"immutable" emptied:"write false, or true to let every project use it" doc:"Whether every project may use it. Nova's default is true."`
+	IsPublic    *bool             `json:"isPublic" api:"os-flavor-access:is_public" spec:"immutable" emptied:"write false, or true to let every project use it" usual:"true" doc:"Whether every project may use it. Nova's default is true."`
 	ExtraSpecs  map[string]string `json:"extraSpecs" spec:"additive" doc:"Settings for the scheduler and the hypervisor. Those that others add stay."`
 }
 
@@ -71,7 +71,6 @@ func (f *Flavor) summary() string {
 
 func (f *Flavor) export(resource.Drafts, *resource.Object) error {
 	f.ID = ""
-	resource.OmitOptional(&f.IsPublic, true)
 	return nil
 }
 
@@ -135,8 +134,8 @@ func readFlavorCarryover(ctx context.Context, s *rest.Session, old resource.Writ
 }
 
 // grantFlavorCarryover sets the extra specs first, so that no project starts a server without them.
-func grantFlavorCarryover(ctx context.Context, s *rest.Session, heir *resource.Object, entries map[string]string) error {
-	flavor := heir.Spec.(*Flavor)
+func grantFlavorCarryover(ctx context.Context, s *rest.Session, replacement *resource.Object, entries map[string]string) error {
+	flavor := replacement.Spec.(*Flavor)
 	missing := rest.EntryChanges{Set: map[string]string{}}
 	for _, name := range rest.NamesUnder(entries, carryoverExtraSpec) {
 		_, has := flavor.ExtraSpecs[name]
@@ -144,13 +143,13 @@ func grantFlavorCarryover(ctx context.Context, s *rest.Session, heir *resource.O
 			missing.Set[name] = entries[carryoverExtraSpec+name]
 		}
 	}
-	err := missing.Send(ctx, s, client.Compute, extraSpecsPath(heir.ID), "extra_specs")
+	err := missing.Send(ctx, s, client.Compute, extraSpecsPath(replacement.ID), "extra_specs")
 	if err != nil || !rest.IsOff(flavor.IsPublic) {
 		return err
 	}
 	for _, project := range rest.NamesUnder(entries, rest.CarryoverProject) {
 		action := map[string]any{"addTenantAccess": map[string]string{"tenant": project}}
-		err = rest.SendGrant(ctx, s, request(http.MethodPost, flavors().At(heir.ID)+"/action", action))
+		err = rest.SendGrant(ctx, s, request(http.MethodPost, flavors().At(replacement.ID)+"/action", action))
 		// Nova goes on listing a project that was deleted, but gives it nothing new.
 		gone := client.Status(err) == http.StatusBadRequest && strings.Contains(err.Error(), "is not a valid project")
 		if err != nil && !gone {

@@ -18,7 +18,7 @@ import (
 type KeyPair struct {
 	Name      *string `json:"name" api:"name" spec:"fixed" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
 	PublicKey string  `json:"publicKey" api:"public_key" spec:"required,immutable" doc:"An OpenSSH public key, or a certificate in PEM. Servers that exist keep the key that they were given."`
-	Type      string  `json:"type" api:"type" spec:"immutable" enum:"ssh,x509" doc:"What publicKey holds. Nova's default is ssh."`
+	Type      string  `json:"type" api:"type" spec:"immutable" enum:"ssh,x509" usual:"ssh" doc:"What publicKey holds. Nova's default is ssh."`
 }
 
 // KeyPairKind defines KeyPair.
@@ -61,7 +61,6 @@ func (k *KeyPair) Validate(errs *resource.FieldErrors) {
 
 // A key pair is its user's, and may serve other projects, so it is never adopted.
 func (k *KeyPair) export(d resource.Drafts, o *resource.Object) error {
-	resource.Omit(&k.Type, "ssh")
 	d.Draft(o).Policy.Adopt = ""
 	return nil
 }

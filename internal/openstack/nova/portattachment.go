@@ -101,21 +101,7 @@ func attachPort(ctx context.Context, s *rest.Session, w resource.Write) (*resour
 	if a.Tag != "" {
 		attachment["tag"], r.Version = a.Tag, "2.49"
 	}
-	return attach(ctx, s, getPortAttachment, r, portAttachmentObject(a.Server.ID, a.Port.ID))
-}
-
-// attach sends the request that makes an attachment. A refusal is no failure if that very attachment is there.
-func attach(ctx context.Context, s *rest.Session, get func(context.Context, *rest.Session, string) (*resource.Object, error), r client.Request, made *resource.Object) (*resource.Object, error) {
-	err := s.Do(ctx, r, nil)
-	if status := client.Status(err); status == http.StatusBadRequest || status == http.StatusConflict {
-		if there, _ := get(ctx, s, made.ID); there != nil {
-			return there, nil
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return made, nil
+	return portAttachmentObject(a.Server.ID, a.Port.ID), s.Do(ctx, r, nil)
 }
 
 func detachPort(ctx context.Context, s *rest.Session, o *resource.Object) error {

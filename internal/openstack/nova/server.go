@@ -26,11 +26,11 @@ type Server struct {
 	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path} or {secret: name, key: value}. It is never shown."`
 	ConfigDrive      bool              `json:"configDrive" spec:"immutable,writeonly,always" doc:"Whether metadata and user data also come on a drive. A cloud may add one anyway."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Entries that the guest can read. Those that others add stay. The key osgitops holds the ownership marker."`
-	AvailabilityZone string            `json:"availabilityZone" spec:"immutable,writeonly" max:"255" doc:"The zone to start it in. That the cloud's operator moves it later is no drift."`
+	AvailabilityZone string            `json:"availabilityZone" spec:"immutable,writeonly" max:"255" usual:"nova" doc:"The zone to start it in. That the cloud's operator moves it later is no drift."`
 	ServerGroup      *resource.Ref     `json:"serverGroup" spec:"immutable,writeonly" ref:"ServerGroup,loose" doc:"The group whose policy places it."`
 	SchedulerHints   *SchedulerHints   `json:"schedulerHints" spec:"immutable,writeonly" doc:"Further wishes for its placement. They count only where the cloud has the scheduler's filter for them."`
 	LocalDisks       []LocalDisk       `json:"localDisks" spec:"immutable,writeonly" doc:"Blank disks on the hypervisor, out of the flavor's ephemeral space. They are erased with the server."`
-	PowerState       string            `json:"powerState" enum:"running,stopped" doc:"Whether it runs. Left out, a server that someone stopped stays so, and is shown as waiting."`
+	PowerState       string            `json:"powerState" enum:"running,stopped" usual:"running" doc:"Whether it runs. Left out, a server that someone stopped stays so, and is shown as waiting."`
 }
 
 // ServerPort is an entry of a server's ports.
@@ -76,8 +76,6 @@ const (
 	powerRunning, powerStopped = "running", "stopped"
 
 	zoneList = "compute zone"
-	// usualZone is what Nova calls its zone, unless a cloud chooses otherwise.
-	usualZone = "nova"
 
 	maxServerTags = 50
 	// maxUserData is what fits in Nova's 65,535 characters of base64.
@@ -237,8 +235,6 @@ func (s *Server) Summary() string {
 }
 
 func (s *Server) export(d resource.Drafts, o *resource.Object) error {
-	resource.Omit(&s.AvailabilityZone, usualZone)
-	resource.Omit(&s.PowerState, powerRunning)
 	for _, group := range d.Objects("ServerGroup") {
 		if members, _ := group.Outputs["members"].([]string); slices.Contains(members, o.ID) {
 			s.ServerGroup = resource.ByID(group.ID)

@@ -189,7 +189,7 @@ func attachVolume(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 	if isMultiattach(a.Volume) {
 		r.Version = multiattachVersion
 	}
-	return attach(ctx, s, getVolumeAttachment, r, volumeAttachmentObject(a.Server.ID, a.Volume.ID))
+	return volumeAttachmentObject(a.Server.ID, a.Volume.ID), s.Do(ctx, r, nil)
 }
 
 func detachVolume(ctx context.Context, s *rest.Session, o *resource.Object) error {

@@ -180,7 +180,7 @@ func cannotRestrict(w resource.Write, err error) bool {
 }
 
 func createListener(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	o, err := listeners().create(ctx, s, w)
+	o, err := listeners().Create(ctx, s, w)
 	if cannotRestrict(w, err) {
 		return nil, fmt.Errorf("the listener was not made, and is never made without its allowedCIDRs: %w", err)
 	}

@@ -92,10 +92,6 @@ func getMember(ctx context.Context, s *rest.Session, id string) (*resource.Objec
 func createMember(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	pool := w.Spec.(*BalancerMember).Pool.ID
 	o, err := members(pool).Create(ctx, s, w)
-	if rest.AlreadyExists(err) {
-		objects, err := findMembers(ctx, s, []resource.Write{w})
-		return objects[0], err
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +104,7 @@ func findMembers(ctx context.Context, s *rest.Session, writes []resource.Write) 
 	objects := make([]*resource.Object, len(writes))
 	all, err := membersOf(ctx, s, []string{writes[0].Spec.(*BalancerMember).Pool.ID}, false)
 	if err != nil {
-		return objects, resource.Errorf(resource.Uncertain, "reading the new members: %w", err)
+		return nil, resource.Errorf(resource.Uncertain, "reading the new members: %w", err)
 	}
 	byAddress := map[string][]*resource.Object{}
 	for _, o := range all {
@@ -118,9 +114,9 @@ func findMembers(ctx context.Context, s *rest.Session, writes []resource.Write) 
 	}
 	for i, w := range writes {
 		spec := w.Spec.(*BalancerMember)
-		objects[i] = findSame(spec, byAddress[spec.Address])
+		objects[i] = rest.SamePart(spec, byAddress[spec.Address])
 		if objects[i] == nil {
-			return objects, resource.Errorf(resource.Uncertain, "Octavia does not list %s yet", spec.summary())
+			return nil, resource.Errorf(resource.Uncertain, "Octavia does not list %s yet", spec.summary())
 		}
 	}
 	return objects, nil

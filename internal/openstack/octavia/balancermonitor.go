@@ -101,7 +101,7 @@ func monitors() parts[BalancerMonitor] {
 }
 
 func createMonitor(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	o, err := monitors().create(ctx, s, w)
+	o, err := monitors().Create(ctx, s, w)
 	if client.Status(err) == http.StatusNotImplemented {
 		return nil, resource.Errorf(resource.Waived, "its members are not checked, as the provider has no such monitor; say monitor: none to accept that: %w", err)
 	}

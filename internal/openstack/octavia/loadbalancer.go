@@ -26,7 +26,7 @@ const (
 type LoadBalancer struct {
 	resource.Meta
 	BalancerPlacement
-	AdminStateUp *bool                  `json:"adminStateUp" api:"admin_state_up" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	AdminStateUp *bool                  `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
 	FloatingIP   *neutron.PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
 	Listeners    []Listener             `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
 
@@ -40,7 +40,7 @@ type BalancerPlacement struct {
 	Network          *resource.Ref `json:"network" api:"vip_network_id" ref:"Network" spec:"immutable" doc:"The network that its address is on, in place of a subnet."`
 	VIPAddress       string        `json:"vipAddress" api:"vip_address" format:"host" spec:"immutable" doc:"Its address, or a host name that is resolved once, when it is made. Default: any that is free."`
 	VIPHost          string        `json:"vipHost" spec:"internal,immutable,writeonly" doc:"The host name that vipAddress was given as."`
-	Provider         string        `json:"provider" api:"provider" max:"64" spec:"immutable" doc:"The driver that runs it, such as amphora or ovn. Default: the flavor's, else the cloud's."`
+	Provider         string        `json:"provider" api:"provider" max:"64" spec:"immutable" usual:"amphora,octavia" doc:"The driver that runs it, such as amphora or ovn. Default: the flavor's, else the cloud's."`
 	Flavor           *resource.Ref `json:"flavor" api:"flavor_id" ref:"LoadBalancerFlavor,loose" spec:"immutable" doc:"The name of one of Octavia's flavors. An unknown or disabled one is an error."`
 	AvailabilityZone string        `json:"availabilityZone" api:"availability_zone" max:"255" spec:"immutable" doc:"The zone of Octavia's to run it in."`
 }
@@ -132,8 +132,6 @@ func (b *LoadBalancer) export(d resource.Drafts, o *resource.Object) error {
 			b.VIPAddress = ""
 		}
 	}
-	resource.OmitOptional(&b.AdminStateUp, true)
-	resource.Omit(&b.Provider, "amphora", "octavia")
 	slices.SortStableFunc(b.Listeners, func(a, b Listener) int { return a.Port - b.Port })
 	b.exportFloatingIP(d, o)
 	return nil

@@ -3,7 +3,6 @@ package octavia
 import (
 	"cmp"
 	"context"
-	"reflect"
 
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -32,9 +31,6 @@ func (p parts[S]) define(def resource.Def[*S], d rest.Driver) rest.Kind {
 	}
 	if d.List == nil {
 		d.List, d.Get = p.list, p.get
-	}
-	if d.Create == nil {
-		d.Create = p.create
 	}
 	return p.Define(def, d)
 }
@@ -91,35 +87,6 @@ func (p parts[S]) get(ctx context.Context, s *rest.Session, id string) (*resourc
 	}
 	objects, err := p.objects(s, []rest.Attributes{a}, find)
 	return rest.WithID(objects, id), err
-}
-
-// create takes a refusal for success if that very part is there.
-func (p parts[S]) create(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	o, err := p.Create(ctx, s, w)
-	if !rest.AlreadyExists(err) {
-		return o, err
-	}
-	objects, listErr := p.list(ctx, s)
-	if listErr != nil {
-		return nil, listErr
-	}
-	if same := findSame(w.Spec, objects); same != nil {
-		return same, nil
-	}
-	return nil, err
-}
-
-// findSame returns the object that is the part which spec describes, or nil.
-func findSame(spec any, objects []*resource.Object) *resource.Object {
-	k := resource.Kind{Spec: reflect.TypeOf(spec).Elem()}
-	identity := k.Identity(spec)
-	for _, o := range objects {
-		resource.Normalize(o.Spec)
-		if k.Identity(o.Spec) == identity {
-			return o
-		}
-	}
-	return nil
 }
 
 // balancerFinder returns the balancer that has a pool or, if no pool is given, that has an ID. One that is gone is nil.

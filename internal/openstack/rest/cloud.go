@@ -3,6 +3,8 @@ package rest
 import (
 	"context"
 	"maps"
+	"net/http"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -110,10 +112,36 @@ func (c *Cloud) Create(ctx context.Context, kind string, writes []resource.Write
 		return c.finish(kind, objects...), err
 	}
 	o, err := c.kinds[kind].Driver.Create(ctx, c.session(), writes[0])
+	if there := c.existingPart(ctx, kind, writes[0].Spec, err); there != nil {
+		return []*resource.Object{there}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	return c.finish(kind, o), nil
+}
+
+// existingPart returns the part that a create was refused for being a duplicate of, or nil. That is no failure: a security
+// group may come with the very rule that Git asks for.
+func (c *Cloud) existingPart(ctx context.Context, kind string, spec any, refusal error) *resource.Object {
+	k := c.kinds[kind]
+	if k.Ownership != resource.Part || !AlreadyExists(refusal) && client.Status(refusal) != http.StatusBadRequest {
+		return nil
+	}
+	objects, _ := k.Driver.List(ctx, c.session())
+	return SamePart(spec, c.finish(kind, objects...))
+}
+
+// SamePart returns the object that is the part which a spec describes, or nil.
+func SamePart(spec any, objects []*resource.Object) *resource.Object {
+	k := resource.Kind{Spec: reflect.TypeOf(spec).Elem()}
+	identity := k.Identity(spec)
+	for _, o := range objects {
+		if k.Identity(o.Spec) == identity {
+			return o
+		}
+	}
+	return nil
 }
 
 // Update implements resource.Cloud.
@@ -147,12 +175,12 @@ func (c *Cloud) ReadCarryover(ctx context.Context, old resource.Write) (map[stri
 }
 
 // GrantCarryover implements resource.Cloud.
-func (c *Cloud) GrantCarryover(ctx context.Context, heir *resource.Object, entries map[string]string) error {
-	grant := c.kinds[heir.Kind].Driver.GrantCarryover
+func (c *Cloud) GrantCarryover(ctx context.Context, replacement *resource.Object, entries map[string]string) error {
+	grant := c.kinds[replacement.Kind].Driver.GrantCarryover
 	if grant == nil {
 		return nil
 	}
-	return grant(ctx, c.session(), heir, entries)
+	return grant(ctx, c.session(), replacement, entries)
 }
 
 // finish does for drivers what is the same for every kind.

@@ -38,7 +38,7 @@ type Driver struct {
 	// ReadCarryover and GrantCarryover carry what others gave an object over to its replacement. The entries are stored in the state
 	// file, under keys such as "project/ID".
 	ReadCarryover  func(ctx context.Context, s *Session, old resource.Write) (map[string]string, error)
-	GrantCarryover func(ctx context.Context, s *Session, heir *resource.Object, entries map[string]string) error
+	GrantCarryover func(ctx context.Context, s *Session, replacement *resource.Object, entries map[string]string) error
 	// Choices are the lists that the kind's Preflight names in View.CheckChoice.
 	Choices []ChoiceList
 }
