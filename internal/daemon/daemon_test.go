@@ -21,7 +21,7 @@ import (
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 	"github.com/osgitops/osgitops/test/rig"
 )
 

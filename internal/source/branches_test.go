@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 )
 
 func TestOnlyTheNewestBranchesAreListedAndLaterCallsReachTheRest(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 )
 
 func TestARestartDoesNotUnpackLargeFiles(t *testing.T) {

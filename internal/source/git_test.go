@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 )
 
 const status = StatusPrefix + "test"

@@ -21,6 +21,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // httpRemote reaches a repository through go-git's HTTP client. It reads the token at every connection, so that it can be rotated.
@@ -51,7 +53,7 @@ func newHTTPRemote(o Options, u *url.URL, user *url.Userinfo) (*httpRemote, erro
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if o.CAFile != "" {
-		pem, err := readText(o.CAFile)
+		pem, err := textfile.ReadKeys(o.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the Git CA file: %w", err)
 		}
@@ -84,7 +86,7 @@ func sameServer(next *http.Request, via []*http.Request) error {
 func (r *httpRemote) open(_ context.Context, s *session) error {
 	password := r.password
 	if r.tokenFile != "" {
-		data, err := readText(r.tokenFile)
+		data, err := textfile.ReadKeys(r.tokenFile)
 		if err != nil {
 			return fmt.Errorf("reading the Git token: %w", err)
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // Keys is a set of public keys that may sign commits.
@@ -32,7 +34,7 @@ var pgpBlock = regexp.MustCompile(`(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?--
 // ReadKeys reads a file of allowed_signers lines, authorized_keys lines and
 // armored OpenPGP public keys, in any mix. Anything else in it is an error.
 func ReadKeys(file string) (*Keys, error) {
-	data, err := readText(file)
+	data, err := textfile.ReadKeys(file)
 	if err != nil {
 		return nil, fmt.Errorf("reading signing keys: %w", err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 )
 
 func TestSSHWorksWithOneKnownKeyTypeAndRefusesOtherKeys(t *testing.T) {

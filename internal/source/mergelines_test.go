@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 )
 
 func TestRandomEditsMergeAsGitMergeFileDoes(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 )
 
 // serveHTTP serves a repository on loopback through a test's own handler, which may call on git.

@@ -16,6 +16,8 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"strings"
+	"unicode"
 )
 
 // Revision is one state of a repository or a folder.
@@ -43,4 +45,16 @@ const maxLFSPointer = 1024
 func isLFSPointer(data []byte) bool {
 	return bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/")) &&
 		bytes.Contains(data, []byte("\noid "))
+}
+
+// oneLine makes text from elsewhere fit for a log or a terminal.
+func oneLine(text string) string {
+	const maxLength = 500
+	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return r == ' ' || unicode.IsControl(r)
+	}), " "))
+	if len(runes) > maxLength {
+		return string(runes[:maxLength]) + "…"
+	}
+	return string(runes)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/osgitops/osgitops/internal/textfile"
 )
 
 // sshRemote reads its key and known hosts at every connection, so that both can be rotated.
@@ -127,16 +129,16 @@ func (r sshRemote) knownHostsPlace() string {
 }
 
 // readKnownHosts gives the library a decoded copy of any file that it would misread, because it takes only paths.
-// CRLF line ends need no copy, which matters on a host that has no temporary folder.
+// CRLF line ends need no copy, which matters on a host that has no temporary folder. Nor does a comment in Latin-1.
 func readKnownHosts(paths []string) (*knownhosts.HostKeyDB, error) {
 	var readable, renames []string
 	for _, path := range paths {
-		text, err := readText(path)
+		raw, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
-		raw, _ := os.ReadFile(path) // if this fails, the copy is used
-		if bytes.Equal(raw, text) || bytes.Equal(bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n")), text) {
+		text, err := textfile.Decode(raw)
+		if err != nil || bytes.Equal(bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n")), text) {
 			readable = append(readable, path)
 			continue
 		}
@@ -204,7 +206,7 @@ func (r sshRemote) signers(ctx context.Context) ([]ssh.Signer, error) {
 }
 
 func readPrivateKey(path string) (ssh.Signer, error) {
-	data, err := readText(path)
+	data, err := textfile.ReadKeys(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the SSH key: %w", err)
 	}

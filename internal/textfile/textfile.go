@@ -74,17 +74,22 @@ func Read(path string) ([]byte, error) {
 	return text, nil
 }
 
-// ReadKeys is Read for certificates and keys. Those are ASCII, but the comments between them may be in any encoding,
-// such as a CA's name in Latin-1. So a file that Decode refuses is returned as it is, for its own parser to judge.
+// ReadKeys is Read for certificates, keys and tokens. The comments between those may be in any encoding, such as a CA's
+// name in Latin-1. So a file that Decode refuses is left for its own parser to judge, unless it is damaged UTF-16.
 func ReadKeys(path string) ([]byte, error) {
 	data, err := readBytes(path)
 	if err != nil {
 		return nil, err
 	}
-	if text, err := Decode(data); err == nil {
+	text, err := Decode(data)
+	switch {
+	case err == nil:
 		return text, nil
+	case detectUTF16(data) != nil:
+		return nil, fmt.Errorf("%s: %w", path, err)
+	default:
+		return bytes.TrimPrefix(data, []byte(byteOrderMark)), nil
 	}
-	return data, nil
 }
 
 func readBytes(path string) ([]byte, error) {

@@ -19,8 +19,8 @@ import (
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
-	"github.com/osgitops/osgitops/internal/source/gittest"
 	"github.com/osgitops/osgitops/internal/statestore"
+	"github.com/osgitops/osgitops/test/gittest"
 	"github.com/osgitops/osgitops/test/rig"
 )
 

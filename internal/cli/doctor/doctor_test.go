@@ -14,7 +14,7 @@ import (
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
-	"github.com/osgitops/osgitops/internal/source/gittest"
+	"github.com/osgitops/osgitops/test/gittest"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
