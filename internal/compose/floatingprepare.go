@@ -65,7 +65,8 @@ func (s *observed) adoptAddress(link *neutron.FloatingIPAssociation) {
 	if address.Policy.Adopt != resource.AdoptByName || spec.Pool != nil || spec.FloatingIP != "" || s.object(address.Key) != nil {
 		return
 	}
-	holder := s.object(cmp.Or(link.Balancer, link.Port).Key)
+	target := cmp.Or(link.Balancer, link.Port).Key
+	holder := cmp.Or(s.object(target), s.view.Adopting(target))
 	if s.err != nil {
 		s.Edit(address.Key).Blocked = s.err.Error()
 		return

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -69,7 +70,7 @@ func (g *orderer) holdersOf(n *node, claim resource.Link) []holder {
 
 func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 	write := g.writeOf(n)
-	if remove := g.removal(g.draft, n.key.Cloud, h.object); remove != nil {
+	if remove := cmp.Or(g.removal(g.draft, n.key.Cloud, h.object), g.cleanup(n.key.Cloud, h.object)); remove != nil {
 		write.follow(remove)
 		g.early[remove] = true
 		return
@@ -83,6 +84,19 @@ func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 		n = n.parent
 	}
 	g.blocked[n.slot] = inUse.because("what it needs is taken by " + g.planner.describe(n.key.Cloud, h.object))
+}
+
+// cleanup returns the delete with which a service takes back what it made for itself, as a subnet's does its router's port.
+func (g *orderer) cleanup(cloud string, o *resource.Object) *Op {
+	if !o.Incidental {
+		return nil
+	}
+	for _, at := range resource.AllRefs(g.planner.linked(cloud, o)) {
+		if remove := g.deletes[g.draft.byObject[at.Ref.Object]]; remove != nil {
+			return remove
+		}
+	}
+	return nil
 }
 
 // freeing returns the operation by which a node that is updated gives up a claim. In a swap, that update waits for the write

@@ -56,7 +56,9 @@ const (
 	goesFirst
 	// goesFirstUnlessReplaced leaves a replacement alone, since the user's step may well wait for the new object.
 	goesFirstUnlessReplaced
-	// detachesFirst is goesFirst, but detaches the user if its update has to wait for the delete.
+	// goesFirstUnlessEarly leaves alone any delete that some write waits for, since the user's update may be among those.
+	goesFirstUnlessEarly
+	// detachesFirst is goesFirst, but detaches the user from such a delete.
 	detachesFirst
 )
 
@@ -70,7 +72,7 @@ func effectOf(c userChange, s strength) effect {
 		goesWithDependency: {goesFirst, noEffect, noEffect},
 		goesLater:          {noEffect, noEffect, noEffect},
 		cleanedUp:          {noEffect, noEffect, noEffect},
-		letsGo:             {detachesFirst, goesFirstUnlessReplaced, noEffect},
+		letsGo:             {detachesFirst, goesFirstUnlessEarly, noEffect},
 	}[c][s]
 }
 
@@ -102,6 +104,7 @@ func (g *orderer) changeTo(u use, n *node) (userChange, *Op) {
 type attachment struct {
 	user, deleted *node
 	field         *resource.Field
+	effect        effect
 }
 
 // orderDeletes puts each delete after whatever frees its object, and blocks it if nothing will.
@@ -139,19 +142,20 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 	for _, u := range g.planner.users(n.key.Cloud, n.object) {
 		user := g.draft.byObject[u.object]
 		change, freeing := g.changeTo(u, n)
-		switch effectOf(change, u.strength) {
+		effect := effectOf(change, u.strength)
+		switch effect {
 		case goesFirst:
 			g.deletes[n].follow(freeing)
 		case goesFirstUnlessReplaced:
 			if n.action != Replace {
 				g.deletes[n].follow(freeing)
 			}
-		case detachesFirst:
-			attachments = append(attachments, attachment{user, n, u.field})
+		case detachesFirst, goesFirstUnlessEarly:
+			attachments = append(attachments, attachment{user, n, u.field, effect})
 		case blocks:
 			blockers = append(blockers, u.object)
 			if change == stays && user != nil && user.r != nil && user.isPart() && !user.pinned {
-				attachments = append(attachments, attachment{user: user, deleted: n})
+				attachments = append(attachments, attachment{user, n, nil, effect})
 			}
 		}
 	}
@@ -162,18 +166,18 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 }
 
 // orderAttachment frees a deleted object of a user that stays in the estate. For example, a port is detached from a subnet that is
-// replaced, and its own update then gives it an address in the new one. An attachment with no field is a part that keeps its
+// replaced, and its own update then gives it an address in the new one. A part that blocks the delete keeps its
 // reference, and is detached only if the object will be back.
 func (g *orderer) orderAttachment(a attachment) {
 	remove := g.deletes[a.deleted]
 	switch {
-	case a.field == nil:
+	case a.effect == blocks:
 		if g.early[remove] || a.deleted.returns() {
 			g.detach(a.user, nil)
 		}
 	case !g.early[remove]:
 		remove.follow(g.writes[a.user])
-	default:
+	case a.effect == detachesFirst:
 		op := g.detach(a.user, func(spec any) any {
 			return resource.Without(spec, a.field, func(id string) bool { return id == remove.Object.ID })
 		})

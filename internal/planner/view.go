@@ -60,9 +60,11 @@ func (v view) Target(kind string, ref *resource.Ref) (*resource.Object, error) {
 	m := v.planner.desired[ref.Key]
 	var o *resource.Object
 	switch {
+	case m != nil && m.fault != nil:
+		return nil, statusError{*m.fault}
 	case m != nil && m.r.Existing != nil:
 		o = v.borrowed(m)
-	case m != nil && m.method != byName:
+	case m != nil && m.method != byName && v.Adopting(m.key) == nil:
 		o = m.object
 	case m == nil && ref.ID != "":
 		o = v.planner.index(scope).byID[ref.ID]
@@ -70,6 +72,14 @@ func (v view) Target(kind string, ref *resource.Ref) (*resource.Object, error) {
 		o, _ = v.planner.lookup(scope, ref.Existing)
 	}
 	return o, nil
+}
+
+func (v view) Adopting(key resource.Key) *resource.Object {
+	m := v.planner.desired[key]
+	if m == nil || m.method != byPolicy || m.r.Policy.AdoptID() != "" {
+		return nil
+	}
+	return m.object
 }
 
 // borrowed returns the object of a named lookup, or nil.

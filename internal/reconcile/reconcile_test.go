@@ -263,7 +263,7 @@ func TestAnOnDemandObjectIsFoundWithNeitherManifestNorRecord(t *testing.T) {
 		base := want("base", widget{})
 		f.apply(base, ofKind("Rare", "a", widget{}))
 		f.Store = statestore.Memory()
-		f.cloud.Fail("list Rare", refused)
+		f.cloud.Fail("list Rare", fakecloud.Fault{Err: resource.Errorf(resource.Transient, "down")})
 		require.Len(t, f.apply(base).Last.Errors, 1)
 		f.apply(base)
 		held := f.apply(base).Last
@@ -276,6 +276,15 @@ func TestAnOnDemandObjectIsFoundWithNeitherManifestNorRecord(t *testing.T) {
 		f.apply(base)
 		require.NotContains(t, f.cloud.Calls("list"), "list Rare")
 	})
+}
+
+func TestARefusedListingOfAnOnDemandKindIsAnErrorOnlyIfItIsUsed(t *testing.T) {
+	for kind, errors := range map[string]int{"Widget": 0, "Rare": 1} {
+		run(t, kind, func(t *testing.T, f *fixture) {
+			f.cloud.Fail("list Rare", always(refused)...)
+			require.Len(t, f.apply(ofKind(kind, "a", widget{})).First.Errors, errors)
+		})
+	}
 }
 
 func TestChoicesAreReadOnlyForAReplacement(t *testing.T) {

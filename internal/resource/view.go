@@ -8,8 +8,11 @@ type View interface {
 	Project() Project
 	// All returns the objects of a kind, oldest first. A service that the cloud lacks has none.
 	All(kind string) ([]*Object, error)
-	// Target returns the existing object of a kind that a reference stands for, or nil. That includes one about to be adopted.
+	// Target returns the existing object of a kind that a reference stands for, or nil. It is an error if the resource
+	// could not be matched, as after a wrong policy.renamedFrom: it may then have an object all the same.
 	Target(kind string, ref *Ref) (*Object, error)
+	// Adopting returns the unowned object that a resource is to adopt by its name, or nil. The adoption may yet be refused.
+	Adopting(key Key) *Object
 	// Resources returns the desired resources of a kind.
 	Resources(kind string) []*Resource
 	// Record returns the record of a desired resource. It is empty if there is none.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -58,4 +59,27 @@ func TestASubnetLeavesItsRouterAlsoWhenAFloatingIPLeadsToAnAddressThatItsPortGav
 	require.Contains(t, p.StatusOf(p.Plan(text("n", "")), "RouterInterface/old:r").Message, "in use by FloatingIP/f")
 	p.Apply(text("n", ""))
 	p.Idle(text("n", ""))
+}
+
+func TestAFlavorTakesTheNameOfOneThatGoesWhileAServerUsesIt(t *testing.T) {
+	text := func(name, ram string) string {
+		return ground + rig.Doc("Flavor/"+name, "name: small, vcpus: 1, disk: 5, ram: "+ram) + rig.Doc("Machine/m", "image: debian-12, subnet: n, flavor: "+name)
+	}
+	p := rig.New(t, rig.Options{Admin: true, Simulator: &simulator.Options{Hosts: 10}})
+	p.Apply(text("v1", "512"))
+	require.Equal(t, []string{"create Flavor/v2", "delete Flavor/v1", "update Server/m"}, rig.Steps(p.Apply(text("v2", "1024")).Done))
+}
+
+func TestABalancerTakesTheAddressThatTheRouterHadInTheReplacedSubnet(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(ground + rig.Doc("LoadBalancer/l", "subnet: n"))
+	moved := edit(t, ground, "10.0.0.0/24", "10.0.0.0/23, gateway: 10.0.1.254")
+	result := p.Approve(moved + rig.Doc("LoadBalancer/l", "subnet: n, vipAddress: 10.0.0.1"))
+	require.Equal(t, "10.0.0.1", p.StatusOf(result.Last, "LoadBalancer/l").Object.Addresses[0].IP)
+}
+
+func TestAPortKeepsItsAddressRatherThanAskForOneInNoSubnet(t *testing.T) {
+	p := rig.Simulated(t)
+	p.Apply(ground + rig.Doc("Port/p", "network: n"))
+	keepsAll(p, ground+rig.Doc("Port/p", "network: n, addresses: [{ip: 10.7.0.5}]"), "no subnet of network n has the address 10.7.0.5")
 }

@@ -1,6 +1,7 @@
 package neutron
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -61,6 +62,9 @@ func CheckSubnetExists(view resource.View, o *resource.Object, network *resource
 		its, _ := view.Target("Network", &subnet.Network)
 		same := on != nil && its == on || !network.Key.IsZero() && subnet.Network.Key == network.Key
 		return same && (ip == "" || subnet.CIDR == "" || subnet.usable(rest.IP(ip)))
+	}
+	if on != nil && network.String() == on.ID { // an update's spec has only the ID
+		network = &resource.Ref{Name: cmp.Or(on.Name, on.ID), Key: network.Key}
 	}
 	observed, err := view.All("Subnet")
 	switch {

@@ -22,6 +22,8 @@ type allocator struct {
 	byAddress map[string]*resource.Object
 	// holders says, by an address's ID, which resource has it.
 	holders map[string]resource.Key
+	// unmatched holds the resources whose match has failed.
+	unmatched map[resource.Key]bool
 }
 
 // allocateAddresses gives each desired floating IP that names an address or a pool the object to borrow or to take over.
@@ -33,7 +35,10 @@ func allocateAddresses(e *resource.Estate) {
 		}
 		cloud := r.Key.Cloud
 		if allocators[cloud] == nil {
-			allocators[cloud] = &allocator{Estate: e, cloud: cloud, view: e.View(cloud), byAddress: map[string]*resource.Object{}, holders: map[string]resource.Key{}}
+			allocators[cloud] = &allocator{
+				Estate: e, cloud: cloud, view: e.View(cloud),
+				byAddress: map[string]*resource.Object{}, holders: map[string]resource.Key{}, unmatched: map[resource.Key]bool{},
+			}
 		}
 		b := allocators[cloud]
 		if r.Key.Kind == "FloatingIP" {
@@ -64,17 +69,30 @@ func (b *allocator) allocate() {
 		}
 	}
 	for _, key := range b.wanted {
-		if o := objectOf(b.view, b.Get(key)); o != nil {
+		o, err := b.view.Target("FloatingIP", &resource.Ref{Key: key})
+		if err != nil {
+			b.setAside(b.Get(key))
+		} else if o != nil {
 			b.holders[o.ID] = key
 		}
 	}
 	for _, key := range b.wanted {
-		if b.Get(key).Spec.(*FloatingIP).Pool == nil {
+		if b.Get(key).Spec.(*FloatingIP).Pool == nil && !b.unmatched[key] {
 			b.allocateOne(key)
 		}
 	}
 	for _, key := range b.pools {
 		b.share(key)
+	}
+}
+
+// setAside leaves a resource that could not be matched as it is, and keeps every address that may be its own from all others.
+func (b *allocator) setAside(r *resource.Resource) {
+	b.unmatched[r.Key] = true
+	for _, o := range b.addresses {
+		if o.ID == b.view.Record(r.Key).ID || b.ours(o) && (o.Marker.Key.Name == r.Key.Name || o.Marker.Key.Name == r.Former.Name) {
+			b.holders[o.ID] = r.Key
+		}
 	}
 }
 

@@ -121,6 +121,8 @@ func (p *poolShare) keeps(key resource.Key) bool {
 	// The pool's network is where new addresses come from, and changing it replaces none.
 	r.Policy.IgnoreFields = slices.Concat(r.Policy.IgnoreFields, []string{"floatingNetwork"})
 	switch {
+	case p.unmatched[key]:
+		p.used++
 	case o != nil && p.ours(o) && !p.isOfPool(o):
 		f.ClaimedFrom = r.Group
 		return false

@@ -45,7 +45,7 @@ func usesZones(ctx context.Context, s *rest.Session) (bool, error) {
 	return slices.ContainsFunc(slices.Concat(networkEntries, routerEntries), inZone), cmp.Or(networksErr, routersErr)
 }
 
-// objectOf returns the object that a desired resource has or is about to adopt, or nil, also if that is not known.
+// objectOf returns the object that a desired resource has or is about to adopt by its ID, or nil, also if that is not known.
 func objectOf(view resource.View, r *resource.Resource) *resource.Object {
 	o, _ := view.Target(r.Key.Kind, new(r.Ref()))
 	return o

@@ -93,10 +93,12 @@ func listKeyPairs(ctx context.Context, s *rest.Session) (objects []*resource.Obj
 
 func createKeyPair(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	k, c := w.Spec.(*KeyPair), keyPairs()
+	r := c.Request(http.MethodPost, c.Path, rest.Body(w))
+	r.Prefer = c.Prefer
 	if strings.ContainsAny(*k.Name, "@.") {
-		c.Version = "2.92"
+		r.Version = "2.92"
 	} else if k.Type != "" {
-		c.Version = "2.2"
+		r.Version = "2.2"
 	}
-	return c.Create(ctx, s, w)
+	return c.Call(ctx, s, r)
 }

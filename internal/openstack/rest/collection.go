@@ -101,8 +101,9 @@ func (c Collection[S]) many() string { return cmp.Or(c.Many, c.One+"s") }
 
 // Request returns a request with a body that is wrapped as the collection's objects are. A nil body is none.
 func (c Collection[S]) Request(method, path string, body map[string]any) client.Request {
-	r := client.Request{Service: c.Service.Type, Method: method, Path: path, Prefer: c.Prefer}
+	r := client.Request{Service: c.Service.Type, Method: method, Path: path}
 	if body == nil {
+		r.Prefer = c.Prefer
 		return r
 	}
 	r.Body, r.Version = body, c.Version

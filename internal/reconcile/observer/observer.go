@@ -54,15 +54,15 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 	s := new(*base)
 	s.Listings = maps.Clone(base.Listings)
 	named := o.scopesInUse(desired, records)
-	for _, scope := range also {
-		named[scope] = true
+	needed := func(cloud string, kind *resource.Kind) bool {
+		return !kind.OnDemand || named[resource.Scope{Cloud: cloud, Kind: kind.Name}] || kind.AdminOnly && s.Projects[cloud].Admin
 	}
 	o.forEachCloud(func(name string, cloud resource.Cloud) func() {
 		var kinds []string
 		for _, kind := range o.Kinds {
 			scope := resource.Scope{Cloud: name, Kind: kind.Name}
 			_, has := base.Listings[scope]
-			if !has && kind.Ownership != resource.Virtual && (!kind.OnDemand || named[scope] || kind.AdminOnly && s.Projects[name].Admin) {
+			if !has && kind.Ownership != resource.Virtual && (needed(name, kind) || slices.Contains(also, scope)) {
 				kinds = append(kinds, kind.Name)
 			}
 		}
@@ -70,6 +70,12 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 		o.confirmMissing(ctx, name, listings, records)
 		return func() {
 			for kind, listing := range listings {
+				k := o.Kinds.Kind(kind)
+				unused := k.Ownership == resource.Marked && !needed(name, k)
+				// A cloud may refuse a listing that nothing here uses, and that must not stop the rest.
+				if listing.Err != nil && unused && resource.ClassOf(listing.Err) == resource.Terminal {
+					listing.Unsupported = true
+				}
 				s.Listings[resource.Scope{Cloud: name, Kind: kind}] = listing
 			}
 		}
