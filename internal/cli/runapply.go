@@ -103,7 +103,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	if err == nil && result.Last == result.First { // the plan has said it all
 		return exitWith(status)
 	}
-	if tally := report.Tally(report.DoneBetween(result.First, result.Last, result.Done)); tally != "" {
+	if tally := report.Tally(report.Done(result.First, result.Last, result.Done)); tally != "" {
 		_, _ = fmt.Fprintf(a.Out, "\n%s.\n", tally)
 	}
 	return a.printOutcome(status)

@@ -230,7 +230,7 @@ func (s *session) enforceOnce(ctx context.Context, opts passOptions, request rec
 		s.passState.announced = in.Revision.Attempted
 	}
 	if result != nil {
-		done := report.DoneBetween(result.First, result.Last, result.Done)
+		done := report.Done(result.First, result.Last, result.Done)
 		s.passState.done = append(s.passState.done, done...)
 		s.metrics.corrected(done)
 	}

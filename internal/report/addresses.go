@@ -16,11 +16,9 @@ type Address struct {
 	Network  string `json:"network,omitempty"`
 }
 
-// floatingAddresses are keyed by the ID of the port that they lead to.
-type floatingAddresses map[string][]Address
-
-func floatingByPort(statuses []*planner.ResourceStatus) floatingAddresses {
-	byPort := floatingAddresses{}
+// floatingByPort returns the floating addresses by the ID of the port that they lead to.
+func floatingByPort(statuses []*planner.ResourceStatus) map[string][]Address {
+	byPort := map[string][]Address{}
 	for _, s := range statuses {
 		if s.Object == nil {
 			continue
@@ -36,14 +34,12 @@ func floatingByPort(statuses []*planner.ResourceStatus) floatingAddresses {
 }
 
 // addresses returns an object's own addresses, then the floating ones on the ports that it is or has.
-func (v planIndex) addresses(s *planner.ResourceStatus) (all []Address) {
+func (v planIndex) addresses(s *planner.ResourceStatus) []Address {
 	o := s.Object
 	if o == nil || len(o.Addresses) == 0 {
 		return nil
 	}
-	for _, a := range o.Addresses {
-		all = append(all, Address{a.IP, a.Floating, a.Network})
-	}
+	all := mapped(o.Addresses, func(a resource.Address) Address { return Address{a.IP, a.Floating, a.Network} })
 	ports := slices.Concat([]string{o.ID}, resource.Subjects(o.Links, resource.LinkOffers), resource.Subjects(o.Links, resource.LinkDeletes))
 	for _, key := range s.Needs {
 		if need := v.statuses[key]; need != nil && need.Object != nil && need.Object.Outputs["deviceID"] == o.ID {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -56,12 +55,4 @@ func normalizedStep(s Step) Step {
 	s.Waits = stripVolatile(s.Waits)
 	s.Parts = mapped(s.Parts, normalizedStep)
 	return s
-}
-
-func mapped[T any](items []T, change func(T) T) []T {
-	items = slices.Clone(items)
-	for i, item := range items {
-		items[i] = change(item)
-	}
-	return items
 }

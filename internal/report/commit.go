@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
 )
@@ -33,11 +32,10 @@ func CommitMessage(previous, now *Status, done []Step) string {
 	t.paragraph()
 	t.excerpt(done, maxRows)
 	t.paragraph()
-	for _, message := range now.Errors[:min(len(now.Errors), maxRows)] {
+	for _, message := range HeadOf(now.Errors, maxRows).Items {
 		t.line("! " + Line(message))
 	}
-	troubled := now.Troubled()
-	for _, r := range troubled[:min(len(troubled), maxRows)] {
+	for _, r := range HeadOf(now.Troubled(), maxRows).Items {
 		t.troubled(r)
 	}
 	t.paragraph()
@@ -56,8 +54,10 @@ func Subject(previous, now *Status, done []Step) string {
 	is := now.normalized()
 	revision := cmp.Or(Short(is.Revision.Attempted), "the manifests")
 	fresh := is.Revision.Attempted != was.Revision.Attempted
-	failed := newlyStuck(was, is, planner.Failed)
-	waiting := newlyStuck(was, is, planner.Waiting)
+	stuck := newly(was.Troubled(), is.Troubled(), func(r Resource) string { return r.Message })
+	failed := filtered(stuck, func(r Resource) bool { return r.State == planner.Failed })
+	waiting := filtered(stuck, func(r Resource) bool { return r.State == planner.Waiting })
+	drifting := newly(was.Drifting(), is.Drifting(), func(r Resource) string { return string(encodeJSON(r.Drift)) })
 	switch {
 	case len(done) > 0 && !slices.ContainsFunc(done, func(s Step) bool { return !s.Drift }) && (!fresh || len(is.Errors) > 0):
 		return "Correct drift in " + named(done)
@@ -76,8 +76,8 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Report the failure of " + named(failed)
 	case len(is.Held) > 0 && (fresh || is.Approval != was.Approval || len(is.Held) != len(was.Held)):
 		return "Hold " + revision + ": " + tally(is.Held, false) + " (" + named(worstFirst(is.Held)) + ")"
-	case len(newlyDrifting(was, is)) > 0:
-		return "Report drift in " + named(newlyDrifting(was, is))
+	case len(drifting) > 0:
+		return "Report drift in " + named(drifting)
 	case len(waiting) > 0:
 		return "Wait for " + named(waiting)
 	case len(is.Pending) > 0 && (fresh || len(was.Pending) == 0):
@@ -107,29 +107,21 @@ func unfinishedSummary(s *Status) (text string) {
 	return text
 }
 
-// newlyStuck returns the resources that are stuck in a state, and were not so for the same reason.
-func newlyStuck(was, is *Status, state planner.State) []Resource {
+// newly returns the resources of a list that were not in it before, or were for another cause.
+func newly(was, is []Resource, cause func(Resource) string) []Resource {
 	before := map[string]string{}
-	for _, r := range was.Troubled() {
-		before[r.Key()] = r.Message
+	for _, r := range was {
+		before[r.Key()] = cause(r)
 	}
-	return slices.DeleteFunc(is.Troubled(), func(r Resource) bool { return r.State != state || before[r.Key()] == r.Message })
-}
-
-func newlyDrifting(was, is *Status) []Resource {
-	before := map[string]string{}
-	for _, r := range was.Drifting() {
-		before[r.Key()] = string(encodeJSON(r.Drift))
-	}
-	return slices.DeleteFunc(is.Drifting(), func(r Resource) bool { return before[r.Key()] == string(encodeJSON(r.Drift)) })
+	return filtered(is, func(r Resource) bool { return before[r.Key()] != cause(r) })
 }
 
 func named[T interface{ Key() string }](items []T) string {
-	keys := []string{Line(items[0].Key())}
-	if len(items) == 2 {
-		keys = append(keys, Line(items[1].Key()))
-	} else if len(items) > 2 {
-		keys = append(keys, count(len(items)-1, "other"))
+	switch len(items) {
+	case 1:
+		return Line(items[0].Key())
+	case 2:
+		return Line(items[0].Key() + " and " + items[1].Key())
 	}
-	return strings.Join(keys, " and ")
+	return Line(items[0].Key()) + " and " + count(len(items)-1, "other")
 }

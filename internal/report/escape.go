@@ -41,51 +41,6 @@ func clip(text string, width int) string {
 	return string([]rune(text)[:max(width-1, 0)]) + "…"
 }
 
-// markdown returns a text that reads as itself anywhere in a line of Markdown, a table's cell included.
-func markdown(text string) string {
-	text = Line(text)
-	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) && text[i] < utf8.RuneSelf && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
-	}
-	var b strings.Builder
-	for i, r := range text {
-		switch before := text[:i]; {
-		case r == '<':
-			b.WriteString("&lt;")
-		case r == '>':
-			b.WriteString("&gt;")
-		case r == '&':
-			b.WriteString("&amp;")
-		case r == ' ' && i == 0:
-			b.WriteString("&#32;")
-		case strings.ContainsRune("\\`*[]|#~$", r), r == '_' && (!inWord(i-1) || !inWord(i+1)),
-			// These would make a link of an address.
-			r == ':' && strings.HasPrefix(text[i:], "://"), r == '.' && strings.EqualFold(before[max(i-3, 0):], "www"),
-			// These would begin a list or a rule.
-			i == 0 && strings.ContainsRune("-+=", r),
-			(r == '.' || r == ')') && i > 0 && i < 10 && strings.Trim(before, "0123456789") == "" && !inWord(i+1):
-			b.WriteString(`\` + string(r))
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
-// fenced returns lines as a block of Markdown that nothing in them can close.
-func fenced(language, lines string) string {
-	longest, run := 2, 0
-	for _, r := range lines {
-		run++
-		if r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + lines + fence + "\n"
-}
-
 // encodeJSON returns indented JSON that is safe on a terminal, and is YAML too.
 func encodeJSON(value any) []byte {
 	plain, err := json.MarshalIndent(value, "", "  ")

@@ -22,6 +22,7 @@ type Excerpt struct {
 func ExcerptOf(steps []Step, limit int) Excerpt {
 	steps = worstLast(steps)
 	cut := max(len(steps)-limit, 0)
+	slices.Reverse(steps[:cut]) // the count names the worst first
 	return Excerpt{Steps: steps[cut:], Rest: countRest(steps[:cut])}
 }
 
@@ -79,28 +80,19 @@ func (s Step) onlyProtected() bool {
 	return !slices.ContainsFunc(s.Parts, func(part Step) bool { return part.Held != "" && !part.Protected })
 }
 
-// countRest counts steps by kind and action. They come with the worst last, and are named with the worst first.
+// countRest counts steps by kind and action.
 func countRest(steps []Step) string {
 	if len(steps) == 0 {
 		return ""
 	}
 	type group struct{ noun, action string }
-	var order []group
-	counts := map[group]int{}
-	for _, step := range slices.Backward(steps) {
-		g := group{noun: resource.Lower(step.Kind), action: " to " + string(step.Action)}
+	order, groups := grouped(steps, func(step Step) group {
 		if step.onlyProtected() {
-			g = group{noun: "protected " + g.noun}
+			return group{noun: "protected " + resource.Lower(step.Kind)}
 		}
-		if counts[g] == 0 {
-			order = append(order, g)
-		}
-		counts[g]++
-	}
-	phrases := make([]string, len(order))
-	for i, g := range order {
-		phrases[i] = count(counts[g], g.noun) + g.action
-	}
+		return group{noun: resource.Lower(step.Kind), action: " to " + string(step.Action)}
+	})
+	phrases := mapped(order, func(g group) string { return count(len(groups[g]), g.noun) + g.action })
 	return "And " + strconv.Itoa(len(steps)) + " more: " + strings.Join(phrases, ", ") + "."
 }
 

@@ -58,7 +58,7 @@ func Graph(resources []*resource.Resource, limit int) Diagram {
 
 // Graph returns the diagram of the status's manifests, collapsed so that it is legible.
 func (s *Status) Graph() Diagram {
-	return diagramOf(slices.DeleteFunc(slices.Clone(s.Resources), func(r Resource) bool { return r.PartOf != "" }), LegibleNodes)
+	return diagramOf(filtered(s.Resources, func(r Resource) bool { return r.PartOf == "" }), LegibleNodes)
 }
 
 func diagramOf(manifests []Resource, limit int) Diagram {

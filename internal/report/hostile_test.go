@@ -59,7 +59,7 @@ func hostileOutputs() map[string]string {
 	}.Markdown()
 	outputs := map[string]string{
 		"plan": report.PlanText(plan, false), "plan.json": string(report.PlanJSON(plan)), "plan.md": report.PlanMarkdown(plan), "preview.md": string(preview),
-		"status": status.Text(false), "outcome": status.Outcome(false), "commit": report.CommitMessage(nil, status, report.Done(plan, plan.Steps)),
+		"status": status.Text(false), "outcome": status.Outcome(false), "commit": report.CommitMessage(nil, status, report.Done(plan, plan, plan.Steps)),
 		"commit of an error": report.CommitMessage(nil, status, nil), "mermaid": status.Graph().Mermaid(), "dot": status.Graph().DOT(),
 	}
 	for path, content := range report.BranchFiles(status) {

@@ -32,11 +32,9 @@ func lossesOf(step *planner.Step) []Loss {
 	if step.Protected {
 		return nil
 	}
-	var losses []Loss
-	for _, l := range step.Losses {
-		losses = append(losses, Loss{Kind: l.Kind, Name: l.Name, ID: l.ID, GiB: l.GiB, Address: l.Address, Held: step.Held != ""})
-	}
-	return losses
+	return mapped(step.Losses, func(l planner.Loss) Loss {
+		return Loss{Kind: l.Kind, Name: l.Name, ID: l.ID, GiB: l.GiB, Address: l.Address, Held: step.Held != ""}
+	})
 }
 
 // markDisposable tells the root volumes among a unit's losses from its data volumes.
@@ -132,17 +130,9 @@ type Losses struct {
 
 // lossesIn sorts loss by loss, and not step by step: a machine's server may be resized now while the deletion of its volume is held.
 func lossesIn(steps ...Step) Losses {
-	var pending, held []Loss
-	for _, step := range steps {
-		for _, loss := range step.Losses {
-			if loss.Held {
-				held = append(held, loss)
-			} else {
-				pending = append(pending, loss)
-			}
-		}
-	}
-	return Losses{Pending: totalOf(pending), Held: totalOf(held)}
+	all := slices.Concat(mapped(steps, func(s Step) []Loss { return s.Losses })...)
+	_, byHeld := grouped(all, func(loss Loss) bool { return loss.Held })
+	return Losses{Pending: totalOf(byHeld[false]), Held: totalOf(byHeld[true])}
 }
 
 func (l Losses) heldSentence() string { return l.Held.sentence("Approving what is held") }
@@ -221,15 +211,6 @@ func (t *text) sentences(sentences ...string) {
 	for _, sentence := range sentences {
 		if sentence != "" {
 			t.line(t.paint(red, Line(sentence)))
-		}
-	}
-}
-
-// sentences writes those of the sentences about losses that are not empty.
-func (d *document) sentences(sentences ...string) {
-	for _, sentence := range sentences {
-		if sentence != "" {
-			d.block("**%s**", markdown(sentence))
 		}
 	}
 }

@@ -51,7 +51,7 @@ func TestDroppingAMachineNamesItsVolumesAndItsAddressEverywhere(t *testing.T) {
 	}
 
 	result := p.Apply(ground)
-	done := report.DoneBetween(result.First, result.Last, result.Done)
+	done := report.Done(result.First, result.Last, result.Done)
 	lost := "deleted 2 volumes, 120 GiB; released " + address + "; destroyed 1 server"
 	require.Equal(t, "1 deleted. That "+lost, report.Tally(done))
 	require.Contains(t, report.CommitMessage(nil, statusOf(t, result.Last, ground), done), "This pass "+lost+".")
@@ -98,7 +98,7 @@ func TestAReplacementWhoseCreateIsRefusedStillSaysWhatItLost(t *testing.T) {
 	})
 	result := p.Try(ground+newImage, code)
 	require.Empty(t, p.Sim.Objects(p.Name, "servers"))
-	require.Equal(t, "1 begun. That destroyed 1 server", report.Tally(report.DoneBetween(result.First, result.Last, result.Done)))
+	require.Equal(t, "1 begun. That destroyed 1 server", report.Tally(report.Done(result.First, result.Last, result.Done)))
 }
 
 func TestADeleteThatIsRefusedHasLostNothing(t *testing.T) {
@@ -113,7 +113,7 @@ func TestADeleteThatIsRefusedHasLostNothing(t *testing.T) {
 	})
 	result := p.Try(ground)
 	require.Len(t, result.First.Steps, 1)
-	require.Empty(t, report.DoneBetween(result.First, result.Last, result.Done))
+	require.Empty(t, report.Done(result.First, result.Last, result.Done))
 }
 
 func TestAVolumeThatGoesWithItsServerIsNamedAndStaysText(t *testing.T) {
@@ -126,7 +126,7 @@ func TestAVolumeThatGoesWithItsServerIsNamedAndStaysText(t *testing.T) {
 	require.Contains(t, report.PlanText(plan, false), "- Volume/"+report.Line(hostile)+"   7 GiB, which OpenStack deletes along with it\n")
 
 	outputs := outputsOf(plan)
-	outputs["tally"] = report.Tally(report.Done(plan, plan.Steps))
+	outputs["tally"] = report.Tally(report.Done(plan, plan, plan.Steps))
 	for name, output := range outputs {
 		require.NotRegexp(t, "[\x00-\x09\x0b-\x1f\x7f-\u009f\u202e\u2028]", output, name)
 		require.NotRegexp(t, `(?m)^\s*(# Forged|Osgitops-Approve: 0123|\*\*.*<script)`, output, name)

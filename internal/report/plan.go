@@ -127,22 +127,20 @@ func (v planView) text(colour bool) string {
 // PlanMarkdown is a plan for a review.
 func PlanMarkdown(plan *planner.Plan) string {
 	v := viewOf(plan)
-	return v.markdown(v.body())
+	return v.markdown(v.body()) + "\n"
 }
 
 // markdown puts the totals above the body of a plan, and the code below it. Both are those of the whole plan, even if the body is cut.
 func (v planView) markdown(body string) string {
-	d := &document{}
-	d.block("**%s**", v.totals())
-	d.sentences(v.pendingLoss(), v.Losses.heldSentence())
+	heldLoss := v.Losses.heldSentence()
+	text := blocks("**"+v.totals()+"**", strong(v.pendingLoss()), strong(heldLoss))
 	if body != "" {
-		d.WriteString(fenced("diff", body) + "\n")
+		text = blocks(text, fenced("diff", body))
 	}
 	if v.Approval != "" {
-		d.block("%s", strings.TrimSpace(markdown(v.Losses.heldSentence())+" "+v.approvalPrompt()))
-		d.WriteString(fenced("", Trailer(v.Approval)+"\n"))
+		text = blocks(text, strings.TrimSpace(markdown(heldLoss)+" "+v.approvalPrompt()), fenced("", Trailer(v.Approval)+"\n"))
 	}
-	return string(d.bytes())
+	return text
 }
 
 func (v planView) body() string {
@@ -201,13 +199,7 @@ func approvalPrompt(steps []Step, signed bool) string {
 }
 
 func heldNoun(steps []Step) string {
-	n := 0
-	for _, s := range steps {
-		if s.Held != "" && !s.onlyProtected() {
-			n++
-		}
-	}
-	if n == 1 {
+	if len(filtered(steps, func(s Step) bool { return s.Held != "" && !s.onlyProtected() })) == 1 {
 		return "step"
 	}
 	return "steps"

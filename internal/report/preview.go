@@ -42,27 +42,23 @@ func PreviewPath(branch string) string {
 
 // Markdown is the content of the preview's file.
 func (p Preview) Markdown() []byte {
-	d := &document{}
-	d.block("# Merging %s into %s", markdown(p.Branch), markdown(p.Into))
+	text := "# Merging " + markdown(p.Branch) + " into " + markdown(p.Into)
 	if p.Commit != "" {
-		d.block("For commit %s. Nothing has been changed.", markdown(Short(p.Commit)))
+		text = blocks(text, "For commit "+markdown(Short(p.Commit))+". Nothing has been changed.")
 	}
 	if len(p.Conflicts) > 0 {
-		d.block("**It would conflict.** Merge or rebase it to get a plan. Both sides changed:")
-		d.list(p.Conflicts)
+		text = blocks(text, "**It would conflict.** Merge or rebase it to get a plan. Both sides changed:", bullets(p.Conflicts))
 	}
 	if errs := distinct(messages(p.Errors)); len(errs) > 0 {
-		d.block("**There is no plan.** Mend this first:")
-		d.list(mapped(errs, stripVolatile))
+		text = blocks(text, "**There is no plan.** Mend this first:", bullets(mapped(errs, stripVolatile)))
 	}
 	if p.Plan != nil {
 		v := viewOf(p.Plan)
 		v.signed = p.SignApproval
-		d.block("%s", strings.TrimSpace(stripVolatile(v.markdown(v.truncatedBody()))))
+		text = blocks(text, stripVolatile(v.markdown(v.truncatedBody())))
 	}
 	if len(p.Warnings) > 0 {
-		d.block("## Warnings")
-		d.list(p.Warnings)
+		text = blocks(text, "## Warnings", bullets(p.Warnings))
 	}
-	return d.bytes()
+	return []byte(text + "\n")
 }

@@ -71,7 +71,7 @@ type planIndex struct {
 	plan     *planner.Plan
 	statuses map[resource.Key]*planner.ResourceStatus
 	stepped  map[resource.Key]bool
-	floating floatingAddresses
+	floating map[string][]Address
 }
 
 func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest) []Resource {

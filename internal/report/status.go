@@ -180,24 +180,15 @@ func (s *Status) ExitCode() int {
 }
 
 // Troubled returns the resources that failed, then those that wait for something outside the manifests.
-func (s *Status) Troubled() (found []Resource) {
-	for _, r := range s.Resources {
-		if r.Stuck {
-			found = append(found, r)
-		}
-	}
+func (s *Status) Troubled() []Resource {
+	found := filtered(s.Resources, func(r Resource) bool { return r.Stuck })
 	slices.SortStableFunc(found, func(a, b Resource) int { return cmp.Compare(Severity(b.State), Severity(a.State)) })
 	return found
 }
 
 // Drifting returns the resources that were changed outside Git.
-func (s *Status) Drifting() (found []Resource) {
-	for _, r := range s.Resources {
-		if len(r.Drift) > 0 {
-			found = append(found, r)
-		}
-	}
-	return found
+func (s *Status) Drifting() []Resource {
+	return filtered(s.Resources, func(r Resource) bool { return len(r.Drift) > 0 })
 }
 
 // Same reports whether two statuses say the same, apart from what differs between two tries that fail alike. other may be nil.

@@ -81,10 +81,7 @@ func (s *Status) StateCounts() string {
 			phrases = append(phrases, fmt.Sprintf("%d %s", counts[state], state))
 		}
 	}
-	if len(phrases) == 0 {
-		return "no resources"
-	}
-	return strings.Join(phrases, ", ")
+	return cmp.Or(strings.Join(phrases, ", "), "no resources")
 }
 
 // ReadOnlyReason says why changes are not being made, if they are not. It is not escaped.

@@ -72,20 +72,8 @@ func stepsOf(plan *planner.Plan, all *units) []Step {
 }
 
 func foldSteps(steps []*planner.Step, all *units) []Step {
-	var order []*unit
-	byUnit := map[*unit][]*planner.Step{}
-	for _, s := range steps {
-		u := all.get(unitOf(s.Key, s.Path), resource.Origin(s.Key, s.Path))
-		if byUnit[u] == nil {
-			order = append(order, u)
-		}
-		byUnit[u] = append(byUnit[u], s)
-	}
-	folded := make([]Step, len(order))
-	for i, u := range order {
-		folded[i] = u.fold(byUnit[u])
-	}
-	return folded
+	order, byUnit := grouped(steps, func(s *planner.Step) *unit { return all.get(unitOf(s.Key, s.Path), resource.Origin(s.Key, s.Path)) })
+	return mapped(order, func(u *unit) Step { return u.fold(byUnit[u]) })
 }
 
 func newStep(s *planner.Step) Step {
@@ -270,39 +258,9 @@ func tally(steps []Step, done bool) string {
 	return strings.Join(phrases, ", ")
 }
 
-// Done folds the steps that a pass carried out. first is the plan that it began with, which knows what was there before.
-func Done(first *planner.Plan, done []*planner.Step) []Step {
-	if len(done) == 0 {
-		return nil
-	}
-	// The order in which steps ended is chance. That of the plan reads better, and those of later rounds follow it.
-	places := make(map[resource.Key]int, len(first.Statuses))
-	for i, s := range first.Statuses {
-		places[s.Key] = i - len(first.Statuses)
-	}
-	done = slices.Clone(done)
-	slices.SortStableFunc(done, func(a, b *planner.Step) int { return places[a.Key] - places[b.Key] })
-	return foldSteps(done, foldStatuses(first.Statuses))
-}
-
-// Tally says what was done and what that lost, as in "3 created, 1 deleted. That deleted 1 volume, 5 GiB". It is empty if
-// nothing was done.
-func Tally(done []Step) string {
-	lost := lostIn(done)
-	if lost == "" {
-		return tally(done, true)
-	}
-	return tally(done, true) + ". That " + Line(lost)
-}
-
 // splitHeld separates the steps that wait for a person from the others.
 func splitHeld(steps []Step) (pending, held []Step) {
-	for _, step := range steps {
-		if step.Held == "" {
-			pending = append(pending, step)
-		} else {
-			held = append(held, step)
-		}
-	}
+	pending = filtered(steps, func(s Step) bool { return s.Held == "" })
+	held = filtered(steps, func(s Step) bool { return s.Held != "" })
 	return pending, held
 }

@@ -128,7 +128,7 @@ func TestAHeldReplacementIsOneStepOfItsMachine(t *testing.T) {
 	require.True(t, strings.HasSuffix(status.Outcome(false), report.Trailer(plan.Approval)+"\n"))
 
 	result := p.Approve(ground + newImage)
-	require.Equal(t, "Apply 1a2b3c4: 1 replaced", report.Subject(status, statusOf(t, result.Last, ground+newImage), report.Done(result.First, result.Done)))
+	require.Equal(t, "Apply 1a2b3c4: 1 replaced", report.Subject(status, statusOf(t, result.Last, ground+newImage), report.Done(result.First, result.First, result.Done)))
 }
 
 func TestASyncedEstateHasItsIDsAndAddressesAndNothingThatChangesByItself(t *testing.T) {
@@ -141,7 +141,7 @@ func TestASyncedEstateHasItsIDsAndAddressesAndNothingThatChangesByItself(t *test
 	require.False(t, report.HasChanges(result.Last))
 	require.Contains(t, string(report.PlanJSON(result.Last)), `"steps": []`)
 	require.NotContains(t, string(status.JSON()), "null")
-	require.Equal(t, "Apply 1a2b3c4: 8 created", report.Subject(nil, status, report.Done(result.First, result.Done)))
+	require.Equal(t, "Apply 1a2b3c4: 8 created", report.Subject(nil, status, report.Done(result.First, result.First, result.Done)))
 
 	db, public := find(t, status, "Machine/db"), p.StatusOf(result.Last, "FloatingIP/db").Object.Addresses[0].IP
 	require.Equal(t, p.ID(result, "Server/db"), db.ID)
@@ -193,7 +193,7 @@ func TestDriftIsReportedAndThenCorrected(t *testing.T) {
 
 	p.Guards.Drift = resource.DriftCorrect
 	result := p.Apply(ground)
-	message := report.CommitMessage(status, statusOf(t, result.Last, ground), report.Done(result.First, result.Done))
+	message := report.CommitMessage(status, statusOf(t, result.Last, ground), report.Done(result.First, result.First, result.Done))
 	golden(t, "drift-commit.txt", message)
 }
 
@@ -203,7 +203,7 @@ func TestEachCorrectionChangesTheBranchAndAnIdlePassDoesNot(t *testing.T) {
 	var status *report.Status
 	changes := func(result *reconcile.Result) bool {
 		previous := status
-		status = report.Summarize(report.Input{Plan: result.Last, Previous: previous, Done: report.Done(result.First, result.Done)})
+		status = report.Summarize(report.Input{Plan: result.Last, Previous: previous, Done: report.Done(result.First, result.First, result.Done)})
 		return !status.Same(previous)
 	}
 	applied := p.Apply(ground)
@@ -244,7 +244,7 @@ func TestAFailedMachineFailsItsGroupAndIsNamed(t *testing.T) {
 	require.Equal(t, planner.Ready, find(t, status, "Machine/app-0").State)
 	require.Regexp(t, "^Machine/app-1: .*No valid host", find(t, status, "MachineGroup/app").Message)
 	require.Len(t, status.Troubled(), 1)
-	require.Equal(t, "Apply 1a2b3c4: 5 created, 1 begun, 1 failed", report.Subject(nil, status, report.Done(result.First, result.Done)))
+	require.Equal(t, "Apply 1a2b3c4: 5 created, 1 begun, 1 failed", report.Subject(nil, status, report.Done(result.First, result.First, result.Done)))
 }
 
 func TestWhatOnlyWaitsForAPersonOrAPauseIsNoError(t *testing.T) {

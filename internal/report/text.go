@@ -42,18 +42,10 @@ func (t *text) paint(style, s string) string {
 	return "\x1b[" + style + "m" + s + "\x1b[0m"
 }
 
+var stateColours = map[State]string{Synced: green, State(planner.Ready): green, Failed: red, Held: magenta, Drifted: yellow}
+
 func colourOf[S State | planner.State](state S) string {
-	switch State(state) {
-	case Synced, State(planner.Ready):
-		return green
-	case Failed:
-		return red
-	case Held:
-		return magenta
-	case Drifted:
-		return yellow
-	}
-	return cyan
+	return cmp.Or(stateColours[State(state)], cyan)
 }
 
 func (t *text) line(s string) { t.WriteString(strings.TrimRight(s, " ") + "\n") }
@@ -170,35 +162,28 @@ func (s Step) namesPart(value any) bool {
 
 // parts writes the steps of a step's parts, with a part's own entries beneath it.
 func (t *text) parts(s Step) {
-	var again, order []string
-	own, entries := map[string][]Step{}, map[string][]Step{}
+	var again []string
+	var shown []Step
 	for _, p := range s.Parts {
-		key := cmp.Or(p.Under, p.Key())
 		switch {
-		case p.Action == planner.Create && s.Action == planner.Create && s.Kind == machineKind && !s.Drift && !s.Partly:
-			continue // the summary has it
+		case p.Action == planner.Create && s.Action == planner.Create && s.Kind == machineKind && !s.Drift && !s.Partly: // the summary has it
 		case p.Field != "" && s.Action == planner.Delete, p.Action == planner.Update && p.Reason == markerOnly && len(s.Parts) > 1:
-			continue
 		case p.Field != "" && p.Action == planner.Create && s.Action == planner.Replace:
 			again = append(again, p.label())
-			continue
-		case own[key] == nil && entries[key] == nil:
-			order = append(order, key)
-		}
-		if p.Under == "" {
-			own[key] = append(own[key], p)
-		} else {
-			entries[key] = append(entries[key], p)
+		default:
+			shown = append(shown, p)
 		}
 	}
+	order, groups := grouped(shown, func(p Step) string { return cmp.Or(p.Under, p.Key()) })
 	for _, key := range order {
-		if own[key] == nil {
+		own := filtered(groups[key], func(p Step) bool { return p.Under == "" })
+		if own == nil {
 			t.line(Indent + t.paint(yellow, "~") + " " + Line(key))
 		}
-		for _, p := range own[key] {
+		for _, p := range own {
 			t.part(Indent, s, p)
 		}
-		for _, p := range entries[key] {
+		for _, p := range filtered(groups[key], func(p Step) bool { return p.Under != "" }) {
 			t.part(Indent+Indent, s, p)
 		}
 	}

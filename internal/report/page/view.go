@@ -19,25 +19,15 @@ type view struct {
 	*report.Status
 	// Version changes with the status, and Tag with the page.
 	Version, Tag       string
-	Troubled, Drifting listed[report.Resource]
-	Corrected          listed[report.Correction]
-	Errors             listed[string]
+	Troubled, Drifting report.Head[report.Resource]
+	Corrected          report.Head[report.Correction]
+	Errors             report.Head[string]
 	Held, Pending      plan
 	Counts             []stateCount
 	// Sorted has the resources, the worst first.
 	Sorted  []report.Resource
 	Drawing drawing
 	Passes  []Pass
-}
-
-// listed is the start of a list, and how much of it is left out.
-type listed[T any] struct {
-	Items []T
-	More  int
-}
-
-func listOf[T any](items []T) listed[T] {
-	return listed[T]{items[:min(len(items), maxListed)], max(len(items)-maxListed, 0)}
 }
 
 // plan is the most destructive of some steps, and the sentence that counts the others.
@@ -61,9 +51,10 @@ type stateCount struct {
 
 func newView(s *report.Status, passes []Pass, version, tag string) view {
 	v := view{
-		Status: s, Version: version, Tag: tag, Troubled: listOf(s.Troubled()), Drifting: listOf(s.Drifting()), Errors: listOf(s.Errors),
-		Held: planOf(s.Held), Pending: planOf(s.Pending), Sorted: slices.Clone(s.Resources), Drawing: layOut(s.Graph()),
-		Corrected: listOf(s.Corrected), Passes: passes[:min(len(passes), maxPasses)],
+		Status: s, Version: version, Tag: tag, Sorted: slices.Clone(s.Resources), Drawing: layOut(s.Graph()),
+		Troubled: report.HeadOf(s.Troubled(), maxListed), Drifting: report.HeadOf(s.Drifting(), maxListed),
+		Errors: report.HeadOf(s.Errors, maxListed), Corrected: report.HeadOf(s.Corrected, maxListed),
+		Held: planOf(s.Held), Pending: planOf(s.Pending), Passes: passes[:min(len(passes), maxPasses)],
 	}
 	slices.SortStableFunc(v.Sorted, func(a, b report.Resource) int { return report.Severity(b.State) - report.Severity(a.State) })
 	share := 100 / float64(max(len(v.Sorted), 1))

@@ -7,15 +7,26 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// DoneBetween is Done with the steps that lost something and did not finish, which it marks as Partly. A replacement whose
-// create is refused is one: its old server is gone all the same. last is the plan that the pass ended with.
-func DoneBetween(first, last *planner.Plan, done []*planner.Step) []Step {
+// Done folds the steps that a pass carried out. first is the plan that it began with, which knows what was there before, and last
+// the one that it ended with. Steps that lost something and did not finish are among them, marked as Partly. A replacement whose
+// create is refused is one: its old server is gone all the same.
+func Done(first, last *planner.Plan, done []*planner.Step) []Step {
 	unfinished := unfinishedLosses(first, last, done)
 	unfinishedUnits := map[resource.Key]bool{}
 	for _, step := range unfinished {
 		unfinishedUnits[unitOf(step.Key, step.Path)] = true
 	}
-	steps := Done(first, slices.Concat(done, unfinished))
+	done = slices.Concat(done, unfinished)
+	if len(done) == 0 {
+		return nil
+	}
+	// The order in which steps ended is chance. That of the plan reads better, and those of later rounds follow it.
+	places := make(map[resource.Key]int, len(first.Statuses))
+	for i, s := range first.Statuses {
+		places[s.Key] = i - len(first.Statuses)
+	}
+	slices.SortStableFunc(done, func(a, b *planner.Step) int { return places[a.Key] - places[b.Key] })
+	steps := foldSteps(done, foldStatuses(first.Statuses))
 	for i, step := range steps {
 		if unfinishedUnits[resource.Key{Cloud: step.Cloud, Kind: step.Kind, Name: step.Name}] {
 			steps[i].Partly = true
@@ -51,4 +62,14 @@ func unfinishedLosses(first, last *planner.Plan, done []*planner.Step) []*planne
 		}
 	}
 	return unfinished
+}
+
+// Tally says what was done and what that lost, as in "3 created, 1 deleted. That deleted 1 volume, 5 GiB". It is empty if
+// nothing was done.
+func Tally(done []Step) string {
+	lost := lostIn(done)
+	if lost == "" {
+		return tally(done, true)
+	}
+	return tally(done, true) + ". That " + Line(lost)
 }
