@@ -17,7 +17,7 @@ func (d *Daemon) Sync(ctx context.Context) (*report.Status, error) { return d.fe
 func (d *Daemon) fetchAndPass(ctx context.Context, retry bool) (*report.Status, error) {
 	reply := make(chan *report.Status, 1)
 	select {
-	case d.syncs <- request{retry: retry, reply: reply}:
+	case d.syncs <- passRequest{retry: retry, replies: []chan<- *report.Status{reply}}:
 	case <-ctx.Done():
 	}
 	return await(ctx, reply)
@@ -36,7 +36,7 @@ func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, er
 func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState)) (*report.Status, error) {
 	storeErr := d.persisted.update(edit)
 	reply := make(chan *report.Status, 1)
-	d.queue.add(request{reply: reply})
+	d.queue.add(passRequest{replies: []chan<- *report.Status{reply}})
 	if storeErr != nil {
 		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", storeErr)
 	}

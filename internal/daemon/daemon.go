@@ -6,13 +6,17 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/config"
@@ -62,7 +66,7 @@ type Daemon struct {
 
 	session         atomic.Pointer[session]
 	fetches, reload signal
-	syncs           chan request
+	syncs           chan passRequest
 }
 
 // New reads the settings and the credentials, and takes the state file. It uses no network.
@@ -71,7 +75,10 @@ func New(o Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Daemon{options: o, queue: workQueue{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan request)}
+	o.longApply = cmp.Or(o.longApply, longApply)
+	o.previewTime = cmp.Or(o.previewTime, previewTime)
+	o.timing = cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
+	d := &Daemon{options: o, queue: workQueue{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan passRequest)}
 	d.store, err = statestore.Open(s.State, s.Owner)
 	if err != nil {
 		return nil, err
@@ -79,7 +86,7 @@ func New(o Options) (*Daemon, error) {
 	d.persisted = loadPersistedState(d.store)
 	d.metrics = newMetrics(d)
 	d.statuses.Store(&cachedStatus{last: LastStatus(d.store)})
-	d.seed = newSeed(d.persisted.get().Seed)
+	d.seed = cmp.Or(d.persisted.get().Seed, rand.Text())
 	d.inheritedCodes = d.persisted.get().Codes
 	first, err := d.newSession(s)
 	if err != nil {
@@ -118,7 +125,7 @@ func (d *Daemon) Once(ctx context.Context) (*report.Status, error) {
 	if err := s.target.Load().unreachable; err != nil {
 		return nil, err
 	}
-	status := s.pass(ctx, passOptions{})
+	status := s.pass(ctx, passRequest{})
 	if status == nil {
 		return nil, ctx.Err()
 	}
@@ -145,15 +152,15 @@ func (d *Daemon) Run(ctx context.Context) error {
 	defer watchdog.Wait()
 	watchdog.Go(func() { d.feedWatchdog(ctx) })
 	for {
-		notifyReady()
+		notify(systemd.SdNotifyReady)
 		s.run(ctx)
 		if ctx.Err() != nil {
 			break
 		}
-		notifyReloading()
+		notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
 		s = d.reloadSession(ctx, s)
 	}
-	notifyStopping()
+	notify(systemd.SdNotifyStopping)
 	s.publisher.finalFlush(ctx)
 	s.log.Info("stopped")
 	return nil

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,7 +13,7 @@ import (
 
 // Two daemons with one owner and two state files would each make every object. So the status branch names one writer. A daemon
 // that has not taken part yet takes over, which is all that moving to a new host needs. One that has, and finds another name,
-// stands by until `osgitops resume`. Where the branch cannot be read or written, a daemon that is not status by goes on.
+// stands by until `osgitops resume`. Where the branch cannot be read or written, a daemon that is not standing by goes on.
 
 // claimTries bounds the pushes of one takeover, each of which may lose to a status commit of the old writer.
 const claimTries = 3
@@ -27,10 +26,6 @@ type timing struct {
 	drain time.Duration
 	// handover is how long a new writer waits for the old one to say that it has stopped. It is well over check and drain together.
 	handover time.Duration
-}
-
-func (o Options) takeoverTiming() timing {
-	return cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
 }
 
 // role is what the state remembers of the writer file. Its JSON is a stored format.
@@ -131,7 +126,7 @@ func (s *session) rejoin() {
 
 // readLease asks the remote. If that fails, the last answer stands.
 func (s *session) readLease(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.timing.timeout)
 	defer cancel()
 	polled := s.repository.statusTip()
 	err := s.repository.ReadWriter(ctx)
@@ -170,7 +165,7 @@ func (s *session) firstFiles() map[string][]byte {
 
 // takeOver makes this daemon the writer, unless it is that already or has to yield.
 func (s *session) takeOver(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.timing.timeout)
 	defer cancel()
 	first := s.firstFiles()
 	var err error
@@ -205,7 +200,7 @@ func (s *session) leaseForStatus(file []byte, changes bool) (next []byte, push b
 
 // editStandbys pushes a change to the list of those that stand by, if edit makes one. The next pass tries again if that fails.
 func (s *session) editStandbys(ctx context.Context, message string, edit func(*lease) (changed bool)) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.takeoverTiming().timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.timing.timeout)
 	defer cancel()
 	err := s.repository.SetWriter(ctx, s.firstFiles(), message, func([]byte, bool) ([]byte, bool) {
 		next := s.lastLease()

@@ -32,8 +32,6 @@ func newFolder(h *host.Host) *folder {
 
 func (f *folder) String() string { return filepath.Join(f.host.Dir, f.host.Path) }
 
-func (f *folder) watch(ctx context.Context) (<-chan struct{}, error) { return f.Watch(ctx) }
-
 func (f *folder) latest(ctx context.Context, known *revision) (*revision, error) {
 	var read *revision
 	seen := f.seen

@@ -15,14 +15,14 @@ func (s *session) watchLease(ctx context.Context) {
 	reported := s.reportedWriters.Load()
 	switch {
 	case s.standsBy() && !stoodBy:
-		s.queue.add(request{}) // cuts the running pass short
+		s.queue.add(passRequest{}) // cuts the running pass short
 	case reported != nil && !slices.Equal(*reported, s.writerWarnings()) || s.mustAckHandover():
 		s.queue.due.send()
 	}
 }
 
 // joinElection runs before each plan, when no call of this daemon's is under way.
-func (s *session) joinElection(ctx context.Context, opts passOptions) {
+func (s *session) joinElection(ctx context.Context, asked passRequest) {
 	if s.Reports() == "" || s.target.Load().unreachable != nil {
 		return
 	}
@@ -31,10 +31,10 @@ func (s *session) joinElection(ctx context.Context, opts passOptions) {
 		s.forgetStandbys(ctx)
 	}
 	// A daemon that stays takes over at once, as that is safest while there is nothing to do. A single pass does so only if it must.
-	if opts.continuous && s.isOther(s.lastLease()) && s.mayTakeOver() {
+	if asked.continuous && s.isOther(s.lastLease()) && s.mayTakeOver() {
 		s.takeOver(ctx)
 	}
-	if s.mustAckHandover() && sleep(ctx, time.Until(s.passState.lastWrite.Add(s.options.takeoverTiming().drain))) {
+	if s.mustAckHandover() && sleep(ctx, time.Until(s.passState.lastWrite.Add(s.options.timing.drain))) {
 		s.editStandbys(ctx, "Stand by on "+s.election.self.Host, func(r *lease) bool {
 			owed := s.mustAckHandover()
 			r.Standbys = append(r.Standbys, s.election.self)
@@ -63,7 +63,7 @@ func (s *session) forgetStandbys(ctx context.Context) {
 
 // awaitHandover waits until the old writer says that it has stopped, or has had the time to. It reports whether there was one.
 func (s *session) awaitHandover(ctx context.Context) (waited bool) {
-	delays := s.options.takeoverTiming()
+	delays := s.options.timing
 	old := s.role()
 	if old.Awaits == "" {
 		return false
@@ -91,7 +91,7 @@ func (s *session) endHandover() {
 
 // guardWrites looks at the branch while a pass writes, and calls stop if another daemon takes over.
 func (s *session) guardWrites(ctx context.Context, stop func()) {
-	for sleep(ctx, s.options.takeoverTiming().check) {
+	for sleep(ctx, s.options.timing.check) {
 		s.readLease(ctx)
 		if s.standsBy() {
 			stop()

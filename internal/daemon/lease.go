@@ -2,22 +2,23 @@ package daemon
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 const (
-	// maxStandbys bounds the daemons that the writer file lists as status by.
+	// maxStandbys bounds the daemons that the writer file lists as standing by.
 	maxStandbys = 8
 	// maxName bounds an ID or a host name in it.
 	maxName = 64
 )
+
+var notInName = regexp.MustCompile(`[^\w.-]`)
 
 // identity tells one daemon from another with the same owner.
 type identity struct {
@@ -32,22 +33,14 @@ func newIdentity(seed, statePath string) identity {
 	return identity{ID: resource.Digest(12, seed, host, path), Host: host}.sanitized()
 }
 
-func newSeed(stored string) string { return cmp.Or(stored, rand.Text()) }
-
 func (i identity) String() string {
 	return "the daemon " + i.ID + " on " + cmp.Or(i.Host, "an unnamed host")
 }
 
 // sanitized leaves only what an ID or a host name can have, as anyone who can push may have written it.
 func (i identity) sanitized() identity {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 	clean := func(text string) string {
-		text = strings.Map(func(r rune) rune {
-			if strings.ContainsRune(allowed, r) {
-				return r
-			}
-			return '?'
-		}, text)
+		text = notInName.ReplaceAllString(text, "?")
 		return text[:min(len(text), maxName)]
 	}
 	return identity{ID: clean(i.ID), Host: clean(i.Host)}

@@ -7,16 +7,20 @@ import (
 
 // watch looks at the source, and calls for a pass when it has changed or a person asks.
 func (s *session) watch(ctx context.Context) {
-	saves, err := s.source.watch(ctx)
-	if err != nil {
-		s.log.Warn("changes are noticed only at each --git-interval", "error", err)
-	} else if saves != nil {
-		s.fetches.send() // for a save between the first look and the watch
+	var saves <-chan struct{}
+	if folder, ok := s.source.(*folder); ok {
+		var err error
+		saves, err = folder.Watch(ctx)
+		if err != nil {
+			s.log.Warn("changes are noticed only at each --git-interval", "error", err)
+		} else {
+			s.fetches.send() // for a save between the first look and the watch
+		}
 	}
 	ticker := time.NewTicker(s.GitInterval)
 	defer ticker.Stop()
 	for {
-		var asked request
+		var asked passRequest
 		select {
 		case <-ctx.Done():
 			return
@@ -26,7 +30,7 @@ func (s *session) watch(ctx context.Context) {
 		case asked = <-s.syncs:
 		}
 		was := s.target.Load().tip
-		if changed := s.refresh(ctx, asked.retry); changed || asked.reply != nil {
+		if changed := s.refresh(ctx, asked.retry); changed || len(asked.replies) > 0 {
 			now := s.target.Load().tip
 			asked.graceful = was != nil && now != nil && was.id == now.id
 			s.queue.add(asked)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
@@ -169,16 +170,12 @@ func (g gauge) Collect(to chan<- prometheus.Metric) {
 
 func (m *metrics) counter(name, help string, labels ...string) *prometheus.CounterVec {
 	m.table = append(m.table, metric{name, "counter", help, labels})
-	vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: metricPrefix + name, Help: help}, labels)
-	m.registry.MustRegister(vec)
-	return vec
+	return promauto.With(m.registry).NewCounterVec(prometheus.CounterOpts{Name: metricPrefix + name, Help: help}, labels)
 }
 
 func (m *metrics) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
 	m.table = append(m.table, metric{name, "histogram", help, labels})
-	vec := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: metricPrefix + name, Help: help, Buckets: buckets}, labels)
-	m.registry.MustRegister(vec)
-	return vec
+	return promauto.With(m.registry).NewHistogramVec(prometheus.HistogramOpts{Name: metricPrefix + name, Help: help, Buckets: buckets}, labels)
 }
 
 func (m *metrics) cloudRequest(service client.Service, method string, code int, took time.Duration) {

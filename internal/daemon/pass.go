@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,7 +35,7 @@ type passState struct {
 }
 
 // pass enforces the target, and reports. It returns nil if ctx cut it short.
-func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
+func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	began := time.Now()
 	if ctx.Err() != nil {
 		return nil
@@ -44,9 +43,9 @@ func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 	if s.passState.began.IsZero() {
 		s.passState.began = began
 	}
-	last := s.attempt(ctx, opts)
+	last := s.attempt(ctx, asked)
 	for last.replan && ctx.Err() == nil {
-		last = s.attempt(ctx, opts)
+		last = s.attempt(ctx, asked)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -59,7 +58,7 @@ func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 
 	done := s.passState.done
 	in.Done = done
-	status := s.summarize(in)
+	status := summarize(in)
 	s.passState.done = nil
 	s.passState.began = time.Time{}
 	s.statuses.recordPass(status, began, done, in.Plan != nil)
@@ -69,7 +68,7 @@ func (s *session) pass(ctx context.Context, opts passOptions) *report.Status {
 	}
 	// No status branch is pushed to an empty repository. Once it has commits, the branch should not begin with that old error.
 	emptyRepository := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
-	s.publisher.add(entry{status: status, done: done, replies: opts.replies, private: emptyRepository})
+	s.publisher.add(entry{status: status, done: done, replies: asked.replies, private: emptyRepository})
 	if s.options.Reported != nil {
 		s.options.Reported(status, done)
 	}
@@ -84,8 +83,8 @@ type attempt struct {
 	replan bool
 }
 
-func (s *session) attempt(ctx context.Context, opts passOptions) attempt {
-	s.joinElection(ctx, opts)
+func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
+	s.joinElection(ctx, asked)
 	s.targetMu.Lock()
 	target := s.target.Load()
 	persisted := s.persisted.get()
@@ -97,14 +96,14 @@ func (s *session) attempt(ctx context.Context, opts passOptions) attempt {
 	}
 	request, readOnlyReason := s.request(target, persisted, &in)
 	request.Backlog = &backlog
-	request.Guards.Retry = opts.retry
+	request.Guards.Retry = asked.retry
 
-	permit := &permit{s: s, target: target}
-	runCtx := permit.begin(ctx)
+	runCtx, stop := context.WithCancel(ctx)
+	permit := &permit{s: s, target: target, stop: stop}
 	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
 		return permit.allows(runCtx, plan, snapshot)
 	}
-	result, err := s.enforceOnce(runCtx, opts, request, in)
+	result, err := s.enforceOnce(runCtx, asked, request, in)
 	permit.end()
 	if permit.writing {
 		s.passState.lastWrite = time.Now()
@@ -180,12 +179,11 @@ func (s *session) request(t *target, m persistedState, in *report.Input) (r reco
 	}
 	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.guards(good), ReadOnly: m.Paused || readOnlyReason != ""}
 	r.Guards.Codes = m.Codes
-	if s.repository == nil {
-		return r, readOnlyReason
+	if s.repository != nil {
+		codes, ignored := s.repository.codes(good.id, m)
+		r.Guards.Codes = slices.Concat(codes, m.Codes)
+		in.Warnings = append(in.Warnings, ignored...)
 	}
-	codes, ignored := s.repository.codes(good.id, m)
-	r.Guards.Codes = slices.Concat(codes, m.Codes)
-	in.Warnings = append(in.Warnings, ignored...)
 	return r, readOnlyReason
 }
 
@@ -205,10 +203,10 @@ func unmatched(codes []string, plan *planner.Plan) []string {
 }
 
 // enforceOnce runs the reconciler, and shows a new revision as under way meanwhile.
-func (s *session) enforceOnce(ctx context.Context, opts passOptions, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
+func (s *session) enforceOnce(ctx context.Context, asked passRequest, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
 	r := s.Reconciler(s.store)
 	r.Executor.Observe = func(e executor.Event) { s.observe(ctx, e) }
-	if opts.continuous {
+	if asked.continuous {
 		r.Executor.WaitTimeout = min(max(s.Interval, minWaitTimeout), maxWaitTimeout)
 	}
 	cancelAdd := func() (late bool) { return false }
@@ -219,8 +217,8 @@ func (s *session) enforceOnce(ctx context.Context, opts passOptions, request rec
 		in.Plan = plan
 		status := report.Summarize(in)
 		s.statuses.setInProgress(status)
-		if opts.continuous && s.passState.announced != in.Revision.Attempted {
-			cancelAdd = s.publisher.addLater(status, cmp.Or(s.options.longApply, longApply)-time.Since(s.passState.began))
+		if asked.continuous && s.passState.announced != in.Revision.Attempted {
+			cancelAdd = s.publisher.addLater(status, s.options.longApply-time.Since(s.passState.began))
 			notifyStatus(status)
 		}
 	}
@@ -268,9 +266,9 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 }
 
 // summarize makes the status. If there is no plan, the resources stay as they were last seen, and so does the inventory.
-func (s *session) summarize(in report.Input) *report.Status {
+func summarize(in report.Input) *report.Status {
 	status := report.Summarize(in)
-	if last := s.statuses.lastFinished(); in.Plan == nil && last != nil {
+	if last := in.Previous; in.Plan == nil && last != nil {
 		status.Resources = last.Resources
 		status.Held = last.Held
 		status.Approval = last.Approval

@@ -19,17 +19,12 @@ type permit struct {
 
 	// writing says that the run has been allowed to write to the cloud.
 	writing bool
-	stop    context.CancelFunc
-	guard   sync.WaitGroup
+	// stop ends the run, which guard does if another daemon takes over.
+	stop  context.CancelFunc
+	guard sync.WaitGroup
 }
 
-// begin returns the context for the run, which ends if another daemon takes over.
-func (p *permit) begin(ctx context.Context) context.Context {
-	ctx, p.stop = context.WithCancel(ctx)
-	return ctx
-}
-
-// end must follow begin.
+// end follows the run.
 func (p *permit) end() {
 	p.stop()
 	p.guard.Wait()

@@ -147,17 +147,15 @@ func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) 
 
 // runIsolated runs work with a timeout and turns a panic into an error, because anyone who can push may have written the branch.
 func (s *session) runIsolated(ctx context.Context, work func(context.Context) error) (errs []error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(s.options.previewTime, previewTime), errors.New("the preview took too long; run osgitops plan"))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.options.previewTime, errors.New("the preview took too long; run osgitops plan"))
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {
 			errs = []error{fmt.Errorf("the preview met a fault in osgitops, which is worth reporting: %v", cause)}
 		}
 	}()
-	if err := work(ctx); err != nil && ctx.Err() != nil {
-		return []error{context.Cause(ctx)}
-	} else if err != nil {
-		return []error{err}
+	if err := work(ctx); err != nil {
+		return []error{cmp.Or(context.Cause(ctx), err)}
 	}
 	return nil
 }

@@ -49,8 +49,6 @@ type publisher struct {
 	files, inherited map[string][]byte
 }
 
-func newPublisher(s *session) *publisher { return &publisher{s: s, due: newSignal()} }
-
 func (p *publisher) add(e entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

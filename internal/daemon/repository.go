@@ -50,8 +50,6 @@ func newRepository(h *host.Host, observe func(operation string, err error), writ
 	return r, err
 }
 
-func (r *repository) watch(context.Context) (<-chan struct{}, error) { return nil, nil }
-
 func (r *repository) latest(ctx context.Context, known *revision) (*revision, error) {
 	update, err := r.Poll(ctx)
 	if err != nil {

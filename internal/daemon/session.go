@@ -48,7 +48,7 @@ type session struct {
 }
 
 func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
-	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal()}
+	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal(), leaseChecks: newSignal()}
 	s.Host, err = host.Connect(set, host.Options{
 		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver,
 		Retrying: func(retry client.Retry) { s.logRetry(retry) },
@@ -73,8 +73,7 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 		}
 		s.source = s.repository
 	}
-	s.publisher = newPublisher(s)
-	s.leaseChecks = newSignal()
+	s.publisher = &publisher{s: s, due: newSignal()}
 	s.election.self = newIdentity(d.seed, set.State)
 	s.target.Store(&target{})
 	return s, nil

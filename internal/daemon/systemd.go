@@ -13,10 +13,6 @@ import (
 // notify does nothing where systemd is not listening.
 func notify(state string) { _, _ = systemd.SdNotify(false, state) }
 
-func notifyReady()     { notify(systemd.SdNotifyReady) }
-func notifyStopping()  { notify(systemd.SdNotifyStopping) }
-func notifyReloading() { notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec()) }
-
 func notifyStatus(status *report.Status) {
 	detail := status.StateCounts()
 	if len(status.Errors) > 0 {

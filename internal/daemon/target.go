@@ -25,8 +25,6 @@ type revisionSource interface {
 	String() string
 	// latest returns the newest revision. It returns known itself, which may be nil, if that still is.
 	latest(ctx context.Context, known *revision) (*revision, error)
-	// watch signals when a poll may be worth it before the next is due. The channel may be nil.
-	watch(ctx context.Context) (<-chan struct{}, error)
 }
 
 // target is what passes work toward. It is replaced, never changed.

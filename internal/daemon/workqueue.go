@@ -12,22 +12,22 @@ import (
 // status branch's story and from the metrics, and most passes end within this.
 const gracePeriod = 5 * time.Second
 
-// request calls for a pass.
-type request struct {
+// passRequest is what is asked of a pass.
+type passRequest struct {
 	// retry ends every back-off.
 	retry bool
+	// replies have room for the outcome of a pass that began after the request.
+	replies []chan<- *report.Status
 	// graceful lets the running pass go on for gracePeriod, because its revision is still the newest.
 	graceful bool
-	// reply, if set, has room for the outcome of a pass that began after the request.
-	reply chan<- *report.Status
-}
-
-// passOptions is what has been asked of one pass.
-type passOptions struct {
-	retry   bool
-	replies []chan<- *report.Status
 	// continuous is false for `run --once`. A continuous pass limits its waits for OpenStack, because another pass follows.
 	continuous bool
+}
+
+// include has one pass serve another request too.
+func (r *passRequest) include(other passRequest) {
+	r.retry = r.retry || other.retry
+	r.replies = append(r.replies, other.replies...)
 }
 
 // workQueue holds the requests for the next pass, and cuts the running one short for them.
@@ -35,17 +35,14 @@ type workQueue struct {
 	due signal
 
 	mu     sync.Mutex
-	next   passOptions
+	next   passRequest
 	cancel context.CancelFunc
 }
 
-func (q *workQueue) add(r request) {
+func (q *workQueue) add(r passRequest) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.next.retry = q.next.retry || r.retry
-	if r.reply != nil {
-		q.next.replies = append(q.next.replies, r.reply)
-	}
+	q.next.include(r)
 	switch {
 	case q.cancel == nil:
 	case r.graceful:
@@ -57,27 +54,26 @@ func (q *workQueue) add(r request) {
 }
 
 // begin takes all requests, and returns a context that the next one ends.
-func (q *workQueue) begin(ctx context.Context) (context.Context, passOptions) {
+func (q *workQueue) begin(ctx context.Context) (context.Context, passRequest) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	select {
 	case <-q.due:
 	default:
 	}
-	opts := q.next
-	opts.continuous = true
-	q.next = passOptions{}
+	asked := q.next
+	asked.continuous = true
+	q.next = passRequest{}
 	ctx, q.cancel = context.WithCancel(ctx)
-	return ctx, opts
+	return ctx, asked
 }
 
 // finish gives the requests of an unfinished pass to the next.
-func (q *workQueue) finish(opts passOptions, finished bool) {
+func (q *workQueue) finish(asked passRequest, finished bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.cancel()
 	if !finished {
-		q.next.retry = q.next.retry || opts.retry
-		q.next.replies = append(q.next.replies, opts.replies...)
+		q.next.include(asked)
 	}
 }

@@ -14,7 +14,7 @@ func TestOnlyAGracefulRequestLetsTheRunningPassGoOnAndOnlyForAWhile(t *testing.T
 		for graceful, want := range map[bool]time.Duration{true: gracePeriod, false: 0} {
 			pass, opts := q.begin(t.Context())
 			asked := time.Now()
-			q.add(request{graceful: graceful})
+			q.add(passRequest{graceful: graceful})
 			<-pass.Done()
 			require.Equal(t, want, time.Since(asked))
 			q.finish(opts, false)

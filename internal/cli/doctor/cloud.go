@@ -104,18 +104,12 @@ func (e *checker) quota(ctx context.Context, name, subject string) {
 	if err == nil && len(quotas) == 0 {
 		err = errors.New("no service tells its limits")
 	}
-	for _, what := range slices.Sorted(maps.Keys(quotas)) {
-		if err == nil && quotas[what].Unread {
-			err = fmt.Errorf("the quota for %s could not be read", what)
-		}
-	}
-	if err != nil {
-		e.warn(subject, err.Error(), "a plan cannot foresee a lack of quota; look at `openstack quota show` before a large change")
-		return
-	}
 	var limited, full []string
 	for _, what := range slices.Sorted(maps.Keys(quotas)) {
-		if q := quotas[what]; q.Limit >= 0 {
+		q := quotas[what]
+		if q.Unread {
+			err = cmp.Or(err, fmt.Errorf("the quota for %s could not be read", what))
+		} else if q.Limit >= 0 {
 			line := fmt.Sprintf("%s %d of %d", what, q.Used, q.Limit)
 			limited = append(limited, line)
 			if q.Used >= q.Limit {
@@ -123,9 +117,12 @@ func (e *checker) quota(ctx context.Context, name, subject string) {
 			}
 		}
 	}
-	if len(full) > 0 {
+	switch {
+	case err != nil:
+		e.warn(subject, err.Error(), "a plan cannot foresee a lack of quota; look at `openstack quota show` before a large change")
+	case len(full) > 0:
 		e.warn(subject, "used up: "+strings.Join(full, ", "), "free some, or ask the cloud's operator for more; until then, what needs more waits")
-	} else {
+	default:
 		e.pass(subject, "%s", cmp.Or(strings.Join(limited, ", "), "no limits"))
 	}
 }

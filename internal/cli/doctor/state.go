@@ -20,9 +20,13 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		e.fail("state", err, "correct the settings, or `run` will not start")
 		return
 	}
-	if folder := filepath.Dir(e.State); !e.stateFolder(folder) {
+	folder := filepath.Dir(e.State)
+	if err := tryWrite(folder); err != nil {
+		e.fail("state folder", fmt.Errorf("%s cannot be written: %w", folder, err),
+			"run this as the user who runs osgitops, free some space, or choose another place with --state")
 		return
 	}
+	e.pass("state folder", "%s can be written", folder)
 	store, err := statestore.Peek(e.State, e.Owner)
 	if err == nil && loggedIn {
 		err = e.host.Reconciler(store).CheckProjects(ctx)
@@ -37,16 +41,6 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 	default:
 		e.pass("state", "%s has %d records", e.State, len(store.Records()))
 	}
-}
-
-func (e *checker) stateFolder(folder string) (usable bool) {
-	if err := tryWrite(folder); err != nil {
-		e.fail("state folder", fmt.Errorf("%s cannot be written: %w", folder, err),
-			"run this as the user who runs osgitops, free some space, or choose another place with --state")
-		return false
-	}
-	e.pass("state folder", "%s can be written", folder)
-	return true
 }
 
 // tryWrite writes a file and removes it: in the folder, or in the nearest one above it that exists.
