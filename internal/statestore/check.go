@@ -31,7 +31,7 @@ var crashInBbolt = regexp.MustCompile(`(?s)(panic:|fault address|stack overflow|
 // damage can make it read outside its memory map or walk in a circle. Neither can be survived in this process: Tx.Check
 // runs in a goroutine of its own, which debug.SetPanicOnFault does not reach, and a goroutine cannot be stopped.
 func check(path string) error {
-	program, err := os.Executable()
+	program, err := runningProgram()
 	if err != nil {
 		return fmt.Errorf("cannot check the state file: %w", err)
 	}
@@ -50,6 +50,15 @@ func check(path string) error {
 	}
 	// A check that was killed or could not start says nothing about the file, which must not be set aside for that.
 	return fmt.Errorf("cannot check the state file: %w; try again", err)
+}
+
+// runningProgram returns a path that starts this very program. After an upgrade, the path that it was started by holds
+// another version, which may not be a checker. Linux keeps the running one under /proc even then.
+func runningProgram() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil
+	}
+	return os.Executable()
 }
 
 // The child takes over in init, so that every program that opens a store can be its own checker, test binaries too.

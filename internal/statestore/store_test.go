@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -234,4 +235,24 @@ func TestAWriteThatFailsChangesNothing(t *testing.T) {
 	require.NoError(t, s.Close())
 	require.ErrorContains(t, s.Put(resource.Records{{Kind: "Port", Name: "p"}: {}}), "cannot write the state file")
 	require.Equal(t, sample(), s.Records())
+}
+
+// The test runs a copy of itself, which does to its own file what a package manager does, and then opens a state.
+func TestTheCheckRunsAfterTheProgramWasReplacedOnDisk(t *testing.T) {
+	const variable = "STATESTORE_TEST_COPY"
+	if program := os.Getenv(variable); program != "" {
+		require.NoError(t, os.Remove(program))
+		require.NoError(t, os.WriteFile(program, fmt.Appendf(nil, "#!/bin/sh\nexit %d\n", exitDamaged), 0o700))
+		require.Equal(t, sample(), open(t, released(t)).Records())
+		return
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	program := filepath.Join(t.TempDir(), "osgitops")
+	require.NoError(t, exec.CommandContext(t.Context(), "cp", self, program).Run())
+	child := exec.CommandContext(t.Context(), program, "-test.v", "-test.run="+t.Name())
+	child.Env = append(os.Environ(), variable+"="+program)
+	output, err := child.CombinedOutput()
+	require.NoError(t, err, string(output))
+	require.Contains(t, string(output), "--- PASS: "+t.Name())
 }
