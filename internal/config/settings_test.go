@@ -132,16 +132,6 @@ func TestAWindowSaysWhenItOpens(t *testing.T) {
 	}
 }
 
-func TestTheManualsPageIsCurrent(t *testing.T) {
-	const page = "../../docs/settings.md"
-	if os.Getenv("UPDATE") != "" {
-		require.NoError(t, os.WriteFile(page, Reference(), 0o600))
-	}
-	have, err := os.ReadFile(page)
-	require.NoError(t, err)
-	require.Equal(t, string(Reference()), string(have), "refresh it with: UPDATE=1 go test ./internal/config")
-}
-
 func TestOutsideTheUnitAnInstancesSecretsAreFoundInItsFolder(t *testing.T) {
 	env := map[string]string{}
 	l := loader(t, env, "--instance", "prod")

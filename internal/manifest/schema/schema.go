@@ -1,5 +1,5 @@
-// Package schema describes the manifest format from the kinds' structs: as JSON Schema for editors, and as a page of the
-// manual. It assumes that package manifest reads by the same tags.
+// Package schema describes the manifest format from the kinds' structs, as JSON Schema for editors. Its tests write the
+// manual's page on the kinds. It assumes that package manifest reads by the same tags.
 package schema
 
 import (

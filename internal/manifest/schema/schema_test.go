@@ -134,14 +134,3 @@ func TestEveryFieldIsDescribedAndNoTwoStructsShareAName(t *testing.T) {
 		}
 	}
 }
-
-func TestTheReferencePageIsCurrent(t *testing.T) {
-	const page = "../../../docs/kinds.md"
-	want := schema.Reference(compose.Catalog())
-	if os.Getenv("UPDATE") == "1" {
-		require.NoError(t, os.WriteFile(page, want, 0o644))
-	}
-	have, err := os.ReadFile(page)
-	require.NoError(t, err)
-	assert.Equal(t, string(want), string(have), "run: UPDATE=1 go test ./internal/manifest/schema")
-}

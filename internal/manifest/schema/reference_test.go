@@ -3,13 +3,30 @@ package schema
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
+	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
+
+func TestTheReferencePageIsCurrent(t *testing.T) {
+	const page = "../../../docs/kinds.md"
+	want := reference(compose.Catalog())
+	if os.Getenv("UPDATE") == "1" {
+		require.NoError(t, os.WriteFile(page, want, 0o644))
+	}
+	have, err := os.ReadFile(page)
+	require.NoError(t, err)
+	assert.Equal(t, string(want), string(have), "run: UPDATE=1 go test ./internal/manifest/schema")
+}
 
 const introduction = `<!-- Generated from the specs' structs. To write it again: UPDATE=1 go test ./internal/manifest/schema -->
 # Kinds
@@ -19,8 +36,8 @@ how references are written, and what it means to leave a field out.
 
 `
 
-// Reference returns the manual's page on the kinds, in Markdown.
-func Reference(kinds resource.Catalog) []byte {
+// reference returns the manual's page on the kinds, in Markdown.
+func reference(kinds resource.Catalog) []byte {
 	p := page{kinds: writable(kinds)}
 	p.WriteString(introduction)
 	for _, k := range p.kinds {

@@ -4,8 +4,22 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"os"
 	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 )
+
+func TestTheManualsPageIsCurrent(t *testing.T) {
+	const page = "../../docs/settings.md"
+	if os.Getenv("UPDATE") != "" {
+		require.NoError(t, os.WriteFile(page, reference(), 0o600))
+	}
+	have, err := os.ReadFile(page)
+	require.NoError(t, err)
+	require.Equal(t, string(reference()), string(have), "refresh it with: UPDATE=1 go test ./internal/config")
+}
 
 const preface = `# Settings
 
@@ -49,8 +63,8 @@ Outside the window the daemon plans and reports, and changes nothing; drift and 
 runs to its end. ´apply´ and ´destroy´ are a person's commands, and ignore it.
 `
 
-// Reference returns the manual's page on the settings.
-func Reference() []byte {
+// reference returns the manual's page on the settings.
+func reference() []byte {
 	headings := map[Group]string{Installation: "The installation", Cloud: "The cloud", Planning: "Planning", Git: "The source", Daemon: "The daemon"}
 	page := bytes.NewBufferString(preface)
 	var group Group
