@@ -36,7 +36,7 @@ func readFile(path string, table []setting) (map[string]entry, error) {
 	for key, node := range yamltree.Pairs(root) {
 		where := fmt.Sprintf("%s:%d", path, key.Line)
 		row, ok := known[key.Value]
-		_, repeats := row.value.(list)
+		_, repeats := row.to.(*[]string)
 		text, plain := literal(node, repeats)
 		switch {
 		case !ok:

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -43,34 +42,21 @@ func (l *Loader) AddFlags(flags *pflag.FlagSet, groups Group) {
 		if row.otherwise != "" {
 			usage += " (default: " + row.otherwise + ")"
 		}
-		added := flags.VarPF(flag{row, l.flags}, row.name, "", usage)
-		if _, ok := row.value.(toggle); ok {
-			added.NoOptDefVal = "true"
+		// What was typed is only noted, so that every Load lays it over the file as that then is.
+		note := func(text string) error {
+			if _, repeats := row.to.(*[]string); repeats {
+				text = l.flags[row.name] + "," + text
+			}
+			l.flags[row.name] = text
+			return nil
 		}
+		if _, isSwitch := row.to.(*bool); isSwitch {
+			flags.BoolFunc(row.name, usage, note)
+		} else {
+			flags.Func(row.name, usage, note)
+		}
+		flags.Lookup(row.name).DefValue = row.initial
 	}
-}
-
-// flag notes what was typed, so that every Load lays it over the file as that then is.
-type flag struct {
-	setting
-	given map[string]string
-}
-
-func (f flag) String() string { return cmp.Or(f.given[f.name], f.initial) }
-
-func (f flag) Type() string {
-	if _, ok := f.value.(toggle); ok {
-		return "bool"
-	}
-	return "value"
-}
-
-func (f flag) Set(s string) error {
-	if _, repeats := f.value.(list); repeats {
-		s = f.given[f.name] + "," + s
-	}
-	f.given[f.name] = s
-	return nil
 }
 
 // entry is a setting's text, with the place that gave it and the folder that its paths are relative to.
@@ -154,7 +140,7 @@ func (l *Loader) set(s *Settings, entries map[string]entry) error {
 		if !ok {
 			continue
 		}
-		if err := row.value.Set(locate(row, e, l.credentials(s))); err != nil {
+		if err := row.set(locate(row, e, l.credentials(s))); err != nil {
 			return fmt.Errorf("%s: %w", e.where, err)
 		}
 	}

@@ -64,10 +64,12 @@ const (
 
 // setting is one row of the table. The word of its usage that is in backquotes names its value.
 type setting struct {
-	name  string
-	group Group
-	value value
-	place place
+	name    string
+	group   Group
+	to      any                // the field of Settings, whose type says how the text is read
+	check   func(string) error // for a string
+	minimum int                // for a number
+	place   place
 	// initial is the default as a user would write it, and otherwise describes a default that is worked out.
 	initial, otherwise string
 	usage              string
@@ -75,63 +77,63 @@ type setting struct {
 
 func (s *Settings) table() []setting {
 	return []setting{
-		{name: "config", group: Installation, value: text{&s.Config}, usage: "read settings from this YAML `FILE`"},
-		{name: "instance", group: Installation, value: checked{text{&s.Instance}, checkInstance},
+		{name: "config", group: Installation, to: &s.Config, usage: "read settings from this YAML `FILE`"},
+		{name: "instance", group: Installation, to: &s.Instance, check: checkInstance,
 			usage: "use the settings in /etc/osgitops/`NAME`.yaml and the state in /var/lib/osgitops/NAME"},
-		{name: "owner", group: Installation, value: checked{text{&s.Owner}, resource.CheckOwner},
+		{name: "owner", group: Installation, to: &s.Owner, check: resource.CheckOwner,
 			usage: "this installation's `NAME`, which marks what it makes; required"},
-		{name: "state", group: Installation, value: text{&s.State}, place: plainPath,
+		{name: "state", group: Installation, to: &s.State, place: plainPath,
 			otherwise: "OWNER.db in $STATE_DIRECTORY, else in ~/.local/state/osgitops",
 			usage:     "the state `FILE`; the Git cache and the control socket lie beside it"},
 
-		{name: "cloud", group: Cloud, value: text{&s.Cloud}, otherwise: "$OS_CLOUD, else the OS_* variables", usage: "the `ENTRY` of clouds.yaml"},
-		{name: "extra-cloud", group: Cloud, value: list{&s.ExtraClouds}, usage: "a further `ENTRY` that manifests may name; repeatable"},
-		{name: "cloud-alias", group: Cloud, value: list{&s.CloudAliases}, usage: "a `NAME` that manifests use for the default cloud, such as ORC's cloudName; repeatable"},
-		{name: "clouds-file", group: Cloud, value: text{&s.CloudsFile}, place: credential,
+		{name: "cloud", group: Cloud, to: &s.Cloud, otherwise: "$OS_CLOUD, else the OS_* variables", usage: "the `ENTRY` of clouds.yaml"},
+		{name: "extra-cloud", group: Cloud, to: &s.ExtraClouds, usage: "a further `ENTRY` that manifests may name; repeatable"},
+		{name: "cloud-alias", group: Cloud, to: &s.CloudAliases, usage: "a `NAME` that manifests use for the default cloud, such as ORC's cloudName; repeatable"},
+		{name: "clouds-file", group: Cloud, to: &s.CloudsFile, place: credential,
 			otherwise: "found as the openstack command finds it", usage: "the clouds.yaml `FILE`"},
-		{name: "max-concurrency", group: Cloud, value: number{&s.MaxConcurrency, 1}, initial: "16", usage: "at most `N` calls at once to each service"},
-		{name: "timeout", group: Cloud, value: duration{&s.Timeout}, initial: "2m", usage: "the `DURATION` that one call to the cloud may take"},
+		{name: "max-concurrency", group: Cloud, to: &s.MaxConcurrency, minimum: 1, initial: "16", usage: "at most `N` calls at once to each service"},
+		{name: "timeout", group: Cloud, to: &s.Timeout, initial: "2m", usage: "the `DURATION` that one call to the cloud may take"},
 
-		{name: "drift", group: Planning, value: oneOf(&s.Drift, "correct", "report", "ignore"), initial: "correct",
+		{name: "drift", group: Planning, to: &s.Drift, check: oneOf("correct", "report", "ignore"), initial: "correct",
 			usage: "the `MODE` for changes made by hand, where a manifest has no policy.drift: correct, report or ignore"},
-		{name: "max-deletes", group: Planning, value: number{&s.MaxDeletes, 0}, initial: "10",
+		{name: "max-deletes", group: Planning, to: &s.MaxDeletes, minimum: 0, initial: "10",
 			usage: "hold the deletions of a plan that deletes more than `N` resources, or all of them"},
-		{name: "age-key-file", group: Planning, value: text{&s.AgeKeyFile}, place: credential, otherwise: "$SOPS_AGE_KEY_FILE",
+		{name: "age-key-file", group: Planning, to: &s.AgeKeyFile, place: credential, otherwise: "$SOPS_AGE_KEY_FILE",
 			usage: "the `FILE` of age keys that decrypt secrets"},
 
-		{name: "repo", group: Git, value: text{&s.Repo}, usage: "the repository: an SSH or HTTPS `URL`, or a local path"},
-		{name: "branch", group: Git, value: text{&s.Branch}, otherwise: "the remote's default", usage: "the `BRANCH` to watch"},
-		{name: "path", group: Git, value: checked{text{&s.Path}, checkInside}, initial: ".", usage: "the `FOLDER` of the manifests in the repository"},
-		{name: "dir", group: Git, value: text{&s.Dir}, place: plainPath, usage: "watch this plain `FOLDER` in place of a repository"},
-		{name: "status-branch", group: Git, value: text{&s.StatusBranch}, otherwise: source.StatusPrefix + "OWNER",
+		{name: "repo", group: Git, to: &s.Repo, usage: "the repository: an SSH or HTTPS `URL`, or a local path"},
+		{name: "branch", group: Git, to: &s.Branch, otherwise: "the remote's default", usage: "the `BRANCH` to watch"},
+		{name: "path", group: Git, to: &s.Path, check: checkInside, initial: ".", usage: "the `FOLDER` of the manifests in the repository"},
+		{name: "dir", group: Git, to: &s.Dir, place: plainPath, usage: "watch this plain `FOLDER` in place of a repository"},
+		{name: "status-branch", group: Git, to: &s.StatusBranch, otherwise: source.StatusPrefix + "OWNER",
 			usage: "the `BRANCH` that reports go to, or none"},
-		{name: "ssh-key-file", group: Git, value: text{&s.SSHKeyFile}, place: credential, otherwise: "the agent's keys and those in ~/.ssh",
+		{name: "ssh-key-file", group: Git, to: &s.SSHKeyFile, place: credential, otherwise: "the agent's keys and those in ~/.ssh",
 			usage: "the private key `FILE` for an SSH remote"},
-		{name: "known-hosts-file", group: Git, value: text{&s.KnownHostsFile}, place: credential, otherwise: "the user's and the system's",
+		{name: "known-hosts-file", group: Git, to: &s.KnownHostsFile, place: credential, otherwise: "the user's and the system's",
 			usage: "the `FILE` with the SSH remote's host key"},
-		{name: "git-token-file", group: Git, value: text{&s.GitTokenFile}, place: credential, usage: "the `FILE` with the token or password for an HTTPS remote"},
-		{name: "git-username", group: Git, value: text{&s.GitUsername}, otherwise: "the URL's, else git", usage: "the user `NAME` for the remote"},
-		{name: "git-ca-file", group: Git, value: text{&s.GitCAFile}, place: credential, usage: "a `FILE` of further certificates to trust for an HTTPS remote"},
-		{name: "allowed-signers", group: Git, value: text{&s.AllowedSigners}, place: credential,
+		{name: "git-token-file", group: Git, to: &s.GitTokenFile, place: credential, usage: "the `FILE` with the token or password for an HTTPS remote"},
+		{name: "git-username", group: Git, to: &s.GitUsername, otherwise: "the URL's, else git", usage: "the user `NAME` for the remote"},
+		{name: "git-ca-file", group: Git, to: &s.GitCAFile, place: credential, usage: "a `FILE` of further certificates to trust for an HTTPS remote"},
+		{name: "allowed-signers", group: Git, to: &s.AllowedSigners, place: credential,
 			usage: "apply only commits that are signed by an SSH or OpenPGP key in this `FILE`"},
-		{name: "approvers", group: Git, value: text{&s.Approvers}, place: credential, otherwise: "the allowed signers, else anyone who can push",
+		{name: "approvers", group: Git, to: &s.Approvers, place: credential, otherwise: "the allowed signers, else anyone who can push",
 			usage: "count only approvals in commits that are signed by a key in this `FILE`"},
 
-		{name: "interval", group: Daemon, value: duration{&s.Interval}, initial: "1m", usage: "the `DURATION` between looks at the cloud"},
-		{name: "git-interval", group: Daemon, value: duration{&s.GitInterval}, initial: "15s", usage: "the `DURATION` between looks at the remote's refs"},
-		{name: "window", group: Daemon, value: &s.Window, initial: always,
+		{name: "interval", group: Daemon, to: &s.Interval, initial: "1m", usage: "the `DURATION` between looks at the cloud"},
+		{name: "git-interval", group: Daemon, to: &s.GitInterval, initial: "15s", usage: "the `DURATION` between looks at the remote's refs"},
+		{name: "window", group: Daemon, to: &s.Window, initial: always,
 			usage: "the `TIMES` at which changes may be made, such as \"Mon-Fri 09:00-17:00 Europe/Berlin\""},
-		{name: "dry-run", group: Daemon, value: toggle{&s.DryRun}, initial: "false", usage: "plan and report, and write nothing to the cloud"},
-		{name: "previews", group: Daemon, value: toggle{&s.Previews}, initial: "true", usage: "publish what merging each other branch would do"},
-		{name: "listen", group: Daemon, value: checked{text{&s.Listen}, checkListen}, initial: "127.0.0.1:9797",
+		{name: "dry-run", group: Daemon, to: &s.DryRun, initial: "false", usage: "plan and report, and write nothing to the cloud"},
+		{name: "previews", group: Daemon, to: &s.Previews, initial: "true", usage: "publish what merging each other branch would do"},
+		{name: "listen", group: Daemon, to: &s.Listen, check: checkListen, initial: "127.0.0.1:9797",
 			usage: "the `ADDRESS` of the status page, /metrics, /healthz, /readyz and /webhook, or none"},
-		{name: "webhook-secret-file", group: Daemon, value: text{&s.WebhookSecretFile}, place: credential,
+		{name: "webhook-secret-file", group: Daemon, to: &s.WebhookSecretFile, place: credential,
 			usage: "the `FILE` with the secret that turns /webhook on"},
-		{name: "stuck-after", group: Daemon, value: duration{&s.StuckAfter}, initial: "30m",
+		{name: "stuck-after", group: Daemon, to: &s.StuckAfter, initial: "30m",
 			usage: "fail /healthz and systemd's watchdog when a pass shows no activity for this `DURATION`"},
-		{name: "log-level", group: Daemon, value: oneOf(&s.LogLevel, "debug", "info", "warn", "error"), initial: "info",
+		{name: "log-level", group: Daemon, to: &s.LogLevel, check: oneOf("debug", "info", "warn", "error"), initial: "info",
 			usage: "the lowest `LEVEL` that is logged: debug, info, warn or error"},
-		{name: "log-format", group: Daemon, value: oneOf(&s.LogFormat, "text", "json"), initial: "text", usage: "the log's `FORMAT`: text or json"},
+		{name: "log-format", group: Daemon, to: &s.LogFormat, check: oneOf("text", "json"), initial: "text", usage: "the log's `FORMAT`: text or json"},
 	}
 }
 
@@ -140,7 +142,7 @@ func Defaults() *Settings {
 	s := &Settings{}
 	for _, row := range s.table() {
 		if row.initial != "" {
-			_ = row.value.Set(row.initial) // a test holds that every default is valid
+			_ = row.set(row.initial) // a test holds that every default is valid
 		}
 	}
 	return s

@@ -29,7 +29,7 @@ func write(t *testing.T, folder, name, content string) string {
 func TestEveryDefaultIsValid(t *testing.T) {
 	for _, row := range (&Settings{}).table() {
 		if row.initial != "" {
-			require.NoError(t, row.value.Set(row.initial), row.name)
+			require.NoError(t, row.set(row.initial), row.name)
 		}
 	}
 }

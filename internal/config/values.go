@@ -13,75 +13,55 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// value reads a setting from its text, which is the same in a flag, a variable and the file.
-type value interface{ Set(string) error }
-
-type text struct{ to *string }
-
-func (v text) Set(s string) error { *v.to = s; return nil }
-
-type checked struct {
-	value
-	check func(string) error
-}
-
-func (v checked) Set(s string) error {
-	if err := v.check(s); err != nil {
-		return err
+// set reads a setting from its text, which is the same in a flag, a variable and the file.
+func (row setting) set(text string) (err error) {
+	switch to := row.to.(type) {
+	case *string:
+		*to = text
+		if row.check != nil {
+			return row.check(text)
+		}
+	case *[]string:
+		*to = splitList(text)
+	case *int:
+		*to, err = strconv.Atoi(text)
+		if err != nil || *to < row.minimum {
+			return fmt.Errorf("%q is not a whole number of at least %d", text, row.minimum)
+		}
+	case *time.Duration:
+		*to, err = time.ParseDuration(text)
+		if err != nil || *to <= 0 {
+			return fmt.Errorf("%q is not a duration above zero, such as 30s, 5m or 1h", text)
+		}
+	case *bool:
+		*to, err = strconv.ParseBool(text)
+		if err != nil {
+			return fmt.Errorf("%q is neither true nor false", text)
+		}
+	default:
+		return to.(interface{ Set(string) error }).Set(text)
 	}
-	return v.value.Set(s)
+	return nil
 }
 
-func oneOf(to *string, choices ...string) value {
-	return checked{text{to}, func(s string) error {
-		if !slices.Contains(choices, s) {
-			return fmt.Errorf("%q is not one of %s", s, strings.Join(choices, ", "))
+// splitList takes names with commas between them.
+func splitList(text string) (names []string) {
+	for name := range strings.SplitSeq(text, ",") {
+		name = strings.TrimSpace(name)
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func oneOf(choices ...string) func(string) error {
+	return func(text string) error {
+		if !slices.Contains(choices, text) {
+			return fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
 		}
 		return nil
-	}}
-}
-
-// list takes names with commas between them.
-type list struct{ to *[]string }
-
-func (v list) Set(s string) error {
-	*v.to = nil
-	for item := range strings.SplitSeq(s, ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(*v.to, item) {
-			*v.to = append(*v.to, item)
-		}
 	}
-	return nil
-}
-
-type number struct {
-	to      *int
-	minimum int
-}
-
-func (v number) Set(s string) (err error) {
-	if *v.to, err = strconv.Atoi(s); err != nil || *v.to < v.minimum {
-		return fmt.Errorf("%q is not a whole number of at least %d", s, v.minimum)
-	}
-	return nil
-}
-
-type duration struct{ to *time.Duration }
-
-func (v duration) Set(s string) (err error) {
-	if *v.to, err = time.ParseDuration(s); err != nil || *v.to <= 0 {
-		return fmt.Errorf("%q is not a duration above zero, such as 30s, 5m or 1h", s)
-	}
-	return nil
-}
-
-type toggle struct{ to *bool }
-
-func (v toggle) Set(s string) (err error) {
-	if *v.to, err = strconv.ParseBool(s); err != nil {
-		return fmt.Errorf("%q is neither true nor false", s)
-	}
-	return nil
 }
 
 func checkInstance(name string) error {

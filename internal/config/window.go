@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,7 +32,8 @@ var spanPattern = regexp.MustCompile(`^(?:([A-Za-z][A-Za-z, -]*?)\s+)?(\d\d?):([
 // Set reads ranges of the form "[DAYS] HH:MM-HH:MM [ZONE]", with semicolons between them. A range with no zone has that of
 // the next range that names one, else of the previous, else UTC.
 func (w *Window) Set(s string) error {
-	if w.spans = nil; s == always {
+	w.spans = nil
+	if s == always {
 		return nil
 	}
 	zone := time.UTC
@@ -39,21 +42,14 @@ func (w *Window) Set(s string) error {
 		if err != nil {
 			return fmt.Errorf("%q is not a window: %w", part, err)
 		}
-		if w.spans = append(w.spans, next); next.zone != nil {
-			zone = next.zone
-			w.fillZones(zone)
-		}
+		w.spans = append(w.spans, next)
+		zone = cmp.Or(next.zone, zone)
 	}
-	w.fillZones(zone)
+	for i := range slices.Backward(w.spans) {
+		zone = cmp.Or(w.spans[i].zone, zone)
+		w.spans[i].zone = zone
+	}
 	return nil
-}
-
-func (w *Window) fillZones(zone *time.Location) {
-	for i := range w.spans {
-		if w.spans[i].zone == nil {
-			w.spans[i].zone = zone
-		}
-	}
 }
 
 func parseSpan(text string) (s span, err error) {
