@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -102,7 +103,7 @@ func (d *decoder) read(faults []*yamltree.Fault) bool {
 	case isLikelyTypo(norm.NFKC.String(version), !d.m.Key.IsZero()):
 		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
 		return true
-	case len(faults) > 0 && slices.ContainsFunc(faults, hidesDocument):
+	case slices.ContainsFunc(faults, hidesDocument):
 		d.report(faults)
 		return true
 	default:
@@ -239,9 +240,6 @@ func (d *decoder) unknownKind() {
 			names = append(names, k.Name)
 		}
 	}
-	hint := resource.Suggest(kind.Value, slices.Values(names))
-	if hint == "" {
-		hint = "; the kinds are " + strings.Join(names, ", ")
-	}
+	hint := cmp.Or(resource.Suggest(kind.Value, slices.Values(names)), "; the kinds are "+strings.Join(names, ", "))
 	d.fail(kind, "kind %.64q is not known%s", kind.Value, hint)
 }

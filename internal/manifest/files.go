@@ -62,6 +62,16 @@ func resolve(fsys fs.FS, dir, name string) (string, error) {
 	return dir, nil
 }
 
+// find is resolve that also says whether the target is a folder.
+func find(fsys fs.FS, dir, name string) (target string, isDir bool, err error) {
+	target, err = resolve(fsys, dir, name)
+	if err != nil {
+		return "", false, err
+	}
+	info, err := fs.Stat(fsys, target)
+	return target, err == nil && info.IsDir(), cause(err)
+}
+
 // cause drops the operation and the path, which a problem gives in its own way.
 func cause(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
@@ -76,7 +86,7 @@ func cause(err error) error {
 var errTooLarge = errors.New("the file is larger than the limit of 8 MiB; split it, or list it in " + ignoreFile)
 
 // readFile counts what it reads against the limit for the whole revision.
-func (l *loader) readFile(name string, limit int64) ([]byte, error) {
+func (l *loader) readFile(name string, limit int64, tooLarge error) ([]byte, error) {
 	file, err := l.fsys.Open(name)
 	if err != nil {
 		return nil, cause(err)
@@ -89,7 +99,7 @@ func (l *loader) readFile(name string, limit int64) ([]byte, error) {
 	case info.IsDir():
 		return nil, errors.New("it is a folder")
 	case info.Size() > limit:
-		return nil, errTooLarge
+		return nil, tooLarge
 	case l.size.Add(info.Size()) > maxTotalSize:
 		err = fmt.Errorf("the files hold more than the limit of %d MiB in all", maxTotalSize>>20)
 		l.stop(err)
@@ -103,7 +113,7 @@ func (l *loader) readFile(name string, limit int64) ([]byte, error) {
 }
 
 func (l *loader) readText(name string) ([]byte, error) {
-	data, err := l.readFile(name, maxFileSize)
+	data, err := l.readFile(name, maxFileSize, errTooLarge)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +211,10 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 			continue
 		}
 		if isLink {
-			target, folder, err := w.follow(dir, entry.Name())
+			target, folder, err := find(w.fsys, dir, entry.Name())
+			if err == nil && (target == "." || strings.HasPrefix(dir+"/", target+"/")) {
+				err = errors.New("it leads to a folder that it is in, which is a loop")
+			}
 			if (err != nil || folder) && ignored.Match(inner, true) {
 				continue
 			} else if err != nil {
@@ -220,19 +233,4 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 			w.inputs = append(w.inputs, input{path: name})
 		}
 	}
-}
-
-func (w *walker) follow(dir, link string) (target string, isDir bool, err error) {
-	target, err = resolve(w.fsys, dir, link)
-	if err != nil {
-		return "", false, err
-	}
-	if target == "." || strings.HasPrefix(dir+"/", target+"/") {
-		return "", false, errors.New("it leads to a folder that it is in, which is a loop")
-	}
-	info, err := fs.Stat(w.fsys, target)
-	if err != nil {
-		return "", false, cause(err)
-	}
-	return target, info.IsDir(), nil
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -46,10 +46,7 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 		}
 		encoder := yaml.NewEncoder(&out)
 		encoder.SetIndent(2)
-		if err := encoder.Encode(root); err != nil {
-			return nil, fmt.Errorf("writing %s: %w", m.Key, err)
-		}
-		if err := encoder.Close(); err != nil {
+		if err := cmp.Or(encoder.Encode(root), encoder.Close()); err != nil {
 			return nil, fmt.Errorf("writing %s: %w", m.Key, err)
 		}
 	}
@@ -163,10 +160,7 @@ func widthOf(n *yaml.Node) int {
 var yaml11 = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?)$`)
 
 func writeText(text string, f *resource.Field) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	if !utf8.ValidString(text) {
-		n.Value = strings.ToValidUTF8(text, "\ufffd")
-	}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(text, "\ufffd")}
 	number, err := strconv.Atoi(text)
 	switch {
 	case f != nil && f.Boolish && (text == "true" || text == "false"),

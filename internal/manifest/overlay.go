@@ -1,7 +1,7 @@
 package manifest
 
 import (
-	"io/fs"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,12 +20,7 @@ type repository struct {
 func (r repository) Guards(key string) bool { return r.guarded[key] }
 
 func (r repository) Resolve(dir, name string) (string, bool, error) {
-	target, err := resolve(r.fsys, dir, name)
-	if err != nil {
-		return "", false, err
-	}
-	info, err := fs.Stat(r.fsys, target)
-	return target, err == nil && info.IsDir(), cause(err)
+	return find(r.fsys, dir, name)
 }
 
 func (r repository) Documents(name string) ([]*yaml.Node, bool) {
@@ -96,10 +91,8 @@ func (n *renames) follow(kinds resource.Catalog, m *resource.Manifest, former st
 	// A base that is used twice has two of each name; the one that was renamed like m is meant.
 	pick := func(kind, name string) (string, bool) {
 		candidates := n.byFormer[resource.Key{Kind: kind, Name: name}]
-		for _, candidate := range candidates {
-			if candidate == prefix+name+suffix {
-				return candidate, true
-			}
+		if slices.Contains(candidates, prefix+name+suffix) {
+			return prefix + name + suffix, true
 		}
 		if len(candidates) == 1 {
 			return candidates[0], true

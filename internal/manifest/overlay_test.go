@@ -205,3 +205,16 @@ func TestWhatWouldMakeKustomizeSlowIsRefused(t *testing.T) {
 	}
 	assert.Contains(t, overlay("commonLabels: {"+labels.String()+"}", nil).errors("prod"), "more than the 1000 keys")
 }
+
+func TestReplacementsAndConfigurationsAreReadFromTheirFiles(t *testing.T) {
+	repository := overlay("replacements: [{path: copy.yaml}]\nconfigurations: [names.yaml]", files{
+		"prod/copy.yaml":  "{source: {kind: Subnet, fieldPath: spec.cidr}, targets: [{select: {kind: Network}, fieldPaths: [spec.description]}]}",
+		"prod/names.yaml": "nameReference: []",
+	})
+	assert.Equal(t, "10.0.0.0/24", repository.load(t, "prod")[0].Spec.(*neutron.Network).Description)
+
+	repository["prod/names.yaml"] = "images: []"
+	delete(repository, "prod/copy.yaml")
+	assert.Contains(t, repository.errors("prod"), `prod/names.yaml:1:1: "images" is not supported in configurations`)
+	assert.Contains(t, repository.errors("prod"), `cannot read "copy.yaml"`)
+}

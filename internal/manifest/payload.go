@@ -67,11 +67,8 @@ func (r *inputResult) payloadFile(dir, name string) (p resource.Payload, err err
 
 // readContent reads a file that is used as it is.
 func (r *inputResult) readContent(name string, limit int64, tooLarge error) ([]byte, error) {
-	data, err := r.readFile(name, limit)
-	switch {
-	case errors.Is(err, errTooLarge):
-		return nil, tooLarge
-	case bytes.Contains(data, []byte(sops.Prefix)) && sealedFile.Match(data):
+	data, err := r.readFile(name, limit, tooLarge)
+	if bytes.Contains(data, []byte(sops.Prefix)) && sealedFile.Match(data) {
 		return nil, errSealedFile
 	}
 	return data, err

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"crypto/cipher"
 	"encoding/base64"
 	"errors"
@@ -79,10 +80,7 @@ func (d *decoder) content(n *yaml.Node, text string) (p resource.Payload) {
 		encrypted.Fill(n.Value)
 		p.Source = encrypted.Source
 		if d.Keyless {
-			p.Digest = d.Known[p.Source]
-			if p.Digest == "" {
-				p.Digest = p.Source
-			}
+			p.Digest = cmp.Or(d.Known[p.Source], p.Source)
 		}
 	case decrypted:
 		encrypted.Fill(ciphertext)

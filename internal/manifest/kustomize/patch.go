@@ -36,9 +36,8 @@ func (s *stager) patch(entry source, inline bool, p types.Patch, here string, ou
 	var documents []*yaml.Node
 	if inline {
 		documents = s.parseInline(entry)
-	} else if target, _, ok := s.resolve(entry); ok {
-		file = target
-		documents, _ = s.documents(target)
+	} else {
+		file, documents = s.named(entry)
 	}
 	var values []any
 	for _, root := range documents {
@@ -71,17 +70,6 @@ func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
 		offset++
 	}
 	moved := map[*yaml.Node]bool{}
-	var move func(*yaml.Node)
-	move = func(n *yaml.Node) {
-		if !moved[n] {
-			moved[n] = true
-			n.Line += offset
-			n.Column = 0
-			for _, child := range n.Content {
-				move(child)
-			}
-		}
-	}
 	for root, fault := range yamltree.AllDocuments("", []byte(entry.node.Value)) {
 		if fault != nil {
 			s.fail(source{entry.file, &yaml.Node{Line: fault.Line + offset}}, fault.Message)
@@ -91,7 +79,13 @@ func (s *stager) parseInline(entry source) (documents []*yaml.Node) {
 		if s.overBudget() {
 			return nil
 		}
-		move(root)
+		for n := range yamltree.All(root) {
+			if !moved[n] {
+				moved[n] = true
+				n.Line += offset
+				n.Column = 0
+			}
+		}
 		documents = append(documents, root)
 	}
 	if !s.merge(entry.file, documents) {
@@ -144,11 +138,7 @@ func (s *stager) replacements(at source, k *types.Kustomization, out *types.Kust
 }
 
 func (s *stager) readReplacements(entry source) (list []types.Replacement) {
-	target, _, ok := s.resolve(entry)
-	if !ok {
-		return nil
-	}
-	documents, _ := s.documents(target)
+	target, documents := s.named(entry)
 	for _, root := range documents {
 		if root.Kind != yaml.SequenceNode {
 			root = yamltree.List(root, root)

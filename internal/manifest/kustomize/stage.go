@@ -190,15 +190,11 @@ func (s *stager) chargeBudget(held *buildSize, passes, values int) {
 }
 
 // countValues counts the values under a node, a long one as several.
-func countValues(n *yaml.Node) int {
-	if n == nil {
-		return 0
+func countValues(root *yaml.Node) (count int) {
+	for n := range yamltree.All(root) {
+		count += 1 + len(n.Value)/longText
 	}
-	weight := 1 + len(n.Value)/longText
-	for _, child := range n.Content {
-		weight += countValues(child)
-	}
-	return weight
+	return count
 }
 
 func (s *stager) read(dir string) (at source, k *types.Kustomization, ok bool) {
@@ -224,10 +220,7 @@ func (s *stager) read(dir string) (at source, k *types.Kustomization, ok bool) {
 	}
 	at.node = documents[0]
 	k = &types.Kustomization{}
-	if !s.checkFields(at) {
-		return at, nil, false
-	}
-	return at, k, s.decode(at, k)
+	return at, k, s.checkFields(at) && s.decode(at, k)
 }
 
 func (s *stager) checkFields(at source) bool {
@@ -288,10 +281,16 @@ func quoteScalars(n *yaml.Node) *yaml.Node {
 func (s *stager) documents(file string) ([]*yaml.Node, bool) {
 	documents, ok := s.repository.Documents(file)
 	s.failed = s.failed || !ok
-	if !ok {
-		return nil, false
+	return documents, ok && s.merge(file, documents)
+}
+
+// named reads such a file by the entry that names it.
+func (s *stager) named(entry source) (file string, documents []*yaml.Node) {
+	file, _, ok := s.resolve(entry)
+	if ok {
+		documents, _ = s.documents(file)
 	}
-	return documents, s.merge(file, documents)
+	return file, documents
 }
 
 func (s *stager) merge(file string, documents []*yaml.Node) bool {
@@ -301,24 +300,15 @@ func (s *stager) merge(file string, documents []*yaml.Node) bool {
 			s.fail(source{file, fault.Node}, fault.Message)
 			sound = false
 		}
-		if wide := findWide(root); wide != nil {
-			s.fail(source{file, wide}, fmt.Sprintf("a mapping has more than the %d keys that kustomize is given; split it, or use a plain folder", maxKeys))
-			sound = false
+		for n := range yamltree.All(root) {
+			if n.Kind == yaml.MappingNode && len(n.Content) > 2*maxKeys {
+				s.fail(source{file, n}, fmt.Sprintf("a mapping has more than the %d keys that kustomize is given; split it, or use a plain folder", maxKeys))
+				sound = false
+				break
+			}
 		}
 	}
 	return sound
-}
-
-func findWide(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.MappingNode && len(n.Content) > 2*maxKeys {
-		return n
-	}
-	for _, child := range n.Content {
-		if wide := findWide(child); wide != nil {
-			return wide
-		}
-	}
-	return nil
 }
 
 // resolve finds the file or the folder that an entry names.
@@ -345,11 +335,7 @@ func (s *stager) resolve(entry source) (target string, isDir, ok bool) {
 
 // checkConfiguration accepts only what is done here anyway.
 func (s *stager) checkConfiguration(entry source) {
-	target, _, ok := s.resolve(entry)
-	if !ok {
-		return
-	}
-	documents, _ := s.documents(target)
+	target, documents := s.named(entry)
 	for _, root := range documents {
 		for key := range yamltree.Pairs(root) {
 			if key.Value != "nameReference" {

@@ -3,6 +3,7 @@
 package orc
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -58,10 +59,7 @@ func Translate(doc *yaml.Node) Translation {
 		t.fail(yamltree.Get(doc, "kind"), "%.64q is a kind of ORC's early prototype, which is not supported; use ORC's current kinds, or native ones", name)
 	case !ok:
 		names := strings.Fields(kindNames)
-		hint := resource.Suggest(name, slices.Values(names))
-		if hint == "" {
-			hint = "; those that are: " + strings.Join(names, ", ")
-		}
+		hint := cmp.Or(resource.Suggest(name, slices.Values(names)), "; those that are: "+strings.Join(names, ", "))
 		t.fail(yamltree.Get(doc, "kind"), "ORC's kind %.64q is not supported%s", name, hint)
 	default:
 		t.Root = yamltree.Mapping(doc)

@@ -1,5 +1,5 @@
 // Package sops decrypts documents in the format of the sops program, with age identities. The sops module itself would
-// bring in three cloud SDKs. It assumes nodes as package tree parses them, before their merge keys are carried out.
+// bring in three cloud SDKs. It assumes nodes as package yamltree parses them, before their merge keys are carried out.
 package sops
 
 import (
@@ -43,19 +43,16 @@ func ReadIdentities(name string) ([]age.Identity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the age key file cannot be read: %w", err)
 	}
-	identities, err := age.ParseIdentities(strings.NewReader(strings.Join(trimmedLines(data), "\n")))
+	var trimmed bytes.Buffer
+	for line := range bytes.Lines(data) {
+		fmt.Fprintf(&trimmed, "%s\n", bytes.TrimSpace(line))
+	}
+	identities, err := age.ParseIdentities(&trimmed)
 	if err != nil {
 		// The library's message may quote the key.
 		return nil, fmt.Errorf("%s is not an age key file; it must hold only comments and lines that start with AGE-SECRET-KEY-", name)
 	}
 	return identities, nil
-}
-
-func trimmedLines(data []byte) (lines []string) {
-	for line := range bytes.Lines(data) {
-		lines = append(lines, string(bytes.TrimSpace(line)))
-	}
-	return lines
 }
 
 // Encrypted is a run of documents that were encrypted together.
@@ -84,14 +81,13 @@ func Find(documents []*yaml.Node) (groups []*Encrypted) {
 }
 
 // dropComments removes the comments of lists, which sops stores as entries.
-func dropComments(n *yaml.Node) {
-	if n.Kind == yaml.SequenceNode {
-		n.Content = slices.DeleteFunc(n.Content, func(item *yaml.Node) bool {
-			return strings.HasPrefix(item.Value, Prefix) && strings.HasSuffix(item.Value, ",type:comment]")
-		})
-	}
-	for _, child := range n.Content {
-		dropComments(child)
+func dropComments(root *yaml.Node) {
+	for n := range yamltree.All(root) {
+		if n.Kind == yaml.SequenceNode {
+			n.Content = slices.DeleteFunc(n.Content, func(item *yaml.Node) bool {
+				return strings.HasPrefix(item.Value, Prefix) && strings.HasSuffix(item.Value, ",type:comment]")
+			})
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ package yamltree
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -59,6 +60,15 @@ func Items(n *yaml.Node) []*yaml.Node {
 		return nil
 	}
 	return n.Content
+}
+
+// All yields a node and all that lies under it, parents first. A node that aliases share is yielded once for each.
+func All(root *yaml.Node) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) {
+		var stops func(*yaml.Node) bool
+		stops = func(n *yaml.Node) bool { return n != nil && (!yield(n) || slices.ContainsFunc(n.Content, stops)) }
+		stops(root)
+	}
 }
 
 // Get returns the value under a path of keys, or nil if it is absent or null.
