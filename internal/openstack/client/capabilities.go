@@ -121,7 +121,7 @@ func (c *Client) newest(ctx context.Context, service Service, ask bool) (version
 		v, err := c.discover(ctx, service, "")
 		if status := Status(err); status != 0 && status < 500 {
 			// Some proxies pass only what is under the version.
-			return c.discover(ctx, service, service.api().version+"/")
+			return c.discover(ctx, service, apis[service].version+"/")
 		}
 		return v, err
 	})
@@ -131,7 +131,7 @@ func (c *Client) newest(ctx context.Context, service Service, ask bool) (version
 // Glance lists as EXPERIMENTAL, and on a versioned URL it hides a failed request, which would pass for an old service.
 func (c *Client) discover(ctx context.Context, service Service, path string) (newest version, err error) {
 	type described struct{ ID, Version string }
-	base, _ := parseVersion(service.api().version)
+	base, _ := parseVersion(apis[service].version)
 	err = c.run(ctx, &call{Request: Request{Service: service, Path: path}, discovery: true, read: func(r reply) error {
 		var body struct {
 			Version  described

@@ -23,28 +23,19 @@ type api struct {
 	types   []string // in the catalog, best first
 }
 
-func (s Service) api() api {
-	switch s {
-	case Identity:
-		return api{"Keystone", "v3", []string{"identity"}}
-	case Compute:
-		return api{"Nova", "v2.1", []string{"compute"}}
-	case Network:
-		return api{"Neutron", "v2.0", []string{"network"}}
-	case Volume:
-		return api{"Cinder", "v3", []string{"volumev3", "block-storage", "block-store", "volume"}}
-	case Image:
-		return api{"Glance", "v2", []string{"image"}}
-	case LoadBalancer:
-		return api{"Octavia", "v2", []string{"load-balancer"}}
-	}
-	return api{}
+var apis = map[Service]api{
+	Identity:     {"Keystone", "v3", []string{"identity"}},
+	Compute:      {"Nova", "v2.1", []string{"compute"}},
+	Network:      {"Neutron", "v2.0", []string{"network"}},
+	Volume:       {"Cinder", "v3", []string{"volumev3", "block-storage", "block-store", "volume"}},
+	Image:        {"Glance", "v2", []string{"image"}},
+	LoadBalancer: {"Octavia", "v2", []string{"load-balancer"}},
 }
 
 // settingPrefixes start the keys of clouds.yaml that are for this service alone.
 func (s Service) settingPrefixes() []string {
 	var prefixes []string
-	for _, t := range s.api().types {
+	for _, t := range apis[s].types {
 		prefixes = append(prefixes, strings.ReplaceAll(t, "-", "_")+"_")
 	}
 	return prefixes
@@ -75,7 +66,7 @@ func newEndpoint(s Service, address, project string) (endpoint, error) {
 		suffix = "/" + project
 	}
 	root := u.Scheme + "://" + u.Host + path + "/"
-	return endpoint{root: root, versioned: root + s.api().version + suffix + "/"}, nil
+	return endpoint{root: root, versioned: root + apis[s].version + suffix + "/"}, nil
 }
 
 // setting gives the key and the value of a service's own setting.
@@ -164,7 +155,7 @@ func (c *credentials) locate(s Service, catalog catalog) (address, region string
 	}
 	region = own("region_name")
 	iface := strings.TrimSuffix(strings.ToLower(cmp.Or(own("interface"), "public")), "url")
-	types := s.api().types
+	types := apis[s].types
 	if _, custom := c.setting(s, "service_type"); custom != "" {
 		types = append([]string{custom}, types...)
 	}

@@ -31,7 +31,7 @@ const (
 func Services() []Service { return []Service{Identity, Compute, Network, Volume, Image, LoadBalancer} }
 
 // Title is the name that operators know the service by, such as Nova.
-func (s Service) Title() string { return cmp.Or(s.api().title, string(s)) }
+func (s Service) Title() string { return cmp.Or(apis[s].title, string(s)) }
 
 // Defaults of Options.
 const (

@@ -2,11 +2,8 @@ package client
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,11 +69,8 @@ func findEntry(opts Options) (entry, error) {
 		return entry{name: environmentName, settings: environment(opts.Getenv)}, nil
 	}
 	folders := searchPath(opts.Getenv)
-	clouds, err := findDocument(cmp.Or(opts.File, opts.Getenv("OS_CLIENT_CONFIG_FILE")), "clouds", folders)
-	if err != nil {
-		return entry{}, err
-	}
-	if clouds == nil {
+	clouds := findDocument(cmp.Or(opts.File, opts.Getenv("OS_CLIENT_CONFIG_FILE")), "clouds", folders)
+	if clouds.path == "" {
 		return entry{}, fmt.Errorf("no OpenStack credentials: there is no clouds.yaml in %s; put one there, "+
 			"name one in OS_CLIENT_CONFIG_FILE, or source an openrc file and name no cloud", strings.Join(folders, ", "))
 	}
@@ -136,55 +130,21 @@ func searchPath(getenv func(string) string) []string {
 	return folders
 }
 
-// findDocument reads the named file, or else the first of that stem in the folders. It gives nil if there is none.
-func findDocument(named, stem string, folders []string) (*document, error) {
-	if named != "" {
-		d, err := readDocument(named)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no file %s, which was given as the %s.yaml; correct the path: %w", named, stem, fs.ErrNotExist)
-		}
-		return d, err
-	}
-	for _, folder := range folders {
-		for _, ext := range []string{".yaml", ".yml", ".json"} {
-			path := filepath.Join(folder, stem+ext)
-			// A folder that cannot be entered is passed over, but a file that is there must be readable.
-			if _, err := os.Stat(path); err != nil {
-				continue
-			}
-			if d, err := readDocument(path); !errors.Is(err, fs.ErrNotExist) {
-				return d, err
-			}
-		}
-	}
-	return nil, nil
-}
-
 // readEntry lays secure.yaml over clouds.yaml, and both over the profile.
 func readEntry(name string, clouds *document, folders []string, getenv func(string) string) (entry, error) {
-	e := entry{name: name, file: clouds.path, settings: settings{}}
-	secure, err := findDocument(getenv("OS_CLIENT_SECURE_FILE"), "secure", folders)
-	if err != nil {
-		return e, err
-	}
-	entries, err := clouds.section("clouds")
-	if err != nil {
-		return e, err
-	}
+	secure := findDocument(getenv("OS_CLIENT_SECURE_FILE"), "secure", folders)
+	entries, secrets := clouds.section("clouds"), secure.section("clouds")
 	names := slices.Sorted(maps.Keys(entries))
+	e := entry{name: name, file: clouds.path, settings: settings{}}
 	if name == "" && len(names) == 1 {
 		e.name = names[0]
 	}
-	found := false
-	for _, d := range []*document{clouds, secure} {
-		ok, err := e.overlay(d, "clouds", e.name)
-		if err != nil {
-			return e, err
-		}
-		found = found || ok
-	}
+	e.inherit(secure.entry(secrets[e.name]))
+	e.inherit(clouds.entry(entries[e.name]))
 	switch {
-	case found:
+	case clouds.err != nil, secure.err != nil:
+		return e, cmp.Or(clouds.err, secure.err)
+	case entries[e.name] != nil, secrets[e.name] != nil:
 		return e.withProfile(folders)
 	case len(names) == 0:
 		return e, fmt.Errorf(`%s has no entries under "clouds:"`, clouds.path)
@@ -194,21 +154,12 @@ func readEntry(name string, clouds *document, folders []string, getenv func(stri
 	return e, fmt.Errorf("%s has no cloud %q; it has: %s", clouds.path, name, strings.Join(names, ", "))
 }
 
-// overlay lays a document's entry of that name over e, and reports whether it has one.
-func (e *entry) overlay(d *document, section, name string) (bool, error) {
-	entries, err := d.section(section)
-	if err != nil || entries[name] == nil {
-		return false, err
-	}
-	top, err := d.entry(entries[name])
-	e.merge(top)
-	return true, err
-}
-
-func (e *entry) merge(top entry) {
-	maps.Copy(e.settings, top.settings)
-	if top.regions != nil {
-		e.regions = top.regions
+// inherit fills e's gaps from an entry of lower precedence.
+func (e *entry) inherit(base entry) {
+	maps.Copy(base.settings, e.settings)
+	e.settings = base.settings
+	if e.regions == nil {
+		e.regions = base.regions
 	}
 }
 
@@ -217,17 +168,13 @@ func (e entry) withProfile(folders []string) (entry, error) {
 	if profile == "" {
 		return e, nil
 	}
-	public, err := findDocument("", "clouds-public", folders)
-	if err != nil {
-		return e, err
+	public := findDocument("", "clouds-public", folders)
+	base := public.section("public-clouds")[profile]
+	if public.err == nil && base == nil && e.settings["auth_url"] == "" {
+		return e, fmt.Errorf("%s: profile %q is in no clouds-public.yaml; add it there, or give the entry its auth_url", e, profile)
 	}
-	base := entry{name: e.name, file: e.file, settings: settings{}}
-	found, err := base.overlay(public, "public-clouds", profile)
-	if err == nil && !found && e.settings["auth_url"] == "" {
-		err = fmt.Errorf("%s: profile %q is in no clouds-public.yaml; add it there, or give the entry its auth_url", e, profile)
-	}
-	base.merge(e)
-	return base, err
+	e.inherit(public.entry(base))
+	return e, public.err
 }
 
 // chooseRegion takes the named region of the entry's list, or else its first, with that region's own values.
@@ -235,16 +182,11 @@ func (e *entry) chooseRegion() error {
 	var names []string
 	for _, r := range e.regions {
 		names = append(names, r.name)
-		if r.name != cmp.Or(e.settings["region_name"], r.name) {
-			continue
+		if r.name == cmp.Or(e.settings["region_name"], r.name) {
+			e.settings["region_name"] = r.name
+			maps.Copy(e.settings, r.doc.entry(r.values).settings)
+			return r.doc.err
 		}
-		e.settings["region_name"] = r.name
-		if r.values == nil {
-			return nil
-		}
-		values, err := r.doc.entry(r.values)
-		maps.Copy(e.settings, values.settings)
-		return err
 	}
 	if len(names) > 0 {
 		return fmt.Errorf("%s: region %q is not one of its regions: %s", e, e.settings["region_name"], strings.Join(names, ", "))

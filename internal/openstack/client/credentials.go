@@ -30,10 +30,9 @@ func readCredentials(opts Options) (*credentials, error) {
 	}
 	e.regions = nil
 	c := &credentials{entry: e}
-	for _, step := range []func() error{c.readAuthURL, c.readIdentity, func() error { return c.readTLS(opts.Getenv) }} {
-		if err := step(); err != nil {
-			return nil, fmt.Errorf("%s: %w", e, err)
-		}
+	err = cmp.Or(c.readAuthURL(), c.readIdentity(), c.readTLS(opts.Getenv))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e, err)
 	}
 	return c, nil
 }

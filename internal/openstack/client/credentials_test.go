@@ -173,6 +173,7 @@ func TestBadCredentialsSayWhatIsWrongWithoutTheSecret(t *testing.T) {
 		"clouds: {a: {}, b: {}}":                 "choose one with --cloud or OS_CLOUD: a, b",
 		"clouds: {c: {profile: acme}}":           `profile "acme" is in no clouds-public.yaml`,
 		"clouds: {c: {regions: one}}":            "regions must be a list",
+		"clouds: {c: {regions: [{values: {}}]}}": "this region needs a name",
 		"clouds: {c: {}}":                        "auth_url is missing",
 		"clouds: {c: {auth_url: 'k.test:5000'}}": "auth_url is not a URL",
 		"clouds: {c: {auth_url: 'https://u:hunter2@k.test'}}": "must not have a user or a password",
@@ -191,6 +192,27 @@ func TestBadCredentialsSayWhatIsWrongWithoutTheSecret(t *testing.T) {
 	}
 	_, err := read(t, "clouds: {a: {}}", "OS_CLOUD=b")
 	require.ErrorContains(t, err, `has no cloud "b"; it has: a`)
+}
+
+func TestAMistakeInACompanionFileNamesThatFile(t *testing.T) {
+	for want, files := range map[string][]string{
+		"secure.yaml:1: not valid YAML":                  {"secure.yaml", "a: b: c"},
+		`secure.yaml:1:13: expected "key: value"`:        {"secure.yaml", "clouds: {c: x}"},
+		"clouds-public.yaml:1: not valid YAML":           {"clouds-public.yaml", "a: b: c"},
+		`clouds-public.yaml:1:54: expected "key: value"`: {"clouds-public.yaml", "public-clouds: {acme: {regions: [{name: one, values: x}]}}"},
+	} {
+		dir := folder(t, append(files, "clouds.yaml", withAuth("token: t, profile: acme"))...)
+		_, err := New(Options{File: filepath.Join(dir, "clouds.yaml"), Getenv: env()})
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestANamedFileMustExist(t *testing.T) {
+	absent := filepath.Join(t.TempDir(), "absent.yaml")
+	_, err := New(Options{File: absent, Getenv: env()})
+	require.ErrorContains(t, err, "there is no file "+absent+", which was given as the clouds.yaml")
+	_, err = read(t, withAuth("token: t"), "OS_CLIENT_SECURE_FILE="+absent)
+	require.ErrorContains(t, err, "which was given as the secure.yaml")
 }
 
 func TestMergeKeysCostNoMoreThanTheFilesSize(t *testing.T) {

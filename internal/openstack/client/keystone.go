@@ -56,12 +56,7 @@ func (c *Client) authenticate(ctx context.Context, creds *credentials, transport
 		var body struct{ Token tokenBody }
 		token := r.header.Get("X-Subject-Token")
 		if r.succeeded() && json.Unmarshal(r.body, &body) == nil && token != "" {
-			l, err := newLogin(creds, token, body.Token)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", creds, err)
-			}
-			l.transport = transport
-			return l, nil
+			return newLogin(creds, transport, token, body.Token)
 		}
 		err := creds.loginError(r)
 		retry := Retry{Service: Identity, Method: x.method, Path: "auth/tokens", Status: r.status, Try: attempt}
@@ -81,16 +76,16 @@ func (c *credentials) tokenRequest() exchange {
 	return x
 }
 
-func newLogin(creds *credentials, token string, body tokenBody) (*login, error) {
+func newLogin(creds *credentials, transport *http.Transport, token string, body tokenBody) (*login, error) {
 	if body.Project.ID == "" {
-		return nil, fmt.Errorf("the login is to no project; set %s or %s", creds.keyName("project_name"), creds.keyName("project_id"))
+		return nil, fmt.Errorf("%s: the login is to no project; set %s or %s", creds, creds.keyName("project_name"), creds.keyName("project_id"))
 	}
 	endpoints, region, err := creds.endpoints(body.Catalog, body.Project.ID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", creds, err)
 	}
 	l := &login{
-		token: token, creds: creds, endpoints: endpoints,
+		token: token, creds: creds, transport: transport, endpoints: endpoints,
 		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{},
 		session: Session{
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,
@@ -130,7 +125,8 @@ func (c *credentials) loginError(r reply) error {
 	case r.err != nil && e.class == resource.Terminal:
 		advice = "name the cloud's CA in " + c.keyName("cacert") + ", and check " + c.keyName("auth_url")
 	}
-	return &loginFailure{fmt.Sprintf("cannot log in to %s with %s: %v; %s", strings.TrimSuffix(c.keystone.versioned, "/"), c, e, advice), e.class}
+	// The cause is not wrapped, so that callers do not take Keystone's status for that of their own call.
+	return resource.Errorf(e.class, "cannot log in to %s with %s: %s; %s", strings.TrimSuffix(c.keystone.versioned, "/"), c, e.Error(), advice)
 }
 
 func (c *credentials) refusalAdvice() string {
@@ -150,15 +146,6 @@ func (c *credentials) refusalAdvice() string {
 	}
 	return "check the user, the password, the project and their domains"
 }
-
-// loginFailure is no *Error, so that callers do not take Keystone's status for that of their own call.
-type loginFailure struct {
-	message string
-	class   resource.Class
-}
-
-func (e *loginFailure) Error() string         { return e.message }
-func (e *loginFailure) Class() resource.Class { return e.class }
 
 // mayContainSecret reports whether a message may repeat the secret, whole or cut short, however its punctuation was escaped.
 func mayContainSecret(message, secret string) bool {

@@ -51,7 +51,7 @@ func TestEachFormOfCredentialsLogsInToTheLab(t *testing.T) {
 
 	const absent = "/00000000-0000-4000-8000-000000000001"
 	for service, path := range map[Service]string{Compute: "servers", Network: "ports", Volume: "volumes", Image: "images", LoadBalancer: "lbaas/pools"} {
-		err := c.Do(ctx, Request{Service: service, Path: path + absent, Prefer: service.api().version[1:2] + ".999"}, nil)
+		err := c.Do(ctx, Request{Service: service, Path: path + absent, Prefer: apis[service].version[1:2] + ".999"}, nil)
 		assert.True(t, IsNotFound(err), err)
 		_, err = c.Version(ctx, service)
 		require.NoError(t, err, service)

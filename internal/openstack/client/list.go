@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/osgitops/osgitops/internal/openstack/rawjson"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -77,16 +78,13 @@ func (c *Client) list(ctx context.Context, req Request, key string) ([]json.RawM
 // distinct drops an object that is on two pages, which would otherwise look like a duplicate to delete.
 func distinct(items []json.RawMessage) []json.RawMessage {
 	seen := map[string]bool{}
-	kept := items[:0]
-	for _, item := range items {
+	return slices.DeleteFunc(items, func(item json.RawMessage) bool {
 		id := rawjson.Member(item, "id")
 		if id == nil {
 			id = item
 		}
-		if !seen[string(id)] {
-			seen[string(id)] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
+		repeated := seen[string(id)]
+		seen[string(id)] = true
+		return repeated
+	})
 }

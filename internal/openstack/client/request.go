@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -278,20 +277,4 @@ func (k *call) operation() string {
 	}
 	parts := strings.Split(strings.TrimPrefix(k.Path, "lbaas/"), "/")
 	return fmt.Sprint(k.Method, parts[0], len(parts), len(k.body)>>10 > 0)
-}
-
-func retryAfter(h http.Header) time.Duration {
-	value := h.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, 86400) * float64(time.Second))
-	}
-	when, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	now, err := http.ParseTime(h.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return max(when.Sub(now), 0)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"net/http"
+	"strconv"
 	"time"
 )
 
@@ -46,12 +48,26 @@ func (c *Client) backOff(ctx context.Context, failures int, r reply, retry Retry
 	}
 	retry.Delay = asked + step/2 + rand.N(step) //nolint:gosec // Jitter needs no secrecy.
 	notifyRetry(retry)
-	timer := time.NewTimer(retry.Delay)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(retry.Delay):
 		return true
 	case <-ctx.Done():
 		return false
 	}
+}
+
+func retryAfter(h http.Header) time.Duration {
+	value := h.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, 86400) * float64(time.Second))
+	}
+	when, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(h.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(when.Sub(now), 0)
 }

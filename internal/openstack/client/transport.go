@@ -144,7 +144,7 @@ func (c *Client) send(ctx context.Context, transport *http.Transport, x exchange
 	if x.upload != nil {
 		// A refusal then comes before the data, and not as a broken pipe in the middle of it.
 		x.headers["Expect"] = "100-continue"
-		x.body = &progress{x.upload, func() { limit.Reset(x.timeout) }}
+		x.body = io.TeeReader(x.upload, progress(func() { limit.Reset(x.timeout) }))
 		context.AfterFunc(ctx, func() { _ = x.upload.Close() })
 	}
 	start := time.Now()
@@ -190,16 +190,10 @@ func (t *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// progress reports each read of an upload.
-type progress struct {
-	io.Reader
-	moved func()
-}
+// progress is a writer that only reports that data has moved.
+type progress func()
 
-func (p *progress) Read(b []byte) (int, error) {
-	n, err := p.Reader.Read(b)
-	if n > 0 {
-		p.moved()
-	}
-	return n, err
+func (moved progress) Write(data []byte) (int, error) {
+	moved()
+	return len(data), nil
 }
