@@ -72,13 +72,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	}
 	c.interceptor.mu.Unlock()
 
-	if c.state.Options.Latency > 0 {
-		select {
-		case <-time.After(c.state.Options.Latency):
-		case <-c.closed:
-			panic(http.ErrAbortHandler)
-		}
-	}
+	time.Sleep(c.state.Options.Latency)
 	forward := func() *Reply {
 		defer c.state.Lock()()
 		return c.state.Answer(r, nil)

@@ -1,7 +1,8 @@
 // Package simulator serves OpenStack's HTTP APIs from memory. Each service is a package below this one, built on core.
 //
 // It stands in for a real cloud in tests and in the demo, so it refuses what the real services refuse, with their
-// statuses and error bodies. It knows only HTTP. It listens on loopback, and assumes that its clients are trusted.
+// statuses and error bodies. It has only the routes and fields that the product, its tests and the everyday commands of
+// the openstack client use. It knows only HTTP. It listens on loopback, and assumes that its clients are trusted.
 //
 // Nothing runs in the background: a change that takes time is queued, and is applied when the first request after its
 // due time arrives.
@@ -12,7 +13,6 @@ import (
 	"maps"
 	"net/http/httptest"
 	"slices"
-	"sync"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
@@ -21,7 +21,6 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/nova"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/octavia"
-	"github.com/osgitops/osgitops/internal/openstack/simulator/schema"
 )
 
 // The services, as named in Request.Service, Options.Without and Cloud.Do.
@@ -48,8 +47,6 @@ type Cloud struct {
 	*nova.Faults
 	state       *core.Cloud
 	server      *httptest.Server
-	closed      chan struct{}
-	closing     sync.Once
 	interceptor interceptor
 }
 
@@ -62,7 +59,7 @@ func build(options Options) *Cloud {
 	volumes := cinder.Register(state, images)
 	compute := nova.Register(state, network, images, volumes)
 	octavia.Register(state, network)
-	return &Cloud{Faults: compute.Faults, state: state, closed: make(chan struct{})}
+	return &Cloud{Faults: compute.Faults, state: state}
 }
 
 // New starts a cloud that offers an external network, flavors and images. It panics if it cannot listen on loopback.
@@ -85,12 +82,9 @@ func Collections() (all []core.Census) {
 
 // Close stops listening, and drops the open connections.
 func (c *Cloud) Close() {
-	c.closing.Do(func() {
-		close(c.closed)
-		// Not the test server's own Close, which would wait for a hook that blocks.
-		_ = c.server.Config.Close()
-		_ = c.server.Listener.Close()
-	})
+	// Not the test server's own Close, which would wait for a hook that blocks.
+	_ = c.server.Config.Close()
+	_ = c.server.Listener.Close()
 }
 
 // URL is the address of a service's root, to which Request.Path is relative.
@@ -103,22 +97,14 @@ func (c *Cloud) CloudsYAML(project string) []byte {
 	const entry = `  %s:
     auth:
       auth_url: %s/v3
-      password: %s
+      password: %q
       project_domain_name: Default
-      project_name: %[4]s
+      project_name: %[4]q
       user_domain_name: Default
-      username: %[4]s
+      username: %[4]q
     identity_api_version: 3
     region_name: RegionOne
 `
-	text := fmt.Appendf([]byte("clouds:\n"), entry, "admin", c.URL(Identity), scalar(c.state.Admin.Password), "admin")
-	return fmt.Appendf(text, entry, "openstack", c.URL(Identity), scalar(c.state.Project(project).Password), scalar(project))
-}
-
-// scalar quotes a text unless YAML is sure to read it as it is.
-func scalar(text string) string {
-	if schema.Matches(`^[a-z][a-z0-9_-]{2,}$`)(text) == "" && !slices.Contains([]string{"yes", "off", "true", "false", "null"}, text) {
-		return text
-	}
-	return fmt.Sprintf("%q", text)
+	text := fmt.Appendf([]byte("clouds:\n"), entry, "admin", c.URL(Identity), c.state.Admin.Password, "admin")
+	return fmt.Appendf(text, entry, "openstack", c.URL(Identity), c.state.Project(project).Password, project)
 }

@@ -89,12 +89,6 @@ func (c *Cloud) ProjectID(project string) string {
 	return c.state.Project(project).ID
 }
 
-// ApplicationCredential gives a credential of the project's user.
-func (c *Cloud) ApplicationCredential(project string) (id, secret string) {
-	defer c.state.Lock()()
-	return c.state.Project(project).CredentialID, c.state.Project(project).CredentialSecret
-}
-
 // SetPassword changes the password of the project's user, which revokes that user's tokens.
 func (c *Cloud) SetPassword(project, password string) {
 	defer c.state.Lock()()

@@ -3,7 +3,6 @@
 package attr
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 type object = map[string]any
@@ -90,12 +91,7 @@ func DeepCopy(o object) (out object) {
 }
 
 // NewID makes a random UUID.
-func NewID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}
+func NewID() string { return uuid.NewString() }
 
 // NewHexID makes an ID in Keystone's form, without dashes.
 func NewHexID() string { return strings.ReplaceAll(NewID(), "-", "") }

@@ -25,7 +25,7 @@ type Service struct {
 // Register adds Cinder to the cloud.
 func Register(c *core.Cloud, images *glance.Service) *Service {
 	s := &Service{glance: images, Service: c.Register(&core.Service{
-		Name: Name, CatalogType: c.Options.VolumeCatalogType, Endpoint: "/v3/{project}", Prefix: "/v3/{project}",
+		Name: Name, CatalogType: "volumev3", Endpoint: "/v3/{project}", Prefix: "/v3/{project}",
 		ErrorBody: novastyle.ErrorBody, Major: 3, MaxMinor: 70,
 	})}
 	s.CheckText = func(q *core.Call) {
@@ -42,21 +42,6 @@ func Register(c *core.Cloud, images *glance.Service) *Service {
 		t := s.NewTable(name, core.Census{Path: name, Key: name}, "volume_id")
 		t.Touch = func(r *core.Record) { r.Fields["updated_at"] = attr.Now(attr.BareMicros) }
 		t.Keys = func(r *core.Record) []core.Key { return []core.Key{{Name: "type", Value: attr.Str(r.Hidden["type"])}} }
-		listAll := func(view func(*core.Record) object) core.Handler {
-			return func(q *core.Call) (int, any) {
-				records := core.FilterBy(q, novastyle.Scope(s.Service, q, name), "name", "status", "volume_id")
-				return 200, s.Listing(q, name, core.AfterMarker(q, records, s.Get(name, q.Query.Get("marker")), core.NewestFirst, 404), view)
-			}
-		}
-		s.On("GET /"+name+"/detail", func(q *core.Call) (int, any) {
-			return listAll(func(r *core.Record) object { return withTypeID(q, r) })(q)
-		})
-		s.On("GET /"+name, listAll(func(r *core.Record) object {
-			if name == "volumes" {
-				return attr.Pick(r.Fields, "id", "name")
-			}
-			return r.Fields
-		}))
 	}
 	s.volumeRoutes()
 	s.snapshotRoutes()
@@ -71,12 +56,10 @@ func Register(c *core.Cloud, images *glance.Service) *Service {
 	return s
 }
 
-// withTypeID shows a record as the caller's microversion does: from 3.63, a volume has its type's ID.
-func withTypeID(q *core.Call, r *core.Record) object {
-	if _, isVolume := r.Fields["volume_type"]; isVolume && q.Minor >= 63 {
-		return attr.Merged(r.Fields, object{"volume_type_id": r.Hidden["type"]})
-	}
-	return r.Fields
+// list gives the caller's volumes or snapshots.
+func (s *Service) list(q *core.Call, collection string) []*core.Record {
+	records := core.FilterBy(q, s.Where(collection, "project", q.Caller.ID), "name", "status", "volume_id")
+	return core.AfterMarker(q, records, s.Get(collection, q.Query.Get("marker")), core.NewestFirst, 404)
 }
 
 func (s *Service) gigabytesUsed(project string) (total int) {

@@ -2,7 +2,6 @@ package cinder
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
@@ -53,19 +52,13 @@ func (s *Service) volumeTypeRoutes() {
 		return in
 	}
 	s.On("GET /types", func(q *core.Call) (int, any) {
-		asked := strings.ToLower(q.Query.Get("is_public"))
-		records := core.Filter(s.All("volume_types"), func(r *core.Record) bool {
-			return q.IsAdmin() && asked == "none" || r.Fields["is_public"] == (!q.IsAdmin() || asked != "false")
-		})
+		records := core.Filter(s.All("volume_types"), func(r *core.Record) bool { return novastyle.Listed(q, r.Fields["is_public"] == true) })
 		records = core.AfterMarker(q, records, s.Get("volume_types", q.Query.Get("marker")), core.NewestFirst, 404)
 		body := s.Listing(q, "volume_type", records, func(r *core.Record) object { return view(q, r) })
 		// Cinder names this one listing's links in the singular.
 		return 200, attr.Merged(attr.Pick(body, "volume_type_links"), object{"volume_types": body["volume_type"]})
 	})
 	s.On("GET /types/*", func(q *core.Call) (int, any) {
-		if q.Args[0] == "default" {
-			q.Args[0] = defaultVolumeType
-		}
 		return 200, object{"volume_type": view(q, s.volumeType(q, q.Args[0]))}
 	})
 	s.On("POST /types", func(q *core.Call) (int, any) {
@@ -88,9 +81,6 @@ func (s *Service) volumeTypeRoutes() {
 		r.Remove()
 		return 202, nil
 	})
-	s.On("GET /types/*/extra_specs", func(q *core.Call) (int, any) {
-		return 200, attr.Pick(view(q, s.volumeType(q, q.Args[0])), "extra_specs")
-	})
 	unused := func(q *core.Call) *core.Record {
 		r := managed(q)
 		if s.Count("volumes", "type", r.ID) > 0 {
@@ -98,10 +88,7 @@ func (s *Service) volumeTypeRoutes() {
 		}
 		return r
 	}
-	s.On("POST /types/*/extra_specs", func(q *core.Call) (int, any) { return novastyle.AddExtraSpecs(q, unused(q)) })
-	s.On("DELETE /types/*/extra_specs/*", func(q *core.Call) (int, any) {
-		r := unused(q)
-		r.Set(object{"extra_specs": novastyle.Without(r.Fields["extra_specs"], strings.TrimSuffix(q.Args[1], ".json"))})
-		return 202, nil
-	})
+	novastyle.Entries{
+		Path: "/types/*/extra_specs", Field: "extra_specs", Find: unused, Check: novastyle.CheckExtraSpecs, Deleted: 202, Ignored: ".json",
+	}.Serve(s.Service)
 }

@@ -16,6 +16,7 @@ import (
 func volumeMetadata() schema.Check { return novastyle.MetadataOf(schema.Text(1, 255)) }
 
 func volumeFields() schema.Fields {
+	none := schema.Nullable(schema.OneOf()) // sources that are not simulated, which the openstack command sends as null
 	return schema.Fields{
 		"name":                schema.Mutable(schema.Nullable(schema.ShortText), nil),
 		"description":         schema.Mutable(schema.Nullable(schema.ShortText), nil),
@@ -24,10 +25,10 @@ func volumeFields() schema.Fields {
 		"volume_type":         schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
 		"availability_zone":   schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
 		"imageRef":            schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
-		"snapshot_id":         schema.CreateOnly(schema.Nullable(schema.UUID), nil),
 		"source_volid":        schema.CreateOnly(schema.Nullable(schema.UUID), nil),
-		"consistencygroup_id": schema.CreateOnly(schema.Nullable(schema.UUID), nil),
-		"backup_id":           schema.CreateOnly(schema.Nullable(schema.UUID), nil),
+		"snapshot_id":         schema.CreateOnly(none, nil),
+		"consistencygroup_id": schema.CreateOnly(none, nil),
+		"backup_id":           schema.CreateOnly(none, nil),
 	}
 }
 
@@ -44,15 +45,13 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 		"bootable": "false", "encrypted": false, "multiattach": false, "user_id": q.Caller.UserID, "created_at": attr.Now(attr.BareMicros),
 	}
 	ready := object{"status": "available"}
-	for key, collection := range map[string]string{"snapshot_id": "snapshots", "source_volid": "volumes"} {
-		if in[key] != nil {
-			source := s.Owned(q, collection, in[key], 404, "Source %v could not be found.")
-			fields["size"] = cmp.Or(attr.Int(in["size"]), attr.Int(source.Fields["size"]))
-			if attr.Int(fields["size"]) < attr.Int(source.Fields["size"]) {
-				core.Reject(400, "Invalid input received: Volume size cannot be smaller than the size of its source.")
-			}
-			ready = attr.Merged(ready, attr.Pick(source.Fields, "bootable", "volume_image_metadata"))
+	if in["source_volid"] != nil {
+		source := s.Find(q, "volumes", in["source_volid"], 404, VolumeNotFound)
+		fields["size"] = cmp.Or(attr.Int(in["size"]), attr.Int(source.Fields["size"]))
+		if attr.Int(fields["size"]) < attr.Int(source.Fields["size"]) {
+			core.Reject(400, "Invalid input received: Volume size cannot be smaller than the size of its source.")
 		}
+		ready = attr.Merged(ready, attr.Pick(source.Fields, "bootable", "volume_image_metadata"))
 	}
 	if fields["size"] == nil {
 		core.Reject(400, "Invalid input received: Volume size 'None' must be an integer and greater than 0")
@@ -84,11 +83,17 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 }
 
 func (s *Service) volumeRoutes() {
-	volume := func(q *core.Call) *core.Record { return s.Owned(q, "volumes", q.Args[0], 404, VolumeNotFound) }
+	volume := func(q *core.Call) *core.Record { return s.Find(q, "volumes", q.Args[0], 404, VolumeNotFound) }
 	s.On("POST /volumes", func(q *core.Call) (int, any) {
 		return 202, object{"volume": s.MakeVolume(q, novastyle.Body(q, "volume", volumeFields(), schema.Post, nil)).Fields}
 	})
-	s.On("GET /volumes/*", func(q *core.Call) (int, any) { return 200, object{"volume": withTypeID(q, volume(q))} })
+	list := func(q *core.Call) []*core.Record { return s.list(q, "volumes") }
+	novastyle.ReadRoutes(s.Service, "volume", list, volume, func(q *core.Call, r *core.Record) object {
+		if q.Minor < 63 {
+			return r.Fields
+		}
+		return attr.Merged(r.Fields, object{"volume_type_id": r.Hidden["type"]})
+	})
 	s.On("PUT /volumes/*", func(q *core.Call) (int, any) {
 		in, r := novastyle.Body(q, "volume", volumeFields(), schema.Put, nil), volume(q)
 		if len(in) == 0 {
@@ -124,28 +129,19 @@ func (s *Service) volumeRoutes() {
 		s.transition(r, "extending", object{"status": r.Fields["status"], "size": size})
 		return 202, nil
 	})
-	write := func(change func(q *core.Call, old object) object) core.Handler {
-		return func(q *core.Call) (int, any) {
-			r := volume(q)
-			metadata := change(q, attr.Obj(r.Fields["metadata"]))
-			novastyle.CheckField("metadata", metadata, volumeMetadata())
-			r.Set(object{"metadata": metadata})
-			return 200, object{"metadata": metadata}
-		}
-	}
-	s.On("GET /volumes/*/metadata", func(q *core.Call) (int, any) { return 200, attr.Pick(volume(q).Fields, "metadata") })
-	s.On("POST /volumes/*/metadata", write(func(q *core.Call, old object) object { return attr.Merged(old, q.Wrapped("metadata")) }))
-	s.On("PUT /volumes/*/metadata", write(func(q *core.Call, _ object) object { return q.Wrapped("metadata") }))
-	s.On("PUT /volumes/*/metadata/*", write(func(q *core.Call, old object) object { return attr.Merged(old, q.Wrapped("meta")) }))
-	s.On("DELETE /volumes/*/metadata/*", write(func(q *core.Call, old object) object {
-		return novastyle.Without(old, strings.TrimSuffix(q.Args[1], ".json"))
-	}))
+	novastyle.Entries{
+		Path: "/volumes/*/metadata", Field: "metadata", Find: volume, Deleted: 200, Ignored: ".json",
+		Check: func(_ *core.Record, metadata object) { novastyle.CheckField("metadata", metadata, volumeMetadata()) },
+	}.Serve(s.Service)
 }
 
 func (s *Service) snapshotRoutes() {
 	snapshot := func(q *core.Call) *core.Record {
-		return s.Owned(q, "snapshots", q.Args[0], 404, "Snapshot %s could not be found.")
+		return s.Find(q, "snapshots", q.Args[0], 404, "Snapshot %s could not be found.")
 	}
+	s.On("GET /snapshots", func(q *core.Call) (int, any) {
+		return 200, s.Listing(q, "snapshots", s.list(q, "snapshots"), s.Store["snapshots"].View)
+	})
 	s.On("GET /snapshots/*", func(q *core.Call) (int, any) { return 200, object{"snapshot": snapshot(q).Fields} })
 	s.On("POST /snapshots", func(q *core.Call) (int, any) {
 		common := volumeFields()
@@ -153,7 +149,7 @@ func (s *Service) snapshotRoutes() {
 			"volume_id": schema.Required(schema.UUID), "force": schema.CreateOnly(schema.Boolean, nil),
 			"name": common["name"], "description": common["description"], "metadata": common["metadata"],
 		}, schema.Post, nil)
-		volume := s.Owned(q, "volumes", in["volume_id"], 404, VolumeNotFound)
+		volume := s.Find(q, "volumes", in["volume_id"], 404, VolumeNotFound)
 		if volume.Fields["status"] != "available" && (volume.Fields["status"] != "in-use" || in["force"] != true && q.Minor < 66) {
 			core.Reject(400, "Invalid volume: Volume %s status must be available, but current status is: %s.", volume.ID, volume.Str("status"))
 		}

@@ -18,7 +18,6 @@ type Options struct {
 	Latency    time.Duration // added to every request
 	BootTime   time.Duration // to build a server or a load balancer
 	ChangeTime time.Duration // for every other asynchronous change
-	TokenLife  time.Duration // an hour by default
 	PageSize   int           // the most items in one page; 1000 by default
 	Hosts      int           // for servers with hard anti-affinity to spread over; one by default
 
@@ -26,7 +25,6 @@ type Options struct {
 	Without []string
 
 	NovaMicroversion  string // the highest; 2.93 by default
-	VolumeCatalogType string // volumev3 by default
 	AutoConfirmResize bool
 	NoRequestLog      bool
 	OrderedIDs        bool // IDs sort in the order of creation, so that ties between objects fall the same way in every run
@@ -53,9 +51,7 @@ type Cloud struct {
 func New(options Options) *Cloud {
 	options.PageSize = cmp.Or(options.PageSize, 1000)
 	options.Hosts = cmp.Or(options.Hosts, 1)
-	options.TokenLife = cmp.Or(options.TokenLife, time.Hour)
 	options.NovaMicroversion = cmp.Or(options.NovaMicroversion, "2.93")
-	options.VolumeCatalogType = cmp.Or(options.VolumeCatalogType, "volumev3")
 	c := &Cloud{
 		Options:      options,
 		Services:     map[string]*Service{},

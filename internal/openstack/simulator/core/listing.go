@@ -43,27 +43,6 @@ func equalsText(text string, v any) bool {
 	}
 }
 
-// FilterByTags applies the four tag filters that Neutron, Nova and Octavia share.
-func FilterByTags(q *Call, records []*Record) []*Record {
-	for _, filter := range []string{"tags", "tags-any", "not-tags", "not-tags-any"} {
-		if !q.Query.Has(filter) {
-			continue
-		}
-		wanted := strings.Split(strings.Join(q.Query[filter], ","), ",")
-		records = Filter(records, func(r *Record) bool {
-			found := 0
-			for _, tag := range wanted {
-				if slices.Contains(attr.List(r.Fields["tags"]), any(tag)) {
-					found++
-				}
-			}
-			hit := found == len(wanted) || found > 0 && strings.HasSuffix(filter, "-any")
-			return hit != strings.HasPrefix(filter, "not-")
-		})
-	}
-	return records
-}
-
 // AfterMarker drops the records up to the query's marker, which is refused with this status if it names nothing.
 func AfterMarker(q *Call, records []*Record, marked *Record, order func(a, b *Record) int, status int) []*Record {
 	if marker := q.Query.Get("marker"); marker != "" && marked == nil {

@@ -12,8 +12,6 @@ import (
 type Project struct {
 	ID, Name, UserID string
 	Password         string
-	CredentialID     string // of its application credential
-	CredentialSecret string
 	Quotas           map[string]int
 }
 
@@ -31,10 +29,7 @@ type Token struct {
 // Project finds a project by name, or makes it.
 func (c *Cloud) Project(name string) *Project {
 	if c.Projects[name] == nil {
-		p := &Project{
-			ID: attr.NewHexID(), Name: name, UserID: attr.NewHexID(), Password: "lab",
-			CredentialID: attr.NewHexID(), CredentialSecret: attr.NewHexID(), Quotas: map[string]int{},
-		}
+		p := &Project{ID: attr.NewHexID(), Name: name, UserID: attr.NewHexID(), Password: "lab", Quotas: map[string]int{}}
 		c.Projects[name], c.ProjectsByID[p.ID] = p, p
 	}
 	return c.Projects[name]
@@ -61,18 +56,6 @@ func (s *Service) AtQuota(projectID, quota, collection string) bool {
 	return s.Exceeds(projectID, quota, s.Count(collection, "project", projectID)+1)
 }
 
-// SetQuotas serves an administrator's update of the quotas of the project in the path.
-func (c *Cloud) SetQuotas(q *Call, limits object) {
-	if !q.IsAdmin() {
-		Refuse(403, "PolicyNotAuthorized", "Policy doesn't allow quotas to be updated.")
-	}
-	if p := c.ProjectsByID[q.Args[0]]; p != nil {
-		for name, limit := range limits {
-			p.Quotas[name] = attr.Int(limit)
-		}
-	}
-}
-
 // KeystoneError is Keystone's error body, which every service also gives for a bad token.
 func KeystoneError(r *Refusal) any {
 	return object{"error": object{"code": r.Status, "title": http.StatusText(r.Status), "message": r.Message}}
@@ -81,10 +64,11 @@ func KeystoneError(r *Refusal) any {
 // Unauthorized refuses with 401.
 func Unauthorized() { Reject(401, "The request you have made requires authentication.") }
 
-func (c *Cloud) authenticate(id string) *Token {
+// ValidToken gives nil for a token that was never issued, or has ended.
+func (c *Cloud) ValidToken(id string) *Token {
 	t := c.Tokens[id]
-	if t == nil || !t.Scoped || time.Now().After(t.Expires) {
-		Unauthorized()
+	if t == nil || time.Now().After(t.Expires) {
+		return nil
 	}
 	return t
 }

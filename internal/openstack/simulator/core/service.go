@@ -25,7 +25,6 @@ type Service struct {
 
 	// Microversions, for services that have them.
 	Major, MinMinor, MaxMinor int
-	LegacyVersionHeader       string
 
 	routes []route
 }
@@ -101,7 +100,11 @@ func (c *Cloud) dispatch(s *Service, q *Call) (int, any) {
 		return s.Versions(q)
 	}
 	if q.Caller == nil && (!s.AnonymousPOST || q.Method != http.MethodPost) {
-		q.Caller = c.authenticate(q.Header.Get("X-Auth-Token")).Project
+		token := c.ValidToken(q.Header.Get("X-Auth-Token"))
+		if token == nil || !token.Scoped {
+			Unauthorized()
+		}
+		q.Caller = token.Project
 	}
 	if s.MaxMinor > 0 {
 		s.negotiate(q)
@@ -132,10 +135,7 @@ func (c *Cloud) dispatch(s *Service, q *Call) (int, any) {
 
 // negotiate picks the call's microversion.
 func (s *Service) negotiate(q *Call) {
-	asked, ok := strings.CutPrefix(q.Header.Get("OpenStack-API-Version"), s.Name+" ")
-	if !ok {
-		asked = q.Header.Get(s.LegacyVersionHeader)
-	}
+	asked := strings.TrimPrefix(q.Header.Get("OpenStack-API-Version"), s.Name+" ")
 	switch asked {
 	case "":
 		q.Minor = s.MinMinor

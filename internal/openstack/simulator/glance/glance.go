@@ -76,16 +76,6 @@ func Register(c *core.Cloud) *Service {
 		storeImage(r, q.Body)
 		return 204, nil
 	})
-	s.On("PUT /images/*/tags/*", func(q *core.Call) (int, any) {
-		r := s.writableImage(q)
-		r.Set(object{"tags": attr.SortedSet(append(slices.Clone(attr.List(r.Fields["tags"])), q.Args[1]))})
-		return 204, nil
-	})
-	s.On("DELETE /images/*/tags/*", func(q *core.Call) (int, any) {
-		r := s.writableImage(q)
-		r.Set(object{"tags": core.WithoutTag(attr.List(r.Fields["tags"]), q.Args[1])})
-		return 204, nil
-	})
 	s.On("DELETE /images/*", func(q *core.Call) (int, any) {
 		r := s.writableImage(q)
 		if r.Fields["protected"] == true {
@@ -186,11 +176,10 @@ func (s *Service) listImages(q *core.Call) (int, any) {
 	visibility := q.Query.Get("visibility")
 	records := core.Filter(s.All("images"), func(r *core.Record) bool {
 		listed := visibility == "all" || visibility == r.Fields["visibility"] || visibility == "" && (r.Fields["visibility"] != "community" || r.Project == q.Caller.ID)
-		return listed && q.Sees(r) && r.Fields["os_hidden"] == q.Flag("os_hidden") &&
-			!slices.ContainsFunc(q.Query["tag"], func(tag string) bool { return !slices.Contains(attr.List(r.Fields["tags"]), any(tag)) })
+		return listed && q.Sees(r) && r.Fields["os_hidden"] == q.Flag("os_hidden")
 	})
 	for name := range q.Query {
-		if !slices.Contains([]string{"visibility", "os_hidden", "tag", "limit", "marker", "sort", "sort_key", "sort_dir", "member_status"}, name) {
+		if !slices.Contains([]string{"visibility", "os_hidden", "limit", "marker", "sort", "sort_key", "sort_dir", "member_status"}, name) {
 			records = core.FilterBy(q, records, name)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package keystone simulates logging in, the catalog and projects. Each project has one user, with the same name.
+// Package keystone simulates logging in, and the catalog. Each project has one user, with the same name.
 package keystone
 
 import (
@@ -16,6 +16,8 @@ type object = map[string]any
 // Name is the service's, in requests and in Options.Without.
 const Name = "identity"
 
+const tokenLife = time.Hour
+
 type service struct{ *core.Service }
 
 // Register adds Keystone to the cloud.
@@ -31,46 +33,16 @@ func Register(c *core.Cloud) {
 		}
 		return 200, object{"version": version}
 	}
-	subject := func(q *core.Call) string {
-		id := q.Header.Get("X-Subject-Token")
-		if t := s.Tokens[id]; t == nil || time.Now().After(t.Expires) {
-			core.Reject(404, "Failed to validate token")
-		}
-		return id
-	}
 	s.On("POST /auth/tokens", s.logIn)
 	s.On("GET /auth/tokens", func(q *core.Call) (int, any) {
-		q.ReplyHeader.Set("X-Subject-Token", subject(q))
-		return 200, s.tokenView(s.Tokens[subject(q)])
-	})
-	s.On("DELETE /auth/tokens", func(q *core.Call) (int, any) {
-		delete(s.Tokens, subject(q))
-		return 204, nil
-	})
-	s.On("GET /auth/catalog", func(q *core.Call) (int, any) { return 200, object{"catalog": s.catalog(q.Caller)} })
-	s.On("GET /auth/projects", func(q *core.Call) (int, any) { return 200, object{"projects": []any{projectView(q.Caller)}} })
-	s.On("GET /projects", func(q *core.Call) (int, any) {
-		if !q.IsAdmin() {
-			core.Reject(403, "You are not authorized to perform the requested action: identity:list_projects.")
+		id := q.Header.Get("X-Subject-Token")
+		t := s.ValidToken(id)
+		if t == nil {
+			core.Reject(404, "Failed to validate token")
 		}
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Projects)), func(name string) bool {
-			return q.Query.Has("name") && q.Query.Get("name") != name
-		})
-		return 200, object{"projects": attr.Each(names, func(name string) object { return projectView(s.Projects[name]) })}
+		q.ReplyHeader.Set("X-Subject-Token", id)
+		return 200, s.tokenView(t)
 	})
-	s.On("GET /projects/*", func(q *core.Call) (int, any) {
-		if !q.IsAdmin() && q.Args[0] != q.Caller.ID {
-			core.Reject(403, "You are not authorized to perform the requested action: identity:get_project.")
-		}
-		if s.ProjectsByID[q.Args[0]] == nil {
-			core.Reject(404, "Could not find project: %s.", q.Args[0])
-		}
-		return 200, object{"project": projectView(s.ProjectsByID[q.Args[0]])}
-	})
-}
-
-func projectView(p *core.Project) object {
-	return object{"id": p.ID, "name": p.Name, "domain_id": "default", "enabled": true, "description": "", "tags": []any{}}
 }
 
 // refersTo says whether a reference to a user or a project, by ID or by name and domain, means this one.
@@ -87,13 +59,12 @@ func refersTo(reference object, id, name string) bool {
 
 // identify finds the project whose user the credentials prove the caller to be.
 func (s *service) identify(method string, credentials object) *core.Project {
-	if t := s.Tokens[attr.Str(credentials["id"])]; method == "token" && t != nil && time.Now().Before(t.Expires) {
+	if t := s.ValidToken(attr.Str(credentials["id"])); method == "token" && t != nil {
 		return t.Project
 	}
+	user := attr.Obj(credentials["user"])
 	for _, p := range s.Projects {
-		user := attr.Obj(credentials["user"])
-		if method == "password" && refersTo(user, p.UserID, p.Name) && user["password"] == p.Password ||
-			method == "application_credential" && credentials["id"] == p.CredentialID && credentials["secret"] == p.CredentialSecret {
+		if method == "password" && refersTo(user, p.UserID, p.Name) && user["password"] == p.Password {
 			return p
 		}
 	}
@@ -107,15 +78,12 @@ func (s *service) logIn(q *core.Call) (int, any) {
 	if len(attr.List(identity["methods"])) == 0 {
 		core.Reject(400, "Invalid input for field identity: 'methods' is a required property.")
 	}
-	t := &core.Token{Method: attr.Str(attr.List(identity["methods"])[0]), Expires: time.Now().Add(s.Options.TokenLife)}
+	t := &core.Token{Method: attr.Str(attr.List(identity["methods"])[0]), Expires: time.Now().Add(tokenLife)}
 	t.Project = s.identify(t.Method, attr.Obj(identity[t.Method]))
-	switch scope := attr.Obj(auth["scope"]); {
-	case t.Method == "application_credential" && scope != nil:
-		core.Reject(401, "Error authenticating with application credential: Application credentials cannot request a scope.")
-	case scope != nil && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)):
+	scope := attr.Obj(auth["scope"])
+	t.Scoped = scope != nil
+	if t.Scoped && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)) {
 		core.Unauthorized()
-	default:
-		t.Scoped = scope != nil || t.Method == "application_credential"
 	}
 	maps.DeleteFunc(s.Tokens, func(_ string, old *core.Token) bool { return time.Now().After(old.Expires) })
 	id := "gAAAAA" + attr.NewHexID()
@@ -129,7 +97,7 @@ func (s *service) tokenView(t *core.Token) object {
 	view := object{
 		"methods":    []any{t.Method},
 		"user":       object{"id": p.UserID, "name": p.Name, "domain": domain},
-		"issued_at":  t.Expires.Add(-s.Options.TokenLife).UTC().Format(attr.ZonedMicros),
+		"issued_at":  t.Expires.Add(-tokenLife).UTC().Format(attr.ZonedMicros),
 		"expires_at": t.Expires.UTC().Format(attr.ZonedMicros),
 	}
 	if t.Scoped {

@@ -32,16 +32,6 @@ func addressesOutside(port *core.Record, subnetID string) []any {
 	return slices.DeleteFunc(slices.Clone(attr.List(port.Fields["fixed_ips"])), func(ip any) bool { return attr.Obj(ip)["subnet_id"] == subnetID })
 }
 
-// hasFixedIP applies filters such as subnet_id=ID.
-func hasFixedIP(port *core.Record, filters []string) bool {
-	return slices.ContainsFunc(attr.Objects(port.Fields["fixed_ips"]), func(ip object) bool {
-		return !slices.ContainsFunc(filters, func(filter string) bool {
-			name, value, _ := strings.Cut(filter, "=")
-			return ip[name] != value
-		})
-	})
-}
-
 // allocation works out one port's addresses. They are taken only when the port is saved.
 type allocation struct {
 	service *Service

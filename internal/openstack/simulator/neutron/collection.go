@@ -3,6 +3,7 @@ package neutron
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
@@ -112,4 +113,157 @@ func checkInput(value any, check schema.Check) {
 	if reason := check(value); reason != "" {
 		invalidInput("%s", reason)
 	}
+}
+
+func (s *Service) routes(k *collection) {
+	path := "/" + k.path
+	s.On("GET "+path, k.list)
+	s.On("POST "+path, k.post)
+	s.On("GET "+path+"/*", func(q *core.Call) (int, any) {
+		return 200, object{k.singular: k.show(q, s.find(q, k.title, q.Args[0]))}
+	})
+	s.On("PUT "+path+"/*", func(q *core.Call) (int, any) {
+		in := q.Wrapped(k.singular)
+		k.validate(q, in, schema.Put)
+		r := k.writable(q, "update")
+		if k.update != nil {
+			k.update(q, r, in)
+		}
+		r.Set(in)
+		return 200, object{k.singular: k.show(q, r)}
+	})
+	s.On("DELETE "+path+"/*", func(q *core.Call) (int, any) {
+		k.remove(k.writable(q, "delete"))
+		return 204, nil
+	})
+	if s.Lacks("standard-attr-tag") || k.untagged {
+		return
+	}
+	s.On("PUT "+path+"/*/tags", func(q *core.Call) (int, any) {
+		r, tags := k.writable(q, "update"), q.JSON()["tags"]
+		checkInput(tags, schema.SetOf(schema.Text(1, 255), 50))
+		r.Set(object{"tags": tags})
+		return 200, object{"tags": tags}
+	})
+}
+
+func (k *collection) writable(q *core.Call, verb string) *core.Record {
+	r := k.service.find(q, k.title, q.Args[0])
+	if !q.Owns(r) && (!k.anyViewerDeletes || verb != "delete") {
+		forbidden(verb + "_" + k.singular)
+	}
+	return r
+}
+
+func (k *collection) validate(q *core.Call, in object, verb schema.Access) {
+	rule := map[schema.Access]string{schema.Post: "create_", schema.Put: "update_"}[verb] + k.singular
+	messages := schema.Messages{
+		Unknown: "Unrecognized attribute(s) '%s'", ReadOnly: "Cannot update read-only attribute %s",
+		Missing: "Failed to parse request. Required attribute '%s' not specified", Invalid: "Invalid input for %s. Reason: %s.",
+		Forbidden: "(rule:" + rule + " and rule:" + rule + ":%s) is disallowed by policy",
+	}
+	for _, name := range k.service.absent {
+		if attr.Has(in, name) {
+			core.Refuse(400, "HTTPBadRequest", messages.Unknown, name)
+		}
+	}
+	k.fields.Validate(q, messages, in, verb)
+}
+
+func (k *collection) show(q *core.Call, r *core.Record) object {
+	view := r.Table.View(r)
+	for _, name := range k.service.absent {
+		delete(view, name)
+	}
+	if !q.IsAdmin() {
+		maps.DeleteFunc(view, func(name string, _ any) bool {
+			return strings.HasPrefix(name, "provider:") || strings.HasPrefix(name, "binding:") && name != "binding:vnic_type"
+		})
+	}
+	if fields := q.Query["fields"]; len(fields) > 0 {
+		return attr.Pick(view, fields...)
+	}
+	return view
+}
+
+// post makes one object, or in bulk all or none.
+func (k *collection) post(q *core.Call) (int, any) {
+	items := q.JSON()[k.plural]
+	if items == nil {
+		return 201, object{k.singular: k.show(q, k.add(q, q.Wrapped(k.singular)))}
+	}
+	if len(attr.List(items)) == 0 {
+		core.Refuse(400, "HTTPBadRequest", "Resources required")
+	}
+	var made []*core.Record
+	refused := core.Catch(func() {
+		for _, in := range attr.Objects(items) {
+			made = append(made, k.add(q, in))
+		}
+	})
+	if refused != nil {
+		for _, r := range slices.Backward(made) {
+			k.remove(r)
+		}
+		panic(refused)
+	}
+	return 201, object{k.plural: attr.Each(made, func(r *core.Record) object { return k.show(q, r) })}
+}
+
+func (k *collection) add(q *core.Call, in object) *core.Record {
+	s := k.service
+	project := cmp.Or(attr.Str(in["project_id"]), attr.Str(in["tenant_id"]), q.Caller.ID)
+	if project != q.Caller.ID && !q.IsAdmin() {
+		core.Refuse(400, "HTTPBadRequest", "Specifying 'project_id' or 'tenant_id' other than the authenticated project in request requires admin privileges")
+	}
+	delete(in, "project_id")
+	delete(in, "tenant_id")
+	k.validate(q, in, schema.Post)
+	s.checkQuota(project, k.title, 1)
+	r := s.draft(k.name, project, k.fields.WithDefaults(in))
+	if k.create != nil {
+		k.create(q, r, in)
+	}
+	return r.Save()
+}
+
+func (k *collection) list(q *core.Call) (int, any) {
+	s := k.service
+	if k.beforeList != nil {
+		k.beforeList(q)
+	}
+	candidates := s.Store[k.name].Records()
+	for _, name := range append([]string{"project_id", "name"}, k.indexed...) {
+		if values := q.Query[name]; len(values) == 1 && values[0] != "" {
+			candidates = s.Unsorted(k.name, strings.Replace(name, "project_id", "project", 1), values[0])
+		}
+	}
+	marker := q.Query.Get("marker")
+	if marker != "" {
+		s.find(q, k.title, marker)
+	}
+	records := core.Filter(slices.Collect(candidates), func(r *core.Record) bool { return r.ID > marker && q.Sees(r) })
+	for name := range q.Query {
+		switch {
+		case name == "limit" || name == "marker" || name == "fields":
+		case k.fields[name].Check != nil && name != "fixed_ips", slices.Contains([]string{"id", "project_id", "tenant_id", "status", "router_id"}, name):
+			records = core.FilterBy(q, records, name)
+		default:
+			core.Refuse(400, "HTTPBadRequest", "['%s'] is invalid attribute for filtering", name)
+		}
+	}
+	slices.SortFunc(records, func(a, b *core.Record) int { return strings.Compare(a.ID, b.ID) })
+	body := s.Listing(q, k.plural, records, func(r *core.Record) object { return k.show(q, r) })
+	if len(records) > 0 { // even on the first page, so a link is no sign of more
+		previous := object{"rel": "previous", "href": q.Root + q.Path + "?page_reverse=True&marker=" + records[0].ID}
+		body[k.plural+"_links"] = append(attr.List(body[k.plural+"_links"]), previous)
+	}
+	return 200, body
+}
+
+func (k *collection) remove(r *core.Record) {
+	if k.delete != nil {
+		k.delete(r)
+	}
+	r.Remove()
 }

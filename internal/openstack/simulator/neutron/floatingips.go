@@ -13,13 +13,6 @@ func (s *Service) floatingIPs() *collection {
 	return &collection{
 		name: "floatingips", singular: "floatingip", title: "FloatingIP",
 		indexed: []string{"port_id", "router_id", "floating_ip_address"},
-		view: func(r *core.Record) object {
-			view := attr.Merged(r.Fields, object{"port_details": nil})
-			if port := s.Get("ports", r.Fields["port_id"]); port != nil {
-				view["port_details"] = attr.Pick(port.Fields, "name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
-			}
-			return view
-		},
 		fields: schema.Fields{
 			"floating_network_id": schema.Required(schema.UUID),
 			"subnet_id":           schema.CreateOnly(schema.Nullable(schema.UUID), nil),

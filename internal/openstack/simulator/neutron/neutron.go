@@ -51,10 +51,8 @@ func Register(c *core.Cloud) *Service {
 		"name": "public", "router:external": true, "mtu": 1500, "status": "ACTIVE",
 		"provider:network_type": "flat", "provider:physical_network": "public",
 	})).Save()
-	in := object{"name": "public", "network_id": public.ID, "cidr": "198.18.0.0/18", "ip_version": 4, "enable_dhcp": false}
-	subnet := s.draft("subnets", s.Admin.ID, s.byTitle["Subnet"].fields.WithDefaults(in))
-	s.createSubnet(&core.Call{Caller: s.Admin}, subnet, in)
-	subnet.Save()
+	subnet := object{"name": "public", "network_id": public.ID, "cidr": "198.18.0.0/18", "ip_version": 4.0, "enable_dhcp": false}
+	s.byTitle["Subnet"].add(&core.Call{Caller: s.Admin}, subnet)
 	return s
 }
 
@@ -64,8 +62,8 @@ func extensions() map[string][]string {
 		"allowed-address-pairs": {"allowed_address_pairs"}, "binding": {"binding:vnic_type", "binding:host_id", "binding:profile"},
 		"dns-integration": {"dns_domain", "dns_name"}, "port-security": {"port_security_enabled"}, "extraroute": {"routes"},
 		"network_availability_zone": nil, "router_availability_zone": nil, "stateful-security-group": {"stateful"},
-		"standard-attr-tag": {"tags"}, "fip-port-details": {"port_details"}, "trunk-details": {"trunk_details"},
-		"ext-gw-mode": nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
+		"standard-attr-tag": {"tags"},
+		"ext-gw-mode":       nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
 		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
 		"security-group": nil, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
 	}
@@ -81,44 +79,37 @@ func (s *Service) extensionRoutes() {
 		}
 	}
 	slices.Sort(aliases)
-	extension := func(alias string) object {
+	listed := attr.Each(aliases, func(alias string) object {
 		return object{"alias": alias, "name": alias, "description": "", "links": []any{}}
-	}
-	s.On("GET /extensions", func(*core.Call) (int, any) { return 200, object{"extensions": attr.Each(aliases, extension)} })
-	s.On("GET /extensions/*", func(q *core.Call) (int, any) {
-		if !slices.Contains(aliases, q.Args[0]) {
-			core.Refuse(404, "HTTPNotFound", "Extension with alias %s does not exist", q.Args[0])
-		}
-		return 200, object{"extension": extension(q.Args[0])}
 	})
+	s.On("GET /extensions", func(*core.Call) (int, any) { return 200, object{"extensions": listed} })
 }
 
 func (s *Service) quotaRoutes() {
-	show := func(q *core.Call, details bool) (int, any) {
+	s.On("PUT /quotas/*", func(q *core.Call) (int, any) {
+		q.NeedsAdmin("update_quota")
+		if p := s.ProjectsByID[q.Args[0]]; p != nil {
+			for name, limit := range q.Wrapped("quota") {
+				p.Quotas[name] = attr.Int(limit)
+			}
+		}
+		return 200, q.JSON()
+	})
+	if s.Lacks("quota_details") {
+		return
+	}
+	s.On("GET /quotas/*/details", func(q *core.Call) (int, any) {
 		project, quotas := q.Args[0], object{}
 		if project != q.Caller.ID && !q.IsAdmin() {
 			core.Refuse(403, "AdminRequired", "User does not have admin privileges: Only admin is authorized to access quotas for another tenant.")
 		}
 		for _, k := range s.byTitle {
-			if s.Lacks(k.extension) {
-				continue
-			}
-			quotas[k.singular] = s.Quota(project, k.singular)
-			if details {
-				quotas[k.singular] = object{"limit": quotas[k.singular], "used": s.Count(k.name, "project", project), "reserved": 0}
+			if !s.Lacks(k.extension) {
+				quotas[k.singular] = object{"limit": s.Quota(project, k.singular), "used": s.Count(k.name, "project", project), "reserved": 0}
 			}
 		}
 		return 200, object{"quota": quotas}
-	}
-	s.On("GET /quotas/*", func(q *core.Call) (int, any) { return show(q, false) })
-	s.On("PUT /quotas/*", func(q *core.Call) (int, any) {
-		s.SetQuotas(q, q.Wrapped("quota"))
-		return show(q, false)
 	})
-	if !s.Lacks("quota_details") {
-		s.On("GET /quotas/*/details", func(q *core.Call) (int, any) { return show(q, true) })
-		s.On("GET /quotas/*/details.json", func(q *core.Call) (int, any) { return show(q, true) })
-	}
 }
 
 func (s *Service) rbacRoutes() {

@@ -61,16 +61,6 @@ func (s *Service) ports() *collection {
 			}
 			return keys
 		},
-		view: func(r *core.Record) object {
-			view := attr.Merged(r.Fields, object{"binding:vif_type": "unbound"})
-			if r.Str("binding:host_id") != "" {
-				view["binding:vif_type"] = "ovs"
-			}
-			if trunk := s.First("trunks", "port_id", r.ID); trunk != nil {
-				view["trunk_details"] = object{"trunk_id": trunk.ID, "sub_ports": trunk.Fields["sub_ports"]}
-			}
-			return view
-		},
 		fields: portFields(),
 		create: s.createPort,
 		update: s.updatePort,
@@ -172,8 +162,7 @@ func (s *Service) checkPortSecurity(q *core.Call, r *core.Record, changed object
 		core.Refuse(409, "PortSecurityPortHasSecurityGroup", "Port has security group associated. Cannot disable port security or IP address until security group is removed.")
 	}
 	if attr.Has(changed, "security_groups") {
-		slices.SortFunc(groups, func(a, b any) int { return strings.Compare(attr.Str(a), attr.Str(b)) })
-		changed["security_groups"] = groups
+		changed["security_groups"] = attr.SortedSet(groups)
 	}
 	if attr.Has(changed, "allowed_address_pairs") {
 		changed["allowed_address_pairs"] = attr.Each(attr.Objects(changed["allowed_address_pairs"]), func(pair object) object {

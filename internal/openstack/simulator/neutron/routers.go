@@ -207,32 +207,23 @@ func (s *Service) addInterfacePort(router, port *core.Record) (int, any) {
 
 func (s *Service) removeInterface(q *core.Call) (int, any) {
 	router, in := s.find(q, "Router", q.Args[0]), q.JSON()
-	if !attr.Has(in, "port_id") && !attr.Has(in, "subnet_id") {
-		badRouterRequest("Either subnet_id or port_id must be specified")
-	}
-	for _, port := range s.routerPorts(router, interfaceOwner) {
-		// By port, all its subnets leave; by subnet, only that one.
-		leaving := slices.DeleteFunc(attr.Objects(port.Fields["fixed_ips"]), func(ip object) bool {
-			return in["port_id"] != port.ID && (attr.Has(in, "port_id") || ip["subnet_id"] != in["subnet_id"])
-		})
-		if len(leaving) == 0 {
-			continue
-		}
-		for _, ip := range leaving {
-			s.checkInterfaceUnused(router, s.Get("subnets", ip["subnet_id"]))
-		}
-		if len(leaving) == len(attr.List(port.Fields["fixed_ips"])) {
-			port.Remove()
-		} else {
-			port.Set(object{"fixed_ips": addressesOutside(port, attr.Str(in["subnet_id"]))})
-		}
-		return 200, interfaceView(router, port, leaving[0]["subnet_id"])
-	}
-	if attr.Has(in, "port_id") {
-		core.Refuse(404, "RouterInterfaceNotFound", "Router %s does not have an interface with id %s", router.ID, in["port_id"])
+	if !attr.Has(in, "subnet_id") {
+		badRouterRequest("subnet_id must be specified") // removal by port is not simulated
 	}
 	subnet := s.find(q, "Subnet", in["subnet_id"])
-	panic(&core.Refusal{Status: 404, Kind: "RouterInterfaceNotFoundForSubnet", Message: "Router " + router.ID + " has no interface on subnet " + subnet.ID})
+	ports := s.Where("ports", "routed subnet", subnet.ID)
+	i := slices.IndexFunc(ports, func(port *core.Record) bool { return port.Fields["device_id"] == router.ID })
+	if i < 0 {
+		core.Refuse(404, "RouterInterfaceNotFoundForSubnet", "Router %s has no interface on subnet %s", router.ID, subnet.ID)
+	}
+	s.checkInterfaceUnused(router, subnet)
+	port := ports[i]
+	if left := addressesOutside(port, subnet.ID); len(left) > 0 {
+		port.Set(object{"fixed_ips": left})
+	} else {
+		port.Remove()
+	}
+	return 200, interfaceView(router, port, subnet.ID)
 }
 
 func (s *Service) checkInterfaceUnused(router, subnet *core.Record) {

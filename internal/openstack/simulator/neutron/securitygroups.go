@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,16 +67,6 @@ func (s *Service) checkGroupUnused(r *core.Record) {
 	if s.Count("ports", "group", r.ID) > 0 {
 		core.Refuse(409, "SecurityGroupInUse", "Security Group %s in use.", r.ID)
 	}
-}
-
-// SecurityGroup finds one of the project's groups by ID or by name, or gives nil.
-func (s *Service) SecurityGroup(project, nameOrID string) *core.Record {
-	s.defaultGroup(project)
-	group := cmp.Or(s.Get("security_groups", nameOrID), s.First("security_groups", "project and name", project+" "+nameOrID))
-	if group == nil || group.Project != project {
-		return nil
-	}
-	return group
 }
 
 // defaultGroup is made when a project first needs it.
@@ -147,16 +138,14 @@ func protocolNumber(name string) int {
 	if n, err := strconv.ParseUint(name, 10, 8); err == nil {
 		return int(n)
 	}
-	for n, names := range [...]string{
+	if name == "" {
+		return -1
+	}
+	return slices.Index([]string{
 		0: "hopopt", 1: "icmp", 2: "igmp", 4: "ipip", 6: "tcp", 8: "egp", 17: "udp", 33: "dccp", 41: "ipv6-encap", 43: "ipv6-route",
 		44: "ipv6-frag", 46: "rsvp", 47: "gre", 50: "esp", 51: "ah", 58: "ipv6-icmp", 59: "ipv6-nonxt", 60: "ipv6-opts",
 		89: "ospf", 112: "vrrp", 113: "pgm", 132: "sctp", 136: "udplite",
-	} {
-		if name != "" && name == names {
-			return n
-		}
-	}
-	return -1
+	}, name)
 }
 
 func checkRuleProtocol(r *core.Record) {

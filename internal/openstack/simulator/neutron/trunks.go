@@ -36,9 +36,6 @@ func (s *Service) trunks() *collection {
 		}
 		return left
 	}))
-	s.On("GET /trunks/*/get_subports", func(q *core.Call) (int, any) {
-		return 200, attr.Pick(s.find(q, "Trunk", q.Args[0]).Fields, "sub_ports")
-	})
 	return &collection{
 		name: "trunks", singular: "trunk", title: "Trunk",
 		extension: "trunk",

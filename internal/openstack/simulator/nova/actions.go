@@ -1,6 +1,7 @@
 package nova
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,10 +22,8 @@ func (s *Service) task(r *core.Record, name string, delay time.Duration, finish 
 
 func (s *Service) serverAction(q *core.Call) (int, any) {
 	r := s.instance(q)
+	needsUnlocked(q, r)
 	for action, argument := range q.JSON() {
-		if r.Fields["locked"] == true && action != "unlock" && !q.IsAdmin() {
-			core.Reject(409, "Instance %s is locked", r.ID)
-		}
 		move := func(verb, task, to string, from ...string) {
 			needsState(r, verb, true, from...)
 			s.task(r, task, s.Options.ChangeTime, func() { r.Set(object{"status": to}) })
@@ -38,30 +37,13 @@ func (s *Service) serverAction(q *core.Call) (int, any) {
 			move(action, "pausing", "PAUSED", "ACTIVE")
 		case "unpause":
 			move(action, "unpausing", "ACTIVE", "PAUSED")
-		case "suspend":
-			move(action, "suspending", "SUSPENDED", "ACTIVE")
-		case "resume":
-			move(action, "resuming", "ACTIVE", "SUSPENDED")
 		case "shelve":
 			move(action, "shelving", "SHELVED_OFFLOADED", "ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED")
-		case "unshelve":
-			move(action, "unshelving", "ACTIVE", "SHELVED_OFFLOADED")
-		case "lock", "unlock":
-			r.Set(object{"locked": action == "lock"})
-		case "os-resetState":
-			q.NeedsAdmin("os_compute_api:os-admin-actions:reset_state")
-			r.Set(object{"status": map[bool]string{true: "ACTIVE", false: "ERROR"}[attr.Obj(argument)["state"] == "active"], taskState: nil})
 		case "resize":
 			s.resize(r, s.flavor(q, attr.Obj(argument)["flavorRef"], 400))
 		case "confirmResize":
 			s.confirmResize(r)
 			return 204, nil
-		case "revertResize":
-			needsState(r, action, true, "VERIFY_RESIZE")
-			s.task(r, "resize_reverting", s.Options.ChangeTime, func() {
-				setFlavor(r, attr.Obj(r.Hidden["old flavor"]))
-				r.Set(object{"status": r.Hidden["old status"]})
-			})
 		default:
 			core.Reject(400, "There is no such action: %s", action)
 		}
@@ -84,8 +66,9 @@ func (s *Service) resize(r, flavor *core.Record) {
 	case local && attr.Int(flavor.Fields["disk"]) == 0 && attr.Int(old["disk"]) > 0:
 		core.Reject(400, "Unable to resize disk down.")
 	}
-	s.checkComputeQuota(r.Project, 0, attr.Int(flavor.Fields["vcpus"])-attr.Int(old["vcpus"]), attr.Int(flavor.Fields["ram"])-attr.Int(old["ram"]))
-	r.Hidden["old flavor"], r.Hidden["old status"] = old, r.Fields["status"]
+	s.checkComputeQuota(r.Project, "cores", attr.Int(flavor.Fields["vcpus"])-attr.Int(old["vcpus"]))
+	s.checkComputeQuota(r.Project, "ram", attr.Int(flavor.Fields["ram"])-attr.Int(old["ram"]))
+	r.Hidden["old status"] = r.Fields["status"]
 	r.Fields["status"] = "RESIZE"
 	s.task(r, "resize_migrating", s.Options.ChangeTime, func() {
 		if slices.Contains(s.Faults.resizes, r.Str("name")) {
@@ -109,10 +92,6 @@ func (s *Service) confirmResize(r *core.Record) {
 	r.Hidden["confirming"] = true
 	s.After(s.Options.ChangeTime, r, func() {
 		r.Hidden["confirming"] = false
-		if status := attr.Str(r.Hidden["old status"]); status != "" {
-			r.Set(object{"status": status})
-		} else { // a test patched it into this state
-			r.Set(object{"status": "ACTIVE"})
-		}
+		r.Set(object{"status": cmp.Or(attr.Str(r.Hidden["old status"]), "ACTIVE")}) // it has none if a test patched it into this state
 	})
 }

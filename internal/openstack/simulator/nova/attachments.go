@@ -2,7 +2,6 @@ package nova
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
@@ -21,20 +20,11 @@ func (s *Service) serverPorts(r *core.Record) []*core.Record {
 	return ports
 }
 
-// checkNIC refuses a port or a network that cannot be plugged in; one that does not exist, with the given status.
-func (s *Service) checkNIC(q *core.Call, nic object, missing int) {
-	if nic["port"] == nil {
-		switch network := s.neutron.Get("networks", nic["uuid"]); {
-		case !q.Sees(network):
-			core.Reject(missing, "Network %v could not be found.", nic["uuid"])
-		case !q.Owns(network) && network.Fields["shared"] != true:
-			core.Reject(403, "It is not allowed to create an interface on external network %s", network.ID)
-		case s.neutron.Count("subnets", "network_id", network.ID) == 0:
-			core.Reject(400, "Network %s requires a subnet in order to boot instances on.", network.ID)
-		}
-		return
-	}
-	switch port := s.neutron.Owned(q, "ports", nic["port"], missing, "Port id %s could not be found."); {
+// checkPort refuses a port that cannot be plugged in; one that does not exist, with the given status.
+func (s *Service) checkPort(q *core.Call, id any, missing int) {
+	switch port := s.neutron.Get("ports", id); {
+	case port == nil || !q.Owns(port):
+		core.Reject(missing, "Port id %s could not be found.", id)
 	case port.Str("device_id") != "":
 		core.Reject(409, "Port %s is still in use.", port.ID)
 	case len(attr.List(port.Fields["fixed_ips"])) == 0:
@@ -45,21 +35,14 @@ func (s *Service) checkNIC(q *core.Call, nic object, missing int) {
 func (s *Service) plug(r *core.Record, nic object) *core.Record {
 	port := s.neutron.Get("ports", nic["port"])
 	if nic["port"] == nil {
-		in := object{"network_id": nic["uuid"]}
-		if nic["fixed_ip"] != nil {
-			in["fixed_ips"] = []any{object{"ip_address": nic["fixed_ip"]}}
-		}
-		if len(attr.List(nic["security_groups"])) > 0 {
-			in["security_groups"] = nic["security_groups"]
-		}
-		port = s.neutron.MakePort(r.Project, in)
+		port = s.neutron.MakePort(r.Project, object{"network_id": nic["uuid"]})
 		port.Hidden["made by Nova"] = true
 	}
 	if port == nil || port.Str("device_id") != "" || s.neutron.Count("trunks", "subport", port.ID) > 0 {
 		core.Reject(500, "Build of instance %s aborted: Failed to allocate the network(s), not rescheduling.", r.ID)
 	}
 	s.Serial++
-	port.Hidden["slot"], port.Hidden["tag"] = s.Serial, nic["tag"]
+	port.Hidden["slot"] = s.Serial
 	port.Set(object{"device_id": r.ID, "device_owner": "compute:nova", "binding:host_id": r.Fields["OS-EXT-SRV-ATTR:host"], "status": "ACTIVE"})
 	return port
 }
@@ -79,22 +62,9 @@ func (s *Service) attachmentRoutes() {
 		}
 		return attr.Pick(attachment, "id", "volumeId", "serverId", "device", "delete_on_termination")
 	}
-	attached := func(q *core.Call) (*core.Record, object) {
-		r := s.instance(q)
-		for _, attachment := range attr.Objects(r.Hidden["volumes"]) {
-			if attachment["volumeId"] == q.Args[1] {
-				return r, attachment
-			}
-		}
-		panic(&core.Refusal{Status: 404, Message: "Instance " + r.ID + " is not attached to volume " + q.Args[1]})
-	}
 	statuses := []string{"ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE", "SHELVED_OFFLOADED"}
 	s.On("GET /servers/*/os-volume_attachments", func(q *core.Call) (int, any) {
 		return 200, object{"volumeAttachments": attr.Each(attr.Objects(s.instance(q).Hidden["volumes"]), func(a object) object { return view(q, a) })}
-	})
-	s.On("GET /servers/*/os-volume_attachments/*", func(q *core.Call) (int, any) {
-		_, attachment := attached(q)
-		return 200, object{"volumeAttachment": view(q, attachment)}
 	})
 	s.On("POST /servers/*/os-volume_attachments", func(q *core.Call) (int, any) {
 		fields := schema.Fields{"volumeId": schema.Required(schema.UUID), "device": schema.CreateOnly(schema.Nullable(schema.ShortText), nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil), "delete_on_termination": schema.CreateOnly(schema.Boolean, nil)}
@@ -105,12 +75,17 @@ func (s *Service) attachmentRoutes() {
 		return 200, object{"volumeAttachment": view(q, attachment)}
 	})
 	s.On("DELETE /servers/*/os-volume_attachments/*", func(q *core.Call) (int, any) {
-		r, attachment := attached(q)
-		if attachment["device"] == rootDevice {
+		r := s.instance(q)
+		all := attr.Objects(r.Hidden["volumes"])
+		i := slices.IndexFunc(all, func(a object) bool { return a["volumeId"] == q.Args[1] })
+		if i < 0 {
+			core.Reject(404, "Instance %s is not attached to volume %s", r.ID, q.Args[1])
+		}
+		if all[i]["device"] == rootDevice {
 			core.Reject(400, "Cannot detach a root device volume")
 		}
 		needsState(r, "detach_volume", true, statuses...)
-		volume := s.cinder.Owned(q, "volumes", q.Args[1], 404, cinder.VolumeNotFound)
+		volume := s.cinder.Find(q, "volumes", q.Args[1], 404, cinder.VolumeNotFound)
 		if volume.Fields["status"] != "in-use" {
 			core.Reject(400, "Invalid volume: Unable to detach volume. Volume status must be 'in-use' and attach_status must be 'attached' to detach.")
 		}
@@ -121,40 +96,19 @@ func (s *Service) attachmentRoutes() {
 }
 
 func (s *Service) interfaceRoutes() {
-	view := func(q *core.Call, port *core.Record) object {
-		view := object{"port_id": port.ID, "net_id": port.Fields["network_id"], "mac_addr": port.Fields["mac_address"], "port_state": port.Fields["status"], "fixed_ips": port.Fields["fixed_ips"]}
-		if q.Minor >= 70 {
-			view["tag"] = port.Hidden["tag"]
-		}
-		return view
-	}
-	plugged := func(q *core.Call) (r, port *core.Record) {
-		r, port = s.instance(q), s.neutron.Get("ports", q.Args[1])
-		if port == nil || q.Method == http.MethodGet && port.Fields["device_id"] != r.ID { // a needless detach is accepted
-			core.Reject(404, "Port %s is not attached", q.Args[1])
-		}
-		return r, port
-	}
-	s.On("GET /servers/*/os-interface", func(q *core.Call) (int, any) {
-		return 200, object{"interfaceAttachments": attr.Each(s.serverPorts(s.instance(q)), func(port *core.Record) object { return view(q, port) })}
-	})
-	s.On("GET /servers/*/os-interface/*", func(q *core.Call) (int, any) {
-		_, port := plugged(q)
-		return 200, object{"interfaceAttachment": view(q, port)}
-	})
 	s.On("POST /servers/*/os-interface", func(q *core.Call) (int, any) {
-		fields := schema.Fields{"port_id": schema.CreateOnly(schema.UUID, nil), "net_id": schema.CreateOnly(schema.UUID, nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil)}
+		fields := schema.Fields{"port_id": schema.Required(schema.UUID), "tag": schema.CreateOnly(schema.Text(1, 60), nil)}
 		in, r := novastyle.Body(q, "interfaceAttachment", fields, schema.Post, map[string]int{"tag": 49}), s.instance(q)
-		if attr.Has(in, "port_id") == attr.Has(in, "net_id") {
-			core.Reject(400, "Must input one of network_id and port_id")
-		}
 		needsState(r, "attach_interface", true, "ACTIVE", "PAUSED", "SHUTOFF")
-		nic := object{"port": in["port_id"], "uuid": in["net_id"], "tag": in["tag"]}
-		s.checkNIC(q, nic, 404)
-		return 200, object{"interfaceAttachment": view(q, s.plug(r, nic))}
+		s.checkPort(q, in["port_id"], 404)
+		port := s.plug(r, object{"port": in["port_id"]})
+		return 200, object{"interfaceAttachment": object{"port_id": port.ID, "net_id": port.Fields["network_id"], "fixed_ips": port.Fields["fixed_ips"]}}
 	})
 	s.On("DELETE /servers/*/os-interface/*", func(q *core.Call) (int, any) {
-		r, port := plugged(q)
+		r, port := s.instance(q), s.neutron.Get("ports", q.Args[1])
+		if port == nil { // a needless detach of one that exists is accepted
+			core.Reject(404, "Port %s is not attached", q.Args[1])
+		}
 		needsState(r, "detach_interface", true, "ACTIVE", "PAUSED", "SHUTOFF")
 		s.After(s.Options.ChangeTime, port, func() {
 			if port.Fields["device_id"] == r.ID {
@@ -168,7 +122,7 @@ func (s *Service) interfaceRoutes() {
 const rootDevice = "/dev/sda"
 
 func (s *Service) attachable(q *core.Call, id any, missing int) *core.Record {
-	volume := s.cinder.Owned(q, "volumes", id, missing, cinder.VolumeNotFound)
+	volume := s.cinder.Find(q, "volumes", id, missing, cinder.VolumeNotFound)
 	if volume.Fields["status"] != "available" {
 		core.Reject(400, "Invalid volume: Volume %s status must be available or downloading to reserve, but the current status is %s.", id, volume.Str("status"))
 	}

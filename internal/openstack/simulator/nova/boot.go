@@ -21,11 +21,10 @@ func base64Text(v any) string {
 
 func serverFields() schema.Fields {
 	tag := schema.Matches(`^[^,/]{1,60}$`)
-	nics := schema.ListOf(schema.Dict(map[string]schema.Check{"uuid": schema.UUID, "port": schema.Nullable(schema.UUID), "fixed_ip": schema.IPAddress, "tag": tag}), schema.Unbounded)
+	nics := schema.ListOf(schema.Dict(map[string]schema.Check{"uuid": schema.UUID, "port": schema.Nullable(schema.UUID), "tag": tag}), schema.Unbounded)
 	disk := schema.Dict(map[string]schema.Check{
-		"source_type": schema.OneOf("volume", "image", "snapshot", "blank"), "destination_type": schema.OneOf("volume", "local"), "uuid": schema.Text(1, 255),
-		"boot_index": schema.Anything, "volume_size": schema.Integer(1, schema.Unbounded), "volume_type": schema.Nullable(schema.ShortText), "delete_on_termination": schema.Boolean,
-		"guest_format": schema.ShortText, "device_name": schema.ShortText, "device_type": schema.ShortText, "disk_bus": schema.ShortText, "tag": tag,
+		"source_type": schema.OneOf("volume", "image", "blank"), "destination_type": schema.OneOf("volume", "local"), "uuid": schema.Text(1, 255),
+		"boot_index": schema.Anything, "volume_size": schema.Integer(1, schema.Unbounded), "delete_on_termination": schema.Boolean, "tag": tag,
 	}, "source_type")
 	return schema.Fields{
 		"name":                    schema.Required(printableName()).Updatable(),
@@ -38,7 +37,6 @@ func serverFields() schema.Fields {
 		"user_data":               schema.CreateOnly(base64Text, nil),
 		"config_drive":            schema.CreateOnly(schema.Boolean, nil),
 		"availability_zone":       schema.CreateOnly(printableName(), nil),
-		"security_groups":         schema.CreateOnly(schema.ListOf(schema.Dict(map[string]schema.Check{"name": printableName()}), schema.Unbounded), nil),
 		"block_device_mapping_v2": schema.CreateOnly(schema.ListOf(disk, schema.Unbounded), nil),
 		"min_count":               schema.CreateOnly(schema.Integer(1, 1), nil),
 		"max_count":               schema.CreateOnly(schema.Integer(1, 1), nil),
@@ -79,12 +77,14 @@ func (s *Service) createServer(q *core.Call) (int, any) {
 		core.Reject(400, "Block Device Mapping is Invalid: You specified more local devices than the limit allows")
 	}
 	if attr.Has(hints, "group") {
-		group := s.Owned(q, "server_groups", hints["group"], 400, "Instance group %v could not be found.")
+		group := s.Find(q, "server_groups", hints["group"], 400, "Instance group %v could not be found.")
 		if s.Exceeds(q.Caller.ID, "server_group_members", s.Count("servers", "group", group.ID)+1) {
 			core.Reject(403, "Quota exceeded, too many servers in group")
 		}
 	}
-	s.checkComputeQuota(q.Caller.ID, 1, attr.Int(flavor.Fields["vcpus"]), attr.Int(flavor.Fields["ram"]))
+	s.checkComputeQuota(q.Caller.ID, "instances", 1)
+	s.checkComputeQuota(q.Caller.ID, "cores", attr.Int(flavor.Fields["vcpus"]))
+	s.checkComputeQuota(q.Caller.ID, "ram", attr.Int(flavor.Fields["ram"]))
 
 	r := s.Draft("servers", q.Caller.ID, object{
 		"name": in["name"], "description": in["description"], "status": "BUILD", "image": image, "key_name": in["key_name"],
@@ -120,24 +120,24 @@ func isRoot(disk object) bool { return fmt.Sprint(disk["boot_index"]) == "0" }
 
 // checkDisks gives the server's image field, which is empty when it boots from a volume.
 func (s *Service) checkDisks(q *core.Call, imageID string, disks []object, flavor *core.Record) (image any) {
-	roots, remaining := 0, map[bool]int{true: attr.Int(flavor.Fields["swap"]), false: attr.Int(flavor.Fields["OS-FLV-EXT-DATA:ephemeral"])}
+	roots, remaining := 0, attr.Int(flavor.Fields["OS-FLV-EXT-DATA:ephemeral"])
 	for _, disk := range disks {
-		if attr.Has(disk, "volume_type") && q.Minor < 67 || attr.Has(disk, "tag") && q.Minor < 42 {
-			core.Reject(400, novastyle.UnknownField, "volume_type' or 'tag")
+		if attr.Has(disk, "tag") && q.Minor < 42 {
+			core.Reject(400, novastyle.UnknownField, "tag")
 		}
 		if isRoot(disk) {
 			roots++
 		}
-		switch local, swap := disk["destination_type"] != "volume", disk["guest_format"] == "swap"; {
+		switch local := disk["destination_type"] != "volume"; {
 		case disk["source_type"] == "volume":
 			volume := s.attachable(q, disk["uuid"], 400)
 			if isRoot(disk) {
 				checkBootVolume(volume, flavor)
 			}
 		case local && disk["source_type"] == "blank":
-			remaining[swap] -= attr.Int(disk["volume_size"])
-			if remaining[swap] < 0 {
-				core.Reject(400, "%s requested are larger than the instance type allows.", map[bool]string{true: "Swap drives", false: "Ephemeral disks"}[swap])
+			remaining -= attr.Int(disk["volume_size"])
+			if remaining < 0 {
+				core.Reject(400, "Ephemeral disks requested are larger than the instance type allows.")
 			}
 		case local && (disk["uuid"] != imageID || !isRoot(disk)):
 			core.Reject(400, "Block Device Mapping is Invalid: Mapping image to local is not supported.")
@@ -200,14 +200,6 @@ func (s *Service) checkNICs(q *core.Call, in object) []object {
 			core.Reject(400, "Unable to automatically allocate a network for project %s", q.Caller.ID)
 		}
 	}
-	var groups []any
-	for _, named := range attr.Objects(in["security_groups"]) {
-		group := s.neutron.SecurityGroup(q.Caller.ID, attr.Str(named["name"]))
-		if group == nil {
-			core.Reject(400, "Security group %s not found.", named["name"])
-		}
-		groups = append(groups, group.ID)
-	}
 	for i, nic := range nics {
 		if attr.Has(nic, "tag") && q.Minor < 42 {
 			core.Reject(400, novastyle.UnknownField, "tag")
@@ -215,8 +207,16 @@ func (s *Service) checkNICs(q *core.Call, in object) []object {
 		if nic["port"] != nil && slices.ContainsFunc(nics[:i], func(other object) bool { return other["port"] == nic["port"] }) {
 			core.Reject(400, "Port ID %s is specified multiple times", nic["port"])
 		}
-		s.checkNIC(q, nic, 400)
-		nic["security_groups"] = groups
+		switch network := s.neutron.Get("networks", nic["uuid"]); {
+		case nic["port"] != nil:
+			s.checkPort(q, nic["port"], 400)
+		case !q.Sees(network):
+			core.Reject(400, "Network %v could not be found.", nic["uuid"])
+		case !q.Owns(network) && network.Fields["shared"] != true:
+			core.Reject(403, "It is not allowed to create an interface on external network %s", network.ID)
+		case s.neutron.Count("subnets", "network_id", network.ID) == 0:
+			core.Reject(400, "Network %s requires a subnet in order to boot instances on.", network.ID)
+		}
 	}
 	return nics
 }
@@ -233,8 +233,7 @@ func (s *Service) boot(r *core.Record, nics, disks []object) {
 	}
 	for _, disk := range disks {
 		if disk["source_type"] != "volume" && disk["destination_type"] == "volume" {
-			in := object{"size": disk["volume_size"], "volume_type": disk["volume_type"]}
-			in[map[any]string{"image": "imageRef", "snapshot": "snapshot_id", "blank": "source_volid"}[disk["source_type"]]] = disk["uuid"]
+			in := object{"size": disk["volume_size"], "imageRef": disk["uuid"]}
 			s.reserveVolume(r, s.cinder.MakeVolume(&core.Call{Caller: s.ProjectsByID[r.Project]}, in), disk)
 		}
 	}

@@ -2,7 +2,6 @@ package nova
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
@@ -55,28 +54,19 @@ func (s *Service) flavorRoutes() {
 	s.addFlavor(object{"name": "m1.tiny", "vcpus": 1, "ram": 128, "disk": 1})
 	s.addFlavor(object{"name": "m1.small", "vcpus": 1, "ram": 256, "disk": 2})
 	s.addFlavor(object{"name": "m1.medium", "vcpus": 2, "ram": 512, "disk": 4})
-	listFlavors := func(q *core.Call, view func(*core.Record) object) (int, any) {
-		asked := strings.ToLower(q.Query.Get("is_public"))
+	list := func(q *core.Call) []*core.Record {
 		records := core.Filter(s.All("flavors"), func(r *core.Record) bool {
-			granted := !q.IsAdmin() && slices.Contains(core.Grantees(r), any(q.Caller.ID))
-			return granted || q.IsAdmin() && asked == "none" || r.Fields["os-flavor-access:is_public"] == (!q.IsAdmin() || asked != "false")
+			return novastyle.Listed(q, r.Fields["os-flavor-access:is_public"] == true) || !q.IsAdmin() && q.Sees(r)
 		})
-		return 200, s.Listing(q, "flavors", core.AfterMarker(q, records, s.Get("flavors", q.Query.Get("marker")), core.OldestFirst, 400), view)
+		return core.AfterMarker(q, records, s.Get("flavors", q.Query.Get("marker")), core.OldestFirst, 400)
 	}
+	named := func(q *core.Call) *core.Record { return s.flavor(q, q.Args[0], 404) }
 	managed := func(q *core.Call) *core.Record {
 		q.NeedsAdmin("os_compute_api:os-flavor-manage")
-		return s.flavor(q, q.Args[0], 404)
+		return named(q)
 	}
 	s.flavorAccessRoutes()
-	s.On("GET /flavors", func(q *core.Call) (int, any) {
-		return listFlavors(q, func(r *core.Record) object { return attr.Pick(r.Fields, "id", "name") })
-	})
-	s.On("GET /flavors/detail", func(q *core.Call) (int, any) {
-		return listFlavors(q, func(r *core.Record) object { return flavorView(q, r) })
-	})
-	s.On("GET /flavors/*", func(q *core.Call) (int, any) {
-		return 200, object{"flavor": flavorView(q, s.flavor(q, q.Args[0], 404))}
-	})
+	novastyle.ReadRoutes(s.Service, "flavor", list, named, flavorView)
 	s.On("POST /flavors", func(q *core.Call) (int, any) {
 		in := novastyle.Body(q, "flavor", flavorFields(), schema.Post, map[string]int{"description": 55})
 		q.NeedsAdmin("os_compute_api:os-flavor-manage:create")
@@ -95,15 +85,10 @@ func (s *Service) flavorRoutes() {
 		managed(q).Remove()
 		return 202, nil
 	})
-	s.On("GET /flavors/*/os-extra_specs", func(q *core.Call) (int, any) {
-		return 200, attr.Pick(s.flavor(q, q.Args[0], 404).Fields, "extra_specs")
-	})
-	s.On("POST /flavors/*/os-extra_specs", func(q *core.Call) (int, any) { return novastyle.AddExtraSpecs(q, managed(q)) })
-	s.On("DELETE /flavors/*/os-extra_specs/*", func(q *core.Call) (int, any) {
-		r := managed(q)
-		r.Set(object{"extra_specs": novastyle.Without(r.Fields["extra_specs"], q.Args[1])})
-		return 200, nil
-	})
+	s.On("GET /flavors/*/os-extra_specs", func(q *core.Call) (int, any) { return 200, attr.Pick(named(q).Fields, "extra_specs") })
+	novastyle.Entries{
+		Path: "/flavors/*/os-extra_specs", Field: "extra_specs", Find: managed, Check: novastyle.CheckExtraSpecs, Deleted: 200,
+	}.Serve(s.Service)
 }
 
 func (s *Service) flavorAccessRoutes() {

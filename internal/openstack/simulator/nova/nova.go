@@ -4,6 +4,7 @@ package nova
 import (
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/cinder"
@@ -34,7 +35,7 @@ func Register(c *core.Cloud, network *neutron.Service, images *glance.Service, v
 	s := &Service{neutron: network, glance: images, cinder: volumes, Faults: &Faults{cloud: c, builds: map[string]string{}}}
 	s.Service = c.Register(&core.Service{
 		Name: Name, CatalogType: "compute", Endpoint: "/v2.1", Prefix: "/v2.1", ErrorBody: novastyle.ErrorBody,
-		CheckText: s.checkText, MinMinor: 1, LegacyVersionHeader: "X-OpenStack-Nova-API-Version",
+		CheckText: s.checkText, MinMinor: 1,
 	})
 	if _, err := fmt.Sscanf(s.Options.NovaMicroversion, "%d.%d", &s.Major, &s.MaxMinor); err != nil {
 		panic(fmt.Sprintf("simulator: NovaMicroversion %q is not like 2.60", s.Options.NovaMicroversion))
@@ -78,19 +79,14 @@ func (s *Service) computeUsage(project string) map[string]int {
 	return used
 }
 
-func (s *Service) checkComputeQuota(project string, instances, cores, ram int) {
-	var used map[string]int
-	for i, name := range []string{"instances", "cores", "ram"} {
-		more, limit := []int{instances, cores, ram}[i], s.Quota(project, name)
-		if more <= 0 || limit < 0 {
-			continue
-		}
-		if used == nil {
-			used = s.computeUsage(project)
-		}
-		if used[name]+more > limit {
-			core.Reject(403, "Quota exceeded for %s: Requested %d, but already used %d of %d %[1]s", name, more, used[name], limit)
-		}
+// checkComputeQuota refuses more instances, cores or ram than the project has left.
+func (s *Service) checkComputeQuota(project, name string, more int) {
+	limit := s.Quota(project, name)
+	if more <= 0 || limit < 0 {
+		return
+	}
+	if used := s.computeUsage(project)[name]; used+more > limit {
+		core.Reject(403, "Quota exceeded for %s: Requested %d, but already used %d of %d %[1]s", name, more, used, limit)
 	}
 }
 
@@ -104,4 +100,34 @@ func (s *Service) checkText(q *core.Call) {
 	if q.Method != http.MethodPost || !attr.Has(body, "server") { // a new server is accepted, and never built
 		s.RefuseUnstorable(q)
 	}
+}
+
+// Faults are what a test has arranged to go wrong with servers, by their names.
+type Faults struct {
+	cloud             *core.Cloud
+	builds            map[string]string
+	resizes, cellDown []string
+}
+
+// FailServer makes new servers of that name end in ERROR with this fault. An empty fault lets them boot again.
+func (f *Faults) FailServer(name, fault string) {
+	defer f.cloud.Lock()()
+	f.builds[name] = fault
+}
+
+// FailResizes makes resizes of the servers with these names, and no others, fall back to the old flavor.
+func (f *Faults) FailResizes(names ...string) {
+	defer f.cloud.Lock()()
+	f.resizes = slices.Clone(names)
+}
+
+// SetCellDown puts the servers with these names, and no others, in a cell that does not answer. Listings leave them out,
+// or from microversion 2.69, when there is no filter and no paging, show stubs.
+func (f *Faults) SetCellDown(names ...string) {
+	defer f.cloud.Lock()()
+	f.cellDown = slices.Clone(names)
+}
+
+func (s *Service) inDownCell(r *core.Record) bool {
+	return slices.Contains(s.Faults.cellDown, r.Str("name"))
 }

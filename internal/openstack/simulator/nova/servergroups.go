@@ -24,7 +24,7 @@ func (s *Service) serverGroupRoutes() {
 		return view
 	}
 	group := func(q *core.Call) *core.Record {
-		return s.Owned(q, "server_groups", q.Args[0], 404, "Instance group %s could not be found.")
+		return s.Find(q, "server_groups", q.Args[0], 404, "Instance group %s could not be found.")
 	}
 	// This listing pages by offset, and has no links.
 	s.On("GET /os-server-groups", func(q *core.Call) (int, any) {

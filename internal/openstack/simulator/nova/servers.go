@@ -37,8 +37,15 @@ func needsState(r *core.Record, action string, idle bool, statuses ...string) {
 	}
 }
 
+// needsUnlocked refuses a member's action on a server that a test has patched to be locked.
+func needsUnlocked(q *core.Call, r *core.Record) {
+	if r.Fields["locked"] == true && !q.IsAdmin() {
+		core.Reject(409, "Instance %s is locked", r.ID)
+	}
+}
+
 func (s *Service) instance(q *core.Call) *core.Record {
-	r := s.Owned(q, "servers", q.Args[0], 404, "Instance %s could not be found.")
+	r := s.Find(q, "servers", q.Args[0], 404, "Instance %s could not be found.")
 	if s.inDownCell(r) {
 		core.Reject(500, "Unexpected API Error. <class 'nova.exception.NovaException'>")
 	}
@@ -50,7 +57,7 @@ func (s *Service) serverView(r *core.Record, minor int, admin bool) object {
 	view["os-extended-volumes:volumes_attached"] = attr.Each(attr.Objects(r.Hidden["volumes"]), func(a object) object {
 		return object{"id": a["volumeId"], "delete_on_termination": a["delete_on_termination"]}
 	})
-	addresses, groups := object{}, []any{}
+	addresses := object{}
 	for _, port := range s.serverPorts(r) {
 		network := s.neutron.Get("networks", port.Fields["network_id"]).Str("name")
 		add := func(address any, kind string) {
@@ -63,16 +70,8 @@ func (s *Service) serverView(r *core.Record, minor int, admin bool) object {
 		for _, ip := range s.neutron.Where("floatingips", "port_id", port.ID) {
 			add(ip.Fields["floating_ip_address"], "floating")
 		}
-		for _, id := range attr.List(port.Fields["security_groups"]) {
-			if group := s.neutron.Get("security_groups", id); group != nil {
-				groups = append(groups, attr.Pick(group.Fields, "name"))
-			}
-		}
 	}
 	view["addresses"] = addresses
-	if len(groups) > 0 {
-		view["security_groups"] = groups
-	}
 	if flavor := attr.Obj(r.Hidden["flavor"]); minor >= 47 {
 		view["flavor"] = attr.Merged(attr.Pick(flavor, "vcpus", "ram", "disk", "swap", "extra_specs"), object{"original_name": flavor["name"], "ephemeral": flavor["OS-FLV-EXT-DATA:ephemeral"]})
 	}
@@ -98,27 +97,20 @@ func (s *Service) serverRoutes() {
 	}
 	t.Touch = func(r *core.Record) { r.Fields["updated"] = attr.Now(attr.ZonedSeconds) }
 	t.View = func(r *core.Record) object { return s.serverView(r, 46, true) }
-	s.On("GET /servers", func(q *core.Call) (int, any) {
-		return s.listServers(q, func(r *core.Record) object { return attr.Pick(r.Fields, "id", "name", "links") })
-	})
-	s.On("GET /servers/detail", func(q *core.Call) (int, any) {
-		return s.listServers(q, func(r *core.Record) object { return s.serverView(r, q.Minor, q.IsAdmin()) })
-	})
-	s.On("POST /servers", s.createServer)
-	s.On("GET /servers/*", func(q *core.Call) (int, any) {
-		if r := s.Get("servers", q.Args[0]); r != nil && q.Owns(r) && s.inDownCell(r) && q.Minor >= 69 {
-			return 200, object{"server": serverStub(r)}
+	novastyle.ReadRoutes(s.Service, "server", s.listServers, s.instance, func(q *core.Call, r *core.Record) object {
+		if s.inDownCell(r) {
+			return attr.Merged(attr.Pick(r.Fields, "id", "tenant_id", "created", "links"), object{"status": "UNKNOWN"})
 		}
-		r := s.instance(q)
 		view := s.serverView(r, q.Minor, q.IsAdmin())
-		if q.Minor >= 71 {
+		if q.Minor >= 71 && len(q.Args) > 0 { // a listing never has them
 			view["server_groups"] = []any{}
 			if group := s.Get("server_groups", r.Hidden["group"]); group != nil {
 				view["server_groups"] = []any{group.ID}
 			}
 		}
-		return 200, object{"server": view}
+		return view
 	})
+	s.On("POST /servers", s.createServer)
 	s.On("PUT /servers/*", func(q *core.Call) (int, any) {
 		in, r := novastyle.Body(q, "server", serverFields(), schema.Put, map[string]int{"description": 19}), s.instance(q)
 		r.Set(in)
@@ -126,24 +118,31 @@ func (s *Service) serverRoutes() {
 	})
 	s.On("DELETE /servers/*", func(q *core.Call) (int, any) {
 		r := s.instance(q)
-		if r.Fields["locked"] == true && !q.IsAdmin() {
-			core.Reject(409, "Instance %s is locked", r.ID)
-		}
+		needsUnlocked(q, r)
 		r.Set(object{taskState: "deleting"})
 		s.After(s.Options.ChangeTime, r, func() { s.destroyServer(r) })
 		return 204, nil
 	})
 	s.On("POST /servers/*/action", s.serverAction)
-	s.serverMetadataRoutes()
-	s.serverTagRoutes()
+	s.On("PUT /servers/*/tags", func(q *core.Call) (int, any) {
+		q.NeedsMicroversion(26)
+		r, tags := s.instance(q), q.JSON()["tags"]
+		needsState(r, "update tags", false, "ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
+		novastyle.CheckField("tags", tags, serverTags())
+		r.Set(object{"tags": attr.SortedSet(attr.List(tags))})
+		return 200, attr.Pick(r.Fields, "tags")
+	})
+	novastyle.Entries{
+		Path: "/servers/*/metadata", Field: "metadata", Find: s.instance, Deleted: 204,
+		Check: func(r *core.Record, metadata object) {
+			needsState(r, "update metadata", true, "ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
+			checkServerMetadata(metadata)
+		},
+	}.Serve(s.Service)
 }
 
-func serverStub(r *core.Record) object {
-	return attr.Merged(attr.Pick(r.Fields, "id", "tenant_id", "created", "links"), object{"status": "UNKNOWN"})
-}
-
-func (s *Service) listServers(q *core.Call, view func(*core.Record) object) (int, any) {
-	records, marked := novastyle.Scope(s.Service, q, "servers"), s.Get("servers", q.Query.Get("marker"))
+func (s *Service) listServers(q *core.Call) []*core.Record {
+	records, marked := s.Where("servers", "project", q.Caller.ID), s.Get("servers", q.Query.Get("marker"))
 	if marker := q.Query.Get("marker"); marked == nil && marker != "" {
 		if i := slices.IndexFunc(s.tombstones, func(r *core.Record) bool { return r.ID == marker }); i >= 0 {
 			marked = s.tombstones[i]
@@ -165,21 +164,13 @@ func (s *Service) listServers(q *core.Call, view func(*core.Record) object) (int
 		}
 		records = core.Filter(records, func(r *core.Record) bool { return pattern.MatchString(r.Str("name")) })
 	}
-	if q.Minor >= 26 {
-		records = core.FilterByTags(q, records)
-	}
-	down := func(r *core.Record) bool { return s.inDownCell(r) }
-	records = core.Filter(core.FilterBy(q, records, "status"), func(r *core.Record) bool { return !down(r) || q.Minor >= 69 && len(q.Query) == 0 })
-	return 200, s.Listing(q, "servers", core.AfterMarker(q, records, marked, core.NewestFirst, 400), func(r *core.Record) object {
-		if down(r) {
-			return serverStub(r)
-		}
-		return view(r)
-	})
+	showsStubs := q.Minor >= 69 && len(q.Query) == 0
+	records = core.Filter(core.FilterBy(q, records, "status"), func(r *core.Record) bool { return showsStubs || !s.inDownCell(r) })
+	return core.AfterMarker(q, records, marked, core.NewestFirst, 400)
 }
 
-// release lets go of a server's ports and volumes.
-func (s *Service) release(r *core.Record) {
+// destroyServer lets go of its ports and volumes, and leaves a tombstone for listings with changes-since.
+func (s *Service) destroyServer(r *core.Record) {
 	for _, port := range s.serverPorts(r) {
 		s.unplug(port)
 	}
@@ -189,41 +180,9 @@ func (s *Service) release(r *core.Record) {
 			volume.Remove()
 		}
 	}
-}
-
-// destroyServer leaves a tombstone, for listings with changes-since.
-func (s *Service) destroyServer(r *core.Record) {
-	s.release(r)
 	r.Set(object{"status": "DELETED", taskState: nil, "metadata": object{}, "tags": []any{}, "OS-EXT-SRV-ATTR:user_data": nil})
 	r.Remove()
 	s.tombstones = append(s.tombstones[max(0, len(s.tombstones)+1-maxTombstones):], r)
-}
-
-func (s *Service) serverMetadataRoutes() {
-	write := func(q *core.Call, action string, change func(old object) object) object {
-		r := s.instance(q)
-		needsState(r, action, true, "ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
-		metadata := change(attr.Obj(r.Fields["metadata"]))
-		checkServerMetadata(metadata)
-		r.Set(object{"metadata": metadata})
-		return object{"metadata": metadata}
-	}
-	s.On("GET /servers/*/metadata", func(q *core.Call) (int, any) { return 200, attr.Pick(s.instance(q).Fields, "metadata") })
-	s.On("POST /servers/*/metadata", func(q *core.Call) (int, any) {
-		return 200, write(q, "update metadata", func(old object) object { return attr.Merged(old, q.Wrapped("metadata")) })
-	})
-	s.On("PUT /servers/*/metadata", func(q *core.Call) (int, any) {
-		return 200, write(q, "update metadata", func(object) object { return q.Wrapped("metadata") })
-	})
-	s.On("PUT /servers/*/metadata/*", func(q *core.Call) (int, any) {
-		write(q, "update metadata", func(old object) object { return attr.Merged(old, q.Wrapped("meta")) })
-		return 200, q.JSON()
-	})
-	s.On("DELETE /servers/*/metadata/*", func(q *core.Call) (int, any) {
-		left := novastyle.Without(s.instance(q).Fields["metadata"], q.Args[1])
-		write(q, "delete metadata", func(object) object { return left })
-		return 204, nil
-	})
 }
 
 func checkServerMetadata(metadata object) {
@@ -231,20 +190,4 @@ func checkServerMetadata(metadata object) {
 	if len(metadata) > maxServerMetadata {
 		core.Reject(403, "Maximum number of metadata items exceeds %d", maxServerMetadata)
 	}
-}
-
-func (s *Service) serverTagRoutes() {
-	readable := func(q *core.Call) *core.Record {
-		q.NeedsMicroversion(26)
-		return s.instance(q)
-	}
-	writable := func(q *core.Call) *core.Record {
-		r := readable(q)
-		needsState(r, "update tags", false, "ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
-		return r
-	}
-	s.TagRoutes("/servers/*", readable, writable, func(r *core.Record, tags any) {
-		novastyle.CheckField("tags", tags, serverTags())
-		r.Set(object{"tags": attr.SortedSet(attr.List(tags))})
-	})
 }

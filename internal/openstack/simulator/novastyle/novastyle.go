@@ -4,6 +4,7 @@ package novastyle
 import (
 	"cmp"
 	"maps"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
@@ -45,25 +46,35 @@ func CheckField(name string, value any, check schema.Check) {
 	}
 }
 
-// Scope gives the caller's project's records or, to an administrator who asks, everyone's.
-func Scope(s *core.Service, q *core.Call, collection string) []*core.Record {
-	switch project := cmp.Or(q.Query.Get("project_id"), q.Query.Get("tenant_id")); {
-	case !q.IsAdmin() || !q.Query.Has("all_tenants"):
-		return s.Where(collection, "project", q.Caller.ID)
-	case project != "":
-		return s.Where(collection, "project", project)
-	}
-	return s.All(collection)
+// ReadRoutes serves a collection's listing of names, its listing in detail, and each object. list gives the records from
+// the query's marker on.
+func ReadRoutes(s *core.Service, singular string, list func(*core.Call) []*core.Record, find func(*core.Call) *core.Record, show View) {
+	plural := singular + "s"
+	s.On("GET /"+plural, func(q *core.Call) (int, any) {
+		return 200, s.Listing(q, plural, list(q), func(r *core.Record) object { return attr.Pick(r.Fields, "id", "name", "links") })
+	})
+	s.On("GET /"+plural+"/detail", func(q *core.Call) (int, any) {
+		return 200, s.Listing(q, plural, list(q), func(r *core.Record) object { return show(q, r) })
+	})
+	s.On("GET /"+plural+"/*", func(q *core.Call) (int, any) { return 200, object{singular: show(q, find(q))} })
 }
 
-// LimitRoutes serves the availability zones, the update of quotas, and the project's limits as absolute gives them.
+// View shows a record to a caller.
+type View = func(*core.Call, *core.Record) object
+
+// Listed reports whether a listing has a flavor or a volume type. Only an administrator can ask for private ones.
+func Listed(q *core.Call, public bool) bool {
+	asked := strings.ToLower(q.Query.Get("is_public"))
+	if !q.IsAdmin() {
+		return public
+	}
+	return asked == "none" || public == (asked != "false")
+}
+
+// LimitRoutes serves the availability zones, and the project's limits as absolute gives them.
 func LimitRoutes(s *core.Service, absolute func(project string) object) {
 	s.On("GET /os-availability-zone", func(*core.Call) (int, any) {
 		return 200, object{"availabilityZoneInfo": []any{object{"zoneName": "nova", "zoneState": object{"available": true}}}}
-	})
-	s.On("PUT /os-quota-sets/*", func(q *core.Call) (int, any) {
-		s.SetQuotas(q, q.Wrapped("quota_set"))
-		return 200, q.JSON()
 	})
 	s.On("GET /limits", func(q *core.Call) (int, any) {
 		return 200, object{"limits": object{"rate": []any{}, "absolute": absolute(q.Caller.ID)}}
@@ -85,20 +96,40 @@ func MetadataOf(key schema.Check) schema.Check {
 // Metadata allows a server's metadata, or extra specs.
 func Metadata() schema.Check { return MetadataOf(schema.Matches(`^[a-zA-Z0-9_:. -]{1,255}$`)) }
 
-// Without is a copy of a map field that lacks the key, which it must have had.
-func Without(v any, key string) object {
-	if !attr.Has(attr.Obj(v), key) {
-		core.Reject(404, "Metadata item %s was not found", key)
-	}
-	left := attr.Merged(attr.Obj(v))
-	delete(left, key)
-	return left
+// Entries are the metadata or the extra specs of an object, which are added and deleted by key.
+type Entries struct {
+	Path    string // as in "/servers/*/metadata"
+	Field   string // in the record and in bodies
+	Find    func(*core.Call) *core.Record
+	Check   func(r *core.Record, entries object) // refuses what they would become
+	Deleted int                                  // the status of a delete
+	Ignored string                               // an ending that is dropped from a key in a path
 }
 
-// AddExtraSpecs serves a POST to the extra specs of a flavor or a volume type.
-func AddExtraSpecs(q *core.Call, r *core.Record) (int, any) {
-	in := q.JSON()
-	validate(q, schema.Fields{"extra_specs": schema.Required(Metadata())}, in, schema.Post)
-	r.Set(object{"extra_specs": attr.Merged(attr.Obj(r.Fields["extra_specs"]), attr.Obj(in["extra_specs"]))})
-	return 200, in
+// Serve adds the routes.
+func (e Entries) Serve(s *core.Service) {
+	store := func(r *core.Record, entries object) {
+		e.Check(r, entries)
+		r.Set(object{e.Field: entries})
+	}
+	s.On("POST "+e.Path, func(q *core.Call) (int, any) {
+		r := e.Find(q)
+		validate(q, schema.Fields{e.Field: schema.Required(schema.AnyObject)}, q.JSON(), schema.Post)
+		store(r, attr.Merged(attr.Obj(r.Fields[e.Field]), q.Wrapped(e.Field)))
+		return 200, attr.Pick(r.Fields, e.Field)
+	})
+	s.On("DELETE "+e.Path+"/*", func(q *core.Call) (int, any) {
+		r := e.Find(q)
+		key := strings.TrimSuffix(q.Args[1], e.Ignored)
+		left := attr.Merged(attr.Obj(r.Fields[e.Field]))
+		if !attr.Has(left, key) {
+			core.Reject(404, "Metadata item %s was not found", key)
+		}
+		delete(left, key)
+		store(r, left)
+		return e.Deleted, nil
+	})
 }
+
+// CheckExtraSpecs is the Check of a flavor's or a volume type's extra specs.
+func CheckExtraSpecs(_ *core.Record, specs object) { CheckField("extra_specs", specs, Metadata()) }

@@ -19,13 +19,11 @@ func (s *service) balancers() *collection {
 			"description":       schema.Mutable(schema.Nullable(schema.ShortText), ""),
 			"vip_subnet_id":     schema.CreateOnly(schema.UUID, nil),
 			"vip_network_id":    schema.CreateOnly(schema.UUID, nil),
-			"vip_port_id":       schema.CreateOnly(schema.UUID, nil),
 			"vip_address":       schema.CreateOnly(schema.IPAddress, nil),
 			"provider":          schema.CreateOnly(schema.Text(0, 64), "lab"),
 			"flavor_id":         schema.CreateOnly(schema.UUID, nil),
 			"availability_zone": schema.CreateOnly(schema.ShortText, nil),
 			"listeners":         schema.CreateOnly(schema.ListOf(schema.AnyObject, schema.Unbounded), nil),
-			"pools":             schema.CreateOnly(schema.ListOf(schema.AnyObject, schema.Unbounded), nil),
 		}),
 		check: func(*core.Record, object) {},
 	}
@@ -52,17 +50,14 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 	case attr.Has(in, "availability_zone"):
 		core.Reject(400, "Validation failure: Invalid availability zone.")
 	}
-	port := s.neutron.Get("ports", in["vip_port_id"])
-	if port == nil {
-		want := object{"subnet_id": subnet.ID}
-		if attr.Has(in, "vip_address") {
-			want["ip_address"] = in["vip_address"]
-		}
-		port = s.neutron.MakePort(project, object{
-			"name": "octavia-lb-" + lb.ID, "network_id": subnet.Fields["network_id"], "fixed_ips": []any{want},
-			"device_id": "lb-" + lb.ID, "device_owner": "Octavia", "admin_state_up": false,
-		})
+	want := object{"subnet_id": subnet.ID}
+	if attr.Has(in, "vip_address") {
+		want["ip_address"] = in["vip_address"]
 	}
+	port := s.neutron.MakePort(project, object{
+		"name": "octavia-lb-" + lb.ID, "network_id": subnet.Fields["network_id"], "fixed_ips": []any{want},
+		"device_id": "lb-" + lb.ID, "device_owner": "Octavia", "admin_state_up": false,
+	})
 	lb.Fields["vip_port_id"], lb.Fields["vip_subnet_id"], lb.Fields["vip_network_id"] = port.ID, subnet.ID, subnet.Fields["network_id"]
 	for _, ip := range attr.Objects(port.Fields["fixed_ips"]) {
 		if ip["subnet_id"] == subnet.ID {
@@ -70,11 +65,15 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 		}
 	}
 	refused := core.Catch(func() {
-		s.atomically(lb, func() { s.populate(q, lb, in) })
+		for _, listener := range attr.Objects(in["listeners"]) {
+			s.addNested(q, s.listener, lb, listener)
+		}
 	})
 	if refused != nil {
-		// When it is the provider that refuses, Octavia leaves the port behind.
-		if refused.Status != 501 && !attr.Has(in, "vip_port_id") {
+		for _, part := range s.parts(lb) {
+			part.Remove()
+		}
+		if refused.Status != 501 { // when it is the provider that refuses, Octavia leaves the port behind
 			port.Remove()
 		}
 		panic(refused)
@@ -83,26 +82,11 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 	return lb
 }
 
-// populate makes the parts of a balancer that is created whole.
-func (s *service) populate(q *core.Call, lb *core.Record, in object) {
-	parent := object{"loadbalancer_id": lb.ID}
-	for _, pool := range attr.Objects(in["pools"]) {
-		s.addNested(q, s.pool, lb, pool, parent)
-	}
-	for _, listener := range attr.Objects(in["listeners"]) {
-		s.addNested(q, s.listener, lb, listener, parent)
-	}
-}
-
 func (s *service) vipSubnet(q *core.Call, in object) *core.Record {
 	visible := func(collection, title string, id any) *core.Record {
 		return s.neutron.Find(q, collection, id, 400, title+" %v not found.")
 	}
 	switch {
-	case attr.Has(in, "vip_port_id"):
-		for _, ip := range attr.Objects(visible("ports", "Port", in["vip_port_id"]).Fields["fixed_ips"]) {
-			return s.neutron.Get("subnets", ip["subnet_id"])
-		}
 	case attr.Has(in, "vip_subnet_id"):
 		subnet := visible("subnets", "Subnet", in["vip_subnet_id"])
 		if attr.Has(in, "vip_network_id") && in["vip_network_id"] != subnet.Fields["network_id"] {
@@ -131,23 +115,4 @@ func (s *service) deleteBalancer(q *core.Call, lb *core.Record) {
 		core.Reject(409, "Invalid state %s of loadbalancer resource %s", lb.Str(provisioning), lb.ID)
 	}
 	s.markPending(lb, "PENDING_DELETE")
-}
-
-func (s *service) statusTree(q *core.Call) (int, any) {
-	status := func(r *core.Record, more ...string) object {
-		return attr.Pick(r.Fields, append(more, "id", "name", provisioning, "operating_status")...)
-	}
-	pool := func(r *core.Record) object {
-		view := status(r)
-		view["members"] = attr.Each(s.Where("members", "pool_id", r.ID), func(m *core.Record) object { return status(m, "address", "protocol_port") })
-		if monitor := s.First("healthmonitors", "pool_id", r.ID); monitor != nil {
-			view["health_monitor"] = status(monitor, "type")
-		}
-		return view
-	}
-	lb := s.find(q, s.balancer, q.Args[0])
-	listeners := attr.Each(s.Where("listeners", "balancer", lb.ID), func(r *core.Record) object {
-		return attr.Merged(status(r), object{"pools": attr.Each(s.defaultPool(r), pool)})
-	})
-	return 200, object{"statuses": object{"loadbalancer": attr.Merged(status(lb), object{"listeners": listeners})}}
 }

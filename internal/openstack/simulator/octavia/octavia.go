@@ -53,8 +53,6 @@ func Register(c *core.Cloud, network *neutron.Service) {
 		s.routes(k)
 	}
 	s.On("PUT /lbaas/pools/*/members", s.replaceMembers)
-	s.On("GET /lbaas/loadbalancers/*/status", s.statusTree)
-	s.On("GET /lbaas/loadbalancers/*/statuses", s.statusTree)
 	s.catalogRoutes()
 }
 
@@ -80,7 +78,7 @@ func (s *service) catalogRoutes() {
 			object{"name": "lab", "description": "Accepts everything"}, object{"name": "ovn", "description": "Refuses what OVN lacks"},
 		}}
 	})
-	quotas := func(q *core.Call) object {
+	s.On("GET /lbaas/quotas/*", func(q *core.Call) (int, any) {
 		if q.Args[0] != q.Caller.ID {
 			q.NeedsAdmin("this request")
 		}
@@ -88,12 +86,7 @@ func (s *service) catalogRoutes() {
 		for _, k := range s.collections() {
 			limits[k.quota] = s.Quota(q.Args[0], k.quota)
 		}
-		return object{"quota": limits}
-	}
-	s.On("GET /lbaas/quotas/*", func(q *core.Call) (int, any) { return 200, quotas(q) })
-	s.On("PUT /lbaas/quotas/*", func(q *core.Call) (int, any) {
-		s.SetQuotas(q, q.Wrapped("quota"))
-		return 202, quotas(q)
+		return 200, object{"quota": limits}
 	})
 }
 
@@ -204,22 +197,15 @@ func (s *service) list(q *core.Call, k *collection) (int, any) {
 	for name := range q.Query {
 		_, known := k.fields[name]
 		switch {
-		case name == "loadbalancer_id" || name == "load_balancer_id":
-			records = core.Filter(records, func(r *core.Record) bool { return r.Root.ID == q.Query.Get(name) })
-		case strings.Contains(name, "tags") || slices.Contains([]string{"limit", "marker", "fields", "project_id", "tenant_id", "page_reverse", "sort"}, name):
+		case slices.Contains([]string{"limit", "marker", "project_id", "tenant_id"}, name):
 		case known || name == "id" || strings.HasSuffix(name, "_status"):
 			records = core.FilterBy(q, records, name)
 		default:
 			core.Reject(400, "Supplied filter '%s' is not valid.", name)
 		}
 	}
-	records = core.AfterMarker(q, core.FilterByTags(q, records), s.Get(k.plural(), q.Query.Get("marker")), core.OldestFirst, 400)
-	return 200, s.listing(q, k.plural(), records, func(r *core.Record) object {
-		if fields := q.Query["fields"]; len(fields) > 0 {
-			return attr.Pick(apiView(r), fields...)
-		}
-		return apiView(r)
-	})
+	records = core.AfterMarker(q, records, s.Get(k.plural(), q.Query.Get("marker")), core.OldestFirst, 400)
+	return 200, s.listing(q, k.plural(), records, apiView)
 }
 
 // listing always has links, even if they are none.
@@ -252,13 +238,11 @@ func (s *service) add(q *core.Call, k *collection, lb *core.Record, in object) *
 	return r.Save()
 }
 
-// addNested makes a part whose body is inside its parent's.
-func (s *service) addNested(q *core.Call, k *collection, parent *core.Record, in, reference object) *core.Record {
-	in = attr.Merged(in, reference)
+// addNested makes a listener or a pool whose body is inside its parent's.
+func (s *service) addNested(q *core.Call, k *collection, lb *core.Record, in object) *core.Record {
+	in = attr.Merged(in, object{"loadbalancer_id": lb.ID})
 	k.validate(q, in, schema.Post)
-	nested := *q
-	nested.Args = []string{parent.ID}
-	return s.add(&nested, k, parent.Root, in)
+	return s.add(q, k, lb, in)
 }
 
 // update sets fields; null puts one back to its default.

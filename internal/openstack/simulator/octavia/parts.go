@@ -28,13 +28,6 @@ func transport(r *core.Record) string {
 	return "TCP"
 }
 
-func (s *service) defaultPool(listener *core.Record) []*core.Record {
-	if pool := s.Get("pools", listener.Fields["default_pool_id"]); pool != nil {
-		return []*core.Record{pool}
-	}
-	return nil
-}
-
 func checkProtocolsFit(listener, pool *core.Record) {
 	fits := map[string]string{
 		"TCP": "TCP HTTP HTTPS PROXY PROXYV2", "HTTP": "HTTP PROXY PROXYV2", "HTTPS": "HTTPS TCP PROXY PROXYV2", "UDP": "UDP", "SCTP": "SCTP",
@@ -70,7 +63,7 @@ func (s *service) listeners() *collection {
 		parent: func(q *core.Call, in object) *core.Record { return s.find(q, s.balancer, in["loadbalancer_id"]) },
 		link: func(q *core.Call, r *core.Record, in object) {
 			if attr.Has(in, "default_pool") {
-				r.Fields["default_pool_id"] = s.addNested(q, s.pool, r, attr.Obj(in["default_pool"]), attr.Pick(in, "loadbalancer_id")).ID
+				r.Fields["default_pool_id"] = s.addNested(q, s.pool, r.Root, attr.Obj(in["default_pool"])).ID
 			}
 			delete(r.Fields, "default_pool")
 			delete(r.Fields, "loadbalancer_id")
@@ -138,8 +131,6 @@ func (s *service) pools() *collection {
 			"protocol":            schema.Required(schema.OneOf("TCP", "UDP", "SCTP", "HTTP", "HTTPS", "PROXY", "PROXYV2")),
 			"lb_algorithm":        schema.Required(schema.OneOf("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT")).Updatable(),
 			"session_persistence": schema.Mutable(schema.Nullable(persistence), nil),
-			"members":             schema.CreateOnly(schema.ListOf(schema.AnyObject, schema.Unbounded), nil),
-			"healthmonitor":       schema.CreateOnly(schema.AnyObject, nil),
 		}),
 		parent: func(q *core.Call, in object) *core.Record {
 			switch {
@@ -166,23 +157,15 @@ func (s *service) pools() *collection {
 	}
 }
 
-func (s *service) linkPool(q *core.Call, r *core.Record, in object) {
-	for _, name := range []string{"loadbalancer_id", "listener_id", "members", "healthmonitor"} {
-		delete(r.Fields, name)
-	}
-	r.Save()
+func (s *service) linkPool(_ *core.Call, r *core.Record, in object) {
+	delete(r.Fields, "loadbalancer_id")
+	delete(r.Fields, "listener_id")
 	if listener := s.Get("listeners", in["listener_id"]); listener != nil {
 		if listener.Fields["default_pool_id"] != nil {
 			core.Reject(409, "A default pool for this listener already exists.")
 		}
 		checkProtocolsFit(listener, r)
 		listener.Set(object{"default_pool_id": r.ID})
-	}
-	for _, member := range attr.Objects(in["members"]) {
-		s.addNested(q, s.member, r, member, nil)
-	}
-	if attr.Has(in, "healthmonitor") {
-		s.addNested(q, s.monitor, r, attr.Obj(in["healthmonitor"]), object{"pool_id": r.ID})
 	}
 }
 
