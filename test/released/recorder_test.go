@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/test/dump"
 )
 
 // TestRecord records this tree's program as the release that RECORD names. It does not follow UPDATE, which is for files that
@@ -32,7 +33,7 @@ func TestRecord(t *testing.T) {
 	s.run(0, "plan", "--exit-code", s.repo.work)
 	require.Equal(t, "synced", s.status().State)
 	r.save(s, synced)
-	cloud := s.cloud.Dump()
+	cloud := dump.Of(s.cloud)
 
 	s.cloud.ResetRequests()
 	s.repo.commitFolder(r.path("commits", held))
@@ -93,6 +94,6 @@ func makeByHand(s *site) {
 	adopted := allocate("198.18.0.204")
 
 	// A manifest adopts the last one by its ID, which Neutron lets nobody choose.
-	renamed := bytes.ReplaceAll(s.cloud.Dump(), []byte(adopted), []byte("00000000-0000-4000-8000-000000000204"))
-	require.NoError(s.t, s.cloud.Load(renamed))
+	renamed := bytes.ReplaceAll(dump.Of(s.cloud), []byte(adopted), []byte("00000000-0000-4000-8000-000000000204"))
+	require.NoError(s.t, dump.Load(s.cloud, renamed))
 }

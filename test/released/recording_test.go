@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/test/dump"
 )
 
 // recording is the folder of one release.
@@ -58,7 +60,7 @@ func (r recording) save(s *site, moment string) {
 // restore returns a site as the release left it at that moment, with today's program installed.
 func (r recording) restore(t *testing.T, moment string) *site {
 	s := newSite(t)
-	require.NoError(t, s.cloud.Load(readFile(t, r.path("cloud.json"))))
+	require.NoError(t, dump.Load(s.cloud, readFile(t, r.path("cloud.json"))))
 
 	for _, folder := range r.numberedCommits(t) {
 		s.repo.commitFolder(folder)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/test/dump"
 )
 
 // This fails for a new collection whose census has the wrong path, key or name.
@@ -29,9 +30,9 @@ func TestTheCensusFindsALeakInEveryCollectionThatIsNotExempt(t *testing.T) {
 			objects = append(objects, object)
 		}
 	}
-	dump, err := json.Marshal(map[string]any{"objects": objects})
+	data, err := json.Marshal(map[string]any{"objects": objects})
 	require.NoError(t, err)
-	require.NoError(t, p.Sim.Load(dump))
+	require.NoError(t, dump.Load(p.Sim, data))
 
 	require.Contains(t, want, "snapshots leaked")
 	require.ElementsMatch(t, want, p.Census())

@@ -13,6 +13,9 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
 )
 
+// State is what the services keep. Hold its lock while you use it.
+func (c *Cloud) State() *core.Cloud { return c.state }
+
 // table finds a collection for a test, which may spell it as in a path or as in a body.
 func (c *Cloud) table(collection string) (name string) {
 	name = strings.ReplaceAll(strings.TrimPrefix(collection, "os-"), "-", "_")

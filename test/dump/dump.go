@@ -1,4 +1,5 @@
-package simulator
+// Package dump writes the contents of a simulated cloud as JSON, and loads them into another.
+package dump
 
 import (
 	"bytes"
@@ -7,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
 )
@@ -23,9 +25,9 @@ type dumpedObject struct {
 	Collection string `json:"collection"`
 	Project    string `json:"project"`
 	// Fields have the API's names.
-	Fields object `json:"fields"`
+	Fields map[string]any `json:"fields"`
 	// Hidden is what a service knows and shows only in other calls, such as a server's volume attachments.
-	Hidden object `json:"hidden,omitempty"`
+	Hidden map[string]any `json:"hidden,omitempty"`
 	// Balancer is the ID of the load balancer that an object of Octavia's belongs to.
 	Balancer string `json:"balancer,omitempty"`
 }
@@ -37,18 +39,19 @@ type dump struct {
 	Objects  []dumpedObject  `json:"objects"`
 }
 
-// Dump returns every project and object as JSON, oldest first and one to a line. It leaves out changes that are still
+// Of returns every project and object as JSON, oldest first and one to a line. It leaves out changes that are still
 // under way, so call it on a cloud at rest.
-func (c *Cloud) Dump() []byte {
-	defer c.state.Lock()()
+func Of(sim *simulator.Cloud) []byte {
+	cloud := sim.State()
+	defer cloud.Lock()()
 	var projects [][]byte
-	for _, name := range slices.Sorted(maps.Keys(c.state.Projects)) {
-		p := c.state.Projects[name]
+	for _, name := range slices.Sorted(maps.Keys(cloud.Projects)) {
+		p := cloud.Projects[name]
 		projects = append(projects, attr.Encode(dumpedProject{Name: p.Name, ID: p.ID, UserID: p.UserID}))
 	}
 
 	collections := map[*core.Record]string{}
-	tables := c.state.Tables()
+	tables := cloud.Tables()
 	for name := range tables {
 		for _, r := range tables.All(name) {
 			collections[r] = name
@@ -61,7 +64,7 @@ func (c *Cloud) Dump() []byte {
 
 	between := []byte(",\n")
 	return fmt.Appendf(nil, "{\"serial\": %d,\n\"projects\": [\n%s\n],\n\"objects\": [\n%s\n]}\n",
-		c.state.Serial, bytes.Join(projects, between), bytes.Join(records, between))
+		cloud.Serial, bytes.Join(projects, between), bytes.Join(records, between))
 }
 
 func dumpRecord(collection string, r *core.Record) dumpedObject {
@@ -74,35 +77,36 @@ func dumpRecord(collection string, r *core.Record) dumpedObject {
 
 // Load replaces every object, the cloud's own images and flavors too, with those of a dump. After an error the cloud is
 // of no use.
-func (c *Cloud) Load(data []byte) error {
+func Load(sim *simulator.Cloud, data []byte) error {
 	var loaded dump
 	err := json.Unmarshal(data, &loaded)
 	if err != nil {
-		return fmt.Errorf("simulator: this is not what Dump writes: %w", err)
+		return fmt.Errorf("this is not a dump of the simulator: %w", err)
 	}
 
-	defer c.state.Lock()()
-	tables := c.state.Tables()
+	cloud := sim.State()
+	defer cloud.Lock()()
+	tables := cloud.Tables()
 	for name := range tables {
 		for _, r := range tables.All(name) {
 			r.Remove()
 		}
 	}
 	for _, dumped := range loaded.Projects {
-		p := c.state.Project(dumped.Name)
-		delete(c.state.ProjectsByID, p.ID)
+		p := cloud.Project(dumped.Name)
+		delete(cloud.ProjectsByID, p.ID)
 		p.ID = dumped.ID
 		p.UserID = dumped.UserID
-		c.state.ProjectsByID[p.ID] = p
+		cloud.ProjectsByID[p.ID] = p
 	}
-	c.state.Serial = 0
+	cloud.Serial = 0
 	for _, dumped := range loaded.Objects {
 		err := loadRecord(tables, dumped)
 		if err != nil {
-			return fmt.Errorf("simulator: cannot load %s %v: %w", dumped.Collection, dumped.Fields["id"], err)
+			return fmt.Errorf("cannot load %s %v: %w", dumped.Collection, dumped.Fields["id"], err)
 		}
 	}
-	c.state.Serial = max(c.state.Serial, loaded.Serial)
+	cloud.Serial = max(cloud.Serial, loaded.Serial)
 	return nil
 }
 
