@@ -86,15 +86,6 @@ func (s *Service) extensionRoutes() {
 }
 
 func (s *Service) quotaRoutes() {
-	s.On("PUT /quotas/*", func(q *core.Call) (int, any) {
-		q.NeedsAdmin("update_quota")
-		if p := s.ProjectsByID[q.Args[0]]; p != nil {
-			for name, limit := range q.Wrapped("quota") {
-				p.Quotas[name] = attr.Int(limit)
-			}
-		}
-		return 200, q.JSON()
-	})
 	if s.Lacks("quota_details") {
 		return
 	}
