@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Approvals are the codes that commits give in Osgitops-Approve trailers.
@@ -23,18 +21,17 @@ var approvalTrailer = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)*osgitops-a
 // Approvals reads the trailers of the commits that tip has and since has not. If tip does not descend from since, as after a
 // force-push, it reads the tip alone. With approvers, only commits signed by one of those keys count.
 func (g *Git) Approvals(tip, since string, approvers *Keys) (Approvals, error) {
-	h, err := g.cache.lookup(tip)
+	span, err := g.Span(tip, since)
 	if err != nil {
 		return Approvals{}, err
 	}
-	span := g.span(h, since)
 	if !span.Descends {
-		span.Commits = []string{h.commit.String()}
+		span.Commits = []string{tip}
 	}
 	found := Approvals{Ignored: map[string]error{}}
 	counted := map[string]bool{}
 	for _, id := range span.Commits {
-		commit, err := object.GetCommit(h, parseID(id))
+		commit, _, err := g.cache.lookup(id)
 		if err != nil {
 			return Approvals{}, err
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 type previewLimits struct {
@@ -49,8 +50,8 @@ type otherTip struct {
 // fetchedBranch is the outcome of fetching what a commit adds to base.
 type fetchedBranch struct {
 	base      plumbing.Hash
-	pack      *pack     // nil if the branch is too old to be listed
-	time      time.Time // the commit's date, which may be known without a pack
+	repo      *repository // nil if the branch is too old to be listed
+	time      time.Time   // the commit's date, which may be known without a pack
 	err       error
 	attempted time.Time
 }
@@ -61,7 +62,7 @@ func (f fetchedBranch) unknown() bool { return f.time.IsZero() && f.attempted.Is
 // lacksPack reports whether the commit must be fetched before it can be merged. A pack is also of no use once a force-push has
 // taken its base from the cache.
 func (f fetchedBranch) lacksPack(watched history) bool {
-	return f.err == nil && (f.pack == nil || f.pack.damaged.Load() || watched.commitInfo(f.base) == nil)
+	return f.err == nil && (f.repo == nil || f.repo.damaged.Load() || !watched.repo.has(f.base))
 }
 
 func (p *previews) setTips(listed map[string]plumbing.Hash) (changed bool) {
@@ -109,11 +110,14 @@ func (g *Git) Branches(ctx context.Context) (branches []Branch, omitted int, err
 	if tips == nil || watched.commit.IsZero() {
 		return nil, 0, errors.New("other branches cannot be listed until the watched one is fetched")
 	}
-	merged := watched.ancestors(watched.commit)
+	merged, err := mergedTips(watched, tips)
+	if err != nil {
+		return nil, 0, err
+	}
 	known := map[plumbing.Hash]fetchedBranch{}
 	var names []string
 	for name, tip := range tips {
-		if merged[tip.commit] == nil {
+		if !merged[tip.commit] {
 			known[tip.commit] = p.fetched[tip.commit]
 			names = append(names, name)
 		}
@@ -159,7 +163,7 @@ func (g *Git) Branches(ctx context.Context) (branches []Branch, omitted int, err
 			branches = append(branches, Branch{Name: name, ID: commit.String(), Time: f.time, Err: f.err, fetched: f})
 			listed[commit] = true
 		} else if !listed[commit] {
-			f.pack = nil
+			f.repo = nil
 			known[commit] = f
 		}
 	}
@@ -167,6 +171,22 @@ func (g *Git) Branches(ctx context.Context) (branches []Branch, omitted int, err
 		return nil, 0, context.Cause(ctx)
 	}
 	return branches, len(names) - len(branches), nil
+}
+
+// mergedTips returns a set that has those of the tips that the watched branch contains.
+func mergedTips(watched history, tips map[string]otherTip) (map[plumbing.Hash]bool, error) {
+	merged := map[plumbing.Hash]bool{}
+	for _, tip := range tips {
+		// Only if one of them is in the cache is the history worth a walk.
+		if watched.repo.has(tip.commit) {
+			head, err := object.GetCommit(newStore(watched.repo), watched.commit)
+			if err != nil {
+				return nil, err
+			}
+			return merged, eachAncestor(head, func(commit plumbing.Hash) { merged[commit] = true })
+		}
+	}
+	return merged, nil
 }
 
 func (p *previews) withTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -205,10 +225,10 @@ func (g *Git) fetchDates(ctx context.Context, watched history) {
 			return err
 		}
 		now := time.Now()
-		return p.limits.pack.readCommits(data, func(commit plumbing.Hash, info *commitInfo) {
-			f, wanted := p.fetched[commit]
+		return p.limits.pack.readCommits(data, func(commit *object.Commit) {
+			f, wanted := p.fetched[commit.Hash]
 			if wanted && f.unknown() {
-				p.fetched[commit] = fetchedBranch{time: notAfter(info.time, now)}
+				p.fetched[commit.Hash] = fetchedBranch{time: notAfter(commit.Committer.When, now)}
 			}
 		})
 	})
@@ -233,17 +253,17 @@ func (g *Git) fetchBranch(ctx context.Context, watched history, commit plumbing.
 		if err != nil {
 			return err
 		}
-		p, err := g.cache.receiveUntrusted(ctx, data, g.previews.limits.pack)
+		repo, err := g.cache.receiveUntrusted(ctx, data, g.previews.limits.pack)
 		if err != nil {
 			return err
 		}
-		info := watched.with(p).commitInfo(commit)
-		if info == nil {
-			return missingObject(commit)
+		tip, err := object.GetCommit(newStore(watched.repo, repo), commit)
+		if err != nil {
+			return err
 		}
-		f.pack = p
+		f.repo = repo
 		if date.IsZero() {
-			f.time = notAfter(info.time, f.attempted)
+			f.time = notAfter(tip.Committer.When, f.attempted)
 		}
 		return nil
 	})

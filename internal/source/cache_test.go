@@ -1,6 +1,8 @@
 package source
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -36,51 +38,118 @@ func TestARestartDoesNotUnpackLargeFiles(t *testing.T) {
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(len(large)))
 }
 
-func TestACacheKeepsItsCommitsWithoutUsableIndexes(t *testing.T) {
-	for name, spoil := range map[string]func(path string) error{
-		"missing, as the first release left them": os.Remove,
-		"cut short": func(path string) error { return os.Truncate(path, 1040) },
-	} {
-		r := gittest.New(t)
-		o := Options{URL: r.Bare, CacheDir: t.TempDir()}
-		g := follow(t, o)
-		good := r.Commit("good", "a", "good")
-		poll(t, g)
-		require.NoError(t, g.Pin(good))
-		r.Git("update-ref", "-d", "HEAD")
-		tip := r.Commit("rewritten", "a", "bad")
-		poll(t, g)
-		indexes, _ := filepath.Glob(o.CacheDir + "/*.idx")
-		require.Len(t, indexes, 2)
-		for _, index := range indexes {
-			require.NoError(t, spoil(index))
-		}
+// packFiles lists a repository's packs or their indexes.
+func packFiles(repository, extension string) []string {
+	files, _ := filepath.Glob(repository + "/objects/pack/*" + extension)
+	return files
+}
 
-		offline := follow(t, Options{URL: "/nowhere", CacheDir: o.CacheDir})
-		for id, want := range map[string]string{good: "good", tip: "bad"} {
+// overwrite changes one of go-git's files, which are read-only.
+func overwrite(t *testing.T, path, content string) {
+	require.NoError(t, os.Chmod(path, 0o600))
+	gittest.Write(t, path, content)
+}
+
+func TestTheFirstReleasesCacheKeepsItsTipAndItsPinWithoutTheRemote(t *testing.T) {
+	r := gittest.New(t)
+	dir := t.TempDir()
+	// pack saves what a commit adds to those before it, as one fetch did.
+	pack := func(name, commit string) {
+		r.Git("bundle", "create", dir+"/"+name, commit)
+		bundle, err := os.ReadFile(dir + "/" + name)
+		require.NoError(t, err)
+		_, data, _ := strings.Cut(string(bundle), "\n\n")
+		gittest.Write(t, dir+"/"+name, data)
+	}
+	good := r.Commit("good", "a", "good")
+	pack("osgitops-1.pack", "HEAD")
+	r.Git("update-ref", "-d", "HEAD")
+	rewritten := r.Commit("rewritten", "a", "rewritten")
+	pack("osgitops-2.pack", "HEAD")
+	tip := r.Commit("tip", "a", "tip")
+	pack("osgitops-3.pack", "HEAD~..HEAD")
+	gittest.Write(t, dir+"/index.json", fmt.Sprintf(
+		`{"tip":{"commit":%q,"packs":["osgitops-2.pack","osgitops-3.pack"]},"pinned":{"commit":%q,"packs":["osgitops-1.pack"]}}`, tip, good))
+
+	for range 2 { // the second start finds it converted
+		offline := follow(t, Options{URL: "/nowhere", CacheDir: dir})
+		cachedTip, pinned := offline.Cached()
+		require.Equal(t, []string{tip, good}, []string{cachedTip, pinned})
+		for id, want := range map[string]string{good: "good", rewritten: "rewritten", tip: "tip"} {
 			revision, err := offline.Open(id)
-			require.NoError(t, err, name)
-			require.Equal(t, want, read(t, revision.FS, "a"), name)
+			require.NoError(t, err)
+			require.Equal(t, want, read(t, revision.FS, "a"))
 		}
-		require.FileExists(t, indexes[0])
+		require.NoFileExists(t, dir+"/osgitops-1.pack")
 	}
 }
 
-func TestAnIndexDoesNotVouchForAChangedPack(t *testing.T) {
+func TestADamagedCacheIsRemovedAndFetchedAgain(t *testing.T) {
+	for _, extension := range []string{".pack", ".idx"} {
+		r := gittest.New(t)
+		tip := r.Commit("one", "a", "1")
+		o := Options{URL: r.Bare, CacheDir: t.TempDir()}
+		poll(t, follow(t, o))
+		damaged := packFiles(o.CacheDir+"/*", extension)[0]
+		data, err := os.ReadFile(damaged)
+		require.NoError(t, err)
+		data[len(data)-22] ^= 1 // of a pack, in the last object, which is the file
+		overwrite(t, damaged, string(data))
+
+		g := follow(t, o)
+		_, err = g.Open(tip)
+		require.ErrorIs(t, err, ErrUnknownRevision, extension)
+		require.Equal(t, "1", read(t, poll(t, g).Revision.FS, "a"))
+		require.NoFileExists(t, damaged)
+	}
+}
+
+func TestACacheThatHasLostAnOlderPackIsFetchedAgain(t *testing.T) {
+	r := gittest.New(t)
+	r.Commit("one", "a", "1")
+	o := Options{URL: r.Bare, CacheDir: t.TempDir()}
+	g := follow(t, o)
+	poll(t, g)
+	first := packFiles(o.CacheDir+"/*", ".pack")[0]
+	r.Commit("two", "b", "2")
+	poll(t, g)
+	require.NoError(t, os.Remove(first))
+	require.Equal(t, "1", read(t, poll(t, follow(t, o)).Revision.FS, "a"))
+}
+
+func TestARevisionStaysReadableWithoutItsFiles(t *testing.T) {
+	r := gittest.New(t)
+	large := strings.Repeat("go-git opens the pack again for a large file\n", 1000)
+	r.Commit("one", "a", large+"a", "b", large+"b")
+	for _, dir := range []string{t.TempDir(), ""} {
+		temporary := t.TempDir()
+		t.Setenv("TMPDIR", temporary)
+		g, err := NewGit(Options{URL: r.Bare, CacheDir: dir})
+		require.NoError(t, err)
+		revision := poll(t, g).Revision
+		require.NoError(t, os.RemoveAll(dir))
+		require.NoError(t, os.Remove(temporary), "nothing is left in it")
+		require.Equal(t, large+"a"+large+"b", read(t, revision.FS, "a")+read(t, revision.FS, "b"))
+	}
+}
+
+func TestAFetchThatFailsLeavesTheCacheAsItWas(t *testing.T) {
 	r := gittest.New(t)
 	tip := r.Commit("one", "a", "1")
 	o := Options{URL: r.Bare, CacheDir: t.TempDir()}
-	poll(t, follow(t, o))
-	packs, _ := filepath.Glob(o.CacheDir + "/*.pack")
-	data, err := os.ReadFile(packs[0])
-	require.NoError(t, err)
-	data[len(data)-22] ^= 1 // in the last object, which is the file
-	gittest.Write(t, packs[0], string(data))
-
 	g := follow(t, o)
-	_, err = g.Open(tip)
-	require.ErrorIs(t, err, ErrUnknownRevision)
-	require.Equal(t, "1", read(t, poll(t, g).Revision.FS, "a"))
+	poll(t, g)
+	files := packFiles(o.CacheDir+"/*", "")
+	pack, err := os.ReadFile(files[1])
+	require.NoError(t, err)
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	for _, base := range []*repository{g.cache.tip.repo, nil} {
+		require.Error(t, g.cache.advance(t.Context(), base, parseID(tip), bytes.NewReader(pack[:len(pack)/2])))
+		require.ErrorIs(t, g.cache.advance(stopped, base, parseID(tip), bytes.NewReader(pack)), context.Canceled)
+		require.Equal(t, files, packFiles(o.CacheDir+"/*", ""))
+		require.False(t, poll(t, g).Changed)
+	}
 }
 
 func TestASpanHasOnlyNewCommitsAlsoAfterTheMergeOfAnOldBranch(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -115,7 +116,7 @@ type Update struct {
 	// Branch is the watched branch's name.
 	Branch string
 	// Changed says that the tip moved since the last successful poll, that the
-	// cache had to be repaired, or that this is the first poll.
+	// cache had to be fetched again, or that this is the first poll.
 	Changed bool
 	// BranchesChanged says that another branch, other than a status branch, came, moved or went.
 	BranchesChanged bool
@@ -141,14 +142,14 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 		}
 		g.options.Observe(operation, nil)
 		operation = "fetch"
-		if base.needsCompaction() {
+		if !g.cache.canExtend(base.repo) {
 			base = history{}
 		}
 		data, err := s.fetch(ctx, fetchRequest{want: []plumbing.Hash{tip}, have: base.commit})
 		if err != nil {
 			return err
 		}
-		return g.cache.advance(ctx, base, tip, data)
+		return g.cache.advance(ctx, base.repo, tip, data)
 	})
 	g.options.Observe(operation, err)
 	if err != nil {
@@ -200,13 +201,14 @@ func (g *Git) watched(s *session) (string, error) {
 
 // Open returns a revision from the cache, without contacting the remote.
 func (g *Git) Open(id string) (Revision, error) {
-	h, err := g.cache.lookup(id)
+	commit, repo, err := g.cache.lookup(id)
 	if err != nil {
 		return Revision{}, err
 	}
-	return h.revision(h.commit)
+	return Revision{ID: commit.Hash.String(), Subject: subject(commit), FS: newTreeFS(newStore(repo), commit.TreeHash)}, nil
 }
 
-// Pin keeps one revision in the cache through force-pushes and restarts, in
-// place of the one pinned before.
-func (g *Git) Pin(id string) error { return g.cache.pin(id) }
+func subject(commit *object.Commit) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
+	return oneLine(line)
+}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/pem"
 	"fmt"
@@ -23,6 +24,7 @@ const status = StatusPrefix + "test"
 
 func follow(t *testing.T, o Options) *Git {
 	o.StatusBranch = status
+	o.CacheDir = cmp.Or(o.CacheDir, t.TempDir())
 	g, err := NewGit(o)
 	require.NoError(t, err)
 	return g
@@ -145,7 +147,7 @@ func TestUnusableRemotesSayWhy(t *testing.T) {
 	}
 }
 
-func TestAPinSurvivesForcePushAndCompactionAndDamageIsRepaired(t *testing.T) {
+func TestAPinSurvivesForcePushAndCompactionAndDamageIsFetchedAgain(t *testing.T) {
 	r := gittest.New(t)
 	o := Options{URL: r.Bare, CacheDir: t.TempDir()}
 	good, g := r.Commit("good", "a", "good"), follow(t, o)
@@ -157,15 +159,14 @@ func TestAPinSurvivesForcePushAndCompactionAndDamageIsRepaired(t *testing.T) {
 		r.Remote("update-ref", "HEAD", r.Remote("commit-tree", "-m", fmt.Sprint(i), "HEAD^{tree}"))
 		poll(t, g)
 	}
-	packs, _ := filepath.Glob(o.CacheDir + "/*.pack")
-	require.Len(t, packs, 2)
-	indexes, _ := filepath.Glob(o.CacheDir + "/*.idx")
-	require.Len(t, indexes, 2)
+	repositories, _ := filepath.Glob(o.CacheDir + "/" + cachePrefix + "*")
+	require.Len(t, repositories, 2)
+	require.Len(t, packFiles(g.cache.tip.repo.dir, ".pack"), 1)
 	pinned, err := follow(t, Options{URL: "/nowhere", CacheDir: o.CacheDir}).Open(good)
 	require.NoError(t, err)
 	require.Equal(t, "good", read(t, pinned.FS, "a"))
-	for _, pack := range packs {
-		gittest.Write(t, pack, "PACK rubbish")
+	for _, repository := range repositories {
+		overwrite(t, packFiles(repository, ".pack")[0], "PACK rubbish")
 	}
 	require.Equal(t, "bad", read(t, poll(t, follow(t, o)).Revision.FS, "a"))
 	require.Equal(t, "bad", read(t, poll(t, g).Revision.FS, "a"))
@@ -276,6 +277,27 @@ func TestPreviewsMergeAsGitDoes(t *testing.T) {
 			}[b.Name], merge, b.Name)
 		}
 	}
+}
+
+func TestAPreviewMergesBranchesThatHaveMergedEachOther(t *testing.T) {
+	r := gittest.New(t)
+	base := r.Commit("base", "a", "0", "b", "0")
+	ours := r.Commit("ours", "a", "1")
+	r.Git("checkout", "-b", "topic", base)
+	theirs := r.Commit("theirs", "b", "1")
+	r.Git("merge", ours, "-m", "merge")
+	r.Commit("theirs again", "b", "2")
+	r.Git("checkout", "main")
+	r.Git("merge", theirs, "-m", "merge")
+	tip := r.Commit("ours again", "a", "2")
+	g := follow(t, Options{URL: r.Bare})
+	poll(t, g)
+	branches, _, err := g.Branches(t.Context())
+	require.NoError(t, err)
+	merge, err := g.Merge(t.Context(), tip, branches[0])
+	require.NoError(t, err)
+	require.Equal(t, Clean, merge.Outcome) // either of the two bases alone gives a conflict
+	require.Equal(t, "22", read(t, merge.Revision.FS, "a")+read(t, merge.Revision.FS, "b"))
 }
 
 func TestPublishingCatchesUpAndLeavesOthersBranchesAlone(t *testing.T) {

@@ -2,12 +2,13 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Limits of one merge. A few small trees that name each other many times can
@@ -37,34 +38,33 @@ func (m *merger) count(ctx context.Context, entries, bytes int) error {
 
 // baseTree returns the tree that both sides started from, or the zero hash.
 // Where they have several latest common ancestors, it is the merge of those.
-func (m *merger) baseTree(ctx context.Context, ours []plumbing.Hash, theirs plumbing.Hash, nesting int) (plumbing.Hash, error) {
+func (m *merger) baseTree(ctx context.Context, ours []*object.Commit, theirs *object.Commit, nesting int) (plumbing.Hash, error) {
 	if nesting > maxBaseNesting {
 		return plumbing.ZeroHash, fmt.Errorf("%w: the two branches have merged each other too often", ErrTooLarge)
 	}
-	common, other := m.ancestors(ours...), m.ancestors(theirs)
-	maps.DeleteFunc(common, func(commit plumbing.Hash, _ *commitInfo) bool { return other[commit] == nil })
-	latest := maps.Clone(common)
-	for _, info := range common {
-		for _, parent := range info.parents {
-			delete(latest, parent)
+	var common []*object.Commit
+	for _, commit := range ours {
+		found, err := commit.MergeBase(theirs)
+		if err != nil || ctx.Err() != nil {
+			return plumbing.ZeroHash, cmp.Or(err, context.Cause(ctx))
 		}
+		common = append(common, found...)
 	}
-	bases := slices.Collect(maps.Keys(latest))
-	if len(bases) == 0 {
-		return plumbing.ZeroHash, nil
+	bases, err := object.Independents(common)
+	if err != nil || len(bases) == 0 {
+		return plumbing.ZeroHash, err
 	}
-	plumbing.HashesSort(bases)
-	tree := latest[bases[0]].tree
+	tree := bases[0].TreeHash
 	for i := 1; i < len(bases); i++ {
 		older, err := m.baseTree(ctx, bases[:i], bases[i], nesting+1)
 		if err != nil {
 			return tree, err
 		}
-		if tree, _, err = m.mergeTrees(ctx, older, tree, latest[bases[i]].tree); err != nil {
+		if tree, _, err = m.mergeTrees(ctx, older, tree, bases[i].TreeHash); err != nil {
 			return tree, err
 		}
 	}
-	return tree, context.Cause(ctx)
+	return tree, nil
 }
 
 // change is what happened to one path that is not a folder.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Outcome is how a merge would end.
@@ -33,41 +33,40 @@ type Merge struct {
 }
 
 // Merge works out what merging a branch from Branches into the revision tip
-// would give. It does not contact the remote, and holds no lock.
+// would give. It does not contact the remote, and locks the cache only for one object at a time.
 func (g *Git) Merge(ctx context.Context, tip string, branch Branch) (Merge, error) {
 	if branch.Err != nil {
 		return Merge{}, branch.Err
 	}
-	ours, err := g.cache.lookup(tip)
+	ours, watched, err := g.cache.lookup(tip)
 	if err != nil {
 		return Merge{}, err
 	}
-	if branch.fetched.pack == nil || ours.commitInfo(branch.fetched.base) == nil {
+	if branch.fetched.repo == nil || !watched.has(branch.fetched.base) {
 		return Merge{}, fmt.Errorf("branch %q: %w; list the branches again", branch.Name, ErrUnknownRevision)
 	}
 	ctx, cancel := g.previews.withTimeLimit(ctx)
 	defer cancel()
-	m := &merger{store: ours.with(branch.fetched.pack)}
-	theirs := parseID(branch.ID)
-	base, err := m.baseTree(ctx, []plumbing.Hash{ours.commit}, theirs, 0)
+	m := &merger{store: newStore(watched, branch.fetched.repo)}
+	theirs, err := object.GetCommit(m.store, parseID(branch.ID))
+	if err != nil {
+		return Merge{}, err
+	}
+	base, err := m.baseTree(ctx, []*object.Commit{ours}, theirs, 0)
 	if err != nil {
 		return Merge{}, err
 	}
 	if base.IsZero() {
 		return Merge{Outcome: Unrelated}, nil
 	}
-	ourTree := m.commitInfo(ours.commit).tree
-	tree, conflicts, err := m.mergeTrees(ctx, base, ourTree, m.commitInfo(theirs).tree)
+	tree, conflicts, err := m.mergeTrees(ctx, base, ours.TreeHash, theirs.TreeHash)
 	switch {
 	case err != nil:
 		return Merge{}, err
 	case len(conflicts) > 0:
 		return Merge{Outcome: Conflicting, Conflicts: conflicts}, nil
-	case tree == ourTree:
+	case tree == ours.TreeHash:
 		return Merge{Outcome: AlreadyMerged}, nil
 	}
-	revision, err := m.revision(theirs)
-	revision.ID = tree.String()
-	revision.FS = newTreeFS(m.store, tree)
-	return Merge{Outcome: Clean, Revision: revision}, err
+	return Merge{Outcome: Clean, Revision: Revision{ID: tree.String(), Subject: subject(theirs), FS: newTreeFS(m.store, tree)}}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/revlist"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -42,7 +42,7 @@ type statusBranch struct {
 	unpushed     []statusCommit
 }
 
-// statusCommit gets its parent only when it is pushed, as the branch may have moved by then.
+// statusCommit gets its parent and its WriterFile only when it is pushed, as the branch may have moved by then.
 type statusCommit struct {
 	tree    plumbing.Hash
 	message string
@@ -59,14 +59,15 @@ func (g *Git) Publish(ctx context.Context, files map[string][]byte, message stri
 		return false, err
 	}
 	defer b.lock.Release(1)
-	if err = b.queue(files, message); err == nil {
+	err = b.queue(files, message)
+	if err == nil {
 		err = g.refreshStatus(ctx)
 	}
 	if err == nil {
-		err = b.setWriter(choose)
+		pushed, err = g.pushStatus(ctx, b.unpushed, choose)
 	}
-	if err == nil {
-		pushed, err = g.pushStatus(ctx)
+	if err == nil || errors.Is(err, ErrWithheld) {
+		b.unpushed = nil
 	}
 	if err = errors.Join(err, b.prune()); err != nil {
 		return false, fmt.Errorf("publishing to branch %q: %w", g.options.StatusBranch, err)
@@ -138,28 +139,33 @@ func ValidPublishPath(path string) bool {
 }
 
 func (b *statusBranch) queue(files map[string][]byte, message string) error {
+	tree, err := b.putFiles(files)
+	if err != nil {
+		return err
+	}
+	if n := len(b.unpushed); n == 0 || b.unpushed[n-1].tree != tree {
+		b.unpushed = append(b.unpushed, statusCommit{tree: tree, message: message, time: time.Now()})
+	}
+	return nil
+}
+
+// putFiles stores the whole content of a status branch, and returns its tree.
+func (b *statusBranch) putFiles(files map[string][]byte) (plumbing.Hash, error) {
 	if _, ok := files[statusMarker]; !ok {
-		return fmt.Errorf("the files lack %s, by which a status branch is known", statusMarker)
+		return plumbing.ZeroHash, fmt.Errorf("the files lack %s, by which a status branch is known", statusMarker)
 	}
 	edits := make(map[string]entry, len(files))
 	for path, data := range files {
 		if !ValidPublishPath(path) {
-			return fmt.Errorf("%q is not a valid path in a Git tree", path)
+			return plumbing.ZeroHash, fmt.Errorf("%q is not a valid path in a Git tree", path)
 		}
 		edits[path] = entry{filemode.Regular, b.putBlob(data)}
 	}
 	tree, clashes, err := b.edit(plumbing.ZeroHash, "", edits)
-	if err != nil {
-		return err
-	}
 	if len(clashes) > 0 {
-		return fmt.Errorf("%q is both a file and a folder", slices.Min(clashes))
+		return tree, fmt.Errorf("%q is both a file and a folder", slices.Min(clashes))
 	}
-	if n := len(b.unpushed); n == 0 || b.unpushed[n-1].tree != tree {
-		message = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\ufffd"))
-		b.unpushed = append(b.unpushed, statusCommit{tree: tree, message: message, time: time.Now()})
-	}
-	return nil
+	return tree, err
 }
 
 // refreshStatus learns where the remote's status branch is, and fetches that commit if it is news.
@@ -183,12 +189,12 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		}
 		// The answer to a push can be lost after it took effect.
 		if i := slices.IndexFunc(b.unpushed, func(c statusCommit) bool { return c.sentAs == tip }); i >= 0 && !tip.IsZero() {
-			b.commit, b.tree, b.unpushed = tip, b.unpushed[i].tree, b.unpushed[i+1:]
+			b.unpushed = b.unpushed[i+1:]
 		}
 		if tip == b.commit {
 			return nil
 		}
-		if g.cache.current().sharesRoot(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
+		if g.sharesRoot(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
 			return ErrNotOurs
 		}
 		g.options.Observe(operation, nil)
@@ -197,11 +203,11 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		p, err := g.cache.receiveUntrusted(ctx, data, packLimits{download: 256 << 20, inflated: 1 << 30, objects: maxMergeEntries})
+		repo, err := g.cache.receiveUntrusted(ctx, data, packLimits{download: 256 << 20, inflated: 1 << 30, objects: maxMergeEntries})
 		if err != nil {
 			return err
 		}
-		return b.setTip(tip, p)
+		return b.setTip(tip, repo)
 	})
 	g.options.Observe(operation, err)
 	if err != nil {
@@ -210,118 +216,125 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 	return g.notifyWriter()
 }
 
-// sharesRoot reports whether a commit is in the cache and started from the same first commit as this history, which makes it
+// sharesRoot reports whether a commit is in the cache and started from the same first commit as the watched branch, which makes it
 // people's work. A status commit is in the cache too if someone has merged it by mistake, but it has a first commit of its own.
-func (h history) sharesRoot(commit plumbing.Hash) bool {
-	theirs, err := h.root(commit)
+func (g *Git) sharesRoot(commit plumbing.Hash) bool {
+	theirs, err := g.Root(commit.String())
 	if err != nil {
 		return false
 	}
-	ours, _ := h.root(h.commit) // the zero hash is nobody's root
+	watched, _ := g.Cached()
+	ours, _ := g.Root(watched) // "" is nobody's root
 	return theirs == ours
 }
 
 // setTip takes a fetched commit as the branch's tip, if it is one of a status branch.
-func (b *statusBranch) setTip(tip plumbing.Hash, p *pack) error {
-	fetched := newStore(p)
-	info := fetched.commitInfo(tip)
-	if info == nil {
-		return missingObject(tip)
+func (b *statusBranch) setTip(tip plumbing.Hash, repo *repository) error {
+	fetched := newStore(repo)
+	commit, err := object.GetCommit(fetched, tip)
+	if err != nil {
+		return err
 	}
-	entries, err := fetched.tree(info.tree)
+	entries, err := fetched.tree(commit.TreeHash)
 	if err != nil {
 		return err
 	}
 	if !entries[statusMarker].isFile() {
 		return ErrNotOurs
 	}
-	b.packs, b.commit, b.tree = fetched.packs, tip, info.tree
+	b.fetched, b.commit, b.tree = fetched.fetched, tip, commit.TreeHash
 	return nil
 }
 
-func (g *Git) pushStatus(ctx context.Context) (pushed bool, err error) {
+// pushStatus puts commits on top of the tip, each with the WriterFile that choose returns. It leaves out those that change nothing.
+func (g *Git) pushStatus(ctx context.Context, commits []statusCommit, choose ChooseWriter) (pushed bool, err error) {
 	b := &g.status
-	commit, tree := b.commit, b.tree
-	var outgoing []plumbing.Hash
-	for i, c := range b.unpushed {
+	writer, err := b.chooseWriter(commits, choose)
+	if err != nil {
+		return false, err
+	}
+	tip, tree := b.commit, b.tree
+	var newCommits, newTrees []plumbing.Hash
+	for i, c := range commits {
+		c.tree, err = b.withWriter(c.tree, writer)
+		if err != nil {
+			return false, err
+		}
 		if c.tree == tree {
 			continue
 		}
-		if commit, err = b.put(c.onTopOf(commit).Encode); err != nil {
+		tip, err = b.put(c.onTopOf(tip))
+		if err != nil {
 			return false, err
 		}
 		tree = c.tree
-		b.unpushed[i].sentAs = commit
-		outgoing = append(outgoing, commit)
+		commits[i].sentAs = tip
+		newCommits = append(newCommits, tip)
+		newTrees = append(newTrees, tree)
 	}
-	if commit == b.commit {
-		b.unpushed = nil
+	if tip == b.commit {
 		return false, nil
 	}
-	data, err := b.pack(outgoing)
+	pack, err := b.pack(newCommits, newTrees)
 	if err != nil {
 		return false, err
 	}
 	err = g.remote.withSession(ctx, pushService, func(ctx context.Context, s *session) error {
-		return s.push(ctx, g.options.StatusBranch, b.commit, commit, data)
+		return s.push(ctx, g.options.StatusBranch, b.commit, tip, pack)
 	})
 	g.options.Observe("push", err)
 	if err != nil {
 		return false, err
 	}
-	b.packs, b.commit, b.tree, b.unpushed = nil, commit, tree, nil
+	b.commit, b.tree = tip, tree
 	return true, g.notifyWriter()
 }
 
 func (c statusCommit) onTopOf(parent plumbing.Hash) *object.Commit {
 	who := object.Signature{Name: "osgitops", Email: "osgitops@localhost", When: c.time.UTC()}
-	commit := &object.Commit{TreeHash: c.tree, Author: who, Committer: who, Message: c.message + "\n"}
+	message := strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(c.message, "\x00", ""), "\ufffd"))
+	commit := &object.Commit{TreeHash: c.tree, Author: who, Committer: who, Message: message + "\n"}
 	if !parent.IsZero() {
 		commit.ParentHashes = []plumbing.Hash{parent}
 	}
 	return commit
 }
 
-// pack encodes the outgoing commits, with those of their trees and files that the remote's tip lacks.
-func (b *statusBranch) pack(outgoing []plumbing.Hash) ([]byte, error) {
-	remote := map[plumbing.Hash]bool{}
-	if err := b.addReachable(b.tree, remote); err != nil {
+// tipTree lists the tip's tree, if the remote has the branch.
+func (b *statusBranch) tipTree() []plumbing.Hash {
+	if b.tree.IsZero() {
+		return nil
+	}
+	return []plumbing.Hash{b.tree}
+}
+
+// pack encodes new commits, with what their trees hold and the remote's tip lacks.
+func (b *statusBranch) pack(commits, trees []plumbing.Hash) ([]byte, error) {
+	added, err := revlist.Objects(b.store, trees, b.tipTree())
+	if err != nil {
 		return nil, err
 	}
-	all := maps.Clone(remote)
-	for _, c := range b.unpushed {
-		if err := b.addReachable(c.tree, all); err != nil {
-			return nil, err
-		}
-	}
-	for hash := range all {
-		if !remote[hash] {
-			outgoing = append(outgoing, hash)
-		}
-	}
 	var data bytes.Buffer
-	_, err := packfile.NewEncoder(&data, b.store, false).Encode(outgoing, 0)
+	_, err = packfile.NewEncoder(&data, b.store, false).Encode(append(commits, added...), 0)
 	return data.Bytes(), err
 }
 
 // prune forgets the objects that neither the tip nor a waiting commit needs, and the oldest commits beyond the limits.
 func (b *statusBranch) prune() error {
-	needed := map[plumbing.Hash]bool{}
 	b.unpushed = b.unpushed[max(0, len(b.unpushed)-maxUnpushed):]
-	trees := []plumbing.Hash{b.tree}
+	trees := b.tipTree()
 	for _, c := range b.unpushed {
 		trees = append(trees, c.tree)
 	}
-	for _, tree := range trees {
-		if err := b.addReachable(tree, needed); err != nil {
-			b.commit, b.tree = plumbing.ZeroHash, plumbing.ZeroHash // fetch it again
-			return err
-		}
+	needed, err := revlist.Objects(b.store, trees, nil)
+	if err != nil {
+		b.commit, b.tree = plumbing.ZeroHash, plumbing.ZeroHash // fetch it again
+		return err
 	}
-	kept := newStore(b.packs...)
+	kept := newStore(b.fetched...)
 	var size int64
-	for hash, encoded := range b.Objects {
-		if needed[hash] {
+	for _, hash := range needed {
+		if encoded := b.Objects[hash]; encoded != nil {
 			size += encoded.Size()
 			_, _ = kept.SetEncodedObject(encoded) // only an unknown type fails
 		}

@@ -24,6 +24,9 @@ var errSHA256 = errors.New("the repository uses SHA-256 object IDs, which are no
 const maxReply = 64 << 20
 
 // session is one connection to a remote. It lists the branches, and can then fetch or push once.
+//
+// go-git's Remote is not put on top. It finds its transport in a global table, connects again after each listing, cannot ask for
+// commits without their files, and indexes a pack before its size can be checked.
 type session struct {
 	// service is fetchService or pushService.
 	service string

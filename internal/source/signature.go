@@ -29,11 +29,7 @@ const signatureNamespace = "git"
 
 // Verify checks that one of the keys signed the commit, and says whose it is.
 func (g *Git) Verify(id string, keys *Keys) (signer string, err error) {
-	h, err := g.cache.lookup(id)
-	if err != nil {
-		return "", err
-	}
-	commit, err := object.GetCommit(h, h.commit)
+	commit, _, err := g.cache.lookup(id)
 	if err != nil {
 		return "", err
 	}

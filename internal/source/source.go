@@ -6,10 +6,10 @@
 // objects are fetched under limits and never enter the watched branch's cache.
 // Every exported method is safe for concurrent use.
 //
-// It is built on go-git's transports, protocol messages and packfiles. Where it
-// does a job itself, the reason is beside the code: starting a server program
-// (pipe.go), limits on untrusted packs (untrusted.go), and merging, which
-// go-git does only by fast-forward (merge.go).
+// It is built on go-git's transports, storage and commit walks. Where it does a
+// job itself, the reason is beside the code: the requests of a session
+// (session.go), starting a server program (pipe.go), limits on untrusted packs
+// (untrusted.go), and merging, which go-git does only by fast-forward (merge.go).
 package source
 
 import (

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // MaxHistory bounds the commits that are searched for approvals and policies.
@@ -22,63 +23,69 @@ type Span struct {
 }
 
 // Span compares a tip with a base. If the cache lacks the base, every commit of the tip counts as new.
-func (g *Git) Span(tip, base string) (Span, error) {
-	h, err := g.cache.lookup(tip)
+func (g *Git) Span(tipID, baseID string) (Span, error) {
+	tip, _, err := g.cache.lookup(tipID)
 	if err != nil {
 		return Span{}, err
 	}
-	return g.span(h, base), nil
-}
-
-func (g *Git) span(h history, baseID string) Span {
-	base := parseID(baseID)
-	gained := h.ancestorsUntil(base, h.commit)
-	span := Span{Descends: gained[base] != nil, Parents: map[string][]string{}}
-	delete(gained, base)
-	// Usually every path from the tip ends at the base, and older history need not be walked. If one passed it by, as from a
-	// branch that started earlier, it ran on to a first commit and took in commits that the base has too.
+	baseHash := parseID(baseID)
+	span := Span{Descends: tip.Hash == baseHash, Parents: map[string][]string{}}
+	gained := map[plumbing.Hash]*object.Commit{}
+	// Usually every path from the tip ends at the base, and older history need not be walked. If one passes it by, as from a
+	// branch that started earlier, it runs on to a first commit and takes in commits that the base has too.
 	passedBase := false
-	for _, info := range gained {
-		passedBase = passedBase || len(info.parents) == 0
+	err = object.NewCommitPreorderIter(tip, nil, []plumbing.Hash{baseHash}).ForEach(func(c *object.Commit) error {
+		gained[c.Hash] = c
+		span.Descends = span.Descends || slices.Contains(c.ParentHashes, baseHash)
+		passedBase = passedBase || c.NumParents() == 0
+		return nil
+	})
+	if err != nil {
+		return Span{}, err
 	}
-	// After a force-push the base is only in the pinned packs.
-	old, err := g.cache.lookup(baseID)
-	if passedBase && err == nil {
-		for commit := range old.ancestors(base) {
-			delete(gained, commit)
-		}
+	base, _, missing := g.cache.lookup(baseID)
+	if passedBase && missing == nil {
+		err = eachAncestor(base, func(commit plumbing.Hash) { delete(gained, commit) })
 	}
 	span.Truncated = len(gained) > MaxHistory
-	span.Commits = newestFirst(h.commit, gained)
-	for _, id := range span.Commits {
-		for _, parent := range gained[parseID(id)].parents {
+	for _, c := range newestFirst(tip.Hash, gained) {
+		id := c.Hash.String()
+		span.Commits = append(span.Commits, id)
+		for _, parent := range c.ParentHashes {
 			span.Parents[id] = append(span.Parents[id], parent.String())
 		}
 	}
-	return span
+	return span, err
 }
 
-// newestFirst lists at most MaxHistory of the gained commits, from tip down, each before its parents.
-func newestFirst(tip plumbing.Hash, gained map[plumbing.Hash]*commitInfo) []string {
+// eachAncestor visits a commit and all before it.
+func eachAncestor(from *object.Commit, visit func(plumbing.Hash)) error {
+	return object.NewCommitPreorderIter(from, nil, nil).ForEach(func(c *object.Commit) error {
+		visit(c.Hash)
+		return nil
+	})
+}
+
+// newestFirst lists at most MaxHistory of the gained commits, from tip down, each before its parents. go-git sorts by date alone,
+// but clocks can be wrong, so here they only choose among commits whose children are all listed.
+func newestFirst(tip plumbing.Hash, gained map[plumbing.Hash]*object.Commit) (commits []*object.Commit) {
 	if gained[tip] == nil {
 		return nil
 	}
 	children := map[plumbing.Hash]int{}
-	for _, info := range gained {
-		for _, parent := range info.parents {
+	for _, c := range gained {
+		for _, parent := range c.ParentHashes {
 			children[parent]++
 		}
 	}
-	// Clocks can be wrong, so they only choose among commits whose children are all listed.
-	var commits []string
-	for ready := []plumbing.Hash{tip}; len(ready) > 0 && len(commits) < MaxHistory; {
-		next := slices.MaxFunc(ready, func(a, b plumbing.Hash) int { return gained[a].time.Compare(gained[b].time) })
-		ready = slices.DeleteFunc(ready, func(c plumbing.Hash) bool { return c == next })
-		commits = append(commits, next.String())
-		for _, parent := range gained[next].parents {
+	for ready := []*object.Commit{gained[tip]}; len(ready) > 0 && len(commits) < MaxHistory; {
+		next := slices.MaxFunc(ready, func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) })
+		ready = slices.DeleteFunc(ready, func(c *object.Commit) bool { return c == next })
+		commits = append(commits, next)
+		for _, parent := range next.ParentHashes {
 			children[parent]--
 			if children[parent] == 0 && gained[parent] != nil {
-				ready = append(ready, parent)
+				ready = append(ready, gained[parent])
 			}
 		}
 	}
@@ -101,24 +108,12 @@ func (s Span) Ancestors(id string) map[string]bool {
 
 // Root returns the first commit of a revision's history, by first parents. Merging another history in does not change it.
 func (g *Git) Root(id string) (string, error) {
-	h, err := g.cache.lookup(id)
+	commit, _, err := g.cache.lookup(id)
+	for err == nil && commit.NumParents() > 0 {
+		commit, err = commit.Parent(0)
+	}
 	if err != nil {
 		return "", err
 	}
-	root, err := h.root(h.commit)
-	return idOf(root), err
-}
-
-// Cached returns the tip that was last fetched and the pinned revision, also from before a restart. Either may be "".
-func (g *Git) Cached() (tip, pinned string) {
-	g.cache.mu.Lock()
-	defer g.cache.mu.Unlock()
-	return idOf(g.cache.tip.commit), idOf(g.cache.pinned.commit)
-}
-
-func idOf(commit plumbing.Hash) string {
-	if commit.IsZero() {
-		return ""
-	}
-	return commit.String()
+	return commit.Hash.String(), nil
 }

@@ -6,73 +6,65 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/memory"
 )
 
-// maxObject is the most that one read brings into memory.
-const maxObject = 64 << 20
-
-// store is a go-git storage that keeps new objects in memory, and finds fetched ones in packs.
+// store is a go-git storage that keeps new objects in memory, and finds fetched ones in repositories.
 type store struct {
 	*memory.Storage
-	packs []*pack
+	fetched []*repository
 }
 
-func newStore(packs ...*pack) store { return store{Storage: memory.NewStorage(), packs: packs} }
+func newStore(fetched ...*repository) store { return store{memory.NewStorage(), fetched} }
 
-// with returns a store that also has another pack, and none of the new objects.
-func (s store) with(p *pack) store { return newStore(append(slices.Clip(s.packs), p)...) }
-
-func missingObject(hash plumbing.Hash) error {
-	return fmt.Errorf("the repository lacks object %s", hash)
-}
-
-// find returns the pack that has an object, or nil.
-func (s store) find(hash plumbing.Hash) *pack {
-	for _, p := range s.packs {
-		if found, _ := p.objects.Contains(hash); found { // it never fails
-			return p
-		}
+// find returns the repository that has an object.
+func (s store) find(hash plumbing.Hash) (*repository, error) {
+	i := slices.IndexFunc(s.fetched, func(r *repository) bool { return r.has(hash) })
+	if i < 0 {
+		return nil, fmt.Errorf("the repository lacks object %s", hash)
 	}
-	return nil
+	return s.fetched[i], nil
 }
 
 // EncodedObjectSize implements storer.EncodedObjectStorer.
 func (s store) EncodedObjectSize(hash plumbing.Hash) (int64, error) {
-	if object := s.Objects[hash]; object != nil {
-		return object.Size(), nil
+	if s.Objects[hash] != nil {
+		return s.Storage.EncodedObjectSize(hash)
 	}
-	if p := s.find(hash); p != nil {
-		return p.objectSize(hash)
+	r, err := s.find(hash)
+	if err != nil {
+		return 0, err
 	}
-	return 0, missingObject(hash)
+	return r.objectSize(hash)
 }
 
 // EncodedObject implements storer.EncodedObjectStorer.
 func (s store) EncodedObject(kind plumbing.ObjectType, hash plumbing.Hash) (plumbing.EncodedObject, error) {
-	size, err := s.EncodedObjectSize(hash)
-	if err != nil {
-		return nil, err
-	}
 	if s.Objects[hash] != nil {
 		return s.Storage.EncodedObject(kind, hash)
 	}
-	if size > maxObject {
-		return nil, fmt.Errorf("%w: over %d MiB", ErrTooLarge, maxObject>>20)
-	}
-	object, err := s.find(hash).object(hash)
-	if err == nil && kind != plumbing.AnyObject && kind != object.Type() {
-		return nil, missingObject(hash)
-	}
-	return object, err
-}
-
-func (s store) readBlob(hash plumbing.Hash) ([]byte, error) {
-	object, err := s.EncodedObject(plumbing.BlobObject, hash)
+	r, err := s.find(hash)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := object.Reader()
+	found, err := r.object(hash)
+	if err == nil && kind != plumbing.AnyObject && kind != found.Type() {
+		return nil, fmt.Errorf("object %s is not a %s", hash, kind)
+	}
+	return found, err
+}
+
+func (s store) readBlob(hash plumbing.Hash) ([]byte, error) {
+	blob, err := s.EncodedObject(plumbing.BlobObject, hash)
+	if err != nil {
+		return nil, err
+	}
+	return contentOf(blob)
+}
+
+func contentOf(encoded plumbing.EncodedObject) ([]byte, error) {
+	reader, err := encoded.Reader()
 	if err != nil {
 		return nil, err
 	}
@@ -81,10 +73,10 @@ func (s store) readBlob(hash plumbing.Hash) ([]byte, error) {
 }
 
 func memoryObject(kind plumbing.ObjectType, data []byte) *plumbing.MemoryObject {
-	object := &plumbing.MemoryObject{}
-	object.SetType(kind)
-	_, _ = object.Write(data) // to memory
-	return object
+	encoded := &plumbing.MemoryObject{}
+	encoded.SetType(kind)
+	_, _ = encoded.Write(data) // to memory
+	return encoded
 }
 
 func (s store) putBlob(data []byte) plumbing.Hash {
@@ -93,10 +85,10 @@ func (s store) putBlob(data []byte) plumbing.Hash {
 }
 
 // put stores a new tree or commit.
-func (s store) put(encode func(plumbing.EncodedObject) error) (plumbing.Hash, error) {
-	object := s.NewEncodedObject()
-	if err := encode(object); err != nil {
+func (s store) put(o object.Object) (plumbing.Hash, error) {
+	encoded := s.NewEncodedObject()
+	if err := o.Encode(encoded); err != nil {
 		return plumbing.ZeroHash, err
 	}
-	return s.SetEncodedObject(object)
+	return s.SetEncodedObject(encoded)
 }

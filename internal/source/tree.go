@@ -47,7 +47,7 @@ func (s store) putTree(entries map[string]entry) (plumbing.Hash, error) {
 		tree.Entries = append(tree.Entries, object.TreeEntry{Name: name, Mode: e.mode, Hash: e.hash})
 	}
 	sort.Sort(object.TreeEntrySorter(tree.Entries))
-	return s.put(tree.Encode)
+	return s.put(&tree)
 }
 
 // edit returns the tree that results from setting each path to its entry, or
@@ -96,21 +96,4 @@ func (s store) edit(tree plumbing.Hash, prefix string, edits map[string]entry) (
 	}
 	edited, err := s.putTree(entries)
 	return edited, clashes, err
-}
-
-// addReachable adds a tree and all that it holds to seen.
-func (s store) addReachable(tree plumbing.Hash, seen map[plumbing.Hash]bool) error {
-	if tree.IsZero() || seen[tree] {
-		return nil
-	}
-	seen[tree] = true
-	entries, err := s.tree(tree)
-	for _, e := range entries {
-		if !e.isDir() {
-			seen[e.hash] = true
-		} else if err := s.addReachable(e.hash, seen); err != nil {
-			return err
-		}
-	}
-	return err
 }

@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
 // ErrTooLarge means that a branch or a file is over a limit.
@@ -23,95 +26,84 @@ type packLimits struct {
 	objects  uint32
 }
 
-// packScanner reads a pack's entries in order, and fails before it would unpack more than the limits allow.
-type packScanner struct {
-	scanner   *packfile.Scanner
-	limits    packLimits
-	remaining uint32 // entries
-	inflated  uint64
-}
-
-func newPackScanner(pack io.Reader, limits packLimits) (*packScanner, error) {
-	scanner := packfile.NewScanner(pack)
-	_, count, err := scanner.Header()
-	return &packScanner{scanner: scanner, limits: limits, remaining: count}, err
-}
-
-// next returns an entry's header and its data, which for a delta are the instructions.
-func (s *packScanner) next() (*packfile.ObjectHeader, []byte, error) {
-	s.remaining--
-	header, err := s.scanner.NextObjectHeader()
-	if err != nil {
-		return nil, nil, err
+// copy writes a pack to a file, whose position stays at the start, and fails if the pack is over a limit.
+func (l packLimits) copy(ctx context.Context, file *os.File, pack io.Reader) error {
+	size, err := io.Copy(io.NewOffsetWriter(file, 0), io.LimitReader(pack, l.download))
+	if size == l.download {
+		return fmt.Errorf("%w: over %d MiB to fetch", ErrTooLarge, l.download>>20)
 	}
-	if err := s.count(uint64(header.Length)); err != nil {
-		return nil, nil, err
-	}
-	var data bytes.Buffer
-	if _, _, err := s.scanner.NextObject(&data); err != nil {
-		return nil, nil, err
-	}
-	if !header.Type.IsDelta() {
-		return header, data.Bytes(), nil
-	}
-	// A delta starts with the size of its base, and then the size of its result.
-	sizes := bytes.NewReader(data.Bytes())
-	_, baseErr := binary.ReadUvarint(sizes)
-	resultSize, resultErr := binary.ReadUvarint(sizes)
-	return header, data.Bytes(), errors.Join(baseErr, resultErr, s.count(resultSize))
-}
-
-func (s *packScanner) count(size uint64) error {
-	if size > s.limits.inflated-s.inflated {
-		return fmt.Errorf("%w: over %d MiB unpacked", ErrTooLarge, s.limits.inflated>>20)
-	}
-	s.inflated += size
-	return nil
-}
-
-// check reads a whole pack, and fails if it has too many objects or unpacks to too much.
-func (l packLimits) check(ctx context.Context, pack io.Reader) error {
-	s, err := newPackScanner(pack, l)
 	if err != nil {
 		return err
 	}
-	if s.remaining > l.objects {
-		return fmt.Errorf("%w: over %d Git objects", ErrTooLarge, l.objects)
+	return l.scan(io.NewSectionReader(file, 0, size), func(*packfile.ObjectHeader, []byte) error { return context.Cause(ctx) })
+}
+
+// scan calls visit with each entry of a pack, and its data, which for a delta are the instructions. It fails before it would
+// unpack more than the limits allow.
+func (l packLimits) scan(pack io.Reader, visit func(*packfile.ObjectHeader, []byte) error) error {
+	scanner := packfile.NewScanner(pack)
+	_, count, err := scanner.Header()
+	if err != nil {
+		return err
 	}
-	for s.remaining > 0 && ctx.Err() == nil {
-		if _, _, err := s.next(); err != nil {
+	allowed := l.inflated
+	spend := func(size uint64) error {
+		if size > allowed {
+			return fmt.Errorf("%w: over %d MiB unpacked", ErrTooLarge, l.inflated>>20)
+		}
+		allowed -= size
+		return nil
+	}
+	for range min(count, l.objects) {
+		header, err := scanner.NextObjectHeader()
+		if err != nil {
+			return err
+		}
+		if err := spend(uint64(header.Length)); err != nil {
+			return err
+		}
+		var data bytes.Buffer
+		if _, _, err := scanner.NextObject(&data); err != nil {
+			return err
+		}
+		if header.Type.IsDelta() {
+			// A delta starts with the size of its base, and then the size of its result.
+			sizes := bytes.NewReader(data.Bytes())
+			_, baseErr := binary.ReadUvarint(sizes)
+			resultSize, resultErr := binary.ReadUvarint(sizes)
+			if err := errors.Join(baseErr, resultErr, spend(resultSize)); err != nil {
+				return err
+			}
+		}
+		if err := visit(header, data.Bytes()); err != nil {
 			return err
 		}
 	}
-	return context.Cause(ctx)
+	if count > l.objects {
+		return fmt.Errorf("%w: over %d Git objects", ErrTooLarge, l.objects)
+	}
+	return nil
 }
 
 // readCommits calls visit for the commits at the start of a pack. Git puts them before all trees and files, so the rest need
 // not be downloaded, however large it is.
-func (l packLimits) readCommits(pack io.Reader, visit func(plumbing.Hash, *commitInfo)) error {
-	s, err := newPackScanner(io.LimitReader(pack, l.download), l)
-	if err != nil {
-		return err
-	}
+func (l packLimits) readCommits(pack io.Reader, visit func(*object.Commit)) error {
 	commits := map[int64][]byte{} // by offset, as a later commit may be a delta of one
-	for s.remaining > 0 && len(commits) < int(l.objects) {
-		header, raw, err := s.next()
-		if err != nil {
-			return err
-		}
+	err := l.scan(io.LimitReader(pack, l.download), func(header *packfile.ObjectHeader, data []byte) (err error) {
 		if header.Type == plumbing.OFSDeltaObject {
-			raw, err = packfile.PatchDelta(commits[header.OffsetReference], raw)
+			data, err = packfile.PatchDelta(commits[header.OffsetReference], data)
 		} else if header.Type != plumbing.CommitObject {
-			return nil
+			return storer.ErrStop
 		}
-		if err != nil {
-			return err
+		commits[header.Offset] = data
+		var commit object.Commit
+		if err == nil && commit.Decode(memoryObject(plumbing.CommitObject, data)) == nil {
+			visit(&commit)
 		}
-		commits[header.Offset] = raw
-		commit := memoryObject(plumbing.CommitObject, raw)
-		if info := parseCommit(commit); info != nil {
-			visit(commit.Hash(), info)
-		}
+		return err
+	})
+	if errors.Is(err, storer.ErrStop) {
+		return nil
 	}
-	return nil
+	return err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
@@ -33,35 +35,17 @@ func (g *Git) ReadWriter(ctx context.Context) error {
 // SetWriter changes only the WriterFile. The push fails if the branch has moved since choose saw it, so of two daemons that try at
 // once, one succeeds. If there is no branch yet, it starts with the files in first.
 func (g *Git) SetWriter(ctx context.Context, first map[string][]byte, message string, choose ChooseWriter) error {
-	return g.withStatus(ctx, func() error { return g.pushWriter(ctx, first, message, choose) })
-}
-
-// pushWriter is SetWriter on a branch that is locked and up to date.
-func (g *Git) pushWriter(ctx context.Context, first map[string][]byte, message string, choose ChooseWriter) error {
-	b := &g.status
-	files := first
-	if !b.tree.IsZero() {
-		files = map[string][]byte{}
-		err := b.readFiles(ctx, files)
-		if err != nil {
-			return err
+	return g.withStatus(ctx, func() (err error) {
+		tree := g.status.tree
+		if tree.IsZero() {
+			tree, err = g.status.putFiles(first)
 		}
-	}
-
-	// This commit goes alone, and never waits for a later push: by then the branch may name someone else.
-	waiting := b.unpushed
-	b.unpushed = nil
-	defer func() { b.unpushed = waiting }()
-	err := b.queue(files, message)
-	if err != nil {
+		if err == nil {
+			// This commit goes alone, and never waits for a later push: by then the branch may name someone else.
+			_, err = g.pushStatus(ctx, []statusCommit{{tree: tree, message: message, time: time.Now()}}, choose)
+		}
 		return err
-	}
-	err = b.setWriter(choose)
-	if err != nil {
-		return err
-	}
-	_, err = g.pushStatus(ctx)
-	return err
+	})
 }
 
 // notifyWriter hands the tip's WriterFile to Options.Writer. The branch's lock is held, so an older file never follows a newer one.
@@ -86,39 +70,33 @@ func (b *statusBranch) writer() ([]byte, error) {
 	return b.readBlob(hash)
 }
 
-// setWriter gives each waiting commit the WriterFile that choose returns. If choose refuses the push, they are dropped.
-func (b *statusBranch) setWriter(choose ChooseWriter) error {
+// chooseWriter returns the WriterFile that some commits are to be pushed with, or ErrWithheld.
+func (b *statusBranch) chooseWriter(commits []statusCommit, choose ChooseWriter) ([]byte, error) {
 	current, err := b.writer()
 	if err != nil {
-		return err
-	}
-	err = b.putWriter(current)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	changes := false
-	for _, c := range b.unpushed {
-		changes = changes || c.tree != b.tree
+	for _, c := range commits {
+		tree, err := b.withWriter(c.tree, current)
+		if err != nil {
+			return nil, err
+		}
+		changes = changes || tree != b.tree
 	}
 	next, push := choose(current, changes)
 	if !push {
-		b.unpushed = nil
-		return ErrWithheld
+		return nil, ErrWithheld
 	}
-	return b.putWriter(next)
+	return next, nil
 }
 
-func (b *statusBranch) putWriter(content []byte) error {
+// withWriter returns a tree with another WriterFile, or with none for nil.
+func (b *statusBranch) withWriter(tree plumbing.Hash, content []byte) (plumbing.Hash, error) {
 	var file entry
 	if content != nil {
 		file = entry{filemode.Regular, b.putBlob(content)}
 	}
-	for i, c := range b.unpushed {
-		tree, _, err := b.edit(c.tree, "", map[string]entry{WriterFile: file})
-		if err != nil {
-			return err
-		}
-		b.unpushed[i].tree = tree
-	}
-	return nil
+	tree, _, err := b.edit(tree, "", map[string]entry{WriterFile: file})
+	return tree, err
 }
