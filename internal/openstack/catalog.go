@@ -24,6 +24,7 @@ func kinds() []rest.Kind {
 		neutron.SecurityGroupKind(),
 		neutron.SecurityGroupRuleKind(),
 		neutron.AddressGroupKind(),
+		neutron.QoSPolicyKind(),
 		neutron.PortKind(),
 		neutron.TrunkKind(),
 		neutron.FloatingIPKind(),

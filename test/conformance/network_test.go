@@ -80,7 +80,7 @@ func routed() string {
 }
 
 func networkRows() []row {
-	return slices.Concat(layer2Rows(), routerRows(), portRows(), floatingIPRows(), []row{securityGroupRow(), addressGroupRow()})
+	return slices.Concat(layer2Rows(), routerRows(), portRows(), floatingIPRows(), []row{securityGroupRow(), addressGroupRow(), qosPolicyRow()})
 }
 
 func layer2Rows() []row {

@@ -42,6 +42,7 @@ func Register(c *core.Cloud) *Service {
 	s.add(s.addressGroups())
 	s.add(s.floatingIPs())
 	s.add(s.trunks())
+	s.add(s.qosPolicies())
 
 	s.extensionRoutes()
 	s.quotaRoutes()
