@@ -47,6 +47,9 @@ func TestAnEmptiedValueThatWidensAccessIsAnError(t *testing.T) {
 		{"MachineGroup", "template: {" + machine + "ports: [{securityGroups: VALUE}]}", "template.ports[0].securityGroups", blanks},
 		{"Flavor", "vcpus: 1, ram: 1, isPublic: VALUE", "isPublic", blanks},
 		{"VolumeType", "isPublic: VALUE", "isPublic", blanks},
+		{"QoSPolicy", "egress: VALUE", "egress", blanks},
+		{"QoSPolicy", "ingress: VALUE", "ingress", blanks},
+		{"QoSPolicy", "egress: {maxKbps: VALUE}", "egress.maxKbps", blanks},
 	} {
 		for _, value := range c.values {
 			spec := "{" + strings.ReplaceAll(c.spec, "VALUE", value) + "}"
