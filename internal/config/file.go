@@ -74,7 +74,8 @@ func literal(node *yaml.Node, repeats bool) (text string, plain bool) {
 	}
 	items := make([]string, len(node.Content))
 	for i, item := range node.Content {
-		if items[i], plain = literal(item, false); !plain {
+		items[i], plain = literal(item, false)
+		if !plain {
 			return "", false
 		}
 	}

@@ -62,11 +62,13 @@ func parseSpan(text string) (s span, err error) {
 		m, _ := strconv.Atoi(minute)
 		return h*60 + m
 	}
-	if s.from, s.to = minutes(m[2], m[3]), minutes(m[4], m[5]); s.from >= minutesDay || s.to > minutesDay || s.from == s.to {
+	s.from, s.to = minutes(m[2], m[3]), minutes(m[4], m[5])
+	if s.from >= minutesDay || s.to > minutesDay || s.from == s.to {
 		return s, errors.New("its times must differ, and lie from 00:00 to 24:00")
 	}
 	if m[6] != "" {
-		if s.zone, err = time.LoadLocation(m[6]); err != nil {
+		s.zone, err = time.LoadLocation(m[6])
+		if err != nil {
 			return s, fmt.Errorf("%q is not a time zone such as UTC or Europe/Berlin", m[6])
 		}
 	}

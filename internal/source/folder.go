@@ -100,7 +100,8 @@ func (f *Folder) walk(root string, visit fs.WalkDirFunc) error {
 			}
 			return nil
 		}
-		if count++; count > maxFolderEntries {
+		count++
+		if count > maxFolderEntries {
 			return fmt.Errorf("%s is %w: over %d files; keep the manifests in a folder or work tree of their own", root, ErrTooLarge, maxFolderEntries)
 		}
 		name, _ := filepath.Rel(root, path)

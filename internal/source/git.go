@@ -133,7 +133,8 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 	operation := "ls-remote"
 	err := g.remote.withSession(ctx, fetchService, func(ctx context.Context, s *session) (err error) {
 		branches = s.branches
-		if update.Branch, err = g.watched(s); err != nil {
+		update.Branch, err = g.watched(s)
+		if err != nil {
 			return err
 		}
 		base, tip := g.cache.current(), branches[update.Branch]
@@ -158,7 +159,8 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 	update.Revision = g.last.Revision
 	update.Changed = operation == "fetch" || g.last.Revision.ID == ""
 	if update.Changed {
-		if update.Revision, err = g.Open(branches[update.Branch].String()); err != nil {
+		update.Revision, err = g.Open(branches[update.Branch].String())
+		if err != nil {
 			g.last = Update{}
 			return Update{}, err
 		}

@@ -57,7 +57,8 @@ func newHTTPRemote(o Options, u *url.URL, user *url.Userinfo) (*httpRemote, erro
 		if err != nil {
 			return nil, fmt.Errorf("reading the Git CA file: %w", err)
 		}
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+		config.RootCAs, err = x509.SystemCertPool()
+		if err != nil {
 			config.RootCAs = x509.NewCertPool()
 		}
 		if !config.RootCAs.AppendCertsFromPEM(pem) {

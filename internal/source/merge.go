@@ -60,7 +60,8 @@ func (m *merger) baseTree(ctx context.Context, ours []*object.Commit, theirs *ob
 		if err != nil {
 			return tree, err
 		}
-		if tree, _, err = m.mergeTrees(ctx, older, tree, bases[i].TreeHash); err != nil {
+		tree, _, err = m.mergeTrees(ctx, older, tree, bases[i].TreeHash)
+		if err != nil {
 			return tree, err
 		}
 	}

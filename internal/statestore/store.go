@@ -59,7 +59,8 @@ func Open(path, owner string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{lock: lock, file: &file{path: path, owner: owner}}
-	if s.content, s.SetAside, err = s.file.open(); err != nil {
+	s.content, s.SetAside, err = s.file.open()
+	if err != nil {
 		unlockFile(lock)
 		return nil, err
 	}

@@ -28,7 +28,8 @@ func (e *expander) expand(n *yaml.Node, depth int, anchored bool) (*yaml.Node, e
 	anchored = anchored || n.Anchor != ""
 	if n.Kind == yaml.AliasNode {
 		var complete bool
-		if size, complete = e.anchors[n.Alias]; !complete {
+		size, complete = e.anchors[n.Alias]
+		if !complete {
 			return nil, size, Faultf(n, "an alias is inside the value that it names; a value cannot hold itself, or be merged into itself")
 		}
 		e.budget -= size.weight

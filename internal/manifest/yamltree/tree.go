@@ -88,7 +88,8 @@ func Get(n *yaml.Node, path ...string) *yaml.Node {
 
 // Text returns the scalar under a path of keys, or "".
 func Text(n *yaml.Node, path ...string) string {
-	if n = Get(n, path...); n != nil {
+	n = Get(n, path...)
+	if n != nil {
 		return n.Value
 	}
 	return ""

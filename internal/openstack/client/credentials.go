@@ -63,7 +63,8 @@ func (c *credentials) readAuthURL() (err error) {
 	if c.settings["auth_url"] == "" {
 		return c.missing("auth_url")
 	}
-	if c.keystone, err = newEndpoint(Identity, c.url("auth_url"), ""); err != nil {
+	c.keystone, err = newEndpoint(Identity, c.url("auth_url"), "")
+	if err != nil {
 		return fmt.Errorf("%s %w", c.keyName("auth_url"), err)
 	}
 	return nil

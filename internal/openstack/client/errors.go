@@ -160,7 +160,8 @@ func parseFault(service Service, body []byte) (kind, message string, own bool) {
 		if json.Unmarshal(raw, &f.Message) == nil && name == "NeutronError" {
 			return "", f.Message, service == Network
 		}
-		if f = (fault{}); json.Unmarshal(raw, &f) != nil || f.Message == "" {
+		f = (fault{})
+		if json.Unmarshal(raw, &f) != nil || f.Message == "" {
 			continue
 		}
 		switch name {

@@ -92,7 +92,8 @@ func (c *Client) run(ctx context.Context, k *call) (err error) {
 		return fmt.Errorf("%s %q is not sent to %s: a part of its path is missing", k.Method, k.Path, k.Service.Title())
 	}
 	if k.Body != nil {
-		if k.body, err = json.Marshal(k.Body); err != nil {
+		k.body, err = json.Marshal(k.Body)
+		if err != nil {
 			return fmt.Errorf("encoding %s %s: %w", k.Method, k.Path, err)
 		}
 	}
@@ -111,7 +112,8 @@ func hasGap(path string) bool {
 }
 
 func (c *Client) repeat(ctx context.Context, k *call) (err error) {
-	if k.microversion, err = c.negotiate(ctx, k.Request, false); err != nil {
+	k.microversion, err = c.negotiate(ctx, k.Request, false)
+	if err != nil {
 		return err
 	}
 	failures, timeouts, refusals := 0, 0, 0
@@ -136,7 +138,8 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 			return e
 		case r.status == http.StatusNotAcceptable && k.microversion != "":
 			sent := k.microversion
-			if k.microversion, err = c.negotiate(ctx, k.Request, true); err != nil {
+			k.microversion, err = c.negotiate(ctx, k.Request, true)
+			if err != nil {
 				return err
 			}
 			if k.microversion != sent {
@@ -179,7 +182,8 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 	}
 	defer func() { state.limiter.release(slot, k.operation(), r) }()
 	// The token is taken after the wait, during which it may have been renewed.
-	if k.login, err = c.login(ctx); err != nil {
+	k.login, err = c.login(ctx)
+	if err != nil {
 		return r, err
 	}
 	k.session = cmp.Or(k.session, &k.login.session)
