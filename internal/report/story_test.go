@@ -299,3 +299,8 @@ func TestTheGraphFoldsPartsIntoTheirManifests(t *testing.T) {
 	golden(t, "graph.mmd", graph.Mermaid())
 	require.Equal(t, len(graph.Edges), strings.Count(graph.DOT(), " -> "))
 }
+
+func TestAChangeInsideAFieldSaysThatTheRestStays(t *testing.T) {
+	change := report.Change{Field: "egress", From: map[string]any{"maxKbps": 3000, "minKbps": 500}, To: map[string]any{"maxKbps": 3000}}
+	require.Equal(t, "egress: {minKbps: 500} → {} (the rest stays)", change.Described())
+}

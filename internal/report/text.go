@@ -228,6 +228,7 @@ func (c Change) Described() string { return strings.TrimLeft(c.Part+" "+c.text()
 
 func (c Change) text() string {
 	from, to := c.From, c.To
+	var note string
 	before, wasMap := from.(map[string]any)
 	if after, isMap := to.(map[string]any); wasMap && isMap {
 		before, after = maps.Clone(before), maps.Clone(after)
@@ -235,6 +236,7 @@ func (c Change) text() string {
 			if other, both := after[key]; both && Show(other) == Show(value) {
 				delete(before, key)
 				delete(after, key)
+				note = " (the rest stays)"
 			}
 		}
 		if len(before)+len(after) > 0 {
@@ -244,7 +246,7 @@ func (c Change) text() string {
 	if Show(from) == Show(to) {
 		return c.Field + ": " + Show(to) + " (a new one)"
 	}
-	return c.Field + ": " + Show(from) + " → " + Show(to)
+	return c.Field + ": " + Show(from) + " → " + Show(to) + note
 }
 
 // Show is a value of a change or a fact, on one line. It is not escaped.

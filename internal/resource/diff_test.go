@@ -98,4 +98,5 @@ func TestACloneSharesNothing(t *testing.T) {
 
 func TestKindsReadAsWords(t *testing.T) {
 	require.Equal(t, []string{"security group", "floating IP", "floating IP pool"}, []string{Lower("SecurityGroup"), Lower("FloatingIP"), Lower("FloatingIPPool")})
+	require.Equal(t, "QoS policy", Lower("QoSPolicy"))
 }

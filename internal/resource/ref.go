@@ -125,6 +125,9 @@ func (p *Payload) Fill(content string) {
 
 // Lower makes the first letter of a kind's name small and spaces its words, for use in a sentence.
 func Lower(kind string) string {
+	if rest, found := strings.CutPrefix(kind, "QoS"); found { // the one word with a capital at its end
+		return "QoS " + Lower(rest)
+	}
 	var out strings.Builder
 	upper := func(i int) bool { return i >= 0 && i < len(kind) && kind[i] >= 'A' && kind[i] <= 'Z' }
 	for i := range len(kind) {

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/cli/export"
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
@@ -83,4 +85,14 @@ func TestTheRulesOfANewQoSPolicyAreMadeAfterARefusal(t *testing.T) {
 			qosRulesAre("bandwidth_limit egress 100 0")(p, p.ID(p.Try(text), "QoSPolicy/slow"))
 		})
 	}
+}
+
+func TestAQoSPolicyIsExportedWithItsRules(t *testing.T) {
+	t.Parallel()
+	p := rig.New(t, rig.Options{Admin: true, Simulator: &simulator.Options{}})
+	p.Apply(rig.Doc("QoSPolicy/slow", "egress: {maxKbps: 100}"))
+	exported, err := export.Project(t.Context(), p.Observer, export.Options{})
+	require.NoError(t, err)
+	assert.Contains(t, string(exported.Files["qos-policies.yaml"]), "maxKbps: 100")
+	assert.NotContains(t, string(exported.Files["qos-policies.yaml"]), "shared")
 }

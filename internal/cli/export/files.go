@@ -72,5 +72,8 @@ func (h homes) file(m *draft) string {
 	if slices.Contains([]string{"Network", "Server", "LoadBalancer"}, m.Key.Kind) {
 		return kind + "-" + strings.ToLower(m.Key.Name) + ".yaml"
 	}
+	if stem, found := strings.CutSuffix(kind, "y"); found {
+		kind = stem + "ie"
+	}
 	return kind + "s.yaml"
 }

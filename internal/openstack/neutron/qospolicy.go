@@ -16,7 +16,7 @@ import (
 type QoSPolicy struct {
 	Name        *string   `json:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string    `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
-	Shared      *bool     `json:"shared" api:"shared" doc:"Whether every project may use it."`
+	Shared      *bool     `json:"shared" api:"shared" usual:"false" doc:"Whether every project may use it."`
 	Egress      Bandwidth `json:"egress" spec:"always" emptied:"give its rates; for no limit, leave the key out" doc:"The rules for what a server sends. Any other is drift."`
 	Ingress     Bandwidth `json:"ingress" spec:"always" emptied:"give its rates; for no limit, leave the key out" doc:"The rules for what a server receives. Any other is drift."`
 	DSCPMark    *int      `json:"dscpMark" spec:"always" doc:"The DSCP value of outgoing packets: 0, an even number from 8 to 40, 46, 48 or 56. Default: no marking."`
@@ -37,7 +37,6 @@ func QoSPolicyKind() rest.Kind {
 		Doc:      "Bandwidth limits, guarantees and a DSCP mark. On most clouds only an admin can write one. Manifests do not attach it to networks or ports.",
 		OnDemand: true, Contained: true,
 		Duration: time.Second,
-		Export:   (*QoSPolicy).export,
 	}, rest.Driver{Update: updateQoSPolicy})
 }
 
@@ -60,11 +59,6 @@ func (p *QoSPolicy) Validate(errs *resource.FieldErrors) {
 }
 
 func exceeds(a, b *int) bool { return a != nil && b != nil && *a > *b }
-
-func (p *QoSPolicy) export(resource.Drafts, *resource.Object) error {
-	resource.OmitOptional(&p.Shared, false)
-	return nil
-}
 
 func qosPolicies() rest.Collection[QoSPolicy] {
 	return rest.Collection[QoSPolicy]{

@@ -31,7 +31,7 @@ type Rule struct {
 	ICMPCode           *int          `json:"icmpCode" min:"0" max:"255" emptied:"give the code or remove the rule; to allow every code, leave the key out" doc:"The ICMP code, which needs a type. Default: all."`
 	RemoteIPPrefix     []string      `json:"remoteIPPrefix" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the rule; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address range at the other end, or a list of them. Default: anywhere."`
 	RemoteGroup        *resource.Ref `json:"remoteGroup" ref:"SecurityGroup" emptied:"name the group or remove the rule; to allow every address, leave the key out" doc:"The group whose ports are at the other end. It may be this group."`
-	RemoteAddressGroup *resource.Ref `json:"remoteAddressGroup" ref:"AddressGroup" emptied:"name the address group or remove the rule; to allow every address, leave the key out" doc:"The address group whose ranges are at the other end. Only those of the rule's ethertype count."`
+	RemoteAddressGroup *resource.Ref `json:"remoteAddressGroup" ref:"AddressGroup" emptied:"name the address group or remove the rule; to allow every address, leave the key out" doc:"The address group whose ranges are at the other end. Only those of the rule's ethertype count. Ask your cloud's operator first: Zed's OVN back end takes such a rule, ignores the group, and lets every address in."`
 	Ethertype          string        `json:"ethertype" enum:"IPv4,IPv6" emptied:"write IPv4 or IPv6, or remove the rule" doc:"The IP version. Default: the prefix's or the protocol's, else IPv4."`
 	Description        string        `json:"description" max:"255" doc:"Free text. It is set when the rule is made, and not compared."`
 }
