@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -187,4 +188,25 @@ func TestAnUploadIsLimitedByStallsAndNotByItsLength(t *testing.T) {
 	defer close(never)
 	c.opts.Timeout = 50 * time.Millisecond
 	require.ErrorContains(t, c.Do(t.Context(), uploadOf(func() io.Reader { return trickle{never} }), nil), "no answer within")
+}
+
+func TestNoConnectionStaysOpenBetweenPasses(t *testing.T) {
+	t.Parallel()
+	var opened, closed atomic.Int32
+	f := unstartedFake(t, answer(200, `{"networks": []}`))
+	f.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+		if state == http.StateClosed {
+			closed.Add(1)
+		}
+	}
+	f.Start()
+	f.write(password, "")
+
+	require.NoError(t, f.client().Do(t.Context(), Request{Service: Network, Method: http.MethodGet, Path: "networks"}, nil))
+
+	require.Positive(t, opened.Load())
+	require.Eventually(t, func() bool { return closed.Load() == opened.Load() }, time.Minute, 100*time.Millisecond)
 }

@@ -28,6 +28,10 @@ const (
 	maxRedirects   = 5
 )
 
+// idleTimeout is how long an unused connection stays open. Under eventlet, each one holds one of the 100 threads of a Neutron
+// worker, and a worker with none left answers nobody. Apache hangs up after 5 seconds, which could cut a write as it starts.
+const idleTimeout = 4 * time.Second
+
 type tlsSettings struct {
 	insecure      bool
 	ca, cert, key []byte
@@ -74,7 +78,7 @@ func newTransport(s tlsSettings, opts Options) (*http.Transport, error) {
 		TLSHandshakeTimeout:   connectTimeout,
 		ExpectContinueTimeout: time.Second,
 		MaxIdleConnsPerHost:   opts.MaxConcurrency * len(Services()),
-		IdleConnTimeout:       5 * time.Minute,
+		IdleConnTimeout:       idleTimeout,
 	}, nil
 }
 
