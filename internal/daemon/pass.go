@@ -157,6 +157,9 @@ func (s *session) baseReport(t *target, m persistedState) report.Input {
 		in.Rejected = t.tip.refusal != nil
 	}
 	in.Errors = append(in.Errors, t.unreachable)
+	if t.good == nil {
+		in.Errors = append(in.Errors, t.unreadable)
+	}
 	if s.reloadErr != nil {
 		in.Warnings = append(in.Warnings, s.reloadErr.Error())
 	}

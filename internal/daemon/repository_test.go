@@ -2,6 +2,8 @@ package daemon
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,4 +57,41 @@ func TestCommitsThatLeaveTheManifestsAloneAreNotReadAgain(t *testing.T) {
 		parsed[read.revision.ID] = true
 	}
 	require.Len(t, parsed, 2, "the tip, and the last commit before the change outside --path that the manifests depend on")
+}
+
+func TestReportsGoOnAfterTheWatchedBranchWasMergedIntoTheStatusBranchAndPushedBack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	people := f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+	f.once()
+	f.repo.Git("fetch", "origin", statusBranch)
+	f.repo.Git("reset", "--hard", "FETCH_HEAD")
+	f.repo.Git("merge", "--allow-unrelated-histories", "-m", "Merge by mistake", people)
+	f.repo.Git("revert", "--no-edit", "-m", "2", "HEAD")
+	tip := f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/b", ""))
+
+	status := f.once()
+
+	require.Equal(t, tip, status.Revision.Applied)
+	require.Contains(t, f.repo.Remote("show", statusBranch+":status.json"), tip)
+}
+
+func TestTheStatusSaysThatNothingIsEnforcedWhenTheLastGoodCommitIsGone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.repo.Commit("Start", "a.yaml", rig.Doc("Network/a", ""))
+	good := f.repo.Commit("Add", "b.yaml", rig.Doc("Network/b", ""))
+	f.once()
+	f.repo.Git("reset", "--hard", "HEAD~")
+	f.repo.Commit("Break", "b.yaml", "kind: [")
+	require.NoError(t, os.RemoveAll(f.set.Cache()))
+	writes := f.cloudWrites()
+
+	d := f.run()
+	status := d.sync()
+
+	require.Contains(t, strings.Join(status.Errors, "\n"), "nothing is enforced until a good commit arrives, since the last good one, "+good[:7])
+	require.Equal(t, writes, f.cloudWrites())
+	f.repo.Commit("Mend", "b.yaml", rig.Doc("Network/b", ""))
+	require.Empty(t, d.sync().Errors)
 }

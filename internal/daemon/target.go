@@ -33,6 +33,8 @@ type target struct {
 	tip, good *revision
 	// unreachable is why the last poll failed.
 	unreachable error
+	// unreadable is why good could not be taken from the state.
+	unreadable error
 	// fromState says that good comes from the state file alone, and confirmed that the remote's history has no later good commit.
 	fromState, confirmed bool
 }
@@ -95,6 +97,7 @@ func (s *session) loadLastGood(ctx context.Context, t *target) {
 	}
 	last := s.repository.open(ctx, enforced)
 	if last.refusal != nil {
+		t.unreadable = fmt.Errorf("nothing is enforced until a good commit arrives, since the last good one, %.7s, cannot be used: %s", enforced, last.refusal.Error())
 		return
 	}
 	t.good = last

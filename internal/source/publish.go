@@ -23,6 +23,9 @@ import (
 // statusMarker is the file that tells a status branch from a branch of people's.
 const statusMarker = "status.json"
 
+// statusAuthor is the address in the commits of a status branch.
+const statusAuthor = "osgitops@localhost"
+
 // While pushes fail, the oldest waiting commits are dropped beyond these limits.
 const (
 	maxUnpushed      = 100
@@ -194,7 +197,7 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		if tip == b.commit {
 			return nil
 		}
-		if g.sharesRoot(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
+		if g.isPeoplesWork(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
 			return ErrNotOurs
 		}
 		g.options.Observe(operation, nil)
@@ -216,10 +219,15 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 	return g.notifyWriter()
 }
 
-// sharesRoot reports whether a commit is in the cache and started from the same first commit as the watched branch, which makes it
-// people's work. A status commit is in the cache too if someone has merged it by mistake, but it has a first commit of its own.
-func (g *Git) sharesRoot(commit plumbing.Hash) bool {
-	theirs, err := g.Root(commit.String())
+// isPeoplesWork reports whether a commit is in the cache and started from the same first commit as the watched branch. A status
+// commit is in the cache too if someone has merged it by mistake. It has a first commit of its own, unless it was the merge's first
+// parent; then its author tells.
+func (g *Git) isPeoplesWork(hash plumbing.Hash) bool {
+	commit, _, err := g.cache.lookup(hash.String())
+	if err != nil || commit.Author.Email == statusAuthor {
+		return false
+	}
+	theirs, err := g.Root(hash.String())
 	if err != nil {
 		return false
 	}
@@ -291,7 +299,7 @@ func (g *Git) pushStatus(ctx context.Context, commits []statusCommit, choose Cho
 }
 
 func (c statusCommit) onTopOf(parent plumbing.Hash) *object.Commit {
-	who := object.Signature{Name: "osgitops", Email: "osgitops@localhost", When: c.time.UTC()}
+	who := object.Signature{Name: "osgitops", Email: statusAuthor, When: c.time.UTC()}
 	message := strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(c.message, "\x00", ""), "\ufffd"))
 	commit := &object.Commit{TreeHash: c.tree, Author: who, Committer: who, Message: message + "\n"}
 	if !parent.IsZero() {
