@@ -16,17 +16,31 @@ import (
 
 func TestReportsGoOnAfterTheStatusBranchWasMergedAndThatWasReverted(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, simulator.Options{})
-	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
-	f.once()
-	f.repo.Git("fetch", "origin", statusBranch)
-	f.repo.Git("merge", "--allow-unrelated-histories", "-m", "Merge by mistake", "FETCH_HEAD")
-	f.repo.Git("revert", "--no-edit", "-m", "1", "HEAD")
-	tip := f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/b", ""))
+	for name, c := range map[string]struct {
+		// first and second are the merge's parents, and kept is the number of the one that the revert keeps.
+		first, second, kept string
+	}{
+		"as the second parent": {"origin/main", "FETCH_HEAD", "1"},
+		"as the first parent":  {"FETCH_HEAD", "origin/main", "2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, simulator.Options{})
+			f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
+			f.once()
+			f.repo.Git("fetch", "origin", "main")
+			f.repo.Git("fetch", "origin", statusBranch)
+			f.repo.Git("reset", "--hard", c.first)
+			f.repo.Git("merge", "--allow-unrelated-histories", "-m", "Merge by mistake", c.second)
+			f.repo.Git("revert", "--no-edit", "-m", c.kept, "HEAD")
+			tip := f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/b", ""))
 
-	status := f.once()
-	require.Equal(t, tip, status.Revision.Applied)
-	require.Contains(t, f.repo.Remote("show", statusBranch+":status.json"), tip)
+			status := f.once()
+
+			require.Equal(t, tip, status.Revision.Applied)
+			require.Contains(t, f.repo.Remote("show", statusBranch+":status.json"), tip)
+		})
+	}
 }
 
 func TestCommitsThatLeaveTheManifestsAloneAreNotReadAgain(t *testing.T) {
@@ -57,23 +71,6 @@ func TestCommitsThatLeaveTheManifestsAloneAreNotReadAgain(t *testing.T) {
 		parsed[read.revision.ID] = true
 	}
 	require.Len(t, parsed, 2, "the tip, and the last commit before the change outside --path that the manifests depend on")
-}
-
-func TestReportsGoOnAfterTheWatchedBranchWasMergedIntoTheStatusBranchAndPushedBack(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, simulator.Options{})
-	people := f.repo.Commit("Add", "a.yaml", rig.Doc("Network/a", ""))
-	f.once()
-	f.repo.Git("fetch", "origin", statusBranch)
-	f.repo.Git("reset", "--hard", "FETCH_HEAD")
-	f.repo.Git("merge", "--allow-unrelated-histories", "-m", "Merge by mistake", people)
-	f.repo.Git("revert", "--no-edit", "-m", "2", "HEAD")
-	tip := f.repo.Commit("Add more", "b.yaml", rig.Doc("Network/b", ""))
-
-	status := f.once()
-
-	require.Equal(t, tip, status.Revision.Applied)
-	require.Contains(t, f.repo.Remote("show", statusBranch+":status.json"), tip)
 }
 
 func TestTheStatusSaysThatNothingIsEnforcedWhenTheLastGoodCommitIsGone(t *testing.T) {

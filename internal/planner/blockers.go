@@ -33,12 +33,7 @@ func (g *orderer) whyInUse(n *node, blockers []*resource.Object) status {
 
 // unseenUsers returns why objects of a kind cannot be deleted now: a listing of what might use them has failed.
 func (g *orderer) unseenUsers(scope resource.Scope) *status {
-	for _, other := range g.planner.scopes {
-		if s := g.planner.indexes[other]; other.Cloud == scope.Cloud && s.failed() && mayUse(s.kind.Spec, scope.Kind) {
-			return new(s.unknown(other.Kind))
-		}
-	}
-	return nil
+	return g.firstUnknown(scope.Cloud, func(kind *resource.Kind) bool { return mayUse(kind.Spec, scope.Kind) })
 }
 
 func mayUse(spec reflect.Type, kind string) bool {
@@ -53,7 +48,8 @@ func (g *orderer) collateral(n *node) *status {
 	for _, id := range resource.Subjects(n.object.Links, resource.LinkDeletes) {
 		o := g.planner.find(n.key.Cloud, id)
 		if o == nil {
-			if why := g.anyUnknown(n.key.Cloud); why != nil {
+			why := g.firstUnknown(n.key.Cloud, func(*resource.Kind) bool { return true })
+			if why != nil {
 				return why
 			}
 			continue
@@ -70,10 +66,10 @@ func (g *orderer) collateral(n *node) *status {
 	return nil
 }
 
-// anyUnknown returns the status that the first failed listing of a cloud gives, or nil.
-func (g *orderer) anyUnknown(cloud string) *status {
+// firstUnknown returns the status that a cloud's first failed listing gives, among the kinds that matter, or nil.
+func (g *orderer) firstUnknown(cloud string, matters func(*resource.Kind) bool) *status {
 	for _, scope := range g.planner.scopes {
-		if s := g.planner.indexes[scope]; scope.Cloud == cloud && s.failed() {
+		if s := g.planner.indexes[scope]; scope.Cloud == cloud && s.failed() && matters(s.kind) {
 			return new(s.unknown(scope.Kind))
 		}
 	}

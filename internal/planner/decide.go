@@ -13,6 +13,11 @@ import (
 // appearWithin is how long a cloud may take to show an object that it has said it made.
 const appearWithin = 2 * time.Minute
 
+// mayStillAppear reports whether a record's create was sent so recently that its object may yet be listed.
+func (p *planner) mayStillAppear(record *resource.Record) bool {
+	return record.Intent == resource.Creating && p.Now.Sub(record.Since) < appearWithin
+}
+
 // decide gives each desired resource, each orphan and each extra part its action. The draft that it returns has no graph yet.
 func decide(p *planner, pinned pins, detached map[resource.Key]bool) *draft {
 	d := &draft{
@@ -108,7 +113,7 @@ func (d *draft) decideMissing(n *node) {
 	switch {
 	case record == nil || record.Borrowed || record.Intent == resource.Deleting || record.ID == "":
 		n.do(Create, "it is new")
-	case record.Intent == resource.Creating && d.planner.Now.Sub(record.Since) < appearWithin:
+	case d.planner.mayStillAppear(record):
 		n.stop(busy.because(fmt.Sprintf("it was made as %s, and the cloud does not show it yet", record.ID)))
 	default:
 		n.isDrift = record.Marker.Digest == n.marker.Digest

@@ -30,7 +30,7 @@ func (d *draft) records(holds map[resource.Key]hold) resource.Records {
 	for key, record := range d.planner.Records {
 		s := d.planner.index(key.Scope())
 		// A create that was sent may still take effect, and its intent is what makes that object ours to delete.
-		inFlight := record.Intent == resource.Creating && d.planner.Now.Sub(record.Since) < appearWithin
+		inFlight := d.planner.mayStillAppear(record)
 		// A part that goes with its parent has no node, and is ours until the parent is gone.
 		cascades := s.byID[record.ID] != nil && s.kind.Ownership == resource.Part && d.graph.removal(d, key.Cloud, s.byID[record.ID]) != nil &&
 			d.byObject[s.byID[record.ID]] == nil

@@ -312,6 +312,7 @@ func (h history) saved() savedHistory {
 
 // removeUnlisted removes old repositories, and what a crash has left. What it misses goes the next time.
 func (c *cache) removeUnlisted() {
+	// The folder is read first, so that the files of a fetch that starts after the check below are not among the entries.
 	entries, _ := os.ReadDir(c.dir)
 	if c.receiving.Load() > 0 {
 		return
