@@ -63,15 +63,18 @@ type Project struct {
 	polling    bool
 }
 
+// OnZed reports whether projects are made on the lab of the oldest supported release, which has no real OVN.
+func OnZed() bool { return OnLab && os.Getenv("LAB_RELEASE") == "zed" }
+
 // Root is the repository's top folder.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// Simulated returns a project on a simulator of its own, for tests that inject faults.
-func Simulated(t testing.TB) *Project {
-	return New(t, Options{Simulator: &simulator.Options{Hosts: 10}})
+// Simulated returns a project on a simulator of its own, for tests that inject faults or need a cloud with certain habits.
+func Simulated(t testing.TB, habits ...simulator.Habit) *Project {
+	return New(t, Options{Simulator: &simulator.Options{Hosts: 10, Habits: habits}})
 }
 
 // New returns a project. On the lab, what the owner has is destroyed when the test ends.

@@ -36,6 +36,7 @@ const (
 // The types of the core that tests use.
 type (
 	Options = core.Options
+	Habit   = core.Habit
 	Request = core.Request
 	Reply   = core.Reply
 )

@@ -114,3 +114,9 @@ func (c *Cloud) SetQuota(project, name string, limit int) {
 	defer c.state.Lock()()
 	c.state.Project(project).Quotas[name] = limit
 }
+
+// SetHabits replaces the habits of a running cloud, as an operator's change of its configuration would.
+func (c *Cloud) SetHabits(habits ...Habit) {
+	defer c.state.Lock()()
+	c.state.Options.Habits = habits
+}

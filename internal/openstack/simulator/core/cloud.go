@@ -23,6 +23,8 @@ type Options struct {
 
 	// Without names services (by name or by catalog type) and Neutron extensions (by alias) that the cloud lacks.
 	Without []string
+	// Habits are the ways in which the cloud behaves as some real ones do.
+	Habits []Habit
 
 	NovaMicroversion  string // the highest; 2.93 by default
 	AutoConfirmResize bool
@@ -30,6 +32,9 @@ type Options struct {
 	OrderedIDs        bool // IDs sort in the order of creation, so that ties between objects fall the same way in every run
 	FourByteText      bool // the databases store every character, as few clouds' do
 }
+
+// Habit is a switch for something that some real clouds do and others do not. Each service lists its own in habits.go.
+type Habit string
 
 // Cloud is the state that all services share. Whoever uses it must hold its lock; a handler always does.
 type Cloud struct {
@@ -69,6 +74,9 @@ func (c *Cloud) Tables() Store { return maps.Clone(c.tables) }
 
 // Lacks reports whether Options.Without names a service or an extension.
 func (c *Cloud) Lacks(feature string) bool { return slices.Contains(c.Options.Without, feature) }
+
+// Has reports whether a habit is switched on.
+func (c *Cloud) Has(habit Habit) bool { return slices.Contains(c.Options.Habits, habit) }
 
 // change is the second half of an asynchronous operation.
 type change struct {
