@@ -73,6 +73,9 @@ func Register(c *core.Cloud) *Service {
 		if r.Fields["disk_format"] == nil || r.Fields["container_format"] == nil {
 			core.Reject(400, "Properties disk_format, container_format must be set prior to saving data.")
 		}
+		if complaint := s.formatMismatch(r, q.Body); complaint != "" {
+			core.Reject(415, "%s", complaint)
+		}
 		storeImage(r, q.Body)
 		return 204, nil
 	})
