@@ -105,6 +105,7 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 			return nil, resource.Errorf(resource.Waiting, "%w: %s", errGone, id)
 		}
 		o = seen
+		t.shown = t.shown || seen != nil
 	}
 	if o.State == resource.Failed && t.Marker != nil || o.State != resource.Ready && t.Verb == planner.OpWait {
 		return nil, resource.Errorf(resource.Terminal, "OpenStack has it as %s", o.Status)
@@ -138,6 +139,9 @@ func (r *run) recordSuccess(t *task, o *resource.Object) error {
 		// Parts that Git has just changed are told from drift by their own records.
 		record.Settled = old.Settled
 		record.Found = old.Found
+		if !t.shown {
+			record.UnseenSince = old.UnseenSince
+		}
 	}
 	if t.Kind.Ownership == resource.Recorded {
 		record.Content = t.Kind.Content(o.Spec)

@@ -30,6 +30,9 @@ func (r *run) create(tasks []*task) {
 	for t, o := range objects {
 		record := r.journal.Record(t.Key)
 		record.ID = o.ID
+		if t.Kind.Ownership != resource.Part { // the cloud itself refuses the same part twice
+			record.UnseenSince = time.Now()
+		}
 		changes[t.Key] = &record
 	}
 	err := r.put(changes)

@@ -155,6 +155,8 @@ type task struct {
 	// releaseSlot gives the task's place at its service to another, once it only waits.
 	releaseSlot func()
 	err         error
+	// shown says that a read has found the task's object.
+	shown bool
 
 	next    []*task
 	pending int

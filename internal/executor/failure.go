@@ -90,6 +90,9 @@ func (r *run) recordFailures(tasks []*task) {
 				record.ID, record.Intent = "", ""
 			}
 		}
+		if t.shown {
+			record.UnseenSince = time.Time{}
+		}
 		record.Failure = f
 		changes[t.Key] = &record
 	}

@@ -95,6 +95,7 @@ func (d *draft) decideWhole(n *node) {
 	} else {
 		d.decideExisting(n)
 	}
+	d.guardUnseen(n)
 	if n.action != "" {
 		d.preflight(n)
 	}

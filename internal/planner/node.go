@@ -58,7 +58,9 @@ type decision struct {
 	borrowed bool
 	// restoresProtection says that its marker is written although it has no step, so that its protection outlives the state.
 	restoresProtection bool
-	warning            string
+	// repeatsUnseen says that it needs a new object although one was made that the cloud has never shown.
+	repeatsUnseen bool
+	warning       string
 }
 
 // hasUnknown reports whether some field's value is known only after apply.

@@ -30,7 +30,7 @@ func (d *draft) records(holds map[resource.Key]hold) resource.Records {
 	for key, record := range d.planner.Records {
 		s := d.planner.index(key.Scope())
 		// A create that was sent may still take effect, and its intent is what makes that object ours to delete.
-		inFlight := d.planner.mayStillAppear(record)
+		inFlight := d.planner.mayStillAppear(record) || d.planner.Now.Sub(record.UnseenSince) < appearWithin
 		// A part that goes with its parent has no node, and is ours until the parent is gone.
 		cascades := s.byID[record.ID] != nil && s.kind.Ownership == resource.Part && d.graph.removal(d, key.Cloud, s.byID[record.ID]) != nil &&
 			d.byObject[s.byID[record.ID]] == nil
@@ -80,7 +80,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 		return &resource.Record{Marker: n.marker} // the old object has a record of its own from now on
 	case n.isPart() && n.object == nil && n.action == "" && !n.pinned && n.warning == "" && record == nil:
 		return &resource.Record{Marker: n.marker, Applied: n.applied()} // it stays missing, and must go on counting as drift
-	case n.object == nil || n.method == byName || n.method == byPolicy:
+	case n.object == nil || n.repeatsUnseen || n.method == byName || n.method == byPolicy:
 		if record != nil {
 			record.Policy, record.Held, record.Removed = policy, "", nil
 		}
@@ -104,6 +104,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	if manifest := d.planner.desired[n.r.Origin()]; manifest != nil && !manifest.r.Leader.IsZero() && !n.isPart() {
 		record.Leader = manifest.r.Leader.String()
 	}
+	record.UnseenSince = time.Time{}
 	record.Marker = n.marker
 	if n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
 		record.Marker = *n.prior()

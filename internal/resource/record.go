@@ -8,6 +8,8 @@ type Record struct {
 	// Intent is the journal: a write that was about to be sent at Since, and is not known to be complete.
 	Intent Intent    `json:"intent,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
+	// UnseenSince is when the object was made, for as long as no read has shown it.
+	UnseenSince time.Time `json:"unseenSince,omitzero"`
 	// Marker is the one last applied, also for kinds that cannot carry it.
 	Marker Marker `json:"marker,omitzero"`
 	// Policy holds the flags that the manifest last asked for, which may not have reached the object's marker.
