@@ -83,7 +83,7 @@ func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 	if n.implied {
 		n = n.parent
 	}
-	g.blocked[n.slot] = inUse.because("what it needs is taken by " + g.planner.describe(n.key.Cloud, h.object))
+	g.blocked[n.slot] = inUse.because(g.planner.describeTaken(n.key.Cloud, h.object))
 }
 
 // cleanup returns the delete with which a service takes back what it made for itself, as a subnet's does its router's port.

@@ -160,7 +160,7 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 		}
 	}
 	if len(blockers) > 0 {
-		g.blocked[n.slot] = g.whyInUse(n, slices.Compact(blockers))
+		g.blocked[n.slot] = g.whyInUse(n, resource.WithoutRepeats(blockers))
 	}
 	return attachments
 }

@@ -195,10 +195,22 @@ func (p *planner) describe(cloud string, o *resource.Object) string {
 			return fmt.Sprintf("%s (%s)", p.describe(cloud, parents[0].object), kind.Summary(p.linked(cloud, o)))
 		}
 	}
+	if o.Purpose.Name != "" {
+		return fmt.Sprintf("%s (%s %s)", o.Purpose.Name, resource.Lower(o.Kind), o.ID)
+	}
 	if o.Name == "" {
 		return resource.Lower(o.Kind) + " " + o.ID
 	}
 	return fmt.Sprintf("%s %q (%s)", resource.Lower(o.Kind), o.Name, o.ID)
+}
+
+// describeTaken says which object has what a step claims and, if nobody can make it let go, what to do.
+func (p *planner) describeTaken(cloud string, holder *resource.Object) string {
+	message := "what it needs is taken by " + p.describe(cloud, holder)
+	if holder.Purpose.Advice != "" {
+		message += "; " + holder.Purpose.Advice
+	}
+	return message
 }
 
 func (p *planner) describeAll(cloud string, objects []*resource.Object) string {

@@ -40,6 +40,7 @@ func order(d *draft) *graph {
 		g.addOps(n)
 	}
 	g.orderClaims()
+	g.orderWithdrawals()
 	g.orderDeletes()
 	g.orderReplacements()
 	g.sort()

@@ -35,7 +35,7 @@ func (d *draft) decidePart(n *node, s *index) {
 		n.object = preferred(found, n.record)
 	}
 	switch {
-	case n.parent != nil && n.parent.frozen():
+	case n.parent != nil && n.parent.frozen() && !n.detachedInVain():
 		if n.object == nil {
 			n.stop(*n.parent.awaited())
 		}

@@ -19,7 +19,9 @@ type Object struct {
 	Foreign bool
 	// Incidental objects were made by a service for itself, as DHCP ports are. They go when what they serve goes.
 	Incidental bool
-	Created    time.Time
+	// Purpose explains such an object, which seldom has a name.
+	Purpose Purpose
+	Created time.Time
 
 	State State
 	// Status is OpenStack's own word for the state, with the fault if there is one.
@@ -36,6 +38,14 @@ type Object struct {
 	Addresses []Address
 	// Outputs are the attributes that other kinds, filters and the status can use.
 	Outputs Values
+}
+
+// Purpose is what messages say of an object that the cloud made for itself.
+type Purpose struct {
+	// Name says what it is: "OVN's metadata port".
+	Name string
+	// Advice is for a manifest that asks for something that the object holds: "choose another address".
+	Advice string
 }
 
 // Setting is an attribute that is not at OpenStack's default. Unless the manifest states or ignores the field, it is reported

@@ -34,7 +34,7 @@ func (p *Port) preflight(change resource.Change[*Port], view resource.View) erro
 			return err
 		}
 	}
-	err := cmp.Or(p.checkSubnetsExist(view, change.Object), p.checkMACs(), p.checkSecurity(change))
+	err := cmp.Or(p.checkSubnetsExist(view, change.Object), p.checkNotReserved(view, change.Object), p.checkMACs(), p.checkSecurity(change))
 	if err != nil || !change.Replaces() {
 		return err
 	}
@@ -57,6 +57,19 @@ func (p *Port) checkSubnetsExist(view resource.View, o *resource.Object) error {
 			continue
 		}
 		if err := CheckSubnetExists(view, o, &p.Network, address.IP); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkNotReserved does the same for an address that the cloud is about to take. A port that does not exist may simply try.
+func (p *Port) checkNotReserved(view resource.View, o *resource.Object) error {
+	if o == nil {
+		return nil
+	}
+	for _, address := range p.Addresses {
+		if err := CheckNotReserved(view, &p.Network, address.Subnet, address.IP); err != nil {
 			return err
 		}
 	}

@@ -82,15 +82,19 @@ func interfaceObject(routerID, subnetID string) *resource.Object {
 	}
 }
 
+func isInterfaceOwner(owner string) bool {
+	return slices.Contains([]string{"network:router_interface", "network:router_interface_distributed", "network:ha_router_replicated_interface"}, owner)
+}
+
 func findInterfaces(ctx context.Context, s *rest.Session, filter url.Values) (found []*resource.Object, err error) {
 	ports, err := Ports().Entries(ctx, s, filter)
 	for _, a := range ports {
-		switch a.Text("device_owner") {
-		case "network:router_interface", "network:router_interface_distributed", "network:ha_router_replicated_interface":
+		if isInterfaceOwner(a.Text("device_owner")) {
 			for _, address := range fixedAddresses(a, "fixed_ips") {
 				if o := interfaceObject(a.Text("device_id"), address.Subnet); rest.WithID(found, o.ID) == nil {
 					o.Foreign, o.Created, o.Addresses = isForeign(s, a), a.Time("created_at"), []resource.Address{address}
 					o.Unusual = a.Unusual([]rest.Watch{rest.AdminStateUp()})
+					o.Links = []resource.Link{needsGateway(address)}
 					found = append(found, o)
 				}
 			}

@@ -19,7 +19,7 @@ type Subnet struct {
 	resource.Meta
 	Network         resource.Ref     `json:"network" api:"network_id" ref:"Network" spec:"required,immutable" doc:"The network that it is on."`
 	CIDR            string           `json:"cidr" api:"cidr" format:"cidr" spec:"required,immutable" doc:"Its address range, which also gives the IP version."`
-	Gateway         string           `json:"gateway" doc:"The gateway's address, or none. Default: one at the start of the range."`
+	Gateway         string           `json:"gateway" doc:"The gateway's address, or none. Default: one at the start of the range. To change it, the subnet's router is disconnected for a moment."`
 	AllocationPools []AllocationPool `json:"allocationPools" api:"allocation_pools" spec:"set" doc:"The ranges from which ports get addresses. Default: all but the gateway."`
 	EnableDHCP      *bool            `json:"enableDHCP" api:"enable_dhcp" usual:"true" doc:"Whether servers are given their addresses by DHCP."`
 	DNSNameservers  []string         `json:"dnsNameservers" api:"dns_nameservers" format:"ip" spec:"always" doc:"The DNS servers that DHCP announces, in order."`
@@ -51,6 +51,7 @@ func SubnetKind() rest.Kind {
 		Parts:     (*Subnet).parts,
 		Links:     (*Subnet).links,
 		Outputs:   (*Subnet).outputs,
+		Implies:   (*Subnet).implies,
 		Preflight: (*Subnet).preflight,
 		Unusual:   (*Subnet).unusualGateway,
 		Quota:     resource.CountsAs[Subnet]("subnet"),
@@ -169,19 +170,25 @@ const (
 	usualHostRoutes  = 20
 )
 
-func (s *Subnet) preflight(change resource.Change[*Subnet], _ resource.View) error {
+func (s *Subnet) preflight(change resource.Change[*Subnet], view resource.View) error {
 	own := s.prefix().Addr()
 	switch {
-	case change.New && !rest.IsOff(s.EnableDHCP) && (own.IsMulticast() || own.IsLoopback()):
+	case !change.New:
+		return s.checkUpdate(change, view)
+	case !rest.IsOff(s.EnableDHCP) && (own.IsMulticast() || own.IsLoopback()):
 		return fmt.Errorf("%s is a multicast or loopback range, where Neutron offers no DHCP; choose another range", s.CIDR)
 	case !change.Replaces():
 		return nil
 	case s.IPVersion() == 4 && s.prefix().Bits() == 31 && s.Gateway == "":
 		return fmt.Errorf("%s has no room for the gateway that Neutron would choose; set gateway: none", s.CIDR)
 	}
+	return s.checkUsualLimits(change.Have)
+}
+
+func (s *Subnet) checkUsualLimits(was *Subnet) error {
 	return cmp.Or(
-		rest.CheckUsualLimit("dnsNameservers", len(s.DNSNameservers), len(change.Have.DNSNameservers), usualNameservers),
-		rest.CheckUsualLimit("hostRoutes", len(s.HostRoutes), len(change.Have.HostRoutes), usualHostRoutes),
+		rest.CheckUsualLimit("dnsNameservers", len(s.DNSNameservers), len(was.DNSNameservers), usualNameservers),
+		rest.CheckUsualLimit("hostRoutes", len(s.HostRoutes), len(was.HostRoutes), usualHostRoutes),
 	)
 }
 
@@ -194,7 +201,11 @@ func (s *Subnet) parts(r *resource.Resource) []*resource.Resource {
 
 // links keeps the ranges of a network's subnets from overlapping.
 func (s *Subnet) links(*resource.Index) []resource.Link {
-	return []resource.Link{resource.Offers("subnet", s.Network).Within(s.prefix()), resource.Holds("range", s.Network).Within(s.prefix())}
+	return []resource.Link{
+		resource.Offers("subnet", s.Network).Within(s.prefix()),
+		resource.Holds("range", s.Network).Within(s.prefix()),
+		offersGateway(s.Network, s.Gateway),
+	}
 }
 
 func (s *Subnet) outputs() resource.Values {
@@ -206,11 +217,7 @@ func (s *Subnet) outputs() resource.Values {
 
 // unusualGateway returns a gateway that is gone, or is not where Neutron puts it: at the start of the range.
 func (s *Subnet) unusualGateway() []resource.Setting {
-	own := s.prefix().Addr()
-	usual := own.Next()
-	if own.Is6() {
-		usual = own
-	}
+	own, usual := s.prefix().Addr(), s.usualGateway()
 	gateway := rest.IP(s.Gateway)
 	// Neutron's releases differ on the first two addresses of an IPv6 range, and on the gateway of a range that has only two.
 	if gateway == usual || gateway == own.Next() || s.prefix().Bits() >= own.BitLen()-1 {
@@ -220,18 +227,14 @@ func (s *Subnet) unusualGateway() []resource.Setting {
 }
 
 func (s *Subnet) export(resource.Drafts, *resource.Object) error {
-	own := s.prefix().Addr()
-	first, gateway := own.Next(), own.Next()
-	if own.Is6() {
-		gateway = own // where Neutron puts it
-	}
+	first := s.prefix().Addr().Next()
 	if s.Gateway == first.String() {
 		first = first.Next()
 	}
 	if len(s.AllocationPools) == 1 && rest.IP(s.AllocationPools[0].Start) == first && s.endsWith(rest.IP(s.AllocationPools[0].End)) {
 		s.AllocationPools = nil
 	}
-	resource.Omit(&s.Gateway, gateway.String())
+	resource.Omit(&s.Gateway, s.usualGateway().String())
 	return nil
 }
 
@@ -253,10 +256,7 @@ func subnets() rest.Collection[Subnet] {
 				maps.Copy(attrs, rest.Body(resource.Write{Spec: s.IPv6}))
 			}
 			if w.Object == nil && s.Gateway != "" || w.Changes("gateway") {
-				attrs["gateway_ip"] = s.Gateway
-				if s.Gateway == noGateway {
-					attrs["gateway_ip"] = nil
-				}
+				s.writeGateway(w, attrs)
 			}
 		},
 	}

@@ -39,6 +39,7 @@ func (b *LoadBalancer) preflight(change resource.Change[*LoadBalancer], view res
 		return err
 	}
 	return cmp.Or(
+		neutron.CheckNotReserved(view, b.Network, b.Subnet, ip),
 		b.checkFlavorFits(change.Have),
 		b.checkProviderServes(change.Have),
 		b.checkRangesFit(),

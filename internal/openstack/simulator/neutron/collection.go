@@ -36,6 +36,9 @@ type collection struct {
 	update     func(q *core.Call, r *core.Record, in object) // in is stored afterwards
 	delete     func(r *core.Record)                          // r is removed afterwards
 
+	// These do what follows once the record is stored.
+	created, updated func(r *core.Record)
+
 	censusName      func(listed object) (string, bool) // see core.Census
 	censusExemption string
 
@@ -130,6 +133,9 @@ func (s *Service) routes(k *collection) {
 			k.update(q, r, in)
 		}
 		r.Set(in)
+		if k.updated != nil {
+			k.updated(r)
+		}
 		return 200, object{k.singular: k.show(q, r)}
 	})
 	s.On("DELETE "+path+"/*", func(q *core.Call) (int, any) {
@@ -224,7 +230,11 @@ func (k *collection) add(q *core.Call, in object) *core.Record {
 	if k.create != nil {
 		k.create(q, r, in)
 	}
-	return r.Save()
+	r.Save()
+	if k.created != nil {
+		k.created(r)
+	}
+	return r
 }
 
 func (k *collection) list(q *core.Call) (int, any) {

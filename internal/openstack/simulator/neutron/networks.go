@@ -57,9 +57,14 @@ func (s *Service) networks() *collection {
 				}
 			}
 		},
+		created: s.serveNetwork,
 		delete: func(r *core.Record) {
-			if s.Count("ports", "network_id", r.ID) > 0 {
+			ports := s.Where("ports", "network_id", r.ID)
+			if slices.ContainsFunc(ports, func(port *core.Record) bool { return !servesNetwork(port.Fields["device_owner"]) }) {
 				core.Refuse(409, "NetworkInUse", "Unable to complete operation on network %s. There are one or more ports still in use on the network.", r.ID)
+			}
+			for _, port := range ports {
+				port.Remove()
 			}
 			for _, subnet := range s.Where("subnets", "network_id", r.ID) {
 				subnet.Remove()
@@ -100,10 +105,11 @@ func (s *Service) subnets() *collection {
 			"ipv6_address_mode": schema.CreateOnly(mode, nil),
 			"ipv6_ra_mode":      schema.CreateOnly(mode, nil),
 		}),
-		create: s.createSubnet,
+		create: s.createSubnet, created: s.serveNewSubnet, updated: s.serveSubnet,
 		update: func(_ *core.Call, r *core.Record, in object) {
 			checkSubnet(attr.Merged(r.Fields, in), in)
-			if port := s.First("ports", "address", r.ID+" "+r.Str("gateway_ip")); port != nil && attr.Has(in, "gateway_ip") &&
+			checked := in["gateway_ip"] != nil || attr.Has(in, "gateway_ip") && s.Has(KeepsGatewayOfRouter)
+			if port := s.First("ports", "address", r.ID+" "+r.Str("gateway_ip")); port != nil && checked &&
 				in["gateway_ip"] != r.Fields["gateway_ip"] && port.Fields["device_owner"] == interfaceOwner {
 				core.Refuse(409, "GatewayIpInUse", "Current gateway ip %s already in use by port %s. Unable to update.", r.Str("gateway_ip"), port.ID)
 			}
@@ -111,7 +117,8 @@ func (s *Service) subnets() *collection {
 		delete: func(r *core.Record) {
 			ports := s.Where("ports", "subnet", r.ID)
 			if slices.ContainsFunc(ports, func(port *core.Record) bool {
-				return !autoAddressed(r) || port.Fields["device_owner"] == interfaceOwner
+				owner := port.Fields["device_owner"]
+				return !autoAddressed(r) && !servesNetwork(owner) || owner == interfaceOwner
 			}) {
 				core.Refuse(409, "SubnetInUse", "Unable to complete operation on subnet %s: One or more ports have an IP allocation from this subnet.", r.ID)
 			}

@@ -43,6 +43,9 @@ func (s *Service) ports() *collection {
 		visible:          func(q *core.Call, r *core.Record) bool { return q.Owns(s.Get("networks", r.Fields["network_id"])) },
 		anyViewerDeletes: true,
 		censusName: func(listed object) (string, bool) {
+			if servesNetwork(listed["device_owner"]) { // it cannot outlive its network
+				return "", false
+			}
 			if listed["name"] == "" || listed["device_owner"] == "Octavia" { // Octavia's names hold an ID
 				return "(" + attr.Str(listed["device_owner"]) + ")", true
 			}

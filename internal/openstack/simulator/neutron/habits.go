@@ -1,0 +1,17 @@
+package neutron
+
+import "github.com/osgitops/osgitops/internal/openstack/simulator/core"
+
+const (
+	// MetadataPort gives each network a port with the owner network:distributed, as OVN does. It takes the first free address of
+	// each IPv4 subnet with DHCP, and of an IPv6 one once that is updated.
+	MetadataPort core.Habit = "ovn has a metadata port on each network"
+
+	// DHCPAgentPort gives a network with DHCP a port with the owner network:dhcp, as an agent does. It takes the first free address
+	// of each subnet with DHCP.
+	DHCPAgentPort core.Habit = "a dhcp agent has a port on each network"
+
+	// KeepsGatewayOfRouter refuses to remove a subnet's gateway while a router has that address, as 2025.1 does. Zed refuses only
+	// another address.
+	KeepsGatewayOfRouter core.Habit = "neutron keeps the gateway that a router has"
+)

@@ -1,0 +1,67 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// orderWithdrawals treats an update that takes back an offer like a delete of that offer: whatever needs it goes first, and a part
+// that stays in the estate is detached. A router's interface needs its subnet's gateway, for example, so it is deleted before the
+// gateway changes, and made again afterwards.
+func (g *orderer) orderWithdrawals() {
+	for _, n := range g.draft.nodes {
+		if n.action != Update && n.action != Adopt {
+			continue
+		}
+		var blockers []*resource.Object
+		for _, o := range n.deprived() {
+			user := g.draft.byObject[o]
+			remove := g.removal(g.draft, n.key.Cloud, o)
+			switch {
+			case remove != nil:
+				g.writes[n].follow(remove)
+				g.early[remove] = true
+			case user != nil && user.r != nil && user.isPart() && !user.pinned:
+				g.detach(user, nil)
+				blockers = append(blockers, o) // until the next draft deletes it
+			default:
+				blockers = append(blockers, o)
+			}
+		}
+		if len(blockers) > 0 {
+			g.blocked[n.slot] = g.whyInUse(n, blockers)
+		}
+	}
+}
+
+// withdrawn returns the subjects that the node's object offers now, and will not once it is updated.
+func (n *node) withdrawn() []string {
+	if len(n.fields) == 0 {
+		return nil
+	}
+	p := n.draft.planner
+	offered := resource.Subjects(p.linksOfSpec(n.kind, p.linked(n.key.Cloud, n.object)), resource.LinkOffers)
+	kept := resource.Subjects(p.linksOfSpec(n.kind, n.merged), resource.LinkOffers)
+	return slices.DeleteFunc(offered, func(subject string) bool { return slices.Contains(kept, subject) })
+}
+
+// deprived returns the objects that need what the node's update withdraws.
+func (n *node) deprived() (objects []*resource.Object) {
+	for _, subject := range n.withdrawn() {
+		for _, u := range n.draft.planner.users(n.key.Cloud, n.object) {
+			if u.strength == required && u.link.Subject() == subject {
+				objects = append(objects, u.object)
+			}
+		}
+	}
+	return objects
+}
+
+// detachedInVain reports whether a part is missing under a parent whose withdrawal the cloud has refused. It is made again,
+// so that it does not stay away for as long as that update fails.
+func (n *node) detachedInVain() bool {
+	parent := n.parent
+	refusedUpdate := parent.cause == refused && !parent.remake && parent.object != nil && parent.object.State == resource.Ready
+	return n.object == nil && refusedUpdate && len(parent.withdrawn()) > 0
+}
