@@ -49,6 +49,9 @@ func (s *Service) ports() *collection {
 			if listed["name"] == "" || listed["device_owner"] == "Octavia" { // Octavia's names hold an ID
 				return "(" + attr.Str(listed["device_owner"]) + ")", true
 			}
+			if name := attr.Str(listed["name"]); strings.HasPrefix(name, "octavia-lb-") || strings.HasPrefix(name, "ovn-lb-") {
+				return "(of a load balancer)", true
+			}
 			return attr.Str(listed["name"]), true
 		},
 		indexed: []string{"network_id", "device_id", "mac_address"},

@@ -69,6 +69,13 @@ func (s *Service) checkGroupUnused(r *core.Record) {
 	}
 }
 
+// MakeSecurityGroup makes a group on a service's behalf.
+func (s *Service) MakeSecurityGroup(project, name string) *core.Record {
+	group := s.draft("security_groups", project, object{"name": name, "description": "", "stateful": true}).Save()
+	s.addDefaultRules(group, object{"direction": "egress"})
+	return group
+}
+
 // defaultGroup is made when a project first needs it.
 func (s *Service) defaultGroup(project string) *core.Record {
 	group := s.First("security_groups", "project and name", project+" default")

@@ -38,6 +38,9 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 	subnet := s.vipSubnet(q, in)
 	lb := s.newPart(s.balancer, project, in)
 	lb.Root = lb
+	if s.Has(OVNIsDefault) && !attr.Has(in, "provider") && !attr.Has(in, "flavor_id") {
+		lb.Fields["provider"] = "ovn"
+	}
 	switch flavor := s.Get("lb_flavors", in["flavor_id"]); {
 	case lb.Fields["provider"] != "lab" && lb.Fields["provider"] != "ovn":
 		core.Reject(400, "Provider '%s' is not enabled.", lb.Str("provider"))
@@ -54,10 +57,7 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 	if attr.Has(in, "vip_address") {
 		want["ip_address"] = in["vip_address"]
 	}
-	port := s.neutron.MakePort(project, object{
-		"name": "octavia-lb-" + lb.ID, "network_id": subnet.Fields["network_id"], "fixed_ips": []any{want},
-		"device_id": "lb-" + lb.ID, "device_owner": "Octavia", "admin_state_up": false,
-	})
+	port := s.neutron.MakePort(project, attr.Merged(s.vipPort(lb), object{"network_id": subnet.Fields["network_id"], "fixed_ips": []any{want}}))
 	lb.Fields["vip_port_id"], lb.Fields["vip_subnet_id"], lb.Fields["vip_network_id"] = port.ID, subnet.ID, subnet.Fields["network_id"]
 	for _, ip := range attr.Objects(port.Fields["fixed_ips"]) {
 		if ip["subnet_id"] == subnet.ID {
@@ -78,6 +78,7 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 		}
 		panic(refused)
 	}
+	s.plugAmphorae(lb)
 	s.markPending(lb, "PENDING_CREATE")
 	return lb
 }

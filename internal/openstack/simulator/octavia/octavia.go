@@ -140,8 +140,10 @@ func (s *service) routes(k *collection) {
 			return 201, object{k.singular: apiView(s.createBalancer(q, in))}
 		}
 		k.validate(q, in, schema.Post)
-		lb := k.parent(q, in).Root
+		parent := k.parent(q, in)
+		lb := parent.Root
 		needsMutable(lb)
+		s.needsMutablePool(parent.ID)
 		var r *core.Record
 		s.atomically(lb, func() { r = s.add(q, k, lb, in) })
 		s.markPending(lb, "PENDING_UPDATE")
@@ -151,7 +153,9 @@ func (s *service) routes(k *collection) {
 		in, r := q.Wrapped(k.singular), named(q)
 		k.validate(q, in, schema.Put)
 		needsMutable(r.Root)
+		s.needsMutablePool(r.Str("pool_id"))
 		s.update(k, r, in)
+		s.mishandleUpdate(k, r, in)
 		s.markPending(r.Root, "PENDING_UPDATE")
 		return 200, object{k.singular: apiView(r)}
 	})
@@ -162,6 +166,7 @@ func (s *service) routes(k *collection) {
 			return 204, nil
 		}
 		needsMutable(r.Root)
+		s.needsMutablePool(r.Str("pool_id"))
 		r.Set(object{provisioning: "PENDING_DELETE"})
 		s.markPending(r.Root, "PENDING_UPDATE")
 		return 204, nil
@@ -219,6 +224,13 @@ func needsMutable(lb *core.Record) {
 	}
 }
 
+// needsMutablePool refuses a change to the members or the monitor of a pool that is not active. An ID of anything else passes.
+func (s *service) needsMutablePool(id string) {
+	if pool := s.Get("pools", id); pool != nil && pool.Fields[provisioning] != "ACTIVE" {
+		core.Reject(409, "Pool %s is immutable and cannot be updated.", id)
+	}
+}
+
 func (s *service) newPart(k *collection, project string, in object) *core.Record {
 	if s.AtQuota(project, k.quota, k.plural()) {
 		core.Reject(403, "Quota has been met for resources: %s", k.title)
@@ -256,6 +268,7 @@ func (s *service) update(k *collection, r *core.Record, in object) {
 	after.Fields = attr.Merged(r.Fields, in)
 	k.check(&after, in)
 	r.Set(attr.Merged(in, object{provisioning: "PENDING_UPDATE"}))
+	delete(r.Hidden, "left")
 }
 
 func (s *service) parts(lb *core.Record) (parts []*core.Record) {
@@ -309,11 +322,12 @@ func (s *service) finishPending(lb *core.Record) {
 			for _, listener := range s.Where("listeners", "default_pool_id", r.ID) {
 				listener.Set(object{"default_pool_id": nil})
 			}
-		case strings.HasPrefix(r.Str(provisioning), "PENDING"):
-			r.Set(object{provisioning: "ACTIVE", "operating_status": "ONLINE"})
+		default:
+			s.finishPart(r)
 		}
 	}
-	if port := s.neutron.Get("ports", lb.Fields["vip_port_id"]); gone && port != nil && port.Fields["device_id"] == "lb-"+lb.ID {
-		s.neutron.DeletePort(port)
+	if gone {
+		s.unplug(lb)
 	}
+	s.keepCheckPorts(lb.Project)
 }

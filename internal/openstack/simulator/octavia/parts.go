@@ -13,13 +13,6 @@ import (
 
 const partExemption = "a part is deleted with its load balancer"
 
-// refusedByOVN answers 501 when the part's provider is the one that lacks features.
-func refusedByOVN(r *core.Record, unsupported bool, reason string) {
-	if unsupported && r.Root.Fields["provider"] == "ovn" {
-		core.Reject(501, "Provider 'ovn' does not support a requested option: %s", reason)
-	}
-}
-
 // transport is the layer-4 protocol under a listener's or a pool's.
 func transport(r *core.Record) string {
 	if protocol := r.Str("protocol"); protocol == "UDP" || protocol == "SCTP" {
@@ -150,6 +143,9 @@ func (s *service) pools() *collection {
 				if transport(r) != "TCP" && sticky["type"] != "SOURCE_IP" {
 					core.Reject(400, "Validation failure: Session persistence of type %s is not supported for UDP and SCTP protocol pools.", sticky["type"])
 				}
+				if onOVN(r) && sticky["type"] != "SOURCE_IP" { // the provider crashes while it words its refusal
+					core.Reject(500, "Provider 'ovn' reports error: 'dict' object has no attribute 'type'")
+				}
 				changed["session_persistence"] = attr.Merged(object{"cookie_name": nil, "persistence_timeout": nil, "persistence_granularity": nil}, sticky)
 			}
 			refusedByOVN(r, r.Fields["lb_algorithm"] != "SOURCE_IP_PORT", "only the SOURCE_IP_PORT algorithm")
@@ -199,6 +195,7 @@ func (s *service) members() *collection {
 				core.Reject(409, "Another member on this pool is already using ip %s on protocol_port %d", in["address"], attr.Int(in["protocol_port"]))
 			}
 			r.Fields["pool_id"], r.Fields["address"] = q.Args[0], attr.Addr(in["address"]).String()
+			s.checkNewMember(r)
 			if s.Count("healthmonitors", "pool_id", q.Args[0]) == 0 {
 				r.Fields["operating_status"] = "NO_MONITOR"
 			}
@@ -215,6 +212,7 @@ func (s *service) replaceMembers(q *core.Call) (int, any) {
 	}
 	lb, left := pool.Root, map[string]*core.Record{}
 	needsMutable(lb)
+	s.needsMutablePool(pool.ID)
 	for _, member := range s.Where("members", "pool_id", pool.ID) {
 		left[endpoint(member.Fields)] = member
 	}
@@ -275,7 +273,8 @@ func (s *service) monitors() *collection {
 					changed[name] = byDefault
 				}
 			}
-			refusedByOVN(r, true, "no health monitors")
+			refusedByOVN(r, !s.Has(OVNHasMonitors), "no health monitors")
+			refusedByOVN(r, r.Fields["type"] != "TCP" && r.Fields["type"] != "UDP-CONNECT", "only TCP and UDP-CONNECT monitors")
 		},
 	}
 }
