@@ -88,7 +88,7 @@ func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 
 // cleanup returns the delete with which a service takes back what it made for itself, as a subnet's does its router's port.
 func (g *orderer) cleanup(cloud string, o *resource.Object) *Op {
-	if !o.Incidental {
+	if !g.planner.isCleanedUp(cloud, o) {
 		return nil
 	}
 	for _, at := range resource.AllRefs(g.planner.linked(cloud, o)) {

@@ -92,7 +92,7 @@ func (g *orderer) changeTo(u use, n *node) (userChange, *Op) {
 		return goesWithDependency, gone
 	case gone != nil:
 		return goes, gone
-	case u.object.Incidental:
+	case g.planner.isCleanedUp(n.key.Cloud, u.object):
 		return cleanedUp, nil
 	case user != nil && (user.action == Update || user.action == Adopt) && slices.Contains(user.fields, u.field) && !user.keeps(n.object):
 		return letsGo, g.writes[user]

@@ -166,6 +166,9 @@ func (n *node) describeStatus() *ResourceStatus {
 	if n.r != nil {
 		s.Outputs = n.r.Outputs
 	}
+	if s.Warning == "" && n.spec != nil {
+		s.Warning = n.kind.Warning(n.spec)
+	}
 	for _, need := range n.needs {
 		if !slices.Contains(s.Needs, need.key) {
 			s.Needs = append(s.Needs, need.key)

@@ -14,6 +14,7 @@ type linkCache struct {
 	desired  *resource.Index
 	byObject map[*resource.Object][]resource.Link
 	uses     map[subject][]use
+	offered  map[subject]bool
 }
 
 func (p *planner) linksOfSpec(kind *resource.Kind, spec any) []resource.Link {
@@ -94,6 +95,28 @@ func (p *planner) indexUses() {
 		}
 	}
 	p.links.uses = uses
+}
+
+// isCleanedUp reports whether a service made an object for itself, and can be expected to remove it.
+func (p *planner) isCleanedUp(cloud string, o *resource.Object) bool {
+	if !o.Incidental || len(o.Serves) == 0 {
+		return o.Incidental
+	}
+	if p.links.offered == nil {
+		p.indexOffers()
+	}
+	return slices.ContainsFunc(o.Serves, func(name string) bool { return p.links.offered[subject{cloud, name}] })
+}
+
+func (p *planner) indexOffers() {
+	p.links.offered = map[subject]bool{}
+	for _, scope := range p.scopes {
+		for _, o := range p.indexes[scope].Objects {
+			for _, name := range resource.Subjects(p.linksOf(scope.Cloud, o), resource.LinkOffers) {
+				p.links.offered[subject{scope.Cloud, name}] = true
+			}
+		}
+	}
 }
 
 // claimsAmong returns the links by which an object of a kind holds something itself, and not through a part.

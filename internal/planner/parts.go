@@ -152,7 +152,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	switch {
 	case n.parent != nil && (d.releasesWhole(n.root) || n.root.withheld == Delete):
 		return nil
-	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && d.servesHeld(n):
+	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && (d.servesHeld(n) || d.completesKept(n, seen)):
 		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
@@ -230,13 +230,36 @@ func (d *draft) mayBeDesired(n *node) bool {
 			return false
 		}
 		if other.cause == refused || other.cause == invalid {
-			return n.recorded() && other.parent == n.parent && len(n.followed()) == 0
+			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)
 		}
 		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)
 	})
 }
 
-// followed returns what the node's object should be deleted before.
-func (n *node) followed() []resource.Link {
-	return resource.OfType(n.draft.planner.linksOf(n.key.Cloud, n.object), resource.LinkFollows)
+// holdsClaimOf reports whether the node's object has something that a desired part needs for itself. Even with no record,
+// the listener on TCP port 80 is thus known to be the one that an HTTP listener on that port was to succeed.
+func (n *node) holdsClaimOf(desired *node) bool {
+	p := n.draft.planner
+	held := p.claimsOf(n.key.Cloud, n.object)
+	wanted := claimsAmong(desired.kind, p.linksOfSpec(desired.kind, desired.spec))
+	return slices.ContainsFunc(wanted, func(claim resource.Link) bool { return conflicts(claim, held) })
+}
+
+// precedesDisruption reports whether an extra part must go before something that this draft deletes or interrupts,
+// as a member must before its server.
+func (d *draft) precedesDisruption(n *node) bool {
+	follows := func(u use) bool { return u.object == n.object && u.strength == ordering }
+	return slices.ContainsFunc(d.nodes, func(other *node) bool {
+		return (other.dying() || other.disrupts()) && slices.ContainsFunc(d.planner.users(other.key.Cloud, other.object), follows)
+	})
+}
+
+// completesKept reports whether an extra part refers to another that stays for the sake of a desired one. A listener that is
+// kept would be of no use without its pool.
+func (d *draft) completesKept(n *node, seen map[*resource.Object]bool) bool {
+	return slices.ContainsFunc(resource.AllRefs(n.object.Spec), func(at resource.RefAt) bool {
+		target := d.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]
+		other := d.extraPart(n.key.Cloud, target, seen)
+		return other != nil && other.isPart() && other.r == nil && other.pinned && d.mayBeDesired(other)
+	})
 }

@@ -136,22 +136,43 @@ func (d *draft) availabilityOf(n *node, checks []*node) (h availability, why str
 		return down, "is " + n.object.Status, until
 	}
 	if len(checks) > 0 {
-		healthy := 0
-		for _, user := range d.planner.users(n.key.Cloud, n.object) {
-			if user.object.Kind == checks[0].kind.Name && d.byObject[user.object] != nil && !checks[0].kind.Health(user.object.Spec, user.object).Failing {
-				healthy++
-			}
-		}
-		if d.planner.index(checks[0].key.Scope()).Err != nil {
+		passing, proven := d.passingChecks(n, checks[0].kind)
+		switch {
+		case d.planner.index(checks[0].key.Scope()).Err != nil:
 			return unseen, "has checks that cannot be read", until
-		} else if healthy < len(checks) {
+		case passing < len(checks):
 			return weak, "is not healthy yet", d.planner.Now.Add(recheck)
+		case d.planner.Now.Before(proven):
+			return weak, "has not been checked for long enough", proven
 		}
 	}
 	if mature := n.object.Created.Add(n.r.Roll.MinReady); n.r.Roll.MinReady > 0 && d.planner.Now.Before(mature) {
 		return weak, "is younger than minReady", mature
 	}
 	return serving, "", until
+}
+
+// passingChecks counts the node's checks that do not fail, and returns the time by which all of them could have.
+func (d *draft) passingChecks(n *node, kind *resource.Kind) (passing int, proven time.Time) {
+	for _, user := range d.planner.users(n.key.Cloud, n.object) {
+		check := d.byObject[user.object]
+		if user.object.Kind != kind.Name || check == nil {
+			continue
+		}
+		want := user.object.Spec
+		if check.r != nil {
+			want = check.r.Spec
+		}
+		health := kind.Health(want, user.object)
+		if health.Failing {
+			continue
+		}
+		passing++
+		if health.UnprovenUntil.After(proven) {
+			proven = health.UnprovenUntil
+		}
+	}
+	return passing, proven
 }
 
 func earliest(a, b time.Time) time.Time {

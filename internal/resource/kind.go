@@ -50,6 +50,8 @@ type Def[S any] struct {
 	Preflight func(want S, change Change[S], view View) error
 	// Health says how well an object serves the spec, beyond its State.
 	Health func(want S, have *Object) Health
+	// Warning says what the cloud accepts of a spec and does not act on, and what to do about that. References are as in Preflight.
+	Warning func(want S) string
 	// Unusual returns the unusual settings that take more than one attribute to see. It is asked of an observed spec.
 	Unusual func(have S) []Setting
 	// Quota returns how much of each quota an object uses.
@@ -91,6 +93,7 @@ func Define[S any](def Def[*S]) *Kind {
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),
+		Warning: untyped(def.Warning),
 	}}
 	if def.Derive != nil {
 		k.Derive = untyped(def.Derive)
@@ -200,6 +203,8 @@ type Health struct {
 	Stalled bool
 	// Failing says that a health check fails.
 	Failing bool
+	// UnprovenUntil is the time before which a check that does not fail says nothing, as it has had no time to.
+	UnprovenUntil time.Time
 	// Unfinished names work that the driver's Update must still do, such as confirming a resize.
 	Unfinished string
 }

@@ -19,6 +19,9 @@ type Object struct {
 	Foreign bool
 	// Incidental objects were made by a service for itself, as DHCP ports are. They go when what they serve goes.
 	Incidental bool
+	// Serves may hold the subjects of the links for which an incidental object is there. If no listed object offers one of them,
+	// nothing in this project will take it away. A port that a deleted load balancer left behind is such an object.
+	Serves []string
 	// Purpose explains such an object, which seldom has a name.
 	Purpose Purpose
 	Created time.Time

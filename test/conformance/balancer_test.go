@@ -131,7 +131,11 @@ func TestTheOVNProviderGetsItsAlgorithmAndNeverAnOpenListener(t *testing.T) {
 	refused := p.StatusOf(result.Last, "BalancerListener/lb:tcp-443")
 	assert.Equal(t, planner.Failed, refused.State)
 	assert.Contains(t, refused.Message, "never made without its allowedCIDRs")
-	assert.Contains(t, p.StatusOf(result.Last, "BalancerMonitor/lb:tcp-80:monitor").Warning, "members are not checked")
+	if rig.OnLab && !rig.OnZed() { // the real provider, which has monitors
+		assert.Equal(t, []string{"TCP"}, columns(octavia(p, "healthmonitors"), "type"))
+	} else {
+		assert.Contains(t, p.StatusOf(result.Last, "BalancerMonitor/lb:tcp-80:monitor").Warning, "members are not checked")
+	}
 	p.Apply(with("{port: 80}"))
 	p.Idle(with("{port: 80}"))
 

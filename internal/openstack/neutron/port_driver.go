@@ -39,9 +39,12 @@ func readPort(a rest.Attributes, p *Port, o *resource.Object) {
 		}
 	}
 	owner := a.Text("device_owner")
-	o.Incidental = o.Marker == nil && (strings.HasPrefix(owner, "network:") || strings.HasPrefix(owner, "Octavia") || strings.HasPrefix(owner, "neutron:LOADBALANCER"))
 	o.Purpose = purposeOf(owner, a.Text("device_id"))
 	o.Addresses = fixedAddresses(a, "fixed_ips")
+	if o.Marker == nil {
+		o.Serves, o.Incidental = madeByProvider(a, o)
+		o.Incidental = o.Incidental || strings.HasPrefix(owner, "network:")
+	}
 	if device := a.Text("device_id"); device != "" || owner != "" {
 		o.Outputs = resource.Values{"deviceID": device, "deviceOwner": owner}
 	}

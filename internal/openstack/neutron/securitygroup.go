@@ -205,8 +205,9 @@ func securityGroups() rest.Collection[SecurityGroup] {
 	return rest.Collection[SecurityGroup]{
 		Service: service(), Path: "security-groups", One: "security_group", Extra: []string{"security_group_rules"},
 		Watch: []rest.Watch{rest.Watching("stateful", "stateful", true)},
-		Read: func(_ rest.Attributes, g *SecurityGroup, _ *resource.Object) {
+		Read: func(_ rest.Attributes, g *SecurityGroup, o *resource.Object) {
 			g.Stateful = cmp.Or(g.Stateful, new(true))
+			o.Incidental = o.Marker == nil && amphoraGroupName.MatchString(o.Name)
 		},
 		Write: func(w resource.Write, _ *SecurityGroup, body map[string]any) {
 			rest.OmitDefaults(w, body, map[string]any{"stateful": true})

@@ -40,7 +40,7 @@ var _ resource.Validator = (*Listener)(nil)
 
 // Validate implements resource.Validator.
 func (l *Listener) Validate(errs *resource.FieldErrors) {
-	datagrams := l.Protocol == "UDP" || l.Protocol == "SCTP"
+	datagrams := isDatagrams(l.Protocol)
 	if m := l.Monitor; m != nil {
 		if !datagrams && (m.Type == "UDP-CONNECT" || m.Type == "SCTP") ||
 			datagrams && (m.Type == "PING" || m.Type == "HTTPS" || m.Type == "TLS-HELLO") {
@@ -55,9 +55,11 @@ func (l *Listener) Validate(errs *resource.FieldErrors) {
 	}
 }
 
+func isDatagrams(protocol string) bool { return protocol == "UDP" || protocol == "SCTP" }
+
 // listenerSocket is what two listeners of one balancer cannot share.
 func listenerSocket(protocol string, port int) string {
-	if protocol != "UDP" && protocol != "SCTP" {
+	if !isDatagrams(protocol) {
 		protocol = "TCP"
 	}
 	return fmt.Sprintf("%s port %d", protocol, port)
@@ -111,9 +113,11 @@ func BalancerListenerKind() rest.Kind {
 		Links: func(l *BalancerListener, _ *resource.Index) []resource.Link {
 			return []resource.Link{resource.Holds(listenerSocket(l.Protocol, l.Port), l.Balancer)}
 		},
-		Derive:  (*BalancerListener).derive,
-		Summary: func(l *BalancerListener) string { return fmt.Sprintf("listener %s %d", l.Protocol, l.Port) },
-		Export:  (*BalancerListener).export,
+		Derive:    (*BalancerListener).derive,
+		Preflight: (*BalancerListener).preflight,
+		Warning:   (*BalancerListener).warning,
+		Summary:   func(l *BalancerListener) string { return fmt.Sprintf("listener %s %d", l.Protocol, l.Port) },
+		Export:    (*BalancerListener).export,
 	}, rest.Driver{Create: createListener, Update: updateListener})
 }
 
@@ -139,6 +143,40 @@ func (l *BalancerListener) derive() error {
 	ranges = slices.DeleteFunc(ranges, func(cidr string) bool { return rest.IsIPv6(cidr) != rest.IsIPv6(vip.IP) })
 	l.AllowedCIDRs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.AllowedCIDRs, ranges))))
 	return nil
+}
+
+// preflight of a new listener looks at its whole entry, since the listener that it succeeds goes before its pool is made.
+// An update is tried, so that a listener which cannot be restricted is switched off.
+func (l *BalancerListener) preflight(change resource.Change[*BalancerListener], view resource.View) error {
+	p := providerOf(&l.Balancer)
+	if !change.New || p == "" {
+		return nil
+	}
+	for _, r := range view.Resources("LoadBalancer") {
+		if r.Key != l.Balancer.Key {
+			continue
+		}
+		for _, entry := range r.Spec.(*LoadBalancer).Listeners {
+			if entry.Port == l.Port && entry.Protocol == l.Protocol {
+				return p.checkListener(entry, placeOf(&l.Balancer, view))
+			}
+		}
+	}
+	return nil
+}
+
+func (l *BalancerListener) warning() string {
+	var ignored []string
+	if l.ConnectionLimit != nil && *l.ConnectionLimit != -1 {
+		ignored = append(ignored, "connectionLimit")
+	}
+	if l.Timeouts != (Timeouts{}) {
+		ignored = append(ignored, "timeouts")
+	}
+	if len(ignored) == 0 || providerOf(&l.Balancer) != ovn {
+		return ""
+	}
+	return fmt.Sprintf("provider ovn ignores the %s of port %d; use another provider if you rely on that", strings.Join(ignored, " and "), l.Port)
 }
 
 func (l *BalancerListener) export(d resource.Drafts, _ *resource.Object) error {
@@ -167,8 +205,11 @@ func listeners() parts[BalancerListener] {
 		if w.Object == nil && len(l.AllowedCIDRs) == 0 {
 			delete(body, "allowed_cidrs")
 		}
+		if w.Object != nil && w.Object.State == resource.Stalled {
+			keepAdminState(body, w.Object.Spec.(*BalancerListener).AdminStateUp)
+		}
 	}
-	return parts[BalancerListener]{c, func(l *BalancerListener) (*resource.Ref, string) { return &l.Balancer, "" }}
+	return parts[BalancerListener]{c, func(l *BalancerListener) (*resource.Ref, string) { return &l.Balancer, "" }, leftPending}
 }
 
 // cannotRestrict reports whether the provider refused a write that carried allowed ranges, or Octavia is too old to know them.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -46,6 +47,9 @@ type BalancerMember struct {
 
 	Server      *resource.Ref  `json:"server" ref:"Server,drains" spec:"local" doc:"The server whose address it is."`
 	ServerPorts []resource.Ref `json:"serverPorts" ref:"Port" spec:"local" doc:"That server's ports, where a manifest lists them."`
+
+	// unprovenUntil is when the monitor of an observed member could first have failed it, if it was called ONLINE unchecked.
+	unprovenUntil time.Time
 }
 
 // BalancerMemberKind defines BalancerMember.
@@ -55,11 +59,13 @@ func BalancerMemberKind() rest.Kind {
 		Links: func(m *BalancerMember, _ *resource.Index) []resource.Link {
 			return []resource.Link{resource.Follows("address", resource.Literal(m.Address))}
 		},
-		Derive:  (*BalancerMember).derive,
-		Health:  (*BalancerMember).health,
-		Batch:   func(m *BalancerMember) string { return m.Pool.ID },
-		Summary: (*BalancerMember).summary,
-		Export:  (*BalancerMember).export,
+		Derive:    (*BalancerMember).derive,
+		Preflight: (*BalancerMember).preflight,
+		Warning:   (*BalancerMember).warning,
+		Health:    (*BalancerMember).health,
+		Batch:     func(m *BalancerMember) string { return m.Pool.ID },
+		Summary:   (*BalancerMember).summary,
+		Export:    (*BalancerMember).export,
 	}, rest.Driver{
 		List: listMembers, Get: getMember, Poll: pollMembers, Create: createMember, CreateAll: createMembers, Update: updateMember, Delete: deleteMember,
 	})
@@ -95,9 +101,41 @@ func (m *BalancerMember) derive() error {
 	return fmt.Errorf("server %s has no address on the network of load balancer %s; give it a port there, or name the member by address", m.Server, m.Balancer)
 }
 
-func (*BalancerMember) health(have *resource.Object) resource.Health {
-	status := have.Outputs["operatingStatus"]
-	return resource.Health{Failing: status != "ONLINE" && status != "NO_MONITOR"}
+func (m *BalancerMember) preflight(change resource.Change[*BalancerMember], view resource.View) error {
+	pool := resource.SpecOf[BalancerPool](&m.Pool)
+	if !change.New || pool == nil {
+		return nil
+	}
+	return providerOf(&m.Balancer).checkMember(m.Address, m.Server != nil, pool.Protocol, placeOf(&m.Balancer, view))
+}
+
+// warning does not name the member, so that a whole group of them gives one line.
+func (m *BalancerMember) warning() string {
+	if providerOf(&m.Balancer) != ovn || rest.IsOff(m.AdminStateUp) {
+		return ""
+	}
+	const remedy = "to take them out, remove them from members"
+	switch {
+	case m.Weight != nil && *m.Weight == 0:
+		return fmt.Sprintf("provider ovn ignores weights, so the members of %s with weight 0 still get new connections; %s", m.Pool, remedy)
+	case m.Backup != nil && *m.Backup:
+		return fmt.Sprintf("provider ovn ignores backup, so the backup members of %s get connections all the time; %s", m.Pool, remedy)
+	case m.Weight != nil && *m.Weight != 1:
+		return fmt.Sprintf("provider ovn ignores weights, so the members of %s get equal shares; leave weight out, or use another provider", m.Pool)
+	}
+	return ""
+}
+
+// health passes a member that gets no traffic because its manifest says so. Amphora shows one with weight 0 as DRAINING
+// while its checks pass, and nobody checks one that is switched off.
+func (m *BalancerMember) health(have *resource.Object) resource.Health {
+	switch have.Outputs["operatingStatus"] {
+	case "ONLINE":
+		return resource.Health{UnprovenUntil: have.Spec.(*BalancerMember).unprovenUntil}
+	case "NO_MONITOR", "DRAINING":
+		return resource.Health{}
+	}
+	return resource.Health{Failing: !rest.IsOff(m.AdminStateUp)}
 }
 
 // It names the server, if a member that did would get this very address.

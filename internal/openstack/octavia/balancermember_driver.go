@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -24,9 +25,10 @@ func members(pool string) parts[BalancerMember] {
 		m.Pool.ID = pool
 		resource.Normalize(m)
 		o.ID = pool + "/" + o.ID
+		o.Links = []resource.Link{neutron.OffersBalancing(a.Text("subnet_id"))}
 		o.Outputs = resource.Values{"operatingStatus": a.Text("operating_status")}
 	}
-	return parts[BalancerMember]{c, func(m *BalancerMember) (*resource.Ref, string) { return &m.Balancer, pool }}
+	return parts[BalancerMember]{c, func(m *BalancerMember) (*resource.Ref, string) { return &m.Balancer, pool }, nil}
 }
 
 func memberPath(id string) string {
@@ -77,7 +79,54 @@ func listMembers(ctx context.Context, s *rest.Session) ([]*resource.Object, erro
 			ids = append(ids, a.Text("id"))
 		}
 	}
-	return membersOf(ctx, s, ids, true)
+	objects, err := membersOf(ctx, s, ids, true)
+	if err != nil {
+		return nil, err
+	}
+	return objects, markUnproven(ctx, s, objects)
+}
+
+// reportLag allows for the way of a failed check from OVN to Octavia, and for times that are cut to whole seconds.
+const reportLag = 3 * time.Second
+
+// markUnproven notes when the monitor of each OVN member could first have failed it. That provider calls a member ONLINE as
+// soon as it or its monitor is made. It gives up on one after maxRetriesDown checks, each a delay and a timeout long.
+func markUnproven(ctx context.Context, s *rest.Session, objects []*resource.Object) error {
+	find := findListed(ctx, s)
+	var byPool map[string]*resource.Object
+	for _, o := range objects {
+		member := o.Spec.(*BalancerMember)
+		balancer, err := find(member.Balancer.ID, "")
+		if err == nil && provider(balancer.Text("provider")) != ovn {
+			continue
+		}
+		if err == nil && byPool == nil {
+			byPool, err = monitorsByPool(ctx, s)
+		}
+		if err != nil {
+			return err
+		}
+		monitor := byPool[member.Pool.ID]
+		if monitor == nil {
+			continue
+		}
+		start := o.Created
+		if monitor.Created.After(start) {
+			start = monitor.Created
+		}
+		checks := monitor.Spec.(*BalancerMonitor)
+		member.unprovenUntil = start.Add(time.Duration(checks.MaxRetriesDown*(checks.Delay+checks.Timeout))*time.Second + reportLag)
+	}
+	return nil
+}
+
+func monitorsByPool(ctx context.Context, s *rest.Session) (map[string]*resource.Object, error) {
+	objects, err := monitors().list(ctx, s)
+	byPool := map[string]*resource.Object{}
+	for _, o := range objects {
+		byPool[o.Spec.(*BalancerMonitor).Pool.ID] = o
+	}
+	return byPool, err
 }
 
 func pollMembers(ctx context.Context, s *rest.Session, ids []string) ([]*resource.Object, error) {
@@ -172,7 +221,9 @@ func createEach(ctx context.Context, s *rest.Session, writes []resource.Write) e
 }
 
 func updateMember(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	return nil, s.Do(ctx, request(http.MethodPut, memberPath(w.Object.ID), map[string]any{"member": rest.Body(w)}), nil)
+	body := rest.Body(w)
+	keepAdminState(body, w.Object.Spec.(*BalancerMember).AdminStateUp)
+	return nil, s.Do(ctx, request(http.MethodPut, memberPath(w.Object.ID), map[string]any{"member": body}), nil)
 }
 
 func deleteMember(ctx context.Context, s *rest.Session, o *resource.Object) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
@@ -68,9 +69,24 @@ func BalancerMonitorKind() rest.Kind {
 		Links: func(m *BalancerMonitor, _ *resource.Index) []resource.Link {
 			return []resource.Link{resource.Holds("pool", m.Pool)}
 		},
-		Summary: func(m *BalancerMonitor) string { return m.Type + " monitor of " + m.Pool.String() },
-		Export:  (*BalancerMonitor).export,
+		Preflight: (*BalancerMonitor).preflight,
+		Summary:   func(m *BalancerMonitor) string { return m.Type + " monitor of " + m.Pool.String() },
+		Export:    (*BalancerMonitor).export,
 	}, rest.Driver{Create: createMonitor})
+}
+
+// preflight keeps a monitor that works from being deleted for one that the provider lacks. A pool that has none loses nothing
+// by the attempt, which ends in a warning.
+func (m *BalancerMonitor) preflight(change resource.Change[*BalancerMonitor], view resource.View) error {
+	refusal := providerOf(&m.Balancer).checkMonitor(m.Type)
+	if !change.New || refusal == nil {
+		return nil
+	}
+	existing, err := view.All("BalancerMonitor")
+	if slices.ContainsFunc(existing, func(o *resource.Object) bool { return o.Spec.(*BalancerMonitor).Pool.ID == m.Pool.ID }) {
+		return refusal
+	}
+	return err
 }
 
 // A pool that has no entry has said so itself.
@@ -97,7 +113,7 @@ func monitors() parts[BalancerMonitor] {
 	c.Read = func(a rest.Attributes, m *BalancerMonitor, _ *resource.Object) {
 		m.Pool.ID = cmp.Or(m.Pool.ID, parentID(a, "pools"))
 	}
-	return parts[BalancerMonitor]{c, func(m *BalancerMonitor) (*resource.Ref, string) { return &m.Balancer, m.Pool.ID }}
+	return parts[BalancerMonitor]{c, func(m *BalancerMonitor) (*resource.Ref, string) { return &m.Balancer, m.Pool.ID }, nil}
 }
 
 func createMonitor(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {

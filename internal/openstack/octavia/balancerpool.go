@@ -35,16 +35,20 @@ type BalancerPool struct {
 	Protocol           string              `json:"protocol" api:"protocol" spec:"immutable" doc:"The protocol."`
 	Algorithm          string              `json:"algorithm" api:"lb_algorithm" spec:"derived" doc:"How a member is chosen."`
 	SessionPersistence *SessionPersistence `json:"sessionPersistence" api:"session_persistence" doc:"How a client is kept with one member."`
+
+	// adminStateUp is that of an observed pool. No manifest can state it.
+	adminStateUp *bool
 }
 
 // BalancerPoolKind defines BalancerPool.
 func BalancerPoolKind() rest.Kind {
 	return pools().define(resource.Def[*BalancerPool]{
-		Doc:     "The set of members behind a listener.",
-		Links:   (*BalancerPool).links,
-		Derive:  (*BalancerPool).derive,
-		Summary: (*BalancerPool).summary,
-		Export:  (*BalancerPool).export,
+		Doc:       "The set of members behind a listener.",
+		Links:     (*BalancerPool).links,
+		Derive:    (*BalancerPool).derive,
+		Preflight: (*BalancerPool).preflight,
+		Summary:   (*BalancerPool).summary,
+		Export:    (*BalancerPool).export,
 	}, rest.Driver{})
 }
 
@@ -52,11 +56,19 @@ func BalancerPoolKind() rest.Kind {
 func (p *BalancerPool) derive() error {
 	if p.Algorithm == "" {
 		p.Algorithm = "ROUND_ROBIN"
-		if balancer := resource.SpecOf[LoadBalancer](&p.Balancer); balancer != nil && balancer.Provider == "ovn" {
+		if providerOf(&p.Balancer) == ovn {
 			p.Algorithm = "SOURCE_IP_PORT"
 		}
 	}
 	return nil
+}
+
+func (p *BalancerPool) preflight(change resource.Change[*BalancerPool], _ resource.View) error {
+	balancer := &p.Balancer
+	if !change.New {
+		balancer = &change.Have.Balancer // the spec of an update has only its ID
+	}
+	return providerOf(balancer).checkPool(p.Algorithm, p.SessionPersistence)
 }
 
 func (p *BalancerPool) links(*resource.Index) []resource.Link {
@@ -106,13 +118,17 @@ func (p *BalancerPool) export(d resource.Drafts, _ *resource.Object) error {
 func pools() parts[BalancerPool] {
 	c := collection[BalancerPool]("pool", rest.AdminStateUp(), rest.Watching("tlsEnabled", "tls_enabled", false))
 	c.Read = func(a rest.Attributes, p *BalancerPool, _ *resource.Object) {
+		p.adminStateUp = rest.Get[*bool](a, "admin_state_up")
 		p.Listener = cmp.Or(p.Listener, resource.ByID(parentID(a, "listeners")))
 		p.SessionPersistence = cmp.Or(p.SessionPersistence, &SessionPersistence{Type: None})
 	}
-	c.Write = func(_ resource.Write, p *BalancerPool, body map[string]any) {
+	c.Write = func(w resource.Write, p *BalancerPool, body map[string]any) {
+		if w.Object != nil {
+			keepAdminState(body, w.Object.Spec.(*BalancerPool).adminStateUp)
+		}
 		if body["session_persistence"] != nil && p.SessionPersistence.Type == None {
 			body["session_persistence"] = nil
 		}
 	}
-	return parts[BalancerPool]{c, func(p *BalancerPool) (*resource.Ref, string) { return &p.Balancer, "" }}
+	return parts[BalancerPool]{c, func(p *BalancerPool) (*resource.Ref, string) { return &p.Balancer, "" }, mendablePool}
 }

@@ -162,6 +162,10 @@ func balancers() rest.Collection[LoadBalancer] {
 			o.Outputs["vipPortID"] = port
 			o.Links = []resource.Link{resource.Offers("", resource.Literal(port))}
 		}
+		o.Links = append(o.Links, neutron.OffersBalancing(a.Text("vip_subnet_id")))
+		for _, further := range rest.Get[[]rest.Attributes](a, "additional_vips") {
+			o.Links = append(o.Links, neutron.OffersBalancing(further.Text("subnet_id")))
+		}
 		if b.VIPAddress != "" {
 			o.Addresses = []resource.Address{{IP: b.VIPAddress, Network: a.Text("vip_network_id"), Subnet: a.Text("vip_subnet_id")}}
 		}

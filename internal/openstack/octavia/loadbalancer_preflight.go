@@ -41,7 +41,7 @@ func (b *LoadBalancer) preflight(change resource.Change[*LoadBalancer], view res
 	return cmp.Or(
 		neutron.CheckNotReserved(view, b.Network, b.Subnet, ip),
 		b.checkFlavorFits(change.Have),
-		b.checkProviderServes(change.Have),
+		b.checkProviderServes(change.Have, view),
 		b.checkRangesFit(),
 		view.CheckChoice(providerList, b.Provider),
 		view.CheckChoice(zoneList, b.AvailabilityZone),
@@ -54,7 +54,7 @@ func (b *LoadBalancer) checkFlavorFits(was *LoadBalancer) error {
 	if b.Flavor == nil || b.Provider == "" {
 		return nil
 	}
-	fits := b.Provider != "ovn"
+	fits := provider(b.Provider) != ovn
 	if was.Flavor != nil && was.Flavor.ID == b.Flavor.ID {
 		fits = b.Provider == was.Provider
 	}
@@ -64,17 +64,21 @@ func (b *LoadBalancer) checkFlavorFits(was *LoadBalancer) error {
 	return nil
 }
 
-// checkProviderServes refuses a move to OVN with listeners that no release of that provider can have.
-func (b *LoadBalancer) checkProviderServes(was *LoadBalancer) error {
-	if b.Provider != "ovn" || was.Provider == "ovn" {
-		return nil
+// checkProviderServes refuses listeners that the new balancer's provider cannot have. If nothing chooses a provider, the cloud's
+// default does. No API tells that, so it is taken to be the old balancer's.
+func (b *LoadBalancer) checkProviderServes(was *LoadBalancer, view resource.View) error {
+	p := provider(b.Provider)
+	sameFlavor := b.Flavor != nil && was.Flavor != nil && b.Flavor.ID == was.Flavor.ID
+	if p == "" && (sameFlavor || b.Flavor == nil && was.Flavor == nil) {
+		p = provider(was.Provider)
 	}
 	for _, l := range b.Listeners {
-		if l.Protocol == "HTTP" || l.Protocol == "HTTPS" {
-			return fmt.Errorf("provider ovn has no %s listeners; use TCP on port %d, or another provider", l.Protocol, l.Port)
+		err := p.checkListener(l, b.place(view))
+		if err == nil && l.Monitor != nil {
+			err = p.checkMonitor(l.Monitor.Type)
 		}
-		if len(l.AllowedCIDRs) > 0 {
-			return fmt.Errorf("provider ovn cannot enforce the allowedCIDRs of port %d; use another provider", l.Port)
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -19,6 +19,8 @@ type parts[S any] struct {
 	rest.Collection[S]
 	// owners returns the spec's reference to its balancer, and for a monitor or a member the ID of its pool.
 	owners func(spec *S) (balancer *resource.Ref, pool string)
+	// mendable, if set, reports whether an update would bring a part of an ACTIVE balancer back to ACTIVE.
+	mendable func(part, balancer rest.Attributes) bool
 }
 
 // define returns the kind. The collection does whatever the given driver leaves out.
@@ -28,6 +30,9 @@ func (p parts[S]) define(def resource.Def[*S], d rest.Driver) rest.Kind {
 	def.Lock = func(spec *S) string {
 		balancer, _ := p.owners(spec)
 		return balancer.ID
+	}
+	if p.mendable != nil {
+		def.Health = mending[S]
 	}
 	if d.List == nil {
 		d.List, d.Get = p.list, p.get
@@ -60,8 +65,11 @@ func (p parts[S]) objects(s *rest.Session, entries []rest.Attributes, find balan
 			continue
 		}
 		ref.ID = balancer.Text("id")
-		if isPending(balancer) {
+		switch {
+		case isPending(balancer):
 			o.State = resource.Busy
+		case p.mendable != nil && balancer.Text("provisioning_status") == "ACTIVE" && p.mendable(a, balancer):
+			o.State = resource.Stalled
 		}
 		objects = append(objects, o)
 	}
@@ -82,7 +90,8 @@ func (p parts[S]) get(ctx context.Context, s *rest.Session, id string) (*resourc
 		return nil, err
 	}
 	find := findByReading(ctx, s)
-	if isPending(a) {
+	mayBeLeft := p.mendable != nil && a.Text("provisioning_status") == "PENDING_UPDATE"
+	if isPending(a) && !mayBeLeft {
 		find = assumePending
 	}
 	objects, err := p.objects(s, []rest.Attributes{a}, find)
