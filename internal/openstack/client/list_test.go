@@ -31,6 +31,7 @@ func TestAListingIsWholeOrAnError(t *testing.T) {
 		"marked truncated":           answer(200, `{"networks":[],"truncated":true}`),
 		"unreadable links":           answer(200, `{"networks":[],"networks_links":"x"}`),
 		"a link to no query":         answer(200, `{"networks":[],"next":"/v2/networks"}`),
+		"a link to a limit alone":    answer(200, `{"networks":[],"next":"/v2/networks?limit=None"}`),
 		"links.next of another type": answer(200, `{"networks":[],"links":{"next":{"href":"?marker=b"}}}`),
 		"links as a text":            answer(200, `{"networks":[],"links":"?marker=b"}`),
 		"a next link with no href":   answer(200, `{"networks":[],"networks_links":[{"rel":"next","url":"?marker=b"}]}`),

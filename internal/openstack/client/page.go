@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -57,10 +58,20 @@ func readPage(r reply, key string) (p page, err error) {
 	// Only the query is taken: the link often names a host behind the proxy, and the token must not follow it.
 	_, query, _ := strings.Cut(link, "?")
 	p.next, err = url.ParseQuery(query)
+	dropUnusableLimit(p.next)
 	if err != nil || len(p.next) == 0 {
 		return p, errNextLink
 	}
 	return p, nil
+}
+
+// dropUnusableLimit takes out a limit that is no page size. An Octavia with no page limit links to "limit=None", and refuses
+// that link. The rest of it is still followed, since only a page with no link shows that the listing is whole.
+func dropUnusableLimit(query url.Values) {
+	size, err := strconv.Atoi(query.Get("limit"))
+	if err != nil || size < 1 {
+		query.Del("limit")
+	}
 }
 
 // nextLink returns the link to the next page, or "" if there is none. It knows three forms:

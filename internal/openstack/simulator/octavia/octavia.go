@@ -213,11 +213,6 @@ func (s *service) list(q *core.Call, k *collection) (int, any) {
 	return 200, s.listing(q, k.plural(), records, apiView)
 }
 
-// listing always has links, even if they are none.
-func (s *service) listing(q *core.Call, key string, records []*core.Record, view func(*core.Record) object) object {
-	return attr.Merged(object{key + "_links": []any{}}, s.Listing(q, key, records, view))
-}
-
 func needsMutable(lb *core.Record) {
 	if lb.Fields[provisioning] != "ACTIVE" {
 		core.Reject(409, "Load Balancer %s is immutable and cannot be updated.", lb.ID)
