@@ -75,8 +75,9 @@ func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left str
 // update sends a change. If its outcome is unknown, it returns no object, so that the caller reads what happened.
 func (r *run) update(t *task, write resource.Write) (o *resource.Object, err error) {
 	for try := range maxTries {
+		write.LastTry = try == maxTries-1
 		o, err = t.cloud.Update(r.calls, t.Key.Kind, write)
-		if !retryable(err) || r.pauseAfter(try, err, t) != nil {
+		if !retryable(err) || resource.WasTakenBack(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}
 		o, _ = r.await(t, write.Object.ID, nil)

@@ -93,6 +93,9 @@ func (r *run) recordFailures(tasks []*task) {
 		if t.shown {
 			record.UnseenSince = time.Time{}
 		}
+		if resource.WasTakenBack(t.err) {
+			record.ID, record.Intent = "", ""
+		}
 		record.Failure = f
 		changes[t.Key] = &record
 	}

@@ -101,6 +101,8 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 		case !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
 		case owner != nil && owner.method != byName:
 			hint = fmt.Sprintf("; %s is managed here, so name it without `existing`", owner.key)
+		case !filter.Reaches(o):
+			hint = fmt.Sprintf("; the cloud does not list %s, so only its ID finds that", o.ID)
 		default:
 			found = append(found, o)
 		}

@@ -193,7 +193,7 @@ func (p *planner) matchName(m *match, s *index) {
 	var found []*resource.Object
 	for _, name := range names {
 		if name != "" && len(found) == 0 {
-			found = slices.DeleteFunc(slices.Clone(s.byName[name]), func(o *resource.Object) bool { return !p.free(o) })
+			found = slices.DeleteFunc(slices.Clone(s.byName[name]), func(o *resource.Object) bool { return !p.free(o) || o.Unlisted })
 		}
 	}
 	adopts := m.r.Policy.Adopt == resource.AdoptByName || m.r.Policy.Adopt == resource.AdoptIfFits && m.kind.Ownership == resource.Marked

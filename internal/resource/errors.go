@@ -39,6 +39,19 @@ func Errorf(class Class, format string, args ...any) error {
 	return &classedError{class, fmt.Errorf(format, args...)}
 }
 
+// TakenBack marks the failure of an update whose driver has deleted the unfinished object, which has then not vanished.
+func TakenBack(failure error) error { return takenBackError{failure} }
+
+// WasTakenBack reports whether err comes from TakenBack.
+func WasTakenBack(err error) bool {
+	_, ok := errors.AsType[takenBackError](err)
+	return ok
+}
+
+type takenBackError struct{ error }
+
+func (e takenBackError) Unwrap() error { return e.error }
+
 type classedError struct {
 	class Class
 	error

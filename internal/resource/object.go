@@ -24,7 +24,11 @@ type Object struct {
 	Serves []string
 	// Purpose explains such an object, which seldom has a name.
 	Purpose Purpose
-	Created time.Time
+	// Unlisted objects are not in their service's usual listing, as a hidden image is not, so no name finds one. A lookup must
+	// give its ID, or state the field RevealedBy if there is one.
+	Unlisted   bool
+	RevealedBy string
+	Created    time.Time
 
 	State State
 	// Status is OpenStack's own word for the state, with the fault if there is one.
@@ -143,6 +147,8 @@ type Write struct {
 	// Object and Fields are set for an update: what is there, and the fields to send.
 	Object *Object
 	Fields []string
+	// LastTry says that the update is not sent again in this pass, however it fails.
+	LastTry bool
 }
 
 // Changes reports whether an update changes any of the fields.
@@ -179,4 +185,10 @@ type Cloud interface {
 	ReadCarryover(ctx context.Context, old Write) (map[string]string, error)
 	// GrantCarryover gives the entries to the new object. It can be called again after it was cut off.
 	GrantCarryover(ctx context.Context, replacement *Object, entries map[string]string) error
+}
+
+// Finder is a Cloud that has kinds with Def.PartlyListed.
+type Finder interface {
+	// Find returns the objects outside the kind's listing that the filters may select, and perhaps others.
+	Find(ctx context.Context, kind string, filters []*Filter) ([]*Object, error)
 }

@@ -94,6 +94,11 @@ func (f *Filter) Matches(k *Kind, o *Object) bool {
 	return true
 }
 
+// Reaches reports whether the filter may find o by itself, which it may not if o is unlisted and the filter does not ask for it.
+func (f *Filter) Reaches(o *Object) bool {
+	return !o.Unlisted || f.NameOrID == o.ID || f.ID == o.ID || o.RevealedBy != "" && f.Fields[o.RevealedBy] != ""
+}
+
 // Hidden is a text that may be secret. It prints as a placeholder; convert it to a string to use it.
 type Hidden string
 

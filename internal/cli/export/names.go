@@ -120,8 +120,10 @@ func (d *drafts) nameReferences(m *draft) {
 
 func (d *drafts) lookUp(at resource.RefAt, o *resource.Object) {
 	k := d.kinds.Kind(o.Kind)
-	ambiguous := o.Name == "" || slices.ContainsFunc(d.Objects(o.Kind), func(other *resource.Object) bool {
-		return other != o && (other.Name == o.Name || other.ID == o.Name)
+	// The project that takes a portable export has its own copy of what this one owns, under the same name.
+	onlyByID := o.Unlisted && (o.Foreign || !d.Portable())
+	ambiguous := o.Name == "" || onlyByID || slices.ContainsFunc(d.Objects(o.Kind), func(other *resource.Object) bool {
+		return other != o && (other.Name == o.Name && !other.Unlisted || other.ID == o.Name)
 	})
 	switch plain := at.Field.External || k.Offered != nil && k.Offered(o.Name); {
 	case ambiguous:

@@ -59,7 +59,10 @@ func ImageKind() rest.Kind {
 		Health:    (*Image).health,
 		Summary:   (*Image).summary,
 		Export:    (*Image).export,
-	}, rest.Driver{List: listImages, Create: createImage, Update: updateImage, Delete: deleteImage, ReadCarryover: readMembers, GrantCarryover: grantMembers})
+	}, rest.Driver{
+		List: listImages, Find: findImages, Create: createImage, Update: updateImage, Delete: deleteImage,
+		ReadCarryover: readMembers, GrantCarryover: grantMembers,
+	})
 }
 
 var _ resource.Normalizer = (*ImageHash)(nil)
@@ -111,13 +114,8 @@ func (i *Image) preflight(change resource.Change[*Image], _ resource.View) error
 }
 
 func (*Image) health(have *resource.Object) resource.Health {
-	if awaitsData(have) {
-		return resource.Health{Unfinished: "upload the image's data"}
-	}
-	return resource.Health{}
+	return resource.Health{Unfinished: unfinishedWork(have)}
 }
-
-func awaitsData(o *resource.Object) bool { return o.Status == "queued" && o.Marker != nil }
 
 func (i *Image) export(d resource.Drafts, o *resource.Object) error {
 	if d.Portable() {

@@ -2,18 +2,15 @@ package glance
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-
 	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
-	"github.com/osgitops/osgitops/internal/openstack/glance/download"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -26,8 +23,8 @@ func images() rest.Collection[Image] {
 		},
 		Path: "images", Many: "images",
 		Query:  func(*rest.Session) url.Values { return url.Values{"limit": {"1000"}} },
-		States: map[resource.State][]string{resource.Ready: {"active"}, resource.Busy: {"saving", "importing"}, resource.Failed: {"killed"}},
-		Read:   readImage,
+		States: map[resource.State][]string{resource.Ready: {"active"}, resource.Busy: {"saving", "uploading", "importing"}, resource.Failed: {"killed"}},
+		Read:   readImage, Unsupported: []string{"os_hidden"},
 	}
 }
 
@@ -55,14 +52,8 @@ func readImage(a rest.Attributes, spec *Image, o *resource.Object) {
 	if sum := a.Text("os_hash_value"); sum != "" {
 		o.Outputs["hash"] = a.Text("os_hash_algo") + ":" + sum
 	}
-}
-
-// listImages leaves out other projects' images, which an admin is shown, and whose names would be in the way of lookups.
-func listImages(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
-	all, err := images().List(ctx, s)
-	return slices.DeleteFunc(all, func(o *resource.Object) bool {
-		return s.Admin && o.Foreign && o.Spec.(*Image).Visibility != "public"
-	}), err
+	readReach(a, o)
+	readProgress(a, o)
 }
 
 // createImage chooses the ID, so that the marker is stamped from the start. Protection follows the upload, which may yet fail.
@@ -81,7 +72,7 @@ func createImage(ctx context.Context, s *rest.Session, w resource.Write) (*resou
 
 func updateImage(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	if awaitsData(w.Object) && w.Marker != nil {
-		return nil, upload(ctx, s, w)
+		return nil, fill(ctx, s, w)
 	}
 	var patch []map[string]any
 	at := func(key string) string { return "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key) }
@@ -105,29 +96,6 @@ func updateImage(ctx context.Context, s *rest.Session, w resource.Write) (*resou
 	r := imageRequest(http.MethodPatch, w.Object.ID, patch)
 	r.ContentType = "application/openstack-images-v2.1-json-patch"
 	return images().Call(ctx, s, r)
-}
-
-// upload sends the data in chunks, and the last chunk only if the hash is right. Glance puts an image whose upload
-// breaks off back in the queue, from where a later pass starts again.
-func upload(ctx context.Context, s *rest.Session, w resource.Write) error {
-	content := w.Spec.(*Image).Content
-	if content == nil || content.Download == nil {
-		return errors.New("the image has no data yet; give content.download")
-	}
-	source := download.Source{URL: content.Download.URL, Decompress: content.Download.Decompress}
-	if hash := content.Download.Hash; hash != nil {
-		source.Algorithm, source.Hash = hash.Algorithm, hash.Value
-	}
-	r := imageRequest(http.MethodPut, w.Object.ID, nil)
-	r.Path, r.Stream = r.Path+"/file", source.Open
-	err := s.Do(ctx, r, nil)
-	if !errors.Is(err, download.ErrUnusable) || w.Marker.Adopted {
-		return err
-	}
-	if failed := deleteImage(ctx, s, w.Object); failed != nil && !client.IsNotFound(failed) {
-		return resource.Errorf(resource.Terminal, "%w; the empty image could not be deleted: %s", err, failed.Error())
-	}
-	return resource.Errorf(resource.Terminal, "%w", err)
 }
 
 func deleteImage(ctx context.Context, s *rest.Session, o *resource.Object) error {

@@ -74,6 +74,14 @@ func (c *Cloud) Get(ctx context.Context, kind, id string) (*resource.Object, err
 	return o, err
 }
 
+var _ resource.Finder = (*Cloud)(nil)
+
+// Find implements resource.Finder.
+func (c *Cloud) Find(ctx context.Context, kind string, filters []*resource.Filter) ([]*resource.Object, error) {
+	objects, err := c.kinds[kind].Driver.Find(ctx, c.session(), filters)
+	return c.finish(kind, objects...), err
+}
+
 // Poll implements resource.Cloud.
 func (c *Cloud) Poll(ctx context.Context, kind string, ids []string) (map[string]*resource.Object, error) {
 	var objects []*resource.Object

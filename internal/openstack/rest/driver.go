@@ -35,6 +35,8 @@ type Driver struct {
 	CreateAll func(ctx context.Context, s *Session, writes []resource.Write) ([]*resource.Object, error)
 	// Poll reads several objects more cheaply than List does. It may return others too.
 	Poll func(ctx context.Context, s *Session, ids []string) ([]*resource.Object, error)
+	// Find returns usable objects that List leaves out, as resource.Finder describes.
+	Find func(ctx context.Context, s *Session, filters []*resource.Filter) ([]*resource.Object, error)
 	// ReadCarryover and GrantCarryover carry what others gave an object over to its replacement. The entries are stored in the state
 	// file, under keys such as "project/ID".
 	ReadCarryover  func(ctx context.Context, s *Session, old resource.Write) (map[string]string, error)
@@ -45,6 +47,7 @@ type Driver struct {
 
 // Define returns a kind that has a driver of its own, because its objects are in no collection.
 func Define[S any](service client.Service, def resource.Def[*S], d Driver) Kind {
+	def.PartlyListed = d.Find != nil
 	k := resource.Define(def)
 	k.Service = string(service)
 	if d.Update == nil {

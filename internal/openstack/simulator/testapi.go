@@ -71,7 +71,7 @@ func (c *Cloud) Do(project, service, method, path string, body any) (status int,
 	r.Header.Set("Content-Type", "application/json")
 	if method == http.MethodPatch {
 		r.Header.Set("Content-Type", "application/openstack-images-v2.1-json-patch")
-	} else if strings.HasSuffix(r.Path, "/file") {
+	} else if strings.HasSuffix(r.Path, "/file") || strings.HasSuffix(r.Path, "/stage") {
 		r.Header.Set("Content-Type", "application/octet-stream")
 	}
 	if raw, ok := body.([]byte); ok {

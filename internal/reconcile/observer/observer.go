@@ -67,6 +67,7 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 			}
 		}
 		listings := cloud.List(ctx, kinds)
+		o.addUnlisted(ctx, name, listings, base, desired, records)
 		o.confirmMissing(ctx, name, listings, records)
 		return func() {
 			for kind, listing := range listings {

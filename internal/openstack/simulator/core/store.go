@@ -167,7 +167,7 @@ func (s Store) All(collection string) []*Record {
 	return slices.SortedFunc(s[collection].Records(), OldestFirst)
 }
 
-// Grantees are the projects that a flavor or an image has been opened to. Only a flavor's see more because of it.
+// Grantees are the projects that a flavor or an image has been opened to.
 func Grantees(r *Record) []any { return attr.List(r.Hidden["grantees"]) }
 
 // Grant adds a grantee.

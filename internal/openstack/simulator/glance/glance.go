@@ -40,8 +40,8 @@ func Register(c *core.Cloud) *Service {
 		return 300, object{"versions": []any{core.VersionEntry(q, "v2.15", "/v2/")}}
 	}
 	t := s.NewTable("images", core.Census{Path: "images?owner={project}", Key: "images"})
-	t.Visible = func(_ *core.Call, r *core.Record) bool {
-		return r.Fields["visibility"] == "public" || r.Fields["visibility"] == "community"
+	t.Visible = func(q *core.Call, r *core.Record) bool {
+		return r.Fields["visibility"] == "public" || r.Fields["visibility"] == "community" || isPendingMember(q, r)
 	}
 	t.Touch = func(r *core.Record) { r.Fields["updated_at"] = attr.Now(attr.ZonedSeconds) }
 	for _, name := range []string{"debian-12", "ubuntu-24.04"} {
@@ -63,22 +63,8 @@ func Register(c *core.Cloud) *Service {
 		return 201, s.addImage(q.Caller.ID, in).Fields
 	})
 	s.imageMemberRoutes()
+	s.dataRoutes()
 	s.On("PATCH /images/*", s.patchImage)
-	s.On("PUT /images/*/file", func(q *core.Call) (int, any) {
-		needsContentType(q, "application/octet-stream")
-		r := s.writableImage(q)
-		if r.Fields["status"] != "queued" {
-			core.Reject(409, "Image status transition from %s to saving is not allowed", r.Str("status"))
-		}
-		if r.Fields["disk_format"] == nil || r.Fields["container_format"] == nil {
-			core.Reject(400, "Properties disk_format, container_format must be set prior to saving data.")
-		}
-		if complaint := s.formatMismatch(r, q.Body); complaint != "" {
-			core.Reject(415, "%s", complaint)
-		}
-		storeImage(r, q.Body)
-		return 204, nil
-	})
 	s.On("DELETE /images/*", func(q *core.Call) (int, any) {
 		r := s.writableImage(q)
 		if r.Fields["protected"] == true {
@@ -179,15 +165,23 @@ func (s *Service) listImages(q *core.Call) (int, any) {
 	visibility := q.Query.Get("visibility")
 	records := core.Filter(s.All("images"), func(r *core.Record) bool {
 		listed := visibility == "all" || visibility == r.Fields["visibility"] || visibility == "" && (r.Fields["visibility"] != "community" || r.Project == q.Caller.ID)
+		if isPendingMember(q, r) && !q.Owns(r) && q.Query.Get("member_status") != "all" {
+			return false
+		}
 		return listed && q.Sees(r) && r.Fields["os_hidden"] == q.Flag("os_hidden")
 	})
+	q.Query = maps.Clone(q.Query)
+	if ids, several := strings.CutPrefix(q.Query.Get("id"), "in:"); several {
+		records = core.Filter(records, func(r *core.Record) bool { return slices.Contains(strings.Split(ids, ","), r.ID) })
+	} else {
+		records = core.FilterBy(q, records, "id")
+	}
 	for name := range q.Query {
-		if !slices.Contains([]string{"visibility", "os_hidden", "limit", "marker", "sort", "sort_key", "sort_dir", "member_status"}, name) {
+		if !slices.Contains([]string{"id", "visibility", "os_hidden", "limit", "marker", "sort", "sort_key", "sort_dir", "member_status"}, name) {
 			records = core.FilterBy(q, records, name)
 		}
 	}
 	if !q.Query.Has("limit") {
-		q.Query = maps.Clone(q.Query)
 		q.Query.Set("limit", "25")
 	}
 	page, next := s.Page(q, core.AfterMarker(q, records, s.Get("images", q.Query.Get("marker")), core.NewestFirst, 400))
@@ -228,6 +222,11 @@ func (s *Service) patchImage(q *core.Call) (int, any) {
 	r.Fields = image
 	r.Set(object{"tags": attr.SortedSet(attr.List(image["tags"]))})
 	return 200, r.Fields
+}
+
+// isPendingMember reports whether an image was shared with the caller. No member accepts one here.
+func isPendingMember(q *core.Call, r *core.Record) bool {
+	return r.Fields["visibility"] == "shared" && slices.Contains(core.Grantees(r), any(q.Caller.ID))
 }
 
 func (s *Service) imageMemberRoutes() {
