@@ -147,6 +147,42 @@ func (p *planner) stillBorrowed(m *match) *resource.Object {
 	return p.index(m.key.Scope()).byID[m.record.ID]
 }
 
+// stillUsed returns what a named lookup with no record must have found before: the object that passes its filter, and that
+// resources whose manifests have not changed already use. Of several, as in a roll, it is the newest.
+func (p *planner) stillUsed(lookup *match) (newest *resource.Object) {
+	if lookup.record != nil {
+		return nil
+	}
+	s := p.index(lookup.key.Scope())
+	for _, user := range p.matches {
+		for _, id := range user.idsUsedFor(lookup.key) {
+			o := s.byID[id]
+			if o != nil && p.owners[o] == nil && lookup.r.Existing.Matches(s.kind, o) && (newest == nil || o.Created.After(newest.Created)) {
+				newest = o
+			}
+		}
+	}
+	return newest
+}
+
+// idsUsedFor returns the IDs that an object has in the fields where its manifest, unchanged since it was applied, names key.
+func (m *match) idsUsedFor(key resource.Key) (ids []string) {
+	if m.object == nil || m.object.Marker == nil {
+		return nil
+	}
+	for _, at := range m.kind.Refs(m.r.Spec) {
+		if at.Ref.Key != key || m.object.Marker.Digest != m.kind.Digest(m.r.Spec, m.r.Policy.IgnoreFields) {
+			continue
+		}
+		for _, used := range resource.AllRefs(m.object.Spec) {
+			if used.Top == at.Top && used.Field == at.Field {
+				ids = append(ids, used.Ref.ID)
+			}
+		}
+	}
+	return ids
+}
+
 // borrow finds the object of a resource that is only used.
 func (d *draft) borrow(n *node) {
 	n.borrowed, n.marker.Digest = true, filterDigest(n.r)
@@ -173,6 +209,10 @@ func (d *draft) findBorrowed(n *node) (*resource.Object, *status) {
 			return nil, target.awaited()
 		}
 		related[field] = target.object.ID
+	}
+	// A search would pass over an image that has been hidden since, and so replace its servers.
+	if used := d.planner.stillUsed(&n.match); used != nil && used.Unlisted && refersToAll(n.kind, used, related) {
+		return used, nil
 	}
 	return d.planner.search(n.key.Scope(), n.r.Existing, related)
 }

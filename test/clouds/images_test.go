@@ -149,13 +149,8 @@ func TestNothingChangesWhenTheProviderHidesAnImageThatIsInUse(t *testing.T) {
 			p.Apply(manifests)
 			newest := p.Sim.Objects(p.Name, "volumes")[2]
 			assert.Equal(t, successor, newest["volume_image_metadata"].(map[string]any)["image_id"])
-
-			// Only the state knows what a named lookup found. Without it the successor is found, and replacements wait for a person.
 			p.LoseState()
-			writes := p.Writes()
-			last := p.Try(manifests).Last
-			assert.Equal(t, writes, p.Writes())
-			assert.Equal(t, name == "a named lookup", len(last.Held) > 0, rig.Troubles(last))
+			p.Idle(manifests)
 		})
 	}
 }
