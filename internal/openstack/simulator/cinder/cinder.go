@@ -46,7 +46,7 @@ func Register(c *core.Cloud, images *glance.Service) *Service {
 	s.volumeRoutes()
 	s.snapshotRoutes()
 	s.volumeTypeRoutes()
-	novastyle.LimitRoutes(s.Service, func(project string) object {
+	novastyle.LimitRoutes(s.Service, s.zones, func(project string) object {
 		return object{
 			"maxTotalVolumes": s.Quota(project, "volumes"), "totalVolumesUsed": s.Count("volumes", "project", project),
 			"maxTotalSnapshots": s.Quota(project, "snapshots"), "totalSnapshotsUsed": s.Count("snapshots", "project", project),
@@ -55,6 +55,8 @@ func Register(c *core.Cloud, images *glance.Service) *Service {
 	})
 	return s
 }
+
+func (s *Service) zones() []string { return novastyle.Zones(s.Has(HasThreeZones)) }
 
 // list gives the caller's volumes or snapshots.
 func (s *Service) list(q *core.Call, collection string) []*core.Record {

@@ -41,10 +41,21 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 	}
 	fields := object{
 		"name": in["name"], "description": in["description"], "metadata": attr.Merged(attr.Obj(in["metadata"])), "size": in["size"],
-		"snapshot_id": in["snapshot_id"], "source_volid": in["source_volid"], "availability_zone": "nova", "attachments": []any{},
+		"snapshot_id": in["snapshot_id"], "source_volid": in["source_volid"], "attachments": []any{},
 		"bootable": "false", "encrypted": false, "multiattach": false, "user_id": q.Caller.UserID, "created_at": attr.Now(attr.BareMicros),
 	}
 	ready := object{"status": "available"}
+	if root := glance.RootSnapshot(s.glance.Get("images", in["imageRef"])); root != nil && q.Minor >= 46 {
+		in = object{"snapshot_id": root, "availability_zone": in["availability_zone"], "volume_type": in["volume_type"]}
+	}
+	if in["snapshot_id"] != nil {
+		snapshot := s.Find(q, "snapshots", in["snapshot_id"], 404, "Snapshot %s could not be found.")
+		if attr.Int(fields["size"]) < attr.Int(snapshot.Fields["size"]) {
+			core.Reject(400, "Invalid input received: Volume size cannot be smaller than the snapshot size.")
+		}
+		fields["snapshot_id"] = snapshot.ID
+		ready = attr.Merged(ready, attr.Pick(s.Get("volumes", snapshot.Fields["volume_id"]).Fields, "bootable", "volume_image_metadata"))
+	}
 	if in["source_volid"] != nil {
 		source := s.Find(q, "volumes", in["source_volid"], 404, VolumeNotFound)
 		fields["size"] = cmp.Or(attr.Int(in["size"]), attr.Int(source.Fields["size"]))
@@ -56,8 +67,10 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 	if fields["size"] == nil {
 		core.Reject(400, "Invalid input received: Volume size 'None' must be an integer and greater than 0")
 	}
-	if zone := attr.Str(in["availability_zone"]); zone != "" && zone != "nova" {
-		core.Reject(400, "Availability zone '%s' is invalid.", zone)
+	kind := s.volumeType(q, cmp.Or(attr.Str(in["volume_type"]), defaultVolumeType))
+	fields["availability_zone"] = s.chooseZone(attr.Str(in["availability_zone"]), kind)
+	if s.Has(RoundsSizesUp) {
+		ready["size"] = (attr.Int(fields["size"]) + 7) / 8 * 8
 	}
 	if id := attr.Str(in["imageRef"]); id != "" {
 		switch image := s.glance.Get("images", id); {
@@ -73,13 +86,24 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 			})
 		}
 	}
-	kind := s.volumeType(q, cmp.Or(attr.Str(in["volume_type"]), defaultVolumeType))
 	fields["volume_type"], fields["os-vol-tenant-attr:tenant_id"] = kind.Fields["name"], q.Caller.ID
 	s.checkVolumeQuota(q.Caller.ID, "volumes", attr.Int(fields["size"]))
 	r := s.Draft("volumes", q.Caller.ID, fields)
 	r.Hidden["type"] = kind.ID
 	s.transition(r, "creating", ready)
 	return r
+}
+
+// chooseZone gives the zone that was asked for, if the cloud has the type there, or else the default.
+func (s *Service) chooseZone(asked string, kind *core.Record) string {
+	offered := s.zones()
+	if only := attr.Str(attr.Obj(kind.Fields["extra_specs"])["RESKEY:availability_zones"]); only != "" {
+		offered = strings.Split(strings.ReplaceAll(only, " ", ""), ",")
+	}
+	if asked != "" && (!slices.Contains(offered, asked) || !slices.Contains(s.zones(), asked)) {
+		core.Reject(400, "Availability zone '%s' is invalid.", asked)
+	}
+	return cmp.Or(asked, offered[0])
 }
 
 func (s *Service) volumeRoutes() {

@@ -41,15 +41,38 @@ func (s *Service) serverAction(q *core.Call) (int, any) {
 			move(action, "shelving", "SHELVED_OFFLOADED", "ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED")
 		case "resize":
 			s.resize(r, s.flavor(q, attr.Obj(argument)["flavorRef"], 400))
+			recordAction(q, r, action)
+		case "migrate":
+			q.NeedsAdmin("os_compute_api:os-migrate-server:migrate")
+			needsState(r, action, true, "ACTIVE", "SHUTOFF")
+			s.migrate(r, attr.Obj(r.Hidden["flavor"]))
+			recordAction(q, r, action)
 		case "confirmResize":
 			s.confirmResize(r)
+			recordAction(q, r, action)
 			return 204, nil
+		case "restore":
+			move(action, "restoring", "ACTIVE", softDeleted)
+		case "forceDelete":
+			if s.Has(ForbidsForceDelete) {
+				q.NeedsAdmin("os_compute_api:os-deferred-delete:force")
+			}
+			s.deleteServer(r)
 		default:
 			core.Reject(400, "There is no such action: %s", action)
 		}
 		return 202, nil
 	}
 	panic(&core.Refusal{Status: 400, Message: "Malformed request body"})
+}
+
+// recordAction adds to the server's history, which has the newest first. Only the actions of a migration are simulated there.
+func recordAction(q *core.Call, r *core.Record, action string) {
+	entry := object{
+		"action": action, "instance_uuid": r.ID, "user_id": q.Caller.UserID, "project_id": q.Caller.ID,
+		"start_time": attr.Now(attr.BareMicros), "message": nil,
+	}
+	r.Hidden["actions"] = append([]any{entry}, attr.List(r.Hidden["actions"])...)
 }
 
 // setFlavor gives the server its own copy, which outlives the flavor.
@@ -68,6 +91,11 @@ func (s *Service) resize(r, flavor *core.Record) {
 	}
 	s.checkComputeQuota(r.Project, "cores", attr.Int(flavor.Fields["vcpus"])-attr.Int(old["vcpus"]))
 	s.checkComputeQuota(r.Project, "ram", attr.Int(flavor.Fields["ram"])-attr.Int(old["ram"]))
+	s.migrate(r, flavor.Fields)
+}
+
+// migrate is what a resize and a cold migration have in common. Both end in VERIFY_RESIZE.
+func (s *Service) migrate(r *core.Record, flavor object) {
 	r.Hidden["old status"] = r.Fields["status"]
 	r.Fields["status"] = "RESIZE"
 	s.task(r, "resize_migrating", s.Options.ChangeTime, func() {
@@ -75,7 +103,7 @@ func (s *Service) resize(r, flavor *core.Record) {
 			r.Set(object{"status": r.Hidden["old status"]})
 			return
 		}
-		setFlavor(r, flavor.Fields)
+		setFlavor(r, flavor)
 		r.Set(object{"status": "VERIFY_RESIZE"})
 		if s.Options.AutoConfirmResize {
 			s.confirmResize(r)

@@ -70,7 +70,12 @@ func (s *Service) attachmentRoutes() {
 		fields := schema.Fields{"volumeId": schema.Required(schema.UUID), "device": schema.CreateOnly(schema.Nullable(schema.ShortText), nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil), "delete_on_termination": schema.CreateOnly(schema.Boolean, nil)}
 		in, r := novastyle.Body(q, "volumeAttachment", fields, schema.Post, map[string]int{"tag": 49, "delete_on_termination": 79}), s.instance(q)
 		needsState(r, "attach_volume", true, statuses...)
-		attachment := s.reserveVolume(r, s.attachable(q, in["volumeId"], 404), in)
+		volume := s.attachable(q, in["volumeId"], 404)
+		if s.Has(AttachesWithinZones) && volume.Fields["availability_zone"] != r.Fields[zoneField] {
+			core.Reject(400, "Invalid volume: Instance %s and volume %s are not in the same availability_zone. Instance is in %s. Volume is in %s",
+				r.ID, volume.ID, r.Str(zoneField), volume.Str("availability_zone"))
+		}
+		attachment := s.reserveVolume(r, volume, in)
 		s.After(s.Options.ChangeTime, r, func() { s.connectVolume(attachment) })
 		return 200, object{"volumeAttachment": view(q, attachment)}
 	})

@@ -1,6 +1,7 @@
 package nova
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -62,11 +63,13 @@ func (s *Service) createServer(q *core.Call) (int, any) {
 	if attr.Has(in, "key_name") && s.keypair(q, attr.Str(in["key_name"])) == nil {
 		core.Reject(400, "Invalid key_name provided.")
 	}
-	if attr.Has(in, "availability_zone") && in["availability_zone"] != "nova" {
+	if attr.Has(in, "availability_zone") && !slices.Contains(s.zones(), attr.Str(in["availability_zone"])) {
 		core.Reject(400, "The requested availability zone is not available")
 	}
 	disks := attr.Objects(in["block_device_mapping_v2"])
+	disks = withImageDisks(disks, s.glance.Get("images", in["imageRef"]))
 	image := s.checkDisks(q, attr.Str(in["imageRef"]), disks, flavor)
+	zone := s.zoneOfNewServer(attr.Str(in["availability_zone"]), disks)
 	nics := s.checkNICs(q, in)
 	hints := attr.Merged(attr.Obj(q.JSON()["OS-SCH-HNT:scheduler_hints"]), attr.Obj(q.JSON()["os:scheduler_hints"]))
 	if attr.Has(hints, "target_cell") && printableName()(hints["target_cell"]) != "" {
@@ -89,7 +92,7 @@ func (s *Service) createServer(q *core.Call) (int, any) {
 	r := s.Draft("servers", q.Caller.ID, object{
 		"name": in["name"], "description": in["description"], "status": "BUILD", "image": image, "key_name": in["key_name"],
 		"metadata": attr.Merged(attr.Obj(in["metadata"])), "tags": attr.SortedSet(attr.List(in["tags"])), "locked": false, "hostId": "", "progress": 0,
-		"config_drive": map[bool]string{true: "True"}[in["config_drive"] == true], zoneField: attr.Str(in["availability_zone"]),
+		"config_drive": map[bool]string{true: "True"}[in["config_drive"] == true], zoneField: zone,
 		"tenant_id": q.Caller.ID, "user_id": q.Caller.UserID, "created": attr.Now(attr.ZonedSeconds), "accessIPv4": "", "accessIPv6": "",
 		"OS-DCF:diskConfig": "MANUAL", "OS-SRV-USG:launched_at": nil, "OS-EXT-SRV-ATTR:user_data": in["user_data"],
 	})
@@ -118,6 +121,31 @@ func (s *Service) createServer(q *core.Call) (int, any) {
 
 func isRoot(disk object) bool { return fmt.Sprint(disk["boot_index"]) == "0" }
 
+// withImageDisks adds the disks that the image lists. A root among them takes the place of the image's own data.
+func withImageDisks(disks []object, image *core.Record) []object {
+	listed := glance.Mappings(image)
+	if slices.ContainsFunc(listed, isRoot) {
+		disks = slices.DeleteFunc(disks, func(disk object) bool { return isRoot(disk) && disk["source_type"] == "image" })
+	}
+	return append(disks, listed...)
+}
+
+// zoneOfNewServer gives the zone that was asked for. Where volumes attach within zones only, they must agree with it, or else decide.
+func (s *Service) zoneOfNewServer(zone string, disks []object) string {
+	for _, disk := range disks {
+		if disk["source_type"] != "volume" || !s.Has(AttachesWithinZones) {
+			continue
+		}
+		other := s.cinder.Get("volumes", disk["uuid"]).Str("availability_zone")
+		zone = cmp.Or(zone, other)
+		if zone != other {
+			core.Reject(400, "The availability zone between the server and its attached volumes do not match: "+
+				"Server and volumes are not in the same availability zone. Server is in: %s. Volumes are in: %s.", zone, other)
+		}
+	}
+	return zone
+}
+
 // checkDisks gives the server's image field, which is empty when it boots from a volume.
 func (s *Service) checkDisks(q *core.Call, imageID string, disks []object, flavor *core.Record) (image any) {
 	roots, remaining := 0, attr.Int(flavor.Fields["OS-FLV-EXT-DATA:ephemeral"])
@@ -134,6 +162,8 @@ func (s *Service) checkDisks(q *core.Call, imageID string, disks []object, flavo
 			if isRoot(disk) {
 				checkBootVolume(volume, flavor)
 			}
+		case disk["source_type"] == "snapshot":
+			s.cinder.Find(q, "snapshots", disk["snapshot_id"], 400, "Block Device Mapping is Invalid: failed to get snapshot %v.")
 		case local && disk["source_type"] == "blank":
 			remaining -= attr.Int(disk["volume_size"])
 			if remaining < 0 {
@@ -150,7 +180,10 @@ func (s *Service) checkDisks(q *core.Call, imageID string, disks []object, flavo
 		}
 	}
 	image = ""
-	if imageID != "" {
+	if slices.ContainsFunc(glance.Mappings(s.glance.Get("images", imageID)), isRoot) {
+		image = object{"id": imageID}
+		s.checkImageFits(q, imageID, 0, attr.Int(flavor.Fields["ram"]))
+	} else if imageID != "" {
 		roots++
 		image = object{"id": imageID}
 		s.checkImageFits(q, imageID, attr.Int(flavor.Fields["disk"]), attr.Int(flavor.Fields["ram"]))
@@ -210,6 +243,10 @@ func (s *Service) checkNICs(q *core.Call, in object) []object {
 		switch network := s.neutron.Get("networks", nic["uuid"]); {
 		case nic["port"] != nil:
 			s.checkPort(q, nic["port"], 400)
+			if q.Minor < 72 && s.asksForResources(s.neutron.Get("ports", nic["port"])) {
+				core.Reject(400, "Creating servers with ports having resource requests, like a port with a QoS minimum bandwidth policy, "+
+					"is not supported until microversion 2.72.")
+			}
 		case !q.Sees(network):
 			core.Reject(400, "Network %v could not be found.", nic["uuid"])
 		case !q.Owns(network) && network.Fields["shared"] != true:
@@ -221,20 +258,31 @@ func (s *Service) checkNICs(q *core.Call, in object) []object {
 	return nics
 }
 
+func (s *Service) asksForResources(port *core.Record) bool {
+	network := s.neutron.Get("networks", port.Fields["network_id"])
+	policy := s.neutron.Get("qos_policies", cmp.Or(port.Str("qos_policy_id"), network.Str("qos_policy_id")))
+	if policy == nil || !s.Has(GuaranteesBandwidth) {
+		return false
+	}
+	return slices.ContainsFunc(attr.Objects(policy.Fields["rules"]), func(rule object) bool { return rule["type"] == "minimum_bandwidth" })
+}
+
 // boot is what the scheduler and the host do; a refusal is the server's fault.
 func (s *Service) boot(r *core.Record, nics, disks []object) {
 	if fault := s.Faults.builds[r.Str("name")]; fault != "" {
 		core.Reject(500, "%s", fault)
 	}
 	host := s.schedule(r)
-	r.Fields[zoneField], r.Fields["OS-EXT-SRV-ATTR:host"] = "nova", host
+	r.Fields[zoneField], r.Fields["OS-EXT-SRV-ATTR:host"] = cmp.Or(r.Str(zoneField), "nova"), host
 	for _, nic := range nics {
 		s.plug(r, nic)
 	}
 	for _, disk := range disks {
 		if disk["source_type"] != "volume" && disk["destination_type"] == "volume" {
-			in := object{"size": disk["volume_size"], "imageRef": disk["uuid"]}
-			s.reserveVolume(r, s.cinder.MakeVolume(&core.Call{Caller: s.ProjectsByID[r.Project]}, in), disk)
+			in := object{"size": disk["volume_size"], "imageRef": disk["uuid"], "snapshot_id": disk["snapshot_id"]}
+			volume := s.cinder.MakeVolume(&core.Call{Caller: s.ProjectsByID[r.Project]}, in)
+			volume.Set(object{"bootable": strconv.FormatBool(isRoot(disk))})
+			s.reserveVolume(r, volume, disk)
 		}
 	}
 	for _, attachment := range attr.Objects(r.Hidden["volumes"]) {

@@ -52,13 +52,14 @@ func Register(c *core.Cloud, network *neutron.Service, images *glance.Service, v
 	s.serverGroupRoutes()
 	s.serverRoutes()
 	s.attachmentRoutes()
-	novastyle.LimitRoutes(s.Service, func(project string) object {
+	s.unifiedLimitRoutes()
+	novastyle.LimitRoutes(s.Service, s.zones, func(project string) object {
 		used := s.computeUsage(project)
 		return object{
-			"maxTotalInstances": s.Quota(project, "instances"), "totalInstancesUsed": used["instances"],
-			"maxTotalCores": s.Quota(project, "cores"), "totalCoresUsed": used["cores"],
-			"maxTotalRAMSize": s.Quota(project, "ram"), "totalRAMUsed": used["ram"],
-			"maxServerGroups": s.Quota(project, "server_groups"), "totalServerGroupsUsed": s.Count("server_groups", "project", project),
+			"maxTotalInstances": s.shownLimit(project, "instances"), "totalInstancesUsed": used["instances"],
+			"maxTotalCores": s.shownLimit(project, "cores"), "totalCoresUsed": used["cores"],
+			"maxTotalRAMSize": s.shownLimit(project, "ram"), "totalRAMUsed": used["ram"],
+			"maxServerGroups": s.shownLimit(project, "server_groups"), "totalServerGroupsUsed": s.Count("server_groups", "project", project),
 			"maxServerGroupMembers": s.Quota(project, "server_group_members"), "maxTotalKeypairs": s.Quota(project, "key_pairs"),
 			"maxServerMeta": maxServerMetadata,
 		}
@@ -66,11 +67,16 @@ func Register(c *core.Cloud, network *neutron.Service, images *glance.Service, v
 	return s
 }
 
+func (s *Service) zones() []string { return novastyle.Zones(s.Has(HasThreeZones)) }
+
 func printableName() schema.Check { return schema.Matches(`^[^\s\pC]([^\pC]{0,253}[^\s\pC])?$`) }
 
 func (s *Service) computeUsage(project string) map[string]int {
 	used := map[string]int{}
 	for r := range s.Unsorted("servers", "project", project) {
+		if r.Fields["status"] == softDeleted {
+			continue
+		}
 		flavor := attr.Obj(r.Hidden["flavor"])
 		used["instances"]++
 		used["cores"] += attr.Int(flavor["vcpus"])
@@ -86,6 +92,10 @@ func (s *Service) checkComputeQuota(project, name string, more int) {
 		return
 	}
 	if used := s.computeUsage(project)[name]; used+more > limit {
+		if s.Has(HasUnifiedLimits) {
+			core.Reject(403, "Project %s is over a limit for [Resource %s is over limit of %d due to current usage %d and delta %d]",
+				project, unifiedNames()[name], limit, used, more)
+		}
 		core.Reject(403, "Quota exceeded for %s: Requested %d, but already used %d of %d %[1]s", name, more, used, limit)
 	}
 }

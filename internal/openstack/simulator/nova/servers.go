@@ -16,6 +16,7 @@ import (
 const (
 	taskState         = "OS-EXT-STS:task_state"
 	zoneField         = "OS-EXT-AZ:availability_zone"
+	softDeleted       = "SOFT_DELETED"
 	maxServerMetadata = 128
 	maxTombstones     = 20_000
 )
@@ -119,11 +120,17 @@ func (s *Service) serverRoutes() {
 	s.On("DELETE /servers/*", func(q *core.Call) (int, any) {
 		r := s.instance(q)
 		needsUnlocked(q, r)
-		r.Set(object{taskState: "deleting"})
-		s.After(s.Options.ChangeTime, r, func() { s.destroyServer(r) })
+		if s.Has(SoftDeletes) && r.Fields["OS-SRV-USG:launched_at"] != nil {
+			s.task(r, "soft-deleting", s.Options.ChangeTime, func() { r.Set(object{"status": softDeleted}) })
+		} else {
+			s.deleteServer(r)
+		}
 		return 204, nil
 	})
 	s.On("POST /servers/*/action", s.serverAction)
+	s.On("GET /servers/*/os-instance-actions", func(q *core.Call) (int, any) {
+		return 200, object{"instanceActions": append([]any{}, attr.List(s.instance(q).Hidden["actions"])...)}
+	})
 	s.On("PUT /servers/*/tags", func(q *core.Call) (int, any) {
 		q.NeedsMicroversion(26)
 		r, tags := s.instance(q), q.JSON()["tags"]
@@ -156,6 +163,8 @@ func (s *Service) listServers(q *core.Call) []*core.Record {
 		records = append(records, core.Filter(slices.Clone(s.tombstones), func(r *core.Record) bool { return r.Project == q.Caller.ID })...)
 		oldest := since.UTC().Format(attr.ZonedSeconds)
 		records = core.Filter(records, func(r *core.Record) bool { return r.Str("updated") >= oldest })
+	} else {
+		records = core.Filter(records, func(r *core.Record) bool { return r.Fields["status"] != softDeleted })
 	}
 	if q.Query.Has("name") {
 		pattern, err := regexp.Compile("(?i)" + q.Query.Get("name"))
@@ -167,6 +176,11 @@ func (s *Service) listServers(q *core.Call) []*core.Record {
 	showsStubs := q.Minor >= 69 && len(q.Query) == 0
 	records = core.Filter(core.FilterBy(q, records, "status"), func(r *core.Record) bool { return showsStubs || !s.inDownCell(r) })
 	return core.AfterMarker(q, records, marked, core.NewestFirst, 400)
+}
+
+func (s *Service) deleteServer(r *core.Record) {
+	r.Set(object{taskState: "deleting"})
+	s.After(s.Options.ChangeTime, r, func() { s.destroyServer(r) })
 }
 
 // destroyServer lets go of its ports and volumes, and leaves a tombstone for listings with changes-since.

@@ -71,10 +71,20 @@ func Listed(q *core.Call, public bool) bool {
 	return asked == "none" || public == (asked != "false")
 }
 
+// Zones are a service's availability zones: only the default one, or three.
+func Zones(three bool) []string {
+	if three {
+		return []string{"nova", "az1", "az2"}
+	}
+	return []string{"nova"}
+}
+
 // LimitRoutes serves the availability zones, and the project's limits as absolute gives them.
-func LimitRoutes(s *core.Service, absolute func(project string) object) {
+func LimitRoutes(s *core.Service, zones func() []string, absolute func(project string) object) {
 	s.On("GET /os-availability-zone", func(*core.Call) (int, any) {
-		return 200, object{"availabilityZoneInfo": []any{object{"zoneName": "nova", "zoneState": object{"available": true}}}}
+		return 200, object{"availabilityZoneInfo": attr.Each(zones(), func(name string) object {
+			return object{"zoneName": name, "zoneState": object{"available": true}}
+		})}
 	})
 	s.On("GET /limits", func(q *core.Call) (int, any) {
 		return 200, object{"limits": object{"rate": []any{}, "absolute": absolute(q.Caller.ID)}}
