@@ -101,8 +101,18 @@ func (r *run) deleteAndWait(t *task, o *resource.Object) error {
 	// A small object is usually gone by the time of the answer, so the first read does not wait.
 	start := time.Now()
 	began := false
+	purging := o.SoftDeleted
 	for first := t.Kind.Duration <= time.Second; err == nil && o != nil; first = false {
 		o, err = r.poll(t, o.ID, o, start, first)
+		if o != nil && o.SoftDeleted && !purging {
+			purging = true
+			began = false
+			err = r.sendDelete(t, o)
+			if err != nil && resource.ClassOf(err) == resource.Waiting && !t.Interim {
+				return nil // the cloud removes it in its own time, and no new object waits for that
+			}
+			continue
+		}
 		if o != nil && o.State != resource.Busy && (began || o.State == resource.Failed && time.Since(start) > graceTicks*r.Tick) {
 			return resource.Errorf(resource.Terminal, "OpenStack could not delete it, and has it as %s", o.Status)
 		}

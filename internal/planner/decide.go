@@ -153,6 +153,10 @@ func (d *draft) decideExisting(n *node) {
 		d.decideUnowned(n)
 		return
 	}
+	if n.object.SoftDeleted {
+		d.decideSoftDeleted(n)
+		return
+	}
 	n.fields = slices.DeleteFunc(n.fields, n.mayBePassing)
 	fixed := names(n.fields, func(f *resource.Field) bool { return f.Fixed })
 	// A failed object takes no change, so one that might mend it can only be made to a new object.
@@ -181,6 +185,17 @@ func (d *draft) decideExisting(n *node) {
 	case len(n.drifted) > 0 && n.cause == none:
 		n.status = drifted.because(names(n.drifted, nil) + " changed outside Git")
 	}
+}
+
+// decideSoftDeleted replaces an object that the cloud only keeps for a while, since it still holds what a new one needs.
+func (d *draft) decideSoftDeleted(n *node) {
+	const why = "it was deleted, and the cloud still keeps it"
+	n.isDrift = n.unchanged()
+	if d.leaveDrift(n, why) {
+		n.pinned = true
+		return
+	}
+	d.decideReplace(n, why)
 }
 
 // unfinished reports whether the object has work left that is the manifest's to do.

@@ -98,7 +98,7 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	hint := ""
 	for _, o := range candidates {
 		switch owner := p.owners[o]; {
-		case !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
+		case o.SoftDeleted || !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
 		case owner != nil && owner.method != byName:
 			hint = fmt.Sprintf("; %s is managed here, so name it without `existing`", owner.key)
 		case !filter.Reaches(o):

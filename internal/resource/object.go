@@ -31,6 +31,9 @@ type Object struct {
 	Created    time.Time
 
 	State State
+	// SoftDeleted objects were deleted, and are kept for a while with all that they held, as Nova can keep a server with its ports
+	// and volumes. Deleting one again removes it for good. It is Stalled, or Busy while it goes.
+	SoftDeleted bool
 	// Status is OpenStack's own word for the state, with the fault if there is one.
 	Status string
 

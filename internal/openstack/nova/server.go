@@ -210,8 +210,6 @@ func (s *Server) health(have *resource.Object) resource.Health {
 	return resource.Health{Stalled: s.PowerState != powerStopped && have.Spec.(*Server).PowerState == powerStopped}
 }
 
-func resizeUnconfirmed(o *resource.Object) bool { return o.Outputs["state"] == awaitsConfirmation }
-
 func (s *Server) quota() map[string]int {
 	cost := map[string]int{"instances": 1}
 	if flavor := resource.SpecOf[Flavor](&s.Flavor); flavor != nil {
@@ -235,6 +233,11 @@ func (s *Server) Summary() string {
 }
 
 func (s *Server) export(d resource.Drafts, o *resource.Object) error {
+	if o.SoftDeleted {
+		d.Drop(o)
+		d.Note(o, "left out, as it is deleted, and Nova only keeps it for a while")
+		return nil
+	}
 	for _, group := range d.Objects("ServerGroup") {
 		if members, _ := group.Outputs["members"].([]string); slices.Contains(members, o.ID) {
 			s.ServerGroup = resource.ByID(group.ID)

@@ -41,7 +41,13 @@ func serverMarker(a rest.Attributes) *resource.Marker {
 // imageOfServer is empty for a server that boots from a volume.
 func imageOfServer(a rest.Attributes) string { return rest.Get[rest.Attributes](a, "image").Text("id") }
 
-func isDeletedServer(a rest.Attributes) bool { return strings.HasSuffix(a.Text("status"), "DELETED") }
+func isSoftDeleted(a rest.Attributes) bool { return a.Text("status") == "SOFT_DELETED" }
+
+// isDeletedServer is false for a soft-deleted server with a marker, which its owner has yet to remove. One without a marker
+// must not be adopted, or stand in the way of its name.
+func isDeletedServer(a rest.Attributes) bool {
+	return a.Text("status") == "DELETED" || isSoftDeleted(a) && serverMarker(a) == nil
+}
 
 // checkWholeServer refuses the stub that Nova gives for a server whose cell is down. It has no marker, and is not unowned.
 func checkWholeServer(a rest.Attributes) error {
@@ -98,29 +104,44 @@ func listServers(ctx context.Context, s *rest.Session) (servers []rest.Attribute
 }
 
 func completeServers(ctx context.Context, s *rest.Session, servers []rest.Attributes, ports map[string][]rest.Attributes) ([]rest.Attributes, error) {
-	unlisted, err := unlistedServer(ctx, s, servers, ports)
-	if err == nil && unlisted != "" {
+	softDeleted, missed, err := unlistedServers(ctx, s, servers, ports)
+	if err == nil && missed != "" {
 		// It may have been made between the two listings, and then a second one has it.
 		if servers, err = s.FreshEntries(ctx, serverListing(nil), "servers"); err == nil {
-			unlisted, err = unlistedServer(ctx, s, servers, ports)
+			softDeleted, missed, err = unlistedServers(ctx, s, servers, ports)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if unlisted != "" {
-		return nil, resource.Errorf(resource.Transient, "Nova's listing leaves out server %s, which exists; one of its cells may be down", unlisted)
+	if missed != "" {
+		return nil, resource.Errorf(resource.Transient, "Nova's listing leaves out server %s, which exists; one of its cells may be down", missed)
 	}
+	servers = slices.Concat(servers, softDeleted)
 	for _, a := range servers {
 		if err := checkWholeServer(a); err != nil {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(servers), isDeletedServer), nil
+	return slices.DeleteFunc(slices.Clone(servers), func(a rest.Attributes) bool { return isDeletedServer(a) || hasSuccessor(a, servers) }), nil
 }
 
-// unlistedServer returns the ID of a server of the project that has ports and is not among those listed.
-func unlistedServer(ctx context.Context, s *rest.Session, servers []rest.Attributes, ports map[string][]rest.Attributes) (string, error) {
+// hasSuccessor reports whether a server is soft-deleted and has been made again. As the older of two with one marker, it would
+// otherwise be the one that is kept.
+func hasSuccessor(a rest.Attributes, servers []rest.Attributes) bool {
+	if !isSoftDeleted(a) {
+		return false
+	}
+	old := serverMarker(a)
+	return slices.ContainsFunc(servers, func(other rest.Attributes) bool {
+		m := serverMarker(other)
+		return m != nil && m.Owner == old.Owner && m.Key == old.Key && !isSoftDeleted(other)
+	})
+}
+
+// unlistedServers reads the project's servers that have ports and are not among those listed. It returns the soft-deleted ones,
+// which Nova never lists, or else the ID of one that the listing should have had.
+func unlistedServers(ctx context.Context, s *rest.Session, servers []rest.Attributes, ports map[string][]rest.Attributes) (softDeleted []rest.Attributes, missed string, err error) {
 	listed := rest.ByID(servers)
 	for _, id := range slices.Sorted(maps.Keys(ports)) {
 		if listed[id] != nil {
@@ -128,14 +149,18 @@ func unlistedServer(ctx context.Context, s *rest.Session, servers []rest.Attribu
 		}
 		a, err := getServer(ctx, s, id)
 		if err != nil && client.Status(err) != http.StatusForbidden {
-			return "", resource.Errorf(resource.Transient, "port %s is bound to server %s, which Nova neither lists nor shows; one of its cells may be down: %s",
+			return nil, "", resource.Errorf(resource.Transient, "port %s is bound to server %s, which Nova neither lists nor shows; one of its cells may be down: %s",
 				ports[id][0].Text("id"), id, err.Error())
 		}
-		if a != nil && !s.IsOtherProject(a.Text("tenant_id")) {
-			return id, nil
+		if a == nil || s.IsOtherProject(a.Text("tenant_id")) {
+			continue
 		}
+		if !isSoftDeleted(a) {
+			return nil, id, nil
+		}
+		softDeleted = append(softDeleted, a)
 	}
-	return "", nil
+	return softDeleted, "", nil
 }
 
 // pollServers reads the servers that changed lately, which those being waited for mostly are, and then the rest.
@@ -199,6 +224,9 @@ func listServerObjects(ctx context.Context, s *rest.Session) ([]*resource.Object
 			return nil, err
 		}
 		objects[i] = serverObject(s, a, ports[a.Text("id")], boot)
+		if err := readMigration(ctx, s, objects[i]); err != nil {
+			return nil, err
+		}
 		if objects[i].Marker == nil {
 			objects[i].Spec.(*Server).ServerGroup = resource.ByID(groupOf[objects[i].ID])
 		}
@@ -231,7 +259,11 @@ func pollServerObjects(ctx context.Context, s *rest.Session, ids []string) (obje
 				return nil, err
 			}
 		}
-		objects = append(objects, serverObject(s, a, ports[a.Text("id")], boot))
+		o := serverObject(s, a, ports[a.Text("id")], boot)
+		if err := readMigration(ctx, s, o); err != nil {
+			return nil, err
+		}
+		objects = append(objects, o)
 	}
 	return objects, nil
 }
@@ -243,8 +275,6 @@ func getServerObject(ctx context.Context, s *rest.Session, id string) (*resource
 	}
 	return objects[0], nil
 }
-
-const awaitsConfirmation = "VERIFY_RESIZE"
 
 func serverState(a rest.Attributes) resource.State {
 	status, task := a.Text("status"), a.Text("OS-EXT-STS:task_state")
@@ -274,7 +304,7 @@ func serverObject(s *rest.Session, a rest.Attributes, ports []rest.Attributes, b
 	}
 	o := &resource.Object{
 		ID: id, Name: *spec.Name, Spec: spec, Marker: serverMarker(a), Foreign: s.IsOtherProject(a.Text("tenant_id")), Created: a.Time("created"),
-		State: serverState(a), Status: status, Outputs: map[string]any{},
+		State: serverState(a), SoftDeleted: isSoftDeleted(a), Status: status, Outputs: map[string]any{},
 	}
 	fault := strings.Join(strings.Fields(rest.Get[rest.Attributes](a, "fault").Text("message")), " ")
 	if fault != "" {

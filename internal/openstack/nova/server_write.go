@@ -5,16 +5,18 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
+// Nova refuses some volumes and ports to a request with an older microversion than these. Since a port or a volume need not show
+// that beforehand, every request that could need one of them prefers it.
 const (
 	multiattachVersion = "2.60"
-	confirmTimeout     = 5 * time.Minute
+	// portResourcesVersion is for ports with a guaranteed bandwidth or packet rate.
+	portResourcesVersion = "2.72"
 )
 
 func createServer(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
@@ -47,7 +49,7 @@ func createServer(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 		body["os:scheduler_hints"] = hints
 	}
 	r := request(http.MethodPost, "servers", body)
-	r.Version, r.Prefer = spec.createVersion(), "2.19" // before that, Nova makes the name the description
+	r.Version, r.Prefer = spec.createVersion(), portResourcesVersion
 	a, err := s.One(ctx, r, "server")
 	return rest.JustCreated(a, w, err)
 }
@@ -147,6 +149,9 @@ func updateServer(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 	if resizeUnconfirmed(w.Object) {
 		return nil, confirmResize(ctx, s, w)
 	}
+	if w.Object.Outputs["state"] == awaitsConfirmation {
+		return nil, resource.Errorf(resource.Waiting, "it cannot be changed while it is %s", w.Object.Status)
+	}
 	if err := relabelServer(ctx, s, w); err != nil {
 		return nil, err
 	}
@@ -201,36 +206,16 @@ func nextServerAction(w resource.Write) map[string]any {
 	return nil
 }
 
-// confirmResize waits for the outcome itself, because Nova shows no task while it confirms.
-func confirmResize(ctx context.Context, s *rest.Session, w resource.Write) error {
-	id := w.Object.ID
-	if w.Changes("flavor") || w.Marker == nil {
-		return resource.Errorf(resource.Waiting, "a resize to flavor %s, which the manifest does not ask for, awaits confirmation; "+
-			"run `openstack server resize revert %s`, or `confirm`", w.Object.Spec.(*Server).Flavor, id)
-	}
-	err := s.Do(ctx, request(http.MethodPost, serverPath(id)+"/action", map[string]any{"confirmResize": nil}), nil)
-	// These are Nova's answers when the cloud, or an earlier pass, was first.
-	if status := client.Status(err); err != nil && status != http.StatusBadRequest && status != http.StatusConflict {
-		return err
-	}
-	if resource.ClassOf(err) == resource.Waiting { // the server is locked
-		return err
-	}
-	timeout := time.After(confirmTimeout)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-timeout:
-			return resource.Errorf(resource.Waiting, "Nova has not confirmed the resize after %s", confirmTimeout)
-		case <-time.After(pause):
-		}
-		if a, err := getServer(ctx, s, id); err != nil || a.Text("status") != awaitsConfirmation {
-			return err
-		}
-	}
-}
-
+// deleteServer is called twice where Nova has soft delete. Like the first call, the second keeps the ports and volumes that
+// outlive a server.
 func deleteServer(ctx context.Context, s *rest.Session, o *resource.Object) error {
-	return s.Do(ctx, request(http.MethodDelete, serverPath(o.ID), nil), nil)
+	if !o.SoftDeleted {
+		return s.Do(ctx, request(http.MethodDelete, serverPath(o.ID), nil), nil)
+	}
+	err := s.Do(ctx, request(http.MethodPost, serverPath(o.ID)+"/action", map[string]any{"forceDelete": nil}), nil)
+	if client.Status(err) == http.StatusForbidden {
+		return resource.Errorf(resource.Waiting, "Nova keeps the deleted server, with its ports and volumes, until it reclaims it; "+
+			"wait, or ask the cloud's operator to run `openstack server delete --force %s`: %s", o.ID, err.Error())
+	}
+	return err
 }

@@ -186,6 +186,7 @@ func attachVolume(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 	a := w.Spec.(*VolumeAttachment)
 	attachment := map[string]any{"volumeAttachment": map[string]any{"volumeId": a.Volume.ID}}
 	r := request(http.MethodPost, serverPath(a.Server.ID)+"/os-volume_attachments", attachment)
+	r.Prefer = multiattachVersion
 	if isMultiattach(a.Volume) {
 		r.Version = multiattachVersion
 	}
