@@ -112,6 +112,9 @@ func (d *draft) quota() pins {
 		q, known := d.planner.Snapshot.Quotas[l.cloud][l.name]
 		if free := max(q.Limit-q.Used, 0); known && q.Limit >= 0 && need[l] > free {
 			for _, n := range users[l] {
+				if q.Doubtful && n.action != Replace {
+					continue
+				}
 				out[n.slot] = overQuota.because(fmt.Sprintf("quota exceeded for %s: the plan needs %d, and %d of %d are free", l.name, need[l], free, q.Limit))
 			}
 		}

@@ -117,6 +117,8 @@ type Quota struct {
 	Used  int `json:"used"`
 	// Unread says that the service failed to answer, which is not the same as having no limit. Limit is then negative.
 	Unread bool `json:"-"`
+	// Doubtful says that the service shows this limit whether or not it enforces it. A step that deletes nothing may find out by trying.
+	Doubtful bool `json:"-"`
 }
 
 // Snapshot is what one look at the clouds found. A kind that cannot matter has no listing.

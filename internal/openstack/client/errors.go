@@ -69,7 +69,7 @@ func (e *Error) Class() resource.Class {
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status == http.StatusNotFound && !e.own:
 		return resource.Transient
 	case status == http.StatusRequestEntityTooLarge && e.own,
-		status == http.StatusForbidden && says("quota exceeded", "quota has been met", "exceeds quota", "maximum number of"),
+		status == http.StatusForbidden && says("quota exceeded", "quota has been met", "exceeds quota", "is over a limit", "maximum number of"),
 		status == http.StatusConflict && says("overquota", "quota exceeded"):
 		return resource.Waiting
 	case status == http.StatusConflict && e.Service == LoadBalancer && says("immutable", "pending_"),

@@ -28,6 +28,7 @@ func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) 
 			"ram":           {"maxTotalRAMSize", "totalRAMUsed"},
 			"server_groups": {"maxServerGroups", "totalServerGroupsUsed"},
 		})
+		c.reviewZeroLimits(ctx, compute)
 	})
 	wg.Go(func() {
 		volume = c.limits(ctx, Volume, map[string][2]string{
