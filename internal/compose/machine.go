@@ -56,9 +56,9 @@ type MachinePort struct {
 
 // Disk is what a machine says of one of its volumes.
 type Disk struct {
-	Size             int           `json:"size" spec:"required" min:"1" doc:"Its size in GiB. It can grow, and cannot shrink."`
+	Size             int           `json:"size" spec:"required" min:"1" doc:"Its size in GiB. It can grow, and cannot shrink. A cloud may round it up."`
 	VolumeType       *resource.Ref `json:"volumeType" ref:"VolumeType" doc:"Its class of storage."`
-	AvailabilityZone string        `json:"availabilityZone" max:"255" doc:"Cinder's zone to make it in."`
+	AvailabilityZone string        `json:"availabilityZone" max:"255" doc:"Cinder's zone to make it in. Default: the machine's zone, if Cinder has one of that name."`
 }
 
 // MachineVolume is an entry of a machine's volumes.
@@ -185,7 +185,7 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 		spec.BootVolume, spec.Image = new(x.rootVolume(m, &spec).Ref()), nil
 	}
 	for i, v := range m.spec.Volumes {
-		volume := m.Part("Volume", "-"+v.Name, v.volume())
+		volume := m.Part("Volume", "-"+v.Name, v.volume(m.spec.AvailabilityZone))
 		x.addPart(volume, fmt.Sprintf("%s.volumes[%d]", m.at, i), shapes{"volumes": all})
 		spec.Volumes = append(spec.Volumes, volume.Ref())
 	}
@@ -219,12 +219,12 @@ func (m *machine) rolls(part *resource.Resource) {
 	}
 }
 
-func (d Disk) volume() *cinder.Volume {
-	return &cinder.Volume{Size: d.Size, VolumeType: resource.Clone(d.VolumeType), AvailabilityZone: d.AvailabilityZone}
+func (d Disk) volume(serverZone string) *cinder.Volume {
+	return &cinder.Volume{Size: d.Size, VolumeType: resource.Clone(d.VolumeType), AvailabilityZone: d.AvailabilityZone, ServerZone: serverZone}
 }
 
 func (x *expansion) rootVolume(m *machine, server *nova.Server) *resource.Resource {
-	spec := m.spec.RootVolume.volume()
+	spec := m.spec.RootVolume.volume(server.AvailabilityZone)
 	spec.Image, spec.Boots = server.Image, server.BootInputs()
 	root := m.Part("Volume", "-root", spec)
 	root.Disposable = true

@@ -45,8 +45,8 @@ func mayUse(spec reflect.Type, kind string) bool {
 
 // collateral refuses a delete that would take along something that is meant to stay, or something that cannot be seen.
 func (g *orderer) collateral(n *node) *status {
-	for _, id := range resource.Subjects(n.object.Links, resource.LinkDeletes) {
-		o := g.planner.find(n.key.Cloud, id)
+	for _, link := range resource.OfType(n.object.Links, resource.LinkDeletes) {
+		o := g.planner.find(n.key.Cloud, link.Subject())
 		if o == nil {
 			why := g.firstUnknown(n.key.Cloud, func(*resource.Kind) bool { return true })
 			if why != nil {
@@ -55,7 +55,7 @@ func (g *orderer) collateral(n *node) *status {
 			continue
 		}
 		other := g.draft.byObject[o]
-		if other == nil && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
+		if other == nil && !link.Renewed && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
 			why := new(invalid.because(fmt.Sprintf("OpenStack would delete %s along with it; undo the change, or remove both from Git", g.planner.describe(n.key.Cloud, o))))
 			if other != nil && other.held() {
 				why.cause, why.inherited = inUse, other.rootCause()

@@ -28,6 +28,9 @@ type Link struct {
 	Label string
 	// Rival is another kind whose objects can hold the same thing.
 	Rival string
+	// Renewed says that what OpenStack deletes along with the object is also made along with it, as the root volume that a server
+	// gets from its image. Its loss belongs to a replacement, and does not stand in the way of one.
+	Renewed bool
 }
 
 // LinkType is how a spec relates to what a link names.

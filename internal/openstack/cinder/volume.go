@@ -17,7 +17,7 @@ import (
 type Volume struct {
 	Name             *string           `json:"name" api:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description      string            `json:"description" api:"description" spec:"always" max:"255" doc:"Free text."`
-	Size             int               `json:"size" api:"size" spec:"required" min:"1" doc:"Its size in GiB. It grows in place, while attached too where the cloud can. It cannot shrink."`
+	Size             int               `json:"size" api:"size" spec:"required" min:"1" doc:"Its size in GiB. It grows in place, while attached too where the cloud can. It cannot shrink. A cloud may round it up."`
 	VolumeType       *resource.Ref     `json:"volumeType" api:"volume_type" spec:"immutable" ref:"VolumeType" doc:"Its class of storage."`
 	Image            *resource.Ref     `json:"image" api:"imageRef" spec:"immutable,writeonly" ref:"Image,loose" doc:"An image to fill it with, which makes it bootable."`
 	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" usual:"nova" doc:"Cinder's zone to make it in."`
@@ -25,27 +25,40 @@ type Volume struct {
 	// Boots ties a machine's root volume to its server, so that what replaces the server replaces the volume too.
 	// It points to a struct of the server's fields, which only Nova's package knows.
 	Boots any `json:"server" spec:"internal,immutable,writeonly" doc:"What the server that boots from it is made with."`
+
+	// ServerZone is the zone of the server that it is made for. A new volume with no AvailabilityZone goes there if it can.
+	// It is no field of the manifest, so it changes no digest and replaces no volume.
+	ServerZone string
+	// RoundedSize is the real size of an observed volume that Cinder made larger than asked. Size is then what was asked.
+	RoundedSize int
 }
 
 // VolumeKind defines Volume.
 func VolumeKind() rest.Kind {
 	return Volumes().Define(resource.Def[*Volume]{
-		Doc:       "A block device. Its deletion waits while it is attached or has snapshots, and never removes those.",
-		Loss:      resource.Loss{Reason: "replacing a volume erases its data", Data: true},
-		Duration:  3 * time.Second,
-		Outputs:   func(v *Volume) resource.Values { return resource.Values{"size": v.Size, "zone": v.AvailabilityZone} },
+		Doc:      "A block device. Its deletion waits while it is attached or has snapshots, and never removes those.",
+		Loss:     resource.Loss{Reason: "replacing a volume erases its data", Data: true},
+		Duration: 3 * time.Second,
+		Outputs: func(v *Volume) resource.Values {
+			return resource.Values{"size": v.realSize(), "zone": v.AvailabilityZone}
+		},
 		Preflight: (*Volume).preflight,
 		Health:    (*Volume).health,
-		Quota:     func(v *Volume) map[string]int { return map[string]int{"volumes": 1, "gigabytes": v.Size} },
+		Quota:     func(v *Volume) map[string]int { return map[string]int{"volumes": 1, "gigabytes": v.realSize()} },
 		Summary:   (*Volume).summary,
 		Export:    (*Volume).export,
-	}, rest.Driver{Update: updateVolume, Choices: []rest.ChoiceList{rest.Zones(zoneList, client.Volume)}})
+	}, rest.Driver{Create: createVolume, Update: updateVolume, Choices: []rest.ChoiceList{rest.Zones(zoneList, client.Volume)}})
 }
 
 const zoneList = "volume zone"
 
-// hiddenVolumeEntries are the marker, and what Cinder shows among a volume's metadata although it keeps it elsewhere.
-func hiddenVolumeEntries() []string { return []string{rest.MarkerKey, "readonly", "attached_mode"} }
+// HasZone reports whether Cinder takes new volumes in a zone, or will not say.
+func HasZone(view resource.View, zone string) bool { return view.CheckChoice(zoneList, zone) == nil }
+
+// hiddenVolumeEntries are those of osgitops itself, and what Cinder shows among a volume's metadata although it keeps it elsewhere.
+func hiddenVolumeEntries() []string {
+	return []string{rest.MarkerKey, roundingKey, "readonly", "attached_mode"}
+}
 
 var _ resource.Normalizer = (*Volume)(nil)
 var _ resource.Validator = (*Volume)(nil)
@@ -61,18 +74,23 @@ func (v *Volume) Validate(errs *resource.FieldErrors) {
 
 func (v *Volume) preflight(change resource.Change[*Volume], view resource.View) error {
 	switch {
-	case !change.New && v.Size < change.Have.Size:
-		return fmt.Errorf("a volume cannot shrink from %d GiB to %d; set size to %d or more", change.Have.Size, v.Size, change.Have.Size)
+	case !change.New && v.Size < change.Have.Size && !lacksStamp(change.Object): // see checkRounding for one that is unfinished
+		return cannotShrink(change.Have.Size, v.Size)
 	case !change.New:
 		return nil
-	case resource.SpecOf[glance.Image](v.Image) != nil && glance.DiskSize(v.Image.Object) > v.Size:
-		return fmt.Errorf("%d GiB is too small for image %s; set size to %d or more", v.Size, v.Image, glance.DiskSize(v.Image.Object))
+	case resource.SpecOf[glance.Image](v.Image) != nil && v.imageSize() > v.Size:
+		return fmt.Errorf("%d GiB is too small for image %s; set size to %d or more", v.Size, v.Image, v.imageSize())
 	}
 	err := cmp.Or(glance.CheckActive(v.Image), v.checkZone())
 	if err != nil || !change.Replaces() {
 		return err
 	}
-	return view.CheckChoice(zoneList, v.AvailabilityZone)
+	return cmp.Or(view.CheckChoice(zoneList, v.AvailabilityZone), CheckSnapshots(view, glance.MappedRoot(v.Image)))
+}
+
+// imageSize is the least size that takes the volume's image, which must be known.
+func (v *Volume) imageSize() int {
+	return max(glance.DiskSize(v.Image.Object), glance.MappedRoot(v.Image).Size)
 }
 
 // checkZone refuses a zone that the volume's type is not offered in.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/glance"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -26,7 +27,8 @@ func Volumes() rest.Collection[Volume] {
 		Read: readVolume, ReadMore: readTypeAndFault,
 		Write: func(w resource.Write, v *Volume, body map[string]any) {
 			if w.Object == nil {
-				body["metadata"] = rest.DiffEntries(nil, v.Metadata).Marked(rest.Stamped(w.Marker, "")).Set
+				marker := rest.Stamped(w.Marker, glance.MappedRoot(v.Image).Snapshot) // see volumeMarker
+				body["metadata"] = rest.DiffEntries(nil, v.Metadata).Marked(marker).Set
 			}
 		},
 	}
@@ -39,6 +41,7 @@ func readVolume(a rest.Attributes, spec *Volume, o *resource.Object) {
 	spec.Image = resource.ByID(image.Text("image_id"))
 	spec.Metadata = rest.TextEntries(rest.Get[rest.Attributes](a, "metadata"), rest.AnyKeyBut(hiddenVolumeEntries()...))
 	o.Marker = volumeMarker(a)
+	readRounding(rest.Get[rest.Attributes](a, "metadata"), spec)
 	o.Outputs = resource.Values{"bootable": a.Text("bootable") == "true", "multiattach": rest.Get[bool](a, "multiattach")}
 	if least, _ := strconv.Atoi(image.Text("min_ram")); least > 0 {
 		o.Outputs["minRAM"] = least
@@ -46,10 +49,14 @@ func readVolume(a rest.Attributes, spec *Volume, o *resource.Object) {
 }
 
 // volumeMarker returns the marker if it is this volume's own, and not one that came with the data of another.
+// Until a new volume's ID is known, its marker has no stamp, or that of the snapshot which it is made from.
 func volumeMarker(a rest.Attributes) *resource.Marker {
 	metadata := rest.Get[rest.Attributes](a, "metadata")
 	m := rest.MarkerAmong(metadata, "Volume")
 	if m == nil || rest.StampFits(m, a.Text("id")) {
+		return m
+	}
+	if snapshot := a.Text("snapshot_id"); snapshot != "" && rest.StampFits(m, snapshot) {
 		return m
 	}
 	source := cmp.Or(a.Text("source_volid"), a.Text("snapshot_id"), a.Text("backup_id"), metadata.Text("src_backup_id"))
@@ -87,9 +94,45 @@ func volumeFault(ctx context.Context, s *rest.Session, id string) string {
 	return ""
 }
 
+// createVolume puts a volume in its server's zone if it can, as Nova may be set to attach volumes from no other.
+func createVolume(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	zone, err := zoneBesideServer(ctx, s, w.Spec.(*Volume))
+	if err != nil {
+		return nil, err
+	}
+	body := Volumes().Body(s, w)
+	if zone != "" {
+		body["availability_zone"] = zone
+	}
+	r := Volumes().Request(http.MethodPost, Volumes().Path, body)
+	r.Prefer = "3.46" // before that, a snapshot of a volume-backed server gives an empty volume
+	reply, err := s.One(ctx, r, Volumes().One)
+	// The volume's type or its snapshot may rule that zone out.
+	if zone != "" && client.Status(err) == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "availability zone") {
+		delete(body, "availability_zone")
+		reply, err = s.One(ctx, r, Volumes().One)
+	}
+	return rest.JustCreated(reply, w, err)
+}
+
+// zoneBesideServer returns the server's zone, unless the volume has its own or Cinder is known to lack that one.
+func zoneBesideServer(ctx context.Context, s *rest.Session, v *Volume) (string, error) {
+	if v.AvailabilityZone != "" || v.ServerZone == "" {
+		return "", nil
+	}
+	zones := rest.Zones(zoneList, client.Volume).Read(ctx, s)
+	if _, listed := zones.Open[v.ServerZone]; listed || zones.Hidden {
+		return v.ServerZone, nil
+	}
+	return "", zones.Err
+}
+
 // updateVolume leaves the marker for a further call when the volume grows, so that it never tells of a size that is not there.
 func updateVolume(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	want, path := w.Spec.(*Volume), Volumes().At(w.Object.ID)
+	want, have, path := w.Spec.(*Volume), w.Object.Spec.(*Volume), Volumes().At(w.Object.ID)
+	if err := checkRounding(w); err != nil {
+		return nil, err
+	}
 	if w.Changes("name", "description") {
 		texts := rest.Body(w)
 		delete(texts, "size")
@@ -97,11 +140,15 @@ func updateVolume(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 			return nil, err
 		}
 	}
-	metadata := rest.DiffEntries(w.Object.Spec.(*Volume).Metadata, want.Metadata)
-	if !w.Changes("size") && (w.WritesMarker() || lacksStamp(w.Object)) {
+	metadata := rest.DiffEntries(have.Metadata, want.Metadata)
+	grows := w.Changes("size") && want.Size > have.realSize()
+	if !grows {
+		metadata = withRounding(metadata, w)
+	}
+	if !grows && (w.WritesMarker() || lacksStamp(w.Object)) {
 		metadata = metadata.Marked(rest.Stamped(w.Marker, w.Object.ID))
 	}
-	if err := metadata.Send(ctx, s, client.Volume, path+"/metadata", "metadata"); err != nil || !w.Changes("size") {
+	if err := metadata.Send(ctx, s, client.Volume, path+"/metadata", "metadata"); err != nil || !grows {
 		return nil, err
 	}
 	extend := client.Request{Service: client.Volume, Method: http.MethodPost, Path: path + "/action"}

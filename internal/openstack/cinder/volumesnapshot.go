@@ -1,6 +1,9 @@
 package cinder
 
 import (
+	"fmt"
+
+	"github.com/osgitops/osgitops/internal/openstack/glance"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -21,4 +24,21 @@ func VolumeSnapshotKind() rest.Kind {
 		Doc:       "A snapshot, which keeps its volume from being deleted.",
 		Ownership: resource.ReadOnly, Internal: true,
 	}, rest.Driver{})
+}
+
+// CheckSnapshots returns why an image's volumes cannot be made. Sharing an image does not share the snapshots that it lists.
+func CheckSnapshots(view resource.View, volumes ...glance.MappedVolume) error {
+	for _, volume := range volumes {
+		if volume.Snapshot == "" || view.Project().Admin { // an admin can use those of other projects, which are not listed
+			continue
+		}
+		snapshots, err := view.All("VolumeSnapshot")
+		if err != nil {
+			return err
+		}
+		if rest.WithID(snapshots, volume.Snapshot) == nil {
+			return fmt.Errorf("its image stands for volume snapshot %s, which this project does not have; choose another image", volume.Snapshot)
+		}
+	}
+	return nil
 }

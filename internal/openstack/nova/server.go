@@ -7,6 +7,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/openstack/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/glance"
 	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -214,6 +215,10 @@ func (s *Server) quota() map[string]int {
 	cost := map[string]int{"instances": 1}
 	if flavor := resource.SpecOf[Flavor](&s.Flavor); flavor != nil {
 		cost["cores"], cost["ram"] = flavor.VCPUs, flavor.RAM
+	}
+	for _, volume := range glance.MappedVolumes(s.Image) {
+		cost["volumes"]++
+		cost["gigabytes"] += volume.Size
 	}
 	return cost
 }

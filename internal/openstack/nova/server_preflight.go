@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/osgitops/osgitops/internal/openstack/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/glance"
@@ -31,7 +32,43 @@ func (s *Server) preflight(change resource.Change[*Server], view resource.View) 
 		s.checkLocalDiskCount(),
 		s.checkPortAddresses(),
 		view.CheckChoice(zoneList, s.AvailabilityZone),
+		cinder.CheckSnapshots(view, glance.MappedVolumes(s.Image)...),
+		s.checkVolumeZones(change.Have, view),
 	)
+}
+
+// hasLocalRoot reports whether the server boots from a disk on its host, which the flavor must have room for.
+func (s *Server) hasLocalRoot() bool { return s.Image != nil && !glance.MappedRoot(s.Image).Root }
+
+// checkVolumeZones refuses to move a server away from a volume, to a zone that has storage of its own. Such clouds often attach
+// volumes within a zone only, and no API tells. A manifest that states the volume's zone is taken at its word.
+func (s *Server) checkVolumeZones(was *Server, view resource.View) error {
+	if s.AvailabilityZone == "" || s.AvailabilityZone == was.AvailabilityZone {
+		return nil
+	}
+	for _, r := range view.Resources("Volume") {
+		if r.Disposable || r.Spec.(*cinder.Volume).AvailabilityZone != "" || !s.keepsVolume(r.Key) {
+			continue
+		}
+		volume, err := view.Target("Volume", new(r.Ref()))
+		if err != nil {
+			return err
+		}
+		if volume == nil || volume.Spec.(*cinder.Volume).AvailabilityZone != was.AvailabilityZone || !cinder.HasZone(view, s.AvailabilityZone) {
+			continue
+		}
+		return fmt.Errorf("volume %s stays in zone %q, and the cloud may refuse to attach it in %q; keep the server's zone or, "+
+			"if this cloud attaches volumes across zones, give the volume availabilityZone: %[2]s", r.Key.Name, was.AvailabilityZone, s.AvailabilityZone)
+	}
+	return nil
+}
+
+// keepsVolume reports whether a new server is given a manifest's volume, unless as a boot volume that is made anew too.
+func (s *Server) keepsVolume(key resource.Key) bool {
+	if s.BootVolume != nil && s.BootVolume.Key == key {
+		return s.BootVolume.ID != ""
+	}
+	return slices.ContainsFunc(s.Volumes, func(ref resource.Ref) bool { return ref.Key == key })
 }
 
 // checkHints holds the hints that Nova knows to its rules, also where they are given among additionalProperties.
@@ -63,7 +100,7 @@ const (
 // checkLocalDiskCount counts as Nova does: the image and the flavor's swap each take a local disk too.
 func (s *Server) checkLocalDiskCount() error {
 	room := usualLocalDisks
-	if s.Image != nil {
+	if s.hasLocalRoot() {
 		room--
 	}
 	flavor := resource.SpecOf[Flavor](&s.Flavor)
@@ -89,7 +126,7 @@ func (s *Server) checkPortAddresses() error {
 func (s *Server) checkDiskless(was *Server, project resource.Project) error {
 	diskless := func(s *Server) bool {
 		flavor := resource.SpecOf[Flavor](&s.Flavor)
-		return s.Image != nil && flavor != nil && flavor.Disk == 0
+		return s.hasLocalRoot() && flavor != nil && flavor.Disk == 0
 	}
 	if !project.Admin && diskless(s) && !diskless(was) {
 		return fmt.Errorf("flavor %s has no disk to put the image on; boot from a volume, or choose another flavor", s.Flavor)
@@ -142,7 +179,7 @@ func (s *Server) checkFlavor() error {
 	if need, source := s.leastRAM(); need > flavor.RAM {
 		return fmt.Errorf("flavor %s is too small for %s: it has %d MiB of memory, and the image needs %d", s.Flavor, source, flavor.RAM, need)
 	}
-	if resource.SpecOf[glance.Image](s.Image) == nil {
+	if resource.SpecOf[glance.Image](s.Image) == nil || !s.hasLocalRoot() {
 		return nil
 	}
 	// A flavor with no disk takes the image's size.

@@ -202,10 +202,10 @@ func listServerObjects(ctx context.Context, s *rest.Session) ([]*resource.Object
 	if err != nil {
 		return nil, err
 	}
-	// Neither of these two listings is needed, so their failure is not the servers': the first saves a request for each
-	// server that boots from one of several volumes, and the second shows the group of a server that may be adopted.
+	// Neither of these two listings is needed, so their failure is not the servers': the first tells a root volume from the
+	// others, and the second shows the group of a server that may be adopted.
 	var volumes map[string]rest.Attributes
-	if slices.ContainsFunc(servers, func(a rest.Attributes) bool { return imageOfServer(a) == "" && len(attachedVolumes(a)) > 1 }) {
+	if slices.ContainsFunc(servers, rootIsUnclear) {
 		volumes, _ = volumesByID(ctx, s)
 	}
 	groupOf := map[string]string{}
@@ -227,11 +227,36 @@ func listServerObjects(ctx context.Context, s *rest.Session) ([]*resource.Object
 		if err := readMigration(ctx, s, objects[i]); err != nil {
 			return nil, err
 		}
+		markRootFromImage(objects[i], volumes)
 		if objects[i].Marker == nil {
 			objects[i].Spec.(*Server).ServerGroup = resource.ByID(groupOf[objects[i].ID])
 		}
 	}
 	return objects, nil
+}
+
+// rootIsUnclear reports whether it takes a look at a server's volumes to tell what it boots from, where that matters.
+func rootIsUnclear(a rest.Attributes) bool {
+	if imageOfServer(a) == "" {
+		return len(attachedVolumes(a)) > 1
+	}
+	return slices.ContainsFunc(attachedVolumes(a), func(v attachedVolume) bool { return v.DiesWithServer })
+}
+
+// markRootFromImage finds the root volume that Nova made because the server's image lists one, as a snapshot of a volume-backed
+// server does. It has the device name that a local root disk would have. Any other volume that dies with a server may hold data.
+func markRootFromImage(server *resource.Object, volumes map[string]rest.Attributes) {
+	if server.Spec.(*Server).Image == nil {
+		return
+	}
+	for i, link := range server.Links {
+		volume := volumes[link.Subject()]
+		device, _ := deviceOf(volume, server.ID)
+		unowned := rest.Get[rest.Attributes](volume, "metadata")[rest.MarkerKey] == nil
+		if driveLetters(device) == "a" && volume.Text("bootable") == "true" && unowned {
+			server.Links[i].Renewed = true
+		}
+	}
 }
 
 // pollServerObjects asks Nova alone while the servers are busy. Their ports are read once, when the wait is over.

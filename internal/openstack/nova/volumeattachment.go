@@ -69,6 +69,12 @@ func deviceOf(volume rest.Attributes, server string) (device string, connected b
 	return "", false
 }
 
+// driveLetters is a device's name without the prefix, which differs with the bus: "a" for /dev/vda, /dev/sda and /dev/xvda.
+func driveLetters(device string) string {
+	_, letters, _ := strings.Cut(strings.TrimPrefix(device, "/dev/"), "d")
+	return letters
+}
+
 // bootVolumeOf returns the ID of the volume that a server boots from, if any. Nova tells only admins which that is,
 // so it is the one with the first device name. Those are asked for only when there is a choice.
 func bootVolumeOf(ctx context.Context, s *rest.Session, server rest.Attributes, volumes map[string]rest.Attributes) (string, error) {
@@ -101,9 +107,7 @@ func bootVolumeOf(ctx context.Context, s *rest.Session, server rest.Attributes, 
 		if !candidate {
 			return "~~"
 		}
-		// The prefix differs with the bus: vda, sda, xvda.
-		_, letters, _ := strings.Cut(strings.TrimPrefix(device, "/dev/"), "d")
-		return cmp.Or(letters, "~")
+		return cmp.Or(driveLetters(device), "~")
 	}
 	return slices.MinFunc(attached, func(a, b attachedVolume) int { return cmp.Compare(rank(a), rank(b)) }).ID, nil
 }

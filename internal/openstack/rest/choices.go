@@ -32,7 +32,11 @@ func Zones(name string, service client.Service) ChoiceList {
 
 // Choices implements resource.Cloud.
 func (c *Cloud) Choices(ctx context.Context, name string) resource.Choices {
-	list, s := c.choices[name], c.session()
+	return c.choices[name].Read(ctx, c.session())
+}
+
+// Read asks the service for the list's values.
+func (list ChoiceList) Read(ctx context.Context, s *Session) resource.Choices {
 	entries, err := s.Entries(ctx, client.Request{Service: list.Service, Path: list.Path}, list.Key)
 	refusals := []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
 	hidden := isAbsent(err) || slices.Contains(refusals, client.Status(err))
