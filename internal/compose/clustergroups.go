@@ -11,7 +11,7 @@ import (
 
 // ClusterGroups is what a cluster adds to its security groups.
 type ClusterGroups struct {
-	AllowAllInCluster bool          `json:"allowAllInCluster" doc:"Allow all traffic between the control plane and the workers, in place of the rules for etcd and the kubelet."`
+	AllowAllInCluster bool          `json:"allowAllInCluster" doc:"Allow all traffic between the control plane and the workers, in place of the rules for etcd and the kubelet. Like those, it holds for each IP version that their networks have."`
 	Rules             []ClusterRule `json:"rules" spec:"set" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"Further rules for the control plane and the workers."`
 	ControlPlaneRules []ClusterRule `json:"controlPlaneRules" spec:"set" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"Further rules for the control plane."`
 	WorkerRules       []ClusterRule `json:"workerRules" spec:"set" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"Further rules for the workers."`
@@ -81,12 +81,17 @@ func nodePortRules(cidr string) (rules []neutron.Rule) {
 	return rules
 }
 
+// roles are those that have a group.
+func (c *Cluster) roles() []string {
+	if c.Bastion == nil {
+		return []string{roleControlPlane, roleWorker}
+	}
+	return []string{roleControlPlane, roleWorker, roleBastion}
+}
+
 // clusterGroups adds a group for each role. Rules for addresses that only the cloud knows come from prepareClusters.
 func (x *expansion) clusterGroups(c *cluster) {
-	roles := []string{roleControlPlane, roleWorker}
-	if c.spec.Bastion != nil {
-		roles = append(roles, roleBastion)
-	}
+	roles := c.spec.roles()
 	parts := make([]*resource.Resource, len(roles))
 	c.groups = map[string]resource.Ref{}
 	for i, role := range roles {
@@ -99,45 +104,67 @@ func (x *expansion) clusterGroups(c *cluster) {
 	}
 }
 
-func (c *cluster) rules(role string) (rules []neutron.Rule) {
-	version, groups, api := ipVersion(c.cidr), &c.spec.SecurityGroups, &c.spec.API
-	anywhere := map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[version]
+// publicRules let any address of one IP version reach a role's machines.
+func (c *Cluster) publicRules(role, version string) []neutron.Rule {
+	switch {
+	case role == roleBastion:
+		return []neutron.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
+	case role == roleControlPlane && c.API.opensControlPlane():
+		return apiRules(&c.API, map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[version])
+	}
+	return nil
+}
+
+// opensControlPlane reports whether the control plane's group takes any address, since all may connect or the balancer chooses.
+func (a *ClusterAPI) opensControlPlane() bool { return a.balanced() || len(a.AllowedCIDRs) == 0 }
+
+// peerRules let the cluster's machines reach those of a role, over one IP version.
+func (c *Cluster) peerRules(role, version string, groups map[string]resource.Ref) (rules []neutron.Rule) {
 	allow := func(description, protocol, ports string, from ...string) {
 		for _, role := range from {
 			rules = append(rules, neutron.Rule{
-				Protocol: protocol, Ports: strings.Fields(ports), RemoteGroup: new(c.groups[role]), Ethertype: version, Description: description,
+				Protocol: protocol, Ports: strings.Fields(ports), RemoteGroup: new(groups[role]), Ethertype: version, Description: description,
 			})
 		}
 	}
+	switch {
+	case role == roleBastion:
+		return nil
+	case role == roleWorker:
+		allow("Node ports", "tcp", nodePorts, roleControlPlane, roleWorker)
+		allow("Node ports", "udp", nodePorts, roleControlPlane, roleWorker)
+	case !c.SecurityGroups.AllowAllInCluster:
+		allow("etcd", "tcp", etcdPorts, roleControlPlane)
+	}
+	if c.SecurityGroups.AllowAllInCluster {
+		allow("All traffic in the cluster", "", "", roleControlPlane, roleWorker)
+	} else {
+		allow("Kubelet", "tcp", kubeletPort, roleControlPlane, roleWorker)
+	}
+	if c.Bastion != nil {
+		allow("SSH from the bastion", "tcp", sshPort, roleBastion)
+	}
+	return rules
+}
+
+func (c *cluster) rules(role string) []neutron.Rule {
+	version, groups, api := ipVersion(c.cidr), &c.spec.SecurityGroups, &c.spec.API
+	rules := c.spec.publicRules(role, version)
 	extra := groups.WorkerRules
 	switch role {
 	case roleBastion:
-		return []neutron.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
+		return rules
 	case roleControlPlane:
 		extra = groups.ControlPlaneRules
-		if api.balanced() || len(api.AllowedCIDRs) == 0 {
-			rules = apiRules(api, anywhere)
-		} else {
+		if !api.opensControlPlane() {
 			rules = apiRules(api, union(api.AllowedCIDRs, strings.Fields(c.cidr))...)
-		}
-		if !groups.AllowAllInCluster {
-			allow("etcd", "tcp", etcdPorts, roleControlPlane)
 		}
 	default:
 		if c.cidr != "" {
 			rules = nodePortRules(c.cidr)
 		}
-		allow("Node ports", "tcp", nodePorts, roleControlPlane, roleWorker)
-		allow("Node ports", "udp", nodePorts, roleControlPlane, roleWorker)
 	}
-	if groups.AllowAllInCluster {
-		allow("All traffic in the cluster", "", "", roleControlPlane, roleWorker)
-	} else {
-		allow("Kubelet", "tcp", kubeletPort, roleControlPlane, roleWorker)
-	}
-	if c.spec.Bastion != nil {
-		allow("SSH from the bastion", "tcp", sshPort, roleBastion)
-	}
+	rules = append(rules, c.spec.peerRules(role, version, c.groups)...)
 	for _, entry := range resource.Clone(slices.Concat(groups.Rules, extra)) {
 		if group, ok := c.groups[entry.RemoteRole]; ok {
 			entry.RemoteGroup = &group

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -22,6 +23,7 @@ func prepareClusters(e *resource.Estate) {
 		c := observedCluster{s, r.Key, spec}
 		c.showEndpoint()
 		c.allowOwnAddresses()
+		c.allowOtherVersion()
 	}
 }
 
@@ -33,6 +35,10 @@ type observedCluster struct {
 
 func (c observedCluster) part(kind, suffix string) resource.Key {
 	return c.key.Sibling(kind, c.key.Name+suffix)
+}
+
+func (c observedCluster) subnetRef() *resource.Ref {
+	return cmp.Or(c.spec.Subnet, &resource.Ref{Key: c.part("Subnet", "")})
 }
 
 func (c observedCluster) showEndpoint() {
@@ -51,10 +57,7 @@ func (c observedCluster) showEndpoint() {
 // allowOwnAddresses lets in the range that the subnet has in the cloud, which Git does not tell while it is looked up or awaits its
 // replacement. It also lets the cluster reach an API that allowedCIDRs restricts.
 func (c observedCluster) allowOwnAddresses() {
-	ref, api := c.spec.Subnet, &c.spec.API
-	if ref == nil {
-		ref = &resource.Ref{Key: c.part("Subnet", "")}
-	}
+	ref, api := c.subnetRef(), &c.spec.API
 	c.err = nil
 	subnet, borrowed, cidr := c.target("Subnet", ref), c.borrowed(ref), ""
 	if subnet != nil {
