@@ -28,6 +28,7 @@ func (n *node) compare() difference {
 		case !slices.Contains(differing, f):
 		case n.fromGit(f):
 			diff.fields = append(diff.fields, f)
+		case slices.Contains(n.object.Rewritten, f.Name):
 		case n.driftMode() == resource.DriftCorrect:
 			diff.fields = append(diff.fields, f)
 			diff.drifted = append(diff.drifted, f)

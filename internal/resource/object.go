@@ -40,6 +40,8 @@ type Object struct {
 	// Links are those that only the API shows, such as the volumes that Nova deletes with a server. Def.Links gives the others.
 	Links []Link
 
+	// Rewritten names the fields that a service sets as it likes, as Ironic does a port's MAC address. A difference in one is no drift.
+	Rewritten []string
 	// Unsupported names the attributes that are set on it, and for which its spec has no field.
 	Unsupported []string
 	// Unusual lists the settings that stop or divert its traffic, and that a new object would not have.

@@ -23,7 +23,7 @@ type Port struct {
 	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" emptied:"write true or false; to do as the network says, leave the key out" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
 	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the port is switched on."`
 	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" usual:"normal" doc:"The kind of interface, such as normal, direct or macvtap."`
-	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address."`
+	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address. Ironic and Nova replace it with that of the hardware, so another address is no drift on a port that is in use, bare metal or direct-physical."`
 	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
 	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive,opaque" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
 
@@ -31,6 +31,8 @@ type Port struct {
 	addressless bool
 	// bare says that an observed port has no address, not even one from SLAAC, which Addresses leaves out.
 	bare bool
+	// bound says that an observed port has a device.
+	bound bool
 }
 
 // PortAddress is one address of a port.
@@ -122,8 +124,12 @@ func (p *Port) unfiltered() bool { return rest.IsOff(p.PortSecurityEnabled) }
 
 func (p *Port) needsFiltering() bool { return len(p.SecurityGroups)+len(p.AllowedAddressPairs) > 0 }
 
-// Groups and address pairs cannot be had without port security.
 func (p *Port) implies(have *Port, skipped []string) *Port {
+	return p.withHardwareMAC(have).withFiltering(have, skipped)
+}
+
+// Groups and address pairs cannot be had without port security.
+func (p *Port) withFiltering(have *Port, skipped []string) *Port {
 	groups := len(p.SecurityGroups) > 0 && !slices.Contains(skipped, "securityGroups")
 	pairs := len(p.AllowedAddressPairs) > 0 && !slices.Contains(skipped, "allowedAddressPairs")
 	if p.PortSecurityEnabled != nil || !have.unfiltered() || !groups && !pairs {
@@ -217,7 +223,7 @@ func (p *Port) export(d resource.Drafts, o *resource.Object) error {
 	for i := range p.AllowedAddressPairs {
 		resource.Omit(&p.AllowedAddressPairs[i].MAC, p.MACAddress)
 	}
-	if d.Portable() || strings.HasPrefix(p.MACAddress, neutronMACs) {
+	if d.Portable() || strings.HasPrefix(p.MACAddress, neutronMACs) || o.Spec.(*Port).isHardware() {
 		p.MACAddress = ""
 	}
 	if _, bound := o.Outputs["deviceID"]; bound {

@@ -26,6 +26,8 @@ func Ports() rest.Collection[Port] {
 func readPort(a rest.Attributes, p *Port, o *resource.Object) {
 	p.VNICType = cmp.Or(p.VNICType, "normal")
 	p.bare = len(p.Addresses) == 0
+	p.bound = a.Text("device_id") != ""
+	o.Rewritten = p.rewrittenFields()
 	p.addressless = a.Text("ip_allocation") == "deferred" || a.Text("ip_allocation") == "none"
 	p.Addresses = slices.DeleteFunc(p.Addresses, func(address PortAddress) bool { return madeFromMAC(rest.IP(address.IP), p.MACAddress) })
 	profile := rest.Get[rest.Attributes](a, "binding:profile")

@@ -14,4 +14,8 @@ const (
 	// KeepsGatewayOfRouter refuses to remove a subnet's gateway while a router has that address, as 2025.1 does. Zed refuses only
 	// another address.
 	KeepsGatewayOfRouter core.Habit = "neutron keeps the gateway that a router has"
+
+	// IronicRewritesPorts makes every server a bare metal node. A port gets the vnic type baremetal and the node's MAC address when it is
+	// bound, and an address of Neutron's when it is unbound.
+	IronicRewritesPorts core.Habit = "ironic rewrites the ports that it binds"
 )

@@ -2,7 +2,6 @@ package neutron
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -96,7 +95,7 @@ func (s *Service) createPort(q *core.Call, r *core.Record, in object) {
 		}
 		checkNonOwnerPort(in, "create")
 	}
-	r.Fields["mac_address"] = fmt.Sprintf("fa:16:3e:%02x:%02x:%02x", r.Serial>>16&0xff, r.Serial>>8&0xff, r.Serial&0xff)
+	r.Fields["mac_address"] = macOf("fa:16:3e", r)
 	if mac, err := net.ParseMAC(attr.Str(in["mac_address"])); err == nil {
 		r.Fields["mac_address"] = mac.String()
 	}

@@ -44,11 +44,13 @@ func (s *Service) plug(r *core.Record, nic object) *core.Record {
 	s.Serial++
 	port.Hidden["slot"] = s.Serial
 	port.Set(object{"device_id": r.ID, "device_owner": "compute:nova", "binding:host_id": r.Fields["OS-EXT-SRV-ATTR:host"], "status": "ACTIVE"})
+	s.neutron.Plugged(port)
 	return port
 }
 
 func (s *Service) unplug(port *core.Record) {
 	port.Set(object{"device_id": "", "device_owner": "", "binding:host_id": "", "status": "DOWN"})
+	s.neutron.Unplugged(port)
 	if port.Hidden["made by Nova"] == true && !s.neutron.Trunked(port) {
 		s.neutron.DeletePort(port)
 	}
