@@ -74,7 +74,7 @@ func (r *run) recordFailures(tasks []*task) {
 			continue
 		}
 		record := r.journal.Record(t.Key)
-		f := &resource.Failure{Class: resource.ClassOf(t.err), Message: t.err.Error(), Count: 1, At: time.Now(), Attempt: t.Attempt(t.spec)}
+		f := &resource.Failure{Class: resource.ClassOf(t.err), Message: t.err.Error(), Count: 1, At: time.Now(), Attempt: t.failedAttempt()}
 		if last := record.Failure; last != nil && last.Attempt == f.Attempt {
 			f.Count += last.Count
 		}
@@ -100,4 +100,13 @@ func (r *run) recordFailures(tasks []*task) {
 		changes[t.Key] = &record
 	}
 	_ = r.put(changes) // the run reports a journal that cannot be written
+}
+
+// failedAttempt identifies the step that a task's failure holds back. Once its object has been taken back, that is a create.
+func (t *task) failedAttempt() string {
+	op := *t.Op
+	if resource.WasTakenBack(t.err) {
+		op.Object = nil
+	}
+	return op.Attempt(t.spec)
 }

@@ -78,11 +78,73 @@ func TestDataOfAnotherFormatIsRefusedInPlainWordsAndLeavesNoImage(t *testing.T) 
 	id := p.ID(p.Apply(disks.image("raw", "one")), "Image/base")
 	for range 2 {
 		message := uploadFails(p, disks.image("qcow2", "one"))
-		assert.Contains(t, message, "is not of the format qcow2; set content.diskFormat")
-		assert.Contains(t, message, "does not match stream data")
+		assert.Contains(t, message, "is not of the format qcow2, or fails Glance's safety checks; set content.diskFormat")
+		assert.Regexp(t, `Glance refused it \(415, req-.*\): it gives no reason$`, message)
 		assert.Equal(t, []string{"images base"}, p.Census())
 	}
 	assert.Equal(t, id, p.ID(p.Apply(disks.image("raw", "one")), "Image/base"))
+}
+
+func TestADiskWithABackingFileIsRefusedWithItsRemedy(t *testing.T) {
+	t.Parallel()
+	p, disks := rig.Simulated(t, glance.ChecksDiskFormat), serveDisks(t)
+	const header = "QFI%FB%00%00%00%03%00%00%00%00%00%00%02%10" // the file's name is at byte 528
+	manifests := rig.Doc("Image/base", "content: {diskFormat: qcow2, download: {url: '"+disks.url+"/"+header+"'}}")
+	assert.Contains(t, uploadFails(p, manifests), "run `qemu-img convert` if it refers to another file")
+	assert.Empty(t, p.Census())
+}
+
+// crashAfter runs a pass that is cut off once Glance has answered a call, such as "/file".
+func crashAfter(p *rig.Project, call, manifests string) {
+	p.T.Helper()
+	ctx, crash := context.WithCancel(p.T.Context())
+	defer crash()
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		reply := forward()
+		if r.Method != http.MethodGet && strings.HasSuffix(r.Path, call) {
+			crash()
+			return nil
+		}
+		return reply
+	})
+	defer p.Sim.SetHook(nil)
+	_, err := p.Pass(ctx, reconcile.Request{Desired: p.Load(manifests), Guards: p.Guards})
+	require.ErrorIs(p.T, err, context.Canceled)
+}
+
+func TestAFailureInALaterPassThanTheCreateIsReportedAndBacksOff(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		habits     []simulator.Habit
+		call, says string
+	}{
+		"a full store":    {[]simulator.Habit{glance.StoreIsFull}, "/file", "the cloud has no room for the data"},
+		"a failed import": {[]simulator.Habit{glance.ForbidsUpload, glance.ChecksDiskFormat}, "/import", "could not import the data"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p, disks := rig.Simulated(t, c.habits...), serveDisks(t)
+			p.Guards.Retry = false // as in the daemon
+			manifests := disks.image("qcow2", "one")
+			crashAfter(p, c.call, manifests)
+			assert.Contains(t, uploadFails(p, manifests), c.says)
+			writes := p.Writes()
+			assert.Contains(t, uploadFails(p, manifests), c.says)
+			assert.Equal(t, writes, p.Writes())
+			assert.Empty(t, p.Census())
+		})
+	}
+}
+
+func TestAnImageThatTakesNoDataAfterA415IsMadeAgain(t *testing.T) {
+	t.Parallel()
+	p, disks := rig.Simulated(t, glance.ChecksDiskFormat), serveDisks(t)
+	manifests := disks.image("qcow2", "one")
+	crashAfter(p, "/file", manifests)
+	p.Sim.SetHabits()
+	assert.Contains(t, p.StatusOf(p.Try(manifests).Last, "Image/base").Message, "Glance failed (500")
+	p.Apply(manifests)
+	assertOnlyImageHolds(p, "one")
 }
 
 func TestAFailedUploadLeavesNoImageAndIsNotRepeatedInEveryPass(t *testing.T) {

@@ -129,17 +129,27 @@ func explain(err error, content *ImageContent) error {
 	switch {
 	case errors.Is(err, download.ErrUnusable):
 		return resource.Errorf(resource.Terminal, "%w", err)
-	case status == http.StatusUnsupportedMediaType && strings.Contains(err.Error(), "safety check"):
-		return resource.Errorf(resource.Terminal, "the data at %s is not a %s disk that Glance takes for safe; "+
-			"use one that refers to no other file, as `qemu-img convert` writes it: %w", url, content.DiskFormat, err)
 	case status == http.StatusUnsupportedMediaType:
-		return resource.Errorf(resource.Terminal, "the data at %s is not of the format %s; set content.diskFormat to what `qemu-img info` "+
-			"says of it, or content.download.decompress if it is compressed: %w", url, content.DiskFormat, err)
+		return resource.Errorf(resource.Terminal, "the data at %s is not of the format %s, or fails Glance's safety checks; "+
+			"set content.diskFormat to what `qemu-img info` says of it, set content.download.decompress if it is compressed, "+
+			"or run `qemu-img convert` if it refers to another file: %w", url, content.DiskFormat, withoutMediaType(err))
 	case status == http.StatusRequestEntityTooLarge:
 		return resource.Errorf(resource.Terminal, "the cloud has no room for the data at %s; delete other images, use a smaller one, "+
 			"or ask the cloud's operator about the quota, the store and the largest size: %w", url, err)
 	}
 	return err
+}
+
+// withoutMediaType takes a misleading sentence out of a 415. Glance's reason never reaches its reply, which has only
+// its web framework's words about the request's Content-Type.
+func withoutMediaType(err error) error {
+	refusal, ok := errors.AsType[*client.Error](err)
+	if !ok || !strings.HasPrefix(refusal.Message, "The request media type") {
+		return err
+	}
+	plain := *refusal
+	plain.Message = "it gives no reason"
+	return &plain
 }
 
 // takeBack deletes an image that could not be given its data, and returns the failure. It leaves one that the executor will

@@ -27,8 +27,12 @@ func (s *Service) uploadData(q *core.Call) (int, any) {
 	if r.Fields["disk_format"] == nil || r.Fields["container_format"] == nil {
 		core.Reject(400, "Properties disk_format, container_format must be set prior to saving data.")
 	}
-	if complaint := s.formatMismatch(r, q.Body); complaint != "" {
-		core.Reject(415, "%s", complaint)
+	if r.Hidden["refused data"] == true { // it is still in the store
+		core.Reject(500, "The server has either erred or is incapable of performing the requested operation.")
+	}
+	if s.refusesData(r, q.Body) {
+		r.Hidden["refused data"] = true
+		core.Reject(415, "The request media type application/octet-stream is not supported by this server.")
 	}
 	storeImage(r, q.Body)
 	return 204, nil
@@ -68,7 +72,7 @@ func (s *Service) importData(q *core.Call) (int, any) {
 	delete(r.Hidden, "staged")
 	r.Set(object{"status": "importing", "os_glance_importing_to_stores": "", "os_glance_failed_import": ""})
 	task := object{"id": uuid.NewString(), "status": "failure", "message": "Task failed due to Internal Error"}
-	if s.formatMismatch(r, data) == "" {
+	if !s.refusesData(r, data) {
 		task["status"], task["message"] = "success", ""
 		storeImage(r, data)
 	}

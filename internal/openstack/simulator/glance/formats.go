@@ -2,7 +2,7 @@ package glance
 
 import (
 	"bytes"
-	"fmt"
+	"encoding/binary"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
@@ -36,15 +36,22 @@ func formatOf(data []byte) string {
 	return "raw"
 }
 
-// formatMismatch returns Glance's complaint about an image's data, or "" if it has none.
-func (s *Service) formatMismatch(r *core.Record, data []byte) string {
+// refusesData reports whether the data is not of the image's format, or is a disk that is not safe to use.
+func (s *Service) refusesData(r *core.Record, data []byte) bool {
+	if !s.Has(ChecksDiskFormat) || r.Str("container_format") != "bare" {
+		return false
+	}
 	stated, found := r.Str("disk_format"), formatOf(data)
-	if !s.Has(ChecksDiskFormat) || r.Str("container_format") != "bare" || stated == found || stated == "raw" {
-		return ""
+	if found == "qcow2" && hasBackingFile(data) {
+		return true
 	}
-	hasSignature := slices.ContainsFunc(signatures, func(s signature) bool { return s.format == stated })
-	if found == "raw" && !hasSignature {
-		return ""
+	if stated == found || stated == "raw" {
+		return false
 	}
-	return fmt.Sprintf("Image disk_format %s does not match stream data %s", stated, found)
+	return found != "raw" || slices.ContainsFunc(signatures, func(s signature) bool { return s.format == stated })
+}
+
+// hasBackingFile reads the place of that file's name from a qcow2 header.
+func hasBackingFile(qcow2 []byte) bool {
+	return len(qcow2) >= 16 && binary.BigEndian.Uint64(qcow2[8:]) != 0
 }

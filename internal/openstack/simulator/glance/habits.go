@@ -2,8 +2,9 @@ package glance
 
 import "github.com/osgitops/osgitops/internal/openstack/simulator/core"
 
-// ChecksDiskFormat answers 415 to data that is not of the image's disk format, as Glance does from 2025.1 on.
-// The image is queued again. Any data passes as raw, and so does any in a container other than bare.
+// ChecksDiskFormat answers 415, with no reason, to data that is not of the image's disk format or that has a backing file, as
+// Glance does from 2025.1 on. The image is queued again, and every later upload to it gets 500. Any format passes as raw,
+// and any data in a container other than bare.
 const ChecksDiskFormat core.Habit = "glance checks the disk format"
 
 // StoreIsFull answers 413 to all data, once it has been sent. A quota and a cap on the size differ only in their words.
