@@ -100,6 +100,14 @@ func (c *Cloud) SetPassword(project, password string) {
 	maps.DeleteFunc(c.state.Tokens, func(_ string, t *core.Token) bool { return t.Project == p })
 }
 
+// SetAccess limits what the project's user may do over HTTP, and revokes that user's tokens.
+func (c *Cloud) SetAccess(project string, access core.Access) {
+	defer c.state.Lock()()
+	p := c.state.Project(project)
+	p.Access = access
+	maps.DeleteFunc(c.state.Tokens, func(_ string, t *core.Token) bool { return t.Project == p })
+}
+
 // ExpireTokens ends every token that has been issued.
 func (c *Cloud) ExpireTokens() {
 	defer c.state.Lock()()

@@ -13,6 +13,7 @@ type Project struct {
 	ID, Name, UserID string
 	Password         string
 	Quotas           map[string]int
+	Access           Access
 }
 
 // Expand puts the project's ID in place of {project}.

@@ -20,6 +20,8 @@ type Service struct {
 	Versions      Handler
 	ErrorBody     func(*Refusal) any
 	AnonymousPOST bool // a POST needs no token
+	// ReadRules names, by collection, the policy that refuses a read under NeedsReader.
+	ReadRules map[string]string
 	// CheckText runs before each handler. It is RefuseUnstorable by default.
 	CheckText func(*Call)
 
@@ -105,6 +107,7 @@ func (c *Cloud) dispatch(s *Service, q *Call) (int, any) {
 			Unauthorized()
 		}
 		q.Caller = token.Project
+		s.checkAccess(q)
 	}
 	if s.MaxMinor > 0 {
 		s.negotiate(q)

@@ -26,7 +26,7 @@ type Service struct{ *core.Service }
 
 // Register adds Glance to the cloud, with two public images.
 func Register(c *core.Cloud) *Service {
-	s := &Service{c.Register(&core.Service{Name: Name, CatalogType: "image", Prefix: "/v2"})}
+	s := &Service{c.Register(&core.Service{Name: Name, CatalogType: "image", Prefix: "/v2", ReadRules: map[string]string{"images": "get_images"}})}
 	s.CheckText = func(q *core.Call) {
 		if s.Unstorable(q) {
 			core.Reject(400, "Param values can't contain 4 byte Unicode.")

@@ -101,13 +101,22 @@ func (s *service) tokenView(t *core.Token) object {
 		"expires_at": t.Expires.UTC().Format(attr.ZonedMicros),
 	}
 	if t.Scoped {
-		roles := []string{"member", "reader"}
+		roles := []string{"member"}
+		if !p.Access.LacksReader {
+			roles = append(roles, "reader")
+		}
 		if p == s.Admin {
 			roles = append(roles, "admin")
 		}
 		view["roles"] = attr.Each(roles, func(name string) object { return object{"id": name, "name": name} })
 		view["project"] = object{"id": p.ID, "name": p.Name, "domain": domain}
 		view["catalog"] = s.catalog(p)
+	}
+	if len(p.Access.Rules) > 0 {
+		rules := attr.Each(p.Access.Rules, func(r core.AccessRule) object {
+			return object{"service": r.Service, "method": r.Method, "path": r.Path}
+		})
+		view["application_credential"] = object{"id": p.UserID, "name": p.Name, "restricted": true, "access_rules": rules}
 	}
 	return object{"token": view}
 }

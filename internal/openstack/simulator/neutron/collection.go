@@ -83,6 +83,11 @@ func (s *Service) find(q *core.Call, title string, id any) *core.Record {
 	return r
 }
 
+// mayRead applies the policy to an object that the caller can use. What is shared needs no role.
+func (s *Service) mayRead(q *core.Call, r *core.Record) bool {
+	return !s.DeniesReads(q) || r.Project != q.Caller.ID
+}
+
 func (s *Service) checkQuota(project, title string, more int) {
 	k := s.byTitle[title]
 	if s.Exceeds(project, k.singular, s.Count(k.name, "project", project)+more) {
@@ -123,7 +128,11 @@ func (s *Service) routes(k *collection) {
 	s.On("GET "+path, k.list)
 	s.On("POST "+path, k.post)
 	s.On("GET "+path+"/*", func(q *core.Call) (int, any) {
-		return 200, object{k.singular: k.show(q, s.find(q, k.title, q.Args[0]))}
+		r := s.find(q, k.title, q.Args[0])
+		if !s.mayRead(q, r) {
+			core.Refuse(404, "HTTPNotFound", "The resource could not be found.")
+		}
+		return 200, object{k.singular: k.show(q, r)}
 	})
 	s.On("PUT "+path+"/*", func(q *core.Call) (int, any) {
 		in := q.Wrapped(k.singular)
@@ -252,7 +261,7 @@ func (k *collection) list(q *core.Call) (int, any) {
 	if marker != "" {
 		s.find(q, k.title, marker)
 	}
-	records := core.Filter(slices.Collect(candidates), func(r *core.Record) bool { return r.ID > marker && q.Sees(r) })
+	records := core.Filter(slices.Collect(candidates), func(r *core.Record) bool { return r.ID > marker && q.Sees(r) && s.mayRead(q, r) })
 	for name := range q.Query {
 		switch {
 		case name == "limit" || name == "marker" || name == "fields":

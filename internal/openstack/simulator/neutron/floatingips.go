@@ -11,7 +11,7 @@ import (
 
 func (s *Service) floatingIPs() *collection {
 	return &collection{
-		name: "floatingips", singular: "floatingip", title: "FloatingIP",
+		name: "floatingips", singular: "floatingip", title: "FloatingIP", extension: "router",
 		indexed: []string{"port_id", "router_id", "floating_ip_address"},
 		fields: schema.Fields{
 			"floating_network_id": schema.Required(schema.UUID),

@@ -66,7 +66,7 @@ func extensions() map[string][]string {
 		"standard-attr-tag": {"tags"},
 		"ext-gw-mode":       nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
 		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
-		"security-group": nil, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
+		"security-group": {"security_groups"}, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
 	}
 }
 

@@ -107,7 +107,7 @@ func (s *Service) createPort(q *core.Call, r *core.Record, in object) {
 	if !attr.Has(in, "port_security_enabled") {
 		r.Fields["port_security_enabled"] = network.Fields["port_security_enabled"] == true && !strings.HasPrefix(r.Str("device_owner"), "network:")
 	}
-	if !attr.Has(in, "security_groups") && r.Fields["port_security_enabled"] == true {
+	if !attr.Has(in, "security_groups") && r.Fields["port_security_enabled"] == true && !s.Lacks("security-group") {
 		r.Fields["security_groups"] = []any{s.defaultGroup(r.Project).ID}
 	}
 	r.Fields["status"], r.Fields["fixed_ips"] = "DOWN", nil

@@ -17,7 +17,7 @@ func (s *Service) routers() *collection {
 	}
 	gateway := schema.Dict(map[string]schema.Check{"network_id": schema.UUID, "enable_snat": schema.Boolean, "external_fixed_ips": portFields()["fixed_ips"].Check})
 	return &collection{
-		name: "routers", singular: "router", title: "Router",
+		name: "routers", singular: "router", title: "Router", extension: "router",
 		fields: withCommonFields(schema.Fields{
 			"admin_state_up":          schema.Mutable(schema.Boolean, true),
 			"external_gateway_info":   schema.Mutable(schema.Nullable(gateway), nil),

@@ -21,7 +21,7 @@ func (s *Service) securityGroups() *collection {
 		}
 	}
 	return &collection{
-		name: "security_groups", singular: "security_group", title: "SecurityGroup",
+		name: "security_groups", singular: "security_group", title: "SecurityGroup", extension: "security-group",
 		censusName: func(listed object) (string, bool) { return attr.Str(listed["name"]), listed["name"] != "default" },
 		beforeList: func(q *core.Call) {
 			p := s.ProjectsByID[cmp.Or(q.Query.Get("project_id"), q.Query.Get("tenant_id"), q.Caller.ID)]
@@ -112,7 +112,7 @@ func ruleFields() schema.Fields {
 
 func (s *Service) securityGroupRules() *collection {
 	return &collection{
-		name: "security_group_rules", singular: "security_group_rule", title: "SecurityGroupRule",
+		name: "security_group_rules", singular: "security_group_rule", title: "SecurityGroupRule", extension: "security-group",
 		untagged: true, censusExemption: "a rule is deleted with its group",
 		indexed: []string{"security_group_id", "remote_group_id", "remote_address_group_id"},
 		keys:    func(r *core.Record) []core.Key { return []core.Key{{Name: "identity", Value: ruleIdentity(r)}} },

@@ -35,7 +35,9 @@ func Register(c *core.Cloud, network *neutron.Service, images *glance.Service, v
 	s := &Service{neutron: network, glance: images, cinder: volumes, Faults: &Faults{cloud: c, builds: map[string]string{}}}
 	s.Service = c.Register(&core.Service{
 		Name: Name, CatalogType: "compute", Endpoint: "/v2.1", Prefix: "/v2.1", ErrorBody: novastyle.ErrorBody,
-		CheckText: s.checkText, MinMinor: 1,
+		CheckText: s.checkText, MinMinor: 1, ReadRules: map[string]string{
+			"servers": "os_compute_api:servers:detail", "os-server-groups": "os_compute_api:os-server-groups:index",
+		},
 	})
 	if _, err := fmt.Sscanf(s.Options.NovaMicroversion, "%d.%d", &s.Major, &s.MaxMinor); err != nil {
 		panic(fmt.Sprintf("simulator: NovaMicroversion %q is not like 2.60", s.Options.NovaMicroversion))
