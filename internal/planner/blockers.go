@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -43,12 +44,16 @@ func mayUse(spec reflect.Type, kind string) bool {
 	})
 }
 
-// collateral refuses a delete that would take along something that is meant to stay, or something that cannot be seen.
+// collateral refuses a delete that would take along something that is meant to stay, or harm something that cannot be seen.
 func (g *orderer) collateral(n *node) *status {
+	users := g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: n.object.UsedBy})
+	if users.Withheld {
+		return new(inUse.because(fmt.Sprintf("a %s uses it, and %s", resource.Lower(n.object.UsedBy), users.unknown(n.object.UsedBy).detail)))
+	}
 	for _, link := range resource.OfType(n.object.Links, resource.LinkDeletes) {
 		o := g.planner.find(n.key.Cloud, link.Subject())
 		if o == nil {
-			why := g.firstUnknown(n.key.Cloud, func(*resource.Kind) bool { return true })
+			why := cmp.Or(g.firstUnknown(n.key.Cloud, func(*resource.Kind) bool { return true }), g.maybeWithheld(n.key.Cloud, link.Subject()))
 			if why != nil {
 				return why
 			}
@@ -61,6 +66,16 @@ func (g *orderer) collateral(n *node) *status {
 				why.cause, why.inherited = inUse, other.rootCause()
 			}
 			return why
+		}
+	}
+	return nil
+}
+
+// maybeWithheld returns the status of a delete that would take along an unlisted object, if a withheld listing may have that.
+func (g *orderer) maybeWithheld(cloud, id string) *status {
+	for _, scope := range g.planner.scopes {
+		if s := g.planner.indexes[scope]; scope.Cloud == cloud && s.Withheld && s.kind.Loss.Data {
+			return new(unknownListing.because(fmt.Sprintf("OpenStack would delete %s along with it, and %s", id, s.unknown(scope.Kind).detail)))
 		}
 	}
 	return nil

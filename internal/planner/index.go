@@ -110,23 +110,23 @@ func (s *index) failed() bool { return s.Err != nil && !s.Unsupported }
 
 // unknown is the status of whatever rests on a listing that failed.
 func (s *index) unknown(kind string) status {
-	if s.Unsupported {
+	why := fmt.Sprintf("the %s listing is not known", resource.Lower(kind))
+	switch {
+	case s.Withheld:
+		why += ": " + s.Err.Error()
+	case s.Unsupported:
 		return invalid.because(s.Err.Error())
 	}
-	return unknownListing.because(fmt.Sprintf("the %s listing is not known", resource.Lower(kind)))
+	return unknownListing.because(why)
 }
 
 // listingErrors names each cause once, with the kinds that it hides.
 func (p *planner) listingErrors() []error {
-	recorded := map[resource.Scope]bool{}
-	for key, record := range p.Records {
-		recorded[key.Scope()] = recorded[key.Scope()] || record.ID != "" && !record.Borrowed
-	}
 	var errs []error
 	var causes []string
 	hidden := map[string][]string{}
 	for _, scope := range p.scopes {
-		if s := p.indexes[scope]; s.Err != nil && (!s.Unsupported || recorded[scope]) {
+		if s := p.indexes[scope]; s.failed() {
 			cause := s.Err.Error()
 			if scope.Cloud != "" {
 				cause = "cloud " + scope.Cloud + ": " + cause
@@ -141,9 +141,9 @@ func (p *planner) listingErrors() []error {
 		errs = append(errs, fmt.Errorf("cannot list %s: %s", strings.Join(hidden[cause], ", "), cause))
 	}
 	missing := map[string]bool{}
-	for scope, has := range recorded {
-		if _, known := p.Snapshot.Projects[scope.Cloud]; has && !known {
-			missing[scope.Cloud] = true
+	for key, record := range p.Records {
+		if _, known := p.Snapshot.Projects[key.Cloud]; record.ID != "" && !record.Borrowed && !known {
+			missing[key.Cloud] = true
 		}
 	}
 	for _, cloud := range slices.Sorted(maps.Keys(missing)) {

@@ -39,6 +39,9 @@ type Object struct {
 
 	// Links are those that only the API shows, such as the volumes that Nova deletes with a server. Def.Links gives the others.
 	Links []Link
+	// UsedBy is the kind of an object that uses it, where it shows that itself, as a bound port does. It is not deleted while
+	// that kind is withheld.
+	UsedBy string
 
 	// Rewritten names the fields that a service sets as it likes, as Ironic does a port's MAC address. A difference in one is no drift.
 	Rewritten []string
@@ -100,8 +103,11 @@ type Scope struct {
 type Listing struct {
 	Objects []*Object
 	Err     error
-	// Unsupported says that Err is the cloud's lack of the service or the extension, so that there is nothing to list.
+	// Unsupported says that the listing is not to be had, and counts as empty: the cloud lacks the service or the extension, or
+	// it is withheld and nothing names its kind.
 	Unsupported bool
+	// Withheld says that there may be objects, which these credentials or settings are not shown.
+	Withheld bool
 }
 
 // Project is where a cloud's credentials lead.

@@ -64,26 +64,31 @@ func (e *checker) services(ctx context.Context, name string, subject func(string
 	}
 	listings := e.host.Clouds[name].List(ctx, kinds)
 	for _, service := range client.Services() {
-		var failure, lack error
-		var lacking []string
 		own := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return e.host.Kinds.Kind(kind).Service != string(service) })
-		for _, kind := range own {
-			if listing := listings[kind]; listing.Unsupported {
-				lack = listing.Err
-				lacking = append(lacking, kind)
-			} else {
-				failure = cmp.Or(failure, listing.Err)
-			}
-		}
 		if len(own) == 0 {
 			continue
+		}
+		var failure error
+		var lacking, causes []string
+		for _, kind := range own {
+			listing := listings[kind]
+			// A pass does without a listing that is refused for no known reason too, but nobody chose that.
+			if !listing.Unsupported || listing.Withheld && !client.IsRestricted(listing.Err) {
+				failure = cmp.Or(failure, listing.Err)
+				continue
+			}
+			e.unavailable[resource.Scope{Cloud: name, Kind: kind}] = true
+			lacking = append(lacking, kind)
+			if !slices.Contains(causes, listing.Err.Error()) {
+				causes = append(causes, listing.Err.Error())
+			}
 		}
 		version, err := e.host.Clients[name].Version(ctx, service)
 		switch title := subject(service.Title()); {
 		case failure != nil:
 			e.fail(title, failure, serviceAdvice(failure))
-		case lack != nil:
-			e.warn(title, lack.Error(), "write no manifest that needs a "+strings.Join(lacking, " or a ")+", or ask the cloud's operator for it")
+		case len(lacking) > 0:
+			e.warn(title, strings.Join(causes, "; "), "until that changes, write no manifest that needs a "+strings.Join(lacking, " or a "))
 		case err != nil:
 			e.warn(title, "it answers, but its version is not known: "+err.Error(), "ask the cloud's operator to let the service's root address through")
 		default:
@@ -92,9 +97,20 @@ func (e *checker) services(ctx context.Context, name string, subject func(string
 	}
 }
 
+// unavailableKinds names the kinds among some scopes that a cloud lacks or withholds, or is empty.
+func (e *checker) unavailableKinds(scopes map[resource.Scope]bool) string {
+	kinds := map[string]bool{}
+	for scope := range e.unavailable {
+		if scopes[scope] {
+			kinds[scope.Kind] = true
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Keys(kinds)), ", ")
+}
+
 func serviceAdvice(err error) string {
-	if status := client.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return "give the user the role member in the project; an application credential needs it too, and access rules that allow the service"
+	if client.IsDenied(err) {
+		return "give the user the roles member and reader in the project; an application credential needs both too, and access rules that allow the service"
 	}
 	return "check that this host can reach the service, or choose other endpoints with interface in clouds.yaml; else tell the cloud's operator"
 }

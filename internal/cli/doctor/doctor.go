@@ -10,6 +10,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/config/host"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // Verdict is how a check ended.
@@ -34,11 +35,13 @@ type checker struct {
 	emit func(Finding)
 	// host is nil if the credentials cannot be read.
 	host *host.Host
+	// unavailable holds what the clouds lack or withhold. That is a failure only if the manifests or the state need it.
+	unavailable map[resource.Scope]bool
 }
 
 // Run runs every check, and emits each finding as soon as it has it. One failure does not stop the other checks.
 func Run(ctx context.Context, s *config.Settings, o host.Options, emit func(Finding)) {
-	e := &checker{Settings: s, emit: emit}
+	e := &checker{Settings: s, emit: emit, unavailable: map[resource.Scope]bool{}}
 	loggedIn := e.clouds(ctx, o)
 	e.keyFiles()
 	e.source(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -89,9 +90,14 @@ func (e *checker) manifests(ctx context.Context, fsys fs.FS, dir string) {
 		e.skip("manifests", "which clouds they may name is not known without the credentials")
 		return
 	}
-	switch desired, err := e.host.Load(ctx, fsys, dir); {
-	case err != nil:
+	desired, err := e.host.Load(ctx, fsys, dir)
+	if err != nil {
 		e.fail("manifests", err, "correct them, or --path; nothing of a revision with an error is applied")
+		return
+	}
+	switch lacking := e.unavailableKinds(e.host.NeededScopes(desired.Resources)); {
+	case lacking != "":
+		e.fail("manifests", fmt.Errorf("they need what cannot be listed: %s", lacking), "see the warning about that service, or do without it")
 	case len(desired.Warnings) > 0:
 		e.warn("manifests", desired.Warnings.Error(), "see whether that is meant; they are applied all the same")
 	default:

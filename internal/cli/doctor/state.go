@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/osgitops/osgitops/internal/reconcile/observer"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -39,8 +41,18 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 	case err != nil:
 		e.fail("state", err, "each owner and project needs a --state of its own, which the user who runs osgitops can read")
 	default:
-		e.pass("state", "%s has %d records", e.State, len(store.Records()))
+		e.records(store.Records())
 	}
+}
+
+func (e *checker) records(records resource.Records) {
+	lacking := e.unavailableKinds(observer.RecordedScopes(records))
+	if lacking != "" {
+		e.fail("state", fmt.Errorf("it has objects that cannot be listed: %s", lacking),
+			"see the warning about that service; if they are gone for good, remove "+e.State+", which the next pass rebuilds")
+		return
+	}
+	e.pass("state", "%s has %d records", e.State, len(records))
 }
 
 // tryWrite writes a file and removes it: in the folder, or in the nearest one above it that exists.

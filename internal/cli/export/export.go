@@ -83,7 +83,9 @@ func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, e
 			named = append(named, &resource.Resource{Key: resource.Key{Kind: o.Kind}, Spec: o.Spec})
 		}
 	}
-	snapshot = from.Complete(ctx, snapshot, named, nil)
+	// These are no manifests, so a listing that is withheld stays a note, and the export goes on without it.
+	referredTo := slices.Collect(maps.Keys(from.NamedScopes(named)))
+	snapshot = from.Complete(ctx, snapshot, nil, nil, referredTo...)
 	failed := map[string]error{}
 	for scope, listing := range snapshot.Listings {
 		if listing.Err != nil && !listing.Unsupported {

@@ -10,14 +10,14 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/utils"
 )
 
-// Has reports whether the catalog has the service.
+// Has reports whether the catalog has the service, and the settings do not turn it off.
 func (c *Client) Has(ctx context.Context, service Service) (bool, error) {
 	l, err := c.login(ctx)
 	if err != nil {
 		return false, err
 	}
 	e, ok := l.endpoints[service]
-	if !ok || errors.Is(e.err, ErrNoService) {
+	if !ok || errors.Is(e.err, ErrNoService) || IsRestricted(e.err) {
 		return false, nil
 	}
 	return e.err == nil, e.err

@@ -105,7 +105,7 @@ func (c catalog) regions() (names []string) {
 func (c *credentials) endpoints(catalog catalog, project string) (map[Service]endpoint, string, error) {
 	all := map[Service]endpoint{Identity: c.keystone}
 	region := c.settings["region_name"]
-	found := false
+	found, turnedOff := false, false
 	for _, s := range Services() {
 		if s == Identity {
 			continue
@@ -114,12 +114,16 @@ func (c *credentials) endpoints(catalog catalog, project string) (map[Service]en
 		e.err = err
 		all[s] = e
 		region = cmp.Or(region, e.region)
-		found = found || !errors.Is(err, ErrNoService)
+		found = found || !errors.Is(err, ErrNoService) && !IsRestricted(err)
+		turnedOff = turnedOff || IsRestricted(err)
 	}
 	if found {
 		return all, region, nil
 	}
 	// Taken at its word, such a catalog would make the whole estate look absent.
+	if turnedOff && (region == "" || slices.Contains(catalog.regions(), region)) {
+		return nil, "", fmt.Errorf("every service is turned off by a setting such as %s, or is not in the catalog", c.keyName("has_network"))
+	}
 	if region != "" && len(catalog.regions()) > 0 {
 		return nil, "", fmt.Errorf("the catalog has no services in region %q; set %s to one of: %s",
 			region, c.keyName("region_name"), strings.Join(catalog.regions(), ", "))
@@ -128,6 +132,9 @@ func (c *credentials) endpoints(catalog catalog, project string) (map[Service]en
 }
 
 func (c *credentials) endpoint(s Service, catalog catalog, project string) (endpoint, error) {
+	if err := c.checkTurnedOn(s); err != nil {
+		return endpoint{}, err
+	}
 	if key, _ := c.setting(s, "endpoint_override"); key != "" {
 		e, err := newEndpoint(s, c.url(key), project)
 		if err != nil {

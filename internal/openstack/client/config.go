@@ -100,6 +100,7 @@ func environment(getenv func(string) string) settings {
 		application_credential_id application_credential_name application_credential_secret
 		region_name interface endpoint_type cacert cert key insecure verify`)
 	for _, service := range Services() {
+		keys = append(keys, service.switchKeys()...)
 		for _, prefix := range service.settingPrefixes() {
 			keys = append(keys, prefix+"endpoint_override", prefix+"interface", prefix+"region_name", prefix+"service_type")
 		}

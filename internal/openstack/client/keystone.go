@@ -27,6 +27,13 @@ type tokenBody struct {
 	Project, User struct{ ID, Name string }
 	Roles         []tokens.Role
 	Catalog       catalog
+	Credential    struct {
+		AccessRules []accessRule `json:"access_rules"`
+	} `json:"application_credential"`
+}
+
+func (t tokenBody) hasRole(name string) bool {
+	return slices.ContainsFunc(t.Roles, func(r tokens.Role) bool { return strings.EqualFold(r.Name, name) })
 }
 
 // authenticate gets a token. Asking twice does no harm, so no failure of it is Uncertain.
@@ -86,11 +93,12 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 	}
 	l := &login{
 		token: token, creds: creds, transport: transport, endpoints: endpoints,
+		accessRules: body.Credential.AccessRules,
 		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{},
 		session: Session{
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,
 			Region: region, AuthURL: strings.TrimSuffix(creds.keystone.versioned, "/"),
-			Admin: slices.ContainsFunc(body.Roles, func(r tokens.Role) bool { return strings.EqualFold(r.Name, "admin") }),
+			Admin: body.hasRole("admin"),
 		},
 	}
 	for _, s := range Services() {

@@ -30,15 +30,16 @@ func (s Session) sameScope(o Session) bool {
 
 // login is one token, with what is learnt while it lasts.
 type login struct {
-	session    Session
-	token      string
-	renewAt    time.Time // zero if unknown
-	refused    atomic.Bool
-	creds      *credentials
-	transport  *http.Transport
-	endpoints  map[Service]endpoint
-	extensions *lazy[map[string]bool]
-	versions   map[Service]*lazy[version]
+	session     Session
+	token       string
+	renewAt     time.Time // zero if unknown
+	refused     atomic.Bool
+	creds       *credentials
+	transport   *http.Transport
+	endpoints   map[Service]endpoint
+	accessRules []accessRule
+	extensions  *lazy[map[string]bool]
+	versions    map[Service]*lazy[version]
 }
 
 func (l *login) usable() bool {

@@ -130,12 +130,11 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 			return resource.Errorf(e.class, "%s %s to %s was interrupted: %w", k.Method, k.Path, k.Service.Title(), ctx.Err())
 		case r.status == http.StatusUnauthorized:
 			refusals++
-			if refusals <= 2*maxRelogins && c.tokenRefused(k.login, k.Service) {
+			if refusals <= 2*maxRelogins && !k.login.rulesForbid(k.Service, k.Method) && c.tokenRefused(k.login, k.Service) {
 				c.notifyRetry(RetryOf(e, try, 0))
 				continue
 			}
-			e.Message += "; it refuses new tokens too, so check the credential's access rules, or tell the cloud's operator"
-			return e
+			return k.login.explainUnauthorized(e)
 		case r.status == http.StatusNotAcceptable && k.microversion != "":
 			sent := k.microversion
 			k.microversion, err = c.negotiate(ctx, k.Request, true)

@@ -178,7 +178,7 @@ func (f *FloatingIP) export(d resource.Drafts, o *resource.Object) error {
 
 func floatingIPs() rest.Collection[FloatingIP] {
 	return rest.Collection[FloatingIP]{
-		Service: service(), Path: "floatingips", One: "floatingip", Extra: []string{"port_id", "fixed_ip_address", "router_id"},
+		Service: service(), Path: "floatingips", One: "floatingip", Extension: "router", Extra: []string{"port_id", "fixed_ip_address", "router_id"},
 		Unsupported: []string{"port_forwardings", "qos_policy_id", "dns_name"},
 		Watch:       []rest.Watch{watchQoS(), rest.Watching("portForwardings", "port_forwardings", nil)},
 		Read: func(a rest.Attributes, f *FloatingIP, o *resource.Object) {

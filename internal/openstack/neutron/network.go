@@ -79,8 +79,11 @@ func networks() rest.Collection[Network] {
 	return rest.Collection[Network]{
 		Service: service(), Path: "networks", One: "network", Shared: true, Extra: []string{"subnets", "availability_zones"}, Unsupported: []string{"qos_policy_id"},
 		Watch: []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("portSecurityEnabled", "port_security_enabled", true)},
-		Read: func(a rest.Attributes, n *Network, _ *resource.Object) {
+		Read: func(a rest.Attributes, n *Network, o *resource.Object) {
 			n.subnets = len(rest.Get[[]string](a, "subnets"))
+			if n.subnets > 0 {
+				o.UsedBy = "Subnet" // Neutron would delete them with it
+			}
 			n.Shared, n.External = cmp.Or(n.Shared, new(false)), cmp.Or(n.External, new(false))
 			n.DNSDomain = cmp.Or(n.DNSDomain, new(""))
 		},

@@ -15,7 +15,9 @@ import (
 
 // service holds the habits of Neutron's collections. Tags are not sent with a create, as many clouds refuse them there.
 func service() rest.Service {
-	return rest.Service{Type: client.Network, Foreign: isForeign, Status: "status", Marker: rest.InDescription(), Selects: true, Bulk: true, TagsApart: true}
+	return rest.Service{
+		Type: client.Network, Foreign: isForeign, Status: "status", Marker: rest.InDescription(), Selects: true, Bulk: true, TagsApart: true,
+	}
 }
 
 func isForeign(s *rest.Session, a rest.Attributes) bool {
@@ -41,6 +43,9 @@ func zones() []rest.ChoiceList {
 func usesZones(ctx context.Context, s *rest.Session) (bool, error) {
 	networkEntries, networksErr := networks().Entries(ctx, s, nil)
 	routerEntries, routersErr := routers().Entries(ctx, s, nil)
+	if rest.IsUnavailable(routersErr) {
+		routersErr = nil
+	}
 	inZone := func(a rest.Attributes) bool { return len(a.InUse("availability_zones", "availability_zone_hints")) > 0 }
 	return slices.ContainsFunc(slices.Concat(networkEntries, routerEntries), inZone), cmp.Or(networksErr, routersErr)
 }

@@ -29,6 +29,8 @@ type Port struct {
 
 	// addressless says that Neutron means an observed port to have no address, for good or until it is bound.
 	addressless bool
+	// cloudLacksGroups says that it was read from a Neutron without the extension security-group.
+	cloudLacksGroups bool
 	// bare says that an observed port has no address, not even one from SLAAC, which Addresses leaves out.
 	bare bool
 	// bound says that an observed port has a device.
@@ -201,7 +203,8 @@ func (p *Port) unusual() []resource.Setting {
 	if p.unfiltered() && !rest.IsOff(network.PortSecurityEnabled) {
 		settings = append(settings, resource.Setting{Field: "portSecurityEnabled", Value: false, Default: true})
 	}
-	if p.PortSecurityEnabled != nil && *p.PortSecurityEnabled && !slices.ContainsFunc(p.SecurityGroups, mayBeDefaultGroup) {
+	filtered := p.PortSecurityEnabled != nil && *p.PortSecurityEnabled && !p.cloudLacksGroups
+	if filtered && !slices.ContainsFunc(p.SecurityGroups, mayBeDefaultGroup) {
 		settings = append(settings, resource.Setting{Field: "securityGroups", Value: resource.Encode(p.SecurityGroups), Default: []string{"default"}})
 	}
 	if p.bare && !p.addressless && network.subnets > 0 {
@@ -236,7 +239,7 @@ func (p *Port) export(d resource.Drafts, o *resource.Object) error {
 	}
 	if p.unfiltered() {
 		p.SecurityGroups = nil
-	} else if p.SecurityGroups == nil {
+	} else if p.SecurityGroups == nil && !p.cloudLacksGroups {
 		p.SecurityGroups = []resource.Ref{}
 	}
 	if network := resource.ObservedOf[Network](d, &p.Network); network != nil {

@@ -25,6 +25,7 @@ func Ports() rest.Collection[Port] {
 
 func readPort(a rest.Attributes, p *Port, o *resource.Object) {
 	p.VNICType = cmp.Or(p.VNICType, "normal")
+	p.cloudLacksGroups = a["security_groups"] == nil
 	p.bare = len(p.Addresses) == 0
 	p.bound = a.Text("device_id") != ""
 	o.Rewritten = p.rewrittenFields()
@@ -42,6 +43,9 @@ func readPort(a rest.Attributes, p *Port, o *resource.Object) {
 	}
 	owner := a.Text("device_owner")
 	o.Purpose = purposeOf(owner, a.Text("device_id"))
+	if strings.HasPrefix(owner, "compute:") && a.Text("device_id") != "" {
+		o.UsedBy = "Server"
+	}
 	o.Addresses = fixedAddresses(a, "fixed_ips")
 	if o.Marker == nil {
 		o.Serves, o.Incidental = madeByProvider(a, o)

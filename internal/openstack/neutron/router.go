@@ -70,7 +70,8 @@ func gatewayWatches() []rest.Watch {
 
 func routers() rest.Collection[Router] {
 	return rest.Collection[Router]{
-		Service: service(), Path: "routers", One: "router", Extra: []string{"external_gateway_info", "routes", "availability_zones"},
+		Service: service(), Path: "routers", One: "router", Extension: "router",
+		Extra: []string{"external_gateway_info", "routes", "availability_zones"},
 		Watch: []rest.Watch{rest.AdminStateUp()},
 		Read: func(a rest.Attributes, router *Router, o *resource.Object) {
 			gateway := rest.Get[rest.Attributes](a, "external_gateway_info")

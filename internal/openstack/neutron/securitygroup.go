@@ -203,7 +203,7 @@ func (g *SecurityGroup) parts(r *resource.Resource) (parts []*resource.Resource)
 
 func securityGroups() rest.Collection[SecurityGroup] {
 	return rest.Collection[SecurityGroup]{
-		Service: service(), Path: "security-groups", One: "security_group", Extra: []string{"security_group_rules"},
+		Service: service(), Path: "security-groups", One: "security_group", Extension: "security-group", Extra: []string{"security_group_rules"},
 		Watch: []rest.Watch{rest.Watching("stateful", "stateful", true)},
 		Read: func(_ rest.Attributes, g *SecurityGroup, o *resource.Object) {
 			g.Stateful = cmp.Or(g.Stateful, new(true))

@@ -88,6 +88,15 @@ func portsByServer(ctx context.Context, s *rest.Session, servers []string) (map[
 	return ports, err
 }
 
+// unlessPortless drops the refusal of a listing of ports if none of the servers has an address, and so has no need of it.
+func unlessPortless(portsErr error, servers []rest.Attributes) error {
+	hasAddress := func(a rest.Attributes) bool { return len(rest.Get[rest.Attributes](a, "addresses")) > 0 }
+	if client.IsDenied(portsErr) && !slices.ContainsFunc(servers, hasAddress) {
+		return nil
+	}
+	return portsErr
+}
+
 // listServers returns all servers and their ports. Nova leaves out the servers of a cell that is down and still
 // answers 200, so the ports serve as a second witness.
 func listServers(ctx context.Context, s *rest.Session) (servers []rest.Attributes, ports map[string][]rest.Attributes, err error) {
@@ -96,7 +105,7 @@ func listServers(ctx context.Context, s *rest.Session) (servers []rest.Attribute
 	group.Go(func() { ports, portsErr = portsByServer(ctx, s, nil) })
 	servers, err = s.Entries(ctx, serverListing(nil), "servers")
 	group.Wait()
-	if err = cmp.Or(err, portsErr); err != nil {
+	if err = cmp.Or(err, unlessPortless(portsErr, servers)); err != nil {
 		return nil, nil, err
 	}
 	servers, err = s.Share("all servers", func() ([]rest.Attributes, error) { return completeServers(ctx, s, servers, ports) })
@@ -273,7 +282,8 @@ func pollServerObjects(ctx context.Context, s *rest.Session, ids []string) (obje
 	}
 	var ports map[string][]rest.Attributes
 	if len(settled) > 0 {
-		if ports, err = portsByServer(ctx, s, settled); err != nil {
+		ports, err = portsByServer(ctx, s, settled)
+		if unlessPortless(err, servers) != nil {
 			return nil, err
 		}
 	}

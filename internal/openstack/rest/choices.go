@@ -38,8 +38,8 @@ func (c *Cloud) Choices(ctx context.Context, name string) resource.Choices {
 // Read asks the service for the list's values.
 func (list ChoiceList) Read(ctx context.Context, s *Session) resource.Choices {
 	entries, err := s.Entries(ctx, client.Request{Service: list.Service, Path: list.Path}, list.Key)
-	refusals := []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
-	hidden := isAbsent(err) || slices.Contains(refusals, client.Status(err))
+	refusals := []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+	hidden := IsUnavailable(err) || slices.Contains(refusals, client.Status(err))
 	if err == nil && len(entries) == 0 && list.Hidden != nil {
 		hidden, err = list.Hidden(ctx, s)
 	}

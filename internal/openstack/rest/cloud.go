@@ -50,7 +50,7 @@ func (c *Cloud) List(ctx context.Context, kinds []string) map[string]resource.Li
 		group.Go(func() {
 			objects, err := c.kinds[name].Driver.List(ctx, s)
 			if err != nil {
-				listings[i] = resource.Listing{Err: err, Unsupported: isAbsent(err)}
+				listings[i] = resource.Listing{Err: err, Unsupported: IsUnavailable(err), Withheld: isWithheld(err)}
 				return
 			}
 			listings[i].Objects = c.finish(name, objects...)

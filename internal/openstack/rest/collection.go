@@ -3,8 +3,6 @@ package rest
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -47,7 +45,7 @@ type Collection[S any] struct {
 	Query func(s *Session) url.Values
 	// Shared says that other projects' objects can be looked up, so that an admin's listing is not narrowed to the project.
 	Shared bool
-	// Extension is one that the collection needs, and Role one that a member may need. Without it the collection is absent.
+	// Extension is one that the collection needs, and Role one that a member may need. Without it the collection is unavailable.
 	Extension, Role string
 	// States says what each status means. Any other is Stalled. With no States, every object is Ready.
 	States map[resource.State][]string
@@ -122,7 +120,10 @@ func (c Collection[S]) Entries(ctx context.Context, s *Session, filter url.Value
 	r.Query = c.query(s)
 	maps.Copy(r.Query, filter)
 	entries, err := s.IdentifiedEntries(ctx, r, c.many())
-	return entries, c.explainRefusal(ctx, s, err)
+	if err != nil {
+		return nil, c.explainRefusal(ctx, s, err)
+	}
+	return entries, err
 }
 
 func (c Collection[S]) query(s *Session) url.Values {
@@ -139,30 +140,6 @@ func (c Collection[S]) query(s *Session) url.Values {
 		query.Set("project_id", s.ProjectID)
 	}
 	return query
-}
-
-// absentError says that the cloud lacks a collection, or keeps it from these credentials.
-type absentError struct{ error }
-
-// isAbsent is the one rule for a service that is not there. Such a listing stops only the manifests that need it, and is an error
-// only if the state has objects there.
-func isAbsent(err error) bool {
-	_, absent := errors.AsType[absentError](err)
-	return absent || errors.Is(err, client.ErrNoService)
-}
-
-// explainRefusal turns the error of a listing into an absentError, if a missing extension or role is its cause.
-func (c Collection[S]) explainRefusal(ctx context.Context, s *Session, err error) error {
-	switch status := client.Status(err); {
-	case status == http.StatusForbidden && c.Role != "":
-		return absentError{fmt.Errorf("%w; the user may need the role %s", err, c.Role)}
-	case status == http.StatusNotFound && c.Extension != "":
-		has, askErr := s.HasExtension(ctx, c.Extension)
-		if askErr == nil && !has {
-			return absentError{fmt.Errorf("this cloud's %s lacks the extension %q", c.Service.Type.Title(), c.Extension)}
-		}
-	}
-	return err
 }
 
 // Entry reads one object as the API gives it.

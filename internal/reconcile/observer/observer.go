@@ -53,7 +53,10 @@ func (o Observer) Login(ctx context.Context) (*resource.Snapshot, error) {
 func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired []*resource.Resource, records resource.Records, also ...resource.Scope) *resource.Snapshot {
 	s := new(*base)
 	s.Listings = maps.Clone(base.Listings)
-	named := o.scopesInUse(desired, records)
+	named := o.NamedScopes(desired)
+	for key := range records {
+		named[key.Scope()] = true
+	}
 	needed := func(cloud string, kind *resource.Kind) bool {
 		return !kind.OnDemand || named[resource.Scope{Cloud: cloud, Kind: kind.Name}] || kind.AdminOnly && s.Projects[cloud].Admin
 	}
@@ -74,13 +77,14 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 				k := o.Kinds.Kind(kind)
 				unused := k.Ownership == resource.Marked && !needed(name, k)
 				// A cloud may refuse a listing that nothing here uses, and that must not stop the rest.
-				if listing.Err != nil && unused && resource.ClassOf(listing.Err) == resource.Terminal {
-					listing.Unsupported = true
+				if listing.Err != nil && !listing.Unsupported && unused && resource.ClassOf(listing.Err) == resource.Terminal {
+					listing.Unsupported, listing.Withheld = true, true
 				}
 				s.Listings[resource.Scope{Cloud: name, Kind: kind}] = listing
 			}
 		}
 	})
+	o.markUnknown(s.Listings, desired, records)
 	return s
 }
 
@@ -119,22 +123,6 @@ func (o Observer) forEachCloud(read func(name string, cloud resource.Cloud) (mer
 		})
 	}
 	group.Wait()
-}
-
-func (o Observer) scopesInUse(desired []*resource.Resource, records resource.Records) map[resource.Scope]bool {
-	named := map[resource.Scope]bool{}
-	for key := range records {
-		named[key.Scope()] = true
-	}
-	for _, r := range desired {
-		named[r.Key.Scope()] = true
-		if kind := o.Kinds.Kind(r.Key.Kind); kind.Ownership != resource.Virtual {
-			for _, at := range kind.Refs(r.Spec) {
-				named[resource.Scope{Cloud: r.Key.Cloud, Kind: at.Field.Ref}] = true
-			}
-		}
-	}
-	return named
 }
 
 // confirmMissing asks by ID for each recorded object that its listing lacks, as a listing can lag, or leave out a part of the cloud.
