@@ -14,18 +14,22 @@ import (
 	"github.com/osgitops/osgitops/test/rig"
 )
 
-// hideCollection has the cloud take writes to the collection at a path, and show none of its objects.
-func hideCollection(p *rig.Project, path, key string) {
+// hideCollections has the cloud take writes to some collections, and show none of their objects. It is given the key of
+// each one's listing by its path.
+func hideCollections(p *rig.Project, keys map[string]string) {
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
-		_, below, found := strings.Cut(r.Path, "/"+path)
-		if r.Writes() || !found {
-			return forward()
+		for path, key := range keys {
+			_, below, found := strings.Cut(r.Path, "/"+path)
+			if r.Writes() || !found {
+				continue
+			}
+			if below == "" || below == "/detail" {
+				body, _ := json.Marshal(map[string][]any{key: {}})
+				return &simulator.Reply{Status: http.StatusOK, Body: body}
+			}
+			return &simulator.Reply{Status: http.StatusNotFound, Header: http.Header{"X-Openstack-Request-Id": {"req-hidden"}}}
 		}
-		if below == "" || below == "/detail" {
-			body, _ := json.Marshal(map[string][]any{key: {}})
-			return &simulator.Reply{Status: http.StatusOK, Body: body}
-		}
-		return &simulator.Reply{Status: http.StatusNotFound, Header: http.Header{"X-Openstack-Request-Id": {"req-hidden"}}}
+		return forward()
 	})
 }
 
@@ -52,7 +56,7 @@ func TestWhatWasMadeAndNeverShowsIsNotMadeAgain(t *testing.T) {
 			t.Parallel()
 			p := rig.Simulated(t)
 			text := rig.Doc(c.name, c.spec, "replace: allow")
-			hideCollection(p, c.path, c.collection)
+			hideCollections(p, map[string]string{c.path: c.collection})
 			for range 2 {
 				require.Contains(t, p.StatusOf(p.Try(text).Last, c.name).Message, "the cloud does not show it yet")
 			}
@@ -72,7 +76,7 @@ func TestWhatWasMadeAndNeverShowsIsNotMadeAgain(t *testing.T) {
 func TestAnApprovalMakesOneMoreOfWhatNeverShowed(t *testing.T) {
 	t.Parallel()
 	p, text := rig.Simulated(t), rig.Doc("Network/a", "")
-	hideCollection(p, "networks", "networks")
+	hideCollections(p, map[string]string{"networks": "networks"})
 	p.Try(text)
 	ageRecords(p)
 	code := p.Plan(text).Approval

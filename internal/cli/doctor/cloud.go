@@ -109,7 +109,7 @@ func (e *checker) unavailableKinds(scopes map[resource.Scope]bool) string {
 }
 
 func serviceAdvice(err error) string {
-	if client.IsDenied(err) {
+	if client.IsDenied(err) || errors.Is(err, client.ErrHidden) {
 		return "give the user the roles member and reader in the project; an application credential needs both too, and access rules that allow the service"
 	}
 	return "check that this host can reach the service, or choose other endpoints with interface in clouds.yaml; else tell the cloud's operator"

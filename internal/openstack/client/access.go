@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -76,4 +77,27 @@ func (l *login) explainUnauthorized(e *Error) error {
 			"if they do, the cloud's operator must set service_type in the service's [keystone_authtoken]", e.Method, e.Path)
 	}
 	return Restricted(e)
+}
+
+// ErrHidden is wrapped by the error of a listing that succeeded, and that is known to leave out what the credentials may not read.
+var ErrHidden = errors.New("hides the project's own objects")
+
+// ReaderAdvice is for credentials that lack the role reader, on a cloud that turns out to need it.
+const ReaderAdvice = "the credentials lack the role reader; give it to the user, and make any application credential again with member and reader"
+
+// LacksReader reports whether the token in use has neither the role reader nor admin. That can change within a pass, since
+// Keystone revokes the tokens of a user who loses a role.
+func (c *Client) LacksReader(ctx context.Context) (bool, error) {
+	l, err := c.login(ctx)
+	if err != nil {
+		return false, err
+	}
+	return l.lacksReader, nil
+}
+
+// explainForbidden adds the likely cause to a 403.
+func (l *login) explainForbidden(e *Error) {
+	if l.lacksReader && isRead(e.Method) {
+		e.Message += "; " + ReaderAdvice
+	}
 }

@@ -93,7 +93,7 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 	}
 	l := &login{
 		token: token, creds: creds, transport: transport, endpoints: endpoints,
-		accessRules: body.Credential.AccessRules,
+		accessRules: body.Credential.AccessRules, lacksReader: !body.hasRole("reader") && !body.hasRole("admin"),
 		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{},
 		session: Session{
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,

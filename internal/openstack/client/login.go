@@ -38,6 +38,7 @@ type login struct {
 	transport   *http.Transport
 	endpoints   map[Service]endpoint
 	accessRules []accessRule
+	lacksReader bool
 	extensions  *lazy[map[string]bool]
 	versions    map[Service]*lazy[version]
 }

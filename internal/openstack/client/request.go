@@ -135,6 +135,8 @@ func (c *Client) repeat(ctx context.Context, k *call) (err error) {
 				continue
 			}
 			return k.login.explainUnauthorized(e)
+		case r.status == http.StatusForbidden:
+			k.login.explainForbidden(e)
 		case r.status == http.StatusNotAcceptable && k.microversion != "":
 			sent := k.microversion
 			k.microversion, err = c.negotiate(ctx, k.Request, true)

@@ -17,6 +17,7 @@ import (
 func service() rest.Service {
 	return rest.Service{
 		Type: client.Network, Foreign: isForeign, Status: "status", Marker: rest.InDescription(), Selects: true, Bulk: true, TagsApart: true,
+		CheckEmpty: checkNotHidden,
 	}
 }
 

@@ -29,6 +29,8 @@ type Service struct {
 	Bulk bool
 	// TagsApart says that tags are written by a call of their own.
 	TagsApart bool
+	// CheckEmpty, if set, may fail a whole listing that has nothing of the project's, as one that hides objects would look the same.
+	CheckEmpty func(ctx context.Context, s *Session) error
 }
 
 // Collection is the driver of any REST collection whose spec is S. Fields with an `api` tag need no code.
@@ -122,6 +124,10 @@ func (c Collection[S]) Entries(ctx context.Context, s *Session, filter url.Value
 	entries, err := s.IdentifiedEntries(ctx, r, c.many())
 	if err != nil {
 		return nil, c.explainRefusal(ctx, s, err)
+	}
+	own := func(a Attributes) bool { return !c.Service.Foreign(s, a) }
+	if c.Service.CheckEmpty != nil && len(filter) == 0 && !slices.ContainsFunc(entries, own) {
+		err = c.Service.CheckEmpty(ctx, s)
 	}
 	return entries, err
 }
