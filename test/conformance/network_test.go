@@ -219,7 +219,7 @@ func portRows() []row {
 	subports := func(want ...string) func(*rig.Project, string) {
 		return listHas("trunks", "sub_ports", []string{"segmentation_type", "segmentation_id"}, want...)
 	}
-	const only50 = "allocationPools: [{start: 10.0.0.50, end: 10.0.0.50}]"
+	const only50 = "enableDHCP: false, allocationPools: [{start: 10.0.0.50, end: 10.0.0.50}]" // with DHCP, OVN's metadata port would take it
 	return []row{{
 		kind: "Port",
 		context: rig.Doc("Network/net", "") + rig.Doc("Network/other", "") + rig.Doc("Subnet/a", "network: net, cidr: 10.0.0.0/24, "+only50) +

@@ -224,7 +224,7 @@ func TestAddressesThatSLAACAddsAreNoDriftAndKeepNoSubnet(t *testing.T) {
 
 func TestAPortThatAsksForAnAddressIsMadeBeforeThoseThatTakeAny(t *testing.T) {
 	p := anyCloud(t)
-	const pool = "allocationPools: [{start: 10.0.0.10, end: 10.0.0.12}]"
+	const pool = "enableDHCP: false, allocationPools: [{start: 10.0.0.10, end: 10.0.0.12}]" // with DHCP, OVN's metadata port would take one
 	network := neutronMake(p, "networks", attrs{"name": "given"})
 	text := rig.Doc("Network/net", "") + rig.Doc("Subnet/s", "network: net, cidr: 10.0.0.0/24, "+pool) +
 		rig.Doc("Subnet/given", "network: {existing: "+network+"}, cidr: 10.0.0.0/24, "+pool)
