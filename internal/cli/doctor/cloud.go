@@ -88,7 +88,7 @@ func (e *checker) services(ctx context.Context, name string, subject func(string
 		case failure != nil:
 			e.fail(title, failure, serviceAdvice(failure))
 		case len(lacking) > 0:
-			e.warn(title, strings.Join(causes, "; "), "until that changes, write no manifest that needs a "+strings.Join(lacking, " or a "))
+			e.warn(title, strings.Join(causes, "; "), "until that changes, write no manifest that needs the kind "+strings.Join(lacking, " or "))
 		case err != nil:
 			e.warn(title, "it answers, but its version is not known: "+err.Error(), "ask the cloud's operator to let the service's root address through")
 		default:

@@ -98,6 +98,6 @@ func (c *Client) LacksReader(ctx context.Context) (bool, error) {
 // explainForbidden adds the likely cause to a 403.
 func (l *login) explainForbidden(e *Error) {
 	if l.lacksReader && isRead(e.Method) {
-		e.Message += "; " + ReaderAdvice
+		e.Message = strings.TrimSuffix(e.Message, ".") + "; " + ReaderAdvice
 	}
 }
