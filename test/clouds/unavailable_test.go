@@ -261,6 +261,20 @@ func TestCredentialsThatEveryServiceRefusesAreAnError(t *testing.T) {
 	require.ErrorContains(t, err, "nothing was written")
 }
 
+func TestAccessRulesThatNoServiceHonoursFailTheDoctor(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	p.Sim.SetAccess(p.Name, core.Access{Rules: []core.AccessRule{{Service: "network", Method: http.MethodGet, Path: "/v2.0/agents"}}})
+	finding := examine(p, "")["Neutron"]
+	require.Equal(t, doctor.Failed, finding.Verdict)
+	require.Contains(t, finding.Detail, "service_type")
+
+	allowAllBut(p, "network")
+	finding = examine(p, "")["Neutron"]
+	require.Equal(t, doctor.Warning, finding.Verdict)
+	require.Equal(t, 1, strings.Count(finding.Detail, "refused it"))
+}
+
 func TestAServiceThatIsTurnedOffGetsNoRequest(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)

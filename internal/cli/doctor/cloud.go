@@ -63,6 +63,7 @@ func (e *checker) services(ctx context.Context, name string, subject func(string
 		}
 	}
 	listings := e.host.Clouds[name].List(ctx, kinds)
+	anyAnswers := slices.ContainsFunc(kinds, func(kind string) bool { return listings[kind].Err == nil })
 	for _, service := range client.Services() {
 		own := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return e.host.Kinds.Kind(kind).Service != string(service) })
 		if len(own) == 0 {
@@ -70,18 +71,23 @@ func (e *checker) services(ctx context.Context, name string, subject func(string
 		}
 		var failure error
 		var lacking, causes []string
+		var withheld bool
 		for _, kind := range own {
 			listing := listings[kind]
-			// A pass does without a listing that is refused for no known reason too, but nobody chose that.
-			if !listing.Unsupported || listing.Withheld && !client.IsRestricted(listing.Err) {
+			// A pass does without a listing that is refused for no known reason too, but nobody chose that, nor to be refused by all.
+			chosen := anyAnswers && client.IsRestricted(listing.Err)
+			if !listing.Unsupported || listing.Withheld && !chosen {
 				failure = cmp.Or(failure, listing.Err)
 				continue
 			}
 			e.unavailable[resource.Scope{Cloud: name, Kind: kind}] = true
 			lacking = append(lacking, kind)
-			if !slices.Contains(causes, listing.Err.Error()) {
+			// One refusal stands for all, as each has a request ID of its own.
+			repeated := withheld && listing.Withheld || slices.Contains(causes, listing.Err.Error())
+			if !repeated {
 				causes = append(causes, listing.Err.Error())
 			}
+			withheld = withheld || listing.Withheld
 		}
 		version, err := e.host.Clients[name].Version(ctx, service)
 		switch title := subject(service.Title()); {
