@@ -138,12 +138,13 @@ func (r *run) recordSuccess(t *task, o *resource.Object) error {
 	}
 	if old := r.journal.Record(t.Key); old.ID == o.ID {
 		// Parts that Git has just changed are told from drift by their own records.
-		record.Settled = old.Settled
+		record.Settled, record.Accepted = old.Settled, old.Accepted
 		record.Found = old.Found
 		if !t.shown {
 			record.UnseenSince = old.UnseenSince
 		}
 	}
+	record.Accepted = t.Kind.Accept(record.Accepted, t.spec, t.Compare.Skip)
 	if t.Kind.Ownership == resource.Recorded {
 		record.Content = t.Kind.Content(o.Spec)
 	}

@@ -85,6 +85,9 @@ func (d *draft) check(n *node) *status {
 	if n.object != nil {
 		change.Have = d.planner.linked(n.key.Cloud, n.object)
 	}
+	if n.recorded() {
+		change.Accepted = n.kind.AcceptedFields(n.record.Accepted, n.spec)
+	}
 	why := refusal(n.kind.Preflight(n.outcome(), change, view{d.planner, n.key.Cloud}))
 	// Without this step, the replacement that it does not fit may not happen either, and the cause would be lost from sight.
 	if why != nil && n.object != nil && slices.ContainsFunc(n.needs, func(need *node) bool { return need.action == Replace }) {

@@ -45,6 +45,7 @@ type Field struct {
 	Parts      bool // "parts": it stands for parts, and only Def.Parts reads it
 	Derived    bool // "derived": Def.Derive sets it, so it is unknown while anything that the spec refers to is
 	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
+	Restricted bool // "restricted": a cloud's policy may refuse it, so the record keeps the value that the cloud has taken
 
 	MayBeNone bool // "maybenone": [] means none, so it is no emptied value
 	Printable bool // "printable": its service refuses line breaks and control characters in it
@@ -111,7 +112,7 @@ func parseFields(t reflect.Type) []*Field {
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
-			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque,
+			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

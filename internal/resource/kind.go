@@ -116,7 +116,7 @@ func Define[S any](def Def[*S]) *Kind {
 			return nil
 		}
 		have, _ := change.Have.(*S)
-		return def.Preflight(want.(*S), Change[*S]{New: change.New, Object: change.Object, Have: have}, view)
+		return def.Preflight(want.(*S), Change[*S]{New: change.New, Object: change.Object, Have: have, Accepted: change.Accepted}, view)
 	}
 	k.Export = func(spec any, drafts Drafts, o *Object) error {
 		if def.Export == nil {
@@ -195,6 +195,9 @@ type Change[S any] struct {
 	// Object is what exists now, and Have is its spec. Both are nil for a create.
 	Object *Object
 	Have   S
+	// Accepted names the restricted fields that the cloud has taken from us for this object, with the values that are wanted now.
+	// That an object has a value shows less: an admin may have set it, or the cloud chosen it.
+	Accepted []string
 }
 
 // Replaces reports whether the step deletes an object to make a new one. A create may simply try what most clouds refuse.

@@ -115,8 +115,10 @@ type Project struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	// Site tells regions and installations apart.
-	Site  string `json:"site,omitempty"`
-	Admin bool   `json:"-"`
+	Site string `json:"site,omitempty"`
+	// Admin and Service say that the credentials have the role of that name.
+	Admin   bool `json:"-"`
+	Service bool `json:"-"`
 }
 
 // Quota is one limit of a project. A negative Limit is no limit.

@@ -31,6 +31,8 @@ type Record struct {
 	// Removed is set once a plan has seen that Git no longer has the resource, if its object holds data or an address.
 	Removed *Removal `json:"removed,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Accepted holds a digest of each restricted field as it was last sent for this object.
+	Accepted map[string]string `json:"accepted,omitempty"`
 	// Carryover is what a replacement under way must carry to the new object.
 	Carryover *Carryover `json:"legacy,omitempty"`
 }

@@ -98,7 +98,7 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 		session: Session{
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,
 			Region: region, AuthURL: strings.TrimSuffix(creds.keystone.versioned, "/"),
-			Admin: body.hasRole("admin"),
+			Admin: body.hasRole("admin"), ServiceRole: body.hasRole("service"),
 		},
 	}
 	for _, s := range Services() {

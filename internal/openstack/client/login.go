@@ -20,7 +20,7 @@ const maxRelogins = 2
 // Session says who is logged in, and where.
 type Session struct {
 	ProjectID, ProjectName, UserID, Region, AuthURL string
-	Admin                                           bool
+	Admin, ServiceRole                              bool
 }
 
 // sameScope reports whether two sessions see the same objects. The user counts, as key pairs are the user's.

@@ -17,15 +17,15 @@ import (
 type Port struct {
 	resource.Meta
 	Network             resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"immutable" doc:"The network that it is on. It is required, unless one of addresses names a subnet."`
-	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
+	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set,restricted" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`
 	SecurityGroups      []resource.Ref    `json:"securityGroups" api:"security_groups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups that filter its traffic; [] for none. Default: the project's default group."`
-	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set" doc:"Further addresses that it may send from."`
-	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" emptied:"write true or false; to do as the network says, leave the key out" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
+	AllowedAddressPairs []AddressPair     `json:"allowedAddressPairs" api:"allowed_address_pairs" spec:"always,set,restricted" doc:"Further addresses that it may send from."`
+	PortSecurityEnabled *bool             `json:"portSecurityEnabled" api:"port_security_enabled" spec:"restricted" emptied:"write true or false; to do as the network says, leave the key out" doc:"Whether its traffic is filtered. Without that it can have no groups and no address pairs. Default: as the network says."`
 	AdminStateUp        *bool             `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the port is switched on."`
 	VNICType            string            `json:"vnicType" api:"binding:vnic_type" spec:"immutable" max:"64" usual:"normal" doc:"The kind of interface, such as normal, direct or macvtap."`
-	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable" doc:"Its MAC address. Ironic and Nova replace it with that of the hardware, so another address is no drift on a port that is in use, bare metal or direct-physical."`
+	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable,restricted" doc:"Its MAC address. Ironic and Nova replace it with that of the hardware, so another address is no drift on a port that is in use, bare metal or direct-physical."`
 	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
-	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive,opaque" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. Admins only."`
+	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive,opaque" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. It needs the role service or, before 2024.1, admin."`
 
 	// addressless says that Neutron means an observed port to have no address, for good or until it is bound.
 	addressless bool
@@ -35,6 +35,8 @@ type Port struct {
 	bare bool
 	// bound says that an observed port has a device.
 	bound bool
+	// profileNeedsService says that the cloud of a listed port is of a release that keeps bindingProfile from admins.
+	profileNeedsService bool
 }
 
 // PortAddress is one address of a port.
@@ -66,7 +68,7 @@ func PortKind() rest.Kind {
 		Summary:   (*Port).summary,
 		Export:    (*Port).export,
 		Prepare:   []func(*resource.Estate){putNumberedPortsFirst},
-	}, rest.Driver{})
+	}, rest.Driver{List: listPorts, Create: createPort, Update: updatePort})
 }
 
 var _ = []resource.Normalizer{(*Port)(nil), (*AddressPair)(nil)}

@@ -3,6 +3,7 @@ package neutron
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"net"
 	"net/netip"
@@ -21,6 +22,26 @@ func Ports() rest.Collection[Port] {
 		Watch:       []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("extraDHCPOptions", "extra_dhcp_opts", nil)},
 		Read:        readPort, Write: writePort,
 	}
+}
+
+func listPorts(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
+	ports, err := Ports().List(ctx, s)
+	if s.Admin && len(ports) > 0 && profileNeedsService(ctx, s) {
+		for _, o := range ports {
+			o.Spec.(*Port).profileNeedsService = true
+		}
+	}
+	return ports, err
+}
+
+func createPort(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	o, err := Ports().Create(ctx, s, w)
+	return o, explainPolicy(err)
+}
+
+func updatePort(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	o, err := Ports().Update(ctx, s, w)
+	return o, explainPolicy(err)
 }
 
 func readPort(a rest.Attributes, p *Port, o *resource.Object) {
@@ -64,6 +85,9 @@ func madeFromMAC(ip netip.Addr, text string) bool {
 
 func writePort(w resource.Write, p *Port, body map[string]any) {
 	rest.OmitDefaults(w, body, map[string]any{"binding:vnic_type": "normal", "allowed_address_pairs": []any{}})
+	if w.Object == nil && p.inheritsSecurity() {
+		delete(body, "port_security_enabled")
+	}
 	if groups, ok := body["security_groups"].([]any); ok { // two references may lead to one group
 		body["security_groups"] = resource.WithoutRepeats(groups)
 	}

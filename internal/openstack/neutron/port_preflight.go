@@ -39,15 +39,12 @@ func (p *Port) preflight(change resource.Change[*Port], view resource.View) erro
 		return err
 	}
 	was := change.Have
-	err = cmp.Or(
+	return cmp.Or(
 		p.checkVNICType(was),
 		rest.CheckUsualLimit("allowedAddressPairs", len(p.AllowedAddressPairs), len(was.AllowedAddressPairs), usualAddressPairs),
 		p.checkGroupsAgree(),
+		p.checkPolicy(change, view),
 	)
-	if err != nil || view.Project().Admin {
-		return err
-	}
-	return cmp.Or(p.checkBinding(was), p.checkGuest(was))
 }
 
 // checkSubnetsExist keeps a port that exists from giving up its addresses for one that it cannot get. o may be nil.
@@ -115,30 +112,6 @@ func (p *Port) checkGroupsAgree() error {
 	}
 	if stateful != nil && stateless != nil {
 		return fmt.Errorf("security group %s is stateful and %s is not, and a port takes only one sort; remove one of them", stateful, stateless)
-	}
-	return nil
-}
-
-// checkBinding follows Neutron's default policy, which lets only admins bind a port.
-func (p *Port) checkBinding(was *Port) error {
-	if p.HostID != "" && was.HostID == "" || len(p.BindingProfile) > 0 && len(was.BindingProfile) == 0 {
-		return errors.New("most clouds let only admins set hostID and bindingProfile; set them in a commit that does not replace the port")
-	}
-	return nil
-}
-
-// checkGuest follows Neutron's default policy for a port that moves to another project's network.
-func (p *Port) checkGuest(was *Port) error {
-	network := resource.SpecOf[Network](&p.Network)
-	if network == nil || !p.Network.Object.Foreign || p.Network.ID == was.Network.ID {
-		return nil
-	}
-	if rest.IsOff(network.Shared) {
-		return fmt.Errorf("network %s is another project's and is not shared, so it takes no port of this one; choose another, or use a floating IP", p.Network)
-	}
-	if p.MACAddress != "" || p.numbered() || p.PortSecurityEnabled != nil || len(p.AllowedAddressPairs) > 0 {
-		return fmt.Errorf("most clouds let only the owner of network %s set macAddress, an ip in addresses, portSecurityEnabled and "+
-			"allowedAddressPairs; leave them out of the commit that replaces the port", p.Network)
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (c *Cloud) Login(ctx context.Context) (resource.Project, error) {
 		return resource.Project{}, err
 	}
 	c.login.Store(&login)
-	return resource.Project{ID: login.ProjectID, Name: login.ProjectName, Site: login.Region, Admin: login.Admin}, nil
+	return resource.Project{ID: login.ProjectID, Name: login.ProjectName, Site: login.Region, Admin: login.Admin, Service: login.ServiceRole}, nil
 }
 
 // List implements resource.Cloud.

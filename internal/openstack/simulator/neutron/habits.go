@@ -15,6 +15,13 @@ const (
 	// another address.
 	KeepsGatewayOfRouter core.Habit = "neutron keeps the gateway that a router has"
 
+	// LetsGuestsChoose lets any project set a port's address, MAC address, port security and address pairs on a shared network,
+	// as a cloud with a policy of its own may.
+	LetsGuestsChoose core.Habit = "neutron lets guests choose on a shared network"
+
+	// ProfileNeedsServiceRole refuses binding:profile to an admin, as the default policy does from 2024.1 on.
+	ProfileNeedsServiceRole core.Habit = "binding:profile needs the service role"
+
 	// IronicRewritesPorts makes every server a bare metal node. A port gets the vnic type baremetal and the node's MAC address when it is
 	// bound, and an address of Neutron's when it is unbound.
 	IronicRewritesPorts core.Habit = "ironic rewrites the ports that it binds"

@@ -80,10 +80,16 @@ func (s *Service) extensionRoutes() {
 		}
 	}
 	slices.Sort(aliases)
-	listed := attr.Each(aliases, func(alias string) object {
+	describe := func(alias string) object {
 		return object{"alias": alias, "name": alias, "description": "", "links": []any{}}
+	}
+	s.On("GET /extensions", func(*core.Call) (int, any) {
+		listed := slices.Clone(aliases)
+		if s.Has(ProfileNeedsServiceRole) { // a release with that policy has this too
+			listed = append(listed, "security-groups-rules-belongs-to-default-sg")
+		}
+		return 200, object{"extensions": attr.Each(listed, describe)}
 	})
-	s.On("GET /extensions", func(*core.Call) (int, any) { return 200, object{"extensions": listed} })
 }
 
 func (s *Service) quotaRoutes() {

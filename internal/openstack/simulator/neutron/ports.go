@@ -93,8 +93,9 @@ func (s *Service) createPort(q *core.Call, r *core.Record, in object) {
 		if network.Fields["shared"] != true {
 			forbidden("create_port")
 		}
-		checkNonOwnerPort(in, "create")
+		s.checkNonOwnerPort(in, "create")
 	}
+	s.checkProfile(in, "create")
 	r.Fields["mac_address"] = macOf("fa:16:3e", r)
 	if mac, err := net.ParseMAC(attr.Str(in["mac_address"])); err == nil {
 		r.Fields["mac_address"] = mac.String()
@@ -116,7 +117,13 @@ func (s *Service) createPort(q *core.Call, r *core.Record, in object) {
 }
 
 // checkNonOwnerPort refuses what only a network's owner may ask for.
-func checkNonOwnerPort(in object, verb string) {
+func (s *Service) checkNonOwnerPort(in object, verb string) {
+	if s.Has(LetsGuestsChoose) {
+		return
+	}
+	if verb == "update" && attr.Has(in, "fixed_ips") {
+		forbidden("update_port:fixed_ips")
+	}
 	for _, name := range []string{"mac_address", "port_security_enabled", "allowed_address_pairs"} {
 		if attr.Has(in, name) {
 			forbidden(verb + "_port:" + name)
@@ -127,10 +134,18 @@ func checkNonOwnerPort(in object, verb string) {
 	}
 }
 
+// checkProfile refuses a binding profile where that needs the service role, which nobody here has.
+func (s *Service) checkProfile(in object, verb string) {
+	if s.Has(ProfileNeedsServiceRole) && attr.Has(in, "binding:profile") {
+		forbidden(verb + "_port:binding:profile")
+	}
+}
+
 func (s *Service) updatePort(q *core.Call, r *core.Record, in object) {
 	if !q.Owns(s.Get("networks", r.Fields["network_id"])) {
-		checkNonOwnerPort(in, "update")
+		s.checkNonOwnerPort(in, "update")
 	}
+	s.checkProfile(in, "update")
 	if attr.Has(in, "binding:vnic_type") && in["binding:vnic_type"] != r.Fields["binding:vnic_type"] && r.Str("binding:host_id") != "" {
 		core.Refuse(409, "PortInUse", "Unable to complete operation on port %s for network %s. Port already has an attached device %s.", r.ID, r.Str("network_id"), r.Str("device_id"))
 	}
