@@ -84,7 +84,7 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	run := executor.New(r.Clouds, r.Store, r.Executor)
 	var result *Result
-	stuck := false
+	fruitless := 0 // how many operations the last round had, if none succeeded
 	lastProgress := time.Now()
 	for {
 		plan, err := r.plan(ctx, &snapshot, req)
@@ -107,6 +107,8 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 			return result, err
 		}
 
+		// A plan that has lost a refused step may have others that only waited for their turn behind it.
+		stuck := fruitless > 0 && len(plan.Ops) >= fruitless
 		if len(plan.Ops) > 0 && !stuck {
 			if req.Planned != nil {
 				req.Planned(plan)
@@ -117,15 +119,16 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 				return result, outcome.Err
 			}
 			// A step that is refused in every round must not keep a roll waiting for ever.
-			stuck = !outcome.Progress
+			fruitless = len(plan.Ops)
 			if outcome.Progress {
+				fruitless = 0
 				lastProgress = time.Now()
 			}
 		} else {
 			if !r.sleepUntil(ctx, plan.Wake, lastProgress) {
 				return result, ctx.Err()
 			}
-			stuck = false
+			fruitless = 0
 		}
 		snapshot = r.reusableSnapshot(snapshot, plan)
 	}

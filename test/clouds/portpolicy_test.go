@@ -83,6 +83,14 @@ func TestAGuestDoesNotAskForWhatItGetsAnyway(t *testing.T) {
 	p.Apply(machineWithPort(port + ", vnicType: macvtap"))
 }
 
+func TestAPortWhoseAddressIsRefusedKeepsNoOtherFromBeingMade(t *testing.T) {
+	t.Parallel()
+	p := guestOfProvider(t)
+	result := p.Try(rig.Doc("Port/fixed", "network: {existing: provider}, addresses: [{ip: 192.0.2.50}]") + rig.Doc("Port/any", "network: {existing: provider}"))
+	assert.Equal(t, []string{"create Port/any"}, rig.Steps(result.Done))
+	assert.Contains(t, p.StatusOf(result.Last, "Port/fixed").Message, "only the network's owner may set an ip")
+}
+
 func TestARefusalByPolicyNamesTheField(t *testing.T) {
 	t.Parallel()
 	p := guestOfProvider(t)
