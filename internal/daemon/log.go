@@ -73,7 +73,7 @@ func (s *session) logRetry(r client.Retry, more ...any) {
 
 // logDelay logs an event that is Retrying or Searching.
 func (s *session) logDelay(e executor.Event) {
-	attrs := []any{"resource", e.Op.Key.String()}
+	attrs := []any{"resource", e.Op.Name().String()}
 	if e.Others > 0 {
 		attrs = append(attrs, "others", e.Others)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -39,23 +38,10 @@ func (r *run) saveCarryover(t *task, old *resource.Object) error {
 	return r.put(resource.Records{t.Key: &record})
 }
 
-// saveCarryoverEarly is saveCarryover for a kind whose new object is made before the old one is deleted. A pass that is killed between
-// the two leaves the old one as a mere duplicate, so its delete is too late.
-func (r *run) saveCarryoverEarly(t *task) error {
-	if !t.Kind.CreateFirst || t.Step == nil || t.Step.Action != planner.Replace {
-		return nil
-	}
-	old, err := t.cloud.Get(r.ctx, t.Key.Kind, t.Step.ID)
-	if err != nil {
-		return err
-	}
-	return r.saveCarryover(t, old)
-}
-
 // carryoverAtCreate is the carryover for the record of a create. Once the old object is gone, its ID may be the new one's too.
 func (r *run) carryoverAtCreate(t *task) *resource.Carryover {
 	carryover := r.journal.Record(t.Key).Carryover
-	if carryover == nil || t.Kind.CreateFirst {
+	if carryover == nil {
 		return carryover
 	}
 	return &resource.Carryover{Entries: carryover.Entries}

@@ -133,22 +133,7 @@ func (r *run) recordSuccess(t *task, o *resource.Object) error {
 	case t.Marker == nil:
 		return r.put(resource.Records{t.Key: nil})
 	}
-	record := &resource.Record{
-		ID: o.ID, Marker: *t.marker, Policy: t.marker.Asked(), Applied: t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared),
-	}
-	if old := r.journal.Record(t.Key); old.ID == o.ID {
-		// Parts that Git has just changed are told from drift by their own records.
-		record.Settled, record.Accepted = old.Settled, old.Accepted
-		record.Found = old.Found
-		if !t.shown {
-			record.UnseenSince = old.UnseenSince
-		}
-	}
-	record.Accepted = t.Kind.Accept(record.Accepted, t.spec, t.Compare.Skip)
-	if t.Kind.Ownership == resource.Recorded {
-		record.Content = t.Kind.Content(o.Spec)
-	}
-	return r.put(resource.Records{t.Key: record})
+	return r.put(r.recordsOfComplete(t, o))
 }
 
 // takenByCreate reports whether another operation of this run has taken the object as its own.

@@ -21,19 +21,15 @@ const (
 
 // create journals the intent, calls with the marker, stores the ID, and waits.
 func (r *run) create(tasks []*task) {
-	tasks[0].err = r.saveCarryoverEarly(tasks[0]) // such kinds are never made in batches
-	if tasks[0].err != nil {
-		return
+	for _, t := range tasks {
+		if t.Supersedes != nil {
+			t.err = r.saveCarryover(t, t.Supersedes.Object)
+		}
 	}
-	objects := r.send(tasks)
+	objects := r.send(slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.err != nil }))
 	changes := resource.Records{}
 	for t, o := range objects {
-		record := r.journal.Record(t.Key)
-		record.ID = o.ID
-		if t.Kind.Ownership != resource.Part { // the cloud itself refuses the same part twice
-			record.UnseenSince = time.Now()
-		}
-		changes[t.Key] = &record
+		changes[t.Key] = r.recordOfMade(t, o)
 	}
 	err := r.put(changes)
 	var group sync.WaitGroup
@@ -130,25 +126,15 @@ func (r *run) call(tasks []*task, objects map[*task]*resource.Object) error {
 	return nil
 }
 
-// journalIntent journals that creates may take effect from a given time or, with no intent, that they had none.
-func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Time) error {
-	changes := resource.Records{}
-	for _, t := range tasks {
-		changes[t.Key] = &resource.Record{Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(), Failure: r.journal.Record(t.Key).Failure}
-		changes[t.Key].Carryover = r.carryoverAtCreate(t)
-	}
-	return r.put(changes)
-}
-
 // findCreated finds what earlier creates of the tasks made after all. It returns the tasks that have nothing.
 func (r *run) findCreated(tasks []*task, objects map[*task]*resource.Object) ([]*task, error) {
 	var sent time.Time
 	unanswered := map[*task]bool{}
 	for _, t := range tasks {
-		if record := r.journal.Record(t.Key); record.Intent == resource.Creating && record.ID == "" {
+		if since, open := r.openCreate(t); open {
 			unanswered[t] = true
-			if record.Since.After(sent) {
-				sent = record.Since
+			if since.After(sent) {
+				sent = since
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func (r *run) delete(t *task) error {
 		return resource.Errorf(resource.Waiting, "its marker or its content changed after the plan was made, so it was not deleted")
 	}
 
-	if t.Interim && !t.Kind.CreateFirst {
+	if t.Interim {
 		err = r.saveCarryover(t, o)
 		if err != nil {
 			return err
@@ -32,7 +32,7 @@ func (r *run) delete(t *task) error {
 	}
 
 	before := r.journal.Record(t.Key)
-	journalled := before.ID == id || before.ID == "" && !t.Kind.CreateFirst
+	journalled := before.ID == id || before.ID == ""
 	if journalled {
 		record := before
 		record.ID = id

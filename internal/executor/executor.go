@@ -79,7 +79,7 @@ const (
 type Outcome struct {
 	// Done holds the steps whose every operation succeeded.
 	Done []*planner.Step
-	// Progress says that an operation succeeded or a wait had a result, so that planning again may find more to do.
+	// Progress says that an operation succeeded, a wait had a result or a failure has a fallback, so that planning again may find more to do.
 	Progress bool
 	// Err is why the journal could not be written.
 	Err error
@@ -95,13 +95,18 @@ type Executor struct {
 	// timedOut holds the objects that have already used up their WaitTimeout, and writeCounts how often each write has succeeded.
 	timedOut    map[string]bool
 	writeCounts map[string]int
+	// failureCounts holds how often each write that has a fallback has failed.
+	failureCounts map[string]int
 }
 
 // New returns an executor for one pass.
 func New(clouds map[string]resource.Cloud, journal Journal, options Options) *Executor {
 	options = options.WithDefaults()
 	options.Observe = serialized(options.Observe)
-	return &Executor{Options: options, clouds: clouds, journal: journal, timedOut: map[string]bool{}, writeCounts: map[string]int{}}
+	return &Executor{
+		Options: options, clouds: clouds, journal: journal,
+		timedOut: map[string]bool{}, writeCounts: map[string]int{}, failureCounts: map[string]int{},
+	}
 }
 
 // serialized lets each operation's own goroutine tell of its retries.
@@ -183,7 +188,7 @@ func (r *run) resolveSpec(t *task) error {
 			at.Ref.Object = o
 		}
 	}
-	if t.Kind.Derive != nil {
+	if t.Kind.Derive != nil && !t.Restores {
 		if err := t.Kind.Derive(t.spec); err != nil {
 			return err
 		}

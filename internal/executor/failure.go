@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -84,7 +85,7 @@ func (r *run) recordFailures(tasks []*task) {
 		case f.Class != resource.Waiting && f.Count > 1: // the first is tried again in the next pass
 			f.Until = f.At.Add(jitter(min(firstTransient<<(doublings-1), lastTransient)))
 		}
-		if t.Verb == planner.OpCreate && record.ID != "" && record.Intent == resource.Creating && f.Class == resource.Terminal {
+		if t.Verb == planner.OpCreate && t.Supersedes == nil && record.ID != "" && record.Intent == resource.Creating && f.Class == resource.Terminal {
 			// A driver may take back an object that it could not finish, which has then not vanished.
 			if o, err := t.cloud.Get(r.ctx, t.Key.Kind, record.ID); err == nil && o == nil {
 				record.ID, record.Intent = "", ""
@@ -98,6 +99,7 @@ func (r *run) recordFailures(tasks []*task) {
 		}
 		record.Failure = f
 		changes[t.Key] = &record
+		maps.Copy(changes, r.recordsOfGivenUp(t, *f))
 	}
 	_ = r.put(changes) // the run reports a journal that cannot be written
 }

@@ -184,6 +184,10 @@ func (s *schedule) finish(t *task) {
 		s.Observe(Event{Op: t.Op, Phase: Failed, Err: t.err})
 		// A wait that ends with the object gone or failed has learnt something too.
 		s.outcome.Progress = s.outcome.Progress || t.Verb == planner.OpWait && (errors.Is(t.err, errGone) || resource.ClassOf(t.err) == resource.Terminal)
+		if t.HasFallback {
+			s.failureCounts[t.identity()]++
+			s.outcome.Progress = s.outcome.Progress || s.failureCounts[t.identity()] < maxRepeats
+		}
 		return
 	}
 	s.Observe(Event{Op: t.Op, Phase: Done})

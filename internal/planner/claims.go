@@ -30,7 +30,7 @@ func (g *orderer) orderClaims() {
 				continue // it has it already
 			}
 			for _, h := range g.holdersOf(n, claim) {
-				if h.object != n.object && h.claim.Overlaps(claim) {
+				if h.object != n.object && !n.goesOnWith(h.object) && h.claim.Overlaps(claim) {
 					g.claimFrom(n, claim, h)
 				}
 			}
@@ -71,8 +71,7 @@ func (g *orderer) holdersOf(n *node, claim resource.Link) []holder {
 func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 	write := g.writeOf(n)
 	if remove := cmp.Or(g.removal(g.draft, n.key.Cloud, h.object), g.cleanup(n.key.Cloud, h.object)); remove != nil {
-		write.follow(remove)
-		g.early[remove] = true
+		g.displace(n, remove)
 		return
 	}
 	other := g.draft.byObject[h.object]

@@ -31,6 +31,7 @@ func decide(p *planner, pinned pins, detached map[resource.Key]bool) *draft {
 		d.add(d.decideOrphan(m))
 	}
 	d.addExtraParts()
+	d.addRestores()
 	return d
 }
 

@@ -16,6 +16,10 @@ type graph struct {
 	interims map[*node]*Op
 	// early holds the deletes that a create or an update waits for.
 	early map[*Op]bool
+	// displaced holds the deletes that make room for each node's write.
+	displaced map[*node][]*Op
+	// handovers holds the replacements that create first, and circular those of them whose create turns out to wait for their delete.
+	handovers, circular map[*node]bool
 	// blocked holds the steps that something stands in the way of.
 	blocked pins
 	// detachedParts holds the desired parts that must be deleted and made again. The next draft does that.
@@ -30,34 +34,43 @@ type orderer struct {
 	holders map[holderScope]map[string][]holder
 }
 
-// order makes the operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
-func order(d *draft) *graph {
+// order gives a draft its operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
+// A replacement is a handover, unless its slot is in deletesFirst.
+func order(d *draft, deletesFirst map[resource.Key]bool) {
 	g := &orderer{planner: d.planner, draft: d, holders: map[holderScope]map[string][]holder{}, graph: &graph{
 		writes: map[*node]*Op{}, deletes: map[*node]*Op{}, interims: map[*node]*Op{}, early: map[*Op]bool{}, blocked: pins{},
-		detachedParts: map[resource.Key]bool{},
+		displaced: map[*node][]*Op{}, handovers: map[*node]bool{}, circular: map[*node]bool{}, detachedParts: map[resource.Key]bool{},
 	}}
+	d.graph = g.graph
 	for _, n := range d.nodes {
-		g.addOps(n)
+		g.addOps(n, !deletesFirst[n.slot] && n.mayHandOver())
 	}
 	g.orderClaims()
 	g.orderWithdrawals()
+	g.orderSwaps()
+	g.orderAbandoned()
 	g.orderDeletes()
 	g.orderReplacements()
+	g.orderHandovers()
+	g.orderTrials()
 	g.sort()
-	return g.graph
 }
 
-// orderReplacements deletes the old object only after the updates that the new one waits for, such as that of a server's port.
-// An update that has failed before is left out, as it may be the old object that stands in its way.
+// orderReplacements deletes the old object only after the writes that the new one waits for, such as those of a server's ports.
+// A write that has had to wait before is left out, as it may be the old object that stands in its way.
 func (g *orderer) orderReplacements() {
 	for _, n := range g.draft.nodes {
-		if n.action != Replace || n.kind.CreateFirst {
+		if n.action != Replace || g.handovers[n] {
 			continue
 		}
 		for _, need := range n.needs {
-			update := g.writes[need]
-			if need.action == Update && need.failure() == nil && !update.awaitsDelete() {
-				g.deletes[n].follow(update)
+			write := g.writes[need]
+			if write == nil || need.action == "" || write.awaitsDelete() {
+				continue
+			}
+			if failure := need.failure(); failure == nil || failure.Class != resource.Waiting {
+				g.deletes[n].follow(write)
+				write.HasFallback = true
 			}
 		}
 	}
@@ -69,7 +82,7 @@ func (g *orderer) newOp(verb Verb, n *node) *Op {
 	return op
 }
 
-func (g *orderer) addOps(n *node) {
+func (g *orderer) addOps(n *node, handover bool) {
 	var write *Op
 	switch {
 	case n.implied:
@@ -83,6 +96,7 @@ func (g *orderer) addOps(n *node) {
 	case n.fresh():
 		write = g.newOp(OpCreate, n)
 		write.Object = nil
+		write.Restores, write.HasFallback = n.restores != nil, n.restores != nil || len(n.saved) > 0
 	case n.action == Update || n.action == Adopt || n.action == Release:
 		write = g.newOp(OpUpdate, n)
 	case n.waits(), n.r != nil && n.cause == dependency && n.object != nil && n.object.State == resource.Busy:
@@ -93,19 +107,24 @@ func (g *orderer) addOps(n *node) {
 		g.writes[n] = write
 		g.describeWrite(n, write)
 	}
-	if n.dying() {
+	switch {
+	case handover:
+		g.addHandover(n, write)
+	case n.dying():
 		remove := g.newOp(OpDelete, n)
 		remove.Spec, remove.Marker, remove.Interim = n.spec, &n.marker, n.action == Replace
 		g.deletes[n] = remove
-		switch {
-		case write == nil:
-		case n.kind.CreateFirst:
-			remove.follow(write)
-		default:
-			write.follow(remove)
-			g.early[remove] = true
+		if write != nil {
+			g.displace(n, remove)
 		}
 	}
+}
+
+// displace puts a node's write after a delete that makes room for it.
+func (g *orderer) displace(n *node, remove *Op) {
+	g.writeOf(n).follow(remove)
+	g.early[remove] = true
+	g.displaced[n] = append(g.displaced[n], remove)
 }
 
 func (g *orderer) describeWrite(n *node, op *Op) {
@@ -194,6 +213,16 @@ func (op *Op) awaits(test func(*Op) bool) bool {
 		return test(first) || slices.ContainsFunc(first.After, reaches)
 	}
 	return slices.ContainsFunc(op.After, reaches)
+}
+
+// ancestors returns all the operations that this one follows, however far back.
+func (op *Op) ancestors() map[*Op]bool {
+	all := map[*Op]bool{}
+	op.awaits(func(first *Op) bool {
+		all[first] = true
+		return false
+	})
+	return all
 }
 
 // awaitsDelete reports whether something must be deleted before the operation can run.

@@ -17,17 +17,27 @@ func (d *draft) obstacles() pins {
 }
 
 // prerequisites pins a replacement until the new things that it is built on are there, so that the old object stays if one of
-// them fails. It leaves out what cannot be made until something is deleted, as that may be the old object.
+// them fails. It leaves out what cannot be made until something is deleted, as that may be the old object. If a handover ends only
+// once the old object has gone, it also leaves out what comes of handovers, which the pin could block. The order of operations
+// protects the old object then.
 func (d *draft) prerequisites() pins {
 	out := pins{}
+	endsHandover := map[*Op]bool{}
+	for n := range d.graph.handovers {
+		maps.Copy(endsHandover, d.graph.deletes[n].ancestors())
+	}
+	beginsHandover := func(op *Op) bool { return op.Supersedes != nil }
 	for _, n := range d.nodes {
-		if n.action != Replace || n.kind.CreateFirst {
+		if n.action != Replace {
 			continue
 		}
 		held := resource.Subjects(d.planner.claimsOf(n.key.Cloud, n.object), resource.LinkHolds)
 		for _, need := range n.needs {
 			write := d.graph.writes[need]
 			if write == nil || !need.fresh() && need.object.State == resource.Ready || write.awaitsDelete() {
+				continue
+			}
+			if endsHandover[d.graph.deletes[n]] && (beginsHandover(write) || write.awaits(beginsHandover)) {
 				continue
 			}
 			wanted := resource.Subjects(d.planner.linksOfSpec(need.kind, cmp.Or(need.spec, need.r.Spec)), resource.LinkHolds)
@@ -48,7 +58,13 @@ func (d *draft) backOff() pins {
 		if n.action == "" {
 			continue
 		}
-		if f := n.failure(); f != nil && f.Class != resource.Waiting {
+		switch f := n.failure(); {
+		case f == nil:
+		case n.fresh() && n.undone():
+			if why := d.afterUndo(n, f); why != nil {
+				out[n.slot] = *why
+			}
+		case f.Class != resource.Waiting:
 			inThisPass := !d.planner.Guards.Started.IsZero() && !f.At.Before(d.planner.Guards.Started)
 			if inThisPass || !d.planner.Guards.Retry && d.planner.Now.Before(f.Until) {
 				out[n.slot] = refused.because(f.Message)
@@ -77,10 +93,10 @@ func (d *draft) outOfScope(n *node) bool {
 // growth is how much more of each quota is in use at the peak of a node's step. A delete frees some only if it comes first.
 func (d *draft) growth(n *node) map[string]int {
 	grows := map[string]int{}
-	if n.fresh() && !n.implied || n.action == Update && len(n.fields) > 0 {
+	if n.fresh() && !n.implied && !n.hasSuccessor() || n.action == Update && len(n.fields) > 0 {
 		maps.Copy(grows, n.kind.Quota(n.spec))
 	}
-	if n.action == Update && len(n.fields) > 0 || n.dying() && d.graph.early[d.graph.deletes[n]] {
+	if n.action == Update && len(n.fields) > 0 || n.dying() && d.graph.early[d.graph.deletes[n]] && !d.graph.handovers[n] {
 		for name, amount := range n.kind.Quota(d.planner.linked(n.key.Cloud, n.object)) {
 			grows[name] -= amount
 			if n.action == Update {
@@ -91,32 +107,48 @@ func (d *draft) growth(n *node) map[string]int {
 	return grows
 }
 
-// quota pins the steps that need more of a quota than is free, all of them, so that none is left half done.
-func (d *draft) quota() pins {
-	type limit struct{ cloud, name string }
-	need, users := map[limit]int{}, map[limit][]*node{}
+type quotaName struct{ cloud, name string }
+
+// excess is a quota of which a draft needs more than is free.
+type excess struct {
+	why   status
+	users []*node
+}
+
+func (d *draft) exceededQuotas() map[quotaName]excess {
+	need, users := map[quotaName]int{}, map[quotaName][]*node{}
 	for _, n := range d.nodes {
 		if n.action == "" || d.planner.Snapshot.Quotas[n.key.Cloud] == nil {
 			continue
 		}
 		for name, amount := range d.growth(n) {
-			l := limit{n.key.Cloud, name}
+			l := quotaName{n.key.Cloud, name}
 			need[l] += amount
 			if amount > 0 {
 				users[l] = append(users[l], n)
 			}
 		}
 	}
-	out := pins{}
-	for _, l := range slices.SortedFunc(maps.Keys(users), func(a, b limit) int { return cmp.Compare(b.name, a.name) }) {
+	exceeded := map[quotaName]excess{}
+	for l := range users {
 		q, known := d.planner.Snapshot.Quotas[l.cloud][l.name]
-		if free := max(q.Limit-q.Used, 0); known && q.Limit >= 0 && need[l] > free {
-			for _, n := range users[l] {
-				if q.Doubtful && n.action != Replace {
-					continue
-				}
-				out[n.slot] = overQuota.because(fmt.Sprintf("quota exceeded for %s: the plan needs %d, and %d of %d are free", l.name, need[l], free, q.Limit))
-			}
+		if q.Doubtful { // whatever deletes nothing first may simply try
+			users[l] = slices.DeleteFunc(users[l], func(n *node) bool { return n.action != Replace || d.graph.handovers[n] })
+		}
+		if free := max(q.Limit-q.Used, 0); known && q.Limit >= 0 && need[l] > free && len(users[l]) > 0 {
+			why := overQuota.because(fmt.Sprintf("quota exceeded for %s: the plan needs %d, and %d of %d are free", l.name, need[l], free, q.Limit))
+			exceeded[l] = excess{why, users[l]}
+		}
+	}
+	return exceeded
+}
+
+// quota pins the steps that need more of a quota than is free, all of them, so that none is left half done.
+func (d *draft) quota() pins {
+	out, exceeded := pins{}, d.exceededQuotas()
+	for _, l := range slices.SortedFunc(maps.Keys(exceeded), func(a, b quotaName) int { return cmp.Compare(b.name, a.name) }) {
+		for _, n := range exceeded[l].users {
+			out[n.slot] = exceeded[l].why
 		}
 	}
 	for _, n := range d.nodes {
@@ -130,7 +162,7 @@ func (d *draft) quota() pins {
 // replacementQuota returns why the new object of a replacement might be refused after the old one has gone, or nil. That happens
 // even to one of the same size if the project is over its quota, as it is when an admin lowers the limit.
 func (d *draft) replacementQuota(n *node) *status {
-	if n.action != Replace {
+	if n.action != Replace || d.graph.handovers[n] {
 		return nil
 	}
 	growth := d.growth(n)

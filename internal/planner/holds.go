@@ -394,7 +394,7 @@ func (c *holdFinder) holdPassing() {
 func (c *holdFinder) holdDuplicates() {
 	held := map[*resource.Kind]resource.Key{}
 	for _, m := range c.planner.orphans {
-		if m.method == asDuplicate && m.kind.Loss.Any() {
+		if m.method == asDuplicate && m.kind.Loss.Any() && !c.bySlot[m.slot].belongsToHandover() {
 			held[m.kind] = m.key
 		}
 	}

@@ -26,6 +26,8 @@ type match struct {
 	method    matchMethod
 	// fault is why no object could be chosen.
 	fault *status
+	// saved holds what was deleted to make room for the resource's new object, or is about to be.
+	saved []*savedObject
 }
 
 // matchMethod is how an object was found.
@@ -45,6 +47,7 @@ func (p *planner) matchAll() {
 	p.desired = make(map[resource.Key]*match, len(p.Desired))
 	p.renamed = map[resource.Key]resource.Key{}
 	p.disputed = map[*resource.Object]resource.Key{}
+	p.givenUp, p.abandoned = map[string]bool{}, map[string]bool{}
 	p.owners = make(map[*resource.Object]*match, len(p.Desired))
 	for _, r := range p.Desired {
 		p.desired[r.Key] = &match{key: r.Key, path: r.Path, slot: r.Key, kind: p.kinds[r.Key.Kind], r: r, record: p.Records[r.Key], recordKey: r.Key}
@@ -53,13 +56,19 @@ func (p *planner) matchAll() {
 	for _, r := range p.Desired {
 		p.sortIn(p.desired[r.Key], seen)
 	}
-	for _, find := range []func(*match, *index){p.matchMarker, p.matchRecord, p.matchID, p.matchName} {
+	for _, find := range []func(*match, *index){p.matchMarker, p.matchRecord, p.matchRestored, p.matchID, p.matchName} {
 		for _, m := range p.matches {
 			s := p.index(m.key.Scope())
 			ownable := m.kind.Ownership == resource.Marked || m.kind.Ownership == resource.Recorded
 			if ownable && m.r.Existing == nil && m.object == nil && m.fault == nil && s.Err == nil {
 				find(m, s)
 			}
+		}
+	}
+	for _, m := range p.matches {
+		m.saved = p.findSaved(m)
+		if id := m.abandonedID(); id != "" {
+			p.abandoned[id] = true
 		}
 	}
 	p.findOrphans()
@@ -103,10 +112,11 @@ func (m *match) fail(format string, args ...any) {
 }
 
 func (p *planner) matchMarker(m *match, s *index) {
-	found, former := s.marked[m.key.Name], p.former(m)
+	found, former := m.withoutAbandoned(s.marked[m.key.Name]), p.former(m)
 	switch {
 	case !former.IsZero() && len(s.marked[former.Name]) > 0:
 		p.matchRenamed(m, found, preferred(s.marked[former.Name], p.Records[former]))
+	case len(found) > 1 && p.takeBack(m, found):
 	case len(found) > 0:
 		p.take(m, preferred(found, m.record), byMarker)
 	}
@@ -243,7 +253,7 @@ func (p *planner) addOrphan(s *index, o *resource.Object, marker *resource.Marke
 	p.take(m, o, byMarker)
 	if same := p.desired[m.key]; duplicate || same != nil {
 		m.slot = spareSlot(m.key, o)
-		if duplicate || same.object != nil {
+		if duplicate || same.object != nil || p.abandoned[o.ID] {
 			m.method = asDuplicate
 		}
 	}

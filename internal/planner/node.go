@@ -60,7 +60,9 @@ type decision struct {
 	restoresProtection bool
 	// repeatsUnseen says that it needs a new object although one was made that the cloud has never shown.
 	repeatsUnseen bool
-	warning       string
+	// restores is set on a node that puts an object back. It is the node whose new object could not be made.
+	restores *node
+	warning  string
 }
 
 // hasUnknown reports whether some field's value is known only after apply.
@@ -85,6 +87,12 @@ func (n *node) dying() bool { return n.action == Delete || n.action == Replace }
 // disrupts reports whether the action interrupts what the object serves.
 func (n *node) disrupts() bool {
 	return n.action == Replace || n.action == Update && slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return f.Disruptive })
+}
+
+// requires reports whether another node's object cannot be deleted while this one uses it, as a port's subnet cannot and a
+// volume's image can.
+func (n *node) requires(other *node) bool {
+	return !slices.ContainsFunc(n.kind.Refs(n.spec), func(at resource.RefAt) bool { return at.Field.Loose && at.Ref.Key == other.key })
 }
 
 func (n *node) isPart() bool { return n.kind.Ownership == resource.Part }

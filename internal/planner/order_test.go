@@ -109,7 +109,7 @@ func TestLinksAndReferencesOrderDeletes(t *testing.T) {
 			want: []string{"delete rug", "delete yard < delete rug"},
 		},
 		"a loose user is not detached from what is replaced": {
-			from: estate{"hall": hall, "rug": &rug{in("hall")}}, to: estate{"hall": &room{2}, "rug": &rug{in("hall")}},
+			from: estate{"hall": &room{11}, "rug": &rug{in("hall")}}, to: estate{"hall": &room{12}, "rug": &rug{in("hall")}},
 			want: []string{"create hall < delete hall", "delete hall", "update rug < create hall"},
 		},
 		"a swap detaches one of the two first": {

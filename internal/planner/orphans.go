@@ -29,8 +29,12 @@ func (d *draft) decideOrphan(m *match) *node {
 	}
 
 	switch {
-	case d.retained(n):
+	case d.retained(n), n.awaitedSuccessor():
 		n.stop(status{})
+	case n.abandoned():
+		n.do(Delete, "it was to be the replacement, and was never complete")
+	case n.superseded() && !n.marker.Protect:
+		n.do(Delete, "it has been replaced")
 	case !d.planner.disputed[m.object].IsZero():
 		n.stop(dependency.because(fmt.Sprintf("%s names it in policy.renamedFrom, and cannot take it over", d.planner.disputed[m.object])))
 	case n.marker.Keep && m.method != asDuplicate:

@@ -31,7 +31,7 @@ func (d *draft) decidePart(n *node, s *index) {
 		return
 	}
 	identified := !slices.ContainsFunc(n.unknown, func(f *resource.Field) bool { return f.Derived && f.Immutable })
-	if found := s.byIdentity[n.kind.Identity(n.spec)]; len(found) > 0 && identified && !d.detached[n.key] {
+	if found := n.withoutAbandoned(s.byIdentity[n.kind.Identity(n.spec)]); len(found) > 0 && identified && !d.detached[n.key] {
 		n.object = preferred(found, n.record)
 	}
 	switch {
@@ -54,7 +54,12 @@ func (d *draft) decidePart(n *node, s *index) {
 
 // frozen reports whether a node's parts must stay as they are.
 func (n *node) frozen() bool {
-	return n.pinned && n.cause != rolling || !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
+	return n.pinned && n.cause != rolling || n.takesNoWrites()
+}
+
+// takesNoWrites reports whether a node's object stays, and is busy or has failed.
+func (n *node) takesNoWrites() bool {
+	return !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
 }
 
 // ignored reports whether the part stands for a field of root that was set at creation and is left alone.
@@ -152,7 +157,9 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	switch {
 	case n.parent != nil && (d.releasesWhole(n.root) || n.root.withheld == Delete):
 		return nil
-	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && (d.servesHeld(n) || d.completesKept(n, seen)):
+	case d.planner.goesWithAbandoned(o) && (n.parent == nil || !n.parent.takesNoWrites()):
+		n.do(Delete, "it was to be the replacement, and could not be completed")
+	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n)):
 		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")

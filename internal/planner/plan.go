@@ -212,4 +212,21 @@ type Op struct {
 	Interim bool
 	// Finishes says that an interim update does the work that the object names as unfinished. Any other update does so too.
 	Finishes bool
+	// Supersedes is set on the create of a replacement that creates first. It is the delete of the old object, whose record
+	// moves to that operation's Key once the new one is complete.
+	Supersedes *Op
+	// Restores says that a create puts an old object back. Its Spec is then an observed one, from which nothing is derived.
+	Restores bool
+	// Completes names the new objects that are of no use without this create. If it is refused, they are given up.
+	Completes []resource.Key
+	// HasFallback says that if the operation fails, the next plan may have something else to do in its place.
+	HasFallback bool
+}
+
+// Name is the key by which people know what the operation is about. Key differs from it where two objects have one name.
+func (op *Op) Name() resource.Key {
+	if op.Step != nil {
+		return op.Step.Key
+	}
+	return op.Key
 }

@@ -52,6 +52,10 @@ type planner struct {
 	owners map[*resource.Object]*match
 	// disputed holds the orphans that a resource names in renamedFrom and cannot take over, each with that resource.
 	disputed map[*resource.Object]resource.Key
+	// givenUp holds the IDs of the new objects whose resources have taken their old ones back.
+	givenUp map[string]bool
+	// abandoned holds the IDs of the new objects that could not be completed.
+	abandoned map[string]bool
 
 	// These remember what drafts have asked for.
 	lookups map[lookupKey]lookupResult
@@ -76,7 +80,7 @@ type guard func(*draft) pins
 
 // fixpoint pins resources until no guard objects. Each guard sees only drafts that those before it accept.
 func (p *planner) fixpoint(d *draft, guards ...guard) *draft {
-	guards = append([]guard{(*draft).obstacles}, guards...)
+	guards = append([]guard{(*draft).obstacles, (*draft).stalledHandovers}, guards...)
 	for i := 0; i < len(guards); i++ {
 		more := guards[i](d)
 		maps.DeleteFunc(more, func(slot resource.Key, _ status) bool {
@@ -110,18 +114,27 @@ type draft struct {
 	unsettled map[*node]bool
 	// refusals holds the results of preflight that must outlast this draft.
 	refusals pins
+	// neededBy holds the nodes that need each node. It is filled on first use.
+	neededBy map[*node][]*node
 
 	// graph is what order made of the nodes.
 	graph *graph
 }
 
-// draft plans under a set of pins. If the order needs parts detached, it plans once more with those. They are found anew for each
-// set of pins, so that no part is detached for a step that has since been pinned.
+// draft plans under a set of pins. If the order shows that a replacement must delete first, or that parts must be detached, it
+// plans once more with that. Both are found anew for each set of pins, so that nothing goes for a step that has since been pinned.
 func (p *planner) draft(pinned pins) *draft {
-	detached := map[resource.Key]bool{}
+	detached, deletesFirst := map[resource.Key]bool{}, map[resource.Key]bool{}
 	for {
 		d := decide(p, pinned, detached)
-		d.graph = order(d)
+		order(d, deletesFirst)
+		if impossible := d.impossibleHandovers(); len(impossible) > 0 {
+			for _, n := range impossible {
+				deletesFirst[n.slot] = true
+			}
+			clear(detached)
+			continue
+		}
 		known := len(detached)
 		maps.Copy(detached, d.graph.detachedParts)
 		if len(detached) == known {

@@ -28,7 +28,15 @@ type (
 )
 
 var testKinds = append(resource.Catalog{
-	named("Room", resource.Define(resource.Def[*room]{})),
+	named("Room", resource.Define(resource.Def[*room]{
+		// Floors 10 to 19 are one wing, which has space for only one room.
+		Links: func(r *room, _ *resource.Index) []resource.Link {
+			if r.Floor/10 != 1 {
+				return nil
+			}
+			return []resource.Link{resource.Holds("wing", resource.Literal("1"))}
+		},
+	})),
 	named("Lamp", resource.Define(resource.Def[*lamp]{
 		Links: func(l *lamp, _ *resource.Index) []resource.Link {
 			return []resource.Link{resource.Holds("socket", resource.Literal(l.Socket))}
@@ -79,10 +87,13 @@ func change(from, to estate) Input {
 
 func golden(plan *Plan) (lines []string) {
 	name := func(op *Op) string {
+		if op.Restores {
+			return "put back " + op.Name().Name
+		}
 		if op.Verb == OpUpdate && op.Interim {
 			return "detach " + op.Key.Name
 		}
-		return fmt.Sprint(op.Verb, " ", op.Key.Name)
+		return fmt.Sprint(op.Verb, " ", op.Name().Name)
 	}
 	for _, op := range plan.Ops {
 		line := name(op)
@@ -112,8 +123,12 @@ func TestPlans(t *testing.T) {
 			estate{"old": hall, "lamp": &lamp{Room: in("old")}}, estate{"new": hall, "lamp": &lamp{Room: in("new")}},
 			[]string{"create new", "delete old < update lamp", "update lamp < create new"},
 		},
-		"a survivor is detached from what is replaced": {
+		"a replacement creates first, and its users move over": {
 			estate{"hall": hall, "lamp": &lamp{Room: in("hall")}}, estate{"hall": &room{2}, "lamp": &lamp{Room: in("hall")}},
+			[]string{"create hall", "delete hall < create hall < update lamp", "update lamp < create hall"},
+		},
+		"a survivor is detached from what must go before its replacement": {
+			estate{"hall": &room{11}, "lamp": &lamp{Room: in("hall")}}, estate{"hall": &room{12}, "lamp": &lamp{Room: in("hall")}},
 			[]string{"create hall < delete hall", "delete hall < detach lamp", "detach lamp", "update lamp < create hall < detach lamp"},
 		},
 		"a held step holds its chain": {

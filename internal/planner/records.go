@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -14,9 +15,12 @@ func (d *draft) records(holds map[resource.Key]hold) resource.Records {
 	claimed := make(map[resource.Key]bool, len(d.nodes))
 	for _, n := range d.nodes {
 		var record *resource.Record
-		if n.r != nil {
-			record = d.desiredRecord(n)
-		} else {
+		switch {
+		case n.restores != nil:
+			record = n.restoreRecord()
+		case n.r != nil:
+			record = d.withUndo(n, d.desiredRecord(n))
+		default:
 			record = n.leftoverRecord(holds[n.slot])
 		}
 		if record == nil {
@@ -48,6 +52,27 @@ func (n *node) copyRecord() *resource.Record {
 	}
 	record := *n.record
 	return &record
+}
+
+// withUndo brings the saved objects in a desired node's record up to date.
+func (d *draft) withUndo(n *node, record *resource.Record) *resource.Record {
+	undo := d.undoRecord(n)
+	if record == nil && undo != nil {
+		record = &resource.Record{Marker: n.marker}
+	}
+	if record != nil {
+		record.Undo = undo
+	}
+	return record
+}
+
+// restoreRecord is the journal of a create that puts an object back. The object is owed what its replacement would have got.
+func (n *node) restoreRecord() *resource.Record {
+	record := cmp.Or(n.copyRecord(), &resource.Record{Marker: n.marker})
+	if carryover := n.restores.record.Carryover; carryover != nil {
+		record.Carryover = &resource.Carryover{Entries: carryover.Entries}
+	}
+	return record
 }
 
 func (n *node) leftoverRecord(h hold) *resource.Record {
@@ -105,6 +130,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 		record.Leader = manifest.r.Leader.String()
 	}
 	record.UnseenSince = time.Time{}
+	record.Successor, record.Superseded = n.successorRecord(), false
 	record.Marker = n.marker
 	if n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
 		record.Marker = *n.prior()

@@ -58,7 +58,7 @@ func (n *node) ownReplacements() (own []*node) {
 	shared := func(other *node) bool { return n.draft.planner.unit(other.key, other.path) != unit }
 	for _, need := range n.needs {
 		if need.action == Replace && !shared(need) && !slices.ContainsFunc(need.needs, func(base *node) bool {
-			return base.action == Replace && shared(base) && !base.kind.CreateFirst
+			return base.action == Replace && shared(base) && need.requires(base)
 		}) {
 			own = append(own, need)
 		}

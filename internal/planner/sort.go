@@ -30,6 +30,7 @@ func (g *graph) sort() {
 				visit(first)
 			} else if !safeToBreak(path[start:]) {
 				unsafe = slices.Clone(path[start:])
+				g.endHandovers(unsafe)
 			}
 			return closesCycle
 		})
@@ -65,6 +66,13 @@ func safeToBreak(cycle []*Op) bool {
 		}
 	}
 	return deletes == 0 || deletes == len(cycle)
+}
+
+// endHandovers makes the replacements in a cycle delete first in the next draft, which may open it.
+func (g *graph) endHandovers(cycle []*Op) {
+	for n := range g.handovers {
+		g.circular[n] = g.circular[n] || slices.Contains(cycle, g.deletes[n])
+	}
 }
 
 func (g *graph) blockCycle(cycle []*Op) {

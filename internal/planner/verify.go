@@ -21,7 +21,7 @@ func Verify(in Input, plan *Plan) error {
 	var faults []string
 	for _, op := range plan.Ops {
 		if fault := v.check(op); fault != "" {
-			faults = append(faults, fmt.Sprintf("it would %s %s, %s", op.Verb, op.Key, fault))
+			faults = append(faults, fmt.Sprintf("it would %s %s, %s", op.Verb, op.Name(), fault))
 		}
 	}
 	if len(faults) > 0 {
@@ -160,11 +160,11 @@ func (v *verifier) checkDelete(op *Op) string {
 		return ""
 	}
 	record, marker := v.records[id], op.Object.Marker
-	if marker != nil && marker.Owner != v.Owner || marker == nil && record == nil && v.Records[op.Key] == nil {
+	if marker != nil && marker.Owner != v.Owner || marker == nil && record == nil && v.Records[op.Step.Key] == nil {
 		return "which is not this owner's"
 	}
 	flags := v.flagsOf(op, record)
-	if flags.Protect {
+	if flags.Protect && !v.isIncompleteSuccessor(op) {
 		return "which is protected"
 	}
 	if why := v.needsApproval(op, record, flags); why != "" && !v.isApproved(op, op.Object.ID) {
@@ -265,6 +265,8 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 		if replacementWaits(op.Kind, r) {
 			return "it is replaced"
 		}
+	case record != nil && record.Superseded: // its replacement was approved, and is complete
+	case v.isIncompleteSuccessor(op):
 	case flags.Approve:
 		return "its policy says so"
 	case r != nil && precious && r.Policy.Replace != resource.ReplaceAllow:
@@ -282,6 +284,12 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 		return "everything goes"
 	}
 	return ""
+}
+
+// isIncompleteSuccessor reports whether a delete is of the new object of a replacement that never got past its create.
+func (v *verifier) isIncompleteSuccessor(op *Op) bool {
+	record := v.Records[op.Step.Key]
+	return record != nil && record.Successor != nil && record.Successor.ID == op.Object.ID && record.ID != op.Object.ID
 }
 
 func replacementWaits(kind *resource.Kind, r *resource.Resource) bool {

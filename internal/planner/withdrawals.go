@@ -58,10 +58,12 @@ func (n *node) deprived() (objects []*resource.Object) {
 	return objects
 }
 
-// detachedInVain reports whether a part is missing under a parent whose withdrawal the cloud has refused. It is made again,
-// so that it does not stay away for as long as that update fails.
+// detachedInVain reports whether a part is missing under a parent whose withdrawal or replacement the cloud has refused. It is made
+// again, so that it does not stay away for as long as that step fails.
 func (n *node) detachedInVain() bool {
 	parent := n.parent
-	refusedUpdate := parent.cause == refused && !parent.remake && parent.object != nil && parent.object.State == resource.Ready
-	return n.object == nil && refusedUpdate && len(parent.withdrawn()) > 0
+	if n.object != nil || parent.cause != refused || parent.object == nil || parent.object.State != resource.Ready {
+		return false
+	}
+	return parent.undone() || !parent.remake && len(parent.withdrawn()) > 0
 }

@@ -211,8 +211,13 @@ func confirm(req *Request, plan *planner.Plan) bool {
 	}
 	req.Guards.Only = map[resource.Key]bool{}
 	changing := map[resource.Key]bool{}
+	for _, op := range plan.Ops { // an object that cannot be completed is replaced by the old one again
+		for _, key := range op.Completes {
+			changing[key] = true
+		}
+	}
 	for _, s := range plan.Statuses { // each comes after those it needs, and may have to follow them
-		if s.State != planner.Ready || slices.ContainsFunc(s.Needs, func(need resource.Key) bool { return changing[need] }) {
+		if s.State != planner.Ready || changing[s.Key] || slices.ContainsFunc(s.Needs, func(need resource.Key) bool { return changing[need] }) {
 			changing[s.Key] = true
 			req.Guards.Only[resource.Origin(s.Key, s.Path)] = true
 		}

@@ -34,7 +34,7 @@ func TestRounds(t *testing.T) {
 		"a replacement waits a round for what it is built on": {
 			from:   resources{want("b", widget{})},
 			to:     resources{want("a", widget{}), want("b", widget{Parent: ref("a")})},
-			writes: []string{"create a", "delete b", "create b"}, rounds: 2,
+			writes: []string{"create a", "create b", "delete b"}, rounds: 2,
 		},
 		"a refused step is tried once": {
 			to: resources{want("a", widget{}), want("b", widget{})}, faults: always(refused),

@@ -20,8 +20,6 @@ type Def[S any] struct {
 	PartOf string
 	// OnDemand kinds are not listed in a pass unless a manifest or a record names one. AdminOnly ones are also listed for an admin.
 	OnDemand, AdminOnly bool
-	// CreateFirst kinds make a replacement before they delete the old object.
-	CreateFirst bool
 	// PartlyListed kinds have usable objects that their listing leaves out, and that are read when something names them.
 	// A driver's Find sets it.
 	PartlyListed bool
@@ -91,7 +89,7 @@ func Define[S any](def Def[*S]) *Kind {
 	spec := reflect.TypeFor[S]()
 	k := &Kind{Name: spec.Name(), Spec: spec, Def: Def[any]{
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
-		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, CreateFirst: def.CreateFirst, Contained: def.Contained,
+		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, Contained: def.Contained,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed,
 

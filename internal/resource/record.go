@@ -1,6 +1,9 @@
 package resource
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Record is what the state file knows of one resource. Its JSON is a stored format, which docs/formats.md describes.
 type Record struct {
@@ -35,6 +38,40 @@ type Record struct {
 	Accepted map[string]string `json:"accepted,omitempty"`
 	// Carryover is what a replacement under way must carry to the new object.
 	Carryover *Carryover `json:"legacy,omitempty"`
+	// Successor is the new object of a replacement that creates first, until that is complete.
+	Successor *Successor `json:"successor,omitempty"`
+	// Superseded says that the object's replacement is complete, so that it only remains to delete this one.
+	Superseded bool `json:"superseded,omitempty"`
+	// Undo holds what is deleted to make room for the resource's new object, until that is there.
+	Undo *Undo `json:"undo,omitempty"`
+}
+
+// Successor is the journal of a create that was about to be sent at Since. It has an ID once the cloud has answered.
+type Successor struct {
+	ID    string    `json:"id,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+	// Attempt is a digest of what was asked for. It is empty once the object has been given up.
+	Attempt string `json:"attempt,omitempty"`
+}
+
+// Undo is what it takes to put objects back.
+type Undo struct {
+	// Objects has each after those that it refers to.
+	Objects []SavedObject `json:"objects"`
+	// Used says that one of them has been deleted, although it may be back by now.
+	Used bool `json:"used,omitempty"`
+	// Attempt is set once the new object has been made, and until it has its parts. It is a digest of what was asked for.
+	Attempt string `json:"attempt,omitempty"`
+}
+
+// SavedObject is an object that holds no data, as it was before its delete.
+type SavedObject struct {
+	ID     string `json:"id"`
+	Marker Marker `json:"marker"`
+	// Content is as in Record.
+	Content string `json:"content,omitempty"`
+	// Specs are the ways to ask for it, the most exact first.
+	Specs []json.RawMessage `json:"specs"`
 }
 
 // Removal is what was known when a resource left Git.

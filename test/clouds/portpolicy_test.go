@@ -64,15 +64,19 @@ func TestAGuestsPortIsReplacedWithWhatTheCloudHasAllowedIt(t *testing.T) {
 	assert.Equal(t, []string{"192.0.2.50"}, portAddresses(p, "compute:nova"))
 }
 
-func TestAPortStaysIfASharedNetworkWouldRefuseItsSuccessor(t *testing.T) {
+func TestAPortMovesToASharedNetworkOnlyIfTheCloudAllowsWhatItAsksFor(t *testing.T) {
 	t.Parallel()
 	p := guestOfProvider(t)
 	old := p.ID(p.Apply(ground("10.0.0.0/24")+machineWithPort("subnet: n")), "Port/m-0")
 	moved := ground("10.0.0.0/24") + machineWithPort("network: {existing: provider}, addresses: [{ip: 192.0.2.50}]")
 	result := p.Try(moved)
-	assert.Contains(t, p.StatusOf(result.Last, "Port/m-0").Message, "only the owner of network provider set an ip in addresses")
+	assert.Contains(t, p.StatusOf(result.Last, "Port/m-0").Message, "only the network's owner may set an ip in addresses")
 	assert.Equal(t, old, p.ID(result, "Port/m-0"))
 	assert.Equal(t, []string{"10.0.0.2"}, portAddresses(p, "compute:nova"))
+
+	p.Sim.SetHabits(neutron.LetsGuestsChoose)
+	p.Apply(moved)
+	assert.Equal(t, []string{"192.0.2.50"}, portAddresses(p, "compute:nova"))
 }
 
 func TestAGuestDoesNotAskForWhatItGetsAnyway(t *testing.T) {

@@ -79,7 +79,7 @@ func TestNoReplacementRestsOnAListingThatFailed(t *testing.T) {
 			rig.Doc("Server/s", tiny, "ignoreFields: [image]"), rig.Doc("Server/s", tiny+", userData: new", "ignoreFields: [image]"), "/images",
 		},
 		"the new server needs more of a quota": {
-			rig.Doc("Server/s", tiny), rig.Doc("Server/s", "flavor: m1.medium, image: ubuntu-24.04"), "/limits",
+			port + rig.Doc("Server/s", tiny+", ports: [p]"), port + rig.Doc("Server/s", "flavor: m1.medium, image: ubuntu-24.04, ports: [p]"), "/limits",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -89,7 +89,7 @@ func TestProjectAccessSurvivesAKillAtAnyWriteOfAReplacement(t *testing.T) {
 			killed := true
 			for n := 2; killed; n++ {
 				p, _ := s.begin(t)
-				killed = kill(p, s.to, "", n/2, n%2 == 1)
+				killed = p.Kill(s.to, "", n/2, n%2 == 1)
 				require.True(t, killed || n > 8, "the replacement has fewer than four writes")
 				assert.Equal(t, []string{"one", "two"}, s.openTo(p, p.ID(p.Apply(s.to), s.name)), "killed at %d", n)
 				p.Idle(s.to)
@@ -124,7 +124,7 @@ func TestAccessThatIsWithdrawnAfterAKillIsNotGivenBack(t *testing.T) {
 	s := privateFlavor("id: fixed")
 	for _, next := range []string{s.from, s.to} {
 		p, id := s.begin(t)
-		require.True(t, kill(p, s.to, "", 1, false))
+		require.True(t, p.Kill(s.to, "", 1, false))
 		withdrawal := map[string]any{"removeTenantAccess": map[string]string{"tenant": p.Sim.ProjectID("two")}}
 		p.ByHand(client.Compute, http.MethodPost, "flavors/"+id+"/action", withdrawal)
 		p.Apply(next)

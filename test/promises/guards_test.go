@@ -288,7 +288,7 @@ func TestAnApprovalOutlastsAListingThatFails(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Example("web")
 	p.Apply(text)
 	ubuntu := edit(t, text, "debian-12", "ubuntu-24.04")
-	require.True(t, kill(p, ubuntu, p.Plan(ubuntu).Approval, 1, false))
+	require.True(t, p.Kill(ubuntu, p.Plan(ubuntu).Approval, 1, false))
 	tell(p, simulator.Compute, lies["404"])
 	require.NotEmpty(t, p.Try(ubuntu).Last.Errors)
 	p.Sim.SetHook(nil)

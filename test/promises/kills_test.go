@@ -1,11 +1,8 @@
 package promises
 
 import (
-	"context"
-	"encoding/json"
 	"net/http"
 	"os"
-	"sync"
 	"testing"
 	"time"
 
@@ -13,9 +10,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
-	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
-	"github.com/osgitops/osgitops/internal/statestore"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -56,57 +51,13 @@ func (j journey) undisturbed(t testing.TB) []string {
 	return estate(p)
 }
 
-// kill runs a pass that dies at its nth write, before or after the cloud takes it. From that instant nothing more reaches
-// the cloud or the state. It reports whether the pass had that many writes.
-func kill(p *rig.Project, manifests, code string, n int, after bool) (killed bool) {
-	ctx, cancel := context.WithCancel(p.T.Context())
-	defer cancel()
-	var mu sync.Mutex
-	survivor := statestore.Memory()
-	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
-		mu.Lock()
-		defer mu.Unlock()
-		if r.Writes() {
-			n--
-		}
-		switch {
-		case killed:
-			return nil
-		case n > 0:
-			return forward()
-		case after:
-			forward()
-		}
-		killed = true
-		_ = survivor.Put(p.Store.Records())
-		for _, name := range []string{"approved", "projects"} {
-			if value := json.RawMessage(nil); p.Store.Value(name, &value) {
-				_ = survivor.SetValue(name, value)
-			}
-		}
-		cancel()
-		return nil
-	})
-	guards := p.Guards
-	guards.Codes = []string{code}
-	_, _ = p.Pass(ctx, reconcile.Request{Desired: p.Load(manifests), Guards: guards})
-	p.Sim.ExpireTokens() // a call that the dead pass left on its way must not land in the next
-	mu.Lock()
-	defer mu.Unlock()
-	p.Sim.SetHook(nil)
-	if killed {
-		p.Store = survivor
-	}
-	return killed
-}
-
 func TestAPassThatIsKilledAroundEveryWriteEndsAsAnUndisturbedOne(t *testing.T) {
 	for _, j := range journeys(t) {
 		t.Run(j.name, func(t *testing.T) {
 			t.Parallel()
 			p, code := j.begin(t)
 			kills := 0
-			for ; kill(p, j.to, code, 1, kills%2 == 1); kills++ {
+			for ; p.Kill(j.to, code, 1, kills%2 == 1); kills++ {
 				require.Less(t, kills, 300, "it makes no headway: %v", rig.Steps(p.Plan(j.to).Steps))
 				code = "" // an approval is given once
 			}
@@ -131,7 +82,7 @@ func TestOnePassFinishesTheJobAfterAnyKill(t *testing.T) {
 			for point, killed := i%stride, true; killed && !t.Failed(); point += stride {
 				t.Run("", func(t *testing.T) {
 					p, code := j.begin(t)
-					if killed = kill(p, j.to, code, 1+point/2, point%2 == 1); killed {
+					if killed = p.Kill(j.to, code, 1+point/2, point%2 == 1); killed {
 						kills++
 					}
 					p.Apply(j.to)
@@ -147,7 +98,7 @@ func TestAPartAddedByHandGoesAlsoAfterAKillBeforeItsDelete(t *testing.T) {
 	p, text := rig.Simulated(t), ground+rig.Doc("Port/p", "network: n")+rig.Doc("FloatingIP/f", "")
 	result, before := p.Apply(text), estate(p)
 	p.ByHand(client.Network, http.MethodPut, "floatingips/"+p.ID(result, "FloatingIP/f"), object{"floatingip": object{"port_id": p.ID(result, "Port/p")}})
-	require.True(t, kill(p, text, "", 1, false))
+	require.True(t, p.Kill(text, "", 1, false))
 	step := p.Apply(text).Done[0]
 	require.Equal(t, "FloatingIP/f", resource.Origin(step.Key, step.Path).String())
 	require.Equal(t, before, estate(p))
@@ -167,7 +118,7 @@ func TestAResizeThatWasCutOffIsFinishedBeforeAPortIsTakenOff(t *testing.T) {
 			t.Parallel()
 			p := rig.New(t, rig.Options{Simulator: &simulator.Options{ChangeTime: 200 * time.Millisecond}})
 			id := p.ID(p.Apply(text("m", "m1.tiny", "[p]")), "Server/a")
-			require.True(t, kill(p, text("m", "m1.small", "[p]"), "", 1, true))
+			require.True(t, p.Kill(text("m", "m1.small", "[p]"), "", 1, true))
 			p.Eventually("the server shows "+status, func() bool {
 				return status == "RESIZE" || p.ByHand(client.Compute, http.MethodGet, "servers/"+id, nil)["server"].(object)["status"] == status
 			})

@@ -192,7 +192,7 @@ func TestARenameKeepsEveryIDEvenWhenKilled(t *testing.T) {
 	for _, collection := range collections {
 		before[collection] = ids(p, collection)
 	}
-	for kill(p, docs("new", "renamedFrom: old"), "", 2, true) {
+	for p.Kill(docs("new", "renamedFrom: old"), "", 2, true) {
 		require.Empty(t, p.Plan(docs("new", "renamedFrom: old")).Held)
 	}
 	p.Idle(docs("new"))

@@ -210,9 +210,9 @@ func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 			p.Try(to)
 			p.Sim.SetHook(nil)
 		case "kill":
-			kill(p, to, "", 1+int(seed>>1%20), seed%2 == 0)
+			p.Kill(to, "", 1+int(seed>>1%20), seed%2 == 0)
 		case "overtaken":
-			kill(p, between, "", 1+int(seed>>1%30), seed%2 == 0)
+			p.Kill(between, "", 1+int(seed>>1%30), seed%2 == 0)
 			p.Try(to) // a port that was left between two subnets has no address, and what uses it may be refused once
 		}
 		p.Apply(to)

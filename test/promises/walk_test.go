@@ -153,7 +153,7 @@ func (w *walk) pass(text string) (trouble string) {
 	case "pause":
 		request.ReadOnly = true
 	case "kill":
-		kill(w.Project, text, "", rapid.IntRange(1, 6).Draw(w.check, "at write"), rapid.Bool().Draw(w.check, "after it"))
+		w.Kill(text, "", rapid.IntRange(1, 6).Draw(w.check, "at write"), rapid.Bool().Draw(w.check, "after it"))
 		return trouble
 	case "lost state":
 		w.LoseState()

@@ -52,7 +52,7 @@ func ImageKind() rest.Kind {
 	return images().Define(resource.Def[*Image]{
 		Doc: "A disk image, uploaded from a URL. When its content changes, the new image is made before the old one is deleted, " +
 			"and is shared with the same projects.",
-		CreateFirst: true, Contained: true,
+		Contained: true,
 		Duration:  30 * time.Second,
 		Offered:   resource.AnyName,
 		Preflight: (*Image).preflight,

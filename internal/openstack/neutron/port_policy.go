@@ -17,7 +17,8 @@ import (
 //	hostID                                                                     an admin or a service
 //	bindingProfile                                                             a service; before 2024.1, an admin
 //
-// No API shows a cloud's own policy. So a create or an update simply tries, and a replacement is refused here.
+// No API shows a cloud's own policy. So a create or an update simply tries, and so does a replacement that creates first.
+// One that must delete first is refused here, since the old port could not be put back either.
 
 // checkPolicy refuses a replacement that the default policy forbids.
 func (p *Port) checkPolicy(change resource.Change[*Port], view resource.View) error {
@@ -25,7 +26,7 @@ func (p *Port) checkPolicy(change resource.Change[*Port], view resource.View) er
 	switch {
 	case project.Service:
 		return nil
-	case project.Admin && was.profileNeedsService && len(p.BindingProfile) > 0:
+	case project.Admin && was.profileNeedsService && len(p.BindingProfile) > 0 && p.displaces(change):
 		return errors.New("this release of Neutron lets only the role service set bindingProfile, unless the cloud's policy says otherwise; " +
 			"give the credentials that role, or set bindingProfile in a commit that does not replace the port")
 	case project.Admin:
@@ -46,11 +47,11 @@ func (p *Port) checkGuest(change resource.Change[*Port], view resource.View) err
 		return fmt.Errorf("network %s is another project's and is not shared, so it takes no port of this one; choose another, or use a floating IP", p.Network)
 	}
 	doubtful := slices.DeleteFunc(p.ownersFields(), func(name string) bool { return slices.Contains(change.Accepted, name) })
-	if len(doubtful) == 0 {
+	if len(doubtful) == 0 || !p.displaces(change) {
 		return nil
 	}
 	words := strings.Replace(strings.Join(doubtful, ", "), "addresses", "an ip in addresses", 1)
-	return fmt.Errorf("most clouds let only the owner of network %s set %s; undo the change, or leave "+
+	return fmt.Errorf("most clouds let only the owner of network %s set %s, and the old port would have to go first; undo the change, or leave "+
 		"that out of the commit that replaces the port, which may then get another address", network.Name, words)
 }
 
@@ -75,6 +76,16 @@ func (p *Port) ownersFields() (names []string) {
 func (p *Port) inheritsSecurity() bool {
 	network := resource.SpecOf[Network](&p.Network)
 	return network != nil && p.Network.Object.Foreign && network.PortSecurityEnabled != nil && *network.PortSecurityEnabled != p.unfiltered()
+}
+
+// displaces reports whether the new port asks for the old one's MAC address or one of its addresses, so that the two cannot exist together.
+func (p *Port) displaces(change resource.Change[*Port]) bool {
+	if p.Network.ID != change.Have.Network.ID {
+		return false
+	}
+	return p.MACAddress == change.Have.MACAddress || slices.ContainsFunc(p.Addresses, func(wanted PortAddress) bool {
+		return slices.ContainsFunc(change.Object.Addresses, func(held resource.Address) bool { return held.IP == wanted.IP })
+	})
 }
 
 // profileNeedsService reports whether Neutron is of a release that keeps binding:profile from admins. It tells no version, so this

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -36,15 +37,20 @@ func RouterInterfaceKind() rest.Kind {
 }
 
 func (i *RouterInterface) links(*resource.Index) []resource.Link {
-	offer := resource.Offers("interface", i.Router)
+	var addresses netip.Prefix
 	if subnet := resource.SpecOf[Subnet](&i.Subnet); subnet != nil {
-		offer = offer.Within(subnet.prefix())
+		addresses = subnet.prefix()
 	}
-	return []resource.Link{
-		offer,
+	links := []resource.Link{
+		resource.Offers("interface", i.Router).Within(addresses),
 		resource.Holds("gateway address", i.Subnet),
 		resource.Holds("interface", i.Router, i.Subnet).Unique(fmt.Sprintf("the interface of router %s on subnet %s", i.Router, i.Subnet)),
 	}
+	// A router's subnets may not overlap. Those that wait for a delegated prefix all show ::/64, and are exempt.
+	if addresses.IsValid() && !addresses.Addr().IsUnspecified() {
+		links = append(links, resource.Holds("range", i.Router).Within(addresses))
+	}
+	return links
 }
 
 // The IPv6 subnets of a network share one port of the router, which Neutron reads and

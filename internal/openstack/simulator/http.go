@@ -30,6 +30,13 @@ func (c *Cloud) SetHook(hook func(r *Request, forward func() *Reply) *Reply) {
 	c.interceptor.hook = hook
 }
 
+// Hook returns what SetHook was last given, so that another hook can be laid over it.
+func (c *Cloud) Hook() func(r *Request, forward func() *Reply) *Reply {
+	c.interceptor.mu.Lock()
+	defer c.interceptor.mu.Unlock()
+	return c.interceptor.hook
+}
+
 // Requests are those that arrived over HTTP since the last reset, oldest first. The log keeps the newest 100,000, and
 // no body over 1 MiB.
 func (c *Cloud) Requests() []Request {

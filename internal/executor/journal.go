@@ -1,0 +1,119 @@
+package executor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// This file says what the records hold at each stage of a write. A create that supersedes an object leaves that object's record
+// in place, and journals in Record.Successor, until the new one is complete.
+
+// journalIntent journals that creates may take effect from a given time or, with no intent, that they had none.
+func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Time) error {
+	changes := resource.Records{}
+	for _, t := range tasks {
+		record := r.journal.Record(t.Key)
+		switch {
+		case t.Supersedes == nil:
+			record = resource.Record{
+				Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(),
+				Failure: record.Failure, Carryover: r.carryoverAtCreate(t), Undo: record.Undo,
+			}
+		case intent == "":
+			record.Successor = nil
+		default:
+			record.Successor = &resource.Successor{Since: since, Attempt: t.Attempt(t.spec)}
+		}
+		changes[t.Key] = &record
+	}
+	return r.put(changes)
+}
+
+// openCreate reports whether an earlier create of the task may have made its object, and since when.
+func (r *run) openCreate(t *task) (since time.Time, open bool) {
+	record := r.journal.Record(t.Key)
+	if successor := record.Successor; successor != nil && successor.Attempt == t.Attempt(t.spec) {
+		return successor.Since, true
+	}
+	return record.Since, record.Intent == resource.Creating && record.ID == ""
+}
+
+// recordOfMade is the task's record once the ID of its new object is known.
+func (r *run) recordOfMade(t *task, o *resource.Object) *resource.Record {
+	record := r.journal.Record(t.Key)
+	if t.Supersedes != nil {
+		since, _ := r.openCreate(t)
+		record.Successor = &resource.Successor{ID: o.ID, Since: since, Attempt: t.Attempt(t.spec)}
+		return &record
+	}
+	record.ID, record.Intent, record.Successor = o.ID, resource.Creating, nil
+	if t.Kind.Ownership != resource.Part { // the cloud itself refuses the same part twice
+		record.UnseenSince = time.Now()
+	}
+	return &record
+}
+
+// recordsOfComplete are the changes to the state once the task's object is as asked.
+func (r *run) recordsOfComplete(t *task, o *resource.Object) resource.Records {
+	record := &resource.Record{ID: o.ID, Marker: *t.marker, Policy: t.marker.Asked()}
+	if !t.Restores { // no manifest asked for what is put back
+		record.Applied = t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared)
+	}
+	if t.Kind.Ownership == resource.Recorded {
+		record.Content = t.Kind.Content(o.Spec)
+	}
+	changes := resource.Records{t.Key: record}
+	switch old := r.journal.Record(t.Key); {
+	case t.Supersedes != nil:
+		old.Superseded = true
+		old.Successor, old.Failure, old.Carryover, old.Undo = nil, nil, nil, nil
+		changes[t.Supersedes.Key] = &old
+	case old.ID == o.ID:
+		// Parts that Git has just changed are told from drift by their own records.
+		record.Settled, record.Accepted = old.Settled, old.Accepted
+		record.Found, record.Successor = old.Found, old.Successor
+		record.Undo = undoOnTrial(t, old.Undo)
+		if !t.shown {
+			record.UnseenSince = old.UnseenSince
+		}
+	}
+	record.Accepted = t.Kind.Accept(record.Accepted, t.spec, t.Compare.Skip)
+	return changes
+}
+
+// undoOnTrial is what a record keeps of its Undo once a write is complete. A new object keeps it until it has its parts.
+func undoOnTrial(t *task, undo *resource.Undo) *resource.Undo {
+	switch {
+	case undo != nil && t.Verb == planner.OpCreate:
+		return &resource.Undo{Objects: undo.Objects, Used: true, Attempt: t.Attempt(t.spec)}
+	case undo != nil && undo.Attempt != "":
+		return undo
+	}
+	return nil
+}
+
+// recordsOfGivenUp gives up the new objects that a failed create was to complete. Its failure becomes that of their own creates.
+func (r *run) recordsOfGivenUp(t *task, failure resource.Failure) resource.Records {
+	changes := resource.Records{}
+	if failure.Class == resource.Waiting && failure.Count < 2 { // what a delete has freed may not show yet
+		return changes
+	}
+	failure.Message = fmt.Sprintf("the new one could not get its %s: %s", resource.Lower(t.Kind.Name), failure.Message)
+	failure.Until = failure.At.Add(lastTransient) // each try interrupts service
+	for _, key := range t.Completes {
+		record := r.journal.Record(key)
+		if record.Undo == nil || record.Undo.Attempt == "" {
+			continue
+		}
+		own := failure
+		own.Attempt = record.Undo.Attempt
+		changes[key] = &resource.Record{
+			Marker: record.Marker, Policy: record.Policy, Failure: &own,
+			Successor: &resource.Successor{ID: record.ID}, Undo: &resource.Undo{Objects: record.Undo.Objects, Used: true},
+		}
+	}
+	return changes
+}
