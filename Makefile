@@ -11,7 +11,7 @@ SCRIPTS = $(shell grep -rlE '^.!/.*(bash|sh)$$' .ci lab deploy)
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build demo test lint lint-go lint-scripts test-lab bench docs package tools clean
+.PHONY: build demo test lint lint-go lint-scripts test-lab test-zed bench docs package tools clean
 
 build:
 	$(BUILD) -o bin/osgitops ./cmd/osgitops
@@ -46,6 +46,12 @@ lint-scripts:
 # OpenStack, but more of them at once than this starve it on two cores. THOROUGH=1 adds every scenario.
 test-lab:
 	selected=$$(.ci/lab-tests) && go test -tags lab -count 1 -p 2 -parallel 4 -timeout 45m $$selected
+
+# Runs the conformance table on the oldest supported release, in a lab of its own that is erased afterwards. Needs root.
+# That lab has no network, so the modules are fetched first. THOROUGH=1 adds every scenario.
+test-zed:
+	go mod download
+	LAB_RELEASE=zed lab/lab isolated go test -tags lab -count 1 -parallel 4 -timeout 45m $(if $(THOROUGH),,-run '^TestConformance$$') ./test/conformance
 
 bench:
 	go test -run '^$$' -bench . -benchmem -benchtime 3x -timeout 30m ./test/bench
