@@ -12,7 +12,7 @@ import (
 // allowOtherVersion gives a cluster's groups their rules for the IP version that clusterGroups did not know of: the second one of a
 // dual-stack network, or that of a subnet which is looked up.
 //
-// The second version gets only the rules for traffic within the cluster. An IPv6 address needs no floating IP to be reached, so
+// That version gets only the rules for traffic within the cluster. An IPv6 address needs no floating IP to be reached, so
 // the rules that let anyone in would open an API or a bastion that is private.
 func (c observedCluster) allowOtherVersion() {
 	c.err = nil
@@ -29,9 +29,6 @@ func (c observedCluster) allowOtherVersion() {
 	ranges := slices.Concat(neighbours, c.rangesOfMachines(groups))
 	for _, role := range c.spec.roles() {
 		var rules []neutron.Rule
-		if c.borrowed(c.subnetRef()) {
-			rules = c.spec.publicRules(role, ipVersion(subnet.CIDR))
-		}
 		for _, version := range versionsOf(ranges) {
 			rules = append(rules, c.spec.peerRules(role, version, groups)...)
 		}

@@ -115,7 +115,8 @@ func TestAClusterOnAnIPv6SubnetThatIsLookedUpGetsIPv6Rules(t *testing.T) {
 	p := rig.Simulated(t)
 	handMadeSubnets(p, map[int]string{6: "fd00:1::/64"})
 	p.Apply(rig.Doc("Cluster/k", "subnet: {existing: v6}, "+allowAll))
-	assert.Subset(t, ingressOverIPv6(p), append(allBetweenRoles(), "control-plane tcp 6443 from anywhere"))
+	assert.Subset(t, ingressOverIPv6(p), allBetweenRoles())
+	assert.NotContains(t, ingressOverIPv6(p), "control-plane tcp 6443 from anywhere", "an upgrade must not open the API")
 }
 
 func TestAClustersMachinesReachEachOtherOnASecondNetworkToo(t *testing.T) {
