@@ -57,7 +57,7 @@ func order(d *draft, deletesFirst map[resource.Key]bool) {
 }
 
 // orderReplacements deletes the old object only after the writes that the new one waits for, such as those of a server's ports.
-// A write that has had to wait before is left out, as it may be the old object that stands in its way.
+// A write that has had to wait before is left out if it may be the old object that stands in its way.
 func (g *orderer) orderReplacements() {
 	for _, n := range g.draft.nodes {
 		if n.action != Replace || g.handovers[n] {
@@ -68,7 +68,9 @@ func (g *orderer) orderReplacements() {
 			if write == nil || need.action == "" || write.awaitsDelete() {
 				continue
 			}
-			if failure := need.failure(); failure == nil || failure.Class != resource.Waiting {
+			failure := need.failure()
+			mayBeInItsWay := failure != nil && failure.Class == resource.Waiting && (!need.fresh() || n.holdsWhatIsWantedBy(need))
+			if !mayBeInItsWay {
 				g.deletes[n].follow(write)
 				write.HasFallback = true
 			}

@@ -17,38 +17,40 @@ func (d *draft) obstacles() pins {
 }
 
 // prerequisites pins a replacement until the new things that it is built on are there, so that the old object stays if one of
-// them fails. It leaves out what cannot be made until something is deleted, as that may be the old object. If a handover ends only
-// once the old object has gone, it also leaves out what comes of handovers, which the pin could block. The order of operations
-// protects the old object then.
+// them fails. It leaves out what may have to wait for the old object to go. That includes whatever comes of a handover whose old
+// object is in use, as the pin could keep it in use. The order of operations protects the old object then.
 func (d *draft) prerequisites() pins {
 	out := pins{}
-	endsHandover := map[*Op]bool{}
+	blockable := map[*Op]bool{}
 	for n := range d.graph.handovers {
-		maps.Copy(endsHandover, d.graph.deletes[n].ancestors())
+		blockable[d.graph.writes[n]] = slices.ContainsFunc(d.planner.users(n.key.Cloud, n.object), func(u use) bool { return u.strength == required })
 	}
-	beginsHandover := func(op *Op) bool { return op.Supersedes != nil }
 	for _, n := range d.nodes {
 		if n.action != Replace {
 			continue
 		}
-		held := resource.Subjects(d.planner.claimsOf(n.key.Cloud, n.object), resource.LinkHolds)
 		for _, need := range n.needs {
 			write := d.graph.writes[need]
-			if write == nil || !need.fresh() && need.object.State == resource.Ready || write.awaitsDelete() {
-				continue
+			switch {
+			case write == nil || !need.fresh() && need.object.State == resource.Ready:
+			case write.awaitsDelete() || n.holdsWhatIsWantedBy(need):
+			case blockable[write] || write.awaits(func(first *Op) bool { return blockable[first] }):
+			default:
+				if _, pinned := out[n.slot]; !pinned {
+					out[n.slot] = dependency.because(fmt.Sprintf("it is replaced once %s is ready", need.key))
+				}
 			}
-			if endsHandover[d.graph.deletes[n]] && (beginsHandover(write) || write.awaits(beginsHandover)) {
-				continue
-			}
-			wanted := resource.Subjects(d.planner.linksOfSpec(need.kind, cmp.Or(need.spec, need.r.Spec)), resource.LinkHolds)
-			if slices.ContainsFunc(wanted, func(claim string) bool { return slices.Contains(held, claim) }) {
-				continue
-			}
-			out[n.slot] = dependency.because(fmt.Sprintf("it is replaced once %s is ready", need.key))
-			break
 		}
 	}
 	return out
+}
+
+// holdsWhatIsWantedBy reports whether the node's object has a claim that another node's spec makes too.
+func (n *node) holdsWhatIsWantedBy(other *node) bool {
+	p := n.draft.planner
+	held := resource.Subjects(p.claimsOf(n.key.Cloud, n.object), resource.LinkHolds)
+	wanted := resource.Subjects(p.linksOfSpec(other.kind, cmp.Or(other.spec, other.r.Spec)), resource.LinkHolds)
+	return slices.ContainsFunc(wanted, func(claim string) bool { return slices.Contains(held, claim) })
 }
 
 // backOff pins what failed too recently to try again.
