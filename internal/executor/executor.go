@@ -132,6 +132,7 @@ func (e *Executor) Run(ctx context.Context, ops []*planner.Op) Outcome {
 	r := &run{
 		Executor: e, ctx: ctx, calls: calls,
 		completed: map[resource.Key]*resource.Object{}, interim: map[resource.Key]*resource.Object{}, pollers: map[pollerKey]*poller{},
+		handovers: map[resource.Key]*task{},
 	}
 	return newSchedule(r, ops).runAll()
 }
@@ -148,6 +149,8 @@ type run struct {
 	completed, interim map[resource.Key]*resource.Object
 	pollers            map[pollerKey]*poller
 	journalErr         error
+	// handovers holds the creates that have superseded an object.
+	handovers map[resource.Key]*task
 }
 
 // task is an operation on its way.

@@ -71,6 +71,9 @@ func (r *run) recordsOfComplete(t *task, o *resource.Object) resource.Records {
 		old.Superseded = true
 		old.Successor, old.Failure, old.Carryover, old.Undo = nil, nil, nil, nil
 		changes[t.Supersedes.Key] = &old
+		r.mu.Lock()
+		r.handovers[t.Key] = t
+		r.mu.Unlock()
 	case old.ID == o.ID:
 		// Parts that Git has just changed are told from drift by their own records.
 		record.Settled, record.Accepted = old.Settled, old.Accepted
@@ -97,23 +100,36 @@ func undoOnTrial(t *task, undo *resource.Undo) *resource.Undo {
 
 // recordsOfGivenUp gives up the new objects that a failed create was to complete. Its failure becomes that of their own creates.
 func (r *run) recordsOfGivenUp(t *task, failure resource.Failure) resource.Records {
-	changes := resource.Records{}
-	if failure.Class == resource.Waiting && failure.Count < 2 { // what a delete has freed may not show yet
-		return changes
-	}
+	mayPass := failure.Class == resource.Waiting && failure.Count < 2 // what a delete has freed may not show yet
 	failure.Message = fmt.Sprintf("the new one could not get its %s: %s", resource.Lower(t.Kind.Name), failure.Message)
 	failure.Until = failure.At.Add(lastTransient) // each try interrupts service
+	failure.Undone = true
+	changes := resource.Records{}
 	for _, key := range t.Completes {
-		record := r.journal.Record(key)
-		if record.Undo == nil || record.Undo.Attempt == "" {
-			continue
-		}
-		own := failure
-		own.Attempt = record.Undo.Attempt
-		changes[key] = &resource.Record{
-			Marker: record.Marker, Policy: record.Policy, Failure: &own,
-			Successor: &resource.Successor{ID: record.ID}, Undo: &resource.Undo{Objects: record.Undo.Objects, Used: true},
+		record, own := r.journal.Record(key), failure
+		givenUp := &resource.Successor{ID: record.ID}
+		handover, old := r.supersededAt(key)
+		switch {
+		case old.Superseded && old.Intent == "":
+			own.Attempt = handover.Attempt(handover.spec)
+			old.Superseded, old.Successor, old.Failure = false, givenUp, &own
+			changes[key], changes[handover.Supersedes.Key] = &old, nil
+		case record.Undo != nil && record.Undo.Attempt != "" && !mayPass:
+			own.Attempt = record.Undo.Attempt
+			undo := &resource.Undo{Objects: record.Undo.Objects, Used: true}
+			changes[key] = &resource.Record{Marker: record.Marker, Policy: record.Policy, Failure: &own, Successor: givenUp, Undo: undo}
 		}
 	}
 	return changes
+}
+
+// supersededAt returns the create of this run that gave a resource a new object, and the record of the old one, if there is any.
+func (r *run) supersededAt(key resource.Key) (create *task, old resource.Record) {
+	r.mu.Lock()
+	create = r.handovers[key]
+	r.mu.Unlock()
+	if create == nil {
+		return nil, resource.Record{}
+	}
+	return create, r.journal.Record(create.Supersedes.Key)
 }

@@ -256,8 +256,35 @@ func (g *orderer) orderSuccessors() {
 					remove.follow(g.writes[other])
 				}
 			}
+			for _, other := range g.draft.firstPartsOfSiblings(n) {
+				if other.action == Create && !other.awaitsAnotherResource() {
+					putAfter(g.writes[other], []*Op{remove})
+				}
+			}
 		}
 	}
+}
+
+// firstPartsOfSiblings returns the missing parts without which a desired part beside an old one cannot take over from it: the
+// members of a pool that has none yet, for example.
+func (d *draft) firstPartsOfSiblings(old *node) (missing []*node) {
+	type place struct {
+		parent *node
+		kind   *resource.Kind
+	}
+	begun := map[place]bool{}
+	for _, part := range d.parts[old.root] {
+		if sibling := part.parent; sibling.kind == old.kind && sibling.parent == old.parent {
+			begun[place{sibling, part.kind}] = begun[place{sibling, part.kind}] || part.object != nil
+			missing = append(missing, part)
+		}
+	}
+	return slices.DeleteFunc(missing, func(part *node) bool { return begun[place{part.parent, part.kind}] })
+}
+
+// awaitsAnotherResource reports whether a part follows a step of something other than what it belongs to, which may take long.
+func (n *node) awaitsAnotherResource() bool {
+	return slices.ContainsFunc(n.needs, func(need *node) bool { return need != n.root && need.root != n.root && need.action != "" })
 }
 
 // orderUnfinished finishes what is under way in an object before a part is taken off it, which the cloud may refuse until

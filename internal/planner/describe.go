@@ -163,6 +163,12 @@ func (n *node) describeStatus() *ResourceStatus {
 			s.State, s.Reason, s.Message = Waiting, ReasonRefused, f.Message
 		}
 	}
+	// What was rebuilt on an object that was put back may need approval again. That must not hide the refusal.
+	if n.pinned && n.cause != refused && n.remake && n.undone() {
+		if f := n.record.Failure; f != nil && f.Attempt == attempt(n.kind, nil, &n.marker, n.spec) {
+			s.State, s.Reason, s.Message = Failed, ReasonRefused, f.Message+"; "+n.undoOutcome()
+		}
+	}
 	if n.r != nil {
 		s.Outputs = n.r.Outputs
 	}

@@ -62,7 +62,7 @@ func (d *draft) backOff() pins {
 		}
 		switch f := n.failure(); {
 		case f == nil:
-		case n.fresh() && n.undone():
+		case n.fresh() && (n.undone() || f.Undone):
 			if why := d.afterUndo(n, f); why != nil {
 				out[n.slot] = *why
 			}
@@ -115,6 +115,8 @@ type quotaName struct{ cloud, name string }
 type excess struct {
 	why   status
 	users []*node
+	// lacking is how much more it needs.
+	lacking int
 }
 
 func (d *draft) exceededQuotas() map[quotaName]excess {
@@ -139,7 +141,7 @@ func (d *draft) exceededQuotas() map[quotaName]excess {
 		}
 		if free := max(q.Limit-q.Used, 0); known && q.Limit >= 0 && need[l] > free && len(users[l]) > 0 {
 			why := overQuota.because(fmt.Sprintf("quota exceeded for %s: the plan needs %d, and %d of %d are free", l.name, need[l], free, q.Limit))
-			exceeded[l] = excess{why, users[l]}
+			exceeded[l] = excess{why, users[l], need[l] - free}
 		}
 	}
 	return exceeded
@@ -149,7 +151,7 @@ func (d *draft) exceededQuotas() map[quotaName]excess {
 func (d *draft) quota() pins {
 	out, exceeded := pins{}, d.exceededQuotas()
 	for _, l := range slices.SortedFunc(maps.Keys(exceeded), func(a, b quotaName) int { return cmp.Compare(b.name, a.name) }) {
-		for _, n := range exceeded[l].users {
+		for _, n := range slices.Concat(exceeded[l].users, d.freedInVain(l, exceeded[l])) {
 			out[n.slot] = exceeded[l].why
 		}
 	}
@@ -159,6 +161,26 @@ func (d *draft) quota() pins {
 		}
 	}
 	return out
+}
+
+// freedInVain returns the old parts that would go ahead of their successors, although all the plan's deletes together free too
+// little of a quota for those. One rule that becomes two at a full quota stays, for example.
+func (d *draft) freedInVain(l quotaName, e excess) (parts []*node) {
+	for _, n := range d.nodes {
+		if n.action != Delete || n.key.Cloud != l.cloud || d.graph.early[d.graph.deletes[n]] {
+			continue
+		}
+		freed := n.kind.Quota(d.planner.linked(l.cloud, n.object))[l.name]
+		e.lacking -= freed
+		succeeds := func(user *node) bool { return user.kind == n.kind && user.parent == n.parent }
+		if freed > 0 && n.isPart() && n.recorded() && slices.ContainsFunc(e.users, succeeds) {
+			parts = append(parts, n)
+		}
+	}
+	if e.lacking <= 0 {
+		return nil
+	}
+	return parts
 }
 
 // replacementQuota returns why the new object of a replacement might be refused after the old one has gone, or nil. That happens

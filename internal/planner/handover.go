@@ -28,7 +28,7 @@ func (n *node) mayHandOver() bool {
 	}
 	// The cloud lacked something for a second object, such as a free address. The old one may have it, and can be put back.
 	failure := n.failure()
-	lacksRoom := failure != nil && failure.Class == resource.Waiting && !n.hasSuccessor()
+	lacksRoom := failure != nil && failure.Class == resource.Waiting && !failure.Undone && !n.hasSuccessor()
 	return !lacksRoom || !restorable(n.kind)
 }
 
@@ -133,27 +133,47 @@ func (g *orderer) orderHandovers() {
 			starts = append(starts, g.writes[n])
 		}
 		takedowns := takedownsBefore(starts)
+		var moves []*Op
 		for _, user := range users {
 			if user.action == Update && user.movesTo(heir) {
-				takedowns = append(takedowns, g.writes[user])
+				moves = append(moves, g.writes[user])
 			}
 		}
 		for _, n := range append([]*node{heir}, parts...) {
-			write := g.writes[n]
-			if write == nil {
-				continue
-			}
-			earlier := write.ancestors()
-			for _, takedown := range takedowns {
-				if !earlier[takedown] {
-					takedown.follow(write)
-				}
+			putAfter(g.writes[n], slices.Concat(takedowns, moves))
+		}
+		last := slices.DeleteFunc(takedownsBefore([]*Op{g.deletes[old]}), func(op *Op) bool { return op.Verb != OpDelete || g.early[op] })
+		for _, move := range moves {
+			putAfter(move, last)
+		}
+		for _, user := range users {
+			if user.isMissingLink() && user.action == Create {
+				putAfter(g.writeOf(user), []*Op{g.deletes[old]})
 			}
 		}
 	}
 	for n := range g.handovers {
 		g.circular[n] = g.writes[n].ancestors()[g.deletes[n]]
 	}
+}
+
+// putAfter makes operations follow a write, but for those that the write itself waits for.
+func putAfter(write *Op, ops []*Op) {
+	if write == nil || len(ops) == 0 {
+		return
+	}
+	earlier := write.ancestors()
+	for _, op := range ops {
+		if !earlier[op] {
+			op.follow(write)
+		}
+	}
+}
+
+// isMissingLink reports whether a user is a part that has yet to be made, such as a floating IP's association with a new port.
+// One that drains is left out, as it may wait for long.
+func (n *node) isMissingLink() bool {
+	return n.isPart() && n.object == nil && !drainable(n.kind)
 }
 
 // takedownsBefore returns the deletes and detachments among some operations, and those that directly lead up to any of them.
@@ -220,7 +240,13 @@ func (d *draft) stalledHandovers() pins {
 			continue
 		}
 		parts, users := d.dependents(heir)
-		i := slices.IndexFunc(parts, func(part *node) bool { return part.cause == refused || part.cause == invalid })
+		failed := func(part *node) bool { return part.cause == refused || part.cause == invalid }
+		for _, user := range users {
+			if user.isMissingLink() && failed(user) {
+				out[old.slot] = *user.awaited()
+			}
+		}
+		i := slices.IndexFunc(parts, failed)
 		if i < 0 {
 			continue
 		}

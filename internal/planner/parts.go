@@ -232,6 +232,9 @@ func (d *draft) mayBeDesired(n *node) bool {
 	if same := d.bySlot[n.key]; same != nil && same.pinned {
 		return true
 	}
+	if n.recorded() && slices.ContainsFunc(d.firstPartsOfSiblings(n), func(part *node) bool { return part.cause == refused }) {
+		return !d.precedesDisruption(n)
+	}
 	return slices.ContainsFunc(d.parts[n.root], func(other *node) bool {
 		if other.kind != n.kind || !other.pinned || other.object != nil {
 			return false

@@ -115,6 +115,7 @@ func (g *orderer) orderAbandoned() {
 		made := g.planner.index(owner.key.Scope()).byID[owner.record.Successor.ID]
 		if other := g.draft.byObject[made]; other != nil && other.action == Delete {
 			g.writeOf(n).follow(g.deletes[other])
+			g.early[g.deletes[other]] = true
 		}
 	}
 }

@@ -11,6 +11,9 @@ import (
 //
 // If one of those parts is refused, the executor gives the object up: it notes the refusal as that of the object's own create, and
 // names the object in Record.Successor. The next plan deletes it, and puts the old one back as undo.go describes.
+//
+// The new object of a handover is on trial too, if it holds no data, but only in the plan that makes it. The old one is still there,
+// and gets its record and its parts back.
 
 // onTrial reports whether the match's record is that of such a new object.
 func (m *match) onTrial() bool {
@@ -87,7 +90,7 @@ func (g *orderer) orderTrials() {
 		if n.r == nil || n.restores != nil {
 			continue
 		}
-		begins := n.fresh() && (len(n.saved) > 0 || len(g.draft.displacedBy(n)) > 0)
+		begins := n.fresh() && (len(n.saved) > 0 || len(g.draft.displacedBy(n)) > 0 || g.handovers[n] && restorable(n.kind))
 		if !begins && !g.draft.staysOnTrial(n) {
 			continue
 		}

@@ -104,7 +104,7 @@ func (d *draft) afterUndo(n *node, f *resource.Failure) *status {
 	inThisPass := !guards.Started.IsZero() && !f.At.Before(guards.Started)
 	advice := ""
 	switch {
-	case f.Class == resource.Waiting && f.Count < 2: // what the delete has freed may not show yet
+	case f.Class == resource.Waiting && f.Count < 2 && !f.Undone: // what the delete has freed may not show yet
 		return nil
 	case guards.Retry && !inThisPass:
 		return nil
@@ -113,11 +113,18 @@ func (d *draft) afterUndo(n *node, f *resource.Failure) *status {
 	case !inThisPass && !d.planner.Now.Before(f.Until) && (f.Class != resource.Waiting || d.planner.Now.Sub(f.At) >= retryAfterWait):
 		return nil
 	}
-	outcome := "the old one was put back"
-	if slices.ContainsFunc(n.saved, func(s *savedObject) bool { return s.object == nil }) {
-		outcome = "the old one is deleted, and not back yet"
+	return new(refused.because(f.Message + "; " + n.undoOutcome() + advice))
+}
+
+// undoOutcome says what has become of the old object of a replacement that failed.
+func (n *node) undoOutcome() string {
+	switch {
+	case len(n.saved) == 0:
+		return "the old one stays"
+	case slices.ContainsFunc(n.saved, func(s *savedObject) bool { return s.object == nil }):
+		return "the old one is deleted, and not back yet"
 	}
-	return new(refused.because(f.Message + "; " + outcome + advice))
+	return "the old one was put back"
 }
 
 // addRestores adds a node for each saved object that is missing while its successor cannot be made.

@@ -106,6 +106,8 @@ type Failure struct {
 	Until   time.Time `json:"until,omitzero"`
 	// Attempt is a digest of what was tried. Trying something else ends the back-off.
 	Attempt string `json:"attempt"`
+	// Undone says that the new object was made, and given up for the old one because it could not be completed.
+	Undone bool `json:"undone,omitempty"`
 }
 
 // Records are those of one owner. In a set of changes, a nil record is one to remove.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -198,7 +199,7 @@ func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 			from, between = oneFlavor(from), oneFlavor(drawEstate(check))
 		}
 		check.Logf("from %s\n\nby way of %s\n\nto %s", from, between, to)
-		p := rig.Simulated(checker{t, check, dir})
+		p := rig.Simulated(checker{t, check, dir}, neutron.KeepsAddressOfFloatingIP)
 		p.Executor.Tick, p.Guards.ApproveAll = 50*time.Microsecond, true
 		foreign, found := strangers(p), estate(p)
 		p.Sim.ResetRequests()

@@ -156,7 +156,8 @@ func listAssociations(ctx context.Context, s *rest.Session) (found []*resource.O
 		}
 		for _, address := range fixedAddresses(port, "fixed_ips") {
 			if address.IP == a.Text("fixed_ip_address") {
-				o.Links = []resource.Link{needsInterface(a, address.Subnet)}
+				needsAddress := resource.Needs(portAddress, resource.Literal(port.Text("network_id")), resource.Literal(address.IP))
+				o.Links = []resource.Link{needsInterface(a, address.Subnet), needsAddress}
 			}
 		}
 		if o.Links == nil {

@@ -161,10 +161,15 @@ func (p *Port) numbered() bool {
 	return slices.ContainsFunc(p.Addresses, func(address PortAddress) bool { return address.IP != "" })
 }
 
+// portAddress names the link by which a floating IP needs the address that it leads to. Since Zed, Neutron has come to refuse an
+// update that takes that address from the port.
+const portAddress = "address of a port"
+
 func (p *Port) links(*resource.Index) []resource.Link {
 	links := []resource.Link{resource.Holds("MAC address", resource.Literal(p.MACAddress), p.Network)}
 	for i, address := range p.Addresses {
 		links = append(links, HoldsAddress(address.IP, p.Network).At("addresses", i), resource.Follows("subnet", p.Network).Within(only(address.IP)))
+		links = append(links, resource.Offers(portAddress, p.Network, resource.Literal(address.IP)))
 	}
 	// A port that is yet to be made may take any address. One that exists and lists none has only SLAAC's, which keep no subnet.
 	if len(p.Addresses) == 0 && p.Network.ID == "" {

@@ -15,6 +15,9 @@ const (
 	// another address.
 	KeepsGatewayOfRouter core.Habit = "neutron keeps the gateway that a router has"
 
+	// KeepsAddressOfFloatingIP refuses to take from a port the address that its floating IP leads to, as 2025.1 does and Zed does not.
+	KeepsAddressOfFloatingIP core.Habit = "neutron keeps the address that a floating IP leads to"
+
 	// LetsGuestsChoose lets any project set a port's address, MAC address, port security and address pairs on a shared network,
 	// as a cloud with a policy of its own may.
 	LetsGuestsChoose core.Habit = "neutron lets guests choose on a shared network"

@@ -152,12 +152,24 @@ func (s *Service) updatePort(q *core.Call, r *core.Record, in object) {
 	s.checkPortSecurity(q, r, in)
 	if attr.Has(in, "fixed_ips") {
 		in["fixed_ips"] = s.allocate(r, in["fixed_ips"])
+		s.checkKeepsFloatingAddress(r, attr.Objects(in["fixed_ips"]))
 	}
 	if attr.Has(in, "binding:host_id") {
 		in["binding:host_id"] = attr.Str(in["binding:host_id"])
 	}
 	if attr.Has(in, "binding:profile") {
 		in["binding:profile"] = attr.Merged(attr.Obj(in["binding:profile"]))
+	}
+}
+
+// checkKeepsFloatingAddress refuses addresses that lack the one to which the port's floating IP leads. Neutron looks only at the first.
+func (s *Service) checkKeepsFloatingAddress(port *core.Record, addresses []object) {
+	floating := s.First("floatingips", "port_id", port.ID)
+	if floating == nil || !s.Has(KeepsAddressOfFloatingIP) {
+		return
+	}
+	if !slices.ContainsFunc(addresses, func(a object) bool { return a["ip_address"] == floating.Fields["fixed_ip_address"] }) {
+		core.Refuse(400, "BadRequest", "Bad port request: Cannot update the fixed_ips of the port %s, because its original fixed_ip has been associated to a floating ip.", port.ID)
 	}
 }
 
