@@ -87,9 +87,12 @@ func (n *node) awaitedSuccessor() bool {
 	return id == n.object.ID || id == "" && n.record == nil && n.marker.Digest == owner.marker.Digest
 }
 
-// goesOnWith reports whether an object is the incomplete new one of the node's replacement.
+// goesOnWith reports whether an object is the incomplete new one of the node's replacement, or a part that came with that.
 func (n *node) goesOnWith(o *resource.Object) bool {
 	other := n.draft.byObject[o]
+	if n.implied && other != nil && other.parent != nil {
+		return n.parent.goesOnWith(other.parent.object)
+	}
 	return other != nil && other.key == n.key && other.awaitedSuccessor()
 }
 

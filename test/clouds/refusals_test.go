@@ -135,6 +135,10 @@ var handovers = map[string]replacement{
 		refusal: refusal{path: "/volumes"},
 	},
 	"a server with no port": {kind: "Server", from: bootable, to: bootable + ", userData: new", refusal: refusal{path: "/servers"}},
+	"a server that moves to another port": {
+		kind: "Server", from: bootable + ", ports: [a]", to: bootable + ", ports: [b], userData: new",
+		stays: rig.Doc("Port/a", "network: n") + rig.Doc("Port/b", "network: n"), refusal: refusal{path: "/servers"},
+	},
 	"a floating IP": {
 		kind: "FloatingIP", from: "port: p", to: "port: p, floatingIP: 198.18.0.200", stays: rig.Doc("Port/p", "network: n"), admin: true,
 		refusal: refusal{path: "/floatingips"},
@@ -447,5 +451,23 @@ func TestAKillAtAnyWriteStillEndsWithTheOldObjectInService(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestOnePassFinishesAHandoverAfterAKillAtAnyWrite(t *testing.T) {
+	for name, c := range handovers {
+		if c.zoned != "" {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			from, to := c.manifests()
+			for run, killed := 2, true; killed; run++ {
+				p := c.project(t)
+				count := len(objectsOf(p.Apply(from).Snapshot))
+				killed = p.Kill(to, "", run/2, run%2 == 1)
+				require.Len(t, objectsOf(p.Apply(to).Snapshot), count, "after a kill in run %d", run)
+			}
+		})
 	}
 }

@@ -136,11 +136,21 @@ func (b *allocator) allocateOne(key resource.Key) {
 	case named == nil:
 		b.Block(key, fmt.Sprintf("the project has no floating IP %s, and only admins can ask for one by its address; "+
 			"have it allocated to the project, or remove floatingIP to take any", f.FloatingIP))
-	case named == own:
-		b.setNetwork(key, own.Addresses[0].Network)
+	case named == own, b.succeeds(key, named):
+		b.setNetwork(key, named.Addresses[0].Network)
 	default:
 		b.take(key, named, own)
 	}
+}
+
+// succeeds reports whether an address was made for the resource by a replacement that was cut off.
+func (b *allocator) succeeds(key resource.Key, o *resource.Object) bool {
+	record := b.Records[key]
+	if record == nil || record.Successor == nil || !b.ours(o) {
+		return false
+	}
+	madeFor, _ := o.Marker.In(b.cloud)
+	return madeFor == key
 }
 
 // take gives a desired floating IP the address that it names, which the project has and which is not its own.
