@@ -54,13 +54,19 @@ func (d *draft) restingOn(n *node) (parts []*node, reversible bool) {
 			switch {
 			case !user.isPart():
 				reversible = reversible && !user.fresh() && !user.movesTo(queue[0]) && !user.hasMovedTo(queue[0])
-			case !slices.Contains(parts, user):
+			case user.namesResource(queue[0]) && !slices.Contains(parts, user):
 				parts = append(parts, user)
 				queue = append(queue, user)
 			}
 		}
 	}
 	return parts, reversible
+}
+
+// namesResource reports whether the node's spec refers to another node. A floating IP's association names its port, for example, and
+// only needs the router's interface.
+func (n *node) namesResource(other *node) bool {
+	return slices.ContainsFunc(n.kind.Refs(n.spec), func(at resource.RefAt) bool { return at.Ref.Key == other.key })
 }
 
 // hasMovedTo reports whether the node's object already refers to another's, in a way that keeps that from being deleted.
