@@ -92,7 +92,11 @@ func (s *Service) serverView(r *core.Record, minor int, admin bool) object {
 }
 
 func (s *Service) serverRoutes() {
-	t := s.NewTable("servers", core.Census{Path: "servers", Key: "servers"})
+	t := s.NewTable("servers", core.Census{
+		Path: "servers/detail", Key: "servers",
+		// Nova lists a server as DELETED for a moment, between tearing it down and removing its row.
+		Name: func(listed object) (string, bool) { return attr.Str(listed["name"]), listed["status"] != "DELETED" },
+	})
 	t.Keys = func(r *core.Record) []core.Key {
 		return []core.Key{{Name: "group", Value: attr.Str(r.Hidden["group"])}}
 	}
