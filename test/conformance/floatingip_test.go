@@ -279,6 +279,9 @@ func TestAHandoverThatWasCutShortIsFinished(t *testing.T) {
 }
 
 func TestAFloatingIPFollowsItsManifestOffAnAddressThatItsPortGaveUp(t *testing.T) {
+	if rig.OnLab && !rig.OnZed() {
+		t.Skip("Epoxy does not let a port give that address up")
+	}
 	t.Parallel()
 	p := rig.New(t, rig.Options{})
 	text := func(addresses, fixed string) string {

@@ -133,7 +133,11 @@ func TestWhatOnlyAnAdminCanMakeIsRefusedFirstToo(t *testing.T) {
 
 func TestTextsThatOpenStackStoresAreWritten(t *testing.T) {
 	p := anyCloud(t)
-	p.Apply(rig.Doc("Network/net", `description: "größer ☃ 日本\tx", tags: [é, か, が]`) +
+	tags := "[é, か, が]"
+	if rig.OnLab && !rig.OnZed() {
+		tags = "[é, か, き]" // the collation of Epoxy's MariaDB takes か and が for the same
+	}
+	p.Apply(rig.Doc("Network/net", `description: "größer ☃ 日本\tx", tags: `+tags) +
 		tinyServer("s", `userData: "echo 🚀", metadata: {note: "a\nb"}, schedulerHints: {additionalProperties: {mood: 🚀}}`))
 }
 
