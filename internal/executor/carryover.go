@@ -42,7 +42,7 @@ func (r *run) saveCarryover(t *task, old *resource.Object) error {
 func (r *run) carryoverAtCreate(t *task) *resource.Carryover {
 	carryover := r.journal.Record(t.Key).Carryover
 	if carryover == nil {
-		return carryover
+		return nil
 	}
 	return &resource.Carryover{Entries: carryover.Entries}
 }

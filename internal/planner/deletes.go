@@ -316,8 +316,7 @@ func (g *orderer) orderDrains() {
 		}
 		for _, u := range g.planner.users(n.key.Cloud, n.object) {
 			if user := g.draft.byObject[u.object]; u.strength != required && user != nil && user.isPart() && g.deletes[user] != nil {
-				g.writes[n].follow(g.deletes[user])
-				g.early[g.deletes[user]] = true
+				g.deleteFirst(g.deletes[user], g.writes[n])
 			}
 		}
 	}

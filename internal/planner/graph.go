@@ -124,9 +124,14 @@ func (g *orderer) addOps(n *node, handover bool) {
 
 // displace puts a node's write after a delete that makes room for it.
 func (g *orderer) displace(n *node, remove *Op) {
-	g.writeOf(n).follow(remove)
-	g.early[remove] = true
+	g.deleteFirst(remove, g.writeOf(n))
 	g.displaced[n] = append(g.displaced[n], remove)
+}
+
+// deleteFirst makes a write wait for a delete, which is then an early one.
+func (g *orderer) deleteFirst(remove, write *Op) {
+	write.follow(remove)
+	g.early[remove] = true
 }
 
 func (g *orderer) describeWrite(n *node, op *Op) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -31,15 +32,15 @@ func (d *draft) prerequisites() pins {
 		}
 		for _, need := range n.needs {
 			write := d.graph.writes[need]
-			switch {
-			case write == nil || !need.fresh() && need.object.State == resource.Ready:
-			case write.awaitsDelete() || n.holdsWhatIsWantedBy(need):
-			case blockable[write] || write.awaits(func(first *Op) bool { return blockable[first] }):
-			default:
-				if _, pinned := out[n.slot]; !pinned {
-					out[n.slot] = dependency.because(fmt.Sprintf("it is replaced once %s is ready", need.key))
-				}
+			if write == nil || !need.fresh() && need.object.State == resource.Ready {
+				continue
 			}
+			comesOfBlockable := blockable[write] || write.awaits(func(first *Op) bool { return blockable[first] })
+			if comesOfBlockable || write.awaitsDelete() || n.holdsWhatIsWantedBy(need) {
+				continue
+			}
+			out[n.slot] = dependency.because(fmt.Sprintf("it is replaced once %s is ready", need.key))
+			break
 		}
 	}
 	return out
@@ -51,6 +52,11 @@ func (n *node) holdsWhatIsWantedBy(other *node) bool {
 	held := resource.Subjects(p.claimsOf(n.key.Cloud, n.object), resource.LinkHolds)
 	wanted := resource.Subjects(p.linksOfSpec(other.kind, cmp.Or(other.spec, other.r.Spec)), resource.LinkHolds)
 	return slices.ContainsFunc(wanted, func(claim string) bool { return slices.Contains(held, claim) })
+}
+
+// inThisPass reports whether something happened since the pass began.
+func (p *planner) inThisPass(at time.Time) bool {
+	return !p.Guards.Started.IsZero() && !at.Before(p.Guards.Started)
 }
 
 // backOff pins what failed too recently to try again.
@@ -67,8 +73,7 @@ func (d *draft) backOff() pins {
 				out[n.slot] = *why
 			}
 		case f.Class != resource.Waiting:
-			inThisPass := !d.planner.Guards.Started.IsZero() && !f.At.Before(d.planner.Guards.Started)
-			if inThisPass || !d.planner.Guards.Retry && d.planner.Now.Before(f.Until) {
+			if d.planner.inThisPass(f.At) || !d.planner.Guards.Retry && d.planner.Now.Before(f.Until) {
 				out[n.slot] = refused.because(f.Message)
 			}
 		}

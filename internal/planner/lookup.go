@@ -211,8 +211,10 @@ func (d *draft) findBorrowed(n *node) (*resource.Object, *status) {
 		related[field] = target.object.ID
 	}
 	// A search would pass over an image that has been hidden since, and so replace its servers.
-	if used := d.planner.stillUsed(&n.match); used != nil && used.Unlisted && refersToAll(n.kind, used, related) {
-		return used, nil
+	if n.kind.PartlyListed {
+		if used := d.planner.stillUsed(&n.match); used != nil && used.Unlisted && refersToAll(n.kind, used, related) {
+			return used, nil
+		}
 	}
 	return d.planner.search(n.key.Scope(), n.r.Existing, related)
 }

@@ -145,9 +145,14 @@ func (n *node) attempt() string {
 	case n.r == nil:
 		return attempt(n.kind, n.object, nil, nil)
 	case n.fresh():
-		return attempt(n.kind, nil, &n.marker, n.spec)
+		return n.createAttempt()
 	}
 	return attempt(n.kind, n.object, &n.marker, n.spec)
+}
+
+// createAttempt identifies the making of a new object for the node, whatever its action is in this draft.
+func (n *node) createAttempt() string {
+	return attempt(n.kind, nil, &n.marker, n.spec)
 }
 
 // Attempt identifies what an operation tries, given its spec as far as that is filled in. A back-off holds for one attempt.

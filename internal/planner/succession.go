@@ -50,7 +50,7 @@ func (n *node) successor() *resource.Successor {
 		return nil
 	case n.pinned && !n.remake: // what Git asks for is not known now
 		return successor
-	case n.remake && successor.Attempt == attempt(n.kind, nil, &n.marker, n.spec):
+	case n.remake && successor.Attempt == n.createAttempt():
 		return successor
 	}
 	return nil
@@ -117,8 +117,7 @@ func (g *orderer) orderAbandoned() {
 		}
 		made := g.planner.index(owner.key.Scope()).byID[owner.record.Successor.ID]
 		if other := g.draft.byObject[made]; other != nil && other.action == Delete {
-			g.writeOf(n).follow(g.deletes[other])
-			g.early[g.deletes[other]] = true
+			g.deleteFirst(g.deletes[other], g.writeOf(n))
 		}
 	}
 }

@@ -87,7 +87,12 @@ func (n *node) awaitsUndo() bool {
 
 // undone reports whether something has been deleted for the node's new object, whether or not it is back.
 func (n *node) undone() bool {
-	return len(n.saved) > 0 && (n.record.Undo.Used || slices.ContainsFunc(n.saved, func(s *savedObject) bool { return s.object == nil }))
+	return len(n.saved) > 0 && (n.record.Undo.Used || n.missesSaved())
+}
+
+// missesSaved reports whether one of the node's saved objects is deleted, and not back.
+func (n *node) missesSaved() bool {
+	return slices.ContainsFunc(n.saved, func(s *savedObject) bool { return s.object == nil })
 }
 
 // keptForUndo reports whether an extra part stays because the part that was to take its place cannot be made.
@@ -100,13 +105,12 @@ func (d *draft) keptForUndo(extra *node) bool {
 // afterUndo returns why a create for which something was deleted is not tried now, or nil. Each try interrupts service, so one that
 // was refused outright waits for a person.
 func (d *draft) afterUndo(n *node, f *resource.Failure) *status {
-	guards := d.planner.Guards
-	inThisPass := !guards.Started.IsZero() && !f.At.Before(guards.Started)
+	inThisPass := d.planner.inThisPass(f.At)
 	advice := ""
 	switch {
 	case f.Class == resource.Waiting && f.Count < 2 && !f.Undone: // what the delete has freed may not show yet
 		return nil
-	case guards.Retry && !inThisPass:
+	case d.planner.Guards.Retry && !inThisPass:
 		return nil
 	case f.Class == resource.Terminal:
 		advice = "; change the manifest, or try again with sync or apply"
@@ -121,7 +125,7 @@ func (n *node) undoOutcome() string {
 	switch {
 	case len(n.saved) == 0:
 		return "the old one stays"
-	case slices.ContainsFunc(n.saved, func(s *savedObject) bool { return s.object == nil }):
+	case n.missesSaved():
 		return "the old one is deleted, and not back yet"
 	}
 	return "the old one was put back"
@@ -215,7 +219,7 @@ func (p *planner) matchRestored(m *match, s *index) {
 // undoRecord is what the node's record must hold so that all that is deleted for it can be put back, or nil.
 func (d *draft) undoRecord(n *node) *resource.Undo {
 	if d.staysOnTrial(n) {
-		made := cmp.Or(n.record.Undo.Attempt, attempt(n.kind, nil, &n.marker, n.spec))
+		made := cmp.Or(n.record.Undo.Attempt, n.createAttempt())
 		return &resource.Undo{Objects: n.record.Undo.Objects, Used: true, Attempt: made}
 	}
 	displaced := d.displacedBy(n)

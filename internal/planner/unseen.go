@@ -24,8 +24,7 @@ func (d *draft) guardUnseen(n *node) {
 	n.repeatsUnseen = true
 	const advice = "check that the credentials have the role reader"
 	since := n.record.UnseenSince
-	inThisPass := !d.planner.Guards.Started.IsZero() && !since.Before(d.planner.Guards.Started)
-	if inThisPass || d.planner.Now.Sub(since) < appearWithin {
+	if d.planner.inThisPass(since) || d.planner.Now.Sub(since) < appearWithin {
 		n.isDrift = false
 		n.stop(busy.because(fmt.Sprintf("it was made as %s, and the cloud does not show it yet; if that lasts, %s", n.record.ID, advice)))
 		return

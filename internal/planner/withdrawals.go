@@ -20,8 +20,7 @@ func (g *orderer) orderWithdrawals() {
 			remove := g.removal(g.draft, n.key.Cloud, o)
 			switch {
 			case remove != nil:
-				g.writes[n].follow(remove)
-				g.early[remove] = true
+				g.deleteFirst(remove, g.writes[n])
 			case user != nil && user.r != nil && user.isPart() && !user.pinned:
 				g.detach(user, nil)
 				blockers = append(blockers, o) // until the next draft deletes it
