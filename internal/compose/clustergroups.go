@@ -104,20 +104,6 @@ func (x *expansion) clusterGroups(c *cluster) {
 	}
 }
 
-// publicRules let any address of one IP version reach a role's machines.
-func (c *Cluster) publicRules(role, version string) []neutron.Rule {
-	switch {
-	case role == roleBastion:
-		return []neutron.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
-	case role == roleControlPlane && c.API.opensControlPlane():
-		return apiRules(&c.API, map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[version])
-	}
-	return nil
-}
-
-// opensControlPlane reports whether the control plane's group takes any address, since all may connect or the balancer chooses.
-func (a *ClusterAPI) opensControlPlane() bool { return a.balanced() || len(a.AllowedCIDRs) == 0 }
-
 // peerRules let the cluster's machines reach those of a role, over one IP version.
 func (c *Cluster) peerRules(role, version string, groups map[string]resource.Ref) (rules []neutron.Rule) {
 	allow := func(description, protocol, ports string, from ...string) {
@@ -147,16 +133,18 @@ func (c *Cluster) peerRules(role, version string, groups map[string]resource.Ref
 	return rules
 }
 
-func (c *cluster) rules(role string) []neutron.Rule {
+func (c *cluster) rules(role string) (rules []neutron.Rule) {
 	version, groups, api := ipVersion(c.cidr), &c.spec.SecurityGroups, &c.spec.API
-	rules := c.spec.publicRules(role, version)
+	anywhere := map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[version]
 	extra := groups.WorkerRules
 	switch role {
 	case roleBastion:
-		return rules
+		return []neutron.Rule{{Protocol: "tcp", Ports: []string{sshPort}, Ethertype: version, Description: "SSH"}}
 	case roleControlPlane:
 		extra = groups.ControlPlaneRules
-		if !api.opensControlPlane() {
+		if api.balanced() || len(api.AllowedCIDRs) == 0 {
+			rules = apiRules(api, anywhere)
+		} else {
 			rules = apiRules(api, union(api.AllowedCIDRs, strings.Fields(c.cidr))...)
 		}
 	default:
