@@ -11,7 +11,6 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/nova"
-	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -39,16 +38,6 @@ func actOnServer(p *rig.Project, project, id, action string, argument any) {
 	p.T.Helper()
 	status, reply := p.Sim.Do(project, simulator.Compute, http.MethodPost, "/servers/"+id+"/action", map[string]any{action: argument})
 	require.Less(p.T, status, 300, reply)
-}
-
-// staysUnwritten checks how a resource is left by a pass that must write nothing, even with approval.
-func staysUnwritten(p *rig.Project, manifests, name string, state planner.State, message string) {
-	p.T.Helper()
-	before := p.Writes()
-	status := p.StatusOf(p.Try(manifests, p.Plan(manifests).Approval).Last, name)
-	assert.Equal(p.T, state, status.State, status.Message)
-	assert.Contains(p.T, status.Message, message)
-	assert.Equal(p.T, before, p.Writes(), "writes")
 }
 
 func TestAServerWithGuaranteedBandwidthIsReplaced(t *testing.T) {

@@ -24,7 +24,7 @@ func TestAMigrationOrAResizeThatAnOperatorBeganIsNotConfirmed(t *testing.T) {
 
 			actOnServer(p, "admin", id, action, map[string]any{"flavorRef": p.StatusOf(made.Last, "Server/m").Object.Outputs["flavor"]})
 			for _, manifests := range []string{small, tiny, computeMachine("debian-12", "description: changed")} {
-				staysUnwritten(p, manifests, "Server/m", planner.Waiting, "someone else began")
+				p.StaysUnwritten(manifests, "Server/m", planner.Waiting, "someone else began")
 			}
 			actOnServer(p, "admin", id, "confirmResize", nil)
 			p.Apply(tiny)
@@ -45,5 +45,5 @@ func TestWithoutTheServersHistoryOnlyAChangeOfFlavorIsConfirmed(t *testing.T) {
 	id := p.ID(p.Apply(computeMachine("debian-12", "")), "Server/m")
 	p.Apply(small)
 	actOnServer(p, "admin", id, "migrate", nil)
-	staysUnwritten(p, small, "Server/m", planner.Waiting, "someone else began")
+	p.StaysUnwritten(small, "Server/m", planner.Waiting, "someone else began")
 }

@@ -72,7 +72,7 @@ func TestAnotherVolumeThatDiesWithSuchAServerStillStopsItsReplacement(t *testing
 	p := rig.Simulated(t)
 	snapshotImage(p, true)
 	attachDoomedVolume(p, p.ID(p.Apply(computeMachine("golden", "")), "Server/m"))
-	staysUnwritten(p, computeMachine("debian-12", ""), "Server/m", planner.Failed, "would delete volume")
+	p.StaysUnwritten(computeMachine("debian-12", ""), "Server/m", planner.Failed, "would delete volume")
 }
 
 func TestAServerIsNotReplacedByOneWhoseRootVolumeCannotBeMade(t *testing.T) {
@@ -81,10 +81,10 @@ func TestAServerIsNotReplacedByOneWhoseRootVolumeCannotBeMade(t *testing.T) {
 	snapshot := snapshotImage(p, true)
 	p.Apply(computeMachine("debian-12", ""))
 	p.Sim.SetQuota(p.Name, "gigabytes", 120)
-	staysUnwritten(p, computeMachine("golden", ""), "Server/m", planner.Waiting, "quota exceeded for gigabytes")
+	p.StaysUnwritten(computeMachine("golden", ""), "Server/m", planner.Waiting, "quota exceeded for gigabytes")
 
 	p.ByHand(client.Volume, http.MethodDelete, "snapshots/"+snapshot, nil)
-	staysUnwritten(p, computeMachine("golden", ""), "Server/m", planner.Failed, snapshot)
+	p.StaysUnwritten(computeMachine("golden", ""), "Server/m", planner.Failed, snapshot)
 }
 
 func TestARootVolumeGetsTheDataOfAVolumeSnapshotOnceEvenIfTheReplyIsLost(t *testing.T) {

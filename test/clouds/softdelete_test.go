@@ -52,7 +52,7 @@ func TestAServerThatSomeoneSoftDeletedCanBeRestoredUntilItsReplacementIsApproved
 
 	p.ByHand(client.Compute, http.MethodDelete, "servers/"+id, nil)
 	p.LoseState()
-	staysUnwritten(p, computeMachine("debian-12", rootAndData, "paused: true"), "Server/m", planner.Paused, "")
+	p.StaysUnwritten(computeMachine("debian-12", rootAndData, "paused: true"), "Server/m", planner.Paused, "")
 	remade := p.Approve(machine)
 	assert.NotEqual(t, id, p.ID(remade, "Server/m"))
 	assert.Equal(t, p.ID(made, "Volume/m-data"), p.ID(remade, "Volume/m-data"))
@@ -75,7 +75,7 @@ func TestASoftDeletedServerIsNotRemovedWithAVolumeThatWouldDieWithIt(t *testing.
 	id := p.ID(p.Apply(machine), "Server/m")
 	attachDoomedVolume(p, id)
 	p.ByHand(client.Compute, http.MethodDelete, "servers/"+id, nil)
-	staysUnwritten(p, machine, "Server/m", planner.Failed, "would delete")
+	p.StaysUnwritten(machine, "Server/m", planner.Failed, "would delete")
 }
 
 func TestWithoutForceDeleteAReplacementWaitsAndADeletionGoesOn(t *testing.T) {

@@ -28,7 +28,7 @@ func TestALimitOfZeroThatIsEnforcedKeepsTheOldServer(t *testing.T) {
 			p := rig.Simulated(t, habits...)
 			p.Apply(computeGroup("debian-12", "replicas: 1", ""))
 			p.Sim.SetQuota(p.Name, "cores", 0)
-			staysUnwritten(p, computeGroup("ubuntu-24.04", "replicas: 1", ""), "Server/m-0", planner.Waiting, "quota exceeded for cores")
+			p.StaysUnwritten(computeGroup("ubuntu-24.04", "replicas: 1", ""), "Server/m-0", planner.Waiting, "quota exceeded for cores")
 
 			grown := p.Try(computeGroup("debian-12", "replicas: 2", ""))
 			assert.Equal(t, planner.Waiting, p.StatusOf(grown.Last, "Server/m-1").State)
@@ -47,5 +47,5 @@ func TestALimitOfZeroThatCannotBeJudgedStopsOnlyReplacements(t *testing.T) {
 		return forward()
 	})
 	p.Apply(computeMachine("debian-12", ""))
-	staysUnwritten(p, computeMachine("ubuntu-24.04", ""), "Server/m", planner.Waiting, "quota exceeded")
+	p.StaysUnwritten(computeMachine("ubuntu-24.04", ""), "Server/m", planner.Waiting, "quota exceeded")
 }

@@ -30,7 +30,7 @@ func TestAVolumeThatWasRoundedUpConvergesGrowsAndDoesNotShrink(t *testing.T) {
 		assert.Equal(t, step.made, p.StatusOf(result.Last, "Volume/data").Object.Outputs["size"])
 		p.LoseState()
 		p.Idle(volumeOfSize(step.asked))
-		staysUnwritten(p, volumeOfSize(step.asked-1), "Volume/data", planner.Failed, fmt.Sprintf("cannot shrink from %d GiB", step.asked))
+		p.StaysUnwritten(volumeOfSize(step.asked-1), "Volume/data", planner.Failed, fmt.Sprintf("cannot shrink from %d GiB", step.asked))
 	}
 }
 
@@ -47,7 +47,7 @@ func TestAnExtensionByHandIsNotTakenForRounding(t *testing.T) {
 	p := rig.Simulated(t, cinder.RoundsSizesUp)
 	id := p.ID(p.Apply(volumeOfSize(20)), "Volume/data")
 	p.ByHand(client.Volume, http.MethodPost, "volumes/"+id+"/action", map[string]any{"os-extend": map[string]any{"new_size": 32}})
-	staysUnwritten(p, volumeOfSize(20), "Volume/data", planner.Failed, "cannot shrink from 32 GiB")
+	p.StaysUnwritten(volumeOfSize(20), "Volume/data", planner.Failed, "cannot shrink from 32 GiB")
 }
 
 // The release left such volumes unfinished too.
@@ -62,7 +62,7 @@ func TestARoundedVolumeWhoseCreateWasCutOffIsFinished(t *testing.T) {
 	})
 	require.NotEmpty(t, rig.Troubles(p.Try(volumeOfSize(20)).Last))
 	p.Sim.SetHook(nil)
-	staysUnwritten(p, volumeOfSize(10), "Volume/data", planner.Failed, "cannot shrink")
+	p.StaysUnwritten(volumeOfSize(10), "Volume/data", planner.Failed, "cannot shrink")
 	p.Apply(volumeOfSize(20))
 }
 

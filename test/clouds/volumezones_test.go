@@ -54,7 +54,7 @@ func TestAServerLeavesItsDataVolumesZoneOnlyIfTheManifestStatesThatZone(t *testi
 	t.Parallel()
 	p := rig.Simulated(t, nova.HasThreeZones, cinder.HasThreeZones)
 	made := p.Apply(computeMachine("debian-12", "availabilityZone: az1, "+rootAndData))
-	staysUnwritten(p, computeMachine("debian-12", "availabilityZone: az2, "+rootAndData), "Server/m", planner.Failed, "availabilityZone: az1")
+	p.StaysUnwritten(computeMachine("debian-12", "availabilityZone: az2, "+rootAndData), "Server/m", planner.Failed, "availabilityZone: az1")
 
 	moved := p.Approve(computeMachine("debian-12", "availabilityZone: az2, rootVolume: {size: 1}, volumes: [{name: data, size: 1, availabilityZone: az1}]"))
 	assert.Equal(t, p.ID(made, "Volume/m-data"), p.ID(moved, "Volume/m-data"))

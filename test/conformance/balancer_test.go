@@ -249,7 +249,7 @@ func TestAHostNameForTheVIPIsResolvedWhenTheBalancerIsMade(t *testing.T) {
 	p.Resolver = oneHost("fd00::1")
 	p.LoseState()
 	p.Idle(text)
-	stands(p, strings.Replace(text, "vip.example", "api.example", 1), "LoadBalancer/lb", planner.Waiting, "api.example.org in vipAddress has no IPv4 address")
+	p.StaysUnwritten(strings.Replace(text, "vip.example", "api.example", 1), "LoadBalancer/lb", planner.Waiting, "api.example.org in vipAddress has no IPv4 address")
 }
 
 func TestAUserWhomOctaviaShutsOutCanDoAllElse(t *testing.T) {

@@ -44,16 +44,6 @@ func serverByHand(p *rig.Project, name string, networks any) string {
 	return id
 }
 
-// stands checks how a resource is left by a pass that must write nothing, even with approval.
-func stands(p *rig.Project, manifests, name string, state planner.State, message string) {
-	p.T.Helper()
-	before := p.Writes()
-	s := p.StatusOf(p.Try(manifests, p.Plan(manifests).Approval).Last, name)
-	assert.Equal(p.T, state, s.State, s.Message)
-	assert.Contains(p.T, s.Message, message)
-	assert.Equal(p.T, before, p.Writes(), "writes")
-}
-
 func TestAServerIsNotReplacedByOneThatCannotBeMade(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, rig.Options{})
@@ -61,9 +51,9 @@ func TestAServerIsNotReplacedByOneThatCannotBeMade(t *testing.T) {
 	p.ByHand(client.Image, http.MethodPost, "images", attrs{"name": "empty"})
 	p.Apply(large + tinyServer("web", ""))
 	from := func(image string) string { return large + rig.Doc("Server/web", "flavor: m1.tiny, image: "+image) }
-	stands(p, from("large"), "Server/web", planner.Failed, "flavor m1.tiny is too small for image large")
-	stands(p, from("debian-99"), "Server/web", planner.Waiting, "debian-99")
-	stands(p, from("empty"), "Server/web", planner.Waiting, "queued")
+	p.StaysUnwritten(from("large"), "Server/web", planner.Failed, "flavor m1.tiny is too small for image large")
+	p.StaysUnwritten(from("debian-99"), "Server/web", planner.Waiting, "debian-99")
+	p.StaysUnwritten(from("empty"), "Server/web", planner.Waiting, "queued")
 }
 
 func TestAVolumeWithSnapshotsWaitsAndNamesThem(t *testing.T) {
@@ -72,7 +62,7 @@ func TestAVolumeWithSnapshotsWaitsAndNamesThem(t *testing.T) {
 	volume := p.ID(p.Apply(rig.Doc("Volume/data", "size: 1")), "Volume/data")
 	snapshot := p.Make(client.Volume, "snapshots", "snapshot", attrs{"volume_id": volume, "name": "nightly"})
 	snapshots.await(p, snapshot, "available")
-	stands(p, rig.Doc("Network/other", "", "paused: true"), "Volume/data", planner.Waiting, "nightly")
+	p.StaysUnwritten(rig.Doc("Network/other", "", "paused: true"), "Volume/data", planner.Waiting, "nightly")
 	snapshots.remove(p, snapshot)
 	p.Eventually("the snapshot is gone", func() bool {
 		return len(p.ByHand(client.Volume, http.MethodGet, "snapshots", nil)["snapshots"].([]any)) == 0
@@ -100,7 +90,7 @@ func TestVolumesGrowMoveAndGoWhileAttached(t *testing.T) {
 
 	p.Apply(estate("2", both, ""))
 	volumes.has(fields{"size": "2", "status": "in-use"})(p, p.ID(made, "Volume/data"))
-	stands(p, estate("1", both, ""), "Volume/data", planner.Failed, "cannot shrink")
+	p.StaysUnwritten(estate("1", both, ""), "Volume/data", planner.Failed, "cannot shrink")
 
 	p.Apply(estate("2", "", both))
 	assert.Equal(t, []string{"theirs"}, attached(p, first))
@@ -115,7 +105,7 @@ func TestAKeyPairOrServerGroupThatWasThereIsNeverDeleted(t *testing.T) {
 	p := rig.New(t, rig.Options{})
 	p.ByHand(client.Compute, http.MethodPost, "os-keypairs", attrs{"keypair": attrs{"name": "ops", "public_key": firstKey + "\n"}})
 	p.Make(client.Compute, "os-server-groups", "server_group", attrs{"name": "apart", "policy": "anti-affinity"})
-	stands(p, rig.Doc("KeyPair/ops", "publicKey: "+secondKey), "KeyPair/ops", planner.Failed, "publicKey")
+	p.StaysUnwritten(rig.Doc("KeyPair/ops", "publicKey: "+secondKey), "KeyPair/ops", planner.Failed, "publicKey")
 	p.Apply(rig.Doc("KeyPair/ops", "publicKey: "+firstKey) + rig.Doc("ServerGroup/apart", "policy: anti-affinity"))
 	p.Destroy()
 	assert.Zero(t, p.Writes())
@@ -130,7 +120,7 @@ func TestAPortThatNovaMadeIsNotLostByADetachOrAReplacement(t *testing.T) {
 	estate := func(more string) string { return portsNamed() + tinyServer("old", more, "adopt: true") }
 	ports := "ports: [{port: {existing: " + port + "}}]"
 	assert.Equal(t, server, p.ID(p.Apply(estate(ports)), "Server/old"))
-	stands(p, estate(ports+", userData: new"), "Server/old", planner.Failed, "would delete")
+	p.StaysUnwritten(estate(ports+", userData: new"), "Server/old", planner.Failed, "would delete")
 
 	assert.Contains(t, strings.Join(rig.Troubles(p.Try(estate("")).Last), "\n"), "would delete")
 	assert.Equal(t, server, neutronGet(p, "ports", port)["device_id"])
@@ -143,18 +133,18 @@ func TestAServerIsReportedAsItIsAndNeverReplacedForItsState(t *testing.T) {
 	id := p.ID(p.Apply(web), "Server/web")
 	for _, c := range [][3]string{{"os-stop", "SHUTOFF", "os-start"}, {"pause", "PAUSED", "unpause"}} {
 		act(p, id, c[0], nil, c[1])
-		stands(p, web, "Server/web", planner.Waiting, c[1])
+		p.StaysUnwritten(web, "Server/web", planner.Waiting, c[1])
 		act(p, id, c[2], nil, "ACTIVE")
 	}
 
 	act(p, id, "resize", attrs{"flavorRef": offered(p, flavors, "m1.small")}, "VERIFY_RESIZE")
-	stands(p, web, "Server/web", planner.Waiting, "awaits confirmation")
-	stands(p, tinyServer("web", "availabilityZone: nova", "drift: report"), "Server/web", planner.Waiting, "VERIFY_RESIZE")
+	p.StaysUnwritten(web, "Server/web", planner.Waiting, "awaits confirmation")
+	p.StaysUnwritten(tinyServer("web", "availabilityZone: nova", "drift: report"), "Server/web", planner.Waiting, "VERIFY_RESIZE")
 	p.Apply(resized(web))
 	servers.has(fields{"status": "ACTIVE", "flavor/original_name": "m1.small"})(p, id)
 
 	act(p, id, "shelve", nil, "SHELVED_OFFLOADED")
-	stands(p, resized(web), "Server/web", planner.Waiting, "SHELVED_OFFLOADED")
+	p.StaysUnwritten(resized(web), "Server/web", planner.Waiting, "SHELVED_OFFLOADED")
 }
 
 func TestAResizeThatTheCloudConfirmsOrUndoesIsHandled(t *testing.T) {
@@ -177,7 +167,7 @@ func TestAServerInErrorShowsNovasFaultAndIsNotMadeAgain(t *testing.T) {
 	p.Sim.FailServer("web", "No valid host was found.")
 	web := portsNamed("a") + tinyServer("web", "ports: [a], powerState: stopped")
 	p.Try(web)
-	stands(p, web, "Server/web", planner.Failed, "No valid host was found.")
+	p.StaysUnwritten(web, "Server/web", planner.Failed, "No valid host was found.")
 	p.Destroy()
 	assert.Empty(t, p.Census())
 }
@@ -234,8 +224,8 @@ func TestAServerOrVolumeOverQuotaWaits(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Sim.SetQuota(p.Name, "ram", 1)
 	p.Sim.SetQuota(p.Name, "gigabytes", 1)
-	stands(p, tinyServer("web", ""), "Server/web", planner.Waiting, "quota exceeded for ram")
-	stands(p, rig.Doc("Volume/data", "size: 2"), "Volume/data", planner.Waiting, "quota exceeded for gigabytes")
+	p.StaysUnwritten(tinyServer("web", ""), "Server/web", planner.Waiting, "quota exceeded for ram")
+	p.StaysUnwritten(rig.Doc("Volume/data", "size: 2"), "Volume/data", planner.Waiting, "quota exceeded for gigabytes")
 }
 
 func TestAWrongHashLeavesNoImageAndKeepsTheOldOne(t *testing.T) {
@@ -257,7 +247,7 @@ func TestAWrongHashLeavesNoImageAndKeepsTheOldOne(t *testing.T) {
 	assert.Equal(t, id, p.ID(p.Apply(right), "Image/base"))
 
 	p.Apply(rig.Doc("Image/base", "protected: true, content: "+diskContent("one")))
-	stands(p, rig.Doc("Network/other", "", "paused: true"), "Image/base", planner.Waiting, "--unprotected "+id)
+	p.StaysUnwritten(rig.Doc("Network/other", "", "paused: true"), "Image/base", planner.Waiting, "--unprotected "+id)
 	p.Apply(rig.Doc("Image/base", "protected: false, content: "+diskContent("one")))
 }
 

@@ -27,12 +27,12 @@ func TestATagThatDiffersFromAnothersOnlyInCaseIsNotSent(t *testing.T) {
 	p := rig.Simulated(t)
 	id := p.ID(p.Apply(rig.Doc("Network/net", "")), "Network/net")
 	p.ByHand(client.Network, http.MethodPut, "networks/"+id+"/tags", attrs{"tags": []string{"Prod"}})
-	stands(p, rig.Doc("Network/net", "tags: [prod]"), "Network/net", planner.Failed, `"prod" and "Prod" differ only in case`)
+	p.StaysUnwritten(rig.Doc("Network/net", "tags: [prod]"), "Network/net", planner.Failed, `"prod" and "Prod" differ only in case`)
 }
 
 func TestAPortWhoseSecurityIsIgnoredAndOffSaysWhatItsGroupsNeed(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	p.Apply(routedSubnet() + rig.Doc("Port/p", "network: net, portSecurityEnabled: false"))
-	stands(p, routedSubnet()+rig.Doc("Port/p", "network: net, securityGroups: [default]", "ignoreFields: [portSecurityEnabled]"), "Port/p", planner.Failed, "its port security is off")
+	p.StaysUnwritten(routedSubnet()+rig.Doc("Port/p", "network: net, securityGroups: [default]", "ignoreFields: [portSecurityEnabled]"), "Port/p", planner.Failed, "its port security is off")
 }

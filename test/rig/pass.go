@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/compose"
@@ -91,6 +92,16 @@ func (p *Project) Idle(manifests string) {
 	before := p.Writes()
 	require.Empty(p.T, Troubles(p.Try(manifests).First))
 	require.Equal(p.T, before, p.Writes(), "writes")
+}
+
+// StaysUnwritten checks how a resource is left by a pass that must write nothing, even with approval.
+func (p *Project) StaysUnwritten(manifests, name string, state planner.State, message string) {
+	p.T.Helper()
+	before := p.Writes()
+	status := p.StatusOf(p.Try(manifests, p.Plan(manifests).Approval).Last, name)
+	assert.Equal(p.T, state, status.State, status.Message)
+	assert.Contains(p.T, status.Message, message)
+	assert.Equal(p.T, before, p.Writes(), "writes")
 }
 
 // Destroy deletes all that the owner has, as the command does, and must leave nothing of it.
