@@ -84,7 +84,7 @@ func (d *decoder) read(faults []*yamltree.Fault) bool {
 		d.m.Key.Kind = k.Name
 	}
 	switch {
-	case version == APIVersion:
+	case version == APIVersion, version == APIVersion2:
 	case version == "v1" && kind == secretKind:
 		d.root = d.kubernetesSecret()
 	case version == orc.APIVersion:

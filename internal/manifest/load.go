@@ -25,8 +25,11 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// APIVersion is that of native manifests.
-const APIVersion = "osgitops/v1"
+// The versions of native manifests. They have the same kinds and fields, and the second has expressions.
+const (
+	APIVersion  = "osgitops/v1"
+	APIVersion2 = "osgitops/v2"
+)
 
 const (
 	maxManifests = 50_000

@@ -55,6 +55,8 @@ type Plan struct {
 	Covered map[string][]string
 	// Statuses has every desired resource, and every other object of ours that is left.
 	Statuses []*ResourceStatus
+	// Outputs holds the value of each Output manifest, in the order of their names.
+	Outputs []Output
 	// Records are the changes to the state that need no write to the cloud. They are stored before the first write.
 	Records resource.Records
 	// Errors are the listings that could not be read.
@@ -65,6 +67,15 @@ type Plan struct {
 	NeedsChoices []resource.ChoiceList
 	// Wake, if it is not zero, is when a roll may be able to go on.
 	Wake time.Time
+}
+
+// Output is a value that the manifests publish. It is never secret.
+type Output struct {
+	Name, Description string
+	// Value is a text, a number, a boolean, or a []any or map[string]any of those. It is nil while Waits is set.
+	Value any
+	// Waits says why the value is not known.
+	Waits string
 }
 
 // Action is what a step does to its resource.
