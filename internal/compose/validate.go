@@ -74,7 +74,7 @@ func (x *expansion) cloud(key resource.Key) string {
 
 func (x *expansion) checkPolicy(r *resource.Resource, k *resource.Kind) {
 	p := &r.Policy
-	for _, e := range resource.Check(p) {
+	for _, e := range resource.Check(new(p.Written())) {
 		x.fail(r, "policy."+e.Path, "policy.%s", e.Message)
 	}
 	if p.AdoptID() == "" {

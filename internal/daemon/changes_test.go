@@ -160,12 +160,15 @@ func TestPoliciesSeenInAPauseEndAsIfEachHadHadItsPass(t *testing.T) {
 		revisions []string
 		want      string
 	}{
-		"keep":                   {[]string{volume("v"), volume("v", "onDelete: keep")}, "released"},
-		"approve":                {[]string{volume("v"), volume("v", "onDelete: approve")}, "held"},
-		"keep is taken out":      {[]string{volume("v"), volume("v", "onDelete: keep"), volume("v")}, "deleted"},
-		"protect is dropped":     {[]string{volume("v"), volume("v", "protect: true"), volume("v")}, "protected"},
-		"protect is lifted":      {[]string{volume("v", "protect: true"), volume("v", "protect: false")}, "deleted"},
-		"protect after a rename": {[]string{volume("v"), volume("w", "renamedFrom: v"), volume("w", "protect: true")}, "protected"},
+		"keep":                        {[]string{volume("v"), volume("v", "onDelete: keep")}, "released"},
+		"approve":                     {[]string{volume("v"), volume("v", "onDelete: approve")}, "held"},
+		"the default of v2":           {[]string{volume("v"), v2(volume("v"))}, "held"},
+		"v2 is taken back":            {[]string{v2(volume("v")), volume("v")}, "deleted"},
+		"a refused revision keeps v2": {[]string{v2(volume("v")), volume("v", "onDelete: delete") + broken}, "held"},
+		"keep is taken out":           {[]string{volume("v"), volume("v", "onDelete: keep"), volume("v")}, "deleted"},
+		"protect is dropped":          {[]string{volume("v"), volume("v", "protect: true"), volume("v")}, "protected"},
+		"protect is lifted":           {[]string{volume("v", "protect: true"), volume("v", "protect: false")}, "deleted"},
+		"protect after a rename":      {[]string{volume("v"), volume("w", "renamedFrom: v"), volume("w", "protect: true")}, "protected"},
 		"protect after two renames": {
 			[]string{volume("v"), volume("w", "renamedFrom: v"), volume("x", "renamedFrom: w", "protect: true")}, "protected",
 		},
@@ -190,6 +193,8 @@ func TestPoliciesSeenInAPauseEndAsIfEachHadHadItsPass(t *testing.T) {
 	}
 }
 
+func v2(text string) string { return strings.ReplaceAll(text, "osgitops/v1", "osgitops/v2") }
+
 func (f *fixture) outcomeOfVolume(status *report.Status) string {
 	switch {
 	case len(f.ids("volumes")) == 0:
@@ -211,6 +216,9 @@ func TestCommitsThatArriveTogetherEachGiveTheirPolicy(t *testing.T) {
 	}{
 		"approve arrives with the removal":  {[]string{volume("v"), volume("v", "onDelete: approve")}, "held"},
 		"approve leaves before the removal": {[]string{volume("v", "onDelete: approve"), volume("v")}, "deleted"},
+		"v2 arrives with the removal":       {[]string{volume("v"), v2(volume("v"))}, "held"},
+		"delete lifts the default of v2":    {[]string{v2(volume("v")), v2(volume("v", "onDelete: delete"))}, "deleted"},
+		"an invalid commit keeps v2":        {[]string{v2(volume("v")), volume("v", "onDelete: delete") + dangling}, "held"},
 		"approve follows keep":              {[]string{volume("v", "onDelete: keep"), volume("v", "onDelete: approve")}, "held"},
 		"an invalid commit lifts nothing":   {[]string{volume("v", "protect: true"), volume("v", "protect: false") + dangling}, "protected"},
 		"an invalid commit weakens nothing": {[]string{volume("v", "onDelete: keep"), volume("v", "onDelete: approve") + dangling}, "released"},

@@ -203,6 +203,10 @@ func (d *decoder) native() {
 		d.m.Spec = e.Spec
 		d.m.Existing = e.Existing
 	}
+	// This comes last, since the checks above allow only the values that a manifest can state.
+	if e.APIVersion == APIVersion2 && d.m.Policy.OnDelete == "" {
+		d.m.Policy.OnDelete = resource.ApproveLosses
+	}
 }
 
 // check reports faults in values. After a field failed to decode, it trusts only those that concern one value alone.

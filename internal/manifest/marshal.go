@@ -25,7 +25,7 @@ const flowWidth = 80
 func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 	var out bytes.Buffer
 	for i, m := range manifests {
-		e := Envelope{APIVersion, m.Key.Kind, Metadata{Name: m.Key.Name, Labels: m.Labels}, m.Key.Cloud, m.Policy, m.Existing, m.Spec}
+		e := Envelope{APIVersion, m.Key.Kind, Metadata{Name: m.Key.Name, Labels: m.Labels}, m.Key.Cloud, m.Policy.Written(), m.Existing, m.Spec}
 		root := write(reflect.ValueOf(e), nil)
 		for key, value := range yamltree.Pairs(root) {
 			value.Style &^= yaml.FlowStyle

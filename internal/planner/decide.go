@@ -47,8 +47,7 @@ func (d *draft) add(n *node) {
 func (d *draft) decideDesired(m *match) *node {
 	n := &node{match: *m, draft: d}
 	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: d.planner.Owner, Key: m.key, Path: m.path, Group: m.r.Group}
-	n.marker.Flags = under(m.r.Policy, m.flags())
-	n.marker.Disposable = m.r.Disposable
+	n.marker.Flags = m.under(m.r.Policy)
 	n.marker.Source = d.planner.sourceFor(m)
 
 	s := d.planner.index(m.key.Scope())

@@ -83,8 +83,8 @@ func (n *node) step() *Step {
 		if old := n.object.Marker.Protect; old != n.marker.Protect {
 			step.Changes = append(step.Changes, Change{"policy.protect", old, !old})
 		}
-		if old := n.object.Marker.OnDelete(); old != n.marker.OnDelete() {
-			step.Changes = append(step.Changes, Change{"policy.onDelete", old, n.marker.OnDelete()})
+		if old := n.object.Marker.ShownOnDelete(); old != n.marker.ShownOnDelete() {
+			step.Changes = append(step.Changes, Change{"policy.onDelete", old, n.marker.ShownOnDelete()})
 		}
 	}
 	step.Losses = n.losses()

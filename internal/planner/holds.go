@@ -73,6 +73,7 @@ func (d *draft) findHolds() map[resource.Key]hold {
 	c.holdWholeManifests()
 	c.holdPassing()
 	c.holdDuplicates()
+	c.holdByDefault()
 	return c.holds
 }
 
@@ -378,7 +379,7 @@ func (c *holdFinder) holdPassing() {
 		why := cmp.Or(held[from], c.whyTooMany())
 		flags := n.flags()
 		if last, known := c.planner.Guards.Former[resource.Origin(n.object.Marker.In(n.key.Cloud))]; known {
-			flags = under(last, flags)
+			flags = n.under(last)
 		}
 		if why == "" && flags.Approve {
 			why = askedForApproval
@@ -409,6 +410,24 @@ func (c *holdFinder) holdDuplicates() {
 			}
 		}
 	}
+}
+
+// holdByDefault holds the data and the addresses that nothing else holds, where their manifest left onDelete to the default of v2.
+// It comes last, so that it holds nothing else of the manifest.
+func (c *holdFinder) holdByDefault() {
+	c.planner.heldAlone = map[resource.Key]bool{}
+	for _, r := range c.removals {
+		if r.node == nil || !r.marker.ApproveLoss || c.heldFor(r) != "" {
+			continue
+		}
+		c.hold(r.slot, r.loss()+", so policy.onDelete defaults to approve", false)
+		c.planner.heldAlone[r.slot] = r.key != r.origin
+	}
+}
+
+// isHeldAlone reports whether a composite's volume or address waits for approval while all that it served may go.
+func (n *node) isHeldAlone() bool {
+	return n.cause == needsApproval && n.draft.planner.heldAlone[n.slot]
 }
 
 // passesFrom returns the removed unit that a node takes its object from, as a group's objects pass between its members.

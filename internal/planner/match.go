@@ -301,13 +301,20 @@ func (m *match) flags() resource.Flags {
 		asked.Keep = asked.Keep || flags.Keep
 		asked.Protect = asked.Protect || flags.Protect
 		asked.Approve = asked.Approve || flags.Approve
+		asked.ApproveLoss = asked.ApproveLoss || flags.ApproveLoss
 	}
 	flags.Keep, flags.Protect, flags.Approve = asked.Keep, asked.Protect, asked.Approve
+	flags.ApproveLoss = asked.ApproveLoss
 	return flags
 }
 
-// under returns flags as a manifest's policy leaves them.
-func under(policy resource.Policy, flags resource.Flags) resource.Flags {
+// under returns the object's flags as a manifest's policy leaves them.
+func (m *match) under(policy resource.Policy) resource.Flags {
+	flags := m.flags()
+	if m.r != nil {
+		flags.Disposable = m.r.Disposable
+	}
+	flags.ApproveLoss = policy.OnDelete == resource.ApproveLosses && m.kind.Loss.IsDataOrAddress() && !flags.Disposable
 	flags.Keep = policy.OnDelete == resource.Keep
 	flags.Approve = policy.OnDelete == resource.Approve
 	if policy.Protect != nil {

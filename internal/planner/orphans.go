@@ -17,12 +17,14 @@ func (d *draft) decideOrphan(m *match) *node {
 	if manifest := d.planner.desired[origin]; manifest != nil {
 		// The commit that drops a part may also drop the policy that guarded it, as a revert does. The safer of the two holds.
 		last := n.marker.Flags
-		n.marker.Flags = under(manifest.r.Policy, last)
+		n.marker.Flags = m.under(manifest.r.Policy)
 		n.marker.Keep = n.marker.Keep || last.Keep && m.method != asDuplicate
 		n.marker.Approve = n.marker.Approve || last.Approve
+		// Nobody asked for a default, so a manifest that says delete lifts it at once.
+		n.marker.ApproveLoss = n.marker.ApproveLoss || last.ApproveLoss && manifest.r.Policy.OnDelete != resource.Delete
 		why = fmt.Sprintf("%s no longer has it", origin)
 	} else if policy, known := d.planner.Guards.Former[origin]; known {
-		n.marker.Flags = under(policy, n.marker.Flags)
+		n.marker.Flags = m.under(policy)
 	}
 	if m.method == asDuplicate {
 		why = "another object has the same marker"

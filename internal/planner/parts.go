@@ -54,7 +54,7 @@ func (d *draft) decidePart(n *node, s *index) {
 
 // frozen reports whether a node's parts must stay as they are.
 func (n *node) frozen() bool {
-	return n.pinned && n.cause != rolling || n.takesNoWrites()
+	return n.pinned && n.cause != rolling && !n.isHeldAlone() || n.takesNoWrites()
 }
 
 // takesNoWrites reports whether a node's object stays, and is busy or has failed.
@@ -146,7 +146,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 			n.parent, n.root = above, cmp.Or(above.root, above)
 		}
 		dying = dying || above.dying()
-		held = held || above.r == nil && above.held() && above.withheld == ""
+		held = held || above.r == nil && above.held() && above.withheld == "" && !above.isHeldAlone()
 	}
 	key, recorded := s.recorded[o.ID]
 	if !recorded && !owned && (n.parent == nil || !n.parent.dying()) || n.parent != nil && n.parent.dying() && parents[0].dies {

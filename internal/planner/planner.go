@@ -56,6 +56,8 @@ type planner struct {
 	givenUp map[string]bool
 	// abandoned holds the IDs of the new objects that could not be completed.
 	abandoned map[string]bool
+	// heldAlone holds the slots of the orphans whose hold does not keep them attached. findHolds fills it.
+	heldAlone map[resource.Key]bool
 
 	// These remember what drafts have asked for.
 	lookups map[lookupKey]lookupResult

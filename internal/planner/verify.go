@@ -240,6 +240,7 @@ func (v *verifier) flagsOf(op *Op, record *resource.Record) resource.Flags {
 		// A record can lift only a flag that it saw on the marker. Otherwise the record may be the older of the two.
 		flags.Protect = record.Policy.Protect || flags.Protect && !record.Marker.Protect
 		flags.Approve = record.Policy.Approve || flags.Approve && !record.Marker.Approve
+		flags.ApproveLoss = record.Policy.ApproveLoss || flags.ApproveLoss && !record.Marker.ApproveLoss
 	}
 	origin := resource.Origin(op.Step.Key, op.Step.Path)
 	policy, stated := v.Guards.Former[origin]
@@ -248,6 +249,8 @@ func (v *verifier) flagsOf(op *Op, record *resource.Record) resource.Flags {
 	}
 	if stated {
 		flags.Approve = policy.OnDelete == resource.Approve
+		disposable := flags.Disposable || op.Object.Marker == nil && record != nil && record.Marker.Disposable
+		flags.ApproveLoss = policy.OnDelete == resource.ApproveLosses && op.Kind.Loss.IsDataOrAddress() && !disposable
 	}
 	if policy.Protect != nil {
 		flags.Protect = *policy.Protect
@@ -267,7 +270,7 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 		}
 	case record != nil && record.Superseded: // its replacement was approved, and is complete
 	case v.isIncompleteSuccessor(op):
-	case flags.Approve:
+	case flags.Approve || flags.ApproveLoss:
 		return "its policy says so"
 	case r != nil && precious && r.Policy.Replace != resource.ReplaceAllow:
 		return "Git still has it"

@@ -46,9 +46,9 @@ func Stated(key resource.Key, policy resource.Policy) Policies {
 	return Policies{own, former}
 }
 
-// Safer returns the value of policy.onDelete that loses less: keep, then approve, then delete.
+// Safer returns the value of policy.onDelete that loses less: keep, then approve, then approval of losses alone, then delete.
 func Safer(a, b string) string {
-	for _, value := range []string{resource.Keep, resource.Approve} {
+	for _, value := range []string{resource.Keep, resource.Approve, resource.ApproveLosses} {
 		if a == value || b == value {
 			return value
 		}

@@ -183,6 +183,9 @@ type Loss struct {
 // Any reports whether something is lost.
 func (l Loss) Any() bool { return l.Reason != "" }
 
+// IsDataOrAddress reports whether the object is data or a public address, which a new object cannot stand in for.
+func (l Loss) IsDataOrAddress() bool { return l.Data || l.Address != "" }
+
 // Values are a resource's outputs, by name. They are shown in the status, so they hold nothing secret, and no clock that ticks.
 type Values = map[string]any
 

@@ -64,10 +64,14 @@ type Flags struct {
 	Disposable bool `json:"disposable,omitempty"`
 	// Approve says that deleting the object waits for an approval code.
 	Approve bool `json:"approve,omitempty"`
+	// ApproveLoss says the same, where it follows from ApproveLosses. Unlike Approve, it lets an address go back to its pool.
+	ApproveLoss bool `json:"approveLoss,omitempty"`
 }
 
 // Asked returns the flags that a manifest's policy sets, without those that describe the object.
-func (f Flags) Asked() Flags { return Flags{Keep: f.Keep, Protect: f.Protect, Approve: f.Approve} }
+func (f Flags) Asked() Flags {
+	return Flags{Keep: f.Keep, Protect: f.Protect, Approve: f.Approve, ApproveLoss: f.ApproveLoss}
+}
 
 // OnDelete returns the value of policy.onDelete that the flags stand for.
 func (f Flags) OnDelete() string {
@@ -76,14 +80,24 @@ func (f Flags) OnDelete() string {
 		return Keep
 	case f.Approve:
 		return Approve
+	case f.ApproveLoss:
+		return ApproveLosses
 	}
-	return "delete"
+	return Delete
 }
 
-const flagLetters = "kpaxh"
+// ShownOnDelete is OnDelete as people know it: what the value means for this one object.
+func (f Flags) ShownOnDelete() string {
+	if f.OnDelete() == ApproveLosses {
+		return Approve
+	}
+	return f.OnDelete()
+}
+
+const flagLetters = "kpaxhl"
 
 func (f *Flags) inOrder() [len(flagLetters)]*bool {
-	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable, &f.Approve}
+	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable, &f.Approve, &f.ApproveLoss}
 }
 
 // Digest is a hash of the texts, cut to length characters of base64url.
@@ -242,7 +256,7 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 func (k *Kind) MarkerSize(r *Resource) int {
 	m := Marker{
 		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path,
-		Flags:  Flags{Keep: true, Protect: true, Adopted: true, Disposable: r.Disposable}, // Approve never goes with Keep
+		Flags:  Flags{Keep: true, Protect: true, Adopted: true, Disposable: r.Disposable}, // Keep, Approve and ApproveLoss exclude each other
 		Digest: Digest(specDigest), WriteOnlyHashes: k.HashWriteOnly(r.Spec, nil, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: ShortHash(""),
 	}
 	for _, at := range k.Refs(r.Spec) {

@@ -4,7 +4,7 @@ import "strings"
 
 // Policy says how far the program may go with a resource.
 type Policy struct {
-	OnDelete     string   `json:"onDelete" enum:"delete,keep,approve" doc:"What happens to the object when the manifest goes. With keep it stays, and stops being owned. With approve its deletion waits for an approval code. Default: delete."`
+	OnDelete     string   `json:"onDelete" enum:"delete,keep,approve" doc:"What happens to the object when the manifest goes. With keep it stays, and stops being owned. With approve its deletion waits for an approval code. Default: delete, but in osgitops/v2 approve for data volumes and floating IPs."`
 	Protect      *bool    `json:"protect" doc:"Never delete or replace the object. It outlives the manifest and the field: only false lifts it."`
 	Adopt        string   `json:"adopt" spec:"boolish" doc:"true takes over the unowned object of this name; an ID takes over that object."`
 	Replace      string   `json:"replace" enum:"approve,allow" doc:"Whether replacing the object, or making it again after it vanished, waits for approval. Default: approve for servers, volumes, floating IPs and load balancers, else allow."`
@@ -16,6 +16,7 @@ type Policy struct {
 
 // Values of Policy.OnDelete, Policy.Replace and Policy.Adopt.
 const (
+	Delete         = "delete"
 	Keep           = "keep"
 	Approve        = "approve"
 	ReplaceApprove = "approve"
@@ -24,6 +25,18 @@ const (
 	// AdoptIfFits adopts a namesake only if nothing immutable differs, and otherwise makes an object beside it.
 	AdoptIfFits = "if-fits"
 )
+
+// ApproveLosses is the Policy.OnDelete of an osgitops/v2 manifest that states none. It means approve for those of the manifest's
+// objects that are data or an address, and delete for the others. It is stored in the state, but no manifest can state it.
+const ApproveLosses = "approve-losses"
+
+// Written returns the policy as a manifest states it.
+func (p Policy) Written() Policy {
+	if p.OnDelete == ApproveLosses {
+		p.OnDelete = ""
+	}
+	return p
+}
 
 // AdoptID is the ID of the object to adopt, if the policy names one.
 func (p Policy) AdoptID() string {
