@@ -78,6 +78,9 @@ func (a *App) printPlan(plan *planner.Plan, format string) error {
 func blocked(plan *planner.Plan) bool {
 	temporary := []string{planner.ReasonPending, planner.ReasonBusy, planner.ReasonDependency, planner.ReasonRolling}
 	return len(plan.Errors) > 0 || slices.ContainsFunc(plan.Statuses, func(s *planner.ResourceStatus) bool {
+		if report.IsSoundOutput(s.Key.Kind, s.State) {
+			return false
+		}
 		return s.State == planner.Failed || s.State == planner.Waiting && !slices.Contains(temporary, s.Reason)
 	})
 }

@@ -74,6 +74,9 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	request := reconcile.Request{Desired: opts.desired.Resources, Guards: opts.guards}
 	request.Planned = func(plan *planner.Plan) {
 		show(plan)
+		if _, err := daemon.WithdrawOutputs(store, report.Input{Plan: plan}); err != nil {
+			a.notef("%v", err)
+		}
 		progress.Planned(plan)
 	}
 	request.Guards.Retry = true
@@ -95,7 +98,9 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	}
 	show(result.First)
 
-	status := report.Summarize(report.Input{Owner: h.Owner, Plan: result.Last, Manifests: opts.desired.Manifests, Errors: []error{err}})
+	status := report.Summarize(report.Input{
+		Owner: h.Owner, Plan: result.Last, Manifests: opts.desired.Manifests, Errors: []error{err}, LastOutputs: daemon.LastOutputs(store),
+	})
 	if err := daemon.SaveStatus(store, status); err != nil {
 		a.notef("%v", err)
 	}
@@ -105,6 +110,9 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	}
 	if tally := report.Tally(report.Done(result.First, result.Last, result.Done)); tally != "" {
 		_, _ = fmt.Fprintf(a.Out, "\n%s.\n", tally)
+	}
+	if outputs := report.OutputsText(status.Outputs, a.styled()); outputs != "" {
+		_, _ = fmt.Fprintf(a.Out, "\n%s", outputs)
 	}
 	return a.printOutcome(status)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,20 +27,12 @@ With one installation on the host it needs no flags.`,
 	output := outputFlag(c, "text", "json")
 	exitCode := c.Flags().Bool("exit-code", false, "exit as that pass did: 1 if something failed or waits, 3 if steps are held")
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		s, err := a.settings.Find()
+		status, running, err := a.lastStatus(c.Context())
 		if err != nil {
 			return err
 		}
-		status, err := daemon.Call(c.Context(), s.Socket(), "status", "")
-		running := !errors.Is(err, daemon.ErrNotRunning)
 		if !running {
-			status, err = storedStatus(s)
-			if err == nil {
-				a.notef("No daemon is running; this is the last pass that the state file has.")
-			}
-		}
-		if err != nil {
-			return err
+			a.notef("No daemon is running; this is the last pass that the state file has.")
 		}
 		text := status.JSON()
 		if output.chosen == "text" {
@@ -57,6 +50,20 @@ With one installation on the host it needs no flags.`,
 		return exitWith(status)
 	}
 	return a.withHiddenSettings(a.withSettings(c, config.Installation), config.All)
+}
+
+// lastStatus asks the daemon, or reads the state file if none is running.
+func (a *App) lastStatus(ctx context.Context) (status *report.Status, running bool, err error) {
+	s, err := a.settings.Find()
+	if err != nil {
+		return nil, false, err
+	}
+	status, err = daemon.Call(ctx, s.Socket(), "status", "")
+	if !errors.Is(err, daemon.ErrNotRunning) {
+		return status, true, err
+	}
+	status, err = storedStatus(s)
+	return status, false, err
 }
 
 func storedStatus(s *config.Settings) (*report.Status, error) {

@@ -58,6 +58,7 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 
 	done := s.passState.done
 	in.Done = done
+	in.LastOutputs = LastOutputs(s.store)
 	status := summarize(in)
 	s.passState.done = nil
 	s.passState.began = time.Time{}
@@ -214,11 +215,13 @@ func (s *session) enforceOnce(ctx context.Context, asked passRequest, request re
 	}
 	cancelAdd := func() (late bool) { return false }
 	request.Planned = func(plan *planner.Plan) {
+		outputs := s.withdrawOutputs(in, plan)
 		if in.Plan != nil || len(plan.Steps) == 0 || in.Revision.Attempted == in.Revision.Applied {
 			return
 		}
 		in.Plan = plan
 		status := report.Summarize(in)
+		status.Outputs = outputs
 		s.statuses.setInProgress(status)
 		if asked.continuous && s.passState.announced != in.Revision.Attempted {
 			cancelAdd = s.publisher.addLater(status, s.options.longApply-time.Since(s.passState.began))

@@ -85,12 +85,20 @@ func LastStatus(store *statestore.Store) (status *report.Status) {
 	if !store.Value(statusValue, &status) {
 		return nil
 	}
+	if status != nil {
+		status.Outputs = LastOutputs(store)
+	}
 	return status
 }
 
-// SaveStatus stores a status for `osgitops status`.
+// SaveStatus stores a status for `osgitops status` and `osgitops output`.
 func SaveStatus(store *statestore.Store, status *report.Status) error {
-	return store.SetValue(statusValue, status)
+	rest := *status
+	rest.Outputs = nil
+	if err := saveOutputs(store, status.Outputs); err != nil {
+		return err
+	}
+	return store.SetValue(statusValue, &rest)
 }
 
 // SetAsideNotice tells of a state file that was found damaged.

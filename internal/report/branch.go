@@ -14,6 +14,9 @@ func BranchFiles(s *Status) map[string][]byte {
 	files := map[string][]byte{"README.md": readme(s), "status.json": s.JSON()}
 	files["inventory/hosts.yaml"] = ansibleInventory(hosts)
 	files["inventory/ssh_config"] = sshConfig(hosts)
+	if len(s.Outputs) > 0 {
+		files["outputs.json"] = outputsFile(s.Outputs)
+	}
 	for _, r := range s.Resources {
 		path := resourcePath(r)
 		if files[path] != nil { // it is moving between clouds
@@ -47,6 +50,10 @@ func (s *Status) normalized() *Status {
 			return p
 		})
 		return r
+	})
+	c.Outputs = mapped(s.Outputs, func(o Output) Output {
+		o.Waits = stripVolatile(o.Waits)
+		return o
 	})
 	return &c
 }

@@ -14,6 +14,7 @@ const (
 	machineKind = "Machine"
 	serverKind  = "Server"
 	clusterKind = "Cluster"
+	outputKind  = "Output"
 
 	volumeKind     = "Volume"
 	floatingIPKind = "FloatingIP"

@@ -36,6 +36,9 @@ func hostilePlan() *planner.Plan {
 	return &planner.Plan{
 		Steps: []*planner.Step{&step, &part}, Held: []*planner.Step{&held}, Later: []*planner.Step{&later}, Approval: "3f9c2a71d0b4",
 		Errors: []error{errors.New(hostile)},
+		Outputs: []planner.Output{
+			{Name: "a" + hostile, Description: hostile, Value: hostile}, {Name: "b", Value: map[string]any{hostile: hostile}}, {Name: "c", Waits: hostile},
+		},
 		Statuses: []*planner.ResourceStatus{
 			{Key: key, State: planner.Failed, Message: hostile, Warning: hostile, Summary: hostile, Object: object, Drift: changes},
 			{Key: rule, Path: part.Path, Part: true, State: planner.Drifted, Summary: hostile, Message: hostile},
@@ -114,6 +117,7 @@ func TestJSONAndYAMLKeepTheTextAsItIs(t *testing.T) {
 	var status report.Status
 	require.NoError(t, json.Unmarshal(files["status.json"], &status))
 	require.Equal(t, hostile, status.Errors[0])
+	require.Equal(t, hostile, status.Outputs[0].Raw())
 	var web report.Resource
 	require.NoError(t, yaml.UnmarshalStrict(files["resources/Server/web.yaml"], &web))
 	require.Equal(t, hostile, web.Facts[hostile])
@@ -121,7 +125,7 @@ func TestJSONAndYAMLKeepTheTextAsItIs(t *testing.T) {
 	require.Equal(t, "Host web\n  HostName 10.0.0.5\n", strings.SplitN(string(files["inventory/ssh_config"]), "\n\n", 2)[1])
 	for path := range files {
 		require.True(t, fs.ValidPath(path), path)
-		require.Regexp(t, `^(README.md|status.json|inventory/[\w.]+|resources/\w+/[^./][^/]{0,254})$`, path)
+		require.Regexp(t, `^(README.md|status.json|outputs.json|inventory/[\w.]+|resources/\w+/[^./][^/]{0,254})$`, path)
 	}
 }
 

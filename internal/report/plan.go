@@ -19,6 +19,7 @@ type planView struct {
 	Drifted  []Resource `json:"drifted"`
 	Errors   []string   `json:"errors"`
 	Warnings []string   `json:"warnings"`
+	Outputs  []Output   `json:"outputs,omitempty"`
 	paused   []string
 	signed   bool
 }
@@ -27,7 +28,7 @@ func viewOf(plan *planner.Plan) planView {
 	s := Summarize(Input{Plan: plan})
 	v := planView{
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
-		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(),
+		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(), Outputs: s.Outputs,
 	}
 	stepped := map[string]Step{}
 	left := driftLeft(plan)
@@ -39,6 +40,7 @@ func viewOf(plan *planner.Plan) planView {
 		r.Drift = left[r.Key()]
 		step, hasStep := stepped[r.Key()]
 		switch {
+		case IsSoundOutput(r.Kind, r.State): // it is among the outputs
 		case r.Stuck && step.Waits == "", !hasStep && r.Reason == planner.ReasonDependency && !r.repeatsMachineMessage():
 			v.Blocked = append(v.Blocked, r)
 		case r.State == planner.Paused && r.PartOf == "":
@@ -107,6 +109,7 @@ func DestroyText(plan *planner.Plan, colour bool) string {
 
 func (v planView) text(colour bool) string {
 	t := &text{colour: colour}
+	t.outputs(plannedRows(v.Outputs))
 	t.planBody(v)
 	t.paragraph()
 	if v.Losses == (Losses{}) && len(v.totals()+v.approvalPrompt()) <= maxTotals {
@@ -127,7 +130,7 @@ func (v planView) text(colour bool) string {
 // PlanMarkdown is a plan for a review.
 func PlanMarkdown(plan *planner.Plan) string {
 	v := viewOf(plan)
-	return v.markdown(v.body()) + "\n"
+	return blocks(v.markdown(v.body()), outputsMarkdown(plannedRows(v.Outputs))) + "\n"
 }
 
 // markdown puts the totals above the body of a plan, and the code below it. Both are those of the whole plan, even if the body is cut.

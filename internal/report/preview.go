@@ -55,7 +55,7 @@ func (p Preview) Markdown() []byte {
 	if p.Plan != nil {
 		v := viewOf(p.Plan)
 		v.signed = p.SignApproval
-		text = blocks(text, stripVolatile(v.markdown(v.truncatedBody())))
+		text = blocks(text, stripVolatile(v.markdown(v.truncatedBody())), outputsMarkdown(plannedRows(v.Outputs)))
 	}
 	if len(p.Warnings) > 0 {
 		text = blocks(text, "## Warnings", bullets(p.Warnings))

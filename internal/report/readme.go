@@ -18,6 +18,7 @@ var (
 		"link": func(r Resource) string {
 			return "[" + markdown(r.Key()) + "](" + strings.ReplaceAll(resourcePath(r), "%", "%25") + ")"
 		},
+		"outputs": func(outputs []Output) string { return outputsMarkdown(OutputRows(outputs)) },
 		"steps": func(steps []Step) string {
 			excerpt := ExcerptOf(steps, maxRows)
 			return blocks(fenced("diff", StepsText(excerpt.Steps)), markdown(excerpt.Rest))

@@ -167,7 +167,7 @@ func (v planIndex) rank(u *unit, s *planner.ResourceStatus) int {
 
 // stuck reports whether neither the plan's steps nor an approval will get a resource further.
 func (v planIndex) stuck(s *planner.ResourceStatus) bool {
-	if s.State != planner.Waiting {
+	if s.State != planner.Waiting || IsSoundOutput(s.Key.Kind, s.State) {
 		return s.State == planner.Failed
 	}
 	switch s.Reason {

@@ -48,6 +48,8 @@ type Input struct {
 	// Previous is the status of the pass before, if there is one, and Done what was done since. They give Corrected.
 	Previous *Status
 	Done     []Step
+	// LastOutputs are those that the state holds. They give the values that this pass could not read.
+	LastOutputs []Output
 	// Errors may be joined, or be resource.Problems: each becomes an entry of its own.
 	Errors   []error
 	Warnings []string
@@ -79,6 +81,7 @@ type Status struct {
 	Resources []Resource `json:"resources"`
 	// Corrected has the most often corrected first.
 	Corrected []Correction `json:"corrected,omitempty"`
+	Outputs   []Output     `json:"outputs,omitempty"`
 
 	// rejected says that the revision itself is at fault, for the commit that follows.
 	rejected bool
@@ -109,6 +112,7 @@ func Summarize(in Input) *Status {
 	s.Errors = distinct(messages(errs))
 	s.Warnings = distinct(s.Warnings)
 	s.Corrected = corrections(in, s.Resources)
+	s.Outputs = outputsOf(in)
 	_, invalid := errors.AsType[resource.Problems](errors.Join(in.Errors...))
 	s.rejected = invalid || in.Rejected
 	s.State = s.state(in.Plan != nil)

@@ -33,6 +33,7 @@ func (s *Status) Text(colour bool) string {
 		t.drift(r.Drift)
 	}
 	t.paragraph()
+	t.outputs(OutputRows(s.Outputs))
 	t.notes(s.Errors, s.Warnings)
 	t.held(s)
 	return t.lines()

@@ -30,6 +30,7 @@ func hostileStatus() *report.Status {
 		Done:     []report.Step{{Kind: key.Kind, Name: key.Name, Drift: true, Changes: []report.Change{{Field: hostile, From: hostile}}}},
 		Warnings: []string{hostile}, Waiting: hostile, Manifests: []*resource.Manifest{{Key: key, Labels: map[string]string{hostile: hostile}}},
 		Plan: &planner.Plan{
+			Outputs:  []planner.Output{{Name: hostile, Description: hostile, Value: hostile}, {Name: "later", Waits: hostile}},
 			Approval: hostile, Held: []*planner.Step{{Action: planner.Replace, Key: key, Held: hostile, Changes: changes}},
 			Statuses: []*planner.ResourceStatus{{Key: key, State: planner.Failed, Message: hostile, Drift: changes, Object: &resource.Object{
 				ID: hostile, Outputs: map[string]any{hostile: hostile}, Addresses: []resource.Address{{IP: hostile}},
@@ -68,6 +69,12 @@ func TestHostileTextStaysText(t *testing.T) {
 	require.Equal(t, 1, strings.Count(reply.Body.String(), "<script"))
 	require.Regexp(t, `^default-src 'none'; style-src 'sha256-\S+'; script-src 'sha256-\S+'; connect-src 'self';`, reply.Header().Get("Content-Security-Policy"))
 	require.NotRegexp(t, `https?://`, reply.Body.String())
+}
+
+func TestThePageListsOutputsIfThereAreAny(t *testing.T) {
+	status := report.Summarize(report.Input{Plan: &planner.Plan{Outputs: []planner.Output{{Name: "url", Value: "https://198.18.0.34/"}}}})
+	require.Contains(t, get(status, nil, http.MethodGet, nil).Body.String(), "<code>https://198.18.0.34/</code>")
+	require.NotContains(t, get(servers(0, nil), nil, http.MethodGet, nil).Body.String(), "Outputs")
 }
 
 func TestThePageIsReadOnlyAndSentOnlyWhenItChanged(t *testing.T) {

@@ -22,6 +22,7 @@ type view struct {
 	Troubled, Drifting report.Head[report.Resource]
 	Corrected          report.Head[report.Correction]
 	Errors             report.Head[string]
+	Outputs            report.Head[report.OutputRow]
 	Held, Pending      plan
 	Counts             []stateCount
 	// Sorted has the resources, the worst first.
@@ -55,6 +56,7 @@ func newView(s *report.Status, passes []Pass, version, tag string) view {
 		Troubled: report.HeadOf(s.Troubled(), maxListed), Drifting: report.HeadOf(s.Drifting(), maxListed),
 		Errors: report.HeadOf(s.Errors, maxListed), Corrected: report.HeadOf(s.Corrected, maxListed),
 		Held: planOf(s.Held), Pending: planOf(s.Pending), Passes: passes[:min(len(passes), maxPasses)],
+		Outputs: report.HeadOf(report.OutputRows(s.Outputs), maxListed),
 	}
 	slices.SortStableFunc(v.Sorted, func(a, b report.Resource) int { return report.Severity(b.State) - report.Severity(a.State) })
 	share := 100 / float64(max(len(v.Sorted), 1))
