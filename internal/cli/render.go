@@ -36,11 +36,8 @@ func (a *App) render() *cobra.Command {
 // expanded returns the resources as manifests, with each composite replaced by what it stands for.
 func expanded(desired *reconcile.Desired, parts bool) (manifests []*resource.Manifest) {
 	kinds := compose.Catalog()
-	labels := map[resource.Key]map[string]string{}
+	origins := originsOf(desired)
 	hasParts := map[resource.Key]bool{}
-	for _, m := range desired.Manifests {
-		labels[m.Key] = m.Labels
-	}
 	for _, r := range desired.Resources {
 		for _, above := range r.Path {
 			hasParts[above] = true
@@ -53,7 +50,29 @@ func expanded(desired *reconcile.Desired, parts bool) (manifests []*resource.Man
 		if kind.Ownership == resource.Virtual && hasParts[r.Key] || folded && !parts {
 			continue
 		}
-		manifests = append(manifests, &resource.Manifest{Key: r.Key, Labels: labels[r.Origin()], Policy: r.Policy, Spec: r.Spec, Existing: r.Existing})
+		origin := origins[r.Origin()]
+		m := &resource.Manifest{APIVersion: origin.APIVersion, Key: r.Key, Labels: origin.Labels, Policy: r.Policy, Spec: r.Spec, Existing: r.Existing}
+		if r.Disposable && m.Policy.OnDelete == resource.ApproveLosses {
+			m.Policy.OnDelete = resource.Delete // as a manifest of its own, a root volume would read as one that is held
+		}
+		manifests = append(manifests, m)
 	}
 	return manifests
+}
+
+// originsOf returns the manifests by the keys of their resources, which do not name the default cloud as a manifest may.
+func originsOf(desired *reconcile.Desired) map[resource.Key]resource.Manifest {
+	exists := map[resource.Key]bool{}
+	for _, r := range desired.Resources {
+		exists[r.Key] = true
+	}
+	origins := map[resource.Key]resource.Manifest{}
+	for _, m := range desired.Manifests {
+		key := m.Key
+		if !exists[key] {
+			key.Cloud = ""
+		}
+		origins[key] = *m
+	}
+	return origins
 }

@@ -19,7 +19,7 @@ import (
 
 // Envelope is what a native manifest has around its spec.
 type Envelope struct {
-	APIVersion string           `json:"apiVersion" spec:"required" doc:"Always osgitops/v1."`
+	APIVersion string           `json:"apiVersion" spec:"required" doc:"osgitops/v2, or osgitops/v1, which has no expressions and deletes data without approval by default."`
 	Kind       string           `json:"kind" spec:"required" doc:"The sort of resource."`
 	Metadata   Metadata         `json:"metadata" spec:"required" doc:"The resource's name and labels."`
 	Cloud      string           `json:"cloud" doc:"Another entry of clouds.yaml, among those that the host allows."`
@@ -95,13 +95,13 @@ func (d *decoder) read(faults []*yamltree.Fault) bool {
 		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not supported; of ORC's, only %q is", version, orc.APIVersion)
 		return true
 	case version == "":
-		d.fail(d.root, "the document has no apiVersion; add \"apiVersion: %s\", or list the file in %s if it is no manifest", APIVersion, ignoreFile)
+		d.fail(d.root, "the document has no apiVersion; add \"apiVersion: %s\", or list the file in %s if it is no manifest", APIVersion2, ignoreFile)
 		return true
 	case version == "v1" && (kind == "" || resource.Closest(norm.NFKC.String(kind), slices.Values([]string{secretKind})) != ""):
 		d.fail(d.root, "kind %.64q is not known; did you mean %q?", kind, secretKind)
 		return true
 	case isLikelyTypo(norm.NFKC.String(version), !d.m.Key.IsZero()):
-		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, APIVersion)
+		d.fail(yamltree.Get(d.root, "apiVersion"), "apiVersion %.64q is not known; did you mean %q?", version, nearestVersion(version))
 		return true
 	case slices.ContainsFunc(faults, hidesDocument):
 		d.report(faults)
@@ -132,6 +132,14 @@ func isLikelyTypo(version string, ourKind bool) bool {
 	group, _, _ := strings.Cut(strings.ToLower(version), "/")
 	const ours = "osgitops"
 	return strings.Contains(strings.NewReplacer("-", "", "_", "").Replace(group), ours) || ourKind && !strings.Contains(group, ".") || closeTo(version, ours)
+}
+
+// nearestVersion returns the apiVersion that a typo stands for. One that names the first version must not be led to other defaults.
+func nearestVersion(typo string) string {
+	if strings.HasSuffix(strings.TrimSpace(norm.NFKC.String(typo)), "1") {
+		return APIVersion
+	}
+	return APIVersion2
 }
 
 // closeTo reports whether the groups of two apiVersions are at most two edits apart.
@@ -185,6 +193,7 @@ func (d *decoder) native() {
 	if e.Existing != nil && yamltree.Get(d.root, "spec") != nil {
 		d.fail(yamltree.Get(d.root, "existing"), "give existing or spec, not both: what exists is only used, never changed")
 	}
+	d.m.APIVersion = e.APIVersion
 	d.m.Labels = e.Metadata.Labels
 	d.m.Policy = e.Policy
 	d.m.Locate = d.index(d.root)

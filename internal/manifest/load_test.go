@@ -203,9 +203,13 @@ func TestANearMissOfOurAPIVersionIsAnErrorAndAnotherGroupAWarning(t *testing.T) 
 	with := func(version string) files {
 		return files{"a.yaml": strings.Replace(network("a"), "osgitops/v1", version, 1)}
 	}
-	for _, version := range strings.Fields("osgitops/v2 OSGitOps/v1 osgitops osgitop/v1 os-gitops.io/v1 v1 gitops/v1 openstack.k-orc.cloud/v1 openstack.korc.cloud/v1alpha1") {
+	for _, version := range strings.Fields("osgitops/v3 OSGitOps/v1 osgitops osgitop/v1 os-gitops.io/v1 v1 gitops/v1 openstack.k-orc.cloud/v1 openstack.korc.cloud/v1alpha1") {
 		assert.Contains(t, with(version).errors("."), "a.yaml:1:13: Network/a: apiVersion", version)
 	}
+	for typo, meant := range map[string]string{"osgitop/v1": "v1", "OSGitOps/V1": "v1", "osgitop/v2": "v2", "osgitops/v3": "v2", "osgitops": "v2"} {
+		assert.Contains(t, with(typo).errors("."), `did you mean "osgitops/`+meant+`"?`, typo)
+	}
+	assert.Contains(t, with("").errors("."), `add "apiVersion: osgitops/v2"`)
 	manifests, problems := with("config.openshift.io/v1").loadWith(".", manifest.Options{})
 	assert.Empty(t, manifests)
 	assert.Contains(t, problems.Error(), `a.yaml:1:1: warning: skipped "Network" of "config.openshift.io/v1"`)

@@ -22,11 +22,18 @@ const flowWidth = 80
 
 // Marshal writes manifests as a person would: fields in their structs' order, short forms, and nothing that was left
 // out or is a default. Load reads the result back the same, but for secrets and inline user data, which are hidden.
+// A manifest of v2 is written in v2, and any other in v1.
 func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 	var out bytes.Buffer
 	for i, m := range manifests {
 		e := Envelope{APIVersion, m.Key.Kind, Metadata{Name: m.Key.Name, Labels: m.Labels}, m.Key.Cloud, m.Policy.Written(), m.Existing, m.Spec}
+		if m.APIVersion == APIVersion2 {
+			e.APIVersion = APIVersion2
+		}
 		root := write(reflect.ValueOf(e), nil)
+		if e.APIVersion == APIVersion2 {
+			escapeExpressions(root)
+		}
 		for key, value := range yamltree.Pairs(root) {
 			value.Style &^= yaml.FlowStyle
 			if key.Value == "existing" && len(m.Existing.Refs) > 0 {
@@ -51,6 +58,13 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 		}
 	}
 	return out.Bytes(), nil
+}
+
+// escapeExpressions keeps each text and each key from being read as an expression.
+func escapeExpressions(root *yaml.Node) {
+	for n := range yamltree.All(root) {
+		n.Value = strings.ReplaceAll(n.Value, "${{", "${{ '${{' }}")
+	}
 }
 
 func write(v reflect.Value, f *resource.Field) *yaml.Node {

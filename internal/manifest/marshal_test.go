@@ -51,6 +51,26 @@ metadata:
 	assert.Equal(t, text, render(t, files{"a.yaml": text}.load(t, ".")))
 }
 
+func TestMarshalKeepsTheVersionAndEscapesExpressionsOnlyInV2(t *testing.T) {
+	spec := &cinder.Volume{Size: 1, Metadata: map[string]string{"${{ key }}": "${{ a }} ${b} ${{"}}
+	m := &resource.Manifest{Key: resource.Key{Kind: "Volume", Name: "a"}, Spec: spec}
+	for version, want := range map[string]string{
+		manifest.APIVersion:  `{"${{ key }}": "${{ a }} ${b} ${{"}`,
+		manifest.APIVersion2: `{"${{ '${{' }} key }}": "${{ '${{' }} a }} ${b} ${{ '${{' }}"}`,
+	} {
+		m.APIVersion = version
+		assert.YAMLEq(t, "{apiVersion: "+version+", kind: Volume, metadata: {name: a}, spec: {size: 1, metadata: "+want+"}}", render(t, []*resource.Manifest{m}))
+	}
+}
+
+func TestTheDefaultOnDeleteOfV2IsNeitherWrittenNorRead(t *testing.T) {
+	const text = "apiVersion: osgitops/v2\nkind: Network\nmetadata:\n  name: a\n"
+	manifests := files{"a.yaml": text}.load(t, ".")
+	assert.Equal(t, resource.ApproveLosses, manifests[0].Policy.OnDelete)
+	assert.Equal(t, text, render(t, manifests))
+	assert.Contains(t, files{"a.yaml": text + "policy: {onDelete: " + resource.ApproveLosses + "}"}.errors("."), "policy.onDelete")
+}
+
 func TestMarshalHidesUserData(t *testing.T) {
 	got := render(t, files{"a.yaml": machine("a", "hunter2"), "b.yaml": machine("b", "{file: init}"), "init": "hunter2"}.load(t, "."))
 	assert.Contains(t, got, "userData: (hidden)\n")

@@ -103,7 +103,7 @@ func (d *decoder) kubernetesSecret() *yaml.Node {
 		case "data", "stringData":
 			spec.Content = append(spec.Content, key, value)
 		case "spec":
-			d.fail(key, "a v1 Secret has no spec; use apiVersion %s, or put data and stringData beside metadata", APIVersion)
+			d.fail(key, "a v1 Secret has no spec; use apiVersion %s, or put data and stringData beside metadata", APIVersion2)
 		default:
 			root.Content = append(root.Content, key, value)
 		}

@@ -34,6 +34,8 @@ func (k Key) Scope() Scope { return Scope{k.Cloud, k.Kind} }
 
 // Manifest is one document, as a user wrote it.
 type Manifest struct {
+	// APIVersion is the one that it was written in. Whatever is not osgitops/v2 has the defaults of osgitops/v1, and no expressions.
+	APIVersion string
 	Key    Key
 	Labels map[string]string
 	Policy Policy

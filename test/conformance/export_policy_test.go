@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,6 +15,30 @@ func TestAnExportKeepsThatADeletionNeedsApproval(t *testing.T) {
 	p.Apply(rig.Doc("Network/net", "", "onDelete: approve"))
 	_, text := exported(p, export.Options{Owner: p.Owner})
 	require.Contains(t, text, "onDelete: approve")
+}
+
+func TestAnExportInV2LeavesEachObjectsOnDeleteAsItIs(t *testing.T) {
+	for _, version := range []string{"osgitops/v1", "osgitops/v2"} {
+		for _, policy := range []string{"", "onDelete: delete", "onDelete: approve", "onDelete: keep"} {
+			p := rig.Simulated(t)
+			estate := rig.Doc("Router/r", "externalNetwork: public") + rig.Doc("Network/n", "") + rig.Doc("Subnet/n", "network: n, cidr: 10.0.0.0/24, router: r") +
+				rig.Doc("Volume/v", "size: 1", policy) + rig.Doc("FloatingIP/f", "", policy) + rig.Doc("LoadBalancer/b", "subnet: n, floatingIP: true", policy)
+			p.Apply(strings.ReplaceAll(estate, "osgitops/v1", version))
+			result, text := exported(p, export.Options{Owner: p.Owner})
+			require.Empty(t, result.Notes, "%s, %s", version, policy)
+			require.NotContains(t, text, "osgitops/v1")
+			for _, step := range p.Plan(text).Steps {
+				require.Empty(t, step.Changes, "%s, %s: %s in\n%s", version, policy, step.Key, text)
+			}
+		}
+	}
+}
+
+func TestAnExportEscapesWhatWouldBeAnExpression(t *testing.T) {
+	p := onSimulator(t)
+	p.Apply(rig.Doc("Network/net", `description: "costs ${{ price }}"`))
+	_, text := exported(p, export.Options{Owner: p.Owner})
+	require.Contains(t, text, "costs ${{ '${{' }} price }}")
 }
 
 func TestAnExportSpellsOutARuleThatAllowsEverything(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/osgitops/osgitops/internal/manifest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -86,7 +87,8 @@ func (d *drafts) begin(k *resource.Kind, o *resource.Object) {
 	if !d.portable {
 		policy.Adopt = o.ID
 	}
-	if o.Marker != nil && (o.Marker.Keep || o.Marker.Approve) {
+	// For data and addresses, delete is not the default, so it has to be stated too.
+	if o.Marker != nil && (o.Marker.Keep || o.Marker.Approve || k.Loss.IsDataOrAddress()) {
 		policy.OnDelete = o.Marker.OnDelete()
 	}
 	if o.Marker != nil && o.Marker.Protect {
@@ -159,7 +161,7 @@ func (d *drafts) Draft(o *resource.Object) *resource.Manifest {
 
 // Add implements resource.Drafts.
 func (d *drafts) Add(o *resource.Object, kind, name string, spec any) {
-	m := &draft{Manifest: resource.Manifest{Key: resource.Key{Kind: kind, Name: name}, Spec: spec}, object: o}
+	m := &draft{Manifest: resource.Manifest{APIVersion: manifest.APIVersion2, Key: resource.Key{Kind: kind, Name: name}, Spec: spec}, object: o}
 	switch {
 	case o != nil:
 		d.byObject[o] = m

@@ -35,7 +35,7 @@ func JSON(kinds resource.Catalog) []byte {
 		cases = append(cases, object{"if": object{"required": []string{"kind"}, "properties": object{"kind": object{"const": k.Name}}}, "then": then})
 	}
 	properties := root["properties"].(object)
-	properties["apiVersion"].(object)["const"] = manifest.APIVersion
+	properties["apiVersion"].(object)["enum"] = []string{manifest.APIVersion2, manifest.APIVersion}
 	properties["kind"].(object)["enum"] = names
 	root["$schema"] = "http://json-schema.org/draft-07/schema#"
 	root["title"] = "osgitops manifest"

@@ -50,7 +50,7 @@ func TestTheSchemaAcceptsEveryExample(t *testing.T) {
 	compiled, examples, checked := compile(t), os.DirFS("../../../manifests"), 0
 	check := func(name string, text []byte) {
 		for _, doc := range documents(t, text) {
-			if fields, ok := doc.(map[string]any); ok && fields["apiVersion"] == manifest.APIVersion {
+			if fields, ok := doc.(map[string]any); ok && fields["apiVersion"] == manifest.APIVersion2 {
 				assert.NoError(t, compiled.Validate(doc), name)
 				checked++
 			}

@@ -148,6 +148,10 @@ func (b *LoadBalancer) exportFloatingIP(d resource.Drafts, o *resource.Object) {
 		if *b.FloatingIP == (neutron.PublicAddress{}) {
 			b.FloatingIP.Address = "true"
 		}
+		// The address takes the balancer's policy from here on, whose default would hold its deletion.
+		if policy := &d.Draft(o).Policy; policy.OnDelete == "" && d.Draft(address).Policy.OnDelete == resource.Delete {
+			policy.OnDelete = resource.Delete
+		}
 		d.Drop(address)
 	}
 }

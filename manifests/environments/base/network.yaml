@@ -1,14 +1,14 @@
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Router
 metadata: {name: site}
 spec:
   externalNetwork: public
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Network
 metadata: {name: site}
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Subnet
 metadata: {name: site}
 spec:
@@ -16,7 +16,7 @@ spec:
   cidr: 10.40.0.0/24
   router: site
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: SecurityGroup
 metadata: {name: web}
 spec:

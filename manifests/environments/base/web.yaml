@@ -1,4 +1,4 @@
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: MachineGroup
 metadata: {name: web}
 spec:
@@ -10,7 +10,7 @@ spec:
     securityGroups: [web]
     userData: {file: web.cloud-config}
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: LoadBalancer
 metadata: {name: site}
 spec:

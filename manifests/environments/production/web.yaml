@@ -1,4 +1,4 @@
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: MachineGroup
 metadata: {name: web}
 spec:

@@ -1,14 +1,14 @@
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Router
 metadata: {name: shop}
 spec:
   externalNetwork: public
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Network
 metadata: {name: shop}
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Subnet
 metadata: {name: shop}
 spec:
@@ -16,7 +16,7 @@ spec:
   cidr: 10.20.0.0/24
   router: shop
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: SecurityGroup
 metadata: {name: web}
 spec:

@@ -1,4 +1,4 @@
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: MachineGroup
 metadata: {name: web}
 spec:
@@ -9,7 +9,7 @@ spec:
     subnet: shop
     securityGroups: [web]
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: LoadBalancer
 metadata: {name: shop}
 spec:

@@ -1,16 +1,16 @@
 # yaml-language-server: $schema=../.osgitops.schema.json
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Network
 metadata: {name: starter}
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: Subnet
 metadata: {name: starter}
 spec:
   network: starter
   cidr: 10.42.0.0/24
 ---
-apiVersion: osgitops/v1
+apiVersion: osgitops/v2
 kind: SecurityGroup
 metadata: {name: starter}
 spec:
