@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -162,6 +163,49 @@ func TestAKustomizationReachesNothingOutsideTheRepository(t *testing.T) {
 	repository := files{"kustomization.yaml": "resources: ['" + server.URL + "/a/b']", inside + "/kustomization.yaml": "resources: [a.yaml]", inside + "/a.yaml": network("a")}
 	assert.Equal(t, []string{"a"}, names(repository.load(t, ".")))
 	assert.Zero(t, requests.Load())
+}
+
+// groups is an overlay whose base has the group web, of two machines, and the group jobs, which states no number.
+func groups(kustomization string) files {
+	const template = "template: {flavor: small, image: debian, subnet: net}"
+	return overlay(kustomization, files{
+		"base/kustomization.yaml": "resources: [net.yaml, web.yaml]\nnamePrefix: a-\nreplicas: [{name: web, count: 4}]",
+		"base/web.yaml": native("MachineGroup", "web", "{replicas: 2, "+template+"}") + "---\n" + native("MachineGroup", "jobs", "{"+template+"}") +
+			"---\n" + native("LoadBalancer", "web", "{subnet: net}") + "---\n" + machine("db", "text"),
+	})
+}
+
+func TestReplicasSetsTheSizeOfAMachineGroup(t *testing.T) {
+	for kustomization, want := range map[string]map[string]int{
+		"":                                    {"a-web": 4, "a-jobs": 1},
+		"replicas: [{name: a-web, count: 0}]": {"a-web": 0, "a-jobs": 1},
+		"namePrefix: b-\nreplicas: [{name: web, count: 5}, {name: jobs, count: 3}]": {"b-a-web": 5, "b-a-jobs": 3},
+	} {
+		got := map[string]int{}
+		for _, m := range groups(kustomization).load(t, "prod") {
+			if group, ok := m.Spec.(*compose.MachineGroup); ok {
+				got[m.Key.Name] = *cmp.Or(group.Replicas, new(1))
+			}
+		}
+		assert.Equal(t, want, got, kustomization)
+	}
+}
+
+func TestFaultsInReplicasAreExplained(t *testing.T) {
+	for entry, want := range map[string]string{
+		"{name: wbe, count: 1}":    `prod/kustomization.yaml:2:19: replicas: no MachineGroup among the resources is named "wbe"; did you mean "web"?`,
+		"{name: absent, count: 1}": `named "absent"; give the metadata.name of one, or remove the entry`,
+		"{name: db, count: 1}":     "that is a Machine",
+		"{name: web}":              "prod/kustomization.yaml:2:12: an entry of replicas needs a name and a count",
+		"{name: web, count: }":     "needs a name and a count",
+		"{name: web, count: -1}":   "prod/kustomization.yaml:2:31: MachineGroup/a-web: ",
+		"{name: web, count: many}": "the kustomization is not valid",
+	} {
+		assert.Contains(t, groups("replicas: ["+entry+"]").errors("prod"), want)
+	}
+	repository := groups("")
+	repository["base/kustomization.yaml"] = "resources: [net.yaml]\nreplicas: [{name: web, count: 1}]"
+	assert.Contains(t, repository.errors("prod"), "base/kustomization.yaml:2:19: replicas: no MachineGroup")
 }
 
 func TestFaultsInAKustomizationAreExplained(t *testing.T) {

@@ -117,6 +117,9 @@ func (s *stager) explain(err error) (source, string) {
 	for _, entered := range regexp.MustCompile(`of path '/folder-(\d+)'`).FindAllStringSubmatch(message, -1) {
 		at, _ = lookup(s.staged, entered[1])
 	}
+	if entry, explained := s.explainReplicas(at, message); explained != "" {
+		return entry, explained
+	}
 	message = stagedPath.ReplaceAllStringFunc(noise.ReplaceAllString(message, ""), func(path string) string {
 		original, _ := lookup(s.staged, stagedPath.FindStringSubmatch(path)[1])
 		return original.file

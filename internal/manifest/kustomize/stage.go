@@ -135,7 +135,7 @@ func (s *stager) folder(dir string, held buildSize) (string, buildSize) {
 	// Only the fields that are copied here reach the library.
 	out := &types.Kustomization{
 		TypeMeta: k.TypeMeta, MetaData: &types.ObjectMeta{Name: "staged"}, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix,
-		CommonAnnotations: k.CommonAnnotations, Replicas: k.Replicas,
+		CommonAnnotations: k.CommonAnnotations,
 	}
 	for _, entry := range slices.Concat(at.items("resources"), at.items("bases")) {
 		if target, isDir, ok := s.resolve(entry); ok && isDir {
@@ -157,6 +157,7 @@ func (s *stager) folder(dir string, held buildSize) (string, buildSize) {
 		}
 	}
 	s.patches(at, k, here, out, &held)
+	s.replicas(at, k, here, out)
 	s.replacements(at, k, out, &held)
 	for _, label := range append(k.Labels, types.Label{Pairs: k.CommonLabels}) { //nolint:staticcheck // repositories still use the older field
 		if len(label.Pairs) > 0 {
