@@ -132,6 +132,7 @@ type walker struct {
 	seen     map[string]bool
 	entries  int
 	inputs   []input
+	skipped  []skippedFile
 	problems resource.Problems
 }
 
@@ -231,6 +232,8 @@ func (w *walker) walk(dir string, at []string, patterns []gitignore.Pattern) {
 		case extension == ".yaml" || extension == ".yml" || extension == ".json":
 			w.seen[name] = true
 			w.inputs = append(w.inputs, input{path: name})
+		case isNearMiss(entry.Name()):
+			w.skipped = append(w.skipped, skippedFile{shown: path.Join(dir, entry.Name()), target: name})
 		}
 	}
 }

@@ -118,6 +118,7 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 	manifests, problems := mergeResults(found.inputs, results)
 	resolveClouds(manifests, results)
 	problems = append(problems, found.problems...)
+	problems = append(problems, found.warnOfNearMisses(results)...)
 	if len(found.problems) > 0 {
 		manifests = append(manifests, &resource.Manifest{})
 	}
