@@ -40,9 +40,16 @@ func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
 		x.failField(r, at.Path, "a %s is no object of the cloud, so it cannot be looked up; name its manifest", key.Kind)
 	case ref.Existing != nil && resource.Written(ref.Existing) == "{}":
 		x.failField(r, at.Path, "%s: existing is empty; give a name, an ID or a filter", at.Path)
-	case ref.Existing != nil || !ref.Key.IsZero():
+	case ref.Existing != nil:
+		for _, e := range target.CheckFilter(ref.Existing) {
+			x.failField(r, at.Path+".existing."+e.Path, "%s", e.Message)
+		}
+	case !ref.Key.IsZero():
 	case x.byKey[key] != nil:
 		ref.Key = key
+		if lookup := x.byKey[key]; lookup.Existing.Picks() && !x.faulty[key] {
+			ref.Existing = lookup.Existing // each user keeps a result of its own, as with a filter that it has inline
+		}
 	case at.Field.External:
 		ref.Existing = &resource.Filter{NameOrID: ref.Name, Fields: map[string]string{"external": "true"}}
 	case target != nil && target.Offered != nil && target.Offered(ref.Name):

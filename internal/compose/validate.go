@@ -61,6 +61,10 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	}
 	if r.Existing == nil {
 		x.check(r)
+		return
+	}
+	for _, e := range append(resource.Check(r.Existing), k.CheckFilter(r.Existing)...) {
+		x.fail(r, "existing."+e.Path, "%s", e.Message)
 	}
 }
 

@@ -204,6 +204,30 @@ func TestADryRunAndAClosedWindowReportAndWriteNothing(t *testing.T) {
 	require.Empty(t, f.Census())
 }
 
+func TestAGroupFollowsANewerImageWithNoCommitAndOnlyInsideTheWindow(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.PublishImage("base-1", nil)
+	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/n", "")+rig.Doc("Subnet/n", "network: n, cidr: 10.0.0.0/24")+rig.Doc("MachineGroup/web",
+		"replicas: 2, template: {flavor: m1.tiny, subnet: n, image: {existing: {namePattern: 'base-*', pick: newest, follow: true}}}", "drift: ignore"))
+	require.Equal(t, report.Synced, f.once().State)
+	before := f.Sim.Objects(f.Name, "servers")
+
+	newer := f.PublishImage("base-2", nil)
+	open := f.set.Window
+	require.NoError(t, f.set.Window.Set(time.Now().UTC().AddDate(0, 0, 3).Format("Mon")+" 09:00-10:00"))
+	require.Contains(t, f.once().Waiting, "the window opens on")
+	require.Equal(t, before, f.Sim.Objects(f.Name, "servers"))
+
+	f.set.Window = open
+	require.Equal(t, report.Synced, f.once().State)
+	servers := f.Sim.Objects(f.Name, "servers")
+	require.Len(t, servers, 2)
+	for _, server := range servers {
+		require.Equal(t, newer, server["image"].(map[string]any)["id"])
+	}
+}
+
 func TestANewRevisionDoesNotWaitForASlowServer(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, simulator.Options{BootTime: time.Hour})

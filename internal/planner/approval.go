@@ -155,7 +155,7 @@ func (n *node) fingerprint() string {
 	} else if n.record != nil {
 		id = n.record.ID
 	}
-	return fingerprint(n.draft.planner.Snapshot, n.key, n.action, id, n.r)
+	return fingerprint(n.draft.planner.Snapshot, n.key, n.action, id+pickedIDs(n.spec), n.r)
 }
 
 // fingerprintsOf leaves out parts, as they follow from their parents' specs.

@@ -63,7 +63,7 @@ func (n *node) comparison() resource.Comparison {
 // without it, the marker knows it of the manifest as a whole.
 func (n *node) fromGit(f *resource.Field) bool {
 	switch {
-	case n.method == byPolicy || n.method == byName:
+	case n.method == byPolicy || n.method == byName || n.follows(f):
 		return true
 	case n.recorded():
 		return n.record.Applied == nil || n.record.Applied.Fields[f.Name] != f.FieldDigest(n.spec)
@@ -87,6 +87,6 @@ func (n *node) mayBePassing(f *resource.Field) bool {
 		return true
 	}
 	// With nothing applied on record, any change to the manifest passes for a change to this field.
-	sure := n.isUnknown(f) || n.recorded() && (n.record.Applied != nil || n.record.Intent == resource.Creating)
+	sure := n.isUnknown(f) || n.follows(f) || n.recorded() && (n.record.Applied != nil || n.record.Intent == resource.Creating)
 	return !sure && n.object.State != resource.Failed
 }

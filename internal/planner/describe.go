@@ -87,6 +87,7 @@ func (n *node) step() *Step {
 			step.Changes = append(step.Changes, Change{"policy.onDelete", old, n.marker.ShownOnDelete()})
 		}
 	}
+	step.Changes = n.withPicks(step.Changes)
 	step.Losses = n.losses()
 	return step
 }

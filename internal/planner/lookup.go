@@ -12,6 +12,9 @@ func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker
 	if at.Ref.Existing == nil {
 		return nil // it has an ID already
 	}
+	if at.Ref.Existing.Picks() {
+		return d.resolvePick(n, at)
+	}
 	scope, text := resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}, at.LookupHash()
 	var pinned string
 	if prior != nil {
@@ -27,12 +30,16 @@ func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker
 	}
 	at.Ref.Object = d.planner.index(scope).byID[at.Ref.ID]
 	if !slices.Contains(n.r.Policy.IgnoreFields, at.Top.Name) {
-		if n.marker.Lookups == nil {
-			n.marker.Lookups = map[string]string{}
-		}
-		n.marker.Lookups[text] = resource.ShortHash(at.Ref.ID)
+		n.rememberLookup(text, at.Ref.ID)
 	}
 	return nil
+}
+
+func (n *node) rememberLookup(text, id string) {
+	if n.marker.Lookups == nil {
+		n.marker.Lookups = map[string]string{}
+	}
+	n.marker.Lookups[text] = resource.ShortHash(id)
 }
 
 // stillResolved returns the ID that a lookup had when it was pinned. Without a pin, it prefers what the object already uses.
@@ -81,8 +88,8 @@ func (p *planner) lookup(scope resource.Scope, filter *resource.Filter) (*resour
 	return result.object, result.why
 }
 
-// search finds the one object that passes a filter and that this owner does not manage. The fields in related must refer to
-// the given IDs.
+// search finds the one object that passes a filter and that this owner does not manage, or the newest if the filter picks.
+// The fields in related must refer to the given IDs.
 func (p *planner) search(scope resource.Scope, filter *resource.Filter, related map[string]string) (*resource.Object, *status) {
 	s := p.index(scope)
 	if s.Err != nil {
@@ -96,6 +103,9 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	}
 	var found []*resource.Object
 	hint := ""
+	if filter.Picks() && filter.NamedOwner() == "" {
+		hint = "; pick takes only this project's and public ones, unless owner gives another project's ID"
+	}
 	for _, o := range candidates {
 		switch owner := p.owners[o]; {
 		case o.SoftDeleted || !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
@@ -103,6 +113,8 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 			hint = fmt.Sprintf("; %s is managed here, so name it without `existing`", owner.key)
 		case !filter.Reaches(o):
 			hint = fmt.Sprintf("; the cloud does not list %s, so only its ID finds that", o.ID)
+		case filter.Picks() && o.State != resource.Ready:
+			hint = fmt.Sprintf("; %s is %s", p.describe(scope.Cloud, o), o.Status)
 		default:
 			found = append(found, o)
 		}
@@ -123,7 +135,14 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	case 1:
 		return found[0], nil
 	}
-	return nil, new(invalid.because(fmt.Sprintf("there is more than one %s: %s; name one by its ID", what, p.describeAll(scope.Cloud, found))))
+	if filter.Picks() {
+		return slices.MaxFunc(found, resource.CompareAge), nil
+	}
+	advice := "name one by its ID"
+	if s.kind.Published && filter.NameOrID == "" {
+		advice += ", or add pick: newest"
+	}
+	return nil, new(invalid.because(fmt.Sprintf("there is more than one %s: %s; %s", what, p.describeAll(scope.Cloud, found), advice)))
 }
 
 func refersToAll(kind *resource.Kind, o *resource.Object, related map[string]string) bool {
@@ -136,7 +155,7 @@ func refersToAll(kind *resource.Kind, o *resource.Object, related map[string]str
 }
 
 func filterDigest(r *resource.Resource) string {
-	return resource.ShortHash(resource.Written(r.Existing))
+	return resource.ShortHash(resource.Written(r.Existing.Selection()))
 }
 
 // stillBorrowed returns the object that a named lookup found before, for as long as its filter stays the same.
@@ -187,6 +206,10 @@ func (m *match) idsUsedFor(key resource.Key) (ids []string) {
 func (d *draft) borrow(n *node) {
 	n.borrowed, n.marker.Digest = true, filterDigest(n.r)
 	if d.lacksCondition(n) {
+		return
+	}
+	if n.r.Existing.Picks() {
+		d.borrowPick(n)
 		return
 	}
 	var why *status

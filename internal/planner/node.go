@@ -30,6 +30,8 @@ type resolution struct {
 	parent, root *node
 	// remake says that the spec was resolved for a new object.
 	remake bool
+	// picks holds the choice for each field whose filter picks among several objects.
+	picks map[*resource.Field]pick
 }
 
 // difference is how an object differs from the resolved spec.
@@ -136,7 +138,7 @@ func (n *node) driftMode() resource.Drift {
 
 // needsApproval reports whether giving the resource a new object waits for a person.
 func (n *node) needsApproval() bool {
-	return !n.isPart() && (n.r.Policy.Replace == resource.ReplaceApprove || n.r.Policy.Replace == "" && n.kind.Loss.Any())
+	return !n.isPart() && (n.r.Policy.Replace == resource.ReplaceApprove || n.r.Policy.Replace == "" && n.kind.Loss.Any() || n.followsAwayFromData())
 }
 
 // attempt identifies what the node's action tries.

@@ -60,8 +60,9 @@ type planner struct {
 	heldAlone map[resource.Key]bool
 
 	// These remember what drafts have asked for.
-	lookups map[lookupKey]lookupResult
-	links   linkCache
+	lookups   map[lookupKey]lookupResult
+	links     linkCache
+	pickCache pickCache
 
 	// These collect what drafts have found, for the fields of Plan.
 	wake          time.Time

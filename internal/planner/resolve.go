@@ -15,7 +15,7 @@ func (d *draft) resolve(n *node, prior *resource.Marker) *status {
 	var blocked *status
 	for _, at := range n.kind.Refs(n.spec) {
 		var why *status
-		if at.Ref.Key.IsZero() {
+		if at.Ref.Key.IsZero() || at.Ref.Existing.Picks() {
 			why = d.resolveLookup(n, at, prior)
 		} else {
 			why = d.resolveKey(n, at)

@@ -311,7 +311,7 @@ func (v *verifier) remakesUnasked(op *Op) bool {
 
 // isApproved reports whether a person has released the operation's step for the object with this ID.
 func (v *verifier) isApproved(op *Op, id string) bool {
-	return v.Guards.ApproveAll || v.approved[fingerprint(v.Snapshot, op.Step.Key, op.Step.Action, id, op.Resource)]
+	return v.Guards.ApproveAll || v.approved[fingerprint(v.Snapshot, op.Step.Key, op.Step.Action, id+pickedIDs(op.Spec), op.Resource)]
 }
 
 // openReference finds a reference that has no ID, and that no create before the operation will give one.

@@ -23,6 +23,8 @@ type Def[S any] struct {
 	// PartlyListed kinds have usable objects that their listing leaves out, and that are read when something names them.
 	// A driver's Find sets it.
 	PartlyListed bool
+	// Published kinds have objects that projects publish one version after another, so a filter may name an owner and pick the newest.
+	Published bool
 	// Contained says that writing an object changes no listing but those of contained kinds.
 	Contained bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
@@ -91,7 +93,7 @@ func Define[S any](def Def[*S]) *Kind {
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
 		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, Contained: def.Contained,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
-		PartlyListed: def.PartlyListed,
+		PartlyListed: def.PartlyListed, Published: def.Published,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

@@ -17,6 +17,9 @@ type Object struct {
 	Marker *Marker
 	// Foreign objects belong to another project or to the cloud. They can be looked up, and never owned.
 	Foreign bool
+	// Publisher is the project that an object of a Published kind belongs to. Public says that the cloud's operator offers it to all.
+	Publisher string
+	Public    bool
 	// Incidental objects were made by a service for itself, as DHCP ports are. They go when what they serve goes.
 	Incidental bool
 	// Serves may hold the subjects of the links for which an incidental object is there. If no listed object offers one of them,
@@ -25,7 +28,7 @@ type Object struct {
 	// Purpose explains such an object, which seldom has a name.
 	Purpose Purpose
 	// Unlisted objects are not in their service's usual listing, as a hidden image is not, so no name finds one. A lookup must
-	// give its ID, or state the field RevealedBy if there is one.
+	// give its ID, or, if there is a field RevealedBy, state that or the owner.
 	Unlisted   bool
 	RevealedBy string
 	Created    time.Time

@@ -8,7 +8,8 @@ import (
 )
 
 // Ref is a field that names another object. The reader sets Name or Existing, compose binds it to a Key or to a lookup,
-// and the planner and the executor fill in ID and Object. An observed reference has only an ID.
+// and the planner and the executor fill in ID and Object. An observed reference has only an ID. One to a named lookup that
+// picks has both the Key and that lookup's filter.
 type Ref struct {
 	Name     string  `json:"-" spec:"short" doc:"The name of a manifest, or of something that the cloud offers."`
 	Existing *Filter `json:"existing" doc:"Something in the cloud that is only used, never changed: its name, its ID or a filter."`
@@ -42,11 +43,12 @@ func (r Ref) String() string {
 	return r.ID
 }
 
-// Filter selects objects that exist. Every field that is set must match, exactly.
+// Filter selects objects that exist. Every field that is set must match, and all but namePattern exactly.
 type Filter struct {
 	NameOrID    string            `json:"-" spec:"short" doc:"A name or an ID."`
 	ID          string            `json:"id" doc:"The ID."`
 	Name        string            `json:"name" doc:"The name."`
+	NamePattern string            `json:"namePattern" max:"255" doc:"A glob that the whole name matches: * is any text, ? one character, and [0-9] one of several."`
 	Description string            `json:"description" doc:"The description."`
 	Tags        []string          `json:"tags" spec:"set" doc:"It has all of these tags."`
 	TagsAny     []string          `json:"tagsAny" spec:"set" doc:"It has one of these tags."`
@@ -54,6 +56,9 @@ type Filter struct {
 	NotTagsAny  []string          `json:"notTagsAny" spec:"set" doc:"It has none of these tags."`
 	Fields      map[string]string `json:"fields" doc:"Values of its spec fields or status facts, such as external: true or cidr: 10.0.0.0/24."`
 	Own         bool              `json:"own" doc:"It belongs to this project, and is not one that another shares."`
+	Owner       string            `json:"owner" doc:"Images only: the ID of the project that it belongs to. That project's community images are then found too."`
+	Pick        string            `json:"pick" enum:"newest" doc:"Images only: of several matches, take the newest that is active. Without owner, only the project's own and public ones count."`
+	Follow      bool              `json:"follow" doc:"With pick: a newer match is a change, with no commit. A MachineGroup rolls onto it, and anything else waits for approval."`
 	// Refs are fields that must refer to what other resources resolve to. Only a named lookup has them.
 	Refs map[string]Key
 }
@@ -69,6 +74,9 @@ func (f *Filter) String() string {
 func (f *Filter) Matches(k *Kind, o *Object) bool {
 	if f.NameOrID != "" && f.NameOrID != o.ID && f.NameOrID != o.Name ||
 		f.ID != "" && f.ID != o.ID || f.Name != "" && f.Name != o.Name || f.Own && o.Foreign {
+		return false
+	}
+	if !f.matchesPattern(o.Name) || f.Owner != "" && f.Owner != o.Publisher || f.Picks() && !f.Trusts(o) {
 		return false
 	}
 	if f.Description != "" && !slices.Equal(k.Texts(o.Spec, "description"), []string{f.Description}) {
@@ -96,7 +104,7 @@ func (f *Filter) Matches(k *Kind, o *Object) bool {
 
 // Reaches reports whether the filter may find o by itself, which it may not if o is unlisted and the filter does not ask for it.
 func (f *Filter) Reaches(o *Object) bool {
-	return !o.Unlisted || f.NameOrID == o.ID || f.ID == o.ID || o.RevealedBy != "" && f.Fields[o.RevealedBy] != ""
+	return !o.Unlisted || f.NameOrID == o.ID || f.ID == o.ID || o.RevealedBy != "" && (f.Fields[o.RevealedBy] != "" || f.Owner != "")
 }
 
 // Hidden is a text that may be secret. It prints as a placeholder; convert it to a string to use it.

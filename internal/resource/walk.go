@@ -41,7 +41,7 @@ type RefAt struct {
 
 // LookupHash identifies the text of a lookup in a marker.
 func (at RefAt) LookupHash() string {
-	return ShortHash(at.Field.Ref + canonical(reflect.ValueOf(at.Ref.Existing), nil, asWritten))
+	return ShortHash(at.Field.Ref + canonical(reflect.ValueOf(at.Ref.Existing.Selection()), nil, asWritten))
 }
 
 // AllRefs returns every reference that is set in a spec, which must be a pointer.

@@ -2,10 +2,13 @@
 package rig
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -40,6 +43,8 @@ type Options struct {
 	Simulator *simulator.Options
 	// Beside puts a second owner into an existing project.
 	Beside *Project
+	// Neighbour makes the new project in the cloud of an existing one.
+	Neighbour *Project
 	// Durable keeps the state in a file, and not in memory.
 	Durable bool
 }
@@ -86,6 +91,9 @@ func New(t testing.TB, o Options) *Project {
 	switch {
 	case o.Beside != nil:
 		p.Sim, p.Name, p.CloudsFile = o.Beside.Sim, o.Beside.Name, o.Beside.CloudsFile
+	case o.Neighbour != nil && o.Neighbour.Sim != nil:
+		p.Sim = o.Neighbour.Sim
+		require.NoError(t, os.WriteFile(p.CloudsFile, p.Sim.CloudsYAML(p.Name), 0o600))
 	case OnLab && o.Simulator == nil:
 		clouds, err := exec.Command(filepath.Join(Root(), "lab", "lab"), "project", p.Name).Output()
 		require.NoError(t, err, "is the lab up? Start it with: lab/lab up")
@@ -167,11 +175,33 @@ func (p *Project) ByHand(service client.Service, method, path string, body any) 
 	}
 	var reply map[string]any
 	var out any
-	if method == http.MethodGet || method == http.MethodPost && !strings.HasSuffix(path, "/action") {
+	if method == http.MethodGet || method == http.MethodPost && !strings.HasSuffix(path, "/action") && !strings.Contains(path, "/actions/") {
 		out = &reply
 	}
 	require.NoError(p.T, p.hand.Do(p.T.Context(), request, out), "%s %s", method, path)
 	return reply
+}
+
+// PublishImage gives the project an active image by hand, and returns its ID. Fields are in Glance's names. Glance's times have
+// whole seconds, so it begins with the next one: the image is then newer than all that was there.
+func (p *Project) PublishImage(name string, fields map[string]any) string {
+	p.T.Helper()
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	image := map[string]any{"name": name, "disk_format": "raw", "container_format": "bare"}
+	maps.Copy(image, fields)
+	id := fmt.Sprint(p.ByHand(client.Image, http.MethodPost, "images", image)["id"])
+	if p.Sim == nil {
+		p.T.Cleanup(func() { // the test may have deleted it
+			_ = p.hand.Do(context.Background(), client.Request{Service: client.Image, Method: http.MethodDelete, Path: "images/" + id}, nil)
+		})
+	}
+	require.NoError(p.T, p.hand.Do(p.T.Context(), client.Request{
+		Service: client.Image, Method: http.MethodPut, Path: "images/" + id + "/file", ContentType: "application/octet-stream",
+		Stream: func(context.Context) (io.ReadCloser, error) {
+			return io.NopCloser(bytes.NewReader(make([]byte, 4096))), nil
+		},
+	}, nil))
+	return id
 }
 
 // Make posts one object by hand, wrapped in key, and returns its ID.

@@ -53,6 +53,7 @@ func ImageKind() rest.Kind {
 		Doc: "A disk image, uploaded from a URL. When its content changes, the new image is made before the old one is deleted, " +
 			"and is shared with the same projects.",
 		Contained: true,
+		Published: true,
 		Duration:  30 * time.Second,
 		Offered:   resource.AnyName,
 		Preflight: (*Image).preflight,

@@ -25,13 +25,17 @@ func listImages(ctx context.Context, s *rest.Session) ([]*resource.Object, error
 // images, and those that were shared with it and never accepted. A cloud may have thousands, so they are read only when asked for.
 func findImages(ctx context.Context, s *rest.Session, filters []*resource.Filter) ([]*resource.Object, error) {
 	var ids []string
-	var queries []url.Values
+	var owners []string
 	for _, filter := range filters {
 		if id := filter.NameOrID + filter.ID; uuid.Validate(id) == nil {
 			ids = append(ids, id)
-		} else if filter.Fields["visibility"] == "community" {
-			queries = append(queries, communityQuery(filter))
+		} else if filter.Fields["visibility"] == "community" || filter.Owner != "" {
+			owners = append(owners, filter.NamedOwner())
 		}
+	}
+	var queries []url.Values
+	for _, owner := range resource.WithoutRepeats(owners) {
+		queries = append(queries, communityQuery(owner))
 	}
 	slices.Sort(ids)
 	for some := range slices.Chunk(slices.Compact(ids), rest.MaxFilterIDs) {
@@ -48,9 +52,9 @@ func findImages(ctx context.Context, s *rest.Session, filters []*resource.Filter
 	return found, err
 }
 
-func communityQuery(filter *resource.Filter) url.Values {
+func communityQuery(owner string) url.Values {
 	query := url.Values{"visibility": {"community"}}
-	if owner := filter.Fields["owner"]; owner != "" {
+	if owner != "" {
 		query.Set("owner", owner)
 	}
 	return query
@@ -78,6 +82,7 @@ func listEach(ctx context.Context, s *rest.Session, queries ...url.Values) ([]*r
 // readReach keeps a name from finding a hidden image, which its successor's name would clash with, or another project's
 // community image, which anyone can publish under any name.
 func readReach(a rest.Attributes, o *resource.Object) {
+	o.Publisher, o.Public = a.Text("owner"), a.Text("visibility") == "public"
 	switch {
 	case rest.Get[bool](a, "os_hidden"):
 		o.Unlisted = true

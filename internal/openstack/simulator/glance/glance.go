@@ -65,6 +65,16 @@ func Register(c *core.Cloud) *Service {
 	s.imageMemberRoutes()
 	s.dataRoutes()
 	s.On("PATCH /images/*", s.patchImage)
+	for action, status := range map[string]string{"deactivate": "deactivated", "reactivate": "active"} {
+		s.On("POST /images/*/actions/"+action, func(q *core.Call) (int, any) {
+			r := s.writableImage(q)
+			if r.Fields["status"] != "active" && r.Fields["status"] != "deactivated" {
+				core.Reject(403, "Not allowed to %s image in status '%s'", action, r.Str("status"))
+			}
+			r.Set(object{"status": status})
+			return 204, nil
+		})
+	}
 	s.On("DELETE /images/*", func(q *core.Call) (int, any) {
 		r := s.writableImage(q)
 		if r.Fields["protected"] == true {
