@@ -74,6 +74,8 @@ linters:
           files:
             - "**/internal/openstack/client/*.go"
             - "**/internal/reconcile/observer/*.go"
+            - "**/internal/expression/*.go"
+            - "**/internal/secretkey/*.go"
             - "**/internal/source/*.go"
             - "**/internal/statestore/*.go"
             - "!$test"
@@ -89,6 +91,8 @@ linters:
           files: ["**/internal/compose/*.go", "**/internal/manifest/**", "!$test"]
           allow:
             - github.com/osgitops/osgitops/internal/compose$
+            - github.com/osgitops/osgitops/internal/expression$
+            - github.com/osgitops/osgitops/internal/secretkey$
             - github.com/osgitops/osgitops/internal/openstack$
             - github.com/osgitops/osgitops/internal/openstack/cinder$
             - github.com/osgitops/osgitops/internal/openstack/neutron$
@@ -133,6 +137,10 @@ linters:
           allow: [github.com/go-git/go-git/v5/plumbing/format/gitignore$]
           deny:
             - {pkg: github.com/go-git, desc: manifests come as an fs.FS}
+        cel:
+          files: [$all, "!**/internal/expression/*.go"]
+          deny:
+            - {pkg: cel.dev, desc: go through internal/expression}
         bbolt:
           files: [$all, "!**/internal/statestore/*.go"]
           deny:

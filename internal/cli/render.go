@@ -52,6 +52,9 @@ func expanded(desired *reconcile.Desired, parts bool) (manifests []*resource.Man
 		}
 		origin := origins[r.Origin()]
 		m := &resource.Manifest{APIVersion: origin.APIVersion, Key: r.Key, Labels: origin.Labels, Policy: r.Policy, Spec: r.Spec, Existing: r.Existing}
+		if len(r.Formulas) > 0 {
+			m.APIVersion = manifest.APIVersion2 // it may be a part of a v1 cluster whose subnet is computed
+		}
 		if r.Disposable && m.Policy.OnDelete == resource.ApproveLosses {
 			m.Policy.OnDelete = resource.Delete // as a manifest of its own, a root volume would read as one that is held
 		}

@@ -113,8 +113,8 @@ func (x *expansion) members(entry octavia.Member) (members []*octavia.BalancerMe
 	case entry.Machine != nil:
 		addMachine(entry.Machine.Key, "")
 	case entry.MachineGroup != nil:
-		for i := range *specOf[MachineGroup](x, entry.MachineGroup.Key).Replicas {
-			addMachine(entry.MachineGroup.Key, replicaSuffix(i))
+		for _, suffix := range specOf[MachineGroup](x, entry.MachineGroup.Key).suffixes() {
+			addMachine(entry.MachineGroup.Key, suffix)
 		}
 	default:
 		members = append(members, &octavia.BalancerMember{Address: entry.Address})

@@ -13,7 +13,7 @@ import (
 
 // Cluster is the spec of what a group of machines shares: a network, security groups, an API and a bastion.
 type Cluster struct {
-	CIDR            string        `json:"cidr" format:"cidr" doc:"The address range of a network, subnet and router that are made and named after the cluster. Give this or subnet."`
+	CIDR            string        `json:"cidr" spec:"fromgit" format:"cidr" doc:"The address range of a network, subnet and router that are made and named after the cluster. Give this or subnet."`
 	DNSNameservers  []string      `json:"dnsNameservers" format:"ip" doc:"The DNS servers that this subnet announces, in order."`
 	ExternalNetwork *resource.Ref `json:"externalNetwork" ref:"Network,external" doc:"The network of the router's gateway, and of floating IPs. Default: the only external one."`
 	Subnet          *resource.Ref `json:"subnet" ref:"Subnet" doc:"A subnet to use, in place of making one."`
@@ -27,7 +27,7 @@ type Cluster struct {
 type ClusterAPI struct {
 	Port            int                    `json:"port" min:"1" max:"65535" default:"6443" doc:"The API's port."`
 	AdditionalPorts []int                  `json:"additionalPorts" spec:"many,set" min:"1" max:"65535" doc:"Further ports of the control plane that are served in the same way."`
-	AllowedCIDRs    []string               `json:"allowedCIDRs" spec:"many,set" format:"cidr" emptied:"list the ranges; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect, besides the cluster's subnet, its router and its bastion. Default: anywhere."`
+	AllowedCIDRs    []string               `json:"allowedCIDRs" spec:"fromgit,many,set" format:"cidr" emptied:"list the ranges; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect, besides the cluster's subnet, its router and its bastion. Default: anywhere."`
 	FloatingIP      *neutron.PublicAddress `json:"floatingIP" emptied:"write false for no public address, or true for one" doc:"The API's floating IP, as for a Machine. Default: true."`
 	LoadBalancer    APIBalancer            `json:"loadBalancer" doc:"The load balancer <cluster>-api. With none, one control-plane machine holds the floating IP."`
 }
@@ -51,9 +51,10 @@ func clusterKind() *resource.Kind {
 	return resource.Define(resource.Def[*Cluster]{
 		Doc: "What a group of machines shares, such as a Kubernetes cluster's: a network, security groups for " +
 			"each role, a load balancer for the API, and a bastion. Its status has the API's endpoint.",
-		Ownership: resource.Virtual,
-		Summary:   (*Cluster).summary,
-		Prepare:   []func(*resource.Estate){prepareClusters},
+		Ownership:  resource.Virtual,
+		Attributes: []resource.Attribute{nameAttribute(), {Name: "endpoint", Doc: "The address and the port of its API, such as 203.0.113.10:6443."}},
+		Summary:    (*Cluster).summary,
+		Prepare:    []func(*resource.Estate){prepareClusters},
 	})
 }
 

@@ -15,11 +15,19 @@ const MaxResources = 50_000
 
 // Catalog returns every kind. Those that are not Internal can be written as manifests.
 func Catalog() resource.Catalog {
-	catalog := append(openstack.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind())
+	catalog := append(openstack.Catalog(), machineKind(), machineGroupKind(), clusterKind(), secretKind(), outputKind())
 	// The composites' floating IPs must be complete before addresses are shared out among all.
 	addresses := catalog.Kind("FloatingIP")
 	addresses.Prepare = slices.Insert(addresses.Prepare, 0, prepareAddresses)
 	return catalog
+}
+
+// LeastResources returns how many resources a manifest of a kind stands for, at the least.
+func LeastResources(kind string) int {
+	if kind == "Machine" {
+		return 4 // a machine, its server, a port and the port's attachment
+	}
+	return 1
 }
 
 // Clouds are the entries of clouds.yaml that manifests may name.
@@ -43,6 +51,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 	for _, r := range x.resources {
 		x.checkAndBind(r)
 	}
+	x.bindFormulas()
 	x.addParts()
 	if !x.full {
 		x.checkTakeovers()

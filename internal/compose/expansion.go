@@ -28,6 +28,15 @@ type expansion struct {
 	routes   routes
 	extras   map[resource.Key]listenerExtras
 
+	// deferred holds what the placeholders of all manifests stand for. The rest is made from it on first use.
+	deferred map[string]*resource.Deferred
+	estate   *estate
+	terms    map[termKey]*term
+	formulas map[formulaKey]*formula
+	budget   resource.Budget
+	// faultsAt holds the places of the expressions that have an error, which is reported for the first copy only.
+	faultsAt map[resource.Position]bool
+
 	problems resource.Problems
 	// faulty holds the manifests that have an error. Their parts are not checked, as they would only repeat it.
 	faulty map[resource.Key]bool
@@ -43,6 +52,7 @@ func newExpansion(clouds Clouds, size int) *expansion {
 		manifests: make(map[resource.Key]*resource.Manifest, size), byKey: make(map[resource.Key]*resource.Resource, size),
 		names: map[resource.Scope][]string{}, closest: map[resource.Key]string{}, faulty: map[resource.Key]bool{},
 		source: map[resource.Key]string{}, clusters: map[resource.Key]*cluster{}, extras: map[resource.Key]listenerExtras{},
+		deferred: map[string]*resource.Deferred{}, terms: map[termKey]*term{}, formulas: map[formulaKey]*formula{}, faultsAt: map[resource.Position]bool{},
 	}
 	for _, k := range x.catalog {
 		x.kinds[k.Name] = k
@@ -112,7 +122,7 @@ func (x *expansion) collide(part, other *resource.Resource) {
 
 // place names the manifest that r came from, and says where it is.
 func (x *expansion) place(r *resource.Resource) string {
-	return fmt.Sprintf("%s (%s)", r.Origin(), x.manifest(r).Position)
+	return fmt.Sprintf("%s (%s%s)", r.Origin(), x.manifest(r).Position, x.manifest(r).Via)
 }
 
 // check gives a resource's spec its defaults, and reports its faults.
@@ -141,6 +151,9 @@ func (x *expansion) checkAndBind(r *resource.Resource) {
 func (x *expansion) addParts() {
 	take := func(part *resource.Resource) bool {
 		x.checkAndBind(part)
+		if x.estate != nil && !x.full {
+			x.linkFormulas(part)
+		}
 		if !x.full {
 			x.add(part)
 		}

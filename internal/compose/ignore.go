@@ -49,7 +49,7 @@ func (x *expansion) machineShapes(field string) shapes {
 func structural(k *resource.Kind, field string) bool {
 	return slices.Contains(map[string][]string{
 		"Machine":      {"trunk", "cluster", "role"},
-		"MachineGroup": {"replicas", "maxUnavailable", "minReady"},
+		"MachineGroup": {"replicas", "firstIndex", "maxUnavailable", "minReady"},
 		"Cluster":      {"subnet"},
 	}[k.Name], field)
 }
@@ -88,7 +88,8 @@ func (x *expansion) checkIgnored(r *resource.Resource, k *resource.Kind) {
 		return
 	}
 	known := append(ignorable(k), x.settingNames(k.Name)...)
-	holder, holds := map[string]string{"MachineGroup": "template", "Cluster": "bastion"}[k.Name]
+	holder := MachineField(k.Name)
+	holds := holder != ""
 	if holds {
 		known = slices.AppendSeq(known, maps.Keys(x.machineShapes(holder)))
 	}

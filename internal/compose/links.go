@@ -81,7 +81,7 @@ func (x *expansion) checkCycles() {
 	visit = func(r *resource.Resource) {
 		if at := depth[r]; r == nil || at != 0 {
 			if at > 0 && !x.faulty[r.Origin()] {
-				x.fail(r, "spec", "these wait for each other, so none can be made: %s", cycle(trail[at-1:]))
+				x.fail(r, "spec", "these wait for each other, so none can be made: %s", cycle(trail[at-1:])+inputsInCycle(trail[at-1:]))
 			}
 			return
 		}
@@ -104,4 +104,23 @@ func cycle(members []*resource.Resource) string {
 		out.WriteString(r.Key.String() + " → ")
 	}
 	return out.String() + members[0].Key.String()
+}
+
+// inputsInCycle names the values by which some members of a cycle need the next, since those are what a person can take out.
+func inputsInCycle(members []*resource.Resource) string {
+	var reads []string
+	for i, r := range members {
+		next := members[(i+1)%len(members)]
+		for _, f := range r.Formulas {
+			for _, in := range f.Inputs {
+				if in.Key == next.Key {
+					reads = append(reads, r.Key.String()+" reads "+in.Name)
+				}
+			}
+		}
+	}
+	if len(reads) == 0 {
+		return ""
+	}
+	return "; " + strings.Join(union(reads, nil), ", and ")
 }

@@ -50,7 +50,7 @@ type MachinePort struct {
 	PortFields
 	Network    *resource.Ref `json:"network" ref:"Network" doc:"The network that it is on. Default: its subnet's, else the machine's."`
 	Subnet     *resource.Ref `json:"subnet" ref:"Subnet" doc:"The subnet to take its address from. This is short for one entry of addresses."`
-	NameSuffix string        `json:"nameSuffix" doc:"What follows the machine's name in the port's. Default: its place in the list, from 0."`
+	NameSuffix string        `json:"nameSuffix" spec:"fromgit" doc:"What follows the machine's name in the port's. Default: its place in the list, from 0."`
 	Trunk      *bool         `json:"trunk" doc:"Whether it is a trunk's parent. Default: as the machine says."`
 }
 
@@ -71,8 +71,9 @@ func machineKind() *resource.Kind {
 	return resource.Define(resource.Def[*Machine]{
 		Doc: "A server with its ports, volumes and floating IP, in one manifest. Its tags reach all of them that take tags. " +
 			"The server is made when all else is ready, and the machine's status is the server's.",
-		Ownership: resource.Virtual,
-		Summary:   (*Machine).summary,
+		Ownership:  resource.Virtual,
+		Attributes: machineAttributes(),
+		Summary:    (*Machine).summary,
 	})
 }
 
@@ -89,8 +90,8 @@ func (m *Machine) Validate(errs *resource.FieldErrors) {
 	}
 	named := map[string]bool{"volume root": m.RootVolume != nil}
 	name := func(path, what, suffix string) {
-		if !namePattern.MatchString(suffix) {
-			errs.Add(path, "%q is not valid in the name of a %s: %s", suffix, what, nameRule)
+		if !resource.IsName(suffix) {
+			errs.Add(path, "%q is not valid in the name of a %s: %s", suffix, what, resource.NameRule)
 		} else if named[what+" "+suffix] {
 			errs.Add(path, "the machine already has a %s named %q; give this one another name", what, suffix)
 		}

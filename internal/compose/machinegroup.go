@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -14,11 +15,15 @@ import (
 // MachineGroup is the spec of several machines that are alike.
 type MachineGroup struct {
 	Replicas          *int     `json:"replicas" min:"0" default:"1" doc:"How many machines there are. They are named <group>-0, <group>-1 and so on, and the highest go when it shrinks."`
+	FirstIndex        int      `json:"firstIndex" min:"0" max:"1000000" doc:"The number of the first machine. A machine is known by its number, so raising this deletes the lowest. Default: 0."`
 	Template          Machine  `json:"template" spec:"required" doc:"The spec of each machine."`
 	AvailabilityZones []string `json:"availabilityZones" max:"255" doc:"Zones that the machines take in turn."`
 	AntiAffinity      string   `json:"antiAffinity" enum:"soft,hard" doc:"Keep the machines on different hosts: where possible, or always."`
 	MaxUnavailable    *int     `json:"maxUnavailable" min:"1" default:"1" doc:"How many machines may be unavailable while a change rolls through them."`
 	MinReady          string   `json:"minReady" format:"duration" doc:"How old a server must be before it counts as available. Default: none, but 2m for a control plane."`
+
+	// Machines holds the template as it is evaluated for each machine, if it has expressions that use self.
+	Machines []*Machine
 }
 
 const controlPlaneMinReady = 2 * time.Minute
@@ -27,8 +32,9 @@ func machineGroupKind() *resource.Kind {
 	return resource.Define(resource.Def[*MachineGroup]{
 		Doc: "Several machines from one template. A change that replaces or resizes servers rolls through them with no approval, " +
 			"and stops at a machine that fails. It never replaces data volumes or floating IPs.",
-		Ownership: resource.Virtual,
-		Summary:   (*MachineGroup).summary,
+		Ownership:  resource.Virtual,
+		Attributes: []resource.Attribute{nameAttribute(), {Name: "machines", Doc: "Its machines, in order, each with the attributes of a Machine."}},
+		Summary:    (*MachineGroup).summary,
 	})
 }
 
@@ -43,20 +49,60 @@ func (g *MachineGroup) Validate(errs *resource.FieldErrors) {
 	if g.AntiAffinity != "" && t.ServerGroup != nil {
 		errs.Add("antiAffinity", "a server can be in one group only: give antiAffinity or the template's serverGroup")
 	}
-	unique := func(path string, set bool) {
-		if set && *g.Replicas > 1 {
+	if *g.Replicas < 2 {
+		return
+	}
+	first, second := exclusiveFields(g.machine(0)), exclusiveFields(g.machine(1))
+	for _, path := range slices.Sorted(maps.Keys(first)) {
+		if first[path] != "" && first[path] == second[path] {
 			errs.Add("template."+path, "template.%s can be one machine's only, and the group has %d; leave it out", path, *g.Replicas)
 		}
 	}
-	unique("name", t.Name != nil)
-	unique("bootVolume", t.BootVolume != nil)
-	unique("floatingIP", t.FloatingIP != nil && t.FloatingIP.Borrowed() != "")
-	for i, p := range t.Ports {
-		unique(fmt.Sprintf("ports[%d].macAddress", i), p.MACAddress != "")
+}
+
+// exclusiveFields returns the values that no two machines can share, by their paths.
+func exclusiveFields(m *Machine) map[string]string {
+	values := map[string]string{"name": resource.Written(m.Name), "bootVolume": resource.Written(m.BootVolume)}
+	if m.FloatingIP != nil {
+		values["floatingIP"] = m.FloatingIP.Borrowed()
+	}
+	for i, p := range m.Ports {
+		values[fmt.Sprintf("ports[%d].macAddress", i)] = p.MACAddress
 		for j, address := range p.Addresses {
-			unique(fmt.Sprintf("ports[%d].addresses[%d].ip", i, j), address.IP != "")
+			values[fmt.Sprintf("ports[%d].addresses[%d].ip", i, j)] = address.IP
 		}
 	}
+	return values
+}
+
+// machine returns the spec of the machine at a place in the group, from 0.
+func (g *MachineGroup) machine(place int) *Machine {
+	if place < len(g.Machines) {
+		return g.Machines[place]
+	}
+	return &g.Template
+}
+
+// suffixes returns what follows the group's name in that of each machine.
+func (g *MachineGroup) suffixes() []string {
+	var suffixes []string
+	for i := 0; g.Replicas != nil && i < min(*g.Replicas, MaxResources); i++ {
+		suffixes = append(suffixes, replicaSuffix(g.FirstIndex+i))
+	}
+	return suffixes
+}
+
+// MachineField returns the field of a kind that holds the spec of its machines, or "".
+func MachineField(kind string) string {
+	return map[string]string{"MachineGroup": "template", "Cluster": "bastion"}[kind]
+}
+
+// MachineName returns the name of a group's machine with an index, or of a cluster's bastion.
+func MachineName(of resource.Key, index int) string {
+	if of.Kind == "Cluster" {
+		return of.Name + bastionSuffix
+	}
+	return of.Name + replicaSuffix(index)
 }
 
 func (g *MachineGroup) summary() string {
@@ -69,8 +115,7 @@ func (g *MachineGroup) summary() string {
 func replicaSuffix(i int) string { return "-" + strconv.Itoa(i) }
 
 func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
-	const leastParts = 4 // a machine, its server, a port and the port's attachment
-	if !x.fits(r, min(*g.Replicas, MaxResources)*leastParts) {
+	if !x.fits(r, min(*g.Replicas, MaxResources)*LeastResources("Machine")) {
 		return
 	}
 	x.clusters[named(r, "Cluster", g.Template.Cluster)].lead(r)
@@ -89,12 +134,12 @@ func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
 	shape := x.machineShapes("template")
 	shape["availabilityZones"], shape["antiAffinity"] = "availabilityZone", "serverGroup"
 	for i := 0; i < *g.Replicas && !x.full; i++ {
-		spec := resource.Clone(&g.Template)
+		spec := resource.Clone(g.machine(i))
 		spec.ServerGroup = cmp.Or(resource.Clone(serverGroup), spec.ServerGroup)
 		if zones := g.AvailabilityZones; len(zones) > 0 {
-			spec.AvailabilityZone = zones[i%len(zones)]
+			spec.AvailabilityZone = zones[(g.FirstIndex+i)%len(zones)]
 		}
-		part := r.Part("Machine", replicaSuffix(i), spec)
+		part := r.Part("Machine", replicaSuffix(g.FirstIndex+i), spec)
 		if x.addPart(part, "template", shape) {
 			m := x.newMachine(part, "template")
 			m.roll = roll

@@ -1,16 +1,12 @@
 package compose
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
-
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,63}$`)
-
-const nameRule = "use 1 to 63 letters, digits, dots, dashes and underscores"
 
 // addManifest checks a manifest by itself, and adds its own resource. One with no spec stands in for what the reader refused.
 func (x *expansion) addManifest(m *resource.Manifest) {
@@ -28,10 +24,11 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 		return
 	}
 	if first := x.manifests[key]; first != nil {
-		x.problems = append(x.problems, m.Problem("metadata.name", "it is already defined at %s; remove or rename one of them", first.Position))
+		x.problems = append(x.problems, m.Problem("metadata.name", "it is already defined at %s%s; remove or rename one of them", first.Position, first.Via))
 		return
 	}
 	x.manifests[key] = m
+	maps.Copy(x.deferred, m.Deferred)
 	r := &resource.Resource{Key: key, Policy: resource.Clone(m.Policy), Spec: k.New(), Existing: resource.Clone(m.Existing)}
 	if !x.add(r) {
 		return
@@ -42,8 +39,8 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	if unread {
 		r.Blocked, x.faulty[key] = "its manifest cannot be read", true
 	}
-	if !namePattern.MatchString(key.Name) {
-		x.fail(r, "metadata.name", "the name %q is not valid: %s; spec.name can be any text", key.Name, nameRule)
+	if !resource.IsName(key.Name) {
+		x.fail(r, "metadata.name", "the name %q is not valid: %s; spec.name can be any text", key.Name, resource.NameRule)
 	}
 	if key.Cloud != "" && !x.clouds.Any && !slices.Contains(x.clouds.Extra, key.Cloud) {
 		x.fail(r, "cloud", "cloud %q is not one that this host allows; pass --extra-cloud %s, or leave it out to use the default cloud", key.Cloud, key.Cloud)
@@ -68,9 +65,9 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	}
 }
 
-// cloud is a key's cloud as resources have it. Secrets are in none, so that every cloud can use them.
+// cloud is a key's cloud as resources have it. Secrets are in none, so that every cloud can use them, and nor are outputs.
 func (x *expansion) cloud(key resource.Key) string {
-	if key.Cloud == x.clouds.Default || slices.Contains(x.clouds.Aliases, key.Cloud) || key.Kind == secretKindName {
+	if key.Cloud == x.clouds.Default || slices.Contains(x.clouds.Aliases, key.Cloud) || key.Kind == secretKindName || key.Kind == "Output" {
 		return ""
 	}
 	return key.Cloud
@@ -93,8 +90,8 @@ func (x *expansion) checkPolicy(r *resource.Resource, k *resource.Kind) {
 	x.checkIgnored(r, k)
 	switch {
 	case p.RenamedFrom == "":
-	case !namePattern.MatchString(p.RenamedFrom):
-		x.fail(r, "policy.renamedFrom", "renamedFrom %q is not a valid name: %s", p.RenamedFrom, nameRule)
+	case !resource.IsName(p.RenamedFrom):
+		x.fail(r, "policy.renamedFrom", "renamedFrom %q is not a valid name: %s", p.RenamedFrom, resource.NameRule)
 	case p.RenamedFrom == r.Key.Name:
 		x.fail(r, "policy.renamedFrom", "renamedFrom is the manifest's own name; give its previous one")
 	default:

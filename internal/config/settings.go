@@ -22,6 +22,8 @@ type Settings struct {
 	Drift      string
 	MaxDeletes int
 	AgeKeyFile string
+	// SecretKeyFile holds what secrets are generated from, and FormerSecretKey is the ID of the key that it replaces.
+	SecretKeyFile, FormerSecretKey string
 
 	Repo, Branch, Path, Dir, StatusBranch                            string
 	SSHKeyFile, KnownHostsFile, GitTokenFile, GitUsername, GitCAFile string
@@ -100,6 +102,10 @@ func (s *Settings) table() []setting {
 			usage: "hold the deletions of a plan that deletes more than `N` resources, or all of them"},
 		{name: "age-key-file", group: Planning, to: &s.AgeKeyFile, place: credential, otherwise: "$SOPS_AGE_KEY_FILE",
 			usage: "the `FILE` of age keys that decrypt secrets"},
+		{name: "secret-key-file", group: Planning, to: &s.SecretKeyFile, place: credential,
+			usage: "the `FILE` that generated secrets are derived from; back it up"},
+		{name: "former-secret-key", group: Planning, to: &s.FormerSecretKey,
+			usage: "the `ID` of a secret key that is given up, so that all which rests on it changes"},
 
 		{name: "repo", group: Git, to: &s.Repo, usage: "the repository: an SSH or HTTPS `URL`, or a local path"},
 		{name: "branch", group: Git, to: &s.Branch, otherwise: "the remote's default", usage: "the `BRANCH` to watch"},

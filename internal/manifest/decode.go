@@ -22,6 +22,8 @@ type decoder struct {
 	kind   *resource.Kind
 	path   []byte
 	failed bool
+	// evaluation is set if the document was made of a pattern.
+	evaluation *evaluation
 }
 
 func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
@@ -31,7 +33,7 @@ func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 		if key.Name == "" || len(key.Name) > 253 || strings.ContainsFunc(key.Name, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			key = resource.Key{}
 		}
-		d.addProblem(resource.Problem{Position: d.place(at), Key: key, Message: fmt.Sprintf(format, args...)})
+		d.addProblem(resource.Problem{Position: d.place(at), Key: key, Message: fmt.Sprintf(format, args...) + d.m.Via})
 	}
 }
 
@@ -54,6 +56,10 @@ func (d *decoder) under(step string, n *yaml.Node, v reflect.Value, f *resource.
 }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, f *resource.Field) {
+	if resource.IsPlaceholder(n.Value) && v.Kind() != reflect.Pointer {
+		d.placeholder(n, v, f)
+		return
+	}
 	switch v.Kind() {
 	case reflect.Interface:
 		if !v.IsNil() {
@@ -156,7 +162,7 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field
 		switch {
 		case i < 0 && v.Type() == resource.PayloadType:
 			// The keys may be user data that lacks its "|".
-			d.fail(n, "%s must be a text, {file: path} or {secret: name, key: value}; start a text of several lines with |", d.here())
+			d.fail(n, "%s must be a text, {file: path}, {template: path} or {secret: name, key: value}; start a text of several lines with |", d.here())
 			return
 		case i < 0:
 			d.unknownField(key, fields)
@@ -197,7 +203,11 @@ func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
 	switch {
 	case len(d.path) == 0 && d.kind != nil && d.kind.Field(key.Value) != nil:
 		hint = "; it belongs under spec"
-	case string(d.path) == ".spec" && (key.Value == "policy" || key.Value == "cloud"):
+	case len(d.path) == 0 && (key.Value == "forEach" || key.Value == "when"):
+		hint = "; it needs apiVersion " + APIVersion2 + ", and a resource, an Output or a Stack"
+	case len(d.path) == 0 && resource.Closest(key.Value, slices.Values([]string{"forEach"})) != "":
+		hint = `; did you mean "forEach"?`
+	case string(d.path) == ".spec" && slices.Contains([]string{"policy", "cloud", "forEach", "when"}, key.Value):
 		hint = "; it belongs beside spec"
 	case hint == "":
 		hint = "; the fields are " + strings.Join(names, ", ")

@@ -51,8 +51,8 @@ func (d document) place(n *yaml.Node) resource.Position {
 	return resource.Position{File: file, Line: n.Line, Column: n.Column}
 }
 
-// add reads a document, which may be a list of them.
-func (r *inputResult) add(doc document) {
+// add reads a document, which may be a list of them. If kustomize built it, former is its name before that.
+func (r *inputResult) add(doc document, renaming *renaming, former string) {
 	faults := yamltree.Merge(doc.root)
 	items := yamltree.Items(doc.root)
 	if yamltree.Text(doc.root, "apiVersion") == "v1" && yamltree.Text(doc.root, "kind") == "List" {
@@ -68,8 +68,15 @@ func (r *inputResult) add(doc document) {
 		}
 		d := decoder{inputResult: r, document: doc, m: &resource.Manifest{Position: doc.place(item)}}
 		d.root = item
-		if d.read(faults) {
+		if needsExpansion(item) {
+			d.report(faults)
+			r.patterns = append(r.patterns, &pattern{
+				document: d.document, from: r, kind: yamltree.Text(item, "kind"), renaming: renaming, former: former, faulty: d.failed,
+			})
+			faults = nil
+		} else if d.read(faults) {
 			r.keep(d.m)
+			renaming.add(d.m, former, false)
 			faults = nil
 		}
 	}
@@ -80,6 +87,10 @@ func (d *decoder) read(faults []*yamltree.Fault) bool {
 	version := yamltree.Text(d.root, "apiVersion")
 	kind := yamltree.Text(d.root, "kind")
 	d.m.Key = resource.Key{Name: yamltree.Text(d.root, "metadata", "name"), Cloud: yamltree.Text(d.root, "cloud")}
+	if version == APIVersion && slices.Contains(v2Kinds(), kind) {
+		d.fail(yamltree.Get(d.root, "apiVersion"), "a manifest of the kind %s needs apiVersion: %s", kind, APIVersion2)
+		return true
+	}
 	if k := d.Kinds.Kind(kind); k != nil && !k.Internal {
 		d.m.Key.Kind = k.Name
 	}
@@ -178,6 +189,7 @@ func (d *decoder) translate() {
 }
 
 func (d *decoder) native() {
+	errorsBefore := d.errors
 	e := Envelope{Existing: d.m.Existing}
 	d.m.Existing = nil
 	d.kind = d.Kinds.Kind(d.m.Key.Kind)
@@ -196,6 +208,9 @@ func (d *decoder) native() {
 	d.m.APIVersion = e.APIVersion
 	d.m.Labels = e.Metadata.Labels
 	d.m.Policy = e.Policy
+	if d.evaluation != nil {
+		d.evaluation.complete(d, e.Spec)
+	}
 	d.m.Locate = d.index(d.root)
 	if e.Spec == nil {
 		return
@@ -207,6 +222,11 @@ func (d *decoder) native() {
 	if e.Existing == nil {
 		d.check("spec", e.Spec)
 		d.warnOfTexts(e.Spec)
+	}
+	if group, ok := e.Spec.(*compose.MachineGroup); ok {
+		for i := 0; i < len(group.Machines) && d.errors == errorsBefore; i++ {
+			d.check("spec.template", group.Machines[i])
+		}
 	}
 	if !d.failed {
 		d.m.Spec = e.Spec
@@ -253,6 +273,7 @@ func (d *decoder) unknownKind() {
 			names = append(names, k.Name)
 		}
 	}
+	names = append(names, valuesKind, moduleKind, stackKind)
 	hint := cmp.Or(resource.Suggest(kind.Value, slices.Values(names)), "; the kinds are "+strings.Join(names, ", "))
 	d.fail(kind, "kind %.64q is not known%s", kind.Value, hint)
 }

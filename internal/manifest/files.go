@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
+	"github.com/osgitops/osgitops/internal/expression"
 	"github.com/osgitops/osgitops/internal/manifest/kustomize"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/textfile"
@@ -117,7 +119,11 @@ func (l *loader) readText(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return textfile.Decode(data)
+	text, err := textfile.Decode(data)
+	if bytes.Contains(text, []byte(expression.Open)) {
+		l.sources.Store(name, text)
+	}
+	return text, err
 }
 
 // input is a file of manifests, or a folder for kustomize to build.

@@ -23,6 +23,7 @@ import (
 	"github.com/osgitops/osgitops/internal/manifest/sops"
 	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/secretkey"
 )
 
 // The versions of native manifests. They have the same kinds and fields, and the second has expressions.
@@ -51,6 +52,8 @@ type Options struct {
 	// Known maps Payload.Source to Payload.Digest for the secrets of the enforced revision, so that a keyless preview
 	// shows no change in them. A value that is not known gets its Source as its Digest.
 	Known map[string]string
+	// SecretKey is the host's. It may be nil.
+	SecretKey *secretkey.Key
 }
 
 type loader struct {
@@ -61,6 +64,7 @@ type loader struct {
 	size, count atomic.Int64
 	allErrors   atomic.Int64
 	payloads    sync.Map // a file's path to its resource.Payload
+	sources     sync.Map // the path of a file that has expressions to its text, in which their errors are placed
 	identities  func() ([]age.Identity, error)
 	building    sync.Mutex
 }
@@ -71,6 +75,9 @@ type inputResult struct {
 	manifests []*resource.Manifest
 	problems  resource.Problems
 	errors    int
+	// patterns are its documents that wait for the other files, and renames is set if kustomize built it.
+	patterns []*pattern
+	renames  *renames
 	// userData lists the files that its manifests name as content.
 	userData  []string
 	cloudRefs []cloudFromRef
@@ -91,6 +98,12 @@ type cloudFromRef struct {
 // not be reported as dangling. The placeholder lacks the kind or the name where those could not be read either.
 func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.Manifest, resource.Problems) {
 	l := &loader{Options: o, fsys: fsys}
+	if l.SecretKey == nil {
+		l.SecretKey = secretkey.Read(secretkey.Options{})
+	}
+	if l.Keyless {
+		l.SecretKey = l.SecretKey.Keyless()
+	}
 	l.identities = sync.OnceValues(func() ([]age.Identity, error) { return sops.ReadIdentities(o.AgeKeyFile) })
 	l.ctx, l.stop = context.WithCancelCause(ctx)
 	defer l.stop(nil)
@@ -106,11 +119,19 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 		results[i].loader = l
 		readers.Go(func() error {
 			results[i].read(in)
-			results[i].ciphertexts = nil
+			if len(results[i].patterns) == 0 {
+				results[i].ciphertexts = nil
+			}
 			return context.Cause(l.ctx)
 		})
 	}
 	_ = readers.Wait() // a reader fails only with the context's error
+	l.expand(results)
+	for i := range results {
+		if results[i].renames != nil {
+			results[i].renames.follow(l.Kinds)
+		}
+	}
 	if l.ctx.Err() != nil {
 		return nil, resource.Problems{{Position: resource.Position{File: dir}, Message: context.Cause(l.ctx).Error()}}
 	}
@@ -186,7 +207,7 @@ func (r *inputResult) file(name string) {
 		r.unreadable(name, &yamltree.Fault{Message: err.Error()})
 		return
 	}
-	use := func(root *yaml.Node) { r.add(document{root: root, file: name}) }
+	use := func(root *yaml.Node) { r.add(document{root: root, file: name}, nil, "") }
 	// One MAC covers all the documents of an encrypted file.
 	if !bytes.Contains(text, []byte(sops.Prefix)) {
 		r.parse(name, yamltree.Documents(name, text), use)

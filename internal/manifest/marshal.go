@@ -60,10 +60,17 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
+// computedTag marks the expression of a value that only the cloud can give, until the other texts have been escaped.
+const computedTag = "!computed"
+
 // escapeExpressions keeps each text and each key from being read as an expression.
 func escapeExpressions(root *yaml.Node) {
 	for n := range yamltree.All(root) {
-		n.Value = strings.ReplaceAll(n.Value, "${{", "${{ '${{' }}")
+		if n.Tag == computedTag {
+			n.Tag = "!!str"
+		} else {
+			n.Value = strings.ReplaceAll(n.Value, "${{", "${{ '${{' }}")
+		}
 	}
 }
 
@@ -73,6 +80,9 @@ func write(v reflect.Value, f *resource.Field) *yaml.Node {
 	case reflect.Pointer, reflect.Interface:
 		return write(v.Elem(), f)
 	case reflect.String:
+		if resource.IsPlaceholder(v.String()) {
+			return &yaml.Node{Kind: yaml.ScalarNode, Tag: computedTag, Value: resource.Readable(v.String())}
+		}
 		return writeText(fmt.Sprint(v.Interface()), f)
 	case reflect.Struct:
 		return writeStruct(v, f)
@@ -88,6 +98,9 @@ func write(v reflect.Value, f *resource.Field) *yaml.Node {
 		keys := v.MapKeys()
 		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 		for _, key := range keys {
+			if resource.IsPlaceholder(key.String()) { // it stands for the whole mapping
+				return write(key, nil)
+			}
 			n.Content = append(n.Content, writeText(key.String(), nil), write(v.MapIndex(key), nil))
 		}
 	default:
@@ -109,7 +122,7 @@ func writeStruct(v reflect.Value, of *resource.Field) *yaml.Node {
 			v = reflect.ValueOf(resource.Ref{Existing: &resource.Filter{NameOrID: special.ID}})
 		}
 	case resource.Payload:
-		if special.File == "" && special.Secret == "" {
+		if special.File+special.Template+special.Secret == "" {
 			return writeText(fmt.Sprint(special.Text), nil)
 		}
 		special.Text = ""

@@ -32,8 +32,10 @@ func (d *decoder) fillPayload(n *yaml.Node, p *resource.Payload) {
 		d.fail(n, "%s: %v", d.here(), errLargePayload)
 	case n.Kind == yaml.ScalarNode:
 		*p = d.content(n, n.Value)
-	case (p.File == "") == (p.Secret == "") || p.File != "" && p.Key != "":
-		d.fail(n, "%s must be one of a text, {file: path} and {secret: name, key: value}", d.here())
+	case min(len(p.File), 1)+min(len(p.Template), 1)+min(len(p.Secret), 1) != 1 || p.Secret == "" && p.Key != "":
+		d.fail(n, "%s must be one of a text, {file: path}, {template: path} and {secret: name, key: value}", d.here())
+	case p.Template != "":
+		d.fillTemplate(n, p)
 	case p.File != "":
 		at := yamltree.Get(n, "file")
 		content, err := d.payloadFile(path.Dir(d.place(at).File), p.File)

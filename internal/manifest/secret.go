@@ -116,6 +116,12 @@ func (d *decoder) kubernetesSecret() *yaml.Node {
 // fillSecret gives a Secret its Values. As in Kubernetes, stringData wins over data.
 func (d *decoder) fillSecret(secret *compose.Secret) {
 	secret.Values = map[string]resource.Payload{}
+	secret.Encrypted = map[string]bool{}
+	secret.Key, secret.Keyless = d.SecretKey, d.Keyless
+	if former := d.m.Policy.RenamedFrom; former != "" && len(secret.Generate) > 0 && secret.Seed == "" {
+		d.fail(yamltree.Get(d.root, "metadata", "name"), "generated values rest on the Secret's name, so renaming it would change them all; "+
+			"to keep them, set spec.seed to the name that it had, such as %q", former)
+	}
 	for _, field := range []string{"data", "stringData"} {
 		for key, n := range yamltree.Pairs(yamltree.Get(d.root, "spec", field)) {
 			text := n.Value
@@ -134,6 +140,8 @@ func (d *decoder) fillSecret(secret *compose.Secret) {
 				}
 			}
 			secret.Values[key.Value] = d.content(n, text)
+			_, decrypted := d.ciphertexts[n]
+			secret.Encrypted[key.Value] = decrypted || isEncrypted(n)
 		}
 	}
 }

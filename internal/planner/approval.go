@@ -43,7 +43,7 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 		a := &approval{holds: holds, released: released}
 		out := outcome{covered: covered}
 		out.allowed = p.fixpoint(whole, a.guard)
-		out.now = p.fixpoint(out.allowed, a.guard, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).prerequisites)
+		out.now = p.fixpoint(out.allowed.withKnownValues(), a.guard, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota, (*draft).prerequisites)
 		out.held = a.heldNodes(whole.minus(out.allowed))
 		out.approved = a.stillApproved(whole)
 		if len(a.pinned) == 0 {
@@ -124,6 +124,16 @@ func (a *approval) stillApproved(whole *draft) []string {
 	if slices.ContainsFunc(whole.nodes, func(n *node) bool { return n.cause == unknownListing || n.cause == busy }) {
 		kept = append(kept, whole.planner.Guards.Approved...)
 	}
+	for _, n := range whole.nodes {
+		if n.lack == nil || n.isPart() {
+			continue
+		}
+		for _, action := range []Action{Create, Replace} {
+			if step := n.fingerprintOf(action); a.released[step] {
+				kept = append(kept, step)
+			}
+		}
+	}
 	slices.Sort(kept)
 	return slices.Compact(kept)
 }
@@ -148,14 +158,16 @@ func heldSteps(held []*node, whole *draft) (steps []*Step) {
 	return steps
 }
 
-func (n *node) fingerprint() string {
+func (n *node) fingerprint() string { return n.fingerprintOf(n.action) }
+
+func (n *node) fingerprintOf(action Action) string {
 	var id string
 	if n.object != nil {
 		id = n.object.ID
 	} else if n.record != nil {
 		id = n.record.ID
 	}
-	return fingerprint(n.draft.planner.Snapshot, n.key, n.action, id+pickedIDs(n.spec), n.r)
+	return fingerprint(n.draft.planner.Snapshot, n.key, action, id+pickedIDs(n.spec), n.r)
 }
 
 // fingerprintsOf leaves out parts, as they follow from their parents' specs.
@@ -163,6 +175,9 @@ func fingerprintsOf(nodes []*node) (fingerprints []string) {
 	for _, n := range nodes {
 		if !n.isPart() {
 			fingerprints = append(fingerprints, n.fingerprint())
+		}
+		if !n.isPart() && len(n.inputs) > 0 {
+			fingerprints = append(fingerprints, n.valuesFingerprint())
 		}
 	}
 	return fingerprints

@@ -14,6 +14,7 @@ func (n *node) hashWriteOnly() {
 		hashes, n.marker.Adopted = prior.WriteOnlyHashes, prior.Adopted
 	}
 	n.marker.WriteOnlyHashes = n.kind.HashWriteOnly(n.spec, hashes, n.r.Policy.IgnoreFields)
+	n.markKey()
 }
 
 // compare finds the fields that differ, and tells changes in Git from drift.
@@ -22,7 +23,7 @@ func (n *node) compare() difference {
 	diff := difference{merged: merged}
 	for _, f := range n.kind.Fields() {
 		switch {
-		case slices.Contains(n.r.Policy.IgnoreFields, f.Name):
+		case slices.Contains(n.r.Policy.IgnoreFields, f.Name), slices.Contains(n.unavailable, f):
 		case f.WriteOnly && n.writeOnlyChanged(f), f.Derived && n.isUnknown(f):
 			diff.fields = append(diff.fields, f)
 		case !slices.Contains(differing, f):
@@ -48,11 +49,11 @@ func (n *node) writeOnlyChanged(f *resource.Field) bool {
 	case prior == nil:
 		return f.Visible(n.spec, n.object.Spec)
 	}
-	return prior.WriteOnlyHashes[f.NameHash()] != n.marker.WriteOnlyHashes[f.NameHash()]
+	return prior.WriteOnlyHashes[f.NameHash()] != n.marker.WriteOnlyHashes[f.NameHash()] && !n.hadUnkeyed(f, prior)
 }
 
 func (n *node) comparison() resource.Comparison {
-	c := resource.Comparison{Skip: n.r.Policy.IgnoreFields, Shared: n.r.Shared}
+	c := resource.Comparison{Skip: slices.Concat(n.r.Policy.IgnoreFields, n.deferred()), Shared: n.r.Shared}
 	if n.recorded() && n.record.Applied != nil {
 		c.Entries = n.record.Applied.Entries
 	}

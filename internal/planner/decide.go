@@ -19,13 +19,16 @@ func (p *planner) mayStillAppear(record *resource.Record) bool {
 }
 
 // decide gives each desired resource, each orphan and each extra part its action. The draft that it returns has no graph yet.
-func decide(p *planner, pinned pins, detached map[resource.Key]bool) *draft {
+func decide(p *planner, pinned pins, detached map[resource.Key]bool, knownOnly bool) *draft {
 	d := &draft{
+		knownOnly: knownOnly, deciding: map[*match]bool{},
 		planner: p, pins: pinned, detached: detached, bySlot: make(map[resource.Key]*node, len(p.matches)),
 		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{}, refusals: pins{},
 	}
 	for _, m := range p.matches {
-		d.add(d.decideDesired(m))
+		if d.bySlot[m.slot] == nil {
+			d.add(d.decideDesired(m))
+		}
 	}
 	for _, m := range p.orphans {
 		d.add(d.decideOrphan(m))
@@ -46,12 +49,17 @@ func (d *draft) add(n *node) {
 // decideDesired works out what to do about one desired resource. All that it needs has been decided.
 func (d *draft) decideDesired(m *match) *node {
 	n := &node{match: *m, draft: d}
+	if len(m.r.Formulas) > 0 || m.r.Output != nil {
+		d.deciding[m] = true
+	}
 	n.marker = resource.Marker{Version: resource.MarkerVersion, Owner: d.planner.Owner, Key: m.key, Path: m.path, Group: m.r.Group}
 	n.marker.Flags = m.under(m.r.Policy)
 	n.marker.Source = d.planner.sourceFor(m)
 
 	s := d.planner.index(m.key.Scope())
 	switch {
+	case m.r.Output != nil:
+		d.decideOutput(n)
 	case m.kind.Ownership == resource.Virtual || m.r.Blocked != "" && !n.isPart():
 	case m.fault != nil:
 		n.object = nil
@@ -87,7 +95,8 @@ func (d *draft) applyPins(n *node) {
 }
 
 func (d *draft) decideWhole(n *node) {
-	n.marker.Digest = n.kind.Digest(n.r.Spec, n.r.Policy.IgnoreFields)
+	d.compute(n)
+	n.marker.Digest = n.specDigest()
 	if blocked := d.resolve(n, n.priorOfObject()); blocked != nil {
 		n.stop(*blocked)
 	} else if n.object == nil {
@@ -95,6 +104,8 @@ func (d *draft) decideWhole(n *node) {
 	} else {
 		d.decideExisting(n)
 	}
+	n.awaitValues()
+	n.markKey()
 	d.guardUnseen(n)
 	if n.action != "" {
 		d.preflight(n)
@@ -213,7 +224,7 @@ func (n *node) changedHow() string {
 	if n.isDrift {
 		return " changed outside Git"
 	}
-	return " changed"
+	return " changed" + n.changedInputs()
 }
 
 func (n *node) whyMarkerChanges() string {

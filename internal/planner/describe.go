@@ -94,7 +94,7 @@ func (n *node) step() *Step {
 
 func (n *node) summary() string {
 	if n.spec != nil {
-		return n.kind.Summary(n.spec)
+		return resource.Readable(n.kind.Summary(n.spec))
 	}
 	if n.object != nil {
 		return n.kind.Summary(n.draft.planner.linked(n.key.Cloud, n.object))
@@ -117,7 +117,7 @@ func (n *node) changes(fields []*resource.Field) (changes []Change) {
 			change.From = notReadable
 		}
 		if f.Derived && n.isUnknown(f) {
-			change.To = "(known after apply)"
+			change.To = resource.KnownAfterApply
 		}
 		changes = append(changes, change)
 	}
@@ -176,10 +176,11 @@ func (n *node) describeStatus() *ResourceStatus {
 	if s.Warning == "" && n.spec != nil {
 		s.Warning = n.kind.Warning(n.spec)
 	}
-	for _, need := range n.needs {
-		if !slices.Contains(s.Needs, need.key) {
-			s.Needs = append(s.Needs, need.key)
-		}
+	for _, need := range slices.Concat(n.needs, n.sources) {
+		s.Needs = append(s.Needs, need.key)
+	}
+	if len(s.Needs) > 1 {
+		s.Needs = resource.WithoutRepeats(s.Needs)
 	}
 	switch {
 	case len(n.drifted) > 0:

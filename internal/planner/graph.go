@@ -141,6 +141,7 @@ func (g *orderer) describeWrite(n *node, op *Op) {
 		return
 	}
 	op.Spec, op.Marker, op.Ignore = n.underived, &n.marker, n.r.Policy.IgnoreFields
+	op.Deferred = n.deferred()
 	op.Compare = resource.Comparison{Shared: n.r.Shared}
 	if op.Verb == OpUpdate {
 		op.Compare = n.comparison()

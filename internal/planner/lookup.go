@@ -189,8 +189,12 @@ func (m *match) idsUsedFor(key resource.Key) (ids []string) {
 	if m.object == nil || m.object.Marker == nil {
 		return nil
 	}
+	// The digest of a spec with formulas is not known yet, and taking it for unchanged replaces nothing.
+	changed := func() bool {
+		return len(m.r.Formulas) == 0 && m.object.Marker.Digest != m.kind.Digest(m.r.Spec, m.r.Policy.IgnoreFields)
+	}
 	for _, at := range m.kind.Refs(m.r.Spec) {
-		if at.Ref.Key != key || m.object.Marker.Digest != m.kind.Digest(m.r.Spec, m.r.Policy.IgnoreFields) {
+		if at.Ref.Key != key || changed() {
 			continue
 		}
 		for _, used := range resource.AllRefs(m.object.Spec) {

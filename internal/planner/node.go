@@ -11,6 +11,7 @@ import (
 // node is what one draft decided for one resource, orphan or extra part.
 type node struct {
 	match
+	computation
 	resolution
 	difference
 	decision
@@ -30,6 +31,8 @@ type resolution struct {
 	parent, root *node
 	// remake says that the spec was resolved for a new object.
 	remake bool
+	// resolved says that nothing stood in the way of resolving it.
+	resolved bool
 	// picks holds the choice for each field whose filter picks among several objects.
 	picks map[*resource.Field]pick
 }
@@ -65,6 +68,8 @@ type decision struct {
 	// restores is set on a node that puts an object back. It is the node whose new object could not be made.
 	restores *node
 	warning  string
+	// output is the value that it publishes.
+	output any
 }
 
 // hasUnknown reports whether some field's value is known only after apply.

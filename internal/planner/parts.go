@@ -15,7 +15,9 @@ func (d *draft) decidePart(n *node, s *index) {
 		prior = &n.record.Marker
 	}
 	n.marker.Flags = resource.Flags{}
+	d.compute(n)
 	blocked := d.resolve(n, prior)
+	blocked = cmp.Or(n.lack, blocked)
 	if n.parent != nil {
 		n.root = cmp.Or(n.parent.root, n.parent)
 		d.parts[n.root] = append(d.parts[n.root], n)
@@ -54,7 +56,7 @@ func (d *draft) decidePart(n *node, s *index) {
 
 // frozen reports whether a node's parts must stay as they are.
 func (n *node) frozen() bool {
-	return n.pinned && n.cause != rolling && !n.isHeldAlone() || n.takesNoWrites()
+	return n.pinned && n.cause != rolling && (!n.awaitsValue || n.isPart()) && !n.isHeldAlone() || n.takesNoWrites()
 }
 
 // takesNoWrites reports whether a node's object stays, and is busy or has failed.
@@ -230,7 +232,7 @@ func (d *draft) servesHeld(n *node) bool {
 // part, which cannot be identified yet, or the old one that a part which failed was to succeed.
 func (d *draft) mayBeDesired(n *node) bool {
 	if same := d.bySlot[n.key]; same != nil && same.pinned {
-		return true
+		return !same.awaitsValue || !d.precedesDisruption(n)
 	}
 	if n.recorded() && slices.ContainsFunc(d.firstPartsOfSiblings(n), func(part *node) bool { return part.cause == refused }) {
 		return !d.precedesDisruption(n)
@@ -238,6 +240,10 @@ func (d *draft) mayBeDesired(n *node) bool {
 	return slices.ContainsFunc(d.parts[n.root], func(other *node) bool {
 		if other.kind != n.kind || !other.pinned || other.object != nil {
 			return false
+		}
+		if other.awaitsValue {
+			// Without its value it cannot be told from this one, unless a record shows that it is another.
+			return other.parent == n.parent && (other.record == nil || other.record.ID == "") && !d.precedesDisruption(n)
 		}
 		if other.cause == refused || other.cause == invalid {
 			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)

@@ -217,6 +217,8 @@ type Op struct {
 	// Compare says which fields an update may change, and Ignore which are never recorded.
 	Compare resource.Comparison
 	Ignore  []string
+	// Deferred names the fields that an update leaves for later, as their values are not known. Their record stays as it is.
+	Deferred []string
 	// Marker is the one to apply, less the digests that rest on IDs yet to be known. It is nil for a release.
 	Marker *resource.Marker
 	// Interim operations leave the resource unfinished, so its record is not completed or removed.

@@ -17,7 +17,7 @@ func Compute(in Input) *Plan {
 	p := prepare(in)
 
 	// What would happen if everything were approved, and nothing had to wait its turn.
-	whole := p.fixpoint(p.draft(pins{}))
+	whole := p.fixpoint(p.draft(pins{}, false))
 
 	holds := whole.findHolds()
 	out := p.approve(whole, holds)
@@ -34,6 +34,7 @@ func Compute(in Input) *Plan {
 		plan.Later = append(plan.Later, step)
 	}
 	plan.Statuses = now.statuses(plan.Held)
+	plan.Outputs = now.outputs()
 	plan.Records = now.records(holds)
 	return plan
 }
@@ -62,6 +63,7 @@ type planner struct {
 	// These remember what drafts have asked for.
 	lookups   map[lookupKey]lookupResult
 	links     linkCache
+	keys      map[string]resource.Key
 	pickCache pickCache
 
 	// These collect what drafts have found, for the fields of Plan.
@@ -92,7 +94,7 @@ func (p *planner) fixpoint(d *draft, guards ...guard) *draft {
 		})
 		if len(more) > 0 {
 			maps.Copy(more, d.pins)
-			d = p.draft(more)
+			d = p.draft(more, d.knownOnly)
 			i = -1
 		}
 	}
@@ -105,6 +107,10 @@ type draft struct {
 	pins    pins
 	// detached holds the desired parts that are deleted and made again, so that something under them can change.
 	detached map[resource.Key]bool
+	// knownOnly says that it takes no value that one of its own steps has yet to give, and looksAhead that it has met one.
+	knownOnly, looksAhead bool
+	// deciding holds the resources with formulas whose decision has begun.
+	deciding map[*match]bool
 
 	// These are what decide found.
 	nodes []*node
@@ -126,10 +132,10 @@ type draft struct {
 
 // draft plans under a set of pins. If the order shows that a replacement must delete first, or that parts must be detached, it
 // plans once more with that. Both are found anew for each set of pins, so that nothing goes for a step that has since been pinned.
-func (p *planner) draft(pinned pins) *draft {
+func (p *planner) draft(pinned pins, knownOnly bool) *draft {
 	detached, deletesFirst := map[resource.Key]bool{}, map[resource.Key]bool{}
 	for {
-		d := decide(p, pinned, detached)
+		d := decide(p, pinned, detached, knownOnly)
 		order(d, deletesFirst)
 		if impossible := d.impossibleHandovers(); len(impossible) > 0 {
 			for _, n := range impossible {
@@ -144,6 +150,16 @@ func (p *planner) draft(pinned pins) *draft {
 			return d
 		}
 	}
+}
+
+// withKnownValues returns the draft as far as it can be carried out with the values that are there now.
+func (d *draft) withKnownValues() *draft {
+	if d.looksAhead {
+		return d.planner.draft(d.pins, true)
+	}
+	same := *d
+	same.knownOnly = true
+	return &same
 }
 
 // minus returns the nodes whose step in d is not in the other draft.

@@ -11,7 +11,10 @@ func (d *draft) preflight(n *node) {
 	if d.lacksCondition(n) || n.fresh() && d.lacksDependency(n) || !n.fresh() && len(n.fields) == 0 {
 		return
 	}
-	why := refusal(n.kind.CheckText(n.spec, n.written(), n.object))
+	if len(n.afterApply) > 0 {
+		return // the step is not carried out before a plan has had its values
+	}
+	why := refusal(n.kind.CheckText(n.spec, n.sentFields(), n.object))
 	if why == nil {
 		why = d.check(n)
 	}
@@ -23,8 +26,8 @@ func (d *draft) preflight(n *node) {
 	}
 }
 
-// written returns the fields that the node's step sends: all for a new object, else those that change.
-func (n *node) written() []*resource.Field {
+// sentFields returns the fields that the node's step sends: all for a new object, else those that change.
+func (n *node) sentFields() []*resource.Field {
 	if n.fresh() {
 		return n.kind.Fields()
 	}

@@ -139,7 +139,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	if n.object.State != resource.Busy && n.action != Replace {
 		record.Intent, record.Since = "", time.Time{}
 	}
-	if n.action != "" || n.pinned || n.frozen() {
+	if n.action != "" || n.pinned || n.frozen() || n.awaitsValues() {
 		return record
 	}
 	record.Applied, record.Failure = n.applied(), nil
@@ -160,5 +160,7 @@ func (n *node) applied() *resource.Applied {
 	if n.object != nil {
 		have = n.object.Spec
 	}
-	return n.kind.Applied(n.spec, have, n.r.Policy.IgnoreFields, n.r.Shared)
+	applied := n.kind.Applied(n.spec, have, n.r.Policy.IgnoreFields, n.r.Shared)
+	applied.Inputs = n.recordedInputs()
+	return applied
 }

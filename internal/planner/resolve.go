@@ -9,8 +9,11 @@ import (
 // resolve fills in the references of a copy of n's spec. With a prior marker, lookups stay as they were resolved for it.
 // It returns why that cannot be done yet, or nil.
 func (d *draft) resolve(n *node, prior *resource.Marker) *status {
-	n.spec = resource.Clone(n.r.Spec)
+	n.spec = n.knownSpec()
 	n.unknown, n.needs, n.marker.Lookups = nil, nil, nil
+	if n.isPart() { // nothing can be derived from a placeholder
+		n.unknown = slices.Concat(n.afterApply, n.unavailable)
+	}
 	n.kind.SetName(n.spec, n.defaultName())
 	var blocked *status
 	for _, at := range n.kind.Refs(n.spec) {
@@ -37,6 +40,8 @@ func (d *draft) resolve(n *node, prior *resource.Marker) *status {
 		n.spec = resource.Clone(n.spec)
 		blocked = refusal(n.kind.Derive(n.spec))
 	}
+	n.resolved = blocked == nil
+	n.keepLookups()
 	return blocked
 }
 

@@ -44,6 +44,8 @@ type status struct {
 	waitsFor resource.Key
 	// inherited is the cause of what it waits for, if only a person can end that wait.
 	inherited cause
+	// awaitsValue says that all it lacks is the value of a field.
+	awaitsValue bool
 }
 
 func (c cause) because(detail string) status { return status{cause: c, detail: detail} }

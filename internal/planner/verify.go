@@ -137,6 +137,8 @@ func (v *verifier) check(op *Op) string {
 		return v.checkDelete(op)
 	case op.Verb == OpCreate && v.remakesUnasked(op):
 		return "which vanished, without approval"
+	case op.Resource != nil && len(op.Resource.Formulas) > 0 && slices.ContainsFunc(resource.Slots(op.Spec), func(s resource.Slot) bool { return !s.Top.Parts }):
+		return "with a value that is not known"
 	case op.Marker != nil && !op.Interim:
 		return openReference(op)
 	}

@@ -47,6 +47,9 @@ func Graph(resources []*resource.Resource, limit int) Diagram {
 				list = append(list, to.String())
 			}
 		}
+		for _, source := range r.Sources {
+			list = append(list, origins[source].String())
+		}
 		needs[origin] = list
 	}
 	var manifests []Resource

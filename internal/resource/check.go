@@ -44,6 +44,9 @@ func tidy(v reflect.Value, at Place, errs *FieldErrors) {
 		tidyStruct(v, at, errs)
 	case reflect.String:
 		var text string
+		if IsPlaceholder(v.String()) {
+			break // the planner checks it, once it has a value
+		}
 		if text, err = at.Field.tidyText(v.String()); err == nil {
 			v.SetString(text)
 		}
@@ -78,6 +81,9 @@ func tidyStruct(v reflect.Value, at Place, errs *FieldErrors) {
 		var inner FieldErrors
 		validator.Validate(&inner)
 		for _, e := range inner {
+			if slices.ContainsFunc(Slots(v.Addr().Interface()), func(s Slot) bool { return s.concerns(e) }) {
+				continue
+			}
 			*errs = append(*errs, FieldError{strings.Trim(at.Path+"."+e.Path, "."), e.Message})
 		}
 	}

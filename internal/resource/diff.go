@@ -170,6 +170,29 @@ func (k *Kind) Applied(want, have any, ignore, shared []string) *Applied {
 	return applied
 }
 
+// Keep takes over what an earlier write applied of the fields that this one has left as they were. That may be nil.
+func (a *Applied) Keep(earlier *Applied, fields []string) {
+	if earlier == nil || len(fields) == 0 {
+		return
+	}
+	a.Inputs = earlier.Inputs
+	a.Fields = withEntries(a.Fields, earlier.Fields, fields)
+	a.Entries = withEntries(a.Entries, earlier.Entries, fields)
+}
+
+// withEntries returns a map with some entries of another.
+func withEntries[V any](to, from map[string]V, keys []string) map[string]V {
+	for _, key := range keys {
+		if value, found := from[key]; found {
+			if to == nil {
+				to = map[string]V{}
+			}
+			to[key] = value
+		}
+	}
+	return to
+}
+
 // Visible reports whether an observed spec shows a write-only field after all, with another value than the resolved one.
 func (f *Field) Visible(want, have any) (differs bool) {
 	w, h := f.Of(reflect.ValueOf(want)), f.Of(reflect.ValueOf(have))

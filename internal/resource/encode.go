@@ -35,12 +35,15 @@ func encode(v reflect.Value) any {
 	case reflect.Map:
 		entries := make(map[string]any, v.Len())
 		for key, value := range v.Seq2() {
-			entries[key.String()] = encode(value)
+			entries[Readable(key.String())] = encode(value)
 		}
 		return entries
 	case reflect.Struct:
 		return encodeStruct(v)
 	case reflect.String:
+		if IsPlaceholder(v.String()) {
+			return KnownAfterApply
+		}
 		return fmt.Sprint(v.Interface())
 	}
 	return v.Interface()
@@ -53,9 +56,13 @@ func encodeStruct(v reflect.Value) any {
 			return special.String()
 		}
 	case Payload:
-		if special.File == "" && special.Secret == "" {
+		if special.Placeholder != "" {
+			return KnownAfterApply
+		}
+		if special.File+special.Template+special.Secret == "" {
 			return hiddenText
 		}
+
 	}
 	entries := map[string]any{}
 	var short any

@@ -34,6 +34,7 @@ type Field struct {
 	Many     bool // "many": one value may be written in place of this list
 	Boolish  bool // "boolish": a text that may be written as true or false
 	Internal bool // "internal": set by the program, never by a manifest
+	FromGit  bool // "fromgit": it is needed before any plan, so no expression in it may read a resource
 
 	Immutable  bool // "immutable": a change replaces the object
 	Fixed      bool // "fixed": a change is an error
@@ -112,7 +113,7 @@ func parseFields(t reflect.Type) []*Field {
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
-			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted,
+			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted, "fromgit": &f.FromGit,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

@@ -35,6 +35,8 @@ type Def[S any] struct {
 	Finite bool
 	// Settings are the names under which unusual settings are reported, and can be listed in policy.ignoreFields.
 	Settings []string
+	// Attributes are the values that expressions can read. A kind that has objects also gets CommonAttributes.
+	Attributes []Attribute
 
 	// Parts returns the parts that a resource's fields stand for, made with Resource.Part. References are bound by then.
 	Parts func(spec S, r *Resource) []*Resource
@@ -99,6 +101,10 @@ func Define[S any](def Def[*S]) *Kind {
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),
 		Warning: untyped(def.Warning),
 	}}
+	k.Attributes = def.Attributes
+	if def.Ownership != Virtual {
+		k.Attributes = slices.Concat(CommonAttributes(), def.Attributes)
+	}
 	if def.Derive != nil {
 		k.Derive = untyped(def.Derive)
 	}

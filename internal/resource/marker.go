@@ -108,6 +108,29 @@ func Digest(length int, texts ...string) string {
 	return string(text[:length])
 }
 
+// ContentDigest is a Digest that is long enough to stand for the texts.
+func ContentDigest(texts ...string) string { return Digest(fullDigest, texts...) }
+
+// keyEntry is the name under which WriteOnlyHashes holds the ID of a secret key.
+func keyEntry() string { return Digest(fieldDigest, "secretKey") }
+
+// KeyID identifies the secret key that the object's fields rest on. It is empty if there is none.
+func (m *Marker) KeyID() string { return m.WriteOnlyHashes[keyEntry()] }
+
+// SetKeyID sets or removes that ID, which has the length of a write-only field's digest.
+func (m *Marker) SetKeyID(id string) {
+	if m.KeyID() == id {
+		return
+	}
+	hashes := map[string]string{}
+	maps.Copy(hashes, m.WriteOnlyHashes)
+	hashes[keyEntry()] = id
+	if id == "" {
+		delete(hashes, keyEntry())
+	}
+	m.WriteOnlyHashes = hashes
+}
+
 // ShortHash is the short form of an ID or a lookup that markers store.
 func ShortHash(text string) string {
 	if known, ok := strings.CutPrefix(text, hashOnly); ok {
@@ -262,6 +285,11 @@ func (k *Kind) MarkerSize(r *Resource) int {
 	for _, at := range k.Refs(r.Spec) {
 		if at.Ref.Existing != nil {
 			m.Lookups[at.LookupHash()] = ShortHash("")
+		}
+	}
+	for _, f := range r.Formulas {
+		if f.Key != nil {
+			m.SetKeyID(Digest(writeOnlyDigest))
 		}
 	}
 	return len(m.String())

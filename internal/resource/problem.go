@@ -47,7 +47,7 @@ func (p Problem) Error() string {
 
 // Problem returns a problem with the field of m at path, such as "spec.network".
 func (m *Manifest) Problem(path, format string, args ...any) Problem {
-	p := Problem{Position: m.Position, Key: m.Key, Message: fmt.Sprintf(format, args...)}
+	p := Problem{Position: m.Position, Key: m.Key, Message: fmt.Sprintf(format, args...) + m.Via}
 	if m.Locate != nil {
 		p.Position = m.Locate(path)
 	}

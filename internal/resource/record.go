@@ -95,6 +95,8 @@ type Applied struct {
 	Fields map[string]string `json:"fields,omitempty"`
 	// Entries holds, for each field that others may add to, digests of the entries that the manifest set.
 	Entries map[string][]string `json:"entries,omitempty"`
+	// Inputs holds a digest of each value of another resource that the fields were computed from, by its name in expressions.
+	Inputs map[string]string `json:"inputs,omitempty"`
 }
 
 // Failure is the last error of a resource, and its back-off.

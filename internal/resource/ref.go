@@ -120,19 +120,24 @@ func (Hidden) MarshalText() ([]byte, error) { return []byte(hiddenText), nil }
 
 // Payload is content that is written in the manifest, or comes from a file or a secret. It is never shown.
 type Payload struct {
-	Text   Hidden `json:"-" spec:"short" doc:"The text itself."`
-	File   string `json:"file" doc:"A file, relative to the manifest and inside the repository."`
-	Secret string `json:"secret" doc:"The name of a Secret."`
-	Key    string `json:"key" doc:"The key in that Secret. Default: value."`
+	Text     Hidden `json:"-" spec:"short" doc:"The text itself."`
+	File     string `json:"file" spec:"fromgit" doc:"A file, relative to the manifest and inside the repository."`
+	Template string `json:"template" spec:"fromgit" doc:"The same, for a file whose expressions are evaluated. It needs osgitops/v2."`
+	Secret   string `json:"secret" spec:"fromgit" doc:"The name of a Secret."`
+	Key      string `json:"key" spec:"fromgit" doc:"The key in that Secret. Default: value."`
 
 	// Digest identifies the content. Source identifies it as Git has it, so for an encrypted secret it is known without
 	// the key, and approval codes rest on it. Text holds the content, where that is available.
 	Digest, Source string
+	// Unkeyed is set if Digest is keyed, and is then the plain one. It is never stored.
+	Unkeyed string
+	// Placeholder is set while the content is yet to be computed.
+	Placeholder string
 }
 
 // Fill sets the content of a payload that Git holds in the clear.
 func (p *Payload) Fill(content string) {
-	p.Text, p.Digest = Hidden(content), Digest(fullDigest, content)
+	p.Text, p.Digest = Hidden(content), ContentDigest(content)
 	p.Source = p.Digest
 }
 

@@ -5,6 +5,7 @@ package resource
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -29,6 +30,14 @@ func (k Key) Compare(o Key) int {
 // Sibling is the key of another resource in the same cloud.
 func (k Key) Sibling(kind, name string) Key { return Key{k.Cloud, kind, name} }
 
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,63}$`)
+
+// IsName reports whether a text can be a manifest's name.
+func IsName(text string) bool { return namePattern.MatchString(text) }
+
+// NameRule says which texts can.
+const NameRule = "use 1 to 63 letters, digits, dots, dashes and underscores"
+
 // Scope is the listing that k's object belongs to.
 func (k Key) Scope() Scope { return Scope{k.Cloud, k.Kind} }
 
@@ -36,9 +45,9 @@ func (k Key) Scope() Scope { return Scope{k.Cloud, k.Kind} }
 type Manifest struct {
 	// APIVersion is the one that it was written in. Whatever is not osgitops/v2 has the defaults of osgitops/v1, and no expressions.
 	APIVersion string
-	Key    Key
-	Labels map[string]string
-	Policy Policy
+	Key        Key
+	Labels     map[string]string
+	Policy     Policy
 	// Spec points to the kind's spec struct.
 	Spec any
 	// Existing makes the manifest a named lookup, whose Spec is empty.
@@ -48,6 +57,12 @@ type Manifest struct {
 	Position Position
 	// Locate gives the place of a field path such as "spec.rules[2].ports", or of its nearest ancestor. It may be nil.
 	Locate func(path string) Position
+	// Via ends each of its problems, and says which entry of a forEach and which Stack it comes from.
+	Via string
+	// Deferred holds what each placeholder in its spec stands for.
+	Deferred map[string]*Deferred
+	// Checks are terms of its Stack that must be valid although no field may use them.
+	Checks []*Term
 }
 
 // Resource is a primitive that should exist: one object of the cloud, with its own API calls.
@@ -83,6 +98,11 @@ type Resource struct {
 	Roll *Roll
 	// Outputs are shown in the status, beside those of the object.
 	Outputs Values
+	// Formulas say what each placeholder in its spec stands for, and Sources are the resources that those of its own fields read.
+	Formulas map[string]*Formula
+	Sources  []Key
+	// Output is the value that it publishes, if any.
+	Output *Output
 }
 
 // Roll is a set of resources of which only a few may be unavailable.
@@ -105,6 +125,7 @@ func Origin(key Key, path []Key) Key {
 
 // Part returns a resource that belongs to r and has its policy. Its name is r's, followed by suffix.
 func (r *Resource) Part(kind, suffix string, spec any) *Resource {
+	suffix = Readable(suffix)
 	part := &Resource{
 		Key:    r.Key.Sibling(kind, r.Key.Name+suffix),
 		Path:   append(r.Path[:len(r.Path):len(r.Path)], r.Key),
@@ -133,7 +154,7 @@ type Meta struct {
 
 // Dependencies lists the resources that must be there before one of this kind can be made or found.
 func (k *Kind) Dependencies(r *Resource) []Key {
-	keys := slices.Clone(r.After)
+	keys := slices.Concat(r.After, r.Sources)
 	if r.Existing != nil {
 		return append(keys, slices.SortedFunc(maps.Values(r.Existing.Refs), Key.Compare)...)
 	}

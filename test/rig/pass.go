@@ -17,12 +17,25 @@ import (
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/secretkey"
 )
 
 // Doc returns one manifest. Its name is "Kind/name", spec is the inside of a YAML flow mapping, and policy, if given, too.
 func Doc(name, spec string, policy ...string) string {
 	kind, name, _ := strings.Cut(name, "/")
 	return fmt.Sprintf("\n---\napiVersion: osgitops/v1\nkind: %s\nmetadata: {name: %q}\npolicy: {%s}\nspec: {%s}\n", kind, name, strings.Join(policy, ", "), spec)
+}
+
+// Doc2 is Doc in osgitops/v2. An expression in it needs quotes.
+func Doc2(name, spec string, policy ...string) string {
+	return strings.Replace(Doc(name, spec, policy...), manifest.APIVersion, manifest.APIVersion2, 1)
+}
+
+// UseSecretKey gives the host a key file with that content.
+func (p *Project) UseSecretKey(content string) {
+	p.T.Helper()
+	p.SecretKey = secretkey.Options{File: filepath.Join(p.T.TempDir(), "secret.key"), Owner: p.Owner}
+	require.NoError(p.T, os.WriteFile(p.SecretKey.File, []byte(content), 0o600))
 }
 
 // Example returns the manifests of a folder under manifests/, as one text.
@@ -43,13 +56,16 @@ func (p *Project) Load(files ...string) []*resource.Resource {
 	for i, text := range files {
 		tree["test"+strings.TrimPrefix(fmt.Sprint(i), "0")+".yaml"] = &fstest.MapFile{Data: []byte(text)}
 	}
+	for name, text := range p.Files {
+		tree[name] = &fstest.MapFile{Data: []byte(text)}
+	}
 	clouds := compose.Clouds{Default: p.Cloud}
 	for name := range p.Clouds {
 		if name != "" {
 			clouds.Extra = append(clouds.Extra, name)
 		}
 	}
-	desired, err := reconcile.Load(p.T.Context(), tree, ".", manifest.Options{Kinds: p.Kinds}, clouds)
+	desired, err := reconcile.Load(p.T.Context(), tree, ".", manifest.Options{Kinds: p.Kinds, SecretKey: secretkey.Read(p.SecretKey)}, clouds)
 	require.NoError(p.T, err)
 	return desired.Resources
 }

@@ -31,6 +31,7 @@ import (
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/secretkey"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -60,6 +61,9 @@ type Project struct {
 	StateFile               string
 	// Guards are those of every pass. They begin as a host's defaults, with Retry as `apply` has it.
 	Guards planner.Guards
+	// Files lie beside the manifests, as templates do. SecretKey says where the host's key is; see UseSecretKey.
+	Files     map[string]string
+	SecretKey secretkey.Options
 
 	writes, requests atomic.Int64
 	hand             *client.Client

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/osgitops/osgitops/internal/manifest/sops"
+	"github.com/osgitops/osgitops/internal/secretkey"
 	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/internal/textfile"
 )
@@ -16,6 +17,7 @@ func (e *checker) keyFiles() {
 		_, err := sops.ReadIdentities(path)
 		return err
 	}
+	secretKey := func(path string) error { return secretkey.Read(secretkey.Options{File: path}).Err() }
 	publicKeys := func(path string) error {
 		_, err := source.ReadKeys(path)
 		return err
@@ -27,6 +29,7 @@ func (e *checker) keyFiles() {
 	}{
 		{"clouds-file", e.CloudsFile, true, hasContent},
 		{"age-key-file", e.AgeKeyFile, true, ageKeys},
+		{"secret-key-file", e.SecretKeyFile, true, secretKey},
 		{"ssh-key-file", e.SSHKeyFile, true, hasContent},
 		{"known-hosts-file", e.KnownHostsFile, false, hasContent},
 		{"git-token-file", e.GitTokenFile, true, hasContent},

@@ -19,6 +19,7 @@ import (
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/secretkey"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
@@ -46,6 +47,7 @@ type Host struct {
 	tick     time.Duration
 	resolver compose.Resolver
 	names    compose.Clouds
+	secrets  secretkey.Memory
 }
 
 // Connect reads the credentials of every cloud that the settings name.
@@ -89,7 +91,12 @@ func (h *Host) Guards() planner.Guards {
 
 // Load reads the manifests under dir, and decrypts their secrets.
 func (h *Host) Load(ctx context.Context, fsys fs.FS, dir string) (*reconcile.Desired, error) {
-	return reconcile.Load(ctx, fsys, dir, manifest.Options{Kinds: h.Kinds, AgeKeyFile: h.AgeKeyFile}, h.names)
+	return reconcile.Load(ctx, fsys, dir, manifest.Options{Kinds: h.Kinds, AgeKeyFile: h.AgeKeyFile, SecretKey: h.secretKey()}, h.names)
+}
+
+// secretKey reads the key anew, so that a file which has been put right counts from the next load.
+func (h *Host) secretKey() *secretkey.Key {
+	return secretkey.Read(secretkey.Options{File: h.SecretKeyFile, Owner: h.Owner, Replaces: h.FormerSecretKey, Memory: &h.secrets})
 }
 
 // Key returns a manifest's key as its resources have it.

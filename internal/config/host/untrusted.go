@@ -33,7 +33,7 @@ func (h *Host) LoadUntrusted(ctx context.Context, fsys fs.FS, dir string, truste
 		}
 	}
 	files := source.NewMeter(fsys, trustedSize+maxUntrustedGrowth)
-	desired, err := reconcile.Load(ctx, files, dir, manifest.Options{Kinds: h.Kinds, Keyless: true, Known: known}, h.names)
+	desired, err := reconcile.Load(ctx, files, dir, manifest.Options{Kinds: h.Kinds, Keyless: true, Known: known, SecretKey: h.secretKey()}, h.names)
 	if files.Exceeded() {
 		return nil, fmt.Errorf("it adds more than %d MiB of manifests and user data, which is too much for a preview; run osgitops plan", maxUntrustedGrowth>>20)
 	}

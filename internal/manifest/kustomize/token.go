@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -169,6 +170,10 @@ func (r *restorer) place(n *yaml.Node, at source) {
 	n.Line = at.node.Line
 	n.Column = at.node.Column
 	n.Tag = n.ShortTag()
+	// Values tell 3 from "3", and every scalar went through the library as a text.
+	if n.Kind == yaml.ScalarNode && n.Value == at.node.Value && slices.Contains([]string{"!!int", "!!float", "!!bool"}, at.node.Tag) {
+		n.Tag = at.node.Tag
+	}
 	if at.file != r.File {
 		r.Moved[n] = at.file
 	}

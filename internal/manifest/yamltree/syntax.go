@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 var (
@@ -30,6 +31,9 @@ func syntaxFault(err error, text []byte) *Fault {
 		return tooDeep(max(line, 1), 0)
 	}
 	if hint := syntaxHint(text, line); hint != nil {
+		return hint
+	}
+	if hint := unquotedExpression(text, line, message); hint != nil {
 		return hint
 	}
 	// The parser, unlike the scanner, counts lines from 0.
@@ -66,6 +70,37 @@ func syntaxHint(text []byte, errorLine int) *Fault {
 		case near && bytes.Contains(content, []byte(":\u00a0")):
 			return &Fault{Line: number, Message: "a colon is followed by a no-break space; YAML needs a plain one"}
 		}
+	}
+	return nil
+}
+
+// bareExpression matches a line up to an expression that is in no quotes. Texts in quotes before it are passed over.
+var bareExpression = regexp.MustCompile(`^(?:[^"'#]|"[^"]*"|'[^']*')*?\$\{\{`)
+
+// unquotedExpression looks for an expression that YAML has taken for its own syntax: one inside braces or brackets, or one that
+// holds ": ". The library names the line where the braces open, so the search goes on from there.
+func unquotedExpression(text []byte, errorLine int, message string) *Fault {
+	inFlow := strings.HasPrefix(message, "did not find expected ',' or")
+	if !inFlow && !strings.HasPrefix(message, "mapping values are not allowed") {
+		return nil
+	}
+	const flowLines = 20
+	number := 0
+	for content := range bytes.Lines(text) {
+		number++
+		before := bareExpression.Find(content)
+		if before == nil || number < errorLine || !inFlow && number > max(errorLine, 1) || number > errorLine+flowLines {
+			continue
+		}
+		if inFlow && !bytes.ContainsAny(before[:len(before)-len("{{")], "{[") && !bytes.HasSuffix(bytes.TrimSpace(content), []byte(",")) && number <= errorLine {
+			continue
+		}
+		where := "inside {…} or […]"
+		if !inFlow {
+			where = `that holds ": "`
+		}
+		return &Fault{Line: number, Column: utf8.RuneCount(before) - len("{{"),
+			Message: "not valid YAML: an expression " + where + ` needs quotes around its whole text, as in "${{ … }}"`}
 	}
 	return nil
 }

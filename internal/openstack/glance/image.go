@@ -36,7 +36,7 @@ type ImageContent struct {
 
 // ImageDownload is where an image's data comes from.
 type ImageDownload struct {
-	URL        download.URL `json:"url" spec:"required" doc:"An HTTP or HTTPS URL. Credentials and a query in it are never shown. Link-local addresses are refused."`
+	URL        download.URL `json:"url" spec:"fromgit,required" doc:"An HTTP or HTTPS URL. Credentials and a query in it are never shown. Link-local addresses are refused."`
 	Decompress string       `json:"decompress" enum:"gz,bz2,xz" doc:"The compression to undo on the way."`
 	Hash       *ImageHash   `json:"hash" doc:"The hash of the file as it is downloaded, before decompression. If it differs, no image is left."`
 }
@@ -44,7 +44,7 @@ type ImageDownload struct {
 // ImageHash is what a download must hash to.
 type ImageHash struct {
 	Algorithm string `json:"algorithm" spec:"required" enum:"md5,sha1,sha256,sha512" doc:"The hash function."`
-	Value     string `json:"value" spec:"required" doc:"The hash, in hexadecimal."`
+	Value     string `json:"value" spec:"fromgit,required" doc:"The hash, in hexadecimal."`
 }
 
 // ImageKind defines Image.

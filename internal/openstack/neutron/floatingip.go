@@ -40,18 +40,19 @@ const noPool = "(none)"
 // FloatingIPKind defines FloatingIP.
 func FloatingIPKind() rest.Kind {
 	return floatingIPs().Define(resource.Def[*FloatingIP]{
-		Doc:       "An address on an external network that leads to a port. It has no name in OpenStack, so it is adopted by its ID.",
-		Loss:      resource.Loss{Reason: "replacing a floating IP gives up its address", Address: "floatingIP"},
-		Duration:  time.Second,
-		Parts:     (*FloatingIP).parts,
-		Links:     (*FloatingIP).links,
-		Outputs:   func(f *FloatingIP) resource.Values { return resource.Values{"address": f.FloatingIP} },
-		Derive:    (*FloatingIP).derive,
-		Preflight: (*FloatingIP).preflight,
-		Quota:     resource.CountsAs[FloatingIP]("floatingip"),
-		Summary:   (*FloatingIP).summary,
-		Export:    (*FloatingIP).export,
-		Prepare:   []func(*resource.Estate){allocateAddresses, chooseCandidates},
+		Doc:        "An address on an external network that leads to a port. It has no name in OpenStack, so it is adopted by its ID.",
+		Loss:       resource.Loss{Reason: "replacing a floating IP gives up its address", Address: "floatingIP"},
+		Duration:   time.Second,
+		Attributes: floatingIPAttributes(),
+		Parts:      (*FloatingIP).parts,
+		Links:      (*FloatingIP).links,
+		Outputs:    func(f *FloatingIP) resource.Values { return resource.Values{"address": f.FloatingIP} },
+		Derive:     (*FloatingIP).derive,
+		Preflight:  (*FloatingIP).preflight,
+		Quota:      resource.CountsAs[FloatingIP]("floatingip"),
+		Summary:    (*FloatingIP).summary,
+		Export:     (*FloatingIP).export,
+		Prepare:    []func(*resource.Estate){allocateAddresses, chooseCandidates},
 	}, rest.Driver{Update: updateFloatingIP})
 }
 

@@ -22,7 +22,7 @@ type Network struct {
 	AdminStateUp          *bool    `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the network is switched on."`
 	MTU                   int      `json:"mtu" api:"mtu" min:"68" max:"65535" usual:"1500,1458,1450,1442,1438,1430,1422" doc:"The largest packet, in bytes."`
 	PortSecurityEnabled   *bool    `json:"portSecurityEnabled" api:"port_security_enabled" usual:"true" doc:"The default for the network's new ports."`
-	DNSDomain             *string  `json:"dnsDomain" api:"dns_domain" max:"255" usual:"" doc:"The DNS domain of its ports."`
+	DNSDomain             *string  `json:"dnsDomain" spec:"fromgit" api:"dns_domain" max:"255" usual:"" doc:"The DNS domain of its ports."`
 	Shared                *bool    `json:"shared" api:"shared" usual:"false" doc:"Whether every project may use it. Admins only."`
 	External              *bool    `json:"external" api:"router:external" usual:"false" doc:"Whether routers may use it as their gateway. Admins only."`
 	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run its DHCP servers."`

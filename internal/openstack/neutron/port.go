@@ -54,20 +54,21 @@ type AddressPair struct {
 // PortKind defines Port.
 func PortKind() rest.Kind {
 	return Ports().Define(resource.Def[*Port]{
-		Doc:       "A network interface, with its addresses and its security groups.",
-		Duration:  time.Second,
-		Settings:  []string{"portSecurityEnabled", "securityGroups", "addresses"},
-		Links:     (*Port).links,
-		Outputs:   func(p *Port) resource.Values { return resource.Values{"macAddress": p.MACAddress} },
-		Derive:    (*Port).derive,
-		Implies:   (*Port).implies,
-		Preflight: (*Port).preflight,
-		Unusual:   (*Port).unusual,
-		Quota:     resource.CountsAs[Port]("port"),
-		Batch:     (*Port).batch,
-		Summary:   (*Port).summary,
-		Export:    (*Port).export,
-		Prepare:   []func(*resource.Estate){putNumberedPortsFirst},
+		Doc:        "A network interface, with its addresses and its security groups.",
+		Duration:   time.Second,
+		Settings:   []string{"portSecurityEnabled", "securityGroups", "addresses"},
+		Attributes: portAttributes(),
+		Links:      (*Port).links,
+		Outputs:    func(p *Port) resource.Values { return resource.Values{"macAddress": p.MACAddress} },
+		Derive:     (*Port).derive,
+		Implies:    (*Port).implies,
+		Preflight:  (*Port).preflight,
+		Unusual:    (*Port).unusual,
+		Quota:      resource.CountsAs[Port]("port"),
+		Batch:      (*Port).batch,
+		Summary:    (*Port).summary,
+		Export:     (*Port).export,
+		Prepare:    []func(*resource.Estate){putNumberedPortsFirst},
 	}, rest.Driver{List: listPorts, Create: createPort, Update: updatePort})
 }
 

@@ -9,7 +9,7 @@ import (
 
 // PublicAddress is the floating IP of a machine or a load balancer.
 type PublicAddress struct {
-	Address         string        `json:"address" spec:"short,boolish" emptied:"write false for no public address, or true for one" doc:"true for a new address, false for none, or one of the project's to borrow, by number or by host name."`
+	Address         string        `json:"address" spec:"fromgit,short,boolish" emptied:"write false for no public address, or true for one" doc:"true for a new address, false for none, or one of the project's to borrow, by number or by host name."`
 	FloatingNetwork *resource.Ref `json:"floatingNetwork" ref:"Network,external" doc:"The external network to take it from. Default: the only one."`
 	Pool            *resource.Ref `json:"pool" ref:"FloatingIPPool" doc:"The pool to claim it from."`
 }

@@ -22,14 +22,15 @@ type Router struct {
 // RouterKind defines Router.
 func RouterKind() rest.Kind {
 	return routers().Define(resource.Def[*Router]{
-		Doc:       "A router between subnets, and from them to an external network. A Subnet's router field connects it.",
-		Duration:  2 * time.Second,
-		Settings:  rest.WatchedNames(gatewayWatches()),
-		Parts:     (*Router).parts,
-		Links:     func(router *Router, _ *resource.Index) []resource.Link { return FollowsSubnets(router.ExternalNetwork) },
-		Preflight: (*Router).preflight,
-		Quota:     resource.CountsAs[Router]("router"),
-		Summary:   (*Router).summary,
+		Doc:        "A router between subnets, and from them to an external network. A Subnet's router field connects it.",
+		Duration:   2 * time.Second,
+		Settings:   rest.WatchedNames(gatewayWatches()),
+		Attributes: routerAttributes(),
+		Parts:      (*Router).parts,
+		Links:      func(router *Router, _ *resource.Index) []resource.Link { return FollowsSubnets(router.ExternalNetwork) },
+		Preflight:  (*Router).preflight,
+		Quota:      resource.CountsAs[Router]("router"),
+		Summary:    (*Router).summary,
 	}, rest.Driver{Create: createRouter, Choices: zones()})
 }
 

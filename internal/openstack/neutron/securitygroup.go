@@ -25,8 +25,8 @@ type SecurityGroup struct {
 // Rule is an entry of a group's rules. It stands for one of Neutron's rules for each of its ports and prefixes.
 type Rule struct {
 	Direction          string        `json:"direction" enum:"ingress,egress" default:"ingress" emptied:"write ingress or egress, or remove the rule" doc:"Whether the traffic comes in or goes out."`
-	Protocol           string        `json:"protocol" emptied:"name the protocol or remove the rule; to allow every protocol, write any or leave the key out" doc:"An IP protocol's name or number, such as tcp, udp, icmp or 112. Default: any."`
-	Ports              []string      `json:"ports" spec:"many,set" emptied:"list the ports or remove the rule; to allow every port, leave the key out" doc:"A port such as 443, a range such as 8000-8100, or a list of those. Default: all."`
+	Protocol           string        `json:"protocol" spec:"fromgit" emptied:"name the protocol or remove the rule; to allow every protocol, write any or leave the key out" doc:"An IP protocol's name or number, such as tcp, udp, icmp or 112. Default: any."`
+	Ports              []string      `json:"ports" spec:"fromgit,many,set" emptied:"list the ports or remove the rule; to allow every port, leave the key out" doc:"A port such as 443, a range such as 8000-8100, or a list of those. Default: all."`
 	ICMPType           *int          `json:"icmpType" min:"0" max:"255" emptied:"give the type or remove the rule; to allow every type, leave the key out" doc:"The ICMP type. Default: all."`
 	ICMPCode           *int          `json:"icmpCode" min:"0" max:"255" emptied:"give the code or remove the rule; to allow every code, leave the key out" doc:"The ICMP code, which needs a type. Default: all."`
 	RemoteIPPrefix     []string      `json:"remoteIPPrefix" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the rule; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address range at the other end, or a list of them. Default: anywhere."`
@@ -141,6 +141,8 @@ func (r *Rule) prefixes() []string {
 
 func (r *Rule) ethertypeOf(prefix string) string {
 	switch {
+	case resource.IsPlaceholder(prefix): // the rule itself settles it, once the prefix is known
+		return cmp.Or(r.Ethertype, "IPv4")
 	case strings.Contains(prefix, ":"):
 		return "IPv6"
 	case prefix != "":

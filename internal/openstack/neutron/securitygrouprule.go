@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"reflect"
 	"slices"
 	"strconv"
@@ -92,6 +93,9 @@ var _ resource.Normalizer = (*SecurityGroupRule)(nil)
 // Normalize implements resource.Normalizer.
 func (r *SecurityGroupRule) Normalize() {
 	r.Protocol = protocolName(r.Protocol)
+	if prefix, err := netip.ParsePrefix(r.RemoteIPPrefix); err == nil && prefix.Addr().Is6() {
+		r.Ethertype = "IPv6"
+	}
 	if r.Protocol == "icmp" && r.Ethertype == "IPv6" {
 		r.Protocol = "ipv6-icmp"
 	}

@@ -45,18 +45,19 @@ const noGateway = "none"
 // SubnetKind defines Subnet.
 func SubnetKind() rest.Kind {
 	return subnets().Define(resource.Def[*Subnet]{
-		Doc:       "A range of addresses on a network.",
-		Duration:  time.Second,
-		Settings:  []string{"gateway"},
-		Parts:     (*Subnet).parts,
-		Links:     (*Subnet).links,
-		Outputs:   (*Subnet).outputs,
-		Implies:   (*Subnet).implies,
-		Preflight: (*Subnet).preflight,
-		Unusual:   (*Subnet).unusualGateway,
-		Quota:     resource.CountsAs[Subnet]("subnet"),
-		Summary:   func(s *Subnet) string { return s.CIDR },
-		Export:    (*Subnet).export,
+		Doc:        "A range of addresses on a network.",
+		Duration:   time.Second,
+		Settings:   []string{"gateway"},
+		Attributes: subnetAttributes(),
+		Parts:      (*Subnet).parts,
+		Links:      (*Subnet).links,
+		Outputs:    (*Subnet).outputs,
+		Implies:    (*Subnet).implies,
+		Preflight:  (*Subnet).preflight,
+		Unusual:    (*Subnet).unusualGateway,
+		Quota:      resource.CountsAs[Subnet]("subnet"),
+		Summary:    func(s *Subnet) string { return s.CIDR },
+		Export:     (*Subnet).export,
 	}, rest.Driver{List: listSubnets})
 }
 

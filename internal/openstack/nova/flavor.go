@@ -17,7 +17,7 @@ import (
 type Flavor struct {
 	Name        *string           `json:"name" spec:"fixed,printable" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
 	Description string            `json:"description" spec:"always,printable" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
-	ID          string            `json:"id" api:"id" spec:"immutable" max:"255" doc:"The ID to give it. By default Nova makes one up."`
+	ID          string            `json:"id" api:"id" spec:"fromgit,immutable" max:"255" doc:"The ID to give it. By default Nova makes one up."`
 	VCPUs       int               `json:"vcpus" api:"vcpus" spec:"required,immutable" min:"1" doc:"The number of virtual CPUs."`
 	RAM         int               `json:"ram" api:"ram" spec:"required,immutable" min:"1" doc:"The memory, in MiB."`
 	Disk        int               `json:"disk" api:"disk" spec:"immutable,always" min:"0" doc:"The root disk, in GiB. With 0, the default, servers must boot from a volume."`

@@ -24,7 +24,7 @@ type Server struct {
 	Ports            []ServerPort      `json:"ports" spec:"local" doc:"Its network interfaces, in order. Later changes attach and detach ports, and reorder none. With no ports, the server has no network."`
 	Volumes          []resource.Ref    `json:"volumes" spec:"parts" ref:"Volume" doc:"Data volumes, attached once the server is up. They outlive it."`
 	KeyPair          *resource.Ref     `json:"keypair" spec:"immutable" ref:"KeyPair,loose" doc:"The key pair whose public key the guest is given."`
-	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path} or {secret: name, key: value}. It is never shown."`
+	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path}, {template: path} or {secret: name, key: value}. It is never shown."`
 	ConfigDrive      bool              `json:"configDrive" spec:"immutable,writeonly,always" doc:"Whether metadata and user data also come on a drive. A cloud may add one anyway."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Entries that the guest can read. Those that others add stay. The key osgitops holds the ownership marker."`
 	AvailabilityZone string            `json:"availabilityZone" spec:"immutable,writeonly" max:"255" usual:"nova" doc:"The zone to start it in. That the cloud's operator moves it later is no drift."`
@@ -79,8 +79,8 @@ const (
 	zoneList = "compute zone"
 
 	maxServerTags = 50
-	// maxUserData is what fits in Nova's 65,535 characters of base64.
-	maxUserData = 65535 / 4 * 3
+	// MaxUserData is what fits in Nova's 65,535 characters of base64.
+	MaxUserData = 65535 / 4 * 3
 )
 
 // ServerKind defines Server.
@@ -88,19 +88,44 @@ func ServerKind() rest.Kind {
 	return rest.Define(client.Compute, resource.Def[*Server]{
 		Doc: "A virtual machine. Its ports and volumes are resources of their own, and outlive it. " +
 			"A port or volume that someone else attaches is left alone.",
-		Loss:      resource.Loss{Reason: "replacing a server erases its local disks"},
-		Duration:  20 * time.Second,
-		Parts:     (*Server).parts,
-		Links:     (*Server).links,
-		Preflight: (*Server).preflight,
-		Health:    (*Server).health,
-		Quota:     (*Server).quota,
-		Summary:   (*Server).Summary,
-		Export:    (*Server).export,
+		Loss:       resource.Loss{Reason: "replacing a server erases its local disks"},
+		Duration:   20 * time.Second,
+		Attributes: ServerAttributes(),
+		Parts:      (*Server).parts,
+		Links:      (*Server).links,
+		Preflight:  (*Server).preflight,
+		Health:     (*Server).health,
+		Quota:      (*Server).quota,
+		Summary:    (*Server).Summary,
+		Export:     (*Server).export,
 	}, rest.Driver{
 		List: listServerObjects, Get: getServerObject, Poll: pollServerObjects, Create: createServer, Update: updateServer, Delete: deleteServer,
 		Choices: []rest.ChoiceList{rest.Zones(zoneList, client.Compute)},
 	})
+}
+
+// ServerAttributes are those that a server and a machine share. They are read from the server only if its ports have no manifests.
+func ServerAttributes() []resource.Attribute {
+	// A server is listed even if its ports cannot be, and would then seem to have no addresses.
+	withPorts := func(read func([]resource.Address) any) func(resource.Subject) (any, error) {
+		return func(of resource.Subject) (any, error) {
+			if _, err := of.View.All("Port"); err != nil {
+				return nil, err
+			}
+			return read(resource.SortedAddresses(of.Object)), nil
+		}
+	}
+	return []resource.Attribute{
+		{Name: "address", Doc: "The first IPv4 address of its ports, else the first IPv6 one.", Example: resource.ExampleAddress, Read: withPorts(resource.MainAddress)},
+		{Name: "addresses", Doc: "The addresses of all its ports.", Example: []any{resource.ExampleAddress}, Read: withPorts(resource.AddressList)},
+		neutron.FloatingIPAttribute(func(of resource.Subject) (ids []string, err error) {
+			for _, p := range of.Object.Spec.(*Server).Ports {
+				ids = append(ids, p.Port.ID)
+			}
+			_, err = of.View.All("Port")
+			return ids, err
+		}),
+	}
 }
 
 var _ resource.Normalizer = (*Server)(nil)

@@ -19,8 +19,8 @@ func (s *Server) preflight(change resource.Change[*Server], view resource.View) 
 		return nil
 	case !change.New:
 		return s.checkFlavor()
-	case s.UserData != nil && len(s.UserData.Text) > maxUserData:
-		return fmt.Errorf("userData has %d bytes, and Nova takes %d; compress it, or have it fetch the rest", len(s.UserData.Text), maxUserData)
+	case s.UserData != nil && len(s.UserData.Text) > MaxUserData:
+		return fmt.Errorf("userData has %d bytes, and Nova takes %d; compress it, or have it fetch the rest", len(s.UserData.Text), MaxUserData)
 	}
 	err := cmp.Or(glance.CheckActive(s.Image), s.checkBootable(), s.checkFlavor(), s.checkHints())
 	if err != nil || !change.Replaces() {

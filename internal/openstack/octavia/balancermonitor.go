@@ -21,7 +21,7 @@ type Monitor struct {
 	MaxRetries     int    `json:"maxRetries" api:"max_retries" min:"1" max:"10" default:"5" doc:"How many checks must pass before a member is online."`
 	MaxRetriesDown int    `json:"maxRetriesDown" api:"max_retries_down" min:"1" max:"10" default:"3" doc:"How many checks must fail before a member is taken out."`
 	URLPath        string `json:"urlPath" api:"url_path" max:"2048" doc:"The path that an HTTP or HTTPS check asks for. Default: /."`
-	ExpectedCodes  string `json:"expectedCodes" api:"expected_codes" doc:"The statuses that pass an HTTP or HTTPS check: one, a list such as 200,204, or a range such as 200-299. Default: 200."`
+	ExpectedCodes  string `json:"expectedCodes" spec:"fromgit" api:"expected_codes" doc:"The statuses that pass an HTTP or HTTPS check: one, a list such as 200,204, or a range such as 200-299. Default: 200."`
 }
 
 var expectedCodes = regexp.MustCompile(`^(\d{3}(,\d{3})*|\d{3}-\d{3})?$`)

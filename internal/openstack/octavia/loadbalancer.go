@@ -48,15 +48,16 @@ type BalancerPlacement struct {
 // LoadBalancerKind defines LoadBalancer.
 func LoadBalancerKind() rest.Kind {
 	return balancers().Define(resource.Def[*LoadBalancer]{
-		Doc:       "An Octavia load balancer with its listeners, pools, monitors and members. Its tags reach all of them.",
-		Loss:      resource.Loss{Reason: "replacing a load balancer drops its connections and may change its address"},
-		Duration:  balancerCreate,
-		Links:     (*LoadBalancer).links,
-		Outputs:   func(b *LoadBalancer) resource.Values { return resource.Values{"provider": b.Provider} },
-		Preflight: (*LoadBalancer).preflight,
-		Quota:     func(*LoadBalancer) map[string]int { return map[string]int{"loadbalancer": 1, "port": 1} },
-		Summary:   (*LoadBalancer).summary,
-		Export:    (*LoadBalancer).export,
+		Doc:        "An Octavia load balancer with its listeners, pools, monitors and members. Its tags reach all of them.",
+		Loss:       resource.Loss{Reason: "replacing a load balancer drops its connections and may change its address"},
+		Duration:   balancerCreate,
+		Attributes: balancerAttributes(),
+		Links:      (*LoadBalancer).links,
+		Outputs:    func(b *LoadBalancer) resource.Values { return resource.Values{"provider": b.Provider} },
+		Preflight:  (*LoadBalancer).preflight,
+		Quota:      func(*LoadBalancer) map[string]int { return map[string]int{"loadbalancer": 1, "port": 1} },
+		Summary:    (*LoadBalancer).summary,
+		Export:     (*LoadBalancer).export,
 	}, rest.Driver{Create: createBalancer, Delete: deleteBalancer, Choices: choices()})
 }
 
@@ -199,4 +200,16 @@ func deleteBalancer(ctx context.Context, s *rest.Session, o *resource.Object) er
 	r := request(http.MethodDelete, balancers().At(o.ID), nil)
 	r.Query = url.Values{"cascade": {"true"}}
 	return s.Do(ctx, r, nil)
+}
+
+func balancerAttributes() []resource.Attribute {
+	return []resource.Attribute{
+		{Name: "address", Doc: "Its address on its subnet.", Example: resource.ExampleAddress, Read: func(of resource.Subject) (any, error) {
+			return resource.Stated(of.Object.Spec.(*LoadBalancer).VIPAddress), nil
+		}},
+		neutron.FloatingIPAttribute(func(of resource.Subject) ([]string, error) {
+			port, _ := of.Object.Outputs["vipPortID"].(string)
+			return []string{port}, nil
+		}),
+	}
 }
