@@ -75,11 +75,13 @@ func TestDigestsOfFormat1AreAsReleased(t *testing.T) {
 		Seats: []seat{{&Ref{Name: "r", ID: "1"}, "10.0.0.1"}}, Maker: &Ref{Existing: &Filter{NameOrID: "m"}, ID: "2"},
 	}
 	spec.Script.Fill("#!/bin/sh")
+	applied := deskKind.Applied(spec, spec, nil, nil)
+	require.Empty(t, applied.Inputs)
 	require.Equal(t, "Fq6vPljK map[IaA:5oE6NX h4w:GqGSpL] WG-ML rPc_5lc68FcOQKOxQT4Xhe "+
 		"{map[maker:DzaZge42 name:P6WDTckg notes:ZmwaoC6A on:_LzxZZCN script:s7gqqJt0 seats:jghRob_f size:1HNeOiZe tags:BHPvLcDT] "+
 		"map[notes:[N2ZNWJX3] tags:[rI2DQruy wQD5XBkT]]}",
 		fmt.Sprint(deskKind.Digest(spec, nil), " ", deskKind.HashWriteOnly(spec, nil, nil), " ", AllRefs(spec)[1].LookupHash(), " ",
-			deskKind.Content(spec), " ", *deskKind.Applied(spec, spec, nil, nil)))
+			deskKind.Content(spec), " {", applied.Fields, " ", applied.Entries, "}"))
 }
 
 func TestAPayloadIsNeverShown(t *testing.T) {
