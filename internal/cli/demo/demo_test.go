@@ -28,7 +28,9 @@ func TestTheTourNeedsNoGitAndNothingOfTheUsers(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, demo.Run(t.Context(), demo.Options{Out: &out}))
 	require.Regexp(t, `(?s)● Apply \w+: 9 created.*● Correct drift in SecurityGroup/web.*● Hold .*● Apply \w+: 1 replaced.*● Apply \w+: 1 deleted.*# demo is synced`, out.String())
-	require.Equal(t, 8, strings.Count(out.String(), "   ✓ "))
+	require.Contains(t, out.String(), "userData changed with Machine.db.address")
+	require.Regexp(t, `\| url \| https.*198\.18\.`, out.String())
+	require.Equal(t, 10, strings.Count(out.String(), "   ✓ "))
 	require.NotContains(t, out.String(), "\x1b")
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)

@@ -1,8 +1,11 @@
 package demo
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // These look into the simulator, with none of the code that the daemon reads a cloud with.
@@ -39,4 +42,27 @@ func (s *environment) active(names ...string) bool {
 	}
 	slices.Sort(running)
 	return slices.Equal(running, names)
+}
+
+// address returns a port's first address, or nothing.
+func (s *environment) address(port string) string {
+	var addresses []struct {
+		IP string `json:"ip_address"`
+	}
+	data, _ := json.Marshal(s.named("ports", port)["fixed_ips"])
+	if json.Unmarshal(data, &addresses) != nil || len(addresses) == 0 {
+		return ""
+	}
+	return addresses[0].IP
+}
+
+// told reports whether each server's user data has a line that ends in the text.
+func (s *environment) told(text string, servers ...string) bool {
+	for _, name := range servers {
+		data, err := base64.StdEncoding.DecodeString(fmt.Sprint(s.named("servers", name)["OS-EXT-SRV-ATTR:user_data"]))
+		if err != nil || !strings.Contains(string(data), text+"\n") {
+			return false
+		}
+	}
+	return true
 }

@@ -45,7 +45,7 @@ func (s *environment) tour(ctx context.Context, first string) error {
 	if err := s.build(ctx, first); err != nil {
 		return err
 	}
-	for _, chapter := range []func(context.Context) error{s.drift, s.review, s.prune, s.history} {
+	for _, chapter := range []func(context.Context) error{s.drift, s.review, s.flow, s.prune, s.history} {
 		if err := chapter(ctx); err != nil {
 			return err
 		}
@@ -135,6 +135,37 @@ func (s *environment) review(ctx context.Context) error {
 		s.verify(slices.Equal(disks, s.ids("volumes")) && has(s.named("volumes", "db-data")["attachments"], db["id"]) &&
 			slices.Equal(ports, s.ids("ports")) && s.named("ports", "db-0")["device_id"] == db["id"], "it has the same data volume and the same port"),
 	)
+}
+
+func (s *environment) flow(ctx context.Context) error {
+	const address = "10.20.0.200"
+	s.chapter(ctx, "A value flows from one resource to others")
+	s.command("grep -F '${{' web.yaml    # in the web machines' user data, and in an Output")
+	for line := range strings.Lines(string(s.remote.files["web.yaml"])) {
+		if strings.Contains(line, "${{") {
+			s.quote(strings.TrimSpace(line))
+		}
+	}
+	chosen := s.address("db-0")
+	if err := s.verify(s.told("DB_HOST="+chosen, "web-0", "web-1"), "both web servers were given %s, which the cloud chose for db", chosen); err != nil {
+		return err
+	}
+
+	s.blank()
+	db := s.named("servers", "db")["id"]
+	pinned := "  ports: [{addresses: [{ip: " + address + "}]}]"
+	s.command("echo '%s' >> db.yaml && git commit -am 'Move the database' && git push", pinned)
+	s.remote.files["db.yaml"] = append(s.remote.files["db.yaml"], pinned+"\n"...)
+	if err := s.pushAndShow(ctx, "Move the database"); err != nil {
+		return err
+	}
+	// On a busy host, the roll takes more than one pass.
+	if err := s.await(ctx, "the end of the roll", func() bool {
+		return s.told("DB_HOST="+address, "web-0", "web-1") && s.active("cache", "db", "web-0", "web-1") && len(s.all("members")) == 2
+	}); err != nil {
+		return err
+	}
+	return s.verify(s.address("db-0") == address && s.named("servers", "db")["id"] == db, "the group has rolled onto %s, and db is the same server", address)
 }
 
 func (s *environment) prune(ctx context.Context) error {

@@ -8,6 +8,11 @@ spec:
     image: debian-12
     subnet: shop
     securityGroups: [web]
+    userData: |
+      #cloud-config
+      write_files:
+        - path: /etc/shop.env
+          content: DB_HOST=${{ Machine.db.address }}
 ---
 apiVersion: osgitops/v2
 kind: LoadBalancer
@@ -18,3 +23,9 @@ spec:
   listeners:
     - port: 443
       members: [{machineGroup: web}]
+---
+apiVersion: osgitops/v2
+kind: Output
+metadata: {name: url}
+spec:
+  value: https://${{ LoadBalancer.shop.floatingIP }}/
