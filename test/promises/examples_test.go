@@ -12,13 +12,14 @@ import (
 	"github.com/osgitops/osgitops/test/rig"
 )
 
-var examples = []string{"web", "shop", "cluster"}
+var examples = []string{"web", "shop", "cluster", "hpc", "k3s"}
 
 func TestEachExampleConvergesInOnePassAndLeavesNothing(t *testing.T) {
 	for _, name := range examples {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, text := rig.Simulated(t), rig.Example(name)
+			p := rig.Simulated(t)
+			text := p.UseExample(name)
 			p.Apply(text)
 			require.NotEmpty(t, p.Census())
 			p.Idle(text)

@@ -28,7 +28,7 @@ func TestRemovingEveryManifestDeletesNothingUnasked(t *testing.T) {
 	for _, name := range examples {
 		p := rig.Simulated(t)
 		p.Guards.MaxDeletes = 1000
-		p.Apply(rig.Example(name))
+		p.Apply(p.UseExample(name))
 		require.Empty(t, writes(p, func() { require.NotEmpty(t, p.Try("").Last.Approval) }), name)
 		p.Idle(rig.Example(name))
 	}

@@ -49,6 +49,20 @@ func Example(name string) string {
 	return text.String()
 }
 
+// UseExample gives the project an example's templates and a secret key, and returns the example's manifests.
+func (p *Project) UseExample(name string) string {
+	p.T.Helper()
+	p.UseSecretKey("the key of the examples")
+	templates, _ := filepath.Glob(filepath.Join(Root(), "manifests", name, "*.cloud-config"))
+	p.Files = map[string]string{}
+	for _, file := range templates {
+		data, err := os.ReadFile(file)
+		require.NoError(p.T, err)
+		p.Files[filepath.Base(file)] = string(data)
+	}
+	return Example(name)
+}
+
 // Load reads files of manifests, which must be valid.
 func (p *Project) Load(files ...string) []*resource.Resource {
 	p.T.Helper()
