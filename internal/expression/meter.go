@@ -77,7 +77,10 @@ func meterCall(factory ast.ExprFactory, node ast.Expr, functions map[string]bool
 	}
 	args = append(args, call.Args()...)
 	for i, arg := range args {
-		if isMetered(function, i, arg) {
+		if arg.Kind() == ast.ListKind && function == operators.Add && isAccumulator(args[0]) {
+			// CEL appends in place only to the very form that its macros make, so the meter goes around the one entry.
+			args[i] = factory.NewList(arg.ID(), []ast.Expr{wrap(arg.AsList().Elements()[0], meter{})}, nil)
+		} else if isMetered(function, i, arg) {
 			args[i] = wrap(arg, meter{function: function, callID: node.ID(), index: i, last: i == len(args)-1})
 		}
 	}
@@ -99,9 +102,11 @@ func isMetered(function string, index int, arg ast.Expr) bool {
 	case operators.Index, operators.OptIndex:
 		return index == 1 && arg.Kind() != ast.LiteralKind
 	}
-	isAccumulator := strings.HasPrefix(arg.AsIdent(), "@") // each of its entries was paid for when it was added
-	return !isAccumulator
+	return !isAccumulator(arg)
 }
+
+// isAccumulator reports whether a node is the result that a loop builds, each entry of which was paid for when it was added.
+func isAccumulator(node ast.Expr) bool { return strings.HasPrefix(node.AsIdent(), "@") }
 
 // decorate gives each meter's node its behaviour.
 func (all meters) decorate(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
@@ -219,7 +224,7 @@ func text(value ref.Val) string {
 
 func number(value ref.Val) int {
 	n, _ := value.(types.Int)
-	return int(min(max(n, 0), resource.MaxSteps))
+	return int(min(max(n, 0), 1<<28)) // that is past every limit, and no cost overflows
 }
 
 func length(value ref.Val) int {

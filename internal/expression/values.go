@@ -19,8 +19,14 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// maxDepth bounds how deep the lists and mappings of a result are nested.
-const maxDepth = 32
+const (
+	// maxDepth bounds how deep the lists and mappings of a result are nested.
+	maxDepth = 32
+
+	// What it costs to find an entry that is no plain data, and to make an empty list or mapping.
+	stepsPerLookup     = 8
+	stepsPerCollection = 8
+)
 
 // NativeToValue implements types.Adapter.
 func (r *run) NativeToValue(value any) ref.Val {
@@ -65,6 +71,9 @@ func (m *mapping) isData() bool {
 
 func (m *mapping) Find(key ref.Val) (ref.Val, bool) {
 	name := fmt.Sprint(key.Value()) // YAML's keys are read as texts, so 80 finds "80"
+	if !m.isData() {
+		m.run.spend(stepsPerLookup)
+	}
 	value, err := m.entries.Get(name)
 	if missing, ok := errors.AsType[resource.Missing](err); ok {
 		m.run.missed, m.run.missedByName = name, !m.isData()
@@ -191,7 +200,7 @@ func (r *run) plain(value ref.Val, depth int) any {
 		}
 		return r.plain(value.GetValue(), depth)
 	case traits.Lister:
-		r.spend(length(value))
+		r.spend(stepsPerCollection + length(value))
 		list := make([]any, length(value))
 		for i := range list {
 			list[i] = r.plain(value.Get(types.Int(i)), depth+1)
@@ -215,8 +224,7 @@ func (r *run) plainText(text string) string {
 }
 
 func (r *run) plainMapping(value traits.Mapper, depth int) map[string]any {
-	const stepsPerMapping = 8 // the smallest takes some hundred bytes
-	r.spend(stepsPerMapping)
+	r.spend(stepsPerCollection)
 	entries := map[string]any{}
 	for keys := r.inOrder(value).(traits.Mapper).Iterator(); keys.HasNext() == types.True; {
 		key := keys.Next()

@@ -277,7 +277,7 @@ func (e *evaluation) copyOf(n *yaml.Node) *yaml.Node {
 
 // result returns plain data as nodes, in the place of the expression that gave it.
 func (e *evaluation) result(value any, at *yaml.Node) *yaml.Node {
-	const stepsPerNode = 2
+	const stepsPerNode = 8 // to make it, and to decode and check it
 	n := nodeOf(value, at, func(made *yaml.Node) {
 		e.placeLike(made, at)
 		e.budget.Spend(stepsPerNode)

@@ -45,7 +45,7 @@ func (r *inputResult) build(dir string) {
 		r.manifests = append(r.manifests, &resource.Manifest{})
 		return
 	}
-	r.renames = &renames{exists: map[resource.Key]bool{}, byFormer: map[resource.Key][]string{}}
+	r.renames = &renames{exists: map[resource.Key]bool{}, byFormer: map[resource.Key][]renamed{}}
 	for _, doc := range documents {
 		r.add(document{doc.Root, doc.File, doc.Moved}, r.renames.of(yamltree.Text(doc.Root, "metadata", "name"), doc.Name), doc.Name)
 	}

@@ -23,8 +23,11 @@ type param struct {
 	fallback *yaml.Node
 }
 
-// stepsToCompile is what one step of a schema costs to compile.
-const stepsToCompile = 200
+// What one step of a schema costs to compile, and one step of a value to validate.
+const (
+	stepsToCompile  = 200
+	stepsToValidate = 16
+)
 
 func (x *expander) compileParam(in instance, n *yaml.Node) (*param, error) {
 	if n.Kind != yaml.MappingNode {
@@ -65,7 +68,7 @@ func (x *expander) compileParam(in instance, n *yaml.Node) (*param, error) {
 
 // check returns why a value does not fit the parameter.
 func (p *param) check(value any, budget *resource.Budget) error {
-	if !budget.Spend(p.size * sizeOf(value) / 4) {
+	if !budget.Spend((stepsToValidate + p.size/4) * sizeOf(value)) {
 		return errors.New(resource.BudgetExhausted)
 	}
 	if err := p.schema.Validate(value); err != nil {

@@ -12,9 +12,15 @@ import (
 // Kustomize's own way fails on {existing: name}.
 type renames struct {
 	exists   map[resource.Key]bool
-	byFormer map[resource.Key][]string
+	byFormer map[resource.Key][]renamed
 	// manifests are those whose references must follow, once all names are known.
 	manifests []renamedManifest
+}
+
+// renamed is a present name, and how it came about.
+type renamed struct {
+	name string
+	by   renaming
 }
 
 type renamedManifest struct {
@@ -61,7 +67,7 @@ func (r *renaming) declare(key resource.Key, former string) {
 	r.exists[resource.Key{Kind: key.Kind, Name: key.Name}] = true
 	for _, was := range []resource.Key{{Kind: key.Kind, Name: former}, {Name: former}} {
 		if was.Kind != "" || isComposite(key.Kind) {
-			r.byFormer[was] = append(r.byFormer[was], key.Name)
+			r.byFormer[was] = append(r.byFormer[was], renamed{key.Name, *r})
 		}
 	}
 }
@@ -83,11 +89,11 @@ func isComposite(kind string) bool {
 // was renamed in the same way is meant.
 func (r *renaming) pick(kind, name string) (string, bool) {
 	candidates := r.byFormer[resource.Key{Kind: kind, Name: name}]
-	if slices.Contains(candidates, r.affixed(name)) {
-		return r.affixed(name), true
+	if i := slices.IndexFunc(candidates, func(c renamed) bool { return c.by == *r }); i >= 0 {
+		return candidates[i].name, true
 	}
 	if len(candidates) == 1 {
-		return candidates[0], true
+		return candidates[0].name, true
 	}
 	return name, false
 }
@@ -102,8 +108,8 @@ func (r *renaming) resolve(kind, name string, whole bool) string {
 	case r.exists[resource.Key{Kind: kind, Name: name}]:
 		return name
 	}
-	if renamed, ok := r.pick(kind, name); ok || whole {
-		return renamed
+	if present, ok := r.pick(kind, name); ok || whole {
+		return present
 	}
 	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '-') {
 		if composite, ok := r.pick("", name[:end]); ok {

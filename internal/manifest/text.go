@@ -182,13 +182,30 @@ func (t *text) locate(start int, err error) error {
 		}
 		at += next + len(expression.Open)
 	}
-	if before := t.content[start:max(start, min(start+fault.Offset, len(t.content)))]; bytes.HasPrefix(t.source[at:], []byte(before)) {
-		at = min(at+fault.Offset, len(t.source))
+	if fault.Offset < 0 {
+		at += fault.Offset
+	} else {
+		at += skipLike(t.source[at:], t.content[start:min(start+fault.Offset, len(t.content))])
 	}
 	lineStart := bytes.LastIndexByte(t.source[:at], '\n') + 1
 	located.Position.Line = 1 + bytes.Count(t.source[:at], []byte("\n"))
 	located.Position.Column = 1 + utf8.RuneCount(t.source[lineStart:at])
 	return &located
+}
+
+// skipLike returns how far one gets in source by passing as much as there is in a text, white space aside.
+func skipLike(source []byte, text string) int {
+	left := len(strings.Join(strings.Fields(text), ""))
+	for i, c := range source {
+		if strings.IndexByte(" \t\n", c) >= 0 {
+			continue
+		}
+		if left == 0 {
+			return i
+		}
+		left--
+	}
+	return len(source)
 }
 
 // offsetOf returns the offset of a position in a file's text, or the text's length.

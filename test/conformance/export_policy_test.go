@@ -1,12 +1,14 @@
 package conformance
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -39,6 +41,9 @@ func TestAnExportEscapesWhatWouldBeAnExpression(t *testing.T) {
 	p.Apply(rig.Doc("Network/net", `description: "costs ${{ price }}"`))
 	_, text := exported(p, export.Options{Owner: p.Owner})
 	require.Contains(t, text, "costs ${{ '${{' }} price }}")
+	require.NotContains(t, text, "ignoreFields")
+	p.Apply(text)
+	require.Contains(t, fmt.Sprint(entriesAt(p, client.Network, "networks")), "costs ${{ price }} [osgitops")
 }
 
 func TestAnExportSpellsOutARuleThatAllowsEverything(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"maps"
@@ -212,4 +213,16 @@ func (p *Project) PublishImage(name string, fields map[string]any) string {
 func (p *Project) Make(service client.Service, path, key string, object map[string]any) string {
 	p.T.Helper()
 	return fmt.Sprint(p.ByHand(service, http.MethodPost, path, map[string]any{key: object})[key].(map[string]any)["id"])
+}
+
+// UserData returns what a server was booted with. Nova shows that to admins only.
+func (p *Project) UserData(serverID string) string {
+	p.T.Helper()
+	admin := &Project{T: p.T, Sim: p.Sim, CloudsFile: p.CloudsFile, Cloud: "admin"}
+	admin.hand = admin.client(nil)
+	server, _ := admin.ByHand(client.Compute, http.MethodGet, "servers/"+serverID, nil)["server"].(map[string]any)
+	encoded, _ := server["OS-EXT-SRV-ATTR:user_data"].(string)
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	require.NoError(p.T, err)
+	return string(text)
 }
