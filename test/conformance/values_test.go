@@ -39,8 +39,17 @@ func databaseAt(ip, more string) string {
 	return rig.Doc2("Machine/db", tinyMachine+", ports: [{addresses: [{subnet: net, ip: "+ip+"}]}], "+more)
 }
 
-func addressOf(p *rig.Project, result *reconcile.Result, name string) string {
+func firstAddress(p *rig.Project, result *reconcile.Result, name string) string {
 	return p.StatusOf(result.Last, name).Object.Addresses[0].IP
+}
+
+func failCalls(p *rig.Project, method, collection string, status int) {
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		if r.Method == method && strings.Contains(r.Path, collection) {
+			return &simulator.Reply{Status: status}
+		}
+		return forward()
+	})
 }
 
 // replaced returns the objects that a pass has made anew or deleted, without parts.
@@ -66,9 +75,9 @@ func TestOneApplyGivesMachinesTheValuesOfOneAnother(t *testing.T) {
 
 	result := p.Apply(manifests)
 	assert.Contains(t, report.PlanText(result.First, false), "userData: (known after apply)")
-	floating := addressOf(p, result, "FloatingIP/lb")
+	floating := firstAddress(p, result, "FloatingIP/lb")
 	shared := strings.Join([]string{
-		addressOf(p, result, "Port/a-0"), addressOf(p, result, "Port/b-0"), addressOf(p, result, "Port/c-0"),
+		firstAddress(p, result, "Port/a-0"), firstAddress(p, result, "Port/b-0"), firstAddress(p, result, "Port/c-0"),
 		floating, p.ID(result, "Volume/data"), secretkey.Read(p.SecretKey).Password("db", "password", 32),
 	}, " ")
 	for _, name := range []string{"a", "b", "c"} {
@@ -152,7 +161,7 @@ func TestAValueThatTheCloudRefusesReplacesNothing(t *testing.T) {
 	p := valuesProject(onSimulator(t))
 	rest := valuesNetwork("10.0.0.0/24") + rig.Doc2("MachineGroup/web", `template: {`+onNet+`, userData: "${{ Machine.db.address }}"}`)
 	p.Apply(rest + databaseAt("10.0.0.200", ""))
-	p.Sim.Inject(simulator.Fault{Method: http.MethodPut, Path: "ports", Status: http.StatusBadRequest})
+	failCalls(p, http.MethodPut, "ports", http.StatusBadRequest)
 
 	result := p.Try(rest + databaseAt("10.0.0.201", ""))
 	assert.Empty(t, replaced(result))
@@ -168,18 +177,18 @@ func TestWhatUsesAValueWaitsWhileItsListingFails(t *testing.T) {
 	}
 	p.Apply(estate(`metadata: {ip: "${{ FloatingIP.ip.address }}", old: x}`))
 	changed := estate(`metadata: {ip: "${{ FloatingIP.ip.address }}"}, description: new`)
-	p.Sim.Inject(simulator.Fault{Method: http.MethodGet, Path: "floatingips", Status: http.StatusServiceUnavailable})
+	failCalls(p, http.MethodGet, "floatingips", http.StatusServiceUnavailable)
 	result := p.Try(changed)
 	assert.Equal(t, []string{"update Server/web-0"}, rig.Steps(result.Done), "what needs no value goes ahead")
 	assert.Contains(t, p.StatusOf(result.Last, "Server/web-0").Message, "waits for FloatingIP/ip")
 	assert.NotEmpty(t, result.Last.Outputs[0].Waits)
 
-	p.Sim.ClearFaults()
+	p.Sim.SetHook(nil)
 	assert.Empty(t, replaced(p.Apply(changed)))
 	assert.NotContains(t, novaServers(p)[0]["metadata"], "old", "the entry that Git dropped meanwhile goes")
 
 	p.LoseState()
-	p.Sim.Inject(simulator.Fault{Method: http.MethodGet, Path: "floatingips", Status: http.StatusServiceUnavailable})
+	failCalls(p, http.MethodGet, "floatingips", http.StatusServiceUnavailable)
 	assert.Empty(t, p.Try(changed).Done)
 	assert.Empty(t, p.Try(changed).Done)
 }
@@ -194,14 +203,14 @@ func TestASubnetCanGrowUnderPortsThatUseEachOthersAddresses(t *testing.T) {
 	p.Apply(estate("10.0.0.0/25"))
 	result := p.Approve(estate("10.0.0.128/24"))
 	port := p.ByHand(client.Network, http.MethodGet, "ports/"+p.ID(result, "Port/a"), nil)["port"].(map[string]any)
-	assert.Contains(t, fmt.Sprint(port["allowed_address_pairs"]), "ip_address:"+addressOf(p, result, "Port/vip")+" ")
+	assert.Contains(t, fmt.Sprint(port["allowed_address_pairs"]), "ip_address:"+firstAddress(p, result, "Port/vip")+" ")
 	var prefixes []any
 	for _, rule := range entriesAt(p, client.Network, "security-group-rules") {
 		if rule["security_group_id"] == p.ID(result, "SecurityGroup/g") && rule["direction"] == "ingress" {
 			prefixes = append(prefixes, rule["remote_ip_prefix"])
 		}
 	}
-	assert.ElementsMatch(t, []any{addressOf(p, result, "Port/a") + "/32", "10.0.0.0/24"}, prefixes)
+	assert.ElementsMatch(t, []any{firstAddress(p, result, "Port/a") + "/32", "10.0.0.0/24"}, prefixes)
 }
 
 func TestEveryAttributeHasTheValueThatTheCloudShows(t *testing.T) {
@@ -217,7 +226,7 @@ func TestEveryAttributeHasTheValueThatTheCloudShows(t *testing.T) {
 	port := p.ByHand(client.Network, http.MethodGet, "ports/"+p.ID(result, "Port/m-0"), nil)["port"].(map[string]any)
 	assert.Equal(t, []any{
 		"10.0.0.209", []any{"fd00::9", "10.0.0.209", "10.0.0.203"}, entriesAt(p, client.Network, "floatingips")[0]["floating_ip_address"], novaServers(p)[0]["id"],
-		port["mac_address"], "10.0.0.1", addressOf(p, result, "Router/net"), "10.0.0.207", "public",
+		port["mac_address"], "10.0.0.1", firstAddress(p, result, "Router/net"), "10.0.0.207", "public",
 	}, result.Last.Outputs[0].Value)
 	p.Idle(manifests)
 
@@ -225,7 +234,7 @@ func TestEveryAttributeHasTheValueThatTheCloudShows(t *testing.T) {
 	other.StopTranscript()
 	lookups := "{apiVersion: osgitops/v2, kind: Server, metadata: {name: s}, existing: m}\n---\n{apiVersion: osgitops/v2, kind: LoadBalancer, metadata: {name: b}, existing: lb}" +
 		rig.Doc2("Output/all", `value: "${{ [Server.s.address, Server.s.floatingIP, LoadBalancer.b.address, has(LoadBalancer.b.floatingIP)] }}"`)
-	assert.Equal(t, []any{"10.0.0.203", addressOf(p, result, "FloatingIP/m"), "10.0.0.207", false}, other.Apply(lookups).Last.Outputs[0].Value)
+	assert.Equal(t, []any{"10.0.0.203", firstAddress(p, result, "FloatingIP/m"), "10.0.0.207", false}, other.Apply(lookups).Last.Outputs[0].Value)
 }
 
 func TestABranchThatRestsOnTheCloudFindsItsValuesWhenItIsPlanned(t *testing.T) {
