@@ -79,7 +79,7 @@ func (x *expander) declare(in instance, spec any, first *pattern) (name string, 
 	name = yamltree.Text(in.root, "metadata", "name")
 	in.faulty = x.envelope(in, in.root, spec) == nil
 	for _, key := range []string{"policy", "cloud"} {
-		if n := yamltree.Get(in.root, key); n != nil {
+		if n := yamltree.Get(in.root, key); n != nil && !isEmptyMapping(n) {
 			x.fail(in, in.errorf(n, "%s means nothing on %s/%s; give it to a Stack or to a resource", key, in.kind, name))
 		}
 	}

@@ -224,7 +224,7 @@ func (n *node) changedHow() string {
 	if n.isDrift {
 		return " changed outside Git"
 	}
-	return " changed" + n.changedInputs()
+	return " changed"
 }
 
 func (n *node) whyMarkerChanges() string {

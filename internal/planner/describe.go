@@ -81,10 +81,10 @@ func (n *node) step() *Step {
 	}
 	if n.action == Update && n.object.Marker != nil {
 		if old := n.object.Marker.Protect; old != n.marker.Protect {
-			step.Changes = append(step.Changes, Change{"policy.protect", old, !old})
+			step.Changes = append(step.Changes, Change{Field: "policy.protect", From: old, To: !old})
 		}
 		if old := n.object.Marker.ShownOnDelete(); old != n.marker.ShownOnDelete() {
-			step.Changes = append(step.Changes, Change{"policy.onDelete", old, n.marker.ShownOnDelete()})
+			step.Changes = append(step.Changes, Change{Field: "policy.onDelete", From: old, To: n.marker.ShownOnDelete()})
 		}
 	}
 	step.Changes = n.withPicks(step.Changes)
@@ -112,7 +112,10 @@ func (n *node) changes(fields []*resource.Field) (changes []Change) {
 	have := n.draft.planner.linked(n.key.Cloud, n.object)
 	want := n.draft.planner.linked(n.key.Cloud, &resource.Object{Spec: n.merged})
 	for _, f := range fields {
-		change := Change{f.Name, f.Encode(have), f.Encode(want)}
+		change := Change{Field: f.Name, From: f.Encode(have), To: f.Encode(want)}
+		if !slices.Contains(n.drifted, f) {
+			change.Inputs = n.changedInputs(f)
+		}
 		if f.WriteOnly && change.From == nil {
 			change.From = notReadable
 		}
@@ -186,11 +189,11 @@ func (n *node) describeStatus() *ResourceStatus {
 	case len(n.drifted) > 0:
 		s.Drift = n.changes(n.drifted)
 	case n.isDrift && n.r == nil:
-		s.Drift = []Change{{"object", "present", "absent"}}
+		s.Drift = []Change{{Field: "object", From: "present", To: "absent"}}
 	case n.isDrift && n.object == nil:
-		s.Drift = []Change{{"object", "absent", "present"}}
+		s.Drift = []Change{{Field: "object", From: "absent", To: "present"}}
 	case n.isDrift:
-		s.Drift = []Change{{"marker", "absent", "present"}}
+		s.Drift = []Change{{Field: "marker", From: "absent", To: "present"}}
 	}
 	n.reportUnusual(s)
 	return s

@@ -157,7 +157,7 @@ func TestValuesAreUnknownFieldByField(t *testing.T) {
 	from := estate{"hall": &room{1}, "lamp": &lamp{}, "sign": &sign{*in("hall"), 1, "red", *ref("Lamp", "lamp")}}
 	to := estate{"hall": &room{1}, "yard": &room{7}, "lamp": &lamp{}, "sign": &sign{*in("yard"), 0, "blue", *ref("Lamp", "lamp")}}
 	plan := Compute(change(from, to))
-	require.Equal(t, []Change{{"room", "hall", "yard"}, {"text", 1, "(known after apply)"}, {"color", "red", "blue"}}, plan.Steps[1].Changes)
+	require.Equal(t, []Change{{Field: "room", From: "hall", To: "yard"}, {Field: "text", From: 1, To: "(known after apply)"}, {Field: "color", From: "red", To: "blue"}}, plan.Steps[1].Changes)
 
 	// With the state lost, a new room does not make a color that was changed by hand pass for a change in Git.
 	input := change(from, estate{"hall": &room{2}, "lamp": &lamp{}, "sign": from["sign"]})

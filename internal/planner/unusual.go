@@ -18,7 +18,7 @@ func (n *node) reportUnusual(s *ResourceStatus) {
 		if n.accountsFor(setting.Field) {
 			continue
 		}
-		s.Drift = append(s.Drift, Change{setting.Field, setting.Value, setting.Default})
+		s.Drift = append(s.Drift, Change{Field: setting.Field, From: setting.Value, To: setting.Default})
 		found = append(found, setting.Field)
 	}
 	if len(found) > 0 && s.State == Ready {

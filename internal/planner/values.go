@@ -242,7 +242,7 @@ func (n *node) awaitValues() {
 }
 
 // maxRecordedInputs keeps the records small where every machine reads all the others.
-const maxRecordedInputs = 64
+const maxRecordedInputs = 128
 
 // recordedInputs returns the digests that tell a later plan which input has changed.
 func (n *node) recordedInputs() map[string]string {
@@ -256,38 +256,27 @@ func (n *node) recordedInputs() map[string]string {
 	return all
 }
 
-// changedInputs is the end of a reason, and names the inputs that made fields change.
-func (n *node) changedInputs() string {
+// changedInputs names the inputs that make a field change, or all that may.
+func (n *node) changedInputs(f *resource.Field) []string {
 	var before map[string]string
 	if n.recorded() && n.record.Applied != nil {
 		before = n.record.Applied.Inputs
 	}
-	var changed, all []string
-	for _, f := range n.fields {
-		for name, digest := range n.inputs[f] {
-			all = append(all, name)
-			if was, known := before[name]; digest == "" || known && was != digest {
-				changed = append(changed, name)
-			}
+	var changed []string
+	for name, digest := range n.inputs[f] {
+		if was, known := before[name]; digest == "" || known && was != digest {
+			changed = append(changed, name)
 		}
 	}
-	switch {
-	case len(changed) > 0:
-		return " with " + listSome(changed)
-	case before == nil && len(all) > 0:
-		return "; it reads " + listSome(all)
+	if changed == nil && (!n.recorded() || len(n.inputs[f]) > maxRecordedInputs) {
+		changed = slices.Collect(maps.Keys(n.inputs[f]))
 	}
-	return ""
-}
-
-func listSome(names []string) string {
-	const most = 3
-	slices.Sort(names)
-	names = slices.Compact(names)
-	if len(names) > most {
-		names = append(names[:most], fmt.Sprintf("%d more", len(names)-most))
+	slices.Sort(changed)
+	const most = 5
+	if len(changed) > most {
+		return append(changed[:most], fmt.Sprintf("%d more", len(changed)-most))
 	}
-	return strings.Join(names, ", ")
+	return changed
 }
 
 // valuesFingerprint makes an approval code cover the values that are known. It is not stored with the approval, so a step that was

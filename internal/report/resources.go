@@ -206,7 +206,7 @@ func driftOf(u *unit, s *planner.ResourceStatus) []Change {
 	if len(changes) == 1 && changes[0].Field == "object" && s.Part {
 		field := cmp.Or(s.Field, resource.Lower(s.Key.Kind))
 		what := label(s.Key, true, s.Summary)
-		changes[0] = Change{field, what, nil, u.parentOf(true, s.Path)}
+		changes[0] = Change{Field: field, From: what, Part: u.parentOf(true, s.Path)}
 		if !s.Removed {
 			changes[0].From = nil
 			changes[0].To = what

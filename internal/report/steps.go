@@ -43,6 +43,8 @@ type Change struct {
 	From  any    `json:"from"`
 	To    any    `json:"to"`
 	Part  string `json:"part,omitempty"`
+	// Inputs names the values of other resources that the change follows.
+	Inputs []string `json:"inputs,omitempty"`
 }
 
 // Key is the step's resource, as Kind/name.
@@ -90,7 +92,7 @@ func newStep(s *planner.Step) Step {
 func changesOf(changes []planner.Change, part string) []Change {
 	out := make([]Change, len(changes))
 	for i, c := range changes {
-		out[i] = Change{c.Field, c.From, c.To, part}
+		out[i] = Change{Field: c.Field, From: c.From, To: c.To, Part: part, Inputs: c.Inputs}
 	}
 	return out
 }
@@ -171,12 +173,13 @@ func (s *Step) add(part Step) {
 	switch {
 	case part.Action == planner.Create && part.Field != "" && s.Action == planner.Replace: // the old object had it too
 	case part.Action == planner.Create:
-		s.Changes = append(s.Changes, Change{field, nil, what, part.Key()})
+		s.Changes = append(s.Changes, Change{Field: field, To: what, Part: part.Key()})
 	case part.Action == planner.Delete:
-		s.Changes = append(s.Changes, Change{field, what, nil, part.Key()})
+		s.Changes = append(s.Changes, Change{Field: field, From: what, Part: part.Key()})
 	default:
 		for _, c := range part.Changes {
-			s.Changes = append(s.Changes, Change{c.Field, c.From, c.To, part.Key()})
+			c.Part = part.Key()
+			s.Changes = append(s.Changes, c)
 		}
 	}
 	if part.Held != "" && (s.Held == "" || s.Held == inChain) {

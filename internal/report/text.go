@@ -227,6 +227,13 @@ func (c Change) Where() string {
 func (c Change) Described() string { return strings.TrimLeft(c.Part+" "+c.text(), " ") }
 
 func (c Change) text() string {
+	if len(c.Inputs) > 0 {
+		return c.valuesText() + ", following " + strings.Join(c.Inputs, ", ")
+	}
+	return c.valuesText()
+}
+
+func (c Change) valuesText() string {
 	from, to := c.From, c.To
 	var note string
 	before, wasMap := from.(map[string]any)

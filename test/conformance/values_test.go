@@ -100,7 +100,7 @@ func TestAChangedAddressRollsItsUsersAndAReplacedServerDoesNot(t *testing.T) {
 
 	moved := rest + databaseAt("10.0.0.201", "userData: other")
 	text := report.PlanText(p.Plan(moved), false)
-	assert.Contains(t, text, "userData changed with Machine.db.address")
+	assert.Contains(t, text, "userData: (not readable) → (hidden), following Machine.db.address")
 	assert.Contains(t, text, "db is at 10.0.0.200 → db is at 10.0.0.201")
 	result := p.Apply(moved)
 	assert.Equal(t, []string{"Server/web-0", "Server/web-1"}, replaced(result))
