@@ -66,7 +66,7 @@ spec:
         api:
           allowedCIDRs: ${{ params.apiFrom }}
         securityGroups: {allowAllInCluster: true}
-        bastion:
+        bastion: # its SSH port is open to anywhere
           flavor: ${{ params.bastionFlavor }}
           image: ${{ params.image }}
           keypair: ${{ stack.name }}
