@@ -235,16 +235,16 @@ func (a attributes) addressesOf(ports []*resource.Resource, name string) (any, e
 	var all []any
 	for _, port := range ports {
 		value, err := a.part(port).read(name, name)
-		if _, lacksOne := err.(resource.Missing); lacksOne { //nolint:errorlint // it is never wrapped
-			continue
-		} else if err != nil {
+		if !isAnswer(err) {
 			return nil, err
 		}
-		if list, ok := value.([]any); ok {
-			all = append(all, list...)
-		} else if ip, _ := netip.ParseAddr(fmt.Sprint(value)); ip.Is4() {
-			return value, nil
-		} else {
+		switch value := value.(type) {
+		case []any:
+			all = append(all, value...)
+		case string:
+			if ip, _ := netip.ParseAddr(value); ip.Is4() {
+				return value, nil
+			}
 			all = append(all, value)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 func (x *expansion) bindFormulas() {
 	for _, r := range x.resources {
 		m := x.manifest(r)
-		if x.full || x.budget.Exhausted() || len(m.Deferred)+len(m.Checks) == 0 && len(x.deferred) == 0 {
+		if x.full || x.budget.Exhausted() || len(x.deferred)+len(m.Checks) == 0 {
 			continue
 		}
 		if x.estate == nil {
@@ -69,18 +69,13 @@ func (x *expansion) failFormula(r *resource.Resource, at resource.Position, err 
 		at = fault.Position
 	}
 	// What is missing may be in a manifest that has errors, and those have been reported.
-	if located && fault.Missing && x.estate.unread && x.reportedElsewhere(fault) {
+	if located && fault.Missing && x.estate.unread {
 		return
 	}
 	if !x.faultsAt[at] {
 		x.faultsAt[at] = true
 		x.problems = append(x.problems, resource.Problem{Position: at, Key: m.Key, Message: err.Error() + m.Via})
 	}
-}
-
-// reportedElsewhere reports whether a missing entry may be due to another error. A near miss is more likely a misspelling.
-func (x *expansion) reportedElsewhere(fault *expression.Error) bool {
-	return !strings.Contains(fault.Message, "did you mean")
 }
 
 // bindSlot returns what a slot holds from now on: a placeholder that does not say where its text was written, or one for each

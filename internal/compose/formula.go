@@ -80,7 +80,7 @@ func (f *formula) add(t *term) {
 		f.key, f.Key = t.key, t.key.Use()
 	}
 	if t.unavailable != nil {
-		f.Unavailable = cmp.Or(f.Unavailable, t.unavailable.Error())
+		f.Unavailable = cmp.Or(f.Unavailable, fmt.Sprintf("%s: %v", t.Position, t.unavailable))
 	}
 }
 

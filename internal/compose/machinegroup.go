@@ -14,10 +14,10 @@ import (
 
 // MachineGroup is the spec of several machines that are alike.
 type MachineGroup struct {
-	Replicas          *int     `json:"replicas" min:"0" default:"1" doc:"How many machines there are. They are named <group>-0, <group>-1 and so on, and the highest go when it shrinks."`
+	Replicas          *int     `json:"replicas" min:"0" default:"1" doc:"How many machines there are. They are named <group>-0, <group>-1 and so on, from firstIndex, and the highest go when it shrinks."`
 	FirstIndex        int      `json:"firstIndex" min:"0" max:"1000000" doc:"The number of the first machine. A machine is known by its number, so raising this deletes the lowest. Default: 0."`
 	Template          Machine  `json:"template" spec:"required" doc:"The spec of each machine."`
-	AvailabilityZones []string `json:"availabilityZones" max:"255" doc:"Zones that the machines take in turn."`
+	AvailabilityZones []string `json:"availabilityZones" max:"255" doc:"Zones that the machines take in turn, by their numbers: the first zone is that of machine 0."`
 	AntiAffinity      string   `json:"antiAffinity" enum:"soft,hard" doc:"Keep the machines on different hosts: where possible, or always."`
 	MaxUnavailable    *int     `json:"maxUnavailable" min:"1" default:"1" doc:"How many machines may be unavailable while a change rolls through them."`
 	MinReady          string   `json:"minReady" format:"duration" doc:"How old a server must be before it counts as available. Default: none, but 2m for a control plane."`

@@ -155,7 +155,7 @@ func (x *expander) declareModule(in instance) {
 	params := x.mappingUnder(in, "spec", "params")
 	for _, n := range []*yaml.Node{params, m.outputs} {
 		if n != nil {
-			part := m.part(n)
+			part := m.part(yamltree.List(n, n)) // in a list, its keys do not pass for those of a manifest
 			x.prepare(part)
 			in.faulty = in.faulty || part.faulty
 		}

@@ -184,9 +184,6 @@ func (x *expander) checkParam(s *stack, name string, p *param) {
 func (x *expander) givenParams(s *stack) (map[string]*lazy, error) {
 	given := map[string]*lazy{}
 	n := yamltree.Get(s.root, "spec", "params")
-	if spec := yamltree.Get(s.root, "spec"); spec.Kind != yaml.MappingNode {
-		return nil, s.errorf(spec, "a Stack's spec must be written out, as module and params")
-	}
 	if n == nil || n.Kind == yaml.MappingNode {
 		for key, value := range yamltree.Pairs(n) {
 			given[key.Value] = &lazy{in: s.instance, node: value}

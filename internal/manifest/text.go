@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -43,6 +44,10 @@ func (x *expander) prepare(p *pattern) {
 		return
 	}
 	in := instance{p, &scope{}}
+	if err := p.checkOutline(); err != nil {
+		x.report(in, resource.Key{}, err)
+		p.faulty = true
+	}
 	var visit func(n *yaml.Node)
 	visit = func(n *yaml.Node) {
 		for _, t := range []*text{x.textOf(p, n), x.templateUnder(p, yamltree.Get(n, "userData"))} {
@@ -58,6 +63,25 @@ func (x *expander) prepare(p *pattern) {
 		}
 	}
 	visit(p.root)
+}
+
+// checkOutline refuses an expression in place of what says which resource a pattern is.
+func (p *pattern) checkOutline() error {
+	outline := []*yaml.Node{p.root, yamltree.Get(p.root, "kind"), yamltree.Get(p.root, "metadata")}
+	if p.kind == outputKind || p.kind == stackKind {
+		outline = append(outline, yamltree.Get(p.root, "spec"))
+	}
+	for _, parent := range slices.Clone(outline) {
+		for key := range yamltree.Pairs(parent) {
+			outline = append(outline, key)
+		}
+	}
+	for _, n := range outline {
+		if n != nil && strings.Contains(n.Value, expression.Open) {
+			return p.errorf(n, "this part of a manifest must be written out; put expressions in the values of its fields, and repeat it with forEach")
+		}
+	}
+	return nil
 }
 
 // isSecretValues reports whether a node holds the values of a Secret, which are never evaluated.
