@@ -369,3 +369,26 @@ func BenchmarkForEach(b *testing.B) {
 		})
 	}
 }
+
+// FuzzExpand checks that no revision panics, and that no placeholder reaches a message or a name, or is left without its formula.
+func FuzzExpand(f *testing.F) {
+	for _, text := range badInput() {
+		f.Add(text)
+	}
+	f.Add(v2("Module", "tier", tier) + v2("Stack", "a", `{module: tier, params: {cidr: "${{ Subnet.b.cidr }}"}}`) + v2("Cluster", "b", "{cidr: 10.0.0.0/24}") +
+		v2("Cluster", "c", `{subnet: a-a, bastion: {flavor: a, image: b, tags: "${{ self.addresses }}", userData: {template: init}}}`))
+	f.Fuzz(func(t *testing.T, text string) {
+		manifests, problems := files{"a.yaml": text, "init": "${{ self.address }}"}.loadWith(".", manifest.Options{Keyless: true})
+		resources, more := compose.Expand(manifests, compose.Clouds{Any: true})
+		require.NotContains(t, append(problems, more...).Error(), "\xff")
+		if errs, _ := problems.Split(); len(errs) > 0 {
+			return
+		}
+		for _, r := range resources {
+			require.NotContains(t, r.Key.Name, "\xff")
+			for _, slot := range resource.Slots(r.Spec) {
+				require.True(t, r.Formulas[slot.Placeholder] != nil || compose.Catalog().Kind(r.Key.Kind).Ownership == resource.Virtual, "%s %s", r.Key, slot.Path)
+			}
+		}
+	})
+}
