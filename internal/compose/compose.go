@@ -40,6 +40,15 @@ type Clouds struct {
 	Any bool
 }
 
+// Key returns a manifest's key as its resources have it, with no name for the default cloud. Secrets are in no cloud, so that every
+// cloud can use them, and nor are outputs.
+func (c Clouds) Key(key resource.Key) resource.Key {
+	if key.Cloud == c.Default || slices.Contains(c.Aliases, key.Cloud) || key.Kind == secretKindName || key.Kind == "Output" {
+		key.Cloud = ""
+	}
+	return key
+}
+
 // Expand returns the resources that the manifests stand for, each after those that it is a part of, and all that is
 // wrong with them. If any problem is an error, there are no resources. It does not change the manifests.
 func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource, resource.Problems) {

@@ -11,7 +11,7 @@ import (
 // addManifest checks a manifest by itself, and adds its own resource. One with no spec stands in for what the reader refused.
 func (x *expansion) addManifest(m *resource.Manifest) {
 	key, k := m.Key, x.kinds[m.Key.Kind]
-	key.Cloud = x.cloud(key)
+	key = x.clouds.Key(key)
 	unread := m.Spec == nil && m.Existing == nil
 	if unread && (k == nil || key.Name == "" || k.Ownership == resource.Virtual && key.Kind != secretKindName) {
 		x.unknownNames = true
@@ -63,14 +63,6 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	for _, e := range append(resource.Check(r.Existing), k.CheckFilter(r.Existing)...) {
 		x.fail(r, "existing."+e.Path, "%s", e.Message)
 	}
-}
-
-// cloud is a key's cloud as resources have it. Secrets are in none, so that every cloud can use them, and nor are outputs.
-func (x *expansion) cloud(key resource.Key) string {
-	if key.Cloud == x.clouds.Default || slices.Contains(x.clouds.Aliases, key.Cloud) || key.Kind == secretKindName || key.Kind == "Output" {
-		return ""
-	}
-	return key.Cloud
 }
 
 func (x *expansion) checkPolicy(r *resource.Resource, k *resource.Kind) {

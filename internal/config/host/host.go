@@ -100,10 +100,4 @@ func (h *Host) secretKey() *secretkey.Key {
 }
 
 // Key returns a manifest's key as its resources have it.
-func (h *Host) Key(m *resource.Manifest) resource.Key {
-	key := m.Key
-	if key.Cloud == h.names.Default {
-		key.Cloud = ""
-	}
-	return key
-}
+func (h *Host) Key(m *resource.Manifest) resource.Key { return h.names.Key(m.Key) }
