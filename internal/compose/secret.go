@@ -15,8 +15,8 @@ const secretKindName = "Secret"
 type Secret struct {
 	StringData map[string]resource.Hidden `json:"stringData" doc:"Texts by key, plain or encrypted by SOPS with age."`
 	Data       map[string]resource.Hidden `json:"data" doc:"The same, in base64."`
-	Generate   map[string]Generator       `json:"generate" doc:"Values by key that are derived from the host's --secret-key-file, and stored nowhere."`
-	Seed       string                     `json:"seed" spec:"opaque" doc:"Any text. Changing it gives each generated key a new value. Default: metadata.name."`
+	Generate   map[string]Generator       `json:"generate" spec:"v2" doc:"Values by key that are derived from the host's --secret-key-file, and stored nowhere."`
+	Seed       string                     `json:"seed" spec:"opaque,v2" doc:"Any text. Changing it gives each generated key a new value. Default: metadata.name."`
 
 	// Values holds the content of stringData and data, as the reader decoded and decrypted it.
 	Values map[string]resource.Payload

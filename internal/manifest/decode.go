@@ -166,6 +166,9 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field
 			return
 		case i < 0:
 			d.unknownField(key, fields)
+		// A template has a message of its own, which names what to write in v1.
+		case fields[i].V2 && v.Type() != resource.PayloadType && yamltree.Text(d.root, "apiVersion") != APIVersion2:
+			d.fail(key, "the field %s needs apiVersion: %s", key.Value, APIVersion2)
 		case d.adviceIfEmptied(fields[i]) != "" && isEmptied(value, fields[i]):
 			emptied = append(emptied, emptiedField{key, fields[i]})
 		case !yamltree.IsNull(value):

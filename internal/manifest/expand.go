@@ -107,12 +107,17 @@ func (l *loader) expand(results []inputResult) {
 		values: map[string]*valueSet{}, modules: map[string]*module{}, stacks: map[string]*stack{},
 		texts: map[*yaml.Node]*text{}, templates: map[string]*text{}, results: map[resultKey]result{},
 	}
+	// Values come first, since the schema of a module's parameter may use those of any file.
+	for _, p := range patterns {
+		if p.kind == valuesKind {
+			x.declareValues(instance{p, &scope{renaming: p.renaming}})
+		}
+	}
 	var rest []instance
 	for _, p := range patterns {
 		top := instance{p, &scope{renaming: p.renaming}}
 		switch p.kind {
 		case valuesKind:
-			x.declareValues(top)
 		case moduleKind:
 			x.declareModule(top)
 		default:
@@ -133,7 +138,8 @@ func (l *loader) expand(results []inputResult) {
 // place makes the stacks among some patterns, and keeps the others for when all stacks are known.
 func (x *expander) place(patterns []instance) {
 	for _, in := range patterns {
-		if in.kind != stackKind {
+		// The decoder refuses a Stack of another apiVersion, which only a module can hold.
+		if version := yamltree.Text(in.root, "apiVersion"); in.kind != stackKind || version != "" && version != APIVersion2 {
 			x.placed = append(x.placed, in)
 			continue
 		}

@@ -392,3 +392,23 @@ func FuzzExpand(f *testing.F) {
 		}
 	})
 }
+
+func TestAParametersSchemaCanUseValuesThatComeAfterIt(t *testing.T) {
+	module := v2("Module", "m", `{params: {size: {maximum: "${{ Values.site.most }}"}}, resources: []}`)
+	repository := files{"a.yaml": module + v2("Stack", "s", "{module: m, params: {size: 3}}"), "b.yaml": v2("Values", "site", "{most: 2}")}
+	_, problems := repository.loadWith(".", manifest.Options{})
+	assert.ErrorContains(t, problems, "params.size of Stack/s does not fit the module")
+}
+
+func TestV1HasNoGeneratedSecretsAndNoStacksEvenInAModule(t *testing.T) {
+	const v1 = "{apiVersion: osgitops/v1, metadata: {name: a}, "
+	stack := v2("Module", "outer", "{resources: ["+v1+"kind: Stack, spec: {module: inner}}]}") +
+		v2("Module", "inner", "{resources: []}") + v2("Stack", "s", "{module: outer}")
+	for text, want := range map[string]string{
+		v1 + "kind: Secret, spec: {generate: {a: {type: ssh}}}}": "the field generate needs apiVersion: osgitops/v2",
+		stack: "a manifest of the kind Stack needs apiVersion: osgitops/v2",
+	} {
+		_, problems := files{"a.yaml": text}.loadWith(".", manifest.Options{})
+		assert.ErrorContains(t, problems, want)
+	}
+}

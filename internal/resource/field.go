@@ -35,6 +35,7 @@ type Field struct {
 	Boolish  bool // "boolish": a text that may be written as true or false
 	Internal bool // "internal": set by the program, never by a manifest
 	FromGit  bool // "fromgit": it is needed before any plan, so no expression in it may read a resource
+	V2       bool // "v2": only osgitops/v2 has it
 
 	Immutable  bool // "immutable": a change replaces the object
 	Fixed      bool // "fixed": a change is an error
@@ -109,7 +110,7 @@ func parseFields(t reflect.Type) []*Field {
 			f.Ref, traits = ref[0], slices.Concat(traits, ref[1:])
 		}
 		known := map[string]*bool{
-			"required": &f.Required, "short": &f.Short, "many": &f.Many, "boolish": &f.Boolish, "internal": &f.Internal,
+			"required": &f.Required, "short": &f.Short, "many": &f.Many, "boolish": &f.Boolish, "internal": &f.Internal, "v2": &f.V2,
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,

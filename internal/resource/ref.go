@@ -122,7 +122,7 @@ func (Hidden) MarshalText() ([]byte, error) { return []byte(hiddenText), nil }
 type Payload struct {
 	Text     Hidden `json:"-" spec:"short" doc:"The text itself."`
 	File     string `json:"file" spec:"fromgit" doc:"A file, relative to the manifest and inside the repository."`
-	Template string `json:"template" spec:"fromgit" doc:"The same, for a file whose expressions are evaluated. It needs osgitops/v2."`
+	Template string `json:"template" spec:"fromgit,v2" doc:"The same, for a file whose expressions are evaluated."`
 	Secret   string `json:"secret" spec:"fromgit" doc:"The name of a Secret."`
 	Key      string `json:"key" spec:"fromgit" doc:"The key in that Secret. Default: value."`
 
