@@ -29,7 +29,7 @@ func v2Kinds() []string { return []string{valuesKind, moduleKind, stackKind, out
 type Module struct {
 	Description string `json:"description" doc:"What the module is for."`
 	Params      any    `json:"params" doc:"Its parameters, with a JSON Schema for each. One with no default is required."`
-	Resources   any    `json:"resources" doc:"Its manifests, in a list. They need no apiVersion, and may be Stacks."`
+	Resources   any    `json:"resources" spec:"required" doc:"Its manifests, in a list. They need no apiVersion, and may be Stacks."`
 	Outputs     any    `json:"outputs" doc:"Values by name, which others read as Stack.NAME.OUTPUT."`
 }
 

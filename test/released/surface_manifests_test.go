@@ -33,19 +33,41 @@ var statedDefault = regexp.MustCompile(`Default: (\S+)\.(?: |$)`)
 func manifestFields(t *testing.T, _ recording) []string {
 	root := decode[schema](t, newSite(t).run(0, "schema"))
 	w := schemaWalk{definitions: root.Definitions}
-	for name, field := range root.Properties {
-		w.field(name, field, slices.Contains(root.Required, name))
-	}
-	for _, kind := range root.AllOf {
-		w.value(kind.If.Properties["kind"].Const+" spec", kind.Then.Properties["spec"])
-	}
+	w.value("apiVersion", root.Properties["apiVersion"])
+	w.manifest("", root.Then, root.Definitions["v1"])
+	w.manifest("v2 ", root.Else, root.Definitions["v2"])
 	return w.lines
+}
+
+// UnmarshalJSON reads true and false, which are schemas that name nothing, as empty ones.
+func (s *schema) UnmarshalJSON(data []byte) error {
+	type plain schema
+	if data[0] != '{' {
+		return nil
+	}
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+// requires reports whether a mapping needs a key. In v2 it needs it only if no key is an expression.
+func (s *schema) requires(name string) bool {
+	return slices.Contains(s.Required, name) || s.Then != nil && slices.Contains(s.Then.Required, name)
 }
 
 // schemaWalk names each field by its path in a manifest, since the names of definitions are those of Go types.
 type schemaWalk struct {
 	definitions map[string]*schema
 	lines       []string
+}
+
+// manifest names the kinds and the fields of one apiVersion.
+func (w *schemaWalk) manifest(prefix string, kinds, envelope *schema) {
+	w.value(prefix+"kind", kinds.Properties["kind"])
+	for name, field := range envelope.Properties {
+		w.field(prefix+name, field, name == "apiVersion" || envelope.requires(name))
+	}
+	for _, kind := range envelope.AllOf {
+		w.value(prefix+kind.If.Properties["kind"].Const+" spec", kind.Then.Properties["spec"])
+	}
 }
 
 func (w *schemaWalk) field(path string, s *schema, required bool) {
@@ -66,7 +88,8 @@ func (w *schemaWalk) field(path string, s *schema, required bool) {
 }
 
 func (w *schemaWalk) value(path string, s *schema) {
-	if s == nil {
+	// A module's resources are manifests again, and its parameters have schemas, which are not ours to name.
+	if s == nil || s.Ref == "#/definitions/moduleEntry" || s.Ref == "#/definitions/paramSchema" {
 		return
 	}
 	for _, choice := range s.Enum {
@@ -76,7 +99,7 @@ func (w *schemaWalk) value(path string, s *schema) {
 		w.lines = append(w.lines, path+" may be "+s.Const)
 	}
 	for name, field := range s.Properties {
-		w.field(path+"."+name, field, slices.Contains(s.Required, name))
+		w.field(path+"."+name, field, s.requires(name))
 	}
 	w.value(path+"[]", s.Items)
 	w.value(path, w.definitions[strings.TrimPrefix(s.Ref, "#/definitions/")])

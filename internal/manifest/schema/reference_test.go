@@ -2,9 +2,11 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -28,29 +30,44 @@ func TestTheReferencePageIsCurrent(t *testing.T) {
 	assert.Equal(t, string(want), string(have), "run: UPDATE=1 go test ./internal/manifest/schema")
 }
 
+func TestEachLinkOfTheReferencePageLeadsToOneHeading(t *testing.T) {
+	text := string(reference(compose.Catalog()))
+	headings := map[string]int{}
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(text, -1) {
+		headings[strings.ToLower(link(heading[1]))]++
+	}
+	for _, found := range regexp.MustCompile(`\[[^]]+\]\(#[^)]+\)`).FindAllString(text, -1) {
+		assert.Equal(t, 1, headings[strings.ToLower(found)], found)
+	}
+}
+
 const introduction = `<!-- Generated from the specs' structs. To write it again: UPDATE=1 go test ./internal/manifest/schema -->
 # Kinds
 
 The fields of each kind's ` + "`spec`" + `. A field in **bold** is required. [Manifests](manifests.md) describes what surrounds a spec,
-how references are written, and what it means to leave a field out.
+how references are written, and what it means to leave a field out. In ` + "`osgitops/v2`" + `, a text with an expression can stand for
+a value of any type. A kind's **attributes** are what expressions can read of its resources, as in ` + "`${{ Machine.db.address }}`" + `.
 
 `
 
 // reference returns the manual's page on the kinds, in Markdown.
 func reference(kinds resource.Catalog) []byte {
-	p := page{kinds: writable(kinds)}
+	p := page{kinds: v2Kinds(kinds)}
 	p.WriteString(introduction)
 	for _, k := range p.kinds {
 		fmt.Fprintf(&p, "%s ·\n", link(k.Name))
 	}
-	fmt.Fprintf(&p, "%s\n", link("Policy"))
+	fmt.Fprintf(&p, "%s ·\n%s ·\n%s\n", link("forEach and when"), link("Policy"), link("Nested types"))
 	for _, k := range p.kinds {
 		fmt.Fprintf(&p, "\n## %s\n\n%s\n", k.Name, escape(k.Doc))
 		p.table(k.Spec)
+		p.attributes(k)
 	}
+	p.WriteString("\n## forEach and when\n\nThese stand beside `spec`, in any `osgitops/v2` manifest but Values and a Module. They must be known from Git alone.\n")
+	p.table(reflect.TypeFor[repetition]())
 	p.WriteString("\n## Policy\n\nThe fields of any manifest's `policy`.\n")
 	p.table(reflect.TypeFor[resource.Policy]())
-	p.WriteString("\n## Values\n\nThe mappings that appear inside specs.\n")
+	p.WriteString("\n## Nested types\n\nThe mappings that appear inside specs.\n")
 	p.mention(reflect.TypeFor[resource.Filter]())
 	for i := 0; i < len(p.mentioned); i++ {
 		t := p.mentioned[i]
@@ -75,13 +92,38 @@ type page struct {
 }
 
 func (p *page) table(t reflect.Type) {
+	if len(resource.FieldsOf(t)) == 0 {
+		return
+	}
 	p.WriteString("\n| field | type | meaning |\n|---|---|---|\n")
 	for _, f := range resource.FieldsOf(t) {
 		if name := "`" + f.Name + "`"; manifest.Writable(f) {
 			if f.Required {
 				name = "**" + name + "**"
 			}
-			fmt.Fprintf(p, "| %s | %s | %s |\n", name, p.typeOf(f.Type, f), escape(describe(f)))
+			fmt.Fprintf(p, "| %s | %s | %s |\n", name, cmp.Or(freeType(t, f), p.typeOf(f.Type, f)), escape(describe(f)))
+		}
+	}
+}
+
+// freeType returns the type of a field that the reader takes apart by itself, so that its struct does not say.
+func freeType(in reflect.Type, f *resource.Field) string {
+	return map[string]string{
+		"Output.value": "any value", "Stack.params": "mapping", "repetition.forEach": "list or mapping",
+		"Module.params": "mapping: JSON Schema", "Module.resources": "list: manifest", "Module.outputs": "mapping",
+	}[in.Name()+"."+f.Name]
+}
+
+func (p *page) attributes(k *resource.Kind) {
+	switch {
+	case k.Name == "Secret":
+		p.WriteString("\nIts attributes are its keys, as in `Secret.db.password`.\n")
+	case k.Name == stackKind:
+		p.WriteString("\nIts attributes are its module's outputs, as in `Stack.shop.address`.\n")
+	case len(k.Attributes) > 0:
+		p.WriteString("\n| attribute | meaning |\n|---|---|\n")
+		for _, a := range k.Attributes {
+			fmt.Fprintf(p, "| `%s` | %s |\n", a.Name, escape(a.Doc))
 		}
 	}
 }
@@ -104,6 +146,8 @@ func (p *page) typeOf(t reflect.Type, f *resource.Field) string {
 		return p.typeOf(t.Elem(), f) + ", or a list"
 	case t.Kind() == reflect.Slice:
 		return "list: " + p.typeOf(t.Elem(), f)
+	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct:
+		return "mapping: " + p.typeOf(t.Elem(), f)
 	case t.Kind() == reflect.Map:
 		return "mapping of texts"
 	case t == resource.RefType && p.kinds.Kind(f.Ref) != nil:
@@ -131,7 +175,9 @@ func (p *page) typeOf(t reflect.Type, f *resource.Field) string {
 	return "text"
 }
 
-func link(heading string) string { return "[" + heading + "](#" + strings.ToLower(heading) + ")" }
+func link(heading string) string {
+	return "[" + heading + "](#" + strings.ReplaceAll(strings.ToLower(heading), " ", "-") + ")"
+}
 
 func escape(text string) string {
 	return strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`).Replace(text)

@@ -4,6 +4,7 @@ package schema
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -17,30 +18,21 @@ type object = map[string]any
 
 // JSON returns a schema for one native manifest, in draft 7, which is the newest that most editors know.
 func JSON(kinds resource.Catalog) []byte {
-	defs := definitions{}
-	root := defs.structure(reflect.TypeFor[manifest.Envelope]())
-	var names []string
-	var cases []object
-	for _, k := range writable(kinds) {
-		spec := defs.structure(k.Spec)
-		spec["description"] = k.Doc
-		then := object{"properties": object{"spec": spec}}
-		if spec["required"] == nil {
-			spec["type"] = []string{"object", "null"}
-		} else {
-			then["if"] = object{"required": []string{"existing"}}
-			then["else"] = object{"required": []string{"spec"}}
-		}
-		names = append(names, k.Name)
-		cases = append(cases, object{"if": object{"required": []string{"kind"}, "properties": object{"kind": object{"const": k.Name}}}, "then": then})
+	definitions := map[string]object{}
+	v1 := version{name: "v1", definitions: definitions}
+	v2 := version{name: "v2", definitions: definitions, evaluates: true}
+	definitions[v1.name] = v1.envelope(v1Kinds(kinds))
+	definitions[v2.name] = v2.envelope(v2Kinds(kinds))
+	definitions[moduleEntry] = v2.moduleEntry(kinds)
+	definitions[paramSchema] = v2.paramSchema()
+	root := object{
+		"$schema": "http://json-schema.org/draft-07/schema#", "title": "osgitops manifest", "definitions": definitions,
+		"type": "object", "required": []string{"apiVersion"},
+		"properties": object{"apiVersion": object{"enum": []string{manifest.APIVersion2, manifest.APIVersion}}},
+		"if":         has("apiVersion", manifest.APIVersion),
+		"then":       v1.oneOf(v1Kinds(kinds)),
+		"else":       v2.oneOf(v2Kinds(kinds)),
 	}
-	properties := root["properties"].(object)
-	properties["apiVersion"].(object)["enum"] = []string{manifest.APIVersion2, manifest.APIVersion}
-	properties["kind"].(object)["enum"] = names
-	root["$schema"] = "http://json-schema.org/draft-07/schema#"
-	root["title"] = "osgitops manifest"
-	root["allOf"] = cases
-	root["definitions"] = defs
 	data, _ := json.MarshalIndent(root, "", "  ") // plain maps, lists and scalars cannot fail
 	return append(data, '\n')
 }
@@ -49,41 +41,120 @@ func writable(kinds resource.Catalog) resource.Catalog {
 	return slices.DeleteFunc(slices.Clone(kinds), func(k *resource.Kind) bool { return k.Internal })
 }
 
-// definitions holds each struct that lies inside another, by its type's name.
-type definitions map[string]object
+// has is the condition that a mapping has a key with a value.
+func has(key, value string) object {
+	return object{"required": []string{key}, "properties": object{key: object{"const": value}}}
+}
 
-func (d definitions) structure(t reflect.Type) object {
+func ref(definition string) object { return object{"$ref": "#/definitions/" + definition} }
+
+// version describes the manifests of one apiVersion.
+type version struct {
+	name string
+	// evaluates says that any value or key may be an expression.
+	evaluates bool
+	// definitions is shared by the versions. It holds each struct that lies inside another, by version and type, as in v1.Rule.
+	definitions map[string]object
+}
+
+// oneOf is a manifest of one of the kinds.
+func (v version) oneOf(kinds resource.Catalog) object {
+	var names []string
+	for _, k := range kinds {
+		names = append(names, k.Name)
+	}
+	return object{"properties": object{"kind": object{"enum": names}}, "allOf": []object{ref(v.name)}}
+}
+
+// envelope is a manifest of any of the kinds. Which apiVersions and kinds it may name depends on where it stands.
+func (v version) envelope(kinds resource.Catalog) object {
+	schema := v.outline(reflect.TypeFor[manifest.Envelope]())
+	properties := schema["properties"].(object)
+	for _, name := range []string{"apiVersion", "kind"} {
+		properties[name] = object{"description": properties[name].(object)["description"]}
+	}
+	if v.evaluates {
+		v.addRepetition(properties)
+	}
+	schema["required"] = []string{"kind", "metadata"}
+	var cases []object
+	for _, k := range kinds {
+		cases = append(cases, object{"if": has("kind", k.Name), "then": v.kind(k)})
+	}
+	schema["allOf"] = cases
+	return schema
+}
+
+// kind is what a kind adds to the envelope.
+func (v version) kind(k *resource.Kind) object {
+	spec := v.outline(k.Spec)
+	spec["description"] = k.Doc
+	properties := object{"spec": spec}
+	schema := object{"properties": properties}
+	types := []string{"object"}
+	if spec["required"] == nil {
+		types = append(types, "null")
+		spec["type"] = types
+	} else {
+		schema["if"] = object{"required": []string{"existing"}}
+		schema["else"] = object{"required": []string{"spec"}}
+	}
+	switch k.Name {
+	case valuesKind, moduleKind, stackKind:
+		v.declaration(k, properties, spec)
+	case outputKind:
+		value := spec["properties"].(object)["value"].(object)
+		value["type"] = []string{"string", "number", "boolean", "array", "object"}
+	default:
+		v.allowComputedKeys(spec)
+		maps.Copy(spec, v.collection(types...))
+	}
+	return schema
+}
+
+// outline is a struct that is written out, keys and all, so that only its values may be expressions.
+func (v version) outline(t reflect.Type) object {
 	properties := object{}
 	schema := object{"type": "object", "properties": properties, "additionalProperties": false}
 	var required []string
-	var short *resource.Field
 	for _, f := range resource.FieldsOf(t) {
-		if f.Short {
-			short = f
-		}
-		if !manifest.Writable(f) {
+		if !manifest.Writable(f) || f.V2 && !v.evaluates {
 			continue
 		}
-		properties[f.Name] = d.field(f)
+		properties[f.Name] = v.field(f)
 		if f.Required {
 			required = append(required, f.Name)
 			schema["required"] = required
 		}
 	}
-	if short == nil {
+	return schema
+}
+
+// inner is a struct that lies inside another.
+func (v version) inner(t reflect.Type) object {
+	schema := v.outline(t)
+	if t == reflect.TypeFor[manifest.Metadata]() {
+		return schema // it says which resource this is
+	}
+	v.allowComputedKeys(schema)
+	fields := resource.FieldsOf(t)
+	i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short })
+	if i < 0 {
+		maps.Copy(schema, v.collection("object"))
 		return schema
 	}
+	short := fields[i]
 	schema["minProperties"] = 1
 	// "if" gives editors one precise complaint, where "anyOf" would give one for each form.
 	long := object{"type": "object"}
 	if short.Ref != "" {
 		long["not"] = object{"required": []string{"existing"}}
 	}
-	return object{"if": long, "then": schema, "else": d.value(short.Type, short)}
+	return object{"if": long, "then": schema, "else": v.value(short.Type, short)}
 }
 
-func (d definitions) field(f *resource.Field) object {
-	schema := d.value(f.Type, f)
+func (v version) field(f *resource.Field) object {
+	schema := v.value(f.Type, f)
 	if schema["$ref"] != nil {
 		schema = object{"allOf": []object{schema}} // draft 7 ignores what stands beside a $ref
 	}
@@ -97,26 +168,26 @@ func (d definitions) field(f *resource.Field) object {
 	return schema
 }
 
-func (d definitions) value(t reflect.Type, f *resource.Field) object {
+func (v version) value(t reflect.Type, f *resource.Field) object {
 	switch t.Kind() {
 	case reflect.Interface:
 		return object{}
 	case reflect.Pointer:
-		return d.value(t.Elem(), f)
+		return v.value(t.Elem(), f)
 	case reflect.Struct:
-		if d[t.Name()] == nil {
-			d[t.Name()] = d.structure(t)
+		name := v.name + "." + t.Name()
+		if v.definitions[name] == nil {
+			v.definitions[name] = v.inner(t)
 		}
-		named := object{"$ref": "#/definitions/" + t.Name()}
 		switch {
 		case f.EmptyEntry != "":
-			return object{"allOf": []object{named}, "minProperties": 1}
+			return object{"allOf": []object{ref(name)}, "minProperties": 1}
 		case f.Emptied != "":
-			return object{"allOf": []object{named}, "minLength": 1}
+			return object{"allOf": []object{ref(name)}, "minLength": 1}
 		}
-		return named
+		return ref(name)
 	case reflect.Slice:
-		list := object{"type": "array", "items": d.value(t.Elem(), f)}
+		list := v.list(v.value(t.Elem(), f))
 		if f.Emptied != "" && !f.MayBeNone {
 			list["minItems"] = 1
 		}
@@ -125,30 +196,55 @@ func (d definitions) value(t reflect.Type, f *resource.Field) object {
 		}
 		return list
 	case reflect.Map:
-		return object{"type": "object", "additionalProperties": object{"type": []string{"string", "number", "boolean"}}}
+		return v.entries(t.Elem(), f)
 	case reflect.Bool:
-		return object{"type": "boolean"}
+		return v.scalar("boolean")
 	case reflect.String:
-		schema := text(f)
+		schema := v.text(f)
 		if f.Emptied != "" {
 			schema["pattern"] = `\S`
 		}
 		return schema
 	}
-	return bounded(object{"type": "integer"}, f, "minimum", "maximum")
+	return bounded(v.scalar("integer"), f, "minimum", "maximum")
 }
 
-func text(f *resource.Field) object {
+func (v version) list(item object) object {
+	schema := v.collection("array")
+	schema["items"] = item
+	return schema
+}
+
+func (v version) mapping(entry object) object {
+	schema := v.collection("object")
+	schema["additionalProperties"] = entry
+	return schema
+}
+
+// entries is a mapping whose keys are free, and whose values have a type.
+func (v version) entries(t reflect.Type, f *resource.Field) object {
+	if t.Kind() == reflect.Struct {
+		return v.mapping(v.value(t, f))
+	}
+	if t == reflect.TypeFor[resource.Hidden]() {
+		v.evaluates = false // a Secret's values are taken as they are written
+	}
+	return v.mapping(object{"type": []string{"string", "number", "boolean"}})
+}
+
+func (v version) text(f *resource.Field) object {
 	switch {
 	case len(f.Enum) > 0:
-		return object{"enum": f.Enum}
+		return v.choice(f.Enum)
 	case f.Boolish:
 		return object{"type": []string{"string", "boolean"}}
 	case f.Format != "" && f.Format != "tag" && f.Format != "description":
 		return object{"type": "string"}
 	}
 	// A text such as 443 or 22.10 needs no quotes.
-	return bounded(object{"type": []string{"string", "number"}}, f, "minLength", "maxLength")
+	schema := v.unlessExpression(bounded(object{}, f, "minLength", "maxLength"))
+	schema["type"] = []string{"string", "number"}
+	return schema
 }
 
 func bounded(schema object, f *resource.Field, least, most string) object {
@@ -165,6 +261,9 @@ func describe(f *resource.Field) string {
 	notes := []string{f.Doc}
 	if f.Default != "" && !strings.Contains(f.Doc, "Default") {
 		notes = append(notes, "Default: "+f.Default+".")
+	}
+	if f.V2 {
+		notes = append(notes, "It needs osgitops/v2.")
 	}
 	if f.Emptied != "" {
 		notes = append(notes, "It cannot be left blank.")

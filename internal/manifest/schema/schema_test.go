@@ -120,7 +120,11 @@ func TestEveryFieldIsDescribedAndNoTwoStructsShareAName(t *testing.T) {
 				continue
 			}
 			assert.NotEmpty(t, f.Doc, "%s.%s", structure, f.Name)
-			if inner := resource.Elem(f.Type); inner.Kind() == reflect.Struct && seen[inner.Name()] != inner {
+			inner := resource.Elem(f.Type)
+			if inner.Kind() == reflect.Map {
+				inner = inner.Elem()
+			}
+			if inner.Kind() == reflect.Struct && seen[inner.Name()] != inner {
 				require.Nil(t, seen[inner.Name()], "%s has a namesake", inner)
 				seen[inner.Name()] = inner
 				visit(inner)
@@ -131,6 +135,18 @@ func TestEveryFieldIsDescribedAndNoTwoStructsShareAName(t *testing.T) {
 		if !k.Internal {
 			assert.NotEmpty(t, k.Doc, k.Name)
 			visit(k.Spec)
+		}
+	}
+}
+
+func TestEveryAttributeIsDescribedAndEveryOneThatIsReadHasAnExample(t *testing.T) {
+	for _, k := range compose.Catalog() {
+		for i, a := range k.Attributes {
+			assert.NotEmpty(t, a.Doc, "%s.%s has no Doc", k.Name, a.Name)
+			assert.Same(t, &k.Attributes[i], k.Attribute(a.Name), "%s.%s is there twice", k.Name, a.Name)
+			if a.Read != nil {
+				assert.NotEmpty(t, a.Example, "%s.%s has no Example, so validate cannot check what uses it", k.Name, a.Name)
+			}
 		}
 	}
 }
