@@ -32,6 +32,10 @@ known-hosts-file: known-hosts
 # Decrypts secrets that were encrypted with SOPS.
 #age-key-file: age-key
 
+# Generated secrets are derived from this file, and encrypted ones need it to be used in expressions.
+# Make it once, with `openssl rand -base64 32`, and back it up: it cannot be made again.
+#secret-key-file: secret-key
+
 # Plans and reports, and writes nothing to the cloud.
 #dry-run: true
 

@@ -28,7 +28,8 @@ func TestEachLineOfTheSettingsFileIsValidAndNamesAFileThatTheUnitLoads(t *testin
 	s, err := config.NewLoader(func(name string) string { return environment[name] }).Load()
 	require.NoError(t, err)
 	for _, path := range []string{
-		s.SSHKeyFile, s.KnownHostsFile, s.GitTokenFile, s.GitCAFile, s.AllowedSigners, s.Approvers, s.AgeKeyFile, s.WebhookSecretFile,
+		s.SSHKeyFile, s.KnownHostsFile, s.GitTokenFile, s.GitCAFile, s.AllowedSigners, s.Approvers, s.AgeKeyFile, s.SecretKeyFile,
+		s.WebhookSecretFile,
 	} {
 		assert.Equal(t, credentials, filepath.Dir(path), "the unit does not load %s", filepath.Base(path))
 	}

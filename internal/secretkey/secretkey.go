@@ -65,6 +65,10 @@ func Read(o Options) *Key {
 	switch {
 	case err != nil:
 		k.err = fmt.Errorf("--secret-key-file cannot be read: %w", err)
+	case len(content) == 0:
+		// The unit puts an empty line in place of a file that is missing, and the path is that of its copy.
+		k.err = fmt.Errorf("--secret-key-file %s is empty; restore the key from a backup, or make the first one with: openssl rand -base64 32; "+
+			"the service osgitops@NAME takes it from /etc/osgitops/NAME/secret-key when it is restarted", o.File)
 	case len(content) < minLength:
 		k.err = fmt.Errorf("--secret-key-file %s has fewer than %d bytes; make one with: openssl rand -base64 32", o.File, minLength)
 	default:

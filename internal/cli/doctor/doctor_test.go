@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -79,6 +80,51 @@ func TestASoundInstallationPassesBesideItsDaemonAndIsLeftAsItWas(t *testing.T) {
 	for _, r := range i.project.Sim.Requests() {
 		require.False(t, r.Writes(), r.String())
 	}
+}
+
+func TestTheSecretKeyIsMissedOnlyIfManifestsNeedIt(t *testing.T) {
+	t.Parallel()
+	i := install(t, simulator.Options{})
+	server := func(name, key string) string {
+		return rig.Doc2("Server/"+name, "flavor: m1.tiny, image: debian-12, ports: [{existing: "+name+"}], userData: 'a ${{ Secret.s."+key+" }}'")
+	}
+	i.repo.Commit("Use a plain value", "b.yaml", rig.Doc2("Secret/s", "stringData: {plain: a}, generate: {password: {type: password}}")+server("b", "plain"))
+	troubles, _ := i.examine()
+	require.Empty(t, troubles)
+
+	i.repo.Commit("Use a generated value", "c.yaml", server("c", "password")+server("d", "password"))
+	troubles, _ = i.examine()
+	require.Equal(t, doctor.Failed, troubles["secret key"].Verdict, troubles)
+	require.Equal(t, "it is needed for Server/c and 1 more, and --secret-key-file is not set", troubles["secret key"].Detail)
+	require.Contains(t, troubles["secret key"].Advice, "openssl rand")
+
+	i.SecretKeyFile = i.file("\n") // what the unit gives in place of a missing file
+	troubles, _ = i.examine()
+	require.Contains(t, troubles["secret key"].Detail, "/etc/osgitops/NAME/secret-key")
+	require.Equal(t, doctor.Failed, troubles["secret-key-file"].Verdict)
+
+	i.SecretKeyFile = i.file(secret)
+	troubles, _ = i.examine()
+	require.Empty(t, troubles)
+}
+
+func TestAnotherSecretKeyFailsUntilTheFormerIsGivenUp(t *testing.T) {
+	t.Parallel()
+	i := install(t, simulator.Options{})
+	i.project.UseSecretKey(secret)
+	i.project.Apply(rig.Doc("Network/a", "") + rig.Doc2("Secret/s", "generate: {a: {type: ssh}}") +
+		rig.Doc2("KeyPair/k", `publicKey: "${{ Secret.s['a.pub'] }}"`))
+	i.SecretKeyFile = i.file(secret)
+	troubles, _ := i.examine()
+	require.Empty(t, troubles)
+
+	i.SecretKeyFile = i.file("another key, as long as the first")
+	troubles, _ = i.examine()
+	require.Equal(t, doctor.Failed, troubles["secret key"].Verdict, troubles)
+
+	_, i.FormerSecretKey, _ = strings.Cut(troubles["secret key"].Advice, "--former-secret-key ")
+	troubles, _ = i.examine()
+	require.Empty(t, troubles)
 }
 
 func TestEachFaultIsFoundWithWhatToDo(t *testing.T) {

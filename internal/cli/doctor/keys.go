@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/osgitops/osgitops/internal/manifest/sops"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/secretkey"
 	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/internal/textfile"
@@ -49,6 +51,52 @@ func (e *checker) keyFiles() {
 		} else {
 			e.pass(file.setting, "%s", file.path)
 		}
+	}
+}
+
+// secretKeyUsers fails if resources would wait for the host's secret key. Their manifests are valid all the same.
+func (e *checker) secretKeyUsers(resources []*resource.Resource) {
+	var waiting []resource.Key
+	var absent string
+	for _, r := range resources {
+		for _, f := range r.Formulas {
+			if f.Key != nil && f.Key.Absent != "" && f.Unavailable != "" {
+				waiting = append(waiting, r.Key)
+				absent = f.Key.Absent
+				break
+			}
+		}
+	}
+	if len(waiting) == 0 {
+		return
+	}
+	who := waiting[0].String()
+	if len(waiting) > 1 {
+		who += fmt.Sprintf(" and %d more", len(waiting)-1)
+	}
+	advice := "put the file right; until then, what needs it waits"
+	if e.SecretKeyFile == "" {
+		advice = "set it to the key's file; restore that from a backup, or make the first one with: openssl rand -base64 32"
+	}
+	e.fail("secret key", fmt.Errorf("it is needed for %s, and %s", who, absent), advice)
+}
+
+// secretKeyIdentity fails if a recorded object was made with another secret key than the host's, which has not been given up.
+func (e *checker) secretKeyIdentity(records resource.Records) {
+	key := secretkey.Read(secretkey.Options{File: e.SecretKeyFile, Owner: e.Owner, Replaces: e.FormerSecretKey}).Use()
+	if key.Absent != "" {
+		return
+	}
+	var others []string
+	for _, record := range records {
+		if id := record.Marker.KeyID(); id != "" && id != key.ID && id != key.Replaces {
+			others = append(others, id)
+		}
+	}
+	if len(others) > 0 {
+		id := slices.Min(others)
+		e.fail("secret key", fmt.Errorf("objects were made with the key %s, and --secret-key-file has the key %s", id, key.ID),
+			"put the right file back or, to give every generated secret a new value, set --former-secret-key "+id)
 	}
 }
 

@@ -103,4 +103,5 @@ func (e *checker) manifests(ctx context.Context, fsys fs.FS, dir string) {
 	default:
 		e.pass("manifests", "%d read, and all valid", len(desired.Manifests))
 	}
+	e.secretKeyUsers(desired.Resources)
 }

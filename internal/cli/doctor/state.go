@@ -42,6 +42,7 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		e.fail("state", err, "each owner and project needs a --state of its own, which the user who runs osgitops can read")
 	default:
 		e.records(store.Records())
+		e.secretKeyIdentity(store.Records())
 	}
 }
 
