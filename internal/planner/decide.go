@@ -224,6 +224,13 @@ func (n *node) changedHow() string {
 	if n.isDrift {
 		return " changed outside Git"
 	}
+	var inputs []string
+	for i := 0; i < len(n.fields) && n.recorded(); i++ {
+		inputs = append(inputs, n.changedInputs(n.fields[i])...)
+	}
+	if len(inputs) > 0 { // logs and commits have the reason, and not the changes
+		return " changed with " + strings.Join(resource.WithoutRepeats(inputs), ", ")
+	}
 	return " changed"
 }
 
