@@ -41,7 +41,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 		} else if err != nil {
 			return err
 		}
-		request := reconcile.Request{Desired: desired.Resources, Guards: h.Guards(), ReadOnly: true}
+		request := reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: h.Guards(), ReadOnly: true}
 		request.Guards.Retry = true // as apply has it
 		result, err := h.Reconciler(store).Pass(c.Context(), request)
 		if err != nil {

@@ -71,7 +71,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 			refusal = a.showBeforeApplying(plan, opts)
 		}
 	}
-	request := reconcile.Request{Desired: opts.desired.Resources, Guards: opts.guards}
+	request := reconcile.Request{Desired: opts.desired.Resources, LeftOut: opts.desired.LeftOut, Guards: opts.guards}
 	request.Planned = func(plan *planner.Plan) {
 		show(plan)
 		if _, err := daemon.WithdrawOutputs(store, report.Input{Plan: plan}); err != nil {

@@ -56,7 +56,7 @@ func generatedValue(manifests []*resource.Manifest, name, entry string, key *sec
 	}
 	secret, found := secrets[name]
 	if !found {
-		return "", fmt.Errorf("secret %q is not defined%s", name, resource.Suggest(name, maps.Keys(secrets)))
+		return "", fmt.Errorf("secret %q is not defined; the Secrets are %q", name, slices.Sorted(maps.Keys(secrets)))
 	}
 	secret.Key = key
 	value, found := secret.Value(name, entry)

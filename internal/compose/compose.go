@@ -64,6 +64,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 	x.addParts()
 	if !x.full {
 		x.checkTakeovers()
+		x.checkSeeds()
 		links := x.links()
 		x.checkExclusive(links)
 		x.checkMarkerSize()

@@ -132,3 +132,23 @@ func (s *Secret) forTemplate(name, key string) (SecretValue, bool) {
 	}
 	return value, found
 }
+
+// checkSeeds refuses two Secrets that would generate the same value, as all the stacks of a module do that writes its seed out.
+func (x *expansion) checkSeeds() {
+	type origin struct{ seed, key string }
+	first := map[origin]*resource.Resource{}
+	for _, r := range x.resources {
+		secret, ok := x.manifest(r).Spec.(*Secret)
+		if !ok {
+			continue
+		}
+		for _, key := range slices.Sorted(maps.Keys(secret.Generate)) {
+			at := origin{cmp.Or(secret.Seed, r.Key.Name), key}
+			if other := first[at]; other != nil {
+				x.fail(r, "spec.seed", "it has the seed %q and the key %q, as %s does, so both would have one value; give each a seed of its own", at.seed, key, x.place(other))
+				break
+			}
+			first[at] = r
+		}
+	}
+}

@@ -181,7 +181,7 @@ func (s *session) request(t *target, m persistedState, in *report.Input) (r reco
 	case !opens.IsZero():
 		readOnlyReason = "the window opens on " + opens.Format("Mon 2 Jan at 15:04 MST")
 	}
-	r = reconcile.Request{Desired: good.desired.Resources, Guards: s.guards(good), ReadOnly: m.Paused || readOnlyReason != ""}
+	r = reconcile.Request{Desired: good.desired.Resources, LeftOut: good.desired.LeftOut, Guards: s.guards(good), ReadOnly: m.Paused || readOnlyReason != ""}
 	r.Guards.Codes = m.Codes
 	if s.repository != nil {
 		codes, ignored := s.repository.codes(good.id, m)

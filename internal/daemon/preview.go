@@ -105,7 +105,7 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 		if len(desired.Resources) > len(v.target.good.desired.Resources)+maxPreviewGrowth {
 			return fmt.Errorf("it adds more than %d resources, which is too many for a preview; run osgitops plan", maxPreviewGrowth)
 		}
-		c.desired = &reconcile.Desired{Resources: desired.Resources}
+		c.desired = &reconcile.Desired{Resources: desired.Resources, LeftOut: desired.LeftOut}
 		c.Warnings = warnings(desired)
 		if len(c.Warnings) > maxPreviewWarnings {
 			c.Warnings = slices.Concat(c.Warnings[:maxPreviewWarnings], []string{"there are more; osgitops validate lists them all"})
@@ -125,7 +125,7 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 
 func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) report.Preview {
 	p := c.Preview
-	request := reconcile.Request{Desired: c.desired.Resources, Guards: s.guards(v.target.good)}
+	request := reconcile.Request{Desired: c.desired.Resources, LeftOut: c.desired.LeftOut, Guards: s.guards(v.target.good)}
 	request.History = func() (map[resource.Key]resource.Policy, error) {
 		former := map[resource.Key]resource.Policy{}
 		for _, m := range v.target.good.desired.Manifests {

@@ -152,6 +152,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 		}
 	case *resource.Payload:
 		d.fillPayload(n, special)
+		d.warnOfUserData(n, special)
 	}
 }
 

@@ -23,6 +23,7 @@ func (d *decoder) placeholder(n *yaml.Node, v reflect.Value, f *resource.Field) 
 		d.fail(n, "%s %s", d.here(), mustComeFromGit)
 	case t == resource.PayloadType:
 		v.Set(reflect.ValueOf(deferredPayload(n.Value)))
+		d.warnOfUserData(n, v.Addr().Interface().(*resource.Payload))
 	case v.Kind() == reflect.String:
 		v.SetString(n.Value)
 	case v.Type() == reflect.TypeFor[map[string]string]():

@@ -76,6 +76,9 @@ type expander struct {
 	stacksKnown bool
 	// placed holds the patterns of resources, each with the scope that it is expanded in.
 	placed []instance
+	// leftOut holds the copies whose when is false. isAside says that this expander is the one that reads their policies.
+	leftOut []instance
+	isAside bool
 
 	texts     map[*yaml.Node]*text
 	templates map[string]*text
@@ -132,7 +135,8 @@ func (l *loader) expand(results []inputResult) {
 	for _, copies := range x.allCopies() {
 		x.decodeCopies(copies)
 	}
-	x.placed, x.results = nil, nil
+	x.reportLeftOut(results)
+	x.placed, x.leftOut, x.results = nil, nil, nil
 }
 
 // place makes the stacks among some patterns, and keeps the others for when all stacks are known.
@@ -209,8 +213,10 @@ func (x *expander) copies(in instance, room int, tooMany string) (copies []insta
 			x.fail(each, err)
 			return nil
 		}
-		if wanted {
+		if wanted || x.isAside {
 			copies = append(copies, each)
+		} else {
+			x.leftOut = append(x.leftOut, each)
 		}
 	}
 	return copies
@@ -250,7 +256,7 @@ func (x *expander) wanted(in instance) (bool, error) {
 	value, err := x.fromGit(in, n, "when")
 	wanted, isBool := value.(bool)
 	if err == nil && !isBool {
-		err = in.errorf(n, "when must be true or false, not %s; write one expression and nothing else, such as ${{ Values.site.bastion }}", describe(value))
+		err = in.errorf(n, "when must be true or false, not %s; give it one expression and nothing else, and write true or false in Values, not yes or no", describe(value))
 	}
 	return wanted, err
 }

@@ -72,7 +72,7 @@ func TestAValueStaysOneText(t *testing.T) {
 }
 
 func TestOnlyV2AndTemplatesAreEvaluated(t *testing.T) {
-	const text = "${{ self.name }} ${HOME} {{ v }}"
+	const text = "${{ (self.name) }} ${HOME} {{ v }}"
 	repository := files{"init.yaml": text, "a.yaml": machine("old", `"`+text+`"`) + "---\n" +
 		v2("Machine", "inline", "{"+tiny+`, userData: "`+text+`"}`) + v2("Machine", "file", "{"+tiny+", userData: {file: init.yaml}}") +
 		v2("Machine", "template", "{"+tiny+", userData: {template: init.yaml}}") + v2("Machine", "secret", "{"+tiny+", userData: {secret: s}}") +
@@ -169,6 +169,41 @@ func TestNamesInExpressionsFollowKustomize(t *testing.T) {
 	}
 }
 
+func TestASeedStandsForANameUnderKustomizeToo(t *testing.T) {
+	module := v2("Module", "m", `{params: {seed: {default: "${{ stack.name }}"}},
+  resources: [{kind: Secret, metadata: {name: "${{ stack.name }}-x"}, spec: {seed: "${{ params.seed }}-x", generate: {a: {type: ssh}}}}]}`)
+	repository := files{"kustomization.yaml": "resources: [a.yaml]\nnamePrefix: st-\nnameSuffix: -z", "a.yaml": module + v2("Stack", "same", "{module: m}") +
+		v2("Secret", "new", "{seed: old, generate: {a: {type: ssh}}}") + v2("Stack", "now", "{module: m, params: {seed: was}}", "policy: {renamedFrom: was}")}
+	seeds := map[string]string{}
+	for _, m := range repository.load(t, ".") {
+		seeds[m.Key.Name] = m.Spec.(*compose.Secret).Seed
+	}
+	assert.Equal(t, map[string]string{"st-new-z": "st-old-z", "st-now-z-x": "st-was-x-z", "st-same-z-x": "st-same-x-z"}, seeds)
+}
+
+func TestUserDataThatOnlyLooksEvaluatedGetsAWarning(t *testing.T) {
+	for userData, want := range map[string]string{
+		"{file: ours}":                          `"${{ Secret.…", which reaches the server as it is written; to have it evaluated, write template in place of file`,
+		"{template: terraform}":                 `"${ Secret.…", which reaches the server as it is written; an expression is written ${{ … }}`,
+		`"{{ self.name }} ${{ self.address }}"`: `"{{ self.…"`,
+		"ours":                                  "is the name of a file",
+		"{template: ours}":                      "",
+		"{file: shell}":                         "",
+		`"${{ '${{' }} Secret.s.a }}"`:          "",
+	} {
+		_, problems := files{
+			"ours": "${{ Secret.s.a }}", "terraform": "${ Secret.s.a }", "shell": "${HOME} ${Array[0]} {{ ds.meta_data }} ${{ github.sha }}",
+			"a.yaml": v2("Machine", `"${{ each.key }}"`, "{"+tiny+", userData: "+userData+"}", "forEach: [a, b]"),
+		}.loadWith(".", manifest.Options{})
+		if want == "" {
+			assert.Empty(t, problems, userData)
+		} else if assert.Len(t, problems, 1, userData) {
+			assert.True(t, problems[0].Warning)
+			assert.Contains(t, problems[0].Message, want)
+		}
+	}
+}
+
 func TestAnExpressionDependsOnThePartThatHasTheValue(t *testing.T) {
 	estate := v2("Machine", "db", "{"+tiny+", floatingIP: true, volumes: [{name: data, size: 1}]}") +
 		v2("MachineGroup", "g", "{replicas: 2, template: {"+tiny+"}}") + v2("Cluster", "k", "{cidr: 10.1.0.0/24}") +
@@ -240,6 +275,9 @@ func badInput() map[string]string {
 		"a secret through a parameter":       v2("Stack", "a", `{module: tier, params: {cidr: 10.0.0.0/24, note: "${{ Secret.s.password }}"}}`) + module + secret,
 		"an unknown key of a secret":         with(`userData: "${{ Secret.s.pasword }}"`) + secret,
 		"a renamed secret":                   v2("Secret", "s", "{generate: {a: {type: password}}}", "policy: {renamedFrom: old}"),
+		"a renamed stack with a secret":      v2("Stack", "b", "{module: m}", "policy: {renamedFrom: a}") + v2("Module", "m", `{resources: [{kind: Secret, metadata: {name: "${{ stack.name }}"}, spec: {generate: {a: {type: ssh}}}}]}`),
+		"two secrets with one seed":          v2("Secret", `"${{ each.key }}"`, "{seed: old, generate: {a: {type: ssh}}}", "forEach: [a, b]"),
+		"a misspelt forEach":                 described(`"${{ each.key }}"`, "", "for_each: [a]"),
 		"a short password":                   v2("Secret", "s", "{generate: {a: {type: password, length: 3}}}"),
 		"a key that is there twice":          v2("Secret", "s", "{stringData: {a: b}, generate: {a: {type: ssh}}}"),
 		"an emptied forEach":                 described("n", "", "forEach:"),

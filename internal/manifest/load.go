@@ -54,6 +54,8 @@ type Options struct {
 	Known map[string]string
 	// SecretKey is the host's. It may be nil.
 	SecretKey *secretkey.Key
+	// LeftOut, if it is set, is told the policy of each manifest whose when is false.
+	LeftOut func(resource.Key, resource.Policy)
 }
 
 type loader struct {
@@ -75,6 +77,8 @@ type inputResult struct {
 	manifests []*resource.Manifest
 	problems  resource.Problems
 	errors    int
+	// warnedAt holds the places of its user data that have a warning.
+	warnedAt map[resource.Position]bool
 	// patterns are its documents that wait for the other files, and renames is set if kustomize built it.
 	patterns []*pattern
 	renames  *renames

@@ -26,7 +26,7 @@ type renamed struct {
 type renamedManifest struct {
 	*resource.Manifest
 	renaming *renaming
-	// inModule says that its policy has been renamed with its stack.
+	// inModule says that its renamedFrom and its seed have been renamed with its stack.
 	inModule bool
 }
 
@@ -131,6 +131,9 @@ func (m renamedManifest) follow(kinds resource.Catalog) {
 	rename := m.renaming.resolve
 	if !m.inModule {
 		m.Policy.RenamedFrom = m.renaming.affixed(m.Policy.RenamedFrom)
+	}
+	if secret, ok := m.Spec.(*compose.Secret); ok && !m.inModule {
+		secret.Seed = m.renaming.affixed(secret.Seed)
 	}
 	for i, key := range m.After {
 		m.After[i].Name = rename(key.Kind, key.Name, true)

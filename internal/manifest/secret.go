@@ -118,10 +118,7 @@ func (d *decoder) fillSecret(secret *compose.Secret) {
 	secret.Values = map[string]resource.Payload{}
 	secret.Encrypted = map[string]bool{}
 	secret.Key, secret.Keyless = d.SecretKey, d.Keyless
-	if former := d.m.Policy.RenamedFrom; former != "" && len(secret.Generate) > 0 && secret.Seed == "" {
-		d.fail(yamltree.Get(d.root, "metadata", "name"), "generated values rest on the Secret's name, so renaming it would change them all; "+
-			"to keep them, set spec.seed to the name that it had, such as %q", former)
-	}
+	d.checkSeed(secret)
 	for _, field := range []string{"data", "stringData"} {
 		for key, n := range yamltree.Pairs(yamltree.Get(d.root, "spec", field)) {
 			text := n.Value
@@ -143,5 +140,25 @@ func (d *decoder) fillSecret(secret *compose.Secret) {
 			_, decrypted := d.ciphertexts[n]
 			secret.Encrypted[key.Value] = decrypted || isEncrypted(n)
 		}
+	}
+}
+
+// checkSeed refuses a rename that would change generated values. A seed stands for a name, so it gets the prefix and the suffix of
+// kustomize: here for a module's Secret, whose name may have the suffix in its middle, and with the references for any other.
+func (d *decoder) checkSeed(secret *compose.Secret) {
+	if len(secret.Generate) == 0 {
+		return
+	}
+	former, advice := d.m.Policy.RenamedFrom, "set spec.seed to"
+	unseeded := secret.Seed == ""
+	if e := d.evaluation; e != nil && e.scope.stack != nil {
+		renaming, stackWas := e.scope.renaming, e.scope.stack.policy.RenamedFrom
+		former = renaming.bare(strings.Replace(former, stackWas, renaming.bare(stackWas), 1))
+		advice = "take spec.seed from a parameter of the module, so that for this stack it is"
+		secret.Seed = renaming.affixed(e.formerOf(cmp.Or(secret.Seed, d.m.Key.Name)))
+	}
+	if former != "" && unseeded {
+		d.fail(yamltree.Get(d.root, "metadata", "name"), "generated values rest on the Secret's name, so renaming it would change them all; "+
+			"to keep them, %s the name that it had, %q", advice, former)
 	}
 }

@@ -65,7 +65,9 @@ func (x *expander) makeStack(in instance) bool {
 	}
 	x.stacks[s.name] = s
 	x.allStacks = append(x.allStacks, s)
-	in.scope.renaming.declare(e.key, s.former)
+	if !x.isAside {
+		in.scope.renaming.declare(e.key, s.former)
+	}
 
 	spec := &Stack{}
 	envelope := x.envelope(in, root, spec)

@@ -76,6 +76,11 @@ func (p *pattern) checkOutline() error {
 			outline = append(outline, key)
 		}
 	}
+	for key := range yamltree.Pairs(p.root) {
+		if key.Value != "forEach" && resource.Closest(key.Value, slices.Values([]string{"forEach"})) != "" {
+			return p.errorf(key, `unknown field %.64q in the document; did you mean "forEach"?`, key.Value)
+		}
+	}
 	for _, n := range outline {
 		if n != nil && strings.Contains(n.Value, expression.Open) {
 			return p.errorf(n, "this part of a manifest must be written out; put expressions in the values of its fields, and repeat it with forEach")

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 // checkKey returns why a formula must wait for the host's secret key, or nil.
 func (p *planner) checkKey(f *resource.Formula) error {
 	if f.Unavailable != "" {
-		return resource.Errorf(resource.Waiting, "%s", f.Unavailable)
+		return lacksKey("%s", f.Unavailable)
 	}
 	if f.Key == nil {
 		return nil
@@ -23,13 +24,18 @@ func (p *planner) checkKey(f *resource.Formula) error {
 		switch {
 		case id == f.Key.ID || id == f.Key.Replaces:
 		case f.Key.ID == "":
-			return resource.Errorf(resource.Waiting, "%s was made with a secret key, and %s", users[id], f.Key.Absent)
+			return lacksKey("%s was made with a secret key, and %s", users[id], f.Key.Absent)
 		default:
-			return resource.Errorf(resource.Waiting, "%s was made with the secret key %s, and --secret-key-file has the key %s; "+
+			return lacksKey("%s was made with the secret key %s, and --secret-key-file has the key %s; "+
 				"put the right file back or, to give every generated secret a new value, set --former-secret-key %s", users[id], id, f.Key.ID, id)
 		}
 	}
 	return nil
+}
+
+// lacksKey is an error that only a person can end, so that plan exits with 1.
+func lacksKey(format string, args ...any) error {
+	return statusError{notFound.because(fmt.Sprintf(format, args...))}
 }
 
 // keyUsers returns, for the ID of each key that is in use, the first resource whose object rests on it.

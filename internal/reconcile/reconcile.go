@@ -32,6 +32,8 @@ type Reconciler struct {
 // Request is what one pass is asked to do.
 type Request struct {
 	Desired []*resource.Resource
+	// LeftOut is that of the same revision.
+	LeftOut Policies
 	// Guards are the host's. The pass fills in Approved, Former, Started and Only.
 	Guards planner.Guards
 	// ReadOnly plans, and writes nothing to the cloud or the state.
@@ -144,7 +146,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	}
 	req.Guards.Approved = nil
 	r.Store.Value(approvedValue, &req.Guards.Approved)
-	seen := req.Backlog.Policies.Then(req.Backlog.Refused)
+	seen := req.Backlog.Policies.Then(req.Backlog.Refused).Then(req.LeftOut)
 	req.Guards.Former = seen.forRemoved(r.Owner, records, *snapshot)
 	var in planner.Input
 	compute := func() *planner.Plan {
@@ -163,7 +165,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		for key, policy := range later {
 			stated = append(stated, Stated(key, policy)...)
 		}
-		req.Guards.Former = req.Backlog.Policies.Then(stated).Then(req.Backlog.Refused).forRemoved(r.Owner, records, *snapshot)
+		req.Guards.Former = req.Backlog.Policies.Then(stated).Then(req.Backlog.Refused).Then(req.LeftOut).forRemoved(r.Owner, records, *snapshot)
 		plan = compute()
 	}
 	if len(plan.NeedsQuota) > 0 {

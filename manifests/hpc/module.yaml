@@ -36,6 +36,7 @@ spec:
     image: {type: string, default: debian-12}
     cidr: {type: string, default: 10.40.0.0/22}
     externalNetwork: {type: string, default: public}
+    seed: {type: string, default: "${{ stack.name }}", description: "What the secrets rest on. To rename the Stack, set it to the old name."}
 
   resources:
     - kind: Router
@@ -73,11 +74,13 @@ spec:
       metadata:
         name: ${{ stack.name }}-munge
       spec:
+        seed: ${{ params.seed }}-munge
         generate: {key: {type: password, length: 128}}
     - kind: Secret
       metadata:
         name: ${{ stack.name }}-ssh
       spec:
+        seed: ${{ params.seed }}-ssh
         generate: {admin: {type: ssh}}
     - kind: KeyPair
       metadata:

@@ -34,6 +34,7 @@ spec:
     serverFlavor: {type: string, default: m1.small}
     bastionFlavor: {type: string, default: m1.tiny}
     image: {type: string, default: debian-12}
+    seed: {type: string, default: "${{ stack.name }}", description: "What the secrets rest on. To rename the Stack, set it to the old name."}
     cidr: {type: string, default: 10.50.0.0/24, description: k3s itself takes 10.42.0.0/16 and 10.43.0.0/16.}
 
   resources:
@@ -41,6 +42,7 @@ spec:
       metadata:
         name: ${{ stack.name }}
       spec:
+        seed: ${{ params.seed }}
         generate:
           serverToken: {type: password, length: 48}
           agentToken: {type: password, length: 48} # an agent cannot join as a server with it
@@ -51,6 +53,7 @@ spec:
       metadata:
         name: ${{ stack.name }}-ssh
       spec:
+        seed: ${{ params.seed }}-ssh
         generate: {admin: {type: ssh}}
     - kind: KeyPair
       metadata:

@@ -141,6 +141,21 @@ func TestRemovingAnEntryOfAForEachTouchesNoOther(t *testing.T) {
 	assert.Len(t, novaServers(p), 2)
 }
 
+func TestThePolicyBesideAConditionHoldsWhenThatTurnsFalse(t *testing.T) {
+	p := valuesProject(onSimulator(t))
+	estate := func(when, protect, keep string) string {
+		return rig.Doc2("Network/other", "") + rig.Doc2("Network/plain", "") + when + rig.Doc2("Network/protected", "", protect) + when +
+			rig.Doc2("Stack/kept", "module: m", keep) + when + rig.Doc2("Module/m", `resources: [{kind: Network, metadata: {name: "${{ stack.name }}"}}]`)
+	}
+	p.Apply(estate("", "", ""))
+	result := p.Try(estate("when: false", "protect: true", "onDelete: keep"))
+	assert.ElementsMatch(t, []string{"delete Network/plain", "release Network/kept"}, rig.Steps(result.Done))
+	assert.Equal(t, planner.ReasonProtected, p.StatusOf(result.Last, "Network/protected").Reason)
+
+	result = p.Try(estate("when: false", "protect: false", ""))
+	assert.Empty(t, result.Done, "a manifest that is left out lifts nothing")
+}
+
 func TestACodeCoversTheKnownValuesAndOutlastsThoseThatAreNot(t *testing.T) {
 	p := valuesProject(onSimulator(t))
 	web := rig.Doc2("Machine/web", onNet+`, userData: "${{ Machine.db.address }} ${{ Port.extra.id }}"`)

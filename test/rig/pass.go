@@ -66,6 +66,12 @@ func (p *Project) UseExample(name string) string {
 // Load reads files of manifests, which must be valid.
 func (p *Project) Load(files ...string) []*resource.Resource {
 	p.T.Helper()
+	return p.request(p.Guards, files...).Desired
+}
+
+// request is that of a pass for files of manifests.
+func (p *Project) request(guards planner.Guards, files ...string) reconcile.Request {
+	p.T.Helper()
 	tree := fstest.MapFS{}
 	for i, text := range files {
 		tree["test"+strings.TrimPrefix(fmt.Sprint(i), "0")+".yaml"] = &fstest.MapFile{Data: []byte(text)}
@@ -81,13 +87,15 @@ func (p *Project) Load(files ...string) []*resource.Resource {
 	}
 	desired, err := reconcile.Load(p.T.Context(), tree, ".", manifest.Options{Kinds: p.Kinds, SecretKey: secretkey.Read(p.SecretKey)}, clouds)
 	require.NoError(p.T, err)
-	return desired.Resources
+	return reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: guards}
 }
 
 // Plan returns what a pass would do, and writes nothing.
 func (p *Project) Plan(manifests string) *planner.Plan {
 	p.T.Helper()
-	result, err := p.Pass(p.T.Context(), reconcile.Request{Desired: p.Load(manifests), Guards: p.Guards, ReadOnly: true})
+	request := p.request(p.Guards, manifests)
+	request.ReadOnly = true
+	result, err := p.Pass(p.T.Context(), request)
 	require.NoError(p.T, err)
 	return result.Last
 }
@@ -97,7 +105,9 @@ func (p *Project) Try(manifests string, codes ...string) *reconcile.Result {
 	p.T.Helper()
 	guards := p.Guards
 	guards.Codes = codes
-	result, err := p.Pass(p.T.Context(), reconcile.Request{Desired: p.Load(manifests), Guards: guards, Confirm: func(*planner.Plan) bool { return true }})
+	request := p.request(guards, manifests)
+	request.Confirm = func(*planner.Plan) bool { return true }
+	result, err := p.Pass(p.T.Context(), request)
 	require.NoError(p.T, err)
 	return result
 }
