@@ -70,6 +70,25 @@ func (x *expansion) addDependencies(links [][]resource.Link) {
 		slices.SortFunc(r.After, resource.Key.Compare)
 		r.After = slices.Compact(r.After)
 	}
+	x.dropCircularOffers()
+}
+
+// dropCircularOffers frees a resource that names the offer it takes from waiting for another that needs it in turn. A port follows
+// all the subnets of its network, for example, and the name server of a second subnet may be that port.
+func (x *expansion) dropCircularOffers() {
+	needs := map[resource.Key]map[resource.Key]bool{}
+	for _, r := range x.resources {
+		r.After = slices.DeleteFunc(slices.Clone(r.After), func(key resource.Key) bool {
+			namesOne := func(at resource.RefAt) bool { return at.Field.Ref == key.Kind }
+			if len(x.byKey[key].Sources) == 0 || !slices.ContainsFunc(x.kinds[r.Key.Kind].Refs(r.Spec), namesOne) {
+				return false
+			}
+			if needs[key] == nil {
+				needs[key] = resource.NeededForValues(x.resources, []resource.Key{key})
+			}
+			return needs[key][r.Key]
+		})
+	}
 }
 
 // checkCycles refuses resources that wait for each other.

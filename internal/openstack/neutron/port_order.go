@@ -1,12 +1,14 @@
 package neutron
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // putNumberedPortsFirst puts the new ports that take any address after those of their network that ask for one by number.
+// It leaves out one that a numbered port needs, as it does a shared address for its allowedAddressPairs.
 func putNumberedPortsFirst(e *resource.Estate) {
 	network := func(r *resource.Resource) [2]string {
 		return [2]string{r.Key.Cloud, resource.Written(r.Spec.(*Port).Network)}
@@ -29,9 +31,10 @@ func putNumberedPortsFirst(e *resource.Estate) {
 	if len(numbered) == 0 {
 		return
 	}
+	needed := resource.NeededForValues(e.Resources, slices.Concat(slices.Collect(maps.Values(numbered))...))
 	for _, r := range e.Resources {
 		p, ok := r.Spec.(*Port)
-		if ok && r.Existing == nil && !p.numbered() && objectOf(e.View(r.Key.Cloud), r) == nil {
+		if ok && r.Existing == nil && !p.numbered() && !needed[r.Key] && objectOf(e.View(r.Key.Cloud), r) == nil {
 			e.Edit(r.Key).After = slices.Concat(r.After, numbered[network(r)])
 		}
 	}
