@@ -61,7 +61,9 @@ func (r *run) recordsOfComplete(t *task, o *resource.Object) resource.Records {
 	record := &resource.Record{ID: o.ID, Marker: *t.marker, Policy: t.marker.Asked()}
 	if !t.Restores { // no manifest asked for what is put back
 		record.Applied = t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared)
-		record.Applied.Keep(r.journal.Record(t.Key).Applied, t.Deferred)
+		if t.Verb != planner.OpCreate { // a new object has nothing of what the old one was given
+			record.Applied.Keep(r.journal.Record(t.Key).Applied, t.Deferred)
+		}
 	}
 	if t.Kind.Ownership == resource.Recorded {
 		record.Content = t.Kind.Content(o.Spec)

@@ -19,9 +19,9 @@ func (p *planner) mayStillAppear(record *resource.Record) bool {
 }
 
 // decide gives each desired resource, each orphan and each extra part its action. The draft that it returns has no graph yet.
-func decide(p *planner, pinned pins, detached map[resource.Key]bool, knownOnly bool) *draft {
+func decide(p *planner, pinned pins, detached map[resource.Key]bool, yielding map[deadlock]bool, knownOnly bool) *draft {
 	d := &draft{
-		knownOnly: knownOnly, deciding: map[*match]bool{},
+		knownOnly: knownOnly, yielding: yielding, deciding: map[*match]bool{},
 		planner: p, pins: pinned, detached: detached, bySlot: make(map[resource.Key]*node, len(p.matches)),
 		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{}, refusals: pins{},
 	}

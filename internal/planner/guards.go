@@ -36,7 +36,7 @@ func (d *draft) prerequisites() pins {
 				continue
 			}
 			comesOfBlockable := blockable[write] || write.awaits(func(first *Op) bool { return blockable[first] })
-			if comesOfBlockable || write.awaitsDelete() || n.holdsWhatIsWantedBy(need) {
+			if comesOfBlockable || write.awaitsDelete() || n.holdsWhatIsWantedBy(need) || n.deadlockedWith(need) {
 				continue
 			}
 			out[n.slot] = dependency.because(fmt.Sprintf("it is replaced once %s is ready", need.key))

@@ -232,7 +232,7 @@ func (d *draft) servesHeld(n *node) bool {
 // part, which cannot be identified yet, or the old one that a part which failed was to succeed.
 func (d *draft) mayBeDesired(n *node) bool {
 	if same := d.bySlot[n.key]; same != nil && same.pinned {
-		return !same.awaitsValue || !d.precedesDisruption(n)
+		return !same.awaitsValue || !n.yields() && !d.precedesDisruption(n)
 	}
 	if n.recorded() && slices.ContainsFunc(d.firstPartsOfSiblings(n), func(part *node) bool { return part.cause == refused }) {
 		return !d.precedesDisruption(n)
@@ -243,7 +243,7 @@ func (d *draft) mayBeDesired(n *node) bool {
 		}
 		if other.awaitsValue {
 			// Without its value it cannot be told from this one, unless a record shows that it is another.
-			return other.parent == n.parent && (other.record == nil || other.record.ID == "") && !d.precedesDisruption(n)
+			return other.parent == n.parent && (other.record == nil || other.record.ID == "") && !n.yields() && !d.precedesDisruption(n)
 		}
 		if other.cause == refused || other.cause == invalid {
 			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)

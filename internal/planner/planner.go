@@ -59,6 +59,8 @@ type planner struct {
 	abandoned map[string]bool
 	// heldAlone holds the slots of the orphans whose hold does not keep them attached. findHolds fills it.
 	heldAlone map[resource.Key]bool
+	// deadlocks holds, by slot, the steps that would wait for each other's values for ever. withKnownValues fills it.
+	deadlocks map[resource.Key]deadlock
 
 	// These remember what drafts have asked for.
 	lookups   map[lookupKey]lookupResult
@@ -107,6 +109,8 @@ type draft struct {
 	pins    pins
 	// detached holds the desired parts that are deleted and made again, so that something under them can change.
 	detached map[resource.Key]bool
+	// yielding holds the deadlocks whose steps go ahead without the values that they lack.
+	yielding map[deadlock]bool
 	// knownOnly says that it takes no value that one of its own steps has yet to give, and looksAhead that it has met one.
 	knownOnly, looksAhead bool
 	// deciding holds the resources with formulas whose decision has begun.
@@ -130,12 +134,13 @@ type draft struct {
 	graph *graph
 }
 
-// draft plans under a set of pins. If the order shows that a replacement must delete first, or that parts must be detached, it
-// plans once more with that. Both are found anew for each set of pins, so that nothing goes for a step that has since been pinned.
+// draft plans under a set of pins. If the order shows that a replacement must delete first, that parts must be detached, or that
+// steps must yield, it plans once more with that. All are found anew for each set of pins, so that nothing goes for a step that has since been pinned.
 func (p *planner) draft(pinned pins, knownOnly bool) *draft {
 	detached, deletesFirst := map[resource.Key]bool{}, map[resource.Key]bool{}
+	yielding := map[deadlock]bool{}
 	for {
-		d := decide(p, pinned, detached, knownOnly)
+		d := decide(p, pinned, detached, yielding, knownOnly)
 		order(d, deletesFirst)
 		if impossible := d.impossibleHandovers(); len(impossible) > 0 {
 			for _, n := range impossible {
@@ -146,7 +151,7 @@ func (p *planner) draft(pinned pins, knownOnly bool) *draft {
 		}
 		known := len(detached)
 		maps.Copy(detached, d.graph.detachedParts)
-		if len(detached) == known {
+		if len(detached) == known && !d.yieldWhereBlocked() {
 			return d
 		}
 	}
@@ -154,7 +159,9 @@ func (p *planner) draft(pinned pins, knownOnly bool) *draft {
 
 // withKnownValues returns the draft as far as it can be carried out with the values that are there now.
 func (d *draft) withKnownValues() *draft {
+	d.planner.deadlocks = nil
 	if d.looksAhead {
+		d.planner.deadlocks = d.deadlocks()
 		return d.planner.draft(d.pins, true)
 	}
 	same := *d

@@ -134,9 +134,15 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 	changes := source.fresh() || source.remake || slices.ContainsFunc(source.fields, affects)
 	coming := changes && source.action != ""
 	d.looksAhead = d.looksAhead || coming
+	toCome := func() error {
+		if d.knownOnly {
+			return statusError{dependency.because(fmt.Sprintf("it needs %s, which %s gives", in.Name, source.key))}
+		}
+		return errAfterApply
+	}
 	switch {
-	case coming && d.knownOnly:
-		return nil, statusError{dependency.because(fmt.Sprintf("it needs %s, which %s gives", in.Name, source.key))}
+	case coming && d.knownOnly && !n.refersTo(source):
+		return nil, toCome()
 	case coming:
 	case source.object == nil, source.object.State == resource.Failed, !source.borrowed && !source.resolved,
 		slices.ContainsFunc(source.unavailable, affects) && source.awaitsValues():
@@ -150,11 +156,17 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 	case value != nil || err != nil:
 		return value, err
 	case coming:
-		return nil, errAfterApply
+		return nil, toCome()
 	case source.object.State == resource.Busy:
 		return nil, statusError{*source.awaited()}
 	}
 	return nil, resource.Missingf("%s has no %s in the cloud; give it one, or test for it with has()", source.key, in.Attribute.Name)
+}
+
+// refersTo reports whether the node's write follows another's by a reference. It may then take what that one's spec foretells, as a
+// port does the range of its new subnet, since it is not written if the other fails.
+func (n *node) refersTo(source *node) bool {
+	return slices.ContainsFunc(n.kind.Refs(n.r.Spec), func(at resource.RefAt) bool { return at.Ref.Key == source.key })
 }
 
 // subject returns what the node's attributes are read from. If its step changes them, the object has only what the spec foretells.
@@ -233,7 +245,9 @@ func (n *node) keepLookups() {
 func (n *node) awaitValues() {
 	unowned := (n.method == byName || n.method == byPolicy) && !n.borrowed
 	switch {
-	case n.lack == nil:
+	case n.lack == nil, !unowned && n.yields():
+	case n.pinned && n.cause == dependency && n.inYieldingDeadlock():
+		n.status = *n.lack // a server whose new root volume waits for the same value can still give up its ports
 	case n.fresh() || unowned && n.awaitsValues():
 		n.stop(*n.lack)
 	case n.action == "" && !n.pinned && n.awaitsValues() && (n.cause == none || n.cause == drifted):
