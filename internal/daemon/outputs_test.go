@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -73,7 +74,7 @@ func TestTheDaemonGivesItsLastOutputsUntilAPassWithdrawsThem(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "x", status.Outputs[0].Raw())
 
-	writing, write := f.stall(func(r *simulator.Request) bool { return r.Method == "POST" && r.Service == "network" })
+	writing, write := f.stall(func(r *simulator.Request) bool { return r.Method == http.MethodPost && r.Service == "network" })
 	list()
 	<-writing
 	require.Empty(t, d.Status().Outputs)

@@ -156,8 +156,8 @@ func (r *run) collect(m meter, value ref.Val, cost func(r *run, args []ref.Val) 
 	if r.arguments == nil {
 		r.arguments = map[int64][]ref.Val{}
 	}
-	earlier := r.arguments[m.callID]
-	args := append(earlier[:min(m.index, len(earlier))], value)
+	args := r.arguments[m.callID]
+	args = append(args[:min(m.index, len(args))], value)
 	r.arguments[m.callID] = args
 	if !m.last {
 		return 0
