@@ -225,8 +225,8 @@ func (n *node) changedHow() string {
 		return " changed outside Git"
 	}
 	var inputs []string
-	for i := 0; i < len(n.fields) && n.recorded(); i++ {
-		inputs = append(inputs, n.changedInputs(n.fields[i])...)
+	for _, f := range n.fields {
+		inputs = append(inputs, n.changedInputs(f)...)
 	}
 	if len(inputs) > 0 { // logs and commits have the reason, and not the changes
 		return " changed with " + strings.Join(resource.WithoutRepeats(inputs), ", ")

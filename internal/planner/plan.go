@@ -129,7 +129,7 @@ type Change struct {
 	Field string `json:"field"`
 	From  any    `json:"from"`
 	To    any    `json:"to"`
-	// Inputs names the values of other resources whose change this one follows. If no record tells which, it names all that the field reads.
+	// Inputs names the values of other resources whose change this one follows.
 	Inputs []string `json:"inputs,omitempty"`
 }
 

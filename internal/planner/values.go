@@ -32,6 +32,8 @@ type computation struct {
 	sources []*node
 	// inputs has a digest of each value that a field reads, by name. It is empty for one that is not known.
 	inputs map[*resource.Field]map[string]string
+	// comingInputs names those that a step of this draft may change.
+	comingInputs []string
 	// keyID is that of the secret key which its fields rest on.
 	keyID string
 }
@@ -87,7 +89,9 @@ func (d *draft) evaluate(n *node, f *resource.Formula, field *resource.Field) (a
 	if n.inputs[field] == nil {
 		n.inputs[field] = map[string]string{}
 	}
-	maps.Copy(n.inputs[field], f.Secrets)
+	for name, source := range f.Secrets {
+		n.inputs[field][name] = resource.ShortHash(source + f.Key.ID)
+	}
 	read := func(in *resource.Input) (any, error) { return d.read(n, in) }
 
 	// Every input is read first, so that the plan can name each one that changes.
@@ -133,6 +137,9 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 	affects := func(f *resource.Field) bool { return slices.Contains(in.Attribute.Fields, f.Name) }
 	changes := source.fresh() || source.remake || slices.ContainsFunc(source.fields, affects)
 	coming := changes && source.action != ""
+	if coming {
+		n.comingInputs = append(n.comingInputs, in.Name)
+	}
 	d.looksAhead = d.looksAhead || coming
 	toCome := func() error {
 		if d.knownOnly {
@@ -149,6 +156,9 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 		return nil, statusError{*source.awaited()}
 	case changes && !source.held() && !source.paused():
 		// The value is about to change, and what is made of the old one would be made twice.
+		return nil, statusError{*source.awaited()}
+	case !changes && slices.ContainsFunc(source.drifted, affects):
+		// Someone has changed it by hand, and the policy is only to report that.
 		return nil, statusError{*source.awaited()}
 	}
 	value, err := in.Attribute.Read(source.subject(coming))
@@ -270,7 +280,7 @@ func (n *node) recordedInputs() map[string]string {
 	return all
 }
 
-// changedInputs names the inputs that make a field change, or all that may.
+// changedInputs names the inputs that make a field change. Without a record of them, it knows only of those that a step changes.
 func (n *node) changedInputs(f *resource.Field) []string {
 	var before map[string]string
 	if n.recorded() && n.record.Applied != nil {
@@ -278,12 +288,9 @@ func (n *node) changedInputs(f *resource.Field) []string {
 	}
 	var changed []string
 	for name, digest := range n.inputs[f] {
-		if was, known := before[name]; digest == "" || known && was != digest {
+		if before != nil && before[name] != digest || before == nil && slices.Contains(n.comingInputs, name) {
 			changed = append(changed, name)
 		}
-	}
-	if changed == nil && (!n.recorded() || len(n.inputs[f]) > maxRecordedInputs) {
-		changed = slices.Collect(maps.Keys(n.inputs[f]))
 	}
 	slices.Sort(changed)
 	const most = 5

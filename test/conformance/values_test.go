@@ -156,6 +156,41 @@ func TestThePolicyBesideAConditionHoldsWhenThatTurnsFalse(t *testing.T) {
 	assert.Empty(t, result.Done, "a manifest that is left out lifts nothing")
 }
 
+func TestThePlanNamesTheInputsThatChangeAndNoOthers(t *testing.T) {
+	p := valuesProject(onSimulator(t))
+	estate := func(ip, secret, comment string) string {
+		return valuesNetwork("10.0.0.0/24") + databaseAt(ip, "") + rig.Doc2("Secret/"+secret, "generate: {a: {type: password}}") +
+			rig.Doc2("Machine/web", onNet+`, userData: "${{ Machine.db.address }} ${{ Network.net.id }} ${{ Secret.`+secret+`.a }}`+comment+`"`)
+	}
+	inputs := func(manifests string) []string { return p.Plan(manifests).Held[0].Changes[0].Inputs }
+	p.Apply(estate("10.0.0.200", "s", ""))
+	assert.Empty(t, inputs(estate("10.0.0.200", "s", " # note")))
+	assert.Equal(t, []string{"Secret.renamed.a"}, inputs(estate("10.0.0.200", "renamed", "")))
+
+	first := p.SecretKey
+	p.UseSecretKey("another key that only tests use")
+	p.SecretKey.Replaces = secretkey.Read(first).Use().ID
+	assert.Equal(t, []string{"Secret.s.a"}, inputs(estate("10.0.0.200", "s", "")))
+
+	p.SecretKey = first
+	p.LoseState()
+	assert.Empty(t, inputs(estate("10.0.0.200", "s", " # note")))
+	assert.Equal(t, []string{"Machine.db.address"}, inputs(estate("10.0.0.201", "s", "")))
+}
+
+func TestDriftThatIsOnlyReportedDoesNotSpreadToTheUsersOfItsValue(t *testing.T) {
+	p := valuesProject(onSimulator(t))
+	p.Guards.Drift = resource.DriftReport
+	manifests := valuesNetwork("10.0.0.0/24") + databaseAt("10.0.0.200", "") +
+		rig.Doc2("MachineGroup/web", `template: {`+onNet+`, userData: "${{ Machine.db.address }}"}`)
+	port := p.ID(p.Apply(manifests), "Port/db-0")
+	p.ByHand(client.Network, http.MethodPut, "ports/"+port, attrs{"port": attrs{"fixed_ips": []attrs{{"ip_address": "10.0.0.7"}}}})
+
+	result := p.Try(manifests)
+	assert.Empty(t, result.Done)
+	assert.Contains(t, p.StatusOf(result.Last, "Server/web-0").Message, "waits for Port/db-0: addresses changed outside Git")
+}
+
 func TestACodeCoversTheKnownValuesAndOutlastsThoseThatAreNot(t *testing.T) {
 	p := valuesProject(onSimulator(t))
 	web := rig.Doc2("Machine/web", onNet+`, userData: "${{ Machine.db.address }} ${{ Port.extra.id }}"`)
