@@ -66,7 +66,7 @@ func (n *node) possibleSuccessors() (parts []*node) {
 		return nil
 	}
 	for _, other := range n.draft.parts[n.root] {
-		if other.kind == n.kind && (other.key == n.key || len(other.sources) > 0) {
+		if other.kind == n.kind && (other.key == n.key || len(other.sources) > 0 || other.fresh() && !n.recorded()) {
 			parts = append(parts, other)
 		}
 	}
