@@ -54,10 +54,23 @@ func (d *draft) waits() map[*node][]*node {
 	}
 	for _, n := range d.nodes {
 		if n.action != "" {
-			waits[n] = slices.Concat(waits[n], n.sources, n.possibleSuccessors())
+			waits[n] = slices.Concat(waits[n], n.sources, n.possibleSuccessors(), n.dyingParents())
 		}
 	}
 	return waits
+}
+
+// dyingParents returns the nodes for whose sake an extra part goes.
+func (n *node) dyingParents() (nodes []*node) {
+	if n.r != nil || !n.isPart() || n.object == nil {
+		return nil
+	}
+	for _, p := range n.draft.planner.parentsOf(n.key.Cloud, n.object) {
+		if above := n.draft.byObject[p.object]; above != nil && above.dying() {
+			nodes = append(nodes, above)
+		}
+	}
+	return nodes
 }
 
 // possibleSuccessors returns the desired parts for whose sake an extra one may be kept.
