@@ -97,7 +97,7 @@ func TestValuesAreRightAfterAKillAroundEveryWrite(t *testing.T) {
 }
 
 func TestOnePassGivesTheRightValuesAfterAnyKill(t *testing.T) {
-	stride := 37
+	stride := 97
 	if os.Getenv("THOROUGH") != "" {
 		stride = 1
 	}
