@@ -67,6 +67,7 @@ type loader struct {
 	allErrors   atomic.Int64
 	payloads    sync.Map // a file's path to its resource.Payload
 	sources     sync.Map // the path of a file that has expressions to its text, in which their errors are placed
+	lookalikes  sync.Map // a file of user data to what looks like an expression in it
 	identities  func() ([]age.Identity, error)
 	building    sync.Mutex
 }
@@ -77,8 +78,8 @@ type inputResult struct {
 	manifests []*resource.Manifest
 	problems  resource.Problems
 	errors    int
-	// warnedAt holds the places of its user data that have a warning.
-	warnedAt map[resource.Position]bool
+	// lookedAt holds the places of its user data that have been searched for slips.
+	lookedAt map[resource.Position]bool
 	// patterns are its documents that wait for the other files, and renames is set if kustomize built it.
 	patterns []*pattern
 	renames  *renames
