@@ -24,8 +24,9 @@ import (
 
 const tinyMachine = "flavor: m1.tiny, image: debian-12"
 
+// novaServers leaves out a server that is gone, which Nova lists for a moment longer.
 func novaServers(p *rig.Project) []map[string]any {
-	return entriesAt(p, client.Compute, "servers/detail")
+	return slices.DeleteFunc(entriesAt(p, client.Compute, "servers/detail"), func(server map[string]any) bool { return server["status"] == "DELETED" })
 }
 
 // onDelete calls back when the deletion of an object of that kind starts, or when it is done.
