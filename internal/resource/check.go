@@ -43,11 +43,12 @@ func tidy(v reflect.Value, at Place, errs *FieldErrors) {
 	case reflect.Struct:
 		tidyStruct(v, at, errs)
 	case reflect.String:
-		var text string
 		if IsPlaceholder(v.String()) {
 			break // the planner checks it, once it has a value
 		}
-		if text, err = at.Field.tidyText(v.String()); err == nil {
+		var text string
+		// Copies of a spec share its filters, so what is tidy already must not be written.
+		if text, err = at.Field.tidyText(v.String()); err == nil && text != v.String() {
 			v.SetString(text)
 		}
 	case reflect.Int, reflect.Int64:

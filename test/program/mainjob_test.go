@@ -80,6 +80,9 @@ func TestAPushBuildsTheWebExampleAndRemovalsTakeItAway(t *testing.T) {
 
 	require.NoError(t, os.Remove(filepath.Join(s.repo.Work, "server.yaml")))
 	s.repo.Commit("Remove the server")
+	s.run(3, "run", "--once")
+	require.Contains(t, s.Census(), "volumes uploads", "in v2, data goes only with approval")
+	s.repo.Commit("Approve\n\n" + report.Trailer(s.status().Approval))
 	s.run(0, "run", "--once")
 	require.Subset(t, s.Census(), []string{"networks web", "routers edge", "security_groups web"})
 	require.NotRegexp(t, "servers|volumes|keypairs|floatingips|ports web", strings.Join(s.Census(), "\n"))
