@@ -74,7 +74,7 @@ func TestANewMungeKeyReplacesNoWorkerUnaskedAndNeverTheStorage(t *testing.T) {
 	p := rig.Simulated(t)
 	text := p.UseExample("hpc")
 	p.Apply(text)
-	rotated := edit(t, text, "generate: {key:", "seed: second\n        generate: {key:")
+	rotated := edit(t, text, "${{ params.seed }}-munge", "${{ params.seed }}-munge-2")
 	assert.Equal(t, []string{"hpc-control"}, serversLost(p, func() { p.Try(rotated) }))
 	assert.ElementsMatch(t, []string{"hpc-login", "hpc-batch-1", "hpc-batch-2", "hpc-debug-1"}, serversLost(p, func() { p.Approve(rotated) }))
 }
