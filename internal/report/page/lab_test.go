@@ -82,7 +82,8 @@ func TestThePageInABrowser(t *testing.T) {
 	shown.Store(hostileStatus())
 	b.open(server.URL, 375, "light")
 	require.Equal(t, true, b.eval(fits+` && !window.broken && !document.querySelector("img")`))
-	require.Equal(t, "Server/"+hostile, b.eval(`document.querySelector(".name").textContent`))
+	require.Equal(t, "Server/"+hostile, b.eval(`document.querySelector("#rows .name").textContent`))
+	require.Equal(t, hostile, b.eval(`document.querySelector("#outputs code").textContent`))
 
 	none := func(int) []int { return nil }
 	shown.Store(servers(2000, none))
