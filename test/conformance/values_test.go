@@ -31,8 +31,10 @@ func valuesProject(p *rig.Project) *rig.Project {
 	return p
 }
 
+// valuesNetwork gives out only addresses below 100. Neutron picks at random, and must not pick one that a test is about to state.
 func valuesNetwork(cidr string) string {
-	return rig.Doc2("Network/net", "") + rig.Doc2("Subnet/net", "network: net, cidr: "+cidr)
+	start := cidr[:strings.LastIndex(cidr, ".")]
+	return rig.Doc2("Network/net", "") + rig.Doc2("Subnet/net", fmt.Sprintf("network: net, cidr: %s, allocationPools: [{start: %s.2, end: %[2]s.99}]", cidr, start))
 }
 
 func databaseAt(ip, more string) string {
