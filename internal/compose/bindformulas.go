@@ -193,9 +193,6 @@ func sourcesOf(formulas ...*resource.Formula) (keys []resource.Key) {
 			keys = append(keys, in.Key)
 		}
 	}
-	if len(keys) == 0 {
-		return nil
-	}
 	return resource.WithoutRepeats(keys)
 }
 

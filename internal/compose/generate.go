@@ -80,7 +80,7 @@ type SecretValue struct {
 // Value returns the value under a key. name is the Secret's own.
 func (s *Secret) Value(name, key string) (SecretValue, bool) {
 	if stated, ok := s.Values[key]; ok {
-		value := SecretValue{Text: stated.Text, Source: stated.Source, Withheld: s.Keyless && s.IsEncrypted(key)}
+		value := SecretValue{Text: stated.Text, Source: stated.Source, Withheld: s.Key.IsKeyless() && s.Encrypted[key]}
 		if s.Locked != "" && stated.Digest == "" {
 			value.Unavailable = fmt.Errorf("secret %q cannot be read: %s", name, s.Locked)
 		}
@@ -120,14 +120,11 @@ func (s *Secret) generated(name, key string, g Generator, public bool) SecretVal
 	return value
 }
 
-// IsEncrypted reports whether Git has the value under a key only in encrypted form.
-func (s *Secret) IsEncrypted(key string) bool { return s.Encrypted[key] }
-
 // forTemplate returns a value that an expression may put into user data. An encrypted one needs the host's key too: the
 // template is public, so a plain digest of its result would let a reader of the marker test guesses of the value.
 func (s *Secret) forTemplate(name, key string) (SecretValue, bool) {
 	value, found := s.Value(name, key)
-	if found && value.Unavailable == nil && s.IsEncrypted(key) && s.Key.Err() != nil {
+	if found && value.Unavailable == nil && s.Encrypted[key] && s.Key.Err() != nil {
 		value.Unavailable = fmt.Errorf("secret %q is used in an expression, whose digest needs the host's key: %w", name, s.Key.Err())
 	}
 	return value, found

@@ -76,6 +76,9 @@ func (x *expansion) addDependencies(links [][]resource.Link) {
 // dropCircularOffers frees a resource that names the offer it takes from waiting for another that needs it in turn. A port follows
 // all the subnets of its network, for example, and the name server of a second subnet may be that port.
 func (x *expansion) dropCircularOffers() {
+	if len(x.formulas) == 0 {
+		return // only a value can close such a cycle
+	}
 	needs := map[resource.Key]map[resource.Key]bool{}
 	for _, r := range x.resources {
 		r.After = slices.DeleteFunc(slices.Clone(r.After), func(key resource.Key) bool {

@@ -22,9 +22,8 @@ type Secret struct {
 	Values map[string]resource.Payload
 	// Locked says why the values cannot be used, such as that there is no key.
 	Locked string
-	// Encrypted has the keys whose values Git holds only in encrypted form. Keyless says that none was decrypted, on purpose.
+	// Encrypted has the keys whose values Git holds only in encrypted form.
 	Encrypted map[string]bool
-	Keyless   bool
 	// Key is the host's, or says why there is none.
 	Key *secretkey.Key
 }

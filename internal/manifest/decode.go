@@ -117,12 +117,20 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	}
 }
 
-func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
-	fields := resource.FieldsOf(v.Type())
-	var short *resource.Field
-	if i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short }); i >= 0 {
-		short = fields[i]
+// shortField returns the field that a single value stands for, if the type is a struct that has one.
+func shortField(t reflect.Type) *resource.Field {
+	if t.Kind() != reflect.Struct {
+		return nil
 	}
+	fields := resource.FieldsOf(t)
+	if i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short }); i >= 0 {
+		return fields[i]
+	}
+	return nil
+}
+
+func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
+	short := shortField(v.Type())
 	before := d.errors
 	switch {
 	case short != nil && (n.Kind == yaml.ScalarNode || short.Ref != "" && len(n.Content) == 2 && yamltree.Get(n, "existing") != nil):
@@ -135,7 +143,7 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
 	case n.Kind != yaml.MappingNode:
 		d.mismatch(n, "a mapping")
 	default:
-		d.fields(n, v, fields)
+		d.fields(n, v, resource.FieldsOf(v.Type()))
 	}
 	if d.errors > before {
 		return

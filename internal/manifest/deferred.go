@@ -3,7 +3,6 @@ package manifest
 import (
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,7 +17,7 @@ func (d *decoder) placeholder(n *yaml.Node, v reflect.Value, f *resource.Field) 
 	t := resource.Elem(v.Type())
 	switch {
 	case t == resource.RefType:
-		d.fail(n, "%s %s: a reference is the name of a manifest, and not its ID", d.here(), strings.Replace(mustComeFromGit, "; use Values, params, stack.name or each", "", 1))
+		d.fail(n, "%s %s: a reference is the name of a manifest, and not its ID", d.here(), readsTheCloud)
 	case !d.takesCloudValues(f):
 		d.fail(n, "%s %s", d.here(), mustComeFromGit)
 	case t == resource.PayloadType:
@@ -38,17 +37,6 @@ func (d *decoder) placeholder(n *yaml.Node, v reflect.Value, f *resource.Field) 
 	default:
 		d.fail(n, "%s %s", d.here(), mustComeFromGit)
 	}
-}
-
-func shortField(t reflect.Type) *resource.Field {
-	if t.Kind() != reflect.Struct {
-		return nil
-	}
-	fields := resource.FieldsOf(t)
-	if i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short }); i >= 0 {
-		return fields[i]
-	}
-	return nil
 }
 
 // takesCloudValues reports whether a field's value is of no use before the object is written. Names, choices and lookups are:

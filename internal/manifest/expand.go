@@ -270,7 +270,10 @@ func (x *expander) fromGit(in instance, n *yaml.Node, what string) (any, error) 
 	return value, err
 }
 
-const mustComeFromGit = "must be known from Git alone, and this reads a resource or a secret; use Values, params, stack.name or each"
+const (
+	readsTheCloud   = "must be known from Git alone, and this reads a resource or a secret"
+	mustComeFromGit = readsTheCloud + "; use Values, params, stack.name or each"
+)
 
 func describe(value any) string {
 	switch value := value.(type) {

@@ -134,7 +134,7 @@ func (x *expander) checkValues() {
 			}
 			value := set.entries[key]
 			if _, err := x.force(value, x.gitRun()); errors.Is(err, errDeferred) {
-				x.fail(set.instance, set.errorf(value.node, "%s must be known from Git alone, and this reads a resource or a secret; write the expression where it is used", value.name))
+				x.fail(set.instance, set.errorf(value.node, "%s %s; write the expression where it is used", value.name, readsTheCloud))
 				value.known, value.err = true, errReported
 			}
 		}

@@ -117,7 +117,7 @@ func (d *decoder) kubernetesSecret() *yaml.Node {
 func (d *decoder) fillSecret(secret *compose.Secret) {
 	secret.Values = map[string]resource.Payload{}
 	secret.Encrypted = map[string]bool{}
-	secret.Key, secret.Keyless = d.SecretKey, d.Keyless
+	secret.Key = d.SecretKey
 	d.checkSeed(secret)
 	for _, field := range []string{"data", "stringData"} {
 		for key, n := range yamltree.Pairs(yamltree.Get(d.root, "spec", field)) {

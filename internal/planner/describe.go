@@ -182,9 +182,7 @@ func (n *node) describeStatus() *ResourceStatus {
 	for _, need := range slices.Concat(n.needs, n.sources) {
 		s.Needs = append(s.Needs, need.key)
 	}
-	if len(s.Needs) > 1 {
-		s.Needs = resource.WithoutRepeats(s.Needs)
-	}
+	s.Needs = resource.WithoutRepeats(s.Needs)
 	switch {
 	case len(n.drifted) > 0:
 		s.Drift = n.changes(n.drifted)

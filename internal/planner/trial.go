@@ -54,7 +54,7 @@ func (d *draft) restingOn(n *node) (parts []*node, reversible bool) {
 			switch {
 			case !user.isPart():
 				reversible = reversible && !user.fresh() && !user.movesTo(queue[0]) && !user.hasMovedTo(queue[0])
-			case user.namesResource(queue[0]) && !slices.Contains(parts, user):
+			case namesResource(user.kind, user.spec, queue[0].key) && !slices.Contains(parts, user):
 				parts = append(parts, user)
 				queue = append(queue, user)
 			}
@@ -63,10 +63,10 @@ func (d *draft) restingOn(n *node) (parts []*node, reversible bool) {
 	return parts, reversible
 }
 
-// namesResource reports whether the node's spec refers to another node. A floating IP's association names its port, for example, and
+// namesResource reports whether a spec refers to a resource. A floating IP's association names its port, for example, and
 // only needs the router's interface.
-func (n *node) namesResource(other *node) bool {
-	return slices.ContainsFunc(n.kind.Refs(n.spec), func(at resource.RefAt) bool { return at.Ref.Key == other.key })
+func namesResource(kind *resource.Kind, spec any, key resource.Key) bool {
+	return slices.ContainsFunc(kind.Refs(spec), func(at resource.RefAt) bool { return at.Ref.Key == key })
 }
 
 // hasMovedTo reports whether the node's object already refers to another's, in a way that keeps that from being deleted.

@@ -148,7 +148,9 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 		return errAfterApply
 	}
 	switch {
-	case coming && d.knownOnly && !n.refersTo(source):
+	// A write that follows the source's by a reference may take what that one's spec foretells, as a port does the range of its
+	// new subnet, since it is not sent if the other fails.
+	case coming && d.knownOnly && !namesResource(n.kind, n.r.Spec, source.key):
 		return nil, toCome()
 	case coming:
 	case source.object == nil, source.object.State == resource.Failed, !source.borrowed && !source.resolved,
@@ -171,12 +173,6 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 		return nil, statusError{*source.awaited()}
 	}
 	return nil, resource.Missingf("%s has no %s in the cloud; give it one, or test for it with has()", source.key, in.Attribute.Name)
-}
-
-// refersTo reports whether the node's write follows another's by a reference. It may then take what that one's spec foretells, as a
-// port does the range of its new subnet, since it is not written if the other fails.
-func (n *node) refersTo(source *node) bool {
-	return slices.ContainsFunc(n.kind.Refs(n.r.Spec), func(at resource.RefAt) bool { return at.Ref.Key == source.key })
 }
 
 // subject returns what the node's attributes are read from. If its step changes them, the object has only what the spec foretells.

@@ -104,7 +104,7 @@ func (k *Kind) Digest(spec any, ignore []string) string {
 
 // Content identifies what a resolved or an observed spec shows.
 func (k *Kind) Content(spec any) string {
-	return Digest(fullDigest, k.text(spec, asIDs, func(f *Field) bool { return f.Compared() && !f.WriteOnly }))
+	return ContentDigest(k.text(spec, asIDs, func(f *Field) bool { return f.Compared() && !f.WriteOnly }))
 }
 
 // Identity is what tells a part from the others of its kind.

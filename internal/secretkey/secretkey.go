@@ -10,6 +10,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/pem"
 	"errors"
@@ -117,8 +118,7 @@ func (k *Key) Password(seed, name string, length int) string {
 	random := k.derive(bytesEach*length, "password", seed, name, strconv.Itoa(length))
 	password := make([]byte, length)
 	for i := range password {
-		four := random[bytesEach*i:]
-		number := uint32(four[0])<<24 | uint32(four[1])<<16 | uint32(four[2])<<8 | uint32(four[3])
+		number := binary.BigEndian.Uint32(random[bytesEach*i:])
 		password[i] = alphabet[number%uint32(len(alphabet))]
 	}
 	return string(password)
