@@ -45,6 +45,7 @@ lint-scripts:
 # Needs the lab (lab/lab up) and the Debian packages that .ci/run lists. The tests mostly wait for
 # OpenStack, but more of them at once than this starve it on two cores. THOROUGH=1 adds every scenario.
 test-lab:
+	lab/lab test
 	selected=$$(.ci/lab-tests) && go test -tags lab -count 1 -p 2 -parallel 4 -timeout 45m $$selected
 
 # Runs the conformance table on the oldest supported release, in a lab of its own that is erased afterwards. Needs root.

@@ -9,6 +9,7 @@ PACKAGES+=(
   python3-barbicanclient python3-designateclient python3-manilaclient
 )
 SERVICES+=(barbican designate manila)
+NEUTRON_MODULE=lab_neutron_server
 
 # Packages' scripts look for servers by name, so they must not see the host's processes.
 apart() { unshare --pid --fork --mount-proc --propagation private "$@"; }
