@@ -73,6 +73,7 @@ add_manila() {
   for part in api scheduler share; do daemon "manila-$part" "manila.cmd.$part"; done
   await Manila answers 18786
   once manila-catalog seed manila
+  await "Manila's back end" seed can_place_shares
 }
 
 # swift_server NAME MODULE PORT [MIDDLEWARE]
