@@ -117,20 +117,8 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, f *resource.Field) {
 	}
 }
 
-// shortField returns the field that a single value stands for, if the type is a struct that has one.
-func shortField(t reflect.Type) *resource.Field {
-	if t.Kind() != reflect.Struct {
-		return nil
-	}
-	fields := resource.FieldsOf(t)
-	if i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short }); i >= 0 {
-		return fields[i]
-	}
-	return nil
-}
-
 func (d *decoder) structure(n *yaml.Node, v reflect.Value) {
-	short := shortField(v.Type())
+	short := resource.ShortField(v.Type())
 	before := d.errors
 	switch {
 	case short != nil && (n.Kind == yaml.ScalarNode || short.Ref != "" && len(n.Content) == 2 && yamltree.Get(n, "existing") != nil):
@@ -217,7 +205,7 @@ func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
 		hint = "; it belongs under spec"
 	case len(d.path) == 0 && (key.Value == "forEach" || key.Value == "when"):
 		hint = "; it needs apiVersion " + APIVersion2 + ", and a resource, an Output or a Stack"
-	case len(d.path) == 0 && resource.Closest(key.Value, slices.Values([]string{"forEach"})) != "":
+	case len(d.path) == 0 && isMisspeltForEach(key.Value):
 		hint = `; did you mean "forEach"?`
 	case string(d.path) == ".spec" && slices.Contains([]string{"policy", "cloud", "forEach", "when"}, key.Value):
 		hint = "; it belongs beside spec"

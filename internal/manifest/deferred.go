@@ -27,11 +27,11 @@ func (d *decoder) placeholder(n *yaml.Node, v reflect.Value, f *resource.Field) 
 		v.SetString(n.Value)
 	case v.Type() == reflect.TypeFor[map[string]string]():
 		v.Set(reflect.ValueOf(map[string]string{n.Value: n.Value}))
-	case v.Kind() == reflect.Slice && (t.Kind() == reflect.String || shortField(t) != nil):
+	case v.Kind() == reflect.Slice && (t.Kind() == reflect.String || resource.ShortField(t) != nil):
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		d.placeholder(n, v.Index(0), f)
-	case v.Kind() == reflect.Struct && shortField(t) != nil:
-		d.placeholder(n, shortField(t).Of(v), shortField(t))
+	case v.Kind() == reflect.Struct && resource.ShortField(t) != nil:
+		d.placeholder(n, resource.ShortField(t).Of(v), resource.ShortField(t))
 	case t.Kind() == reflect.Struct:
 		d.fail(n, "%s cannot come from the cloud as a whole; write its fields out, with an expression in each that needs one", d.here())
 	default:

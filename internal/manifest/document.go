@@ -273,7 +273,7 @@ func (d *decoder) unknownKind() {
 			names = append(names, k.Name)
 		}
 	}
-	names = append(names, valuesKind, moduleKind, stackKind)
+	names = append(names, ValuesKind, ModuleKind, StackKind)
 	hint := cmp.Or(resource.Suggest(kind.Value, slices.Values(names)), "; the kinds are "+strings.Join(names, ", "))
 	d.fail(kind, "kind %.64q is not known%s", kind.Value, hint)
 }

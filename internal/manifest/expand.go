@@ -112,7 +112,7 @@ func (l *loader) expand(results []inputResult) {
 	}
 	// Values come first, since the schema of a module's parameter may use those of any file.
 	for _, p := range patterns {
-		if p.kind == valuesKind {
+		if p.kind == ValuesKind {
 			x.declareValues(instance{p, &scope{renaming: p.renaming}})
 		}
 	}
@@ -120,8 +120,8 @@ func (l *loader) expand(results []inputResult) {
 	for _, p := range patterns {
 		top := instance{p, &scope{renaming: p.renaming}}
 		switch p.kind {
-		case valuesKind:
-		case moduleKind:
+		case ValuesKind:
+		case ModuleKind:
 			x.declareModule(top)
 		default:
 			x.prepare(p)
@@ -143,7 +143,7 @@ func (l *loader) expand(results []inputResult) {
 func (x *expander) place(patterns []instance) {
 	for _, in := range patterns {
 		// The decoder refuses a Stack of another apiVersion, which only a module can hold.
-		if version := yamltree.Text(in.root, "apiVersion"); in.kind != stackKind || version != "" && version != APIVersion2 {
+		if version := yamltree.Text(in.root, "apiVersion"); in.kind != StackKind || version != "" && version != APIVersion2 {
 			x.placed = append(x.placed, in)
 			continue
 		}

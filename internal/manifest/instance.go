@@ -68,7 +68,7 @@ func (e *evaluation) document() *yaml.Node {
 		e.fail(err)
 		return nil
 	}
-	if name != "" && (e.Kinds.Kind(e.kind) != nil || e.kind == stackKind) {
+	if name != "" && (e.Kinds.Kind(e.kind) != nil || e.kind == StackKind) {
 		e.key = resource.Key{Kind: e.kind, Name: name}
 	}
 	e.scope = e.scope.withSelf(&self{kind: e.kind, name: name})
@@ -121,9 +121,9 @@ func (e *evaluation) spec(n *yaml.Node) *yaml.Node {
 	machineField := compose.MachineField(e.kind)
 	spec := e.mapping(n, func(key string, value *yaml.Node) *yaml.Node {
 		switch {
-		case e.isSecretValues(value), key == machineField, e.kind == stackKind && key == "params":
+		case e.isSecretValues(value), key == machineField, e.kind == StackKind && key == "params":
 			return value
-		case e.kind == outputKind && key == "value" && !yamltree.IsNull(value):
+		case e.kind == OutputKind && key == "value" && !yamltree.IsNull(value):
 			return e.output(value)
 		}
 		return e.tree(value)

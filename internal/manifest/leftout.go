@@ -27,7 +27,7 @@ func (x *expander) reportLeftOut(results []inputResult) {
 	aside.isAside = true
 	var copies []instance
 	for _, in := range x.leftOut {
-		if in.kind != stackKind {
+		if in.kind != StackKind {
 			copies = append(copies, in)
 		} else if len(aside.allStacks) < maxStacks {
 			aside.makeStack(in)

@@ -17,13 +17,13 @@ import (
 
 // The kinds that only osgitops/v2 has.
 const (
-	valuesKind = "Values"
-	moduleKind = "Module"
-	stackKind  = "Stack"
-	outputKind = "Output"
+	ValuesKind = "Values"
+	ModuleKind = "Module"
+	StackKind  = "Stack"
+	OutputKind = "Output"
 )
 
-func v2Kinds() []string { return []string{valuesKind, moduleKind, stackKind, outputKind} }
+func v2Kinds() []string { return []string{ValuesKind, ModuleKind, StackKind, OutputKind} }
 
 // Module is the spec of manifests that are written once, and made for each Stack that names them.
 type Module struct {
@@ -120,7 +120,7 @@ func (x *expander) declareValues(in instance) {
 	set := &valueSet{in, name, map[string]*lazy{}}
 	x.values[name] = set
 	for key, value := range yamltree.Pairs(x.mappingUnder(in, "spec")) {
-		set.entries[key.Value] = &lazy{name: valuesKind + "." + name + "." + key.Value, in: in, node: value}
+		set.entries[key.Value] = &lazy{name: ValuesKind + "." + name + "." + key.Value, in: in, node: value}
 	}
 }
 
@@ -185,7 +185,7 @@ func (x *expander) declareResources(m *module) {
 	}
 	for _, n := range yamltree.Items(list) {
 		p := m.part(n)
-		if p.kind == valuesKind || p.kind == moduleKind {
+		if p.kind == ValuesKind || p.kind == ModuleKind {
 			x.fail(m.instance, m.errorf(n, "a module cannot hold a %s manifest; put that beside it", p.kind))
 			continue
 		}

@@ -22,9 +22,9 @@ var (
 
 // rootNames returns the names that an expression may start from.
 func rootNames(kinds resource.Catalog) []string {
-	names := []string{valuesKind, stackKind, "params", "stack", "each", "self"}
+	names := []string{ValuesKind, StackKind, "params", "stack", "each", "self"}
 	for _, k := range kinds {
-		if !k.Internal && k.Name != outputKind {
+		if !k.Internal && k.Name != OutputKind {
 			names = append(names, k.Name)
 		}
 	}
@@ -142,11 +142,11 @@ func (r *roots) Names() []string { return rootNames(r.x.Kinds) }
 func (r *roots) Get(name string) (any, error) {
 	s := r.scope
 	switch {
-	case name == valuesKind:
+	case name == ValuesKind:
 		return entries{r.valueSet, sortedKeys(r.x.values)}, nil
-	case name == stackKind && !r.x.stacksKnown:
+	case name == StackKind && !r.x.stacksKnown:
 		return nil, resource.Missing("which stacks there are cannot rest on a stack's outputs; use Values")
-	case name == stackKind:
+	case name == StackKind:
 		return entries{r.stackOutputs, sortedKeys(r.x.stacks)}, nil
 	case (name == "params" || name == "stack") && s.stack == nil:
 		return nil, resource.Missingf("%s is known only inside a Module; outside one, use Values", name)
@@ -185,7 +185,7 @@ func (e *entry) Get(name string) (any, error) {
 }
 
 func (r *roots) valueSet(name string) (any, error) {
-	set := r.x.values[r.scope.renaming.resolve(valuesKind, name, true)]
+	set := r.x.values[r.scope.renaming.resolve(ValuesKind, name, true)]
 	switch {
 	case set == nil:
 		return nil, resource.Missingf("no Values are named %.64q", name)
@@ -196,7 +196,7 @@ func (r *roots) valueSet(name string) (any, error) {
 }
 
 func (r *roots) stackOutputs(name string) (any, error) {
-	s := r.x.stacks[r.scope.renaming.resolve(stackKind, name, true)]
+	s := r.x.stacks[r.scope.renaming.resolve(StackKind, name, true)]
 	switch {
 	case s == nil:
 		return nil, resource.Missingf("stack %.64q is not defined", name)

@@ -91,7 +91,7 @@ func (x *expander) makeStack(in instance) bool {
 	s.module = m
 	s.outputs = map[string]*lazy{}
 	for key, value := range yamltree.Pairs(m.outputs) {
-		s.outputs[key.Value] = &lazy{name: stackKind + "." + s.name + "." + key.Value, in: instance{m.pattern, inside}, node: value}
+		s.outputs[key.Value] = &lazy{name: StackKind + "." + s.name + "." + key.Value, in: instance{m.pattern, inside}, node: value}
 	}
 	resources := make([]instance, len(m.resources))
 	for i, p := range m.resources {
@@ -106,7 +106,7 @@ func (x *expander) moduleOf(s *stack, name string, root *yaml.Node) (*module, er
 	if at == nil {
 		return nil, s.errorf(s.root, "spec.module is required")
 	}
-	m := x.modules[s.scope.renaming.resolve(moduleKind, name, true)]
+	m := x.modules[s.scope.renaming.resolve(ModuleKind, name, true)]
 	switch {
 	case m == nil:
 		return nil, s.errorf(at, "%s", x.undefinedModule(name))
@@ -128,7 +128,7 @@ func (x *expander) moduleOf(s *stack, name string, root *yaml.Node) (*module, er
 
 // bindParams gives each of the module's parameters the stack's value or its default, and reports whether all have one.
 func (x *expander) bindParams(s *stack, m *module, inside *scope) bool {
-	key := resource.Key{Kind: stackKind, Name: s.name}
+	key := resource.Key{Kind: StackKind, Name: s.name}
 	given, err := x.givenParams(s)
 	if err != nil {
 		x.report(s.instance, key, err)

@@ -68,7 +68,7 @@ func (x *expander) prepare(p *pattern) {
 // checkOutline refuses an expression in place of what says which resource a pattern is.
 func (p *pattern) checkOutline() error {
 	outline := []*yaml.Node{p.root, yamltree.Get(p.root, "kind"), yamltree.Get(p.root, "metadata")}
-	if p.kind == outputKind || p.kind == stackKind {
+	if p.kind == OutputKind || p.kind == StackKind {
 		outline = append(outline, yamltree.Get(p.root, "spec"))
 	}
 	for _, parent := range slices.Clone(outline) {
@@ -77,7 +77,7 @@ func (p *pattern) checkOutline() error {
 		}
 	}
 	for key := range yamltree.Pairs(p.root) {
-		if key.Value != "forEach" && resource.Closest(key.Value, slices.Values([]string{"forEach"})) != "" {
+		if isMisspeltForEach(key.Value) {
 			return p.errorf(key, `unknown field %.64q in the document; did you mean "forEach"?`, key.Value)
 		}
 	}
@@ -87,6 +87,10 @@ func (p *pattern) checkOutline() error {
 		}
 	}
 	return nil
+}
+
+func isMisspeltForEach(key string) bool {
+	return key != "forEach" && resource.Closest(key, slices.Values([]string{"forEach"})) != ""
 }
 
 // isSecretValues reports whether a node holds the values of a Secret, which are never evaluated.
@@ -118,7 +122,7 @@ func (x *expander) textOf(p *pattern, n *yaml.Node) *text {
 // must not be read as a manifest just because a condition leaves its user out.
 func (x *expander) templateUnder(p *pattern, userData *yaml.Node) *text {
 	plain := func(key string) *yaml.Node {
-		if n := yamltree.Get(userData, key); n != nil && !strings.Contains(n.Value, expression.Open) && p.kind != valuesKind && p.kind != stackKind {
+		if n := yamltree.Get(userData, key); n != nil && !strings.Contains(n.Value, expression.Open) && p.kind != ValuesKind && p.kind != StackKind {
 			return n
 		}
 		return nil

@@ -23,7 +23,7 @@ var looksEvaluated = regexp.MustCompile(`(?:\$\{\{?|\{\{) *([A-Z]\w+|params|stac
 func (l *loader) firstLookalike(text string) string {
 	for _, found := range looksEvaluated.FindAllStringSubmatch(text, maxProblems) {
 		name := found[1]
-		if name[0] >= 'a' || name == valuesKind || name == stackKind || l.Kinds.Kind(name) != nil {
+		if name[0] >= 'a' || name == ValuesKind || name == StackKind || l.Kinds.Kind(name) != nil {
 			return found[0]
 		}
 	}

@@ -146,8 +146,11 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	}
 	req.Guards.Approved = nil
 	r.Store.Value(approvedValue, &req.Guards.Approved)
-	seen := req.Backlog.Policies.Then(req.Backlog.Refused).Then(req.LeftOut)
-	req.Guards.Former = seen.forRemoved(r.Owner, records, *snapshot)
+	setFormerPolicies := func(fromHistory Policies) {
+		seen := req.Backlog.Policies.Then(fromHistory).Then(req.Backlog.Refused).Then(req.LeftOut)
+		req.Guards.Former = seen.forRemoved(r.Owner, records, *snapshot)
+	}
+	setFormerPolicies(nil)
 	var in planner.Input
 	compute := func() *planner.Plan {
 		in = planner.Input{
@@ -165,7 +168,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		for key, policy := range later {
 			stated = append(stated, Stated(key, policy)...)
 		}
-		req.Guards.Former = req.Backlog.Policies.Then(stated).Then(req.Backlog.Refused).Then(req.LeftOut).forRemoved(r.Owner, records, *snapshot)
+		setFormerPolicies(stated)
 		plan = compute()
 	}
 	if len(plan.NeedsQuota) > 0 {

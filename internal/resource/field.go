@@ -88,6 +88,18 @@ func FieldsOf(t reflect.Type) []*Field {
 	return cached.([]*Field)
 }
 
+// ShortField returns the field that a single value stands for, if the type is a struct that has one.
+func ShortField(t reflect.Type) *Field {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	fields := FieldsOf(t)
+	if i := slices.IndexFunc(fields, func(f *Field) bool { return f.Short }); i >= 0 {
+		return fields[i]
+	}
+	return nil
+}
+
 func parseFields(t reflect.Type) []*Field {
 	checkMethods(t)
 	var fields []*Field

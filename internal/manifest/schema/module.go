@@ -10,14 +10,6 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// The kinds that only osgitops/v2 has.
-const (
-	outputKind = "Output"
-	valuesKind = "Values"
-	moduleKind = "Module"
-	stackKind  = "Stack"
-)
-
 // The names of two definitions that no struct describes.
 const (
 	moduleEntry = "moduleEntry"
@@ -32,14 +24,16 @@ func declarations() resource.Catalog {
 		return k
 	}
 	return resource.Catalog{
-		declare(valuesKind, reflect.TypeFor[struct{}](), "Data that expressions read as Values.NAME.KEY. Its spec is a mapping with any keys and values. "+
+		declare(manifest.ValuesKind, reflect.TypeFor[struct{}](), "Data that expressions read as Values.NAME.KEY. Its spec is a mapping with any keys and values. "+
 			"They may use other Values, but no resource and no secret."),
-		declare(moduleKind, reflect.TypeFor[manifest.Module](), "Manifests that are written once, and made for each Stack that names the module."),
-		declare(stackKind, reflect.TypeFor[manifest.Stack](), "One use of a Module. Its policy and its cloud are the defaults of the module's resources."),
+		declare(manifest.ModuleKind, reflect.TypeFor[manifest.Module](), "Manifests that are written once, and made for each Stack that names the module."),
+		declare(manifest.StackKind, reflect.TypeFor[manifest.Stack](), "One use of a Module. Its policy and its cloud are the defaults of the module's resources."),
 	}
 }
 
-func v1Kinds(kinds resource.Catalog) resource.Catalog { return without(writable(kinds), outputKind) }
+func v1Kinds(kinds resource.Catalog) resource.Catalog {
+	return without(writable(kinds), manifest.OutputKind)
+}
 
 func v2Kinds(kinds resource.Catalog) resource.Catalog {
 	return slices.Concat(writable(kinds), declarations())
@@ -65,7 +59,7 @@ func (v version) addRepetition(envelope object) {
 func (v version) declaration(k *resource.Kind, envelope, spec object) {
 	fields := spec["properties"].(object)
 	envelope["existing"] = false
-	if k.Name == stackKind {
+	if k.Name == manifest.StackKind {
 		maps.Copy(fields["params"].(object), v.collection("object", "null"))
 		return
 	}
@@ -74,7 +68,7 @@ func (v version) declaration(k *resource.Kind, envelope, spec object) {
 		envelope[name] = false
 	}
 	envelope["metadata"] = object{"properties": object{"name": writtenOut()}}
-	if k.Name == valuesKind {
+	if k.Name == manifest.ValuesKind {
 		spec["additionalProperties"] = true
 		spec["propertyNames"] = writtenOut()
 		return
@@ -96,7 +90,7 @@ func (v version) moduleEntry(kinds resource.Catalog) object {
 		"then":       version{name: "v1"}.oneOf(v1Kinds(kinds)),
 		"else": object{
 			"if":   object{"required": []string{"apiVersion"}, "properties": object{"apiVersion": object{"enum": foreign}}},
-			"else": v.oneOf(without(v2Kinds(kinds), valuesKind, moduleKind)),
+			"else": v.oneOf(without(v2Kinds(kinds), manifest.ValuesKind, manifest.ModuleKind)),
 		},
 	}
 }

@@ -118,7 +118,7 @@ func (p *page) attributes(k *resource.Kind) {
 	switch {
 	case k.Name == "Secret":
 		p.WriteString("\nIts attributes are its keys, as in `Secret.db.password`.\n")
-	case k.Name == stackKind:
+	case k.Name == manifest.StackKind:
 		p.WriteString("\nIts attributes are its module's outputs, as in `Stack.shop.address`.\n")
 	case len(k.Attributes) > 0:
 		p.WriteString("\n| attribute | meaning |\n|---|---|\n")

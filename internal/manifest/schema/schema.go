@@ -100,9 +100,9 @@ func (v version) kind(k *resource.Kind) object {
 		schema["else"] = object{"required": []string{"spec"}}
 	}
 	switch k.Name {
-	case valuesKind, moduleKind, stackKind:
+	case manifest.ValuesKind, manifest.ModuleKind, manifest.StackKind:
 		v.declaration(k, properties, spec)
-	case outputKind:
+	case manifest.OutputKind:
 		value := spec["properties"].(object)["value"].(object)
 		value["type"] = []string{"string", "number", "boolean", "array", "object"}
 	default:
@@ -137,13 +137,11 @@ func (v version) inner(t reflect.Type) object {
 		return schema // it says which resource this is
 	}
 	v.allowComputedKeys(schema)
-	fields := resource.FieldsOf(t)
-	i := slices.IndexFunc(fields, func(f *resource.Field) bool { return f.Short })
-	if i < 0 {
+	short := resource.ShortField(t)
+	if short == nil {
 		maps.Copy(schema, v.collection("object"))
 		return schema
 	}
-	short := fields[i]
 	schema["minProperties"] = 1
 	// "if" gives editors one precise complaint, where "anyOf" would give one for each form.
 	long := object{"type": "object"}
