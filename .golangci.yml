@@ -94,7 +94,10 @@ linters:
             - github.com/osgitops/osgitops/internal/expression$
             - github.com/osgitops/osgitops/internal/secretkey$
             - github.com/osgitops/osgitops/internal/openstack$
+            - github.com/osgitops/osgitops/internal/openstack/barbican$
             - github.com/osgitops/osgitops/internal/openstack/cinder$
+            - github.com/osgitops/osgitops/internal/openstack/designate$
+            - github.com/osgitops/osgitops/internal/openstack/manila$
             - github.com/osgitops/osgitops/internal/openstack/neutron$
             - github.com/osgitops/osgitops/internal/openstack/nova$
             - github.com/osgitops/osgitops/internal/openstack/octavia$
@@ -107,8 +110,10 @@ linters:
           list-mode: lax
           files: ["**/internal/openstack/*/*.go", "!**/internal/openstack/client/*.go", "!**/internal/openstack/simulator/*.go", "!$test"]
           allow:
+            - github.com/osgitops/osgitops/internal/openstack/barbican$
             - github.com/osgitops/osgitops/internal/openstack/cinder$
             - github.com/osgitops/osgitops/internal/openstack/client$
+            - github.com/osgitops/osgitops/internal/openstack/designate$
             - github.com/osgitops/osgitops/internal/openstack/glance
             - github.com/osgitops/osgitops/internal/openstack/neutron$
             - github.com/osgitops/osgitops/internal/openstack/rawjson$

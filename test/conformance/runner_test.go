@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/compose"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -28,6 +29,9 @@ type row struct {
 	// kind is the manifest's, and title tells rows of one kind apart.
 	kind, title string
 	admin       bool
+	// service and extension name what the row needs, if the Zed lab lacks it.
+	service   client.Service
+	extension string
 	// context holds the manifests that it needs. prepare, if set, runs first and may return more.
 	context string
 	prepare func(p *rig.Project) string
@@ -50,7 +54,20 @@ type change struct {
 	check    func(p *rig.Project, id string)
 }
 
-func rows() []row { return slices.Concat(networkRows(), computeRows(), balancerRows()) }
+var tables = []func() []row{networkRows, computeRows, balancerRows}
+
+// addRows lets a file add its rows to the table, as in `var _ = addRows(dnsRows)`.
+func addRows(table func() []row) bool {
+	tables = append(tables, table)
+	return true
+}
+
+func rows() (all []row) {
+	for _, table := range tables {
+		all = append(all, table()...)
+	}
+	return all
+}
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
@@ -64,6 +81,12 @@ func TestConformance(t *testing.T) {
 
 func (r row) run(p *rig.Project) {
 	t, name, spec := p.T, r.kind+"/"+p.Name, maps.Clone(r.spec)
+	if r.service != "" {
+		p.NeedsService(r.service)
+	}
+	if r.extension != "" {
+		p.NeedsExtension(r.extension)
+	}
 	if r.prepare != nil {
 		r.context += r.prepare(p)
 	}

@@ -27,6 +27,9 @@ func (p *Project) Census() (lines []string) {
 		if c.Service == simulator.LoadBalancer {
 			service = client.LoadBalancer
 		}
+		if !p.HasService(service) {
+			continue
+		}
 		path := strings.ReplaceAll(c.Path, "{project}", session.ProjectID)
 		entries, isList := p.ByHand(service, http.MethodGet, path, nil)[c.Key].([]any)
 		require.True(p.T, isList, "the census of %s: the reply to %s has no list %q", c.Collection, path, c.Key)

@@ -19,6 +19,8 @@ import (
 var labHosts = map[string]string{
 	simulator.Identity: "127.0.0.1:15000", simulator.Compute: "127.0.0.1:18774", simulator.Volume: "127.0.0.1:18776",
 	simulator.Image: "127.0.0.1:19292", simulator.Network: "127.0.0.1:19696", simulator.LoadBalancer: "127.0.0.1:19876",
+	simulator.KeyManager: "127.0.0.1:19311", simulator.DNS: "127.0.0.1:19001", simulator.Share: "127.0.0.1:18786",
+	simulator.ObjectStore: "127.0.0.1:18080",
 }
 
 // Tap returns a clouds.yaml whose every request goes to hook, in the way of the simulator's SetHook.

@@ -21,15 +21,21 @@ type api struct {
 	title   string
 	version string   // the URL's segment
 	types   []string // in the catalog, best first
+	// further says that the service is no sign of the right region: clouds often run one DNS or object store for all, or apart.
+	further bool
 }
 
 var apis = map[Service]api{
-	Identity:     {"Keystone", "v3", []string{"identity"}},
-	Compute:      {"Nova", "v2.1", []string{"compute"}},
-	Network:      {"Neutron", "v2.0", []string{"network"}},
-	Volume:       {"Cinder", "v3", []string{"volumev3", "block-storage", "block-store", "volume"}},
-	Image:        {"Glance", "v2", []string{"image"}},
-	LoadBalancer: {"Octavia", "v2", []string{"load-balancer"}},
+	Identity:     {title: "Keystone", version: "v3", types: []string{"identity"}},
+	Compute:      {title: "Nova", version: "v2.1", types: []string{"compute"}},
+	Network:      {title: "Neutron", version: "v2.0", types: []string{"network"}},
+	Volume:       {title: "Cinder", version: "v3", types: []string{"volumev3", "block-storage", "block-store", "volume"}},
+	Image:        {title: "Glance", version: "v2", types: []string{"image"}},
+	LoadBalancer: {title: "Octavia", version: "v2", types: []string{"load-balancer"}},
+	KeyManager:   {title: "Barbican", version: "v1", types: []string{"key-manager"}, further: true},
+	DNS:          {title: "Designate", version: "v2", types: []string{"dns"}, further: true},
+	Share:        {title: "Manila", version: "v2", types: []string{"sharev2", "shared-file-system"}, further: true},
+	ObjectStore:  {title: "Swift", version: "v1", types: []string{"object-store"}, further: true},
 }
 
 // settingPrefixes start the keys of clouds.yaml that are for this service alone.
@@ -113,6 +119,9 @@ func (c *credentials) endpoints(catalog catalog, project string) (map[Service]en
 		e, err := c.endpoint(s, catalog, project)
 		e.err = err
 		all[s] = e
+		if apis[s].further {
+			continue
+		}
 		region = cmp.Or(region, e.region)
 		found = found || !errors.Is(err, ErrNoService) && !IsRestricted(err)
 		turnedOff = turnedOff || IsRestricted(err)

@@ -25,10 +25,16 @@ const (
 	Volume       Service = "volume"
 	Image        Service = "image"
 	LoadBalancer Service = "load-balancer"
+	KeyManager   Service = "key-manager"
+	DNS          Service = "dns"
+	Share        Service = "share"
+	ObjectStore  Service = "object-store"
 )
 
 // Services lists every Service.
-func Services() []Service { return []Service{Identity, Compute, Network, Volume, Image, LoadBalancer} }
+func Services() []Service {
+	return []Service{Identity, Compute, Network, Volume, Image, LoadBalancer, KeyManager, DNS, Share, ObjectStore}
+}
 
 // Title is the name that operators know the service by, such as Nova.
 func (s Service) Title() string { return cmp.Or(apis[s].title, string(s)) }

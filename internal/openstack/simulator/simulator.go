@@ -14,13 +14,17 @@ import (
 	"net/http/httptest"
 	"slices"
 
+	"github.com/osgitops/osgitops/internal/openstack/simulator/barbican"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/designate"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/glance"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/keystone"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/manila"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/nova"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/octavia"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/swift"
 )
 
 // The services, as named in Request.Service, Options.Without and Cloud.Do.
@@ -31,6 +35,10 @@ const (
 	Volume       = cinder.Name
 	Image        = glance.Name
 	LoadBalancer = octavia.Name
+	KeyManager   = barbican.Name
+	DNS          = designate.Name
+	Share        = manila.Name
+	ObjectStore  = swift.Name
 )
 
 // The types of the core that tests use.
@@ -59,7 +67,12 @@ func build(options Options) *Cloud {
 	images := glance.Register(state)
 	volumes := cinder.Register(state, images)
 	compute := nova.Register(state, network, images, volumes)
+	barbican.Register(state)
 	octavia.Register(state, network)
+
+	designate.Register(state)
+	manila.Register(state)
+	swift.Register(state)
 	return &Cloud{Faults: compute.Faults, state: state}
 }
 
