@@ -46,6 +46,9 @@ func mayUse(spec reflect.Type, kind string) bool {
 
 // collateral refuses a delete that would take along something that is meant to stay, or harm something that cannot be seen.
 func (g *orderer) collateral(n *node) *status {
+	if n.object.Occupied != "" {
+		return new(inUse.because(n.object.Occupied))
+	}
 	users := g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: n.object.UsedBy})
 	if users.Withheld {
 		return new(inUse.because(fmt.Sprintf("a %s uses it, and %s", resource.Lower(n.object.UsedBy), users.unknown(n.object.UsedBy).detail)))

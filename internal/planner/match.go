@@ -150,7 +150,7 @@ func (p *planner) matchRecord(m *match, s *index) {
 		return
 	}
 	switch o := s.byID[m.record.ID]; {
-	case !p.free(o):
+	case !p.free(o), m.kind.ReusesIDs:
 	case m.kind.Ownership == resource.Marked && !m.record.Borrowed:
 		p.take(m, o, byRecord)
 	case m.kind.Ownership == resource.Recorded && m.record.Borrowed:

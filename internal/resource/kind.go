@@ -25,6 +25,9 @@ type Def[S any] struct {
 	PartlyListed bool
 	// Published kinds have objects that projects publish one version after another, so a filter may name an owner and pick the newest.
 	Published bool
+	// ReusesIDs says that anyone can make an object with the ID of one that is gone, as where the ID is the name. A recorded ID
+	// then does not show that an object with no marker is ours.
+	ReusesIDs bool
 	// Contained says that writing an object changes no listing but those of contained kinds.
 	Contained bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
@@ -95,7 +98,7 @@ func Define[S any](def Def[*S]) *Kind {
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
 		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, Contained: def.Contained,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
-		PartlyListed: def.PartlyListed, Published: def.Published,
+		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

@@ -45,6 +45,9 @@ type Object struct {
 	// UsedBy is the kind of an object that uses it, where it shows that itself, as a bound port does. It is not deleted while
 	// that kind is withheld.
 	UsedBy string
+	// Occupied says what is in it or on it that no listing has, and that keeps it from being deleted or replaced, with what to do:
+	// "it holds objects; delete them first". It is shown in the status, so it has no count that changes all the time.
+	Occupied string
 
 	// Rewritten names the fields that a service sets as it likes, as Ironic does a port's MAC address. A difference in one is no drift.
 	Rewritten []string

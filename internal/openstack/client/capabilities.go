@@ -43,7 +43,7 @@ func (c *Client) HasExtension(ctx context.Context, alias string) (bool, error) {
 	return aliases[alias], err
 }
 
-// Supports reports whether Nova or Cinder has a microversion, or another service a minor version, such as "2.12".
+// Supports reports whether Nova, Cinder or Manila has a microversion, or another service a minor version, such as "2.12".
 func (c *Client) Supports(ctx context.Context, service Service, microversion string) (bool, error) {
 	want, err := parseVersion(microversion)
 	if err != nil {
@@ -91,7 +91,7 @@ func (c *Client) negotiate(ctx context.Context, req Request, refused bool) (stri
 		return "", err
 	}
 	// The other services have no header for it, and so refuse none.
-	micro := req.Service == Compute || req.Service == Volume
+	micro := req.Service == Compute || req.Service == Volume || req.Service == Share
 	newest, err := c.newest(ctx, req.Service, refused || !micro && need != 0)
 	switch {
 	case err != nil:

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -35,6 +36,10 @@ type Request struct {
 	Version     string // the microversion needed: an older cloud gives a terminal error
 	Prefer      string // the microversion wanted: an older cloud is asked for its newest
 	ContentType string
+	// Header holds further headers, in which Swift takes all that it is told.
+	Header map[string]string
+	// AtRoot says that the call has no Path because it is to the versioned root itself, which for Swift is the account.
+	AtRoot bool
 	// Stream opens an upload, and again if the call is repeated. It is limited by stalls, not by its total time.
 	Stream func(context.Context) (io.ReadCloser, error)
 }
@@ -88,7 +93,7 @@ func (c *Client) run(ctx context.Context, k *call) (err error) {
 	if c.services[k.Service] == nil {
 		return fmt.Errorf("%q is not a service", k.Service)
 	}
-	if !k.discovery && hasGap(k.Path) {
+	if !k.discovery && !k.AtRoot && hasGap(k.Path) {
 		return fmt.Errorf("%s %q is not sent to %s: a part of its path is missing", k.Method, k.Path, k.Service.Title())
 	}
 	if k.Body != nil {
@@ -196,6 +201,7 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 		service: k.Service, method: k.Method, url: e.versioned + strings.TrimPrefix(k.Path, "/"), microversion: k.microversion,
 		token: k.login.token, headers: map[string]string{}, timeout: c.opts.Timeout,
 	}
+	maps.Copy(x.headers, k.Header)
 	if k.discovery {
 		x.url = e.root + k.Path
 	}

@@ -20,7 +20,7 @@ func OffersBalancing(subnetID string) resource.Link {
 	return resource.Offers("balancing", resource.Literal(subnetID))
 }
 
-// madeByProvider reports whether a provider of load balancers made a port, and returns what the port is there for.
+// madeByProvider reports whether Manila or a provider of load balancers made a port, and returns what the port is there for.
 //
 //	provider  name                  device_owner           what it is
 //	amphora   octavia-lb-ID         Octavia                the VIP
@@ -32,6 +32,9 @@ func OffersBalancing(subnetID string) resource.Link {
 // Older OVN providers gave the last one the owner network:distributed, with which Neutron deletes it by itself.
 func madeByProvider(a rest.Attributes, o *resource.Object) (serves []string, made bool) {
 	owner := a.Text("device_owner")
+	if owner == shareServerOwner {
+		return servedByShareServer(o), true
+	}
 	isVIP := owner == "Octavia" && strings.HasPrefix(a.Text("device_id"), "lb-") || owner == "" && ovnVIPName.MatchString(o.Name)
 	if isVIP {
 		return []string{o.ID}, true // a load balancer offers its port

@@ -20,6 +20,8 @@ type ChoiceList struct {
 	Open func(Attributes) bool
 	// Hidden, if set, tells a cloud whose policy empties the listing from one that has no values.
 	Hidden func(ctx context.Context, s *Session) (bool, error)
+	// Entries, if set, reads the entries of a list that is in no listing, in place of Path and Key.
+	Entries func(ctx context.Context, s *Session) ([]Attributes, error)
 }
 
 // Zones returns the list of availability zones in the form that Nova and Cinder share.
@@ -37,7 +39,7 @@ func (c *Cloud) Choices(ctx context.Context, name string) resource.Choices {
 
 // Read asks the service for the list's values.
 func (list ChoiceList) Read(ctx context.Context, s *Session) resource.Choices {
-	entries, err := s.Entries(ctx, client.Request{Service: list.Service, Path: list.Path}, list.Key)
+	entries, err := list.entries(ctx, s)
 	refusals := []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
 	hidden := IsUnavailable(err) || slices.Contains(refusals, client.Status(err))
 	if err == nil && len(entries) == 0 && list.Hidden != nil {
@@ -48,4 +50,11 @@ func (list ChoiceList) Read(ctx context.Context, s *Session) resource.Choices {
 		choices.Open[a.Text(list.Attribute)] = list.Open == nil || list.Open(a)
 	}
 	return choices
+}
+
+func (list ChoiceList) entries(ctx context.Context, s *Session) ([]Attributes, error) {
+	if list.Entries != nil {
+		return list.Entries(ctx, s)
+	}
+	return s.Entries(ctx, client.Request{Service: list.Service, Path: list.Path}, list.Key)
 }
