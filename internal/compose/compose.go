@@ -65,6 +65,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 	if !x.full {
 		x.checkTakeovers()
 		x.checkSeeds()
+		x.checkForwardings()
 		links := x.links()
 		x.checkExclusive(links)
 		x.checkMarkerSize()

@@ -167,7 +167,7 @@ func (x *expansion) addParts() {
 		if spec, ok := r.Spec.(*octavia.LoadBalancer); ok {
 			x.balancerParts(r, spec, take)
 		} else {
-			slices.Values(x.kinds[r.Key.Kind].Parts(r.Spec, r))(take)
+			slices.Values(x.kinds[r.Key.Kind].Parts(x.forwardingToPorts(r), r))(take)
 		}
 	}
 }

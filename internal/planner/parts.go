@@ -207,15 +207,16 @@ func (n *node) name(key resource.Key, recorded bool) {
 	}
 }
 
-// tolerated reports whether others may add parts such as this one. They may where the field is shared, and on an adopted
-// object whose manifest leaves the field to the cloud.
+// tolerated reports whether others may add parts such as this one. They may where the field is shared, and where the manifest
+// leaves it to the cloud: that of an adopted object, or any if the field is revocable.
 func (n *node) tolerated() bool {
 	r := n.root.r
 	if r == nil {
 		return false
 	}
 	f := n.root.kind.Field(n.kind.PartOf)
-	return slices.Contains(r.Shared, n.kind.PartOf) || n.root.marker.Adopted && f != nil && !f.Always && f.Encode(r.Spec) == nil
+	leftOut := f != nil && !f.Always && f.Encode(r.Spec) == nil
+	return slices.Contains(r.Shared, n.kind.PartOf) || leftOut && (n.root.marker.Adopted || f.Revocable)
 }
 
 // servesHeld reports whether an extra part drains with an object whose deletion waits for a person. Taking it off is the

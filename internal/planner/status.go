@@ -92,6 +92,9 @@ func refusal(err error) *status {
 		return nil
 	}
 	if own, ok := errors.AsType[statusError](err); ok {
+		if own.waitsFor.IsZero() {
+			own.detail = err.Error() // the kind may have added to it
+		}
 		return &own.status
 	}
 	if resource.ClassOf(err) == resource.Waiting {

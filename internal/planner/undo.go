@@ -328,7 +328,7 @@ func (n *node) asStated() any {
 		}
 		value := f.Of(reflect.ValueOf(stated))
 		switch {
-		case f.Always || f.Additive || f.Ref != "" || !f.Compared():
+		case f.Always || f.Additive || f.Ref != "" && !f.Revocable || !f.Compared():
 		case applied == "":
 			value.SetZero()
 		case applied == f.FieldDigest(n.spec) && !slices.Contains(n.fields, f):

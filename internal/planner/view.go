@@ -128,6 +128,9 @@ func (v view) CheckChoice(name string, values ...string) error {
 	return nil
 }
 
+// maxChoicesShown is the most values that a message offers in place of a wrong one.
+const maxChoicesShown = 20
+
 func whyNotChosen(list, value string, choices resource.Choices) status {
 	_, listed := choices.Open[value]
 	switch {
@@ -137,6 +140,8 @@ func whyNotChosen(list, value string, choices resource.Choices) status {
 		return notReady.because(fmt.Sprintf("the %s %q takes nothing new for now; wait, or choose another", list, value))
 	case len(choices.Open) == 0:
 		return notOffered.because(fmt.Sprintf("the cloud has no %s %q, nor any other; leave it out", list, value))
+	case len(choices.Open) > maxChoicesShown:
+		return notOffered.because(fmt.Sprintf("the cloud has no %s %q", list, value))
 	}
 	others := strings.Join(slices.Sorted(maps.Keys(choices.Open)), ", ")
 	return notOffered.because(fmt.Sprintf("the cloud has no %s %q; choose among %s", list, value, others))

@@ -13,6 +13,8 @@ type Comparison struct {
 	Shared []string
 	// Entries are those that the manifest set before, from Applied.
 	Entries map[string][]string
+	// Stated holds the fields that the manifest set before, from Applied.
+	Stated map[string]string
 	// Exact takes want as it stands: nothing in it counts as left out.
 	Exact bool
 }
@@ -39,6 +41,8 @@ func (k *Kind) Diff(want, have any, c Comparison) (merged any, changed []*Field)
 		case c.Exact:
 		case f.Additive || slices.Contains(c.Shared, f.Name):
 			w = added(w, h, c.Entries[f.Name])
+		case f.Revocable && !stated(w) && c.Stated[f.Name] != "":
+			w = f.revoked()
 		case !f.Always && !stated(w):
 			continue
 		default:
@@ -54,6 +58,15 @@ func (k *Kind) Diff(want, have any, c Comparison) (merged any, changed []*Field)
 
 // stated reports whether a field has a value. It tells `[]` from a list that was left out.
 func stated(v reflect.Value) bool { return !IsEmpty(v) || v.Kind() == reflect.Slice && !v.IsNil() }
+
+// revoked returns the value that a revocable field goes back to.
+func (f *Field) revoked() reflect.Value {
+	v := reflect.New(f.Type).Elem()
+	if len(f.Usual) > 0 {
+		setScalar(v, f.Usual[0])
+	}
+	return v
+}
 
 // covers reports whether have is want with no more than the left-out fields of its structs filled in.
 func covers(want, have reflect.Value) bool {

@@ -40,6 +40,7 @@ type Field struct {
 	Immutable  bool // "immutable": a change replaces the object
 	Fixed      bool // "fixed": a change is an error
 	Always     bool // "always": left out, it is empty; otherwise it then belongs to the cloud
+	Revocable  bool // "revocable": left out, it belongs to the cloud; but taking it out of a manifest makes it empty, or its usual value
 	Set        bool // "set": a list whose order and repeats do not count
 	Additive   bool // "additive": a set or a map to which others may add entries
 	WriteOnly  bool // "writeonly": the API does not give it back, so it is compared by a digest in the marker
@@ -125,7 +126,7 @@ func parseFields(t reflect.Type) []*Field {
 			"required": &f.Required, "short": &f.Short, "many": &f.Many, "boolish": &f.Boolish, "internal": &f.Internal, "v2": &f.V2,
 			"immutable": &f.Immutable, "fixed": &f.Fixed, "always": &f.Always, "set": &f.Set, "additive": &f.Additive,
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
-			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External,
+			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External, "revocable": &f.Revocable,
 			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted, "fromgit": &f.FromGit,
 		}
 		for _, trait := range traits {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/rest"
@@ -23,9 +24,17 @@ type FloatingIP struct {
 	Port            *resource.Ref `json:"port" ref:"Port" spec:"parts,always" doc:"The port that it leads to. Left out, it leads nowhere."`
 	FixedIP         string        `json:"fixedIP" format:"ip" spec:"parts" doc:"Which of that port's addresses it leads to. Default: the first IPv4 one."`
 
+	PortForwardings []Forwarding  `json:"portForwardings" spec:"parts,revocable" doc:"Which of its TCP or UDP ports lead where, in place of port. If it lists any, others are drift."`
+	QoSPolicy       *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" doc:"The policy that limits its traffic."`
+	DNSName         string        `json:"dnsName" api:"dns_name" spec:"fixed,fromgit" doc:"The name in dnsDomain under which Neutron publishes it. Neutron takes one only with a new address; a DNSRecord can name any."`
+	DNSDomain       string        `json:"dnsDomain" api:"dns_domain" spec:"fixed,fromgit" doc:"The zone that dnsName is in."`
+
 	Balancer    *resource.Ref `json:"balancer" ref:"LoadBalancer" spec:"parts,internal" doc:"The load balancer that it leads to, in place of a port."`
 	ClaimedFrom string        `json:"claimedFrom" spec:"immutable,internal" doc:"The pool that it is of. It is set only to replace an address that is of another."`
 	Candidates  []Candidate   `json:"candidates" spec:"parts,internal" doc:"In place of a port, several: it stays on the one that has it, and otherwise goes to the first."`
+
+	// cloudLacksForwarding says that it was read from a Neutron without port forwarding.
+	cloudLacksForwarding bool
 }
 
 // Candidate is a port that may hold a floating IP.
@@ -52,7 +61,7 @@ func FloatingIPKind() rest.Kind {
 		Quota:      resource.CountsAs[FloatingIP]("floatingip"),
 		Summary:    (*FloatingIP).summary,
 		Export:     (*FloatingIP).export,
-		Prepare:    []func(*resource.Estate){allocateAddresses, chooseCandidates},
+		Prepare:    []func(*resource.Estate){allocateAddresses, chooseCandidates, requireForwarding},
 	}, rest.Driver{Update: updateFloatingIP})
 }
 
@@ -80,6 +89,10 @@ func (f *FloatingIP) Normalize() {
 	if f.FloatingNetwork == nil && f.FloatingSubnet == nil && f.Pool == nil {
 		f.FloatingNetwork = OnlyExternal()
 	}
+	if len(f.PortForwardings) == 0 {
+		f.PortForwardings = nil // [] leaves them to others too
+	}
+	f.DNSName, f.DNSDomain = strings.ToLower(f.DNSName), absoluteDomain(f.DNSDomain)
 }
 
 // Validate implements resource.Validator.
@@ -96,9 +109,11 @@ func (f *FloatingIP) Validate(errs *resource.FieldErrors) {
 	if rest.IP(f.FixedIP).Is6() {
 		errs.Add("fixedIP", "%s is an IPv6 address, and floating IPs are for IPv4 only", f.FixedIP)
 	}
+	f.validateDNS(errs)
+	f.validateForwardings(errs)
 }
 
-// There is one for each candidate, of which chooseCandidates keeps one.
+// There is an association for each candidate, of which chooseCandidates keeps one.
 func (f *FloatingIP) parts(r *resource.Resource) (parts []*resource.Resource) {
 	add := func(to *resource.Ref, spec FloatingIPAssociation, after *resource.Ref) {
 		spec.FloatingIP, spec.FixedIP = r.Ref(), f.FixedIP
@@ -118,7 +133,7 @@ func (f *FloatingIP) parts(r *resource.Resource) (parts []*resource.Resource) {
 			add(&c.Port, FloatingIPAssociation{Port: &c.Port}, c.Server)
 		}
 	}
-	return parts
+	return append(parts, f.forwardingParts(r)...)
 }
 
 func (f *FloatingIP) links(*resource.Index) []resource.Link {
@@ -133,7 +148,10 @@ func (f *FloatingIP) derive() error {
 	return nil
 }
 
-func (f *FloatingIP) preflight(change resource.Change[*FloatingIP], _ resource.View) error {
+func (f *FloatingIP) preflight(change resource.Change[*FloatingIP], view resource.View) error {
+	if err := f.checkExtensions(view); err != nil {
+		return err
+	}
 	switch subnet := resource.SpecOf[Subnet](f.FloatingSubnet); {
 	case !change.New:
 		return nil
@@ -143,6 +161,13 @@ func (f *FloatingIP) preflight(change resource.Change[*FloatingIP], _ resource.V
 		return fmt.Errorf("subnet %s is an IPv6 range, and floating IPs are for IPv4 only", f.FloatingSubnet)
 	}
 	return cmp.Or(CheckPlace(nil, f.FloatingSubnet, f.FloatingIP), checkExternal(f.FloatingNetwork), checkGivesAddresses(f.FloatingNetwork))
+}
+
+func (f *FloatingIP) checkExtensions(view resource.View) error {
+	return cmp.Or(
+		checkExtension(view, f.DNSName != "", "dnsName", "dns-integration"),
+		checkExtension(view, f.QoSPolicy != nil, "qosPolicy", "qos-fip"),
+	)
 }
 
 func (f *FloatingIP) summary() string {
@@ -179,9 +204,9 @@ func (f *FloatingIP) export(d resource.Drafts, o *resource.Object) error {
 
 func floatingIPs() rest.Collection[FloatingIP] {
 	return rest.Collection[FloatingIP]{
-		Service: service(), Path: "floatingips", One: "floatingip", Extension: "router", Extra: []string{"port_id", "fixed_ip_address", "router_id"},
-		Unsupported: []string{"port_forwardings", "qos_policy_id", "dns_name"},
-		Watch:       []rest.Watch{watchQoS(), rest.Watching("portForwardings", "port_forwardings", nil)},
+		Service: service(), Path: "floatingips", One: "floatingip", Extension: "router",
+		Extra: []string{"port_id", "fixed_ip_address", "router_id", "port_forwardings"},
+		Watch: []rest.Watch{watchQoS(), rest.Watching("portForwardings", "port_forwardings", nil)},
 		Read: func(a rest.Attributes, f *FloatingIP, o *resource.Object) {
 			network := a.Text("floating_network_id")
 			o.Name = f.FloatingIP
@@ -189,6 +214,7 @@ func floatingIPs() rest.Collection[FloatingIP] {
 			if port := a.Text("port_id"); port != "" {
 				o.Outputs = resource.Values{"portID": port, "fixedIP": a.Text("fixed_ip_address")}
 			}
+			f.cloudLacksForwarding = a["port_forwardings"] == nil
 			f.ClaimedFrom = noPool
 			if o.Marker != nil && o.Marker.Group != "" {
 				f.ClaimedFrom = o.Marker.Group
@@ -200,6 +226,9 @@ func floatingIPs() rest.Collection[FloatingIP] {
 // updateFloatingIP repeats the association where Neutron insists. It works that out anew in any update, and cannot when the port has
 // several addresses. One to an address that the port has given up leads nowhere, and is dropped.
 func updateFloatingIP(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	if w.Changes("dnsName", "dnsDomain") { // only right after the create
+		return nil, resource.Errorf(resource.Terminal, "Neutron did not keep the DNS name, since it publishes to no DNS service; remove dnsName and dnsDomain")
+	}
 	o, err := floatingIPs().Update(ctx, s, w)
 	if !says(err, "multiple fixed IPv4 addresses") {
 		return o, err

@@ -179,6 +179,23 @@ func (b *allocator) borrow(key resource.Key, o *resource.Object) {
 	f := r.Spec.(*FloatingIP)
 	r.Existing, f.FloatingNetwork, f.FloatingSubnet = &resource.Filter{ID: o.ID}, nil, nil
 	b.holders[o.ID] = r.Key
+	if field := b.unmetSetting(f, o.Spec.(*FloatingIP)); field != "" && !slices.Contains(r.Policy.IgnoreFields, field) {
+		b.Block(key, fmt.Sprintf("%s is borrowed, so it is never changed, and it has another %s; remove that field, or adopt the address by its ID", o.Name, field))
+	}
+}
+
+// unmetSetting names a field that a manifest states and a borrowed address does not have, if there is one.
+func (b *allocator) unmetSetting(want, have *FloatingIP) string {
+	policy := b.target("QoSPolicy", want.QoSPolicy)
+	switch {
+	case want.DNSName != "" && want.DNSName != have.DNSName:
+		return "dnsName"
+	case want.DNSDomain != "" && want.DNSDomain != have.DNSDomain:
+		return "dnsDomain"
+	case want.QoSPolicy != nil && (have.QoSPolicy == nil || policy != nil && policy.ID != have.QoSPolicy.ID):
+		return "qosPolicy"
+	}
+	return ""
 }
 
 // flagsOf returns the flags of an object of ours, with those that its manifest last asked for.

@@ -42,11 +42,16 @@ func FloatingIPAssociationKind() rest.Kind {
 // links gives an address of a port one floating IP from each external network. A router must connect the two; for an association
 // that exists, Neutron says which that is, and listAssociations adds the link.
 func (a *FloatingIPAssociation) links(desired *resource.Index) []resource.Link {
-	links := []resource.Link{resource.Holds("floating IP", a.FloatingIP)}
+	links := []resource.Link{resource.Holds("floating IP", a.FloatingIP).Against("PortForwarding")}
 	if a.Port != nil {
 		links = append(links, resource.Holds("fixed IP", resource.Literal(a.FixedIP), *a.Port, resource.Literal(a.network)))
 	}
-	for _, subnet := range desiredSubnets(desired, cmp.Or(a.Balancer, a.Port).Key) {
+	return append(links, needsRouters(desired, cmp.Or(a.Balancer, a.Port).Key)...)
+}
+
+// needsRouters puts what leads to a desired port or load balancer after the routers and interfaces of its subnets.
+func needsRouters(desired *resource.Index, target resource.Key) (links []resource.Link) {
+	for _, subnet := range desiredSubnets(desired, target) {
 		for _, r := range desired.Referrers(subnet, "RouterInterface") {
 			links = append(links, resource.Needs("", r.Ref()), resource.Needs("", r.Spec.(*RouterInterface).Router))
 		}
@@ -154,12 +159,7 @@ func listAssociations(ctx context.Context, s *rest.Session) (found []*resource.O
 		if o == nil {
 			continue
 		}
-		for _, address := range fixedAddresses(port, "fixed_ips") {
-			if address.IP == a.Text("fixed_ip_address") {
-				needsAddress := resource.Needs(portAddress, resource.Literal(port.Text("network_id")), resource.Literal(address.IP))
-				o.Links = []resource.Link{needsInterface(a, address.Subnet), needsAddress}
-			}
-		}
+		o.Links = needsWayTo(a, port, a.Text("fixed_ip_address"))
 		if o.Links == nil {
 			o.Links, err = interfacesBehind(ctx, s, a)
 			if err != nil {
@@ -170,6 +170,17 @@ func listAssociations(ctx context.Context, s *rest.Session) (found []*resource.O
 		found = append(found, o)
 	}
 	return found, nil
+}
+
+// needsWayTo returns what a floating IP needs to lead to an address of a port, or nil if the port does not have that.
+func needsWayTo(floatingIP, port rest.Attributes, ip string) []resource.Link {
+	for _, address := range fixedAddresses(port, "fixed_ips") {
+		if address.IP == ip {
+			needsAddress := resource.Needs(portAddress, resource.Literal(port.Text("network_id")), resource.Literal(ip))
+			return []resource.Link{needsInterface(floatingIP, address.Subnet), needsAddress}
+		}
+	}
+	return nil
 }
 
 // interfacesBehind returns what a floating IP still needs when its port has given up the address that it leads to.

@@ -27,6 +27,8 @@ type Network struct {
 	External              *bool    `json:"external" api:"router:external" usual:"false" doc:"Whether routers may use it as their gateway. Admins only."`
 	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run its DHCP servers."`
 
+	QoSPolicy *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" doc:"The policy of each of its ports that has none of its own."`
+
 	// subnets counts those of an observed network.
 	subnets int
 }
@@ -39,15 +41,15 @@ func NetworkKind() rest.Kind {
 		Outputs:   func(n *Network) resource.Values { return resource.Values{"mtu": n.MTU} },
 		Preflight: (*Network).preflight,
 		Quota:     resource.CountsAs[Network]("network"),
-	}, rest.Driver{List: listNetworks, ReadCarryover: readNetworkAccess, GrantCarryover: grantNetworkAccess, Choices: zones()})
+	}, rest.Driver{List: listNetworks, ReadCarryover: readNetworkAccess, GrantCarryover: grantNetworkAccess, Choices: append(zones(), extensionChoices())})
 }
 
 var _ resource.Normalizer = (*Network)(nil)
 
 // Normalize implements resource.Normalizer.
 func (n *Network) Normalize() {
-	if n.DNSDomain != nil && *n.DNSDomain != "" {
-		n.DNSDomain = new(strings.TrimSuffix(strings.ToLower(*n.DNSDomain), ".") + ".")
+	if n.DNSDomain != nil {
+		n.DNSDomain = new(absoluteDomain(*n.DNSDomain))
 	}
 }
 
@@ -77,7 +79,7 @@ func checkGivesAddresses(network *resource.Ref) error {
 
 func networks() rest.Collection[Network] {
 	return rest.Collection[Network]{
-		Service: service(), Path: "networks", One: "network", Shared: true, Extra: []string{"subnets", "availability_zones"}, Unsupported: []string{"qos_policy_id"},
+		Service: service(), Path: "networks", One: "network", Shared: true, Extra: []string{"subnets", "availability_zones"},
 		Watch: []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("portSecurityEnabled", "port_security_enabled", true)},
 		Read: func(a rest.Attributes, n *Network, o *resource.Object) {
 			n.subnets = len(rest.Get[[]string](a, "subnets"))

@@ -34,10 +34,11 @@ type Bandwidth struct {
 // QoSPolicyKind defines QoSPolicy.
 func QoSPolicyKind() rest.Kind {
 	return qosPolicies().Define(resource.Def[*QoSPolicy]{
-		Doc:      "Bandwidth limits, guarantees and a DSCP mark. On most clouds only an admin can write one. Manifests do not attach it to networks or ports.",
+		Doc:      "Limits, guarantees and a DSCP mark, for the networks, ports and floating IPs that name it. On most clouds only an admin can write one.",
+		Offered:  resource.AnyName,
 		OnDemand: true, Contained: true,
 		Duration: time.Second,
-	}, rest.Driver{Update: updateQoSPolicy})
+	}, rest.Driver{List: listQoSPolicies, Update: updateQoSPolicy})
 }
 
 var _ resource.Validator = (*QoSPolicy)(nil)
@@ -62,9 +63,15 @@ func exceeds(a, b *int) bool { return a != nil && b != nil && *a > *b }
 
 func qosPolicies() rest.Collection[QoSPolicy] {
 	return rest.Collection[QoSPolicy]{
-		Service: service(), Path: "qos/policies", One: "policy", Many: "policies", Extension: "qos",
+		Service: service(), Path: "qos/policies", One: "policy", Many: "policies", Extension: "qos", Shared: true,
 		Extra: []string{"rules"}, Unsupported: []string{"is_default", "tags"}, Read: readQoSRules,
 	}
+}
+
+// listQoSPolicies leaves out other projects' private policies, which an admin sees too.
+func listQoSPolicies(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
+	all, err := qosPolicies().List(ctx, s)
+	return slices.DeleteFunc(all, func(o *resource.Object) bool { return s.Admin && o.Foreign && rest.IsOff(o.Spec.(*QoSPolicy).Shared) }), err
 }
 
 func readQoSRules(a rest.Attributes, p *QoSPolicy, o *resource.Object) {

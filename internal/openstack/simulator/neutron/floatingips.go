@@ -10,6 +10,7 @@ import (
 )
 
 func (s *Service) floatingIPs() *collection {
+	s.forwardingRoutes()
 	return &collection{
 		name: "floatingips", singular: "floatingip", title: "FloatingIP", extension: "router",
 		indexed: []string{"port_id", "router_id", "floating_ip_address"},
@@ -20,15 +21,29 @@ func (s *Service) floatingIPs() *collection {
 			"port_id":             schema.Mutable(schema.Nullable(schema.UUID), nil),
 			"fixed_ip_address":    schema.Mutable(schema.Nullable(schema.IPAddress), nil),
 			"description":         schema.Mutable(schema.ShortText, ""),
+			"qos_policy_id":       qosPolicyField(),
+			"dns_name":            schema.CreateOnly(schema.Matches(`^([A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*)?$`), ""),
+			"dns_domain":          schema.CreateOnly(domainName, ""),
 		},
+		view:   s.viewFloatingIP,
 		create: s.createFloatingIP,
 		update: func(q *core.Call, r *core.Record, in object) {
+			s.checkQoSPolicy(q, in)
+			if s.Count("port_forwardings", "floatingip_id", r.ID) > 0 {
+				if in["port_id"] != nil {
+					refuseForwarded(r)
+				}
+				return
+			}
 			if len(in) > 0 && !attr.Has(in, "port_id") && in["fixed_ip_address"] == nil {
 				in["port_id"] = r.Fields["port_id"] // Neutron works the association out anew, without the address that it has
 			}
 			maps.Copy(in, s.association(q, r, in))
 		},
 		delete: func(r *core.Record) {
+			if s.Count("port_forwardings", "floatingip_id", r.ID) > 0 {
+				refuseForwarded(r)
+			}
 			for _, port := range s.Where("ports", "device_id", r.ID) {
 				port.Remove()
 			}
@@ -48,6 +63,14 @@ func (s *Service) createFloatingIP(q *core.Call, r *core.Record, in object) {
 	if !slices.ContainsFunc(s.Where("subnets", "network_id", network.ID), func(subnet *core.Record) bool { return attr.Int(subnet.Fields["ip_version"]) == 4 }) {
 		badFloatingIPRequest("Network %s does not contain any IPv4 subnet", network.ID)
 	}
+	s.checkQoSPolicy(q, in)
+	if (r.Str("dns_name") == "") != (r.Str("dns_domain") == "") {
+		badFloatingIPRequest("dns_name and dns_domain cannot be specified without each other")
+	}
+	if s.Lacks("external_dns_driver") {
+		r.Fields["dns_name"], r.Fields["dns_domain"] = "", ""
+	}
+	lowerDNS(r.Fields)
 	maps.Copy(r.Fields, s.association(q, r, in))
 	request, want := object{"network_id": network.ID, "device_id": r.ID, "device_owner": floatingOwner}, object{}
 	for from, to := range map[string]string{"subnet_id": "subnet_id", "floating_ip_address": "ip_address"} {
@@ -98,11 +121,20 @@ func (s *Service) association(q *core.Call, r *core.Record, in object) object {
 				r.Str("floating_ip_address"), r.ID, port.ID, ip["ip_address"], external)
 		}
 	}
-	for _, routerPort := range s.Where("ports", "routed subnet", attr.Str(ip["subnet_id"])) {
-		if router := s.Get("routers", routerPort.Fields["device_id"]); router != nil && attr.Obj(router.Fields["external_gateway_info"])["network_id"] == external {
-			return object{"port_id": port.ID, "fixed_ip_address": ip["ip_address"], "router_id": router.ID, "status": "DOWN"}
-		}
+	if router := s.routerBetween(attr.Str(ip["subnet_id"]), external); router != nil {
+		return object{"port_id": port.ID, "fixed_ip_address": ip["ip_address"], "router_id": router.ID, "status": "DOWN"}
 	}
 	core.Refuse(404, "ExternalGatewayForFloatingIPNotFound", "External network %s is not reachable from subnet %s.  Therefore, cannot associate Port %s with a Floating IP.", external, ip["subnet_id"], port.ID)
+	return nil
+}
+
+// routerBetween gives a router that connects a subnet to an external network, or nil.
+func (s *Service) routerBetween(subnet, external string) *core.Record {
+	for _, port := range s.Where("ports", "routed subnet", subnet) {
+		router := s.Get("routers", port.Fields["device_id"])
+		if router != nil && attr.Obj(router.Fields["external_gateway_info"])["network_id"] == external {
+			return router
+		}
+	}
 	return nil
 }

@@ -153,6 +153,7 @@ func (s *Service) updatePort(q *core.Call, r *core.Record, in object) {
 	if attr.Has(in, "fixed_ips") {
 		in["fixed_ips"] = s.allocate(r, in["fixed_ips"])
 		s.checkKeepsFloatingAddress(r, attr.Objects(in["fixed_ips"]))
+		s.dropForwardings(r, attr.Objects(in["fixed_ips"]))
 	}
 	if attr.Has(in, "binding:host_id") {
 		in["binding:host_id"] = attr.Str(in["binding:host_id"])
@@ -214,5 +215,6 @@ func (s *Service) DeletePort(r *core.Record) {
 	for _, ip := range s.Where("floatingips", "port_id", r.ID) {
 		ip.Set(dissociated())
 	}
+	s.dropForwardings(r, nil)
 	r.Remove()
 }

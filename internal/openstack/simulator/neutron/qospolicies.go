@@ -9,6 +9,10 @@ import (
 )
 
 func (s *Service) qosPolicies() *collection {
+	s.extensions["qos"] = []string{"qos_policy_id"}
+	for _, alias := range []string{"qos-fip", "qos-pps", "qos-pps-minimum"} {
+		s.extensions[alias] = nil
+	}
 	rate := schema.Required(schema.Integer(0, schema.Unbounded)).Updatable()
 	burst := schema.Mutable(schema.Integer(0, schema.Unbounded), 0)
 	direction := schema.Mutable(schema.OneOf("egress", "ingress"), "egress")
@@ -27,12 +31,23 @@ func (s *Service) qosPolicies() *collection {
 		},
 		update: func(q *core.Call, _ *core.Record, _ object) { needsAdmin(q, "update_policy") },
 		delete: func(r *core.Record) {
-			for _, network := range s.All("networks") {
-				if network.Fields["qos_policy_id"] == r.ID {
-					core.Refuse(409, "QosPolicyInUse", "QoS Policy %s is used by network %s.", r.ID, network.ID)
+			for _, users := range []string{"networks", "ports", "floatingips", "routers"} {
+				for _, user := range s.All(users) {
+					if user.Fields["qos_policy_id"] == r.ID || attr.Obj(user.Fields["external_gateway_info"])["qos_policy_id"] == r.ID {
+						core.Refuse(409, "QosPolicyInUse", "QoS Policy %s is used by %s.", r.ID, user.ID)
+					}
 				}
 			}
 		},
+	}
+}
+
+func qosPolicyField() schema.Field { return schema.Mutable(schema.Nullable(schema.UUID), nil) }
+
+// checkQoSPolicy refuses a request that names a policy which the caller cannot see.
+func (s *Service) checkQoSPolicy(q *core.Call, in object) {
+	if in["qos_policy_id"] != nil {
+		s.find(q, "QosPolicy", in["qos_policy_id"])
 	}
 }
 
