@@ -58,7 +58,7 @@ func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left str
 	for _, f := range fields {
 		write.Fields = append(write.Fields, f.Name)
 		what = append(what, fmt.Sprintf("%s is %s, not %s", f.Name, resource.Show(f.Encode(o.Spec)), resource.Show(f.Encode(merged))))
-		if f.Immutable {
+		if t.Kind.NeedsNewObject(f, t.spec) {
 			return write, "", resource.Errorf(resource.Terminal, "OpenStack made it otherwise than asked: %s; write that in the manifest", what[len(what)-1])
 		}
 	}

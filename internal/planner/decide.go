@@ -171,7 +171,9 @@ func (d *draft) decideExisting(n *node) {
 	n.fields = slices.DeleteFunc(n.fields, n.mayBePassing)
 	fixed := names(n.fields, func(f *resource.Field) bool { return f.Fixed })
 	// A failed object takes no change, so one that might mend it can only be made to a new object.
-	immutable := names(n.fields, func(f *resource.Field) bool { return f.Immutable || f.Disruptive && n.object.State == resource.Failed })
+	immutable := names(n.fields, func(f *resource.Field) bool {
+		return n.kind.NeedsNewObject(f, n.spec) || (f.Immutable || f.Disruptive) && n.object.State == resource.Failed
+	})
 	unmarked := n.kind.Ownership == resource.Marked && n.object.Marker == nil
 	n.isDrift = (len(n.fields) > 0 || unmarked) && !slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return !slices.Contains(n.drifted, f) })
 	switch {
@@ -303,9 +305,23 @@ func (d *draft) decideReplace(n *node, why string) {
 	n.do(Replace, why)
 	switch {
 	case n.needsApproval():
-		n.hold = cmp.Or(n.kind.Loss.Reason, "policy.replace is approve")
+		n.hold = cmp.Or(n.kind.Loss.Reason, "policy.replace is approve") + n.wayToKeep()
 	case n.marker.Source == resource.SeveralSources:
 		n.hold = claimedTwice
 	}
 	n.marker.Adopted, n.marker.WriteOnlyHashes, n.marker.Source = false, nil, d.planner.source(n.kind)
+}
+
+// wayToKeep tells how the object could take its changes with no replacement, if a field of its spec can ask for that.
+func (n *node) wayToKeep() (advice string) {
+	for _, f := range n.fields {
+		switch {
+		case !n.kind.NeedsNewObject(f, n.spec):
+		case f.Unless == "" || n.object.State == resource.Failed:
+			return ""
+		default:
+			advice += fmt.Sprintf("; to keep it and change its %s, set %s", f.Name, f.Unless)
+		}
+	}
+	return advice
 }

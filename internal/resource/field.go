@@ -19,6 +19,7 @@ import (
 //	usual:"a,b"            the values that a cloud chooses by itself, and that `export` therefore leaves out
 //	emptied:"..."          an empty value would widen access, so it is an error; the tag says what to write instead
 //	emptyEntry:"..."       the same, of an entry of this list that says nothing
+//	unless:"retype"        of an immutable field: it changes in place after all, if the spec states that other field
 //	doc:"..."              a sentence for the reference and the schema
 type Field struct {
 	Name  string
@@ -27,7 +28,7 @@ type Field struct {
 
 	Doc, Format, Default, Min, Max string
 	Enum, Usual                    []string
-	Emptied, EmptyEntry            string
+	Emptied, EmptyEntry, Unless    string
 
 	Required bool // "required"
 	Short    bool // "short": a scalar written in place of the enclosing struct goes here
@@ -77,6 +78,11 @@ func (f *Field) Of(spec reflect.Value) reflect.Value {
 // Compared reports whether the field's desired and observed values are compared.
 func (f *Field) Compared() bool { return !f.Local && !f.Parts }
 
+// NeedsNewObject reports whether only a new object can take a change to the field, given the spec that asks for it.
+func (k *Kind) NeedsNewObject(f *Field, spec any) bool {
+	return f.Immutable && (f.Unless == "" || !k.Field(f.Unless).Stated(spec))
+}
+
 // fieldCache only remembers what parseFields returned.
 var fieldCache sync.Map
 
@@ -113,7 +119,7 @@ func parseFields(t reflect.Type) []*Field {
 			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
 			nested:  holdsStructs(sf.Type),
-			Emptied: sf.Tag.Get("emptied"), EmptyEntry: sf.Tag.Get("emptyEntry"),
+			Emptied: sf.Tag.Get("emptied"), EmptyEntry: sf.Tag.Get("emptyEntry"), Unless: sf.Tag.Get("unless"),
 		}
 		if usual, tagged := sf.Tag.Lookup("usual"); tagged {
 			f.Usual = strings.Split(usual, ",")

@@ -267,6 +267,8 @@ func describe(f *resource.Field) string {
 		notes = append(notes, "It cannot be left blank.")
 	}
 	switch {
+	case f.Unless != "":
+		notes = append(notes, "A change replaces the object, unless "+f.Unless+" is set.")
 	case f.Immutable:
 		notes = append(notes, "A change replaces the object.")
 	case f.Fixed:
