@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -19,10 +20,14 @@ func (x *expansion) checkMarkerSize() {
 		if claim, ok := r.Spec.(*neutron.FloatingIP); ok && claim.Pool != nil {
 			marked.Group = claim.Pool.Name
 		}
-		left, used := resource.MaxMarked-k.MarkerSize(&marked), 0
+		room, used := resource.MaxMarked, 0
 		if f := k.Field("description"); f != nil && f.Format == "description" {
 			used = utf8.RuneCountInString(strings.Join(k.Texts(r.Spec, f.Name), ""))
+			if shorter, err := strconv.Atoi(f.Max); err == nil {
+				room = shorter
+			}
 		}
+		left := room - k.MarkerSize(&marked)
 		switch {
 		case left < 0:
 			x.fail(r, "metadata.name", "the ownership marker of %s would be %d characters too long; use a shorter name or fewer lookups", r.Key, -left)

@@ -194,18 +194,7 @@ func (p *planner) matchName(m *match, s *index) {
 	if f == nil || m.r.Policy.AdoptID() != "" {
 		return
 	}
-	names := []string{m.key.Name}
-	if given := f.Of(reflect.ValueOf(m.r.Spec)); !given.IsNil() {
-		names[0] = given.Elem().String()
-	} else if f.Fixed && !m.r.Former.IsZero() {
-		names = append(names, m.r.Former.Name)
-	}
-	var found []*resource.Object
-	for _, name := range names {
-		if name != "" && len(found) == 0 {
-			found = slices.DeleteFunc(slices.Clone(s.byName[name]), func(o *resource.Object) bool { return !p.free(o) || o.Unlisted })
-		}
-	}
+	found := p.namesakes(m, s, f)
 	adopts := m.r.Policy.Adopt == resource.AdoptByName || m.r.Policy.Adopt == resource.AdoptIfFits && m.kind.Ownership == resource.Marked
 	switch {
 	case len(found) > 1:
@@ -218,6 +207,26 @@ func (p *planner) matchName(m *match, s *index) {
 	default:
 		p.take(m, found[0], byName)
 	}
+}
+
+// namesakes returns the objects that have no owner, and the name that a resource gives in the field f.
+func (p *planner) namesakes(m *match, s *index, f *resource.Field) (found []*resource.Object) {
+	taken := func(o *resource.Object) bool { return !p.free(o) || o.Unlisted }
+	if isNamesake := m.kind.Namesake(m.r.Spec, view{p, m.key.Cloud}); isNamesake != nil {
+		return slices.DeleteFunc(slices.Clone(s.Objects), func(o *resource.Object) bool { return !isNamesake(o) || taken(o) })
+	}
+	names := []string{m.key.Name}
+	if given := f.Of(reflect.ValueOf(m.r.Spec)); !given.IsNil() {
+		names[0] = given.Elem().String()
+	} else if f.Fixed && !m.r.Former.IsZero() {
+		names = append(names, m.r.Former.Name)
+	}
+	for _, name := range names {
+		if name != "" && len(found) == 0 {
+			found = slices.DeleteFunc(slices.Clone(s.byName[name]), taken)
+		}
+	}
+	return found
 }
 
 func (p *planner) findOrphans() {

@@ -20,6 +20,8 @@ type Def[S any] struct {
 	PartOf string
 	// OnDemand kinds are not listed in a pass unless a manifest or a record names one. AdminOnly ones are also listed for an admin.
 	OnDemand, AdminOnly bool
+	// ListedWith names a kind whose deletes this one's objects can stand in the way of. It is then listed whenever that is.
+	ListedWith string
 	// PartlyListed kinds have usable objects that their listing leaves out, and that are read when something names them.
 	// A driver's Find sets it.
 	PartlyListed bool
@@ -43,6 +45,8 @@ type Def[S any] struct {
 
 	// Parts returns the parts that a resource's fields stand for, made with Resource.Part. References are bound by then.
 	Parts func(spec S, r *Resource) []*Resource
+	// Namesake returns the test for an object that has the spec's name, where that takes more than comparing two texts.
+	Namesake func(spec S, view View) func(*Object) bool
 	// Links returns what the spec offers, needs or holds, besides its references. It is asked of desired and of observed specs.
 	Links func(spec S, desired *Index) []Link
 	// Outputs returns the attributes that follow from the spec, and so are known before the object exists. The driver reads
@@ -82,6 +86,7 @@ type Def[S any] struct {
 
 // Kind is a definition as the rest of the program uses it. Its functions take any spec of the kind. Those that the definition
 // left out return nothing, except for Derive and Unusual, which stay nil because their callers must copy the spec first.
+// A Namesake that is left out returns no test.
 type Kind struct {
 	Def[any]
 	// Name is that of the spec's struct type, which is Spec.
@@ -96,13 +101,13 @@ func Define[S any](def Def[*S]) *Kind {
 	spec := reflect.TypeFor[S]()
 	k := &Kind{Name: spec.Name(), Spec: spec, Def: Def[any]{
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
-		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, Contained: def.Contained,
+		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, ListedWith: def.ListedWith, Contained: def.Contained,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),
-		Warning: untyped(def.Warning),
+		Warning: untyped(def.Warning), Namesake: untyped2(def.Namesake),
 	}}
 	k.Attributes = def.Attributes
 	if def.Ownership != Virtual {

@@ -175,7 +175,7 @@ func (p *Project) ByHand(service client.Service, method, path string, body any) 
 	path, query, _ := strings.Cut(path, "?")
 	request.Path = path
 	request.Query, _ = url.ParseQuery(query)
-	if method == http.MethodPatch {
+	if method == http.MethodPatch && service == client.Image {
 		request.ContentType = "application/openstack-images-v2.1-json-patch"
 	}
 	var reply map[string]any

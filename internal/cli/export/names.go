@@ -33,8 +33,11 @@ func slug(text string) string {
 // What has no name of its own is called after what uses it, else after what it uses.
 func (d *drafts) name() {
 	own := func(m *draft) string {
-		if d.kinds.Kind(m.Key.Kind).Field("name") == nil {
+		switch f := d.kinds.Kind(m.Key.Kind).Field("name"); {
+		case f == nil:
 			return ""
+		case f.Required: // the spec states it anyway, so the manifest's name need only read like it
+			return slug(m.object.Name)
 		}
 		return m.object.Name
 	}
@@ -68,7 +71,7 @@ func (d *drafts) name() {
 		return slug(name)
 	})
 	for _, m := range d.manifests {
-		if f := d.kinds.Kind(m.Key.Kind).Field("name"); f != nil && own(m) == m.Key.Name {
+		if f := d.kinds.Kind(m.Key.Kind).Field("name"); f != nil && !f.Required && own(m) == m.Key.Name {
 			f.Of(reflect.ValueOf(m.Spec)).SetZero()
 		}
 	}

@@ -58,14 +58,16 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 		named[key.Scope()] = true
 	}
 	needed := func(cloud string, kind *resource.Kind) bool {
-		return !kind.OnDemand || named[resource.Scope{Cloud: cloud, Kind: kind.Name}] || kind.AdminOnly && s.Projects[cloud].Admin
+		isNamed := named[resource.Scope{Cloud: cloud, Kind: kind.Name}] || named[resource.Scope{Cloud: cloud, Kind: kind.ListedWith}]
+		return !kind.OnDemand || isNamed || kind.AdminOnly && s.Projects[cloud].Admin
 	}
 	o.forEachCloud(func(name string, cloud resource.Cloud) func() {
 		var kinds []string
 		for _, kind := range o.Kinds {
 			scope := resource.Scope{Cloud: name, Kind: kind.Name}
 			_, has := base.Listings[scope]
-			if !has && kind.Ownership != resource.Virtual && (needed(name, kind) || slices.Contains(also, scope)) {
+			given := slices.Contains(also, scope) || slices.Contains(also, resource.Scope{Cloud: name, Kind: kind.ListedWith})
+			if !has && kind.Ownership != resource.Virtual && (needed(name, kind) || given) {
 				kinds = append(kinds, kind.Name)
 			}
 		}
