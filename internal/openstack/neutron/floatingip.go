@@ -25,7 +25,7 @@ type FloatingIP struct {
 	FixedIP         string        `json:"fixedIP" format:"ip" spec:"parts" doc:"Which of that port's addresses it leads to. Default: the first IPv4 one."`
 
 	PortForwardings []Forwarding  `json:"portForwardings" spec:"parts,revocable" doc:"Which of its TCP or UDP ports lead where, in place of port. If it lists any, others are drift."`
-	QoSPolicy       *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" doc:"The policy that limits its traffic."`
+	QoSPolicy       *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" emptied:"name the policy; for none, leave the key out" doc:"The policy that limits its traffic."`
 	DNSName         string        `json:"dnsName" api:"dns_name" spec:"fixed,fromgit" doc:"The name in dnsDomain under which Neutron publishes it. Neutron takes one only with a new address; a DNSRecord can name any."`
 	DNSDomain       string        `json:"dnsDomain" api:"dns_domain" spec:"fixed,fromgit" doc:"The zone that dnsName is in."`
 
@@ -62,7 +62,7 @@ func FloatingIPKind() rest.Kind {
 		Summary:    (*FloatingIP).summary,
 		Export:     (*FloatingIP).export,
 		Prepare:    []func(*resource.Estate){allocateAddresses, chooseCandidates, requireForwarding},
-	}, rest.Driver{Update: updateFloatingIP})
+	}, rest.Driver{Update: updateFloatingIP, Delete: deleteFloatingIP})
 }
 
 // OnlyExternal refers to the cloud's one external network, which is the default wherever one is needed.

@@ -27,7 +27,7 @@ type Network struct {
 	External              *bool    `json:"external" api:"router:external" usual:"false" doc:"Whether routers may use it as their gateway. Admins only."`
 	AvailabilityZoneHints []string `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run its DHCP servers."`
 
-	QoSPolicy *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" doc:"The policy of each of its ports that has none of its own."`
+	QoSPolicy *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" emptied:"name the policy; for none, leave the key out" doc:"The policy of each of its ports that has none of its own."`
 
 	// subnets counts those of an observed network.
 	subnets int

@@ -245,3 +245,22 @@ func createForwarding(ctx context.Context, s *rest.Session, w resource.Write) (*
 func deleteForwarding(ctx context.Context, s *rest.Session, o *resource.Object) error {
 	return floatingIPs().Send(ctx, s, http.MethodDelete, forwardingPath(o.ID), nil)
 }
+
+// deleteFloatingIP takes the forwardings off an address if Neutron insists. No plan has them as steps unless a manifest or a record
+// names one, and none does once the state is lost.
+func deleteFloatingIP(ctx context.Context, s *rest.Session, o *resource.Object) error {
+	err := floatingIPs().Delete(ctx, s, o)
+	if !says(err, "FipInUseByPortForwarding") {
+		return err
+	}
+	entries, err := s.IdentifiedEntries(ctx, client.Request{Service: client.Network, Path: forwardingsPath(o.ID)}, "port_forwardings")
+	if err != nil {
+		return err
+	}
+	for _, a := range entries {
+		if err := deleteForwarding(ctx, s, forwardingObject(o.ID, "", a)); err != nil && !client.IsNotFound(err) {
+			return err
+		}
+	}
+	return floatingIPs().Delete(ctx, s, o)
+}
