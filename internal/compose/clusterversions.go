@@ -55,7 +55,7 @@ func versionsOf(ranges []string) (versions []string) {
 // subnetSpec returns a subnet as Git has it or, if it is looked up, as the cloud does. It is nil if there is none.
 func (s *observed) subnetSpec(ref *resource.Ref) *neutron.Subnet {
 	if r := s.Get(ref.Key); r != nil && r.Existing == nil {
-		return r.Spec.(*neutron.Subnet)
+		return s.withRange(r)
 	}
 	if o := s.target("Subnet", ref); o != nil {
 		return o.Spec.(*neutron.Subnet)
@@ -63,7 +63,20 @@ func (s *observed) subnetSpec(ref *resource.Ref) *neutron.Subnet {
 	return nil
 }
 
+// withRange returns a desired subnet with the range that its pool has given it, if Git states none and the subnet is made.
+func (s *observed) withRange(r *resource.Resource) *neutron.Subnet {
+	subnet := *r.Spec.(*neutron.Subnet)
+	if subnet.CIDR != "" {
+		return &subnet
+	}
+	if o := cmp.Or(s.object(r.Key), s.view.Adopting(r.Key)); o != nil {
+		subnet.CIDR = o.Spec.(*neutron.Subnet).CIDR
+	}
+	return &subnet
+}
+
 // rangesOn returns the ranges that a network will have: those of its subnets in Git, and of those that others have made.
+// One that a pool is yet to give is left out, since a rule with no range would let anyone in.
 func (s *observed) rangesOn(network *resource.Ref) (ranges []string) {
 	object := s.target("Network", network)
 	isOn := func(subnet *neutron.Subnet) bool {
@@ -74,7 +87,10 @@ func (s *observed) rangesOn(network *resource.Ref) (ranges []string) {
 		return object != nil && its == object
 	}
 	for _, r := range s.view.Resources("Subnet") {
-		if subnet := r.Spec.(*neutron.Subnet); isOn(subnet) {
+		if !isOn(r.Spec.(*neutron.Subnet)) {
+			continue
+		}
+		if subnet := s.withRange(r); subnet.CIDR != "" {
 			ranges = append(ranges, subnet.CIDR)
 		}
 	}

@@ -18,6 +18,8 @@ func kinds() []rest.Kind {
 	return []rest.Kind{
 		neutron.NetworkKind(),
 		neutron.SubnetKind(),
+		neutron.SubnetPoolKind(),
+		neutron.AddressScopeKind(),
 		neutron.RouterKind(),
 		neutron.RouteKind(),
 		neutron.RouterInterfaceKind(),

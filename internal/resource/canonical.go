@@ -102,9 +102,12 @@ func (k *Kind) Digest(spec any, ignore []string) string {
 	return Digest(specDigest, k.text(spec, asWritten, func(f *Field) bool { return !slices.Contains(ignore, f.Name) }))
 }
 
-// Content identifies what a resolved or an observed spec shows.
+// Content identifies what a resolved or an observed spec shows. A record knows an object that has no marker by this, so of such
+// a kind only the fields count that cannot change.
 func (k *Kind) Content(spec any) string {
-	return ContentDigest(k.text(spec, asIDs, func(f *Field) bool { return f.Compared() && !f.WriteOnly }))
+	return ContentDigest(k.text(spec, asIDs, func(f *Field) bool {
+		return f.Compared() && !f.WriteOnly && (k.Ownership != Recorded || f.Immutable || f.Fixed)
+	}))
 }
 
 // Identity is what tells a part from the others of its kind.

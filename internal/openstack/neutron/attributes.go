@@ -79,7 +79,7 @@ func floatingIPAttributes() []resource.Attribute {
 
 func subnetAttributes() []resource.Attribute {
 	return []resource.Attribute{
-		{Name: "cidr", Doc: "Its range.", Example: "10.0.0.0/8", Read: func(of resource.Subject) (any, error) {
+		{Name: "cidr", Doc: "Its range, also one that a pool gave it.", Example: "10.0.0.0/8", Read: func(of resource.Subject) (any, error) {
 			return resource.Stated(of.Object.Spec.(*Subnet).CIDR), nil
 		}},
 		{Name: "gateway", Doc: "The address of its gateway.", Example: "10.0.0.1", Fields: []string{"gateway"}, Read: func(of resource.Subject) (any, error) {
@@ -94,6 +94,6 @@ func subnetAttributes() []resource.Attribute {
 func routerAttributes() []resource.Attribute {
 	return []resource.Attribute{{
 		Name: "externalAddress", Doc: "Its address on the external network.", Example: "203.0.113.1",
-		Fields: []string{"externalNetwork"}, Read: resource.ReadMainAddress,
+		Fields: []string{"externalNetwork", "externalAddresses"}, Read: resource.ReadMainAddress,
 	}}
 }

@@ -3,6 +3,7 @@ package neutron
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -18,7 +19,9 @@ import (
 type Subnet struct {
 	resource.Meta
 	Network         resource.Ref     `json:"network" api:"network_id" ref:"Network" spec:"required,immutable" doc:"The network that it is on."`
-	CIDR            string           `json:"cidr" api:"cidr" format:"cidr" spec:"required,immutable" doc:"Its address range, which also gives the IP version."`
+	CIDR            string           `json:"cidr" api:"cidr" format:"cidr" spec:"immutable" doc:"Its address range, which also gives the IP version. It is required, unless subnetPool gives one."`
+	SubnetPool      *resource.Ref    `json:"subnetPool" api:"subnetpool_id" ref:"SubnetPool" spec:"immutable" doc:"The pool that its range is from. Without cidr, Neutron chooses the range, which stays until the subnet is replaced."`
+	PrefixLength    int              `json:"prefixLength" spec:"immutable" min:"1" max:"128" doc:"The size of the range to take from subnetPool, such as 24. Default: the pool's defaultPrefixLength."`
 	Gateway         string           `json:"gateway" doc:"The gateway's address, or none. Default: one at the start of the range. To change it, the subnet's router is disconnected for a moment."`
 	AllocationPools []AllocationPool `json:"allocationPools" api:"allocation_pools" spec:"set" doc:"The ranges from which ports get addresses. Default: all but the gateway."`
 	EnableDHCP      *bool            `json:"enableDHCP" api:"enable_dhcp" usual:"true" doc:"Whether servers are given their addresses by DHCP."`
@@ -26,6 +29,11 @@ type Subnet struct {
 	HostRoutes      []StaticRoute    `json:"hostRoutes" api:"host_routes" spec:"always,set" doc:"The routes that DHCP announces."`
 	IPv6            *IPv6Modes       `json:"ipv6" spec:"immutable" doc:"How an IPv6 subnet's addresses are configured."`
 	Router          *resource.Ref    `json:"router" ref:"Router" spec:"parts" doc:"A router to connect it to. This is short for a RouterInterface."`
+
+	DNSPublishFixedIP *bool `json:"dnsPublishFixedIP" api:"dns_publish_fixed_ip" usual:"false" doc:"Whether Neutron publishes its ports' addresses in the cloud's DNS service, under their DNS names."`
+
+	// cloudCannotPublish says that it was read from a Neutron without the extension subnet-dns-publish-fixed-ip.
+	cloudCannotPublish bool
 }
 
 // AllocationPool is a range of a subnet's addresses.
@@ -56,9 +64,9 @@ func SubnetKind() rest.Kind {
 		Preflight:  (*Subnet).preflight,
 		Unusual:    (*Subnet).unusualGateway,
 		Quota:      resource.CountsAs[Subnet]("subnet"),
-		Summary:    func(s *Subnet) string { return s.CIDR },
+		Summary:    (*Subnet).summary,
 		Export:     (*Subnet).export,
-	}, rest.Driver{List: listSubnets})
+	}, rest.Driver{List: listSubnets, Create: createSubnet})
 }
 
 var _ resource.Normalizer = (*Subnet)(nil)
@@ -103,6 +111,13 @@ func (p AllocationPool) contains(ip netip.Addr) bool {
 
 // Validate implements resource.Validator.
 func (s *Subnet) Validate(errs *resource.FieldErrors) {
+	if s.CIDR == "" {
+		s.validateWithoutRange(errs)
+		return
+	}
+	if s.PrefixLength != 0 {
+		errs.Add("prefixLength", "cidr gives the prefix length already; remove one of the two")
+	}
 	own, dhcp := s.prefix().Addr(), s.EnableDHCP == nil || *s.EnableDHCP
 	if dhcp && s.prefix().Bits() > own.BitLen()-2 {
 		errs.Add("cidr", "%s is too small for DHCP; use a larger range, or set enableDHCP: false", s.CIDR)
@@ -174,16 +189,18 @@ const (
 func (s *Subnet) preflight(change resource.Change[*Subnet], view resource.View) error {
 	own := s.prefix().Addr()
 	switch {
+	case change.Have != nil && change.Have.cloudCannotPublish && s.DNSPublishFixedIP != nil && *s.DNSPublishFixedIP:
+		return errors.New("this cloud's Neutron lacks the extension subnet-dns-publish-fixed-ip; remove dnsPublishFixedIP")
 	case !change.New:
 		return s.checkUpdate(change, view)
 	case !rest.IsOff(s.EnableDHCP) && (own.IsMulticast() || own.IsLoopback()):
 		return fmt.Errorf("%s is a multicast or loopback range, where Neutron offers no DHCP; choose another range", s.CIDR)
 	case !change.Replaces():
-		return nil
+		return s.checkPool(change, view)
 	case s.IPVersion() == 4 && s.prefix().Bits() == 31 && s.Gateway == "":
 		return fmt.Errorf("%s has no room for the gateway that Neutron would choose; set gateway: none", s.CIDR)
 	}
-	return s.checkUsualLimits(change.Have)
+	return cmp.Or(s.checkUsualLimits(change.Have), s.checkPool(change, view), s.checkNeighbours(change.Object, view))
 }
 
 func (s *Subnet) checkUsualLimits(was *Subnet) error {
@@ -202,6 +219,9 @@ func (s *Subnet) parts(r *resource.Resource) []*resource.Resource {
 
 // links keeps the ranges of a network's subnets from overlapping.
 func (s *Subnet) links(*resource.Index) []resource.Link {
+	if s.awaitsRange() {
+		return []resource.Link{resource.Offers("subnet", s.Network)}
+	}
 	return []resource.Link{
 		resource.Offers("subnet", s.Network).Within(s.prefix()),
 		resource.Holds("range", s.Network).Within(s.prefix()),
@@ -228,6 +248,7 @@ func (s *Subnet) unusualGateway() []resource.Setting {
 }
 
 func (s *Subnet) export(resource.Drafts, *resource.Object) error {
+	s.PrefixLength = 0
 	first := s.prefix().Addr().Next()
 	if s.Gateway == first.String() {
 		first = first.Next()
@@ -248,10 +269,20 @@ func subnets() rest.Collection[Subnet] {
 		Read: func(a rest.Attributes, s *Subnet, _ *resource.Object) {
 			s.Gateway, s.IPv6 = cmp.Or(a.Text("gateway_ip"), noGateway), new(IPv6Modes)
 			a.Decode(s.IPv6)
+			s.PrefixLength = max(s.prefix().Bits(), 0)
+			if s.isFrom(delegatedPool) {
+				s.SubnetPool = nil
+			}
+			s.cloudCannotPublish = a["dns_publish_fixed_ip"] == nil
+			s.DNSPublishFixedIP = cmp.Or(s.DNSPublishFixedIP, new(false))
 		},
 		Write: func(w resource.Write, s *Subnet, attrs map[string]any) {
+			rest.OmitDefaults(w, attrs, map[string]any{"dns_publish_fixed_ip": false})
 			if w.Object == nil {
 				attrs["ip_version"] = s.IPVersion()
+			}
+			if w.Object == nil && s.awaitsRange() && s.PrefixLength != 0 {
+				attrs["prefixlen"] = s.PrefixLength
 			}
 			if w.Object == nil && s.IPv6 != nil {
 				maps.Copy(attrs, rest.Body(resource.Write{Spec: s.IPv6}))
@@ -263,8 +294,11 @@ func subnets() rest.Collection[Subnet] {
 	}
 }
 
-// IPVersion is 4 or 6.
+// IPVersion is 4 or 6. Of a subnet that is yet to get its range from a pool, it is known once that reference is resolved.
 func (s *Subnet) IPVersion() int {
+	if pool := resource.SpecOf[SubnetPool](s.SubnetPool); pool != nil && s.CIDR == "" {
+		return pool.ipVersion()
+	}
 	if s.prefix().Addr().Is6() {
 		return 6
 	}

@@ -40,8 +40,12 @@ func (s *Subnet) inPool(ip netip.Addr) bool {
 func (s *Subnet) implies(have *Subnet, ignored []string) *Subnet {
 	implied := *s
 	unfit := s.inPool(rest.IP(have.Gateway)) || have.Gateway == noGateway && s.Router != nil
-	if s.Gateway == "" && unfit && !s.inPool(s.usualGateway()) && !slices.Contains(ignored, "gateway") {
-		implied.Gateway = s.usualGateway().String()
+	usual := s.usualGateway()
+	if s.CIDR == "" {
+		usual = have.usualGateway()
+	}
+	if s.Gateway == "" && unfit && !s.inPool(usual) && !slices.Contains(ignored, "gateway") {
+		implied.Gateway = usual.String()
 	}
 	if s.AllocationPools == nil && have.inPool(rest.IP(implied.Gateway)) && !slices.Contains(ignored, "gateway") {
 		implied.AllocationPools = have.poolsAround(rest.IP(implied.Gateway))

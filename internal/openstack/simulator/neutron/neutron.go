@@ -35,6 +35,8 @@ func Register(c *core.Cloud) *Service {
 
 	s.add(s.networks())
 	s.add(s.subnets())
+	s.add(s.subnetPools())
+	s.add(s.addressScopes())
 	s.add(s.ports())
 	s.add(s.routers())
 	s.add(s.securityGroups())
@@ -63,8 +65,8 @@ func extensions() map[string][]string {
 		"allowed-address-pairs": {"allowed_address_pairs"}, "binding": {"binding:vnic_type", "binding:host_id", "binding:profile"},
 		"dns-integration": {"dns_domain", "dns_name"}, "port-security": {"port_security_enabled"}, "extraroute": {"routes"},
 		"network_availability_zone": nil, "router_availability_zone": nil, "stateful-security-group": {"stateful"},
-		"standard-attr-tag": {"tags"},
-		"ext-gw-mode":       nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
+		"standard-attr-tag": {"tags"}, "subnet-dns-publish-fixed-ip": {"dns_publish_fixed_ip"}, "subnetpool-prefix-ops": nil, "qos-gateway-ip": nil,
+		"ext-gw-mode": nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
 		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
 		"security-group": {"security_groups"}, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
 	}

@@ -15,7 +15,11 @@ func (s *Service) routers() *collection {
 		s.On("PUT /routers/*/add_extraroutes", func(q *core.Call) (int, any) { return s.changeRoutes(q, true) })
 		s.On("PUT /routers/*/remove_extraroutes", func(q *core.Call) (int, any) { return s.changeRoutes(q, false) })
 	}
-	gateway := schema.Dict(map[string]schema.Check{"network_id": schema.UUID, "enable_snat": schema.Boolean, "external_fixed_ips": portFields()["fixed_ips"].Check})
+	gatewayKeys := map[string]schema.Check{"network_id": schema.UUID, "enable_snat": schema.Boolean, "external_fixed_ips": portFields()["fixed_ips"].Check}
+	if !s.Lacks("qos") && !s.Lacks("qos-gateway-ip") {
+		gatewayKeys["qos_policy_id"] = schema.Nullable(schema.UUID)
+	}
+	gateway := schema.Dict(gatewayKeys)
 	return &collection{
 		name: "routers", singular: "router", title: "Router", extension: "router",
 		fields: withCommonFields(schema.Fields{
@@ -63,35 +67,64 @@ func badRouterRequest(format string, args ...any) {
 	core.Refuse(400, "BadRequest", "Bad router request: "+format+".", args...)
 }
 
-// setGateway moves a router's gateway port, and gives its new external_gateway_info.
+// setGateway changes or moves a router's gateway port, and gives its new external_gateway_info. A call that does not mention
+// enable_snat switches it on, whoever makes it.
 func (s *Service) setGateway(q *core.Call, r *core.Record, in object) any {
 	old := attr.Obj(r.Fields["external_gateway_info"])
-	if len(in) > 0 {
-		for _, name := range []string{"enable_snat", "external_fixed_ips"} {
-			if attr.Has(in, name) && !q.IsAdmin() {
-				forbidden("update_router:external_gateway_info:" + name)
-			}
-		}
-		if s.find(q, "Network", in["network_id"]).Fields["router:external"] != true {
-			badRouterRequest("Network %s is not an external network", in["network_id"])
-		}
-		if old["network_id"] == in["network_id"] {
-			return attr.Merged(old, attr.Pick(in, "enable_snat"))
+	if len(in) == 0 {
+		s.dropGateway(r)
+		return nil
+	}
+	for _, name := range []string{"enable_snat", "external_fixed_ips"} {
+		if attr.Has(in, name) && !q.IsAdmin() {
+			forbidden("update_router:external_gateway_info:" + name)
 		}
 	}
-	if s.Count("floatingips", "router_id", r.ID) > 0 {
-		core.Refuse(409, "RouterExternalGatewayInUseByFloatingIp", "Gateway cannot be updated for router %s, since a gateway to external network %s is required by one or more floating IPs.", r.ID, old["network_id"])
+	if s.find(q, "Network", in["network_id"]).Fields["router:external"] != true {
+		badRouterRequest("Network %s is not an external network", in["network_id"])
 	}
-	var info any
-	stale := s.routerPorts(r, gatewayOwner)
-	if len(in) > 0 {
-		port := s.MakePort("", object{"network_id": in["network_id"], "device_id": r.ID, "device_owner": gatewayOwner, "fixed_ips": in["external_fixed_ips"]})
-		info = object{"network_id": in["network_id"], "enable_snat": in["enable_snat"] != false, "external_fixed_ips": port.Fields["fixed_ips"]}
+	if in["qos_policy_id"] != nil {
+		s.find(q, "QosPolicy", in["qos_policy_id"])
 	}
-	for _, port := range stale {
-		port.Remove()
+	var asked any
+	if len(attr.List(in["external_fixed_ips"])) > 0 {
+		asked = in["external_fixed_ips"]
+	}
+	for _, subnet := range s.Where("subnets", "network_id", attr.Str(in["network_id"])) {
+		if slices.ContainsFunc(attr.Objects(asked), func(ip object) bool {
+			return ip["ip_address"] != nil && ip["ip_address"] == subnet.Fields["gateway_ip"]
+		}) {
+			badRouterRequest("External IP %s is the same as the gateway IP", subnet.Str("gateway_ip"))
+		}
+	}
+	info := attr.Merged(attr.Pick(old, "qos_policy_id", "external_fixed_ips"), attr.Pick(in, "network_id", "qos_policy_id"))
+	info["enable_snat"] = in["enable_snat"] != false
+	if info["qos_policy_id"] == nil {
+		delete(info, "qos_policy_id")
+	}
+	switch {
+	case old["network_id"] != in["network_id"]:
+		s.dropGateway(r) // for good, even if the new port is refused
+		port := s.MakePort("", object{"network_id": in["network_id"], "device_id": r.ID, "device_owner": gatewayOwner, "fixed_ips": asked})
+		info["external_fixed_ips"] = port.Fields["fixed_ips"]
+	case asked != nil:
+		port := s.routerPorts(r, gatewayOwner)[0]
+		port.Set(object{"fixed_ips": s.allocate(port, asked)})
+		info["external_fixed_ips"] = port.Fields["fixed_ips"]
 	}
 	return info
+}
+
+func (s *Service) dropGateway(r *core.Record) {
+	if s.Count("floatingips", "router_id", r.ID) > 0 {
+		core.Refuse(409, "RouterExternalGatewayInUseByFloatingIp",
+			"Gateway cannot be updated for router %s, since a gateway to external network %s is required by one or more floating IPs.",
+			r.ID, attr.Obj(r.Fields["external_gateway_info"])["network_id"])
+	}
+	for _, port := range s.routerPorts(r, gatewayOwner) {
+		port.Remove()
+		r.Set(object{"external_gateway_info": nil})
+	}
 }
 
 // checkRoutes refuses a next hop that the router cannot reach, and gives the routes as they are stored.
