@@ -240,7 +240,11 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, f *resource.Field) {
 		v.SetBool(truth)
 	default:
 		// Only the plain decimal form counts: 010 is 8 to some readers of YAML, and 10 to others.
-		number, err := strconv.ParseInt(n.Value, 10, 32)
+		bits := 32 // as in OpenStack's databases
+		if v.Kind() == reflect.Int64 {
+			bits = 64
+		}
+		number, err := strconv.ParseInt(n.Value, 10, bits)
 		if err != nil || !v.CanInt() || strconv.FormatInt(number, 10) != n.Value {
 			d.fail(n, "%s must be %s, not %.40q", d.here(), want, n.Value)
 			return

@@ -10,6 +10,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
 )
 
 // Census lists what the project has, as sorted lines such as "ports web", or "floatingips ()" for an object with no name.
@@ -30,10 +31,7 @@ func (p *Project) Census() (lines []string) {
 		if !p.HasService(service) {
 			continue
 		}
-		path := strings.ReplaceAll(c.Path, "{project}", session.ProjectID)
-		entries, isList := p.ByHand(service, http.MethodGet, path, nil)[c.Key].([]any)
-		require.True(p.T, isList, "the census of %s: the reply to %s has no list %q", c.Collection, path, c.Key)
-		for _, entry := range entries {
+		for _, entry := range p.censusEntries(c, service, session.ProjectID) {
 			name, counted := c.Name(entry.(map[string]any))
 			if counted {
 				lines = append(lines, c.Collection+" "+cmp.Or(name, "()"))
@@ -42,4 +40,15 @@ func (p *Project) Census() (lines []string) {
 	}
 	slices.Sort(lines)
 	return lines
+}
+
+func (p *Project) censusEntries(c core.Census, service client.Service, projectID string) []any {
+	p.T.Helper()
+	if c.AtRoot {
+		return p.accountEntries()
+	}
+	path := strings.ReplaceAll(c.Path, "{project}", projectID)
+	entries, isList := p.ByHand(service, http.MethodGet, path, nil)[c.Key].([]any)
+	require.True(p.T, isList, "the census of %s: the reply to %s has no list %q", c.Collection, path, c.Key)
+	return entries
 }

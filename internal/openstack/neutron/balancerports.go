@@ -32,7 +32,7 @@ func OffersBalancing(subnetID string) resource.Link {
 // Older OVN providers gave the last one the owner network:distributed, with which Neutron deletes it by itself.
 func madeByProvider(a rest.Attributes, o *resource.Object) (serves []string, made bool) {
 	owner := a.Text("device_owner")
-	if owner == shareServerOwner {
+	if owner == ShareServerOwner {
 		return servedByShareServer(o), true
 	}
 	isVIP := owner == "Octavia" && strings.HasPrefix(a.Text("device_id"), "lb-") || owner == "" && ovnVIPName.MatchString(o.Name)

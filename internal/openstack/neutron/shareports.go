@@ -2,8 +2,8 @@ package neutron
 
 import "github.com/osgitops/osgitops/internal/resource"
 
-// shareServerOwner is the device owner of the ports that Manila makes for the server behind a share network.
-const shareServerOwner = "manila:share"
+// ShareServerOwner is the device owner of the ports that Manila makes for the server behind a share network.
+const ShareServerOwner = "manila:share"
 
 // OffersSharing is the link of a share network, for which Manila may keep ports on a subnet.
 func OffersSharing(subnet resource.Ref) resource.Link { return resource.Offers("sharing", subnet) }

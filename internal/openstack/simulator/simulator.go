@@ -71,7 +71,7 @@ func build(options Options) *Cloud {
 	octavia.Register(state, network)
 
 	designate.Register(state)
-	manila.Register(state)
+	manila.Register(state, network)
 	swift.Register(state)
 	return &Cloud{Faults: compute.Faults, state: state}
 }

@@ -179,12 +179,14 @@ func Grant(r *Record, project any) {
 }
 
 // Census says how the leak check of the tests finds a project's objects of one collection, over plain HTTP, on the
-// simulator and on a real cloud alike. It has either a Path and a Key, or an Exemption.
+// simulator and on a real cloud alike. It has a Path and a Key, or AtRoot, or an Exemption.
 type Census struct {
 	Service, Collection string // filled in by NewTable
 
 	Path string // below the API's version, as in "ports?project_id={project}"
 	Key  string // of the list in the reply
+	// AtRoot says that the listing is Swift's: a bare list, at the endpoint itself.
+	AtRoot bool
 	// Name reads the field "name" by default. It gives false for an object that every project has.
 	Name func(listed map[string]any) (name string, counted bool)
 
@@ -194,7 +196,7 @@ type Census struct {
 
 // complete checks the census, and fills in its default.
 func (c *Census) complete() {
-	listed := c.Path != "" && c.Key != ""
+	listed := c.Path != "" && c.Key != "" || c.AtRoot
 	if listed == (c.Exemption != "") {
 		panic(fmt.Sprintf("simulator: the census of %s needs either a Path and a Key, or an Exemption", c.Collection))
 	}
