@@ -129,6 +129,12 @@ func (m *metrics) addStatusGauges(last func() *report.Status) {
 				emit(boolValue(is), key[:]...)
 			}
 		})
+	gauge("expiry_timestamp_seconds", "When a certificate, or anything else that has an expiry, stops being valid. A part has its own kind and name.",
+		[]string{"kind", "name"}, func(s *report.Status, emit emit) {
+			for key, at := range s.Expiries() {
+				emit(float64(at.Unix()), key.Kind, key.Name)
+			}
+		})
 	gauge("held_steps", "Steps that wait for a person.", nil, func(s *report.Status, emit emit) { emit(float64(len(s.Held))) })
 	gauge("errors", "Errors that belong to no resource: a refused revision, a failed login or listing, an unreachable remote.", nil,
 		func(s *report.Status, emit emit) { emit(float64(len(s.Errors))) })
