@@ -163,5 +163,13 @@ func (m renamedManifest) follow(kinds resource.Catalog) {
 				p.Secret = rename(secretKind, p.Secret, true)
 			}
 		})
+		if user, ok := spec.(secretUser); ok {
+			for _, name := range user.SecretNames() {
+				*name = rename(secretKind, *name, true)
+			}
+		}
 	}
 }
+
+// secretUser is a spec that names Secrets otherwise than in a payload.
+type secretUser interface{ SecretNames() []*string }

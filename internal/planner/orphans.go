@@ -22,6 +22,9 @@ func (d *draft) decideOrphan(m *match) *node {
 		n.marker.Approve = n.marker.Approve || last.Approve
 		// Nobody asked for a default, so a manifest that says delete lifts it at once.
 		n.marker.ApproveLoss = n.marker.ApproveLoss || last.ApproveLoss && manifest.r.Policy.OnDelete != resource.Delete
+		if m.kind.IsAccessory() { // it only served the manifest's object, and that is what the policy guards
+			n.marker.Flags = resource.Flags{}
+		}
 		why = fmt.Sprintf("%s no longer has it", origin)
 	} else if policy, known := d.planner.Guards.Former[origin]; known {
 		n.marker.Flags = m.under(policy)

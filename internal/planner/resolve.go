@@ -30,7 +30,7 @@ func (d *draft) resolve(n *node, prior *resource.Marker) *status {
 	n.underived = n.spec
 	switch {
 	case n.kind.Derive == nil:
-	case n.hasUnknown():
+	case n.hasUnknown() && !n.knowsAllButAccessories():
 		for _, f := range n.kind.Fields() {
 			if f.Derived {
 				n.unknown = append(n.unknown, f)

@@ -247,6 +247,9 @@ func (v *verifier) flagsOf(op *Op, record *resource.Record) resource.Flags {
 	origin := resource.Origin(op.Step.Key, op.Step.Path)
 	policy, stated := v.Guards.Former[origin]
 	if manifest := v.wanted[origin]; manifest != nil {
+		if op.Kind.IsAccessory() {
+			return resource.Flags{}
+		}
 		policy, stated = manifest.Policy, true
 	}
 	if stated {

@@ -68,8 +68,9 @@ func (e *Error) Class() resource.Class {
 		return resource.Uncertain
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status == http.StatusNotFound && !e.own:
 		return resource.Transient
-	case status == http.StatusRequestEntityTooLarge && e.own,
+	case status == http.StatusRequestEntityTooLarge && e.own && e.Service != KeyManager,
 		status == http.StatusForbidden && says("quota exceeded", "quota has been met", "exceeds quota", "is over a limit", "maximum number of"),
+		status == http.StatusForbidden && says("quota reached"),
 		status == http.StatusConflict && says("overquota", "quota exceeded"):
 		return resource.Waiting
 	case status == http.StatusConflict && e.Service == LoadBalancer && says("immutable", "pending_"),
@@ -142,7 +143,7 @@ var markup = regexp.MustCompile(`(?is)<head>.*?</head>|<(?:script|style)\b.*?</(
 
 // parseFault reads an error's body, and reports whether it has the shape that this service gives its errors.
 func parseFault(service Service, body []byte) (kind, message string, own bool) {
-	type fault struct{ Type, Message, Title, Faultstring string }
+	type fault struct{ Type, Message, Title, Faultstring, Description string }
 	var flat fault
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(body, &fields) != nil {
@@ -152,6 +153,8 @@ func parseFault(service Service, body []byte) (kind, message string, own bool) {
 	switch {
 	case flat.Faultstring != "":
 		return "", flat.Faultstring, service == LoadBalancer
+	case flat.Description != "" && service == KeyManager:
+		return "", flat.Description, flat.Title != ""
 	case flat.Message != "":
 		return "", plainText(flat.Message), service == Image && flat.Title != ""
 	}

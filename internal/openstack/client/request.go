@@ -263,7 +263,8 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 	return r, nil
 }
 
-var userData = regexp.MustCompile(`"user_data":"([^"]+)"`)
+// secretValue finds a server's user data, or the payload of a secret, in the body of a request.
+var secretValue = regexp.MustCompile(`"(?:user_data|payload)":"([^"]+)"`)
 
 // checkReply returns nil if the reply is a success that the caller could read.
 func (k *call) checkReply(r reply) *Error {
@@ -274,8 +275,8 @@ func (k *call) checkReply(r reply) *Error {
 		}
 	}
 	secrets := []string{k.login.token}
-	// Nova quotes a value that it finds invalid.
-	if m := userData.FindSubmatch(k.body); m != nil {
+	// A service may quote a value that it finds invalid.
+	if m := secretValue.FindSubmatch(k.body); m != nil {
 		secrets = append(secrets, string(m[1]))
 	}
 	return newError(k.Service, k.Method, k.Path, r, secrets)
