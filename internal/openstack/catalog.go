@@ -6,10 +6,12 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/glance"
 	"github.com/osgitops/osgitops/internal/openstack/keystone"
+	"github.com/osgitops/osgitops/internal/openstack/manila"
 	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/openstack/octavia"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
+	"github.com/osgitops/osgitops/internal/openstack/swift"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -43,6 +45,11 @@ func kinds() []rest.Kind {
 		glance.ImageKind(),
 		nova.FlavorKind(),
 		cinder.VolumeTypeKind(),
+
+		manila.ShareKind(),
+		manila.ShareNetworkKind(),
+		manila.ShareTypeKind(),
+		swift.ContainerKind(),
 
 		octavia.LoadBalancerKind(),
 		octavia.BalancerListenerKind(),
