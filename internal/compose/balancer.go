@@ -27,57 +27,98 @@ func (x *expansion) exposeBalancer(r *resource.Resource, want *neutron.PublicAdd
 	}
 }
 
-// balancerParts gives each listener of a balancer whose references are bound, with its pool, monitor and members.
+// balancerParts gives each listener of a balancer whose references are bound, with its routes, pools, monitors and members.
 func (x *expansion) balancerParts(r *resource.Resource, spec *octavia.LoadBalancer, yield func(*resource.Resource) bool) {
-	extras := x.extras[r.Key]
-	meta := func() octavia.PartMeta { return octavia.PartMeta{Tags: slices.Clone(spec.Tags)} }
-	part := func(of *resource.Resource, kind, suffix string, spec any) *resource.Resource {
-		p := of.Part(kind, suffix, spec)
-		p.Policy.IgnoreFields = shapes{"tags": "tags"}.ignored(r.Policy.IgnoreFields, x.kinds[kind])
-		if r.Policy.Adopt != "" { // no manifest can name a part, so one that was made by hand keeps the name it has
-			p.Policy.IgnoreFields = append(p.Policy.IgnoreFields, "name")
-		}
-		return p
+	b := &balancerExpansion{x: x, balancer: r, tags: spec.Tags, yield: yield}
+	for i := range spec.Listeners {
+		b.addListener(&spec.Listeners[i], x.extras[r.Key])
 	}
-	for _, l := range spec.Listeners {
-		suffix := listenerSuffix(l.Protocol, l.Port)
-		listener := part(r, "BalancerListener", suffix, &octavia.BalancerListener{
-			Balancer: r.Ref(), PartMeta: meta(), Protocol: l.Protocol, Port: l.Port, AllowedCIDRs: l.AllowedCIDRs,
-			ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts, AlsoAllowed: resource.Clone(extras.allowed),
-		})
-		pool := part(r, "BalancerPool", suffix, &octavia.BalancerPool{
-			Balancer: r.Ref(), Listener: new(listener.Ref()), PartMeta: meta(), Protocol: l.Protocol,
-			Algorithm: l.Algorithm, SessionPersistence: l.SessionPersistence,
-		})
-		if !yield(listener) || !yield(pool) {
-			return
-		}
-		if monitor := monitorOf(l); monitor.Type != octavia.None &&
-			!yield(part(pool, "BalancerMonitor", ":monitor", &octavia.BalancerMonitor{Pool: pool.Ref(), Balancer: r.Ref(), PartMeta: meta(), Monitor: monitor})) {
-			return
-		}
-		for _, entry := range slices.Concat(l.Members, extras.members) {
-			for _, member := range x.members(entry) {
-				member.Pool, member.Balancer, member.PartMeta = pool.Ref(), r.Ref(), meta()
-				member.Port, member.Weight = cmp.Or(entry.Port, l.Port), cmp.Or(entry.Weight, new(1))
-				member.AdminStateUp, member.Backup = entry.AdminStateUp, entry.Backup
-				if !yield(part(pool, "BalancerMember", fmt.Sprintf(":%s:%d", memberName(member), member.Port), member)) {
-					return
-				}
-			}
+}
+
+// balancerExpansion is the work on the parts of one load balancer.
+type balancerExpansion struct {
+	x        *expansion
+	balancer *resource.Resource
+	tags     []string
+	yield    func(*resource.Resource) bool
+	// stopped says that yield wants no more.
+	stopped bool
+}
+
+func (b *balancerExpansion) meta() octavia.PartMeta {
+	return octavia.PartMeta{Tags: slices.Clone(b.tags)}
+}
+
+func (b *balancerExpansion) add(of *resource.Resource, kind, suffix string, spec any, after ...resource.Key) *resource.Resource {
+	p := of.Part(kind, suffix, spec)
+	p.After = after
+	p.Policy.IgnoreFields = shapes{"tags": "tags"}.ignored(b.balancer.Policy.IgnoreFields, b.x.kinds[kind])
+	if b.balancer.Policy.Adopt != "" { // no manifest can name a part, so one that was made by hand keeps the name it has
+		p.Policy.IgnoreFields = append(p.Policy.IgnoreFields, "name")
+	}
+	b.stopped = b.stopped || !b.yield(p)
+	return p
+}
+
+func (b *balancerExpansion) addListener(l *octavia.Listener, extras listenerExtras) {
+	suffix := listenerSuffix(l.Protocol, l.Port)
+	listener := b.add(b.balancer, "BalancerListener", suffix, &octavia.BalancerListener{
+		Balancer: b.balancer.Ref(), PartMeta: b.meta(), Protocol: l.Protocol, Port: l.Port, AllowedCIDRs: l.AllowedCIDRs,
+		ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts, AlsoAllowed: resource.Clone(extras.allowed),
+		AdminStateUp: l.AdminStateUp, InsertHeaders: l.InsertHeaders, Routed: l.StatesRoutes(),
+	})
+	policies := l.Policies(func(route *octavia.Route) *resource.Ref {
+		return new(b.addPool(l, route.Backend, suffix+":"+route.Label(), &octavia.BalancerPool{Route: l.RouteID(route)}).Ref())
+	})
+	var first []resource.Key
+	if len(policies) > 0 {
+		routes := b.add(listener, "BalancerRoutes", ":routes", &octavia.BalancerRoutes{Listener: listener.Ref(), Balancer: b.balancer.Ref(), Policies: policies})
+		if l.Rejects() { // a new listener must not serve what it is to reject
+			first = append(first, routes.Key)
 		}
 	}
+	if l.HasPool() {
+		backend := l.Backend
+		backend.Members = slices.Concat(backend.Members, extras.members)
+		b.addPool(l, backend, suffix, &octavia.BalancerPool{Listener: new(listener.Ref())}, first...)
+	}
+}
+
+// addPool completes a spec that says only what the pool serves, and adds the pool with its monitor and members.
+func (b *balancerExpansion) addPool(
+	l *octavia.Listener, backend octavia.Backend, suffix string, spec *octavia.BalancerPool, after ...resource.Key,
+) *resource.Resource {
+	spec.Balancer, spec.PartMeta, spec.Protocol = b.balancer.Ref(), b.meta(), backend.PoolProtocol(l.Protocol)
+	spec.Algorithm, spec.SessionPersistence = backend.Algorithm, backend.SessionPersistence
+	spec.AdminStateUp, spec.ExternalMembers = backend.PoolAdminStateUp, backend.ExternalMembers
+	pool := b.add(b.balancer, "BalancerPool", suffix, spec, after...)
+	if monitor := monitorOf(backend, l.Protocol); monitor.Type != octavia.None {
+		b.add(pool, "BalancerMonitor", ":monitor", &octavia.BalancerMonitor{Pool: pool.Ref(), Balancer: b.balancer.Ref(), PartMeta: b.meta(), Monitor: monitor})
+	}
+	for _, entry := range backend.Members {
+		if b.stopped {
+			break
+		}
+		for _, member := range b.x.members(entry) {
+			member.Pool, member.Balancer, member.PartMeta = pool.Ref(), b.balancer.Ref(), b.meta()
+			member.Port, member.Weight = cmp.Or(entry.Port, l.Port), cmp.Or(entry.Weight, new(1))
+			member.AdminStateUp, member.Backup = entry.AdminStateUp, entry.Backup
+			member.MonitorPort, member.MonitorAddress = entry.MonitorPort, entry.MonitorAddress
+			b.add(pool, "BalancerMember", fmt.Sprintf(":%s:%d", memberName(member), member.Port), member)
+		}
+	}
+	return pool
 }
 
 func listenerSuffix(protocol string, port int) string {
 	return fmt.Sprintf(":%s-%d", strings.ToLower(protocol), port)
 }
 
-func monitorOf(l octavia.Listener) (monitor octavia.Monitor) {
-	if l.Monitor != nil {
-		monitor = *l.Monitor
+func monitorOf(backend octavia.Backend, protocol string) (monitor octavia.Monitor) {
+	if backend.Monitor != nil {
+		monitor = *backend.Monitor
 	}
-	monitor.Type = cmp.Or(monitor.Type, map[string]string{"UDP": "UDP-CONNECT", "SCTP": "SCTP"}[l.Protocol], "TCP")
+	monitor.Type = cmp.Or(monitor.Type, map[string]string{"UDP": "UDP-CONNECT", "SCTP": "SCTP"}[protocol], "TCP")
 	return monitor
 }
 

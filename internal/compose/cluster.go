@@ -203,7 +203,8 @@ func (x *expansion) expandAPI(c *cluster) {
 		spec.Subnet = new(c.subnet)
 	}
 	for _, port := range api.ports() {
-		spec.Listeners = append(spec.Listeners, octavia.Listener{Port: port, AllowedCIDRs: api.AllowedCIDRs, Monitor: api.LoadBalancer.Monitor})
+		backend := octavia.Backend{Monitor: api.LoadBalancer.Monitor}
+		spec.Listeners = append(spec.Listeners, octavia.Listener{Port: port, AllowedCIDRs: api.AllowedCIDRs, Backend: backend})
 	}
 	balancer := c.Part("LoadBalancer", apiSuffix, spec)
 	if !x.addPart(balancer, "api.loadBalancer", shapes{"api": all, "tags": "tags"}) {

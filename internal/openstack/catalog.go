@@ -53,6 +53,7 @@ func kinds() []rest.Kind {
 
 		octavia.LoadBalancerKind(),
 		octavia.BalancerListenerKind(),
+		octavia.BalancerRoutesKind(),
 		octavia.BalancerPoolKind(),
 		octavia.BalancerMonitorKind(),
 		octavia.BalancerMemberKind(),

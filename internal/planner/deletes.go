@@ -177,6 +177,8 @@ func (g *orderer) orderAttachment(a attachment) {
 		}
 	case !g.early[remove]:
 		remove.follow(g.writes[a.user])
+	case a.effect == detachesFirst && a.user.isPart() && !g.writes[a.user].awaitsDelete():
+		remove.follow(g.writes[a.user]) // detaching would delete the whole part, and its update has nothing to wait for
 	case a.effect == detachesFirst:
 		op := g.detach(a.user, func(spec any) any {
 			return resource.Without(spec, a.field, func(id string) bool { return id == remove.Object.ID })

@@ -53,6 +53,7 @@ func order(d *draft, deletesFirst map[resource.Key]bool) {
 	g.orderReplacements()
 	g.orderHandovers()
 	g.orderTrials()
+	g.orderSiblings()
 	g.sort()
 }
 

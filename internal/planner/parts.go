@@ -165,7 +165,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
-	case n.ignored(n.root) || !recorded && n.tolerated():
+	case n.ignored(n.root) || !recorded && (n.tolerated() || n.leftToOthers()):
 		return nil
 	case recorded || !n.root.settled():
 		n.do(Delete, "it is not in Git")
@@ -217,6 +217,15 @@ func (n *node) tolerated() bool {
 	f := n.root.kind.Field(n.kind.PartOf)
 	leftOut := f != nil && !f.Always && f.Encode(r.Spec) == nil
 	return slices.Contains(r.Shared, n.kind.PartOf) || leftOut && (n.root.marker.Adopted || f.Revocable)
+}
+
+// leftToOthers reports whether an extra part's kind takes it for someone else's.
+func (n *node) leftToOthers() bool {
+	var parent any
+	if n.parent.r != nil {
+		parent = n.parent.r.Spec
+	}
+	return n.kind.Leaves(n.object.Spec, parent)
 }
 
 // servesHeld reports whether an extra part drains with an object whose deletion waits for a person. Taking it off is the

@@ -22,7 +22,7 @@ func (r *Reconciler) orphanScopes(req *Request, records resource.Records) (scope
 		return scopes
 	}
 	for _, kind := range r.Kinds {
-		if !kind.OnDemand || kind.AdminOnly || kind.Ownership != resource.Marked {
+		if !kind.OnDemand || kind.AdminOnly || kind.Ownership != resource.Marked && kind.Ownership != resource.Part {
 			continue
 		}
 		for _, cloud := range slices.Sorted(maps.Keys(r.Clouds)) {

@@ -66,6 +66,9 @@ type Def[S any] struct {
 	Warning func(want S) string
 	// Unusual returns the unusual settings that take more than one attribute to see. It is asked of an observed spec.
 	Unusual func(have S) []Setting
+	// Leaves reports whether an observed part that no manifest and no record has is someone else's, and stays. It gets the desired
+	// spec of the part's first parent, or nil.
+	Leaves func(have S, parent any) bool
 	// Quota returns how much of each quota an object uses.
 	Quota func(spec S) map[string]int
 	// Lock names what accepts one write at a time. The lock is held until the object is no longer busy.
@@ -107,7 +110,7 @@ func Define[S any](def Def[*S]) *Kind {
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),
-		Warning: untyped(def.Warning), Namesake: untyped2(def.Namesake),
+		Warning: untyped(def.Warning), Leaves: untyped2(def.Leaves), Namesake: untyped2(def.Namesake),
 	}}
 	k.Attributes = def.Attributes
 	if def.Ownership != Virtual {

@@ -46,12 +46,8 @@ func octaviaPut(p *rig.Project, path, key string, changed attrs) {
 	awaitBalancer(p)
 }
 
-// addRedirect gives a listener an L7 policy. The simulator has no API for those, and only shows them.
+// addRedirect gives a listener an L7 policy.
 func addRedirect(p *rig.Project, listener string) {
-	if p.Sim != nil {
-		p.Sim.Patch("listeners", listener, attrs{"l7policies": []attrs{{"id": "a-policy"}}})
-		return
-	}
 	p.Make(client.LoadBalancer, "lbaas/l7policies", "l7policy", attrs{"listener_id": listener, "action": "REDIRECT_TO_URL", "redirect_url": "http://example.org"})
 	awaitBalancer(p)
 }

@@ -15,17 +15,18 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// Listener is an entry of a load balancer's listeners. It stands for a listener, its pool, a monitor and members.
+// Listener is an entry of a load balancer's listeners. It stands for a listener, its routes, and pools with monitors and members.
 type Listener struct {
-	Port               int                 `json:"port" spec:"required" min:"1" max:"65535" doc:"The port that it answers on."`
-	Protocol           string              `json:"protocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS" default:"TCP" doc:"The protocol. HTTPS is passed through to the members."`
-	AllowedCIDRs       []string            `json:"allowedCIDRs" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the listener; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect. Default: anywhere. Where the provider cannot enforce them, the listener fails and is not left open."`
-	Algorithm          string              `json:"algorithm" enum:"ROUND_ROBIN,LEAST_CONNECTIONS,SOURCE_IP,SOURCE_IP_PORT" doc:"How a member is chosen. Default: ROUND_ROBIN; with provider ovn, SOURCE_IP_PORT."`
-	Monitor            *Monitor            `json:"monitor" doc:"How members are checked, or none. Default: by connecting every 10 seconds."`
-	Members            []Member            `json:"members" spec:"set" doc:"Where connections go. Any other member is drift."`
-	ConnectionLimit    *int                `json:"connectionLimit" min:"-1" doc:"The most connections at once; -1 for no limit."`
-	SessionPersistence *SessionPersistence `json:"sessionPersistence" doc:"How a client is kept with one member."`
-	Timeouts           Timeouts            `json:"timeouts" doc:"Time limits, in milliseconds."`
+	Port            int       `json:"port" spec:"required" min:"1" max:"65535" doc:"The port that it answers on."`
+	Protocol        string    `json:"protocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS" default:"TCP" doc:"The protocol. HTTPS is passed through to the members."`
+	AllowedCIDRs    []string  `json:"allowedCIDRs" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the listener; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect. Default: anywhere. Where the provider cannot enforce them, the listener fails and is not left open."`
+	ConnectionLimit *int      `json:"connectionLimit" min:"-1" doc:"The most connections at once; -1 for no limit."`
+	Timeouts        Timeouts  `json:"timeouts" doc:"Time limits, in milliseconds."`
+	AdminStateUp    *bool     `json:"adminStateUp" doc:"Whether it answers. Default: true."`
+	InsertHeaders   []string  `json:"insertHeaders" spec:"many,set" enum:"X-Forwarded-For,X-Forwarded-Port,X-Forwarded-Proto,X-Forwarded-IP,X-Client-IP,X-Real-IP,X-SSL-Client-Verify,X-SSL-Client-Has-Cert,X-SSL-Client-DN,X-SSL-Client-CN,X-SSL-Issuer,X-SSL-Client-SHA1,X-SSL-Client-Not-Before,X-SSL-Client-Not-After" doc:"Headers to add to each request. Those that others add stay."`
+	Routes          []Route   `json:"routes" doc:"Where certain requests go instead. The first match wins. With no routes and no redirect, L7 policies that others add stay."`
+	Redirect        *Redirect `json:"redirect" doc:"Where the requests that no route takes are redirected to, in place of members."`
+	Backend
 }
 
 // Timeouts are a listener's time limits.
@@ -40,15 +41,15 @@ var _ resource.Validator = (*Listener)(nil)
 
 // Validate implements resource.Validator.
 func (l *Listener) Validate(errs *resource.FieldErrors) {
-	datagrams := isDatagrams(l.Protocol)
-	if m := l.Monitor; m != nil {
-		if !datagrams && (m.Type == "UDP-CONNECT" || m.Type == "SCTP") ||
-			datagrams && (m.Type == "PING" || m.Type == "HTTPS" || m.Type == "TLS-HELLO") {
-			errs.Add("monitor.type", "a monitor of type %s cannot check the members of a %s listener", m.Type, l.Protocol)
+	l.checkProtocol(l.Protocol, "", errs)
+	l.checkRoutes(errs)
+	for _, header := range l.InsertHeaders {
+		switch {
+		case strings.HasPrefix(header, "X-SSL-") && l.Protocol != "TERMINATED_HTTPS":
+			errs.Add("insertHeaders", "only a TERMINATED_HTTPS listener can insert %s; remove it", header)
+		case !l.readsHTTP():
+			errs.Add("insertHeaders", "a %s listener cannot insert %s; use the protocol HTTP or TERMINATED_HTTPS, or memberProtocol: PROXY", l.Protocol, header)
 		}
-	}
-	if p := l.SessionPersistence; p != nil && datagrams && strings.HasSuffix(p.Type, "_COOKIE") {
-		errs.Add("sessionPersistence", "a %s listener has no cookies; use SOURCE_IP", l.Protocol)
 	}
 	if slices.ContainsFunc(l.AllowedCIDRs, func(cidr string) bool { return rest.IsIPv6(cidr) != rest.IsIPv6(l.AllowedCIDRs[0]) }) {
 		errs.Add("allowedCIDRs", "allowedCIDRs mixes IPv4 and IPv6; keep those of the load balancer's IP version")
@@ -74,6 +75,9 @@ type BalancerListener struct {
 	AdminStateUp    *bool    `json:"adminStateUp" api:"admin_state_up" default:"true" doc:"Whether it answers."`
 	AllowedCIDRs    []string `json:"allowedCIDRs" api:"allowed_cidrs" format:"cidr" spec:"always,set,derived" doc:"The address ranges that may connect."`
 	ConnectionLimit *int     `json:"connectionLimit" api:"connection_limit" doc:"The most connections at once."`
+	InsertHeaders   []string `json:"insertHeaders" spec:"additive" doc:"The headers that it adds to each request."`
+	// Routed has the name under which L7 policies are reported, so that they are not where the manifest states routes.
+	Routed bool `json:"l7Policies" spec:"local" doc:"Whether its manifest has the say over its L7 policies."`
 	Timeouts
 	AlsoAllowed
 }
@@ -182,12 +186,13 @@ func (l *BalancerListener) warning() string {
 func (l *BalancerListener) export(d resource.Drafts, _ *resource.Object) error {
 	entry := Listener{
 		Port: l.Port, Protocol: l.Protocol, ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts,
-		AllowedCIDRs: append([]string(nil), l.AllowedCIDRs...),
+		AllowedCIDRs: append([]string(nil), l.AllowedCIDRs...), InsertHeaders: l.InsertHeaders, AdminStateUp: l.AdminStateUp,
 	}
 	if !resource.Writable(&entry) {
 		return errors.New("a manifest cannot hold such a listener")
 	}
 	entry.Monitor = &Monitor{Type: None}
+	resource.OmitOptional(&entry.AdminStateUp, true)
 	resource.OmitOptional(&entry.ConnectionLimit, -1)
 	resource.OmitOptional(&entry.Timeouts.ClientData, 50000)
 	resource.OmitOptional(&entry.Timeouts.MemberConnect, 5000)
@@ -199,9 +204,43 @@ func (l *BalancerListener) export(d resource.Drafts, _ *resource.Object) error {
 	return nil
 }
 
+// entry returns the entry of a draft's listeners that stands for an observed listener, or nil.
+func (l *BalancerListener) entry(d resource.Drafts) *Listener {
+	if l == nil {
+		return nil
+	}
+	return resource.DraftOf[LoadBalancer](d, l.Balancer).listener(l.Protocol, l.Port)
+}
+
+// listener returns the entry for a port, or nil.
+func (b *LoadBalancer) listener(protocol string, port int) *Listener {
+	if b == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(b.Listeners, func(l Listener) bool { return l.Port == port && l.Protocol == protocol }); i >= 0 {
+		return &b.Listeners[i]
+	}
+	return nil
+}
+
 func listeners() parts[BalancerListener] {
 	c := collection[BalancerListener]("listener", rest.Watching("l7Policies", "l7policies", nil), rest.Watching("connectionLimit", "connection_limit", float64(-1)))
+	c.Read = func(a rest.Attributes, l *BalancerListener, _ *resource.Object) {
+		for header, on := range rest.Get[map[string]any](a, "insert_headers") {
+			if strings.EqualFold(fmt.Sprint(on), "true") {
+				l.InsertHeaders = append(l.InsertHeaders, header)
+			}
+		}
+		slices.Sort(l.InsertHeaders)
+	}
 	c.Write = func(w resource.Write, l *BalancerListener, body map[string]any) {
+		if w.Object == nil && len(l.InsertHeaders) > 0 || w.Changes("insertHeaders") {
+			headers := map[string]string{}
+			for _, header := range l.InsertHeaders {
+				headers[header] = "true"
+			}
+			body["insert_headers"] = headers
+		}
 		if w.Object == nil && len(l.AllowedCIDRs) == 0 {
 			delete(body, "allowed_cidrs")
 		}

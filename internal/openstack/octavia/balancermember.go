@@ -3,6 +3,7 @@ package octavia
 import (
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -11,16 +12,18 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// Member is an entry of a listener's members.
+// Member is an entry of the members of a listener or a route.
 type Member struct {
-	Server       *resource.Ref `json:"server" ref:"Server" doc:"A server. The member is its address on the load balancer's network, and follows it."`
-	Machine      *resource.Ref `json:"machine" ref:"Machine" doc:"A machine, in the same way."`
-	MachineGroup *resource.Ref `json:"machineGroup" ref:"MachineGroup" doc:"Every machine of a group."`
-	Address      string        `json:"address" format:"ip" doc:"An address that the load balancer can reach."`
-	Port         int           `json:"port" min:"1" max:"65535" doc:"The port to connect to. Default: the listener's."`
-	Weight       *int          `json:"weight" min:"0" max:"256" default:"1" doc:"Its share of connections. With 0 it gets no new ones."`
-	AdminStateUp *bool         `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
-	Backup       *bool         `json:"backup" doc:"Whether it gets connections only while all other members are down. Left out, it is treated like adminStateUp."`
+	Server         *resource.Ref `json:"server" ref:"Server" doc:"A server. The member is its address on the load balancer's network, and follows it."`
+	Machine        *resource.Ref `json:"machine" ref:"Machine" doc:"A machine, in the same way."`
+	MachineGroup   *resource.Ref `json:"machineGroup" ref:"MachineGroup" doc:"Every machine of a group."`
+	Address        string        `json:"address" format:"ip" doc:"An address that the load balancer can reach."`
+	Port           int           `json:"port" min:"1" max:"65535" doc:"The port to connect to. Default: the listener's."`
+	Weight         *int          `json:"weight" min:"0" max:"256" default:"1" doc:"Its share of connections. With 0 it gets no new ones."`
+	AdminStateUp   *bool         `json:"adminStateUp" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	Backup         *bool         `json:"backup" doc:"Whether it gets connections only while all other members are down. Left out, it is treated like adminStateUp."`
+	MonitorPort    *int          `json:"monitorPort" min:"1" max:"65535" doc:"The port that the monitor checks. Default: the member's."`
+	MonitorAddress string        `json:"monitorAddress" format:"ip" doc:"The address that the monitor checks. Default: the member's."`
 }
 
 var _ resource.Validator = (*Member)(nil)
@@ -31,6 +34,9 @@ func (m *Member) Validate(errs *resource.FieldErrors) {
 	if len(slices.DeleteFunc(given, func(set bool) bool { return !set })) != 1 {
 		errs.Add("", "a member needs exactly one of server, machine, machineGroup and address")
 	}
+	if m.MachineGroup != nil && m.MonitorAddress != "" {
+		errs.Add("monitorAddress", "one monitorAddress cannot tell how each machine of a group is; use monitorPort, or list the machines")
+	}
 }
 
 // BalancerMember is the spec of one member of a pool. Its ID is "pool/member".
@@ -38,12 +44,14 @@ type BalancerMember struct {
 	Pool     resource.Ref `json:"pool" ref:"BalancerPool,parent,dies" spec:"required,immutable" doc:"The pool."`
 	Balancer resource.Ref `json:"balancer" ref:"LoadBalancer,dies" spec:"required,immutable" doc:"The load balancer."`
 	PartMeta
-	Address      string `json:"address" api:"address" format:"ip" spec:"immutable,derived" doc:"The address to connect to."`
-	Port         int    `json:"port" api:"protocol_port" spec:"immutable" doc:"The port to connect to."`
-	Weight       *int   `json:"weight" api:"weight" doc:"Its share of connections."`
-	AdminStateUp *bool  `json:"adminStateUp" api:"admin_state_up" doc:"Whether it is switched on."`
-	Backup       *bool  `json:"backup" api:"backup" doc:"Whether it gets connections only while all other members are down."`
-	SubnetID     string `json:"subnetID" api:"subnet_id" spec:"local" doc:"The subnet that the address is on."`
+	Address        string `json:"address" api:"address" format:"ip" spec:"immutable,derived" doc:"The address to connect to."`
+	Port           int    `json:"port" api:"protocol_port" spec:"immutable" doc:"The port to connect to."`
+	Weight         *int   `json:"weight" api:"weight" doc:"Its share of connections."`
+	AdminStateUp   *bool  `json:"adminStateUp" api:"admin_state_up" doc:"Whether it is switched on."`
+	Backup         *bool  `json:"backup" api:"backup" doc:"Whether it gets connections only while all other members are down."`
+	MonitorPort    *int   `json:"monitorPort" api:"monitor_port" spec:"revocable" doc:"The port that the monitor checks."`
+	MonitorAddress string `json:"monitorAddress" api:"monitor_address" format:"ip" spec:"revocable" doc:"The address that the monitor checks."`
+	SubnetID       string `json:"subnetID" api:"subnet_id" spec:"local" doc:"The subnet that the address is on."`
 
 	Server      *resource.Ref  `json:"server" ref:"Server,drains" spec:"local" doc:"The server whose address it is."`
 	ServerPorts []resource.Ref `json:"serverPorts" ref:"Port" spec:"local" doc:"That server's ports, where a manifest lists them."`
@@ -63,6 +71,7 @@ func BalancerMemberKind() rest.Kind {
 		Preflight: (*BalancerMember).preflight,
 		Warning:   (*BalancerMember).warning,
 		Health:    (*BalancerMember).health,
+		Leaves:    (*BalancerMember).belongsToOthers,
 		Batch:     func(m *BalancerMember) string { return m.Pool.ID },
 		Summary:   (*BalancerMember).summary,
 		Export:    (*BalancerMember).export,
@@ -103,10 +112,23 @@ func (m *BalancerMember) derive() error {
 
 func (m *BalancerMember) preflight(change resource.Change[*BalancerMember], view resource.View) error {
 	pool := resource.SpecOf[BalancerPool](&m.Pool)
-	if !change.New || pool == nil {
-		return nil
+	balancer := &m.Balancer
+	if !change.New {
+		balancer = &change.Have.Balancer // the spec of an update has only its ID
+	}
+	if err := providerOf(balancer).checkMonitorTarget(m.MonitorAddress, m.MonitorPort); err != nil || !change.New || pool == nil {
+		return err
 	}
 	return providerOf(&m.Balancer).checkMember(m.Address, m.Server != nil, pool.Protocol, placeOf(&m.Balancer, view))
+}
+
+// ownMemberName matches the names that package compose gives, such as "web:tcp-80:web-0:8080".
+var ownMemberName = regexp.MustCompile(`^[\w.-]+:(tcp|udp|sctp|https?|terminated_https)-\d+:.+:\d+$`)
+
+// belongsToOthers goes by the name, which tells a member of ours also when the state is lost.
+func (m *BalancerMember) belongsToOthers(parent any) bool {
+	pool, _ := parent.(*BalancerPool)
+	return pool != nil && pool.ExternalMembers && (m.Name == nil || !ownMemberName.MatchString(*m.Name))
 }
 
 // warning does not name the member, so that a whole group of them gives one line.
@@ -140,11 +162,14 @@ func (m *BalancerMember) health(have *resource.Object) resource.Health {
 
 // It names the server, if a member that did would get this very address.
 func (m *BalancerMember) export(d resource.Drafts, _ *resource.Object) error {
-	entry := resource.ObservedOf[BalancerPool](d, &m.Pool).entry(d)
-	if entry == nil {
+	entry, backend := resource.ObservedOf[BalancerPool](d, &m.Pool).backend(d)
+	if backend == nil {
 		return nil
 	}
-	member := Member{Address: m.Address, Port: m.Port, Weight: m.Weight, AdminStateUp: m.AdminStateUp, Backup: m.Backup}
+	member := Member{
+		Address: m.Address, Port: m.Port, Weight: m.Weight, AdminStateUp: m.AdminStateUp, Backup: m.Backup,
+		MonitorPort: m.MonitorPort, MonitorAddress: m.MonitorAddress,
+	}
 	resource.OmitOptional(&member.AdminStateUp, true)
 	resource.OmitOptional(&member.Backup, false)
 	resource.Omit(&member.Port, entry.Port)
@@ -154,7 +179,7 @@ func (m *BalancerMember) export(d resource.Drafts, _ *resource.Object) error {
 			member.Address, member.Server = "", resource.ByID(server.ID)
 		}
 	}
-	entry.Members = append(entry.Members, member)
+	backend.Members = append(backend.Members, member)
 	return nil
 }
 

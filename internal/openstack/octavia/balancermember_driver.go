@@ -192,36 +192,25 @@ func createMembers(ctx context.Context, s *rest.Session, writes []resource.Write
 	return findMembers(ctx, s, writes)
 }
 
-const memberPause = 250 * time.Millisecond
-
+// createEach may be cut off. The members made so far are found again.
 func createEach(ctx context.Context, s *rest.Session, writes []resource.Write) error {
-	// A balancer that stays pending must not hold up the pass. The members made so far are found again.
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(writes))*balancerCreate)
-	defer cancel()
-	for len(writes) > 0 {
-		balancer, err := balancers().Entry(ctx, s, writes[0].Spec.(*BalancerMember).Balancer.ID)
-		if err != nil {
+	for _, w := range writes {
+		member := w.Spec.(*BalancerMember)
+		if err := awaitIdle(ctx, s, member.Balancer.ID); err != nil {
 			return err
 		}
-		if isPending(balancer) {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(memberPause):
-				continue
-			}
-		}
-		_, err = members(writes[0].Spec.(*BalancerMember).Pool.ID).Create(ctx, s, writes[0])
-		if err != nil && !rest.AlreadyExists(err) {
+		if _, err := members(member.Pool.ID).Create(ctx, s, w); err != nil && !rest.AlreadyExists(err) {
 			return err
 		}
-		writes = writes[1:]
 	}
 	return nil
 }
 
 func updateMember(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	body := rest.Body(w)
+	if body["monitor_address"] == "" {
+		body["monitor_address"] = nil
+	}
 	keepAdminState(body, w.Object.Spec.(*BalancerMember).AdminStateUp)
 	return nil, s.Do(ctx, request(http.MethodPut, memberPath(w.Object.ID), map[string]any{"member": body}), nil)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// Monitor says how a listener's members are checked.
+// Monitor says how the members of a pool are checked.
 type Monitor struct {
 	Type           string `json:"type" api:"type" spec:"short,immutable" enum:"TCP,HTTP,HTTPS,TLS-HELLO,PING,UDP-CONNECT,SCTP,none" doc:"The kind of check. Default: TCP; UDP-CONNECT for a UDP listener, and SCTP for an SCTP one."`
 	Delay          int    `json:"delay" api:"delay" min:"1" default:"10" doc:"Seconds between checks."`
@@ -22,6 +22,7 @@ type Monitor struct {
 	MaxRetriesDown int    `json:"maxRetriesDown" api:"max_retries_down" min:"1" max:"10" default:"3" doc:"How many checks must fail before a member is taken out."`
 	URLPath        string `json:"urlPath" api:"url_path" max:"2048" doc:"The path that an HTTP or HTTPS check asks for. Default: /."`
 	ExpectedCodes  string `json:"expectedCodes" spec:"fromgit" api:"expected_codes" doc:"The statuses that pass an HTTP or HTTPS check: one, a list such as 200,204, or a range such as 200-299. Default: 200."`
+	AdminStateUp   *bool  `json:"adminStateUp" api:"admin_state_up" spec:"revocable" usual:"true" doc:"Whether it checks. Left out, one that someone else switched off stays so, and is reported as drift."`
 }
 
 var expectedCodes = regexp.MustCompile(`^(\d{3}(,\d{3})*|\d{3}-\d{3})?$`)
@@ -91,19 +92,20 @@ func (m *BalancerMonitor) preflight(change resource.Change[*BalancerMonitor], vi
 
 // A pool that has no entry has said so itself.
 func (m *BalancerMonitor) export(d resource.Drafts, _ *resource.Object) error {
-	entry := resource.ObservedOf[BalancerPool](d, &m.Pool).entry(d)
-	if entry == nil {
+	entry, backend := resource.ObservedOf[BalancerPool](d, &m.Pool).backend(d)
+	if backend == nil {
 		return nil
 	}
 	monitor, usual := m.Monitor, Monitor{Type: "TCP"}
 	resource.Check(&usual)
+	resource.OmitOptional(&monitor.AdminStateUp, true)
 	if monitor == usual && entry.Protocol != "UDP" && entry.Protocol != "SCTP" {
-		entry.Monitor = nil
+		backend.Monitor = nil
 		return nil
 	}
 	resource.Omit(&monitor.URLPath, "/")
 	resource.Omit(&monitor.ExpectedCodes, "200")
-	entry.Monitor = &monitor
+	backend.Monitor = &monitor
 	return nil
 }
 

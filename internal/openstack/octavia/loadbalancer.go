@@ -26,9 +26,10 @@ const (
 type LoadBalancer struct {
 	resource.Meta
 	BalancerPlacement
-	AdminStateUp *bool                  `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
-	FloatingIP   *neutron.PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
-	Listeners    []Listener             `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
+	AdminStateUp   *bool                  `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`
+	SecurityGroups []resource.Ref         `json:"securityGroups" api:"vip_sg_ids" ref:"SecurityGroup" spec:"set,revocable" emptied:"list the groups; to have Octavia open the listeners' ports to everyone, leave the key out" doc:"The groups that say who may connect, in place of the one that Octavia makes. It needs Octavia 2025.1."`
+	FloatingIP     *neutron.PublicAddress `json:"floatingIP" spec:"parts" doc:"A floating IP for it: true, an address or its host name to borrow, or where to take one from."`
+	Listeners      []Listener             `json:"listeners" spec:"parts,set,always" doc:"The ports that it answers on, each with its members. Any other listener is drift."`
 
 	// HostAddresses are those that VIPHost has in this pass. Only a create uses them.
 	HostAddresses []netip.Addr
@@ -56,6 +57,7 @@ func LoadBalancerKind() rest.Kind {
 		Outputs:    func(b *LoadBalancer) resource.Values { return resource.Values{"provider": b.Provider} },
 		Preflight:  (*LoadBalancer).preflight,
 		Quota:      func(*LoadBalancer) map[string]int { return map[string]int{"loadbalancer": 1, "port": 1} },
+		Warning:    (*LoadBalancer).warning,
 		Summary:    (*LoadBalancer).summary,
 		Export:     (*LoadBalancer).export,
 	}, rest.Driver{Create: createBalancer, Delete: deleteBalancer, Choices: choices()})
@@ -83,6 +85,9 @@ func (b *LoadBalancer) Validate(errs *resource.FieldErrors) {
 			errs.Add(fmt.Sprintf("listeners[%d].port", i), "listeners[%d] already has %s; merge the two, or change a port", j, socket)
 		}
 		first[socket] = i
+		if len(b.SecurityGroups) > 0 && len(l.AllowedCIDRs) > 0 {
+			errs.Add(fmt.Sprintf("listeners[%d].allowedCIDRs", i), "Octavia takes no allowedCIDRs beside securityGroups; make them a rule of one of the groups")
+		}
 	}
 }
 
@@ -116,6 +121,14 @@ func (b *LoadBalancer) links(*resource.Index) (links []resource.Link) {
 	}
 	ip, _ := b.address()
 	return append(links, neutron.HoldsAddress(cmp.Or(b.VIPAddress, ip), *network).Against("Port"))
+}
+
+// warning is for a balancer that named no provider, and that the cloud gave to OVN.
+func (b *LoadBalancer) warning() string {
+	if len(b.SecurityGroups) == 0 || provider(b.Provider) != ovn {
+		return ""
+	}
+	return "provider ovn does not apply securityGroups, so everyone may connect; filter in the members' security groups, or use another provider"
 }
 
 func (b *LoadBalancer) summary() string {
@@ -176,6 +189,7 @@ func balancers() rest.Collection[LoadBalancer] {
 		}
 	}
 	c.Write = func(w resource.Write, b *LoadBalancer, body map[string]any) {
+		rest.OmitDefaults(w, body, map[string]any{"vip_sg_ids": []any{}})
 		if w.Object == nil && len(b.Tags) > 0 || w.Changes("tags") {
 			body["tags"] = append([]string{}, b.Tags...)
 		}

@@ -3,6 +3,7 @@ package octavia
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -89,13 +90,18 @@ func (p parts[S]) get(ctx context.Context, s *rest.Session, id string) (*resourc
 	if err != nil {
 		return nil, err
 	}
+	return p.read(ctx, s, a)
+}
+
+// read decodes an entry that was read by its ID.
+func (p parts[S]) read(ctx context.Context, s *rest.Session, a rest.Attributes) (*resource.Object, error) {
 	find := findByReading(ctx, s)
 	mayBeLeft := p.mendable != nil && a.Text("provisioning_status") == "PENDING_UPDATE"
 	if isPending(a) && !mayBeLeft {
 		find = assumePending
 	}
 	objects, err := p.objects(s, []rest.Attributes{a}, find)
-	return rest.WithID(objects, id), err
+	return rest.WithID(objects, a.Text("id")), err
 }
 
 // balancerFinder returns the balancer that has a pool or, if no pool is given, that has an ID. One that is gone is nil.
@@ -141,4 +147,22 @@ func findByReading(ctx context.Context, s *rest.Session) balancerFinder {
 // assumePending saves a poll its requests: the balancer of a part that is pending is pending too, whichever it is.
 func assumePending(string, string) (rest.Attributes, error) {
 	return rest.Attributes{"provisioning_status": []byte(`"PENDING_UPDATE"`)}, nil
+}
+
+const idlePause = 250 * time.Millisecond
+
+// awaitIdle returns once a balancer takes another change. One that stays pending must not hold up the pass.
+func awaitIdle(ctx context.Context, s *rest.Session, id string) error {
+	for start := time.Now(); time.Since(start) < balancerCreate; {
+		balancer, err := balancers().Entry(ctx, s, id)
+		if err != nil || !isPending(balancer) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(idlePause):
+		}
+	}
+	return resource.Errorf(resource.Waiting, "its load balancer is still busy with an earlier change")
 }

@@ -2,6 +2,7 @@ package octavia
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -31,16 +32,16 @@ func (p provider) isAmphora() bool {
 
 // checkListener refuses an entry of listeners if the provider lacks anything that its listener, its pool or its members need.
 func (p provider) checkListener(l Listener, vip vipPlace) error {
-	if p == ovn && (l.Protocol == "HTTP" || l.Protocol == "HTTPS") {
+	if p == ovn && (l.readsHTTP() || l.Protocol == "HTTPS") {
 		return fmt.Errorf("provider ovn has no %s listeners; use TCP on port %d, or another provider", l.Protocol, l.Port)
 	}
 	if p == ovn && len(l.AllowedCIDRs) > 0 {
 		return fmt.Errorf("provider ovn cannot enforce the allowedCIDRs of port %d, and a listener is never made without its allowedCIDRs; "+
 			"use another provider, or filter in the members' security groups", l.Port)
 	}
-	err := p.checkPool(l.Algorithm, l.SessionPersistence)
-	for _, member := range l.Members {
-		err = cmp.Or(err, p.checkMember(member.Address, false, l.Protocol, vip))
+	err := p.checkBackend(l.Backend, l.Protocol, vip)
+	for _, route := range l.Routes {
+		err = cmp.Or(err, p.checkBackend(route.Backend, l.Protocol, vip))
 	}
 	if err != nil {
 		return fmt.Errorf("port %d: %w", l.Port, err)
@@ -48,9 +49,19 @@ func (p provider) checkListener(l Listener, vip vipPlace) error {
 	return nil
 }
 
+func (p provider) checkBackend(b Backend, listener string, vip vipPlace) error {
+	err := p.checkPool(b.PoolProtocol(listener), b.Algorithm, b.SessionPersistence)
+	for _, member := range b.Members {
+		err = cmp.Or(err, p.checkMember(member.Address, false, listener, vip), p.checkMonitorTarget(member.MonitorAddress, member.MonitorPort))
+	}
+	return err
+}
+
 // checkPool takes an empty algorithm for the provider's default.
-func (p provider) checkPool(algorithm string, persistence *SessionPersistence) error {
+func (p provider) checkPool(protocol, algorithm string, persistence *SessionPersistence) error {
 	switch {
+	case p == ovn && protocol != "TCP" && !isDatagrams(protocol):
+		return fmt.Errorf("provider ovn cannot speak %s to members; leave memberProtocol out, or use another provider", protocol)
 	case p == ovn && algorithm != "" && algorithm != "SOURCE_IP_PORT":
 		return fmt.Errorf("provider ovn has no algorithm %s; leave algorithm out, or use another provider", algorithm)
 	case p.isAmphora() && algorithm == "SOURCE_IP_PORT":
@@ -65,6 +76,13 @@ func (p provider) checkPool(algorithm string, persistence *SessionPersistence) e
 func (p provider) checkMonitor(monitorType string) error {
 	if p == ovn && !slices.Contains([]string{"", None, "TCP", "UDP-CONNECT"}, monitorType) {
 		return fmt.Errorf("provider ovn has no %s monitors; use TCP, UDP-CONNECT or none, or another provider", monitorType)
+	}
+	return nil
+}
+
+func (p provider) checkMonitorTarget(address string, port *int) error {
+	if p == ovn && (address != "" || port != nil) {
+		return errors.New("provider ovn checks a member only where it serves; leave out monitorPort and monitorAddress, or use another provider")
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ func (s *service) balancers() *collection {
 			"provider":          schema.CreateOnly(schema.Text(0, 64), "lab"),
 			"flavor_id":         schema.CreateOnly(schema.UUID, nil),
 			"availability_zone": schema.CreateOnly(schema.ShortText, nil),
+			"vip_sg_ids":        schema.Mutable(schema.Nullable(schema.ListOf(schema.UUID, schema.Unbounded)), []any{}),
 			"listeners":         schema.CreateOnly(schema.ListOf(schema.AnyObject, schema.Unbounded), nil),
 		}),
 		check: func(*core.Record, object) {},
@@ -35,6 +36,7 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 	if project != q.Caller.ID {
 		q.NeedsAdmin("this request")
 	}
+	s.checkGroups(q, in)
 	subnet := s.vipSubnet(q, in)
 	lb := s.newPart(s.balancer, project, in)
 	lb.Root = lb
@@ -81,6 +83,16 @@ func (s *service) createBalancer(q *core.Call, in object) *core.Record {
 	s.plugAmphorae(lb)
 	s.markPending(lb, "PENDING_CREATE")
 	return lb
+}
+
+// checkGroups looks at the security groups in a request's body, if it has any.
+func (s *service) checkGroups(q *core.Call, in object) {
+	if _, given := in["vip_sg_ids"]; given && s.Has(NoSecurityGroups) {
+		core.Reject(400, "Unknown attribute for argument load_balancer.loadbalancer: vip_sg_ids")
+	}
+	for _, id := range attr.List(in["vip_sg_ids"]) {
+		s.neutron.Find(q, "security_groups", id, 400, "Security Group %v not found.")
+	}
 }
 
 func (s *service) vipSubnet(q *core.Call, in object) *core.Record {

@@ -10,6 +10,9 @@ const (
 	// AmphoraDrains shows a member with weight 0 as DRAINING, and one that is switched off as OFFLINE.
 	AmphoraDrains core.Habit = "amphora drains"
 
+	// NoSecurityGroups is an Octavia from before 2025.1, whose balancers have no vip_sg_ids.
+	NoSecurityGroups core.Habit = "octavia has no security groups"
+
 	// OVNIsDefault chooses "ovn" for a balancer that names no provider and no flavor.
 	OVNIsDefault core.Habit = "ovn is the default provider"
 	// OVNHasMonitors accepts monitors of the types TCP and UDP-CONNECT.

@@ -29,14 +29,24 @@ type collection struct {
 	parent   func(q *core.Call, in object) *core.Record    // what a new part hangs from; nil for a load balancer
 	check    func(r *core.Record, changed object)          // refuses a create or an update; r is as it will be
 	link     func(q *core.Call, r *core.Record, in object) // what else a create entails
+	inUse    func(r *core.Record)                          // refuses a delete
+	// under is the collection in whose objects' paths this one is, and underKey the field that holds such an object's ID.
+	under    *collection
+	underKey string
 }
 
-func (k *collection) plural() string { return k.singular + "s" }
+func (k *collection) plural() string {
+	if k.singular == "l7policy" {
+		return "l7policies"
+	}
+	return k.singular + "s"
+}
 
 type service struct {
 	*core.Service
 	neutron                                   *neutron.Service
 	balancer, listener, pool, member, monitor *collection
+	policy, rule                              *collection
 }
 
 // Register adds Octavia to the cloud.
@@ -46,9 +56,16 @@ func Register(c *core.Cloud, network *neutron.Service) {
 		return object{"faultcode": map[bool]string{true: "Client", false: "Server"}[r.Status < 500], "faultstring": r.Message, "debuginfo": nil}
 	}
 	s.Versions = func(q *core.Call) (int, any) {
-		return 200, object{"versions": []any{attr.Merged(core.VersionEntry(q, "v2.0", "/v2"), object{"status": "SUPPORTED"}), core.VersionEntry(q, "v2.26", "/v2")}}
+		newest := "v2.30"
+		if s.Has(NoSecurityGroups) {
+			newest = "v2.26"
+		}
+		return 200, object{"versions": []any{attr.Merged(core.VersionEntry(q, "v2.0", "/v2"), object{"status": "SUPPORTED"}), core.VersionEntry(q, newest, "/v2")}}
 	}
 	s.balancer, s.listener, s.pool, s.member, s.monitor = s.balancers(), s.listeners(), s.pools(), s.members(), s.monitors()
+	s.policy, s.rule = s.policies(), s.rules()
+	s.member.under, s.member.underKey = s.pool, "pool_id"
+	s.rule.under, s.rule.underKey = s.policy, "l7policy_id"
 	for _, k := range s.collections() {
 		s.routes(k)
 	}
@@ -57,7 +74,7 @@ func Register(c *core.Cloud, network *neutron.Service) {
 }
 
 func (s *service) collections() []*collection {
-	return []*collection{s.balancer, s.listener, s.pool, s.member, s.monitor}
+	return []*collection{s.balancer, s.listener, s.pool, s.member, s.monitor, s.policy, s.rule}
 }
 
 // catalogRoutes serve what the cloud offers: providers, flavors, zones and quotas.
@@ -98,10 +115,11 @@ func (s *service) table(name string, census core.Census, references func(*core.R
 	t.View = func(r *core.Record) object { return attr.Merged(r.Fields, references(r)) }
 }
 
-// apiView is a record as the API gives it: a member does not say whose it is.
+// apiView is a record as the API gives it: a member or a rule does not say whose it is.
 func apiView(r *core.Record) object {
 	view := r.Table.View(r)
 	delete(view, "pool_id")
+	delete(view, "l7policy_id")
 	return view
 }
 
@@ -122,13 +140,13 @@ func (s *service) find(q *core.Call, k *collection, id any) *core.Record {
 
 func (s *service) routes(k *collection) {
 	path := "/lbaas/" + k.plural()
-	if k == s.member {
-		path = "/lbaas/pools/*/members"
+	if k.under != nil {
+		path = "/lbaas/" + k.under.plural() + "/*/" + k.plural()
 	}
 	named := func(q *core.Call) *core.Record {
 		r := s.find(q, k, q.Args[len(q.Args)-1])
-		if k == s.member && s.find(q, s.pool, q.Args[0]).ID != r.Fields["pool_id"] {
-			core.Reject(404, "Member %s not found.", r.ID)
+		if k.under != nil && s.find(q, k.under, q.Args[0]).ID != r.Fields[k.underKey] {
+			core.Reject(404, "%s %s not found.", k.title, r.ID)
 		}
 		return r
 	}
@@ -146,15 +164,18 @@ func (s *service) routes(k *collection) {
 		s.needsMutablePool(parent.ID)
 		var r *core.Record
 		s.atomically(lb, func() { r = s.add(q, k, lb, in) })
+		s.placePolicy(k, r, in)
 		s.markPending(lb, "PENDING_UPDATE")
 		return 201, object{k.singular: apiView(r)}
 	})
 	s.On("PUT "+path+"/*", func(q *core.Call) (int, any) {
 		in, r := q.Wrapped(k.singular), named(q)
 		k.validate(q, in, schema.Put)
+		s.checkGroups(q, in)
 		needsMutable(r.Root)
 		s.needsMutablePool(r.Str("pool_id"))
 		s.update(k, r, in)
+		s.placePolicy(k, r, in)
 		s.mishandleUpdate(k, r, in)
 		s.markPending(r.Root, "PENDING_UPDATE")
 		return 200, object{k.singular: apiView(r)}
@@ -164,6 +185,9 @@ func (s *service) routes(k *collection) {
 		if k == s.balancer {
 			s.deleteBalancer(q, r)
 			return 204, nil
+		}
+		if k.inUse != nil {
+			k.inUse(r)
 		}
 		needsMutable(r.Root)
 		s.needsMutablePool(r.Str("pool_id"))
@@ -190,8 +214,8 @@ func withCommonFields(s schema.Fields) schema.Fields {
 func (s *service) list(q *core.Call, k *collection) (int, any) {
 	var records []*core.Record
 	switch project := cmp.Or(q.Query.Get("project_id"), q.Query.Get("tenant_id")); {
-	case k == s.member:
-		records = s.Where("members", "pool_id", s.find(q, s.pool, q.Args[0]).ID)
+	case k.under != nil:
+		records = s.Where(k.plural(), k.underKey, s.find(q, k.under, q.Args[0]).ID)
 	case project == "" && q.IsAdmin():
 		records = s.All(k.plural())
 	case project == "" || project == q.Caller.ID || q.IsAdmin():
@@ -308,9 +332,12 @@ func (s *service) markPending(lb *core.Record, status string) {
 
 func (s *service) finishPending(lb *core.Record) {
 	gone := lb.Fields[provisioning] == "PENDING_DELETE"
-	// Pools come before their members and monitors, which go with them.
+	// Each part comes before those that go with it.
 	for _, r := range append(s.parts(lb), lb) {
-		orphan := attr.Has(r.Fields, "pool_id") && s.Get("pools", r.Fields["pool_id"]) == nil
+		lost := func(field, table string) bool {
+			return attr.Has(r.Fields, field) && s.Get(table, r.Fields[field]) == nil
+		}
+		orphan := lost("pool_id", "pools") || lost("listener_id", "listeners") || lost("l7policy_id", "l7policies")
 		switch {
 		case gone || orphan || r.Fields[provisioning] == "PENDING_DELETE":
 			r.Remove()
@@ -320,6 +347,9 @@ func (s *service) finishPending(lb *core.Record) {
 		default:
 			s.finishPart(r)
 		}
+	}
+	for _, listener := range s.Where("listeners", "balancer", lb.ID) {
+		renumber(s.policiesOf(listener.ID))
 	}
 	if gone {
 		s.unplug(lb)

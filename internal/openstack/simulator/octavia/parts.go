@@ -24,6 +24,7 @@ func transport(r *core.Record) string {
 func checkProtocolsFit(listener, pool *core.Record) {
 	fits := map[string]string{
 		"TCP": "TCP HTTP HTTPS PROXY PROXYV2", "HTTP": "HTTP PROXY PROXYV2", "HTTPS": "HTTPS TCP PROXY PROXYV2", "UDP": "UDP", "SCTP": "SCTP",
+		"TERMINATED_HTTPS": "HTTP PROXY PROXYV2",
 	}
 	if !slices.Contains(strings.Fields(fits[listener.Str("protocol")]), pool.Str("protocol")) {
 		core.Reject(400, "Validation failure: The pool protocol '%s' is invalid while the listener protocol is '%s'.", pool.Str("protocol"), listener.Str("protocol"))
@@ -32,8 +33,7 @@ func checkProtocolsFit(listener, pool *core.Record) {
 
 func (s *service) listeners() *collection {
 	s.table("listeners", core.Census{Exemption: partExemption}, func(r *core.Record) object {
-		// There is no API for L7 policies, but a test can patch some in.
-		return object{"loadbalancers": idList(r.Root), "l7policies": append([]any{}, attr.List(r.Fields["l7policies"])...)}
+		return object{"loadbalancers": idList(r.Root), "l7policies": idList(s.policiesOf(r.ID)...)}
 	}, "default_pool_id")
 	timeout := schema.Nullable(schema.Integer(0, schema.Unbounded))
 	return &collection{
@@ -85,12 +85,16 @@ func (s *service) checkListener(r *core.Record, changed object) {
 		}
 		checkProtocolsFit(r, pool)
 	}
+	checkHeaders(r, attr.Obj(changed["insert_headers"]))
 	allowed := attr.SortedSet(attr.Each(attr.List(changed["allowed_cidrs"]), func(block any) string {
 		if attr.Prefix(block).Addr().Is4() != attr.Addr(lb.Fields["vip_address"]).Is4() {
 			core.Reject(400, "Validation failure: CIDR %s IP version incompatible with all VIPs [%s] IP version.", block, lb.Str("vip_address"))
 		}
 		return attr.Prefix(block).Masked().String()
 	}))
+	if len(allowed) > 0 && len(attr.List(lb.Fields["vip_sg_ids"])) > 0 {
+		core.Reject(400, "Validation failure: Allowed CIDRs are not allowed when using custom VIP Security Groups.")
+	}
 	refusedByOVN(r, transport(r) != r.Fields["protocol"], "only TCP, UDP and SCTP listeners")
 	refusedByOVN(r, len(allowed) > 0, "no allowed_cidrs")
 	if len(allowed) > 0 {
@@ -103,7 +107,7 @@ func (s *service) checkListener(r *core.Record, changed object) {
 func (s *service) pools() *collection {
 	s.table("pools", core.Census{Exemption: partExemption}, func(r *core.Record) object {
 		view := object{
-			"loadbalancers": idList(r.Root), "listeners": idList(s.Where("listeners", "default_pool_id", r.ID)...),
+			"loadbalancers": idList(r.Root), "listeners": idList(s.listenersOf(r)...),
 			"members": idList(s.Where("members", "pool_id", r.ID)...), "healthmonitor_id": nil,
 		}
 		if monitor := s.First("healthmonitors", "pool_id", r.ID); monitor != nil {
@@ -135,6 +139,11 @@ func (s *service) pools() *collection {
 			return s.find(q, s.balancer, in["loadbalancer_id"])
 		},
 		link: s.linkPool,
+		inUse: func(r *core.Record) {
+			if policy := s.First("l7policies", "redirect_pool_id", r.ID); policy != nil {
+				core.Reject(409, "Pool %s is in use by L7 policy %s", r.ID, policy.ID)
+			}
+		},
 		check: func(r *core.Record, changed object) {
 			if sticky := attr.Obj(changed["session_persistence"]); sticky != nil {
 				if (sticky["type"] == "APP_COOKIE") != (attr.Str(sticky["cookie_name"]) != "") {
@@ -148,6 +157,7 @@ func (s *service) pools() *collection {
 				}
 				changed["session_persistence"] = attr.Merged(object{"cookie_name": nil, "persistence_timeout": nil, "persistence_granularity": nil}, sticky)
 			}
+			refusedByOVN(r, transport(r) != r.Fields["protocol"], "only TCP, UDP and SCTP pools")
 			refusedByOVN(r, r.Fields["lb_algorithm"] != "SOURCE_IP_PORT", "only the SOURCE_IP_PORT algorithm")
 		},
 	}
@@ -200,7 +210,9 @@ func (s *service) members() *collection {
 				r.Fields["operating_status"] = "NO_MONITOR"
 			}
 		},
-		check: func(*core.Record, object) {},
+		check: func(r *core.Record, _ object) {
+			refusedByOVN(r, r.Fields["monitor_address"] != nil || r.Fields["monitor_port"] != nil, "no other address or port for a monitor")
+		},
 	}
 }
 
