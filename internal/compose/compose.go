@@ -57,6 +57,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 		x.addManifest(m)
 	}
 	x.expandComposites()
+	x.checkRestores()
 	for _, r := range x.resources {
 		x.checkAndBind(r)
 	}

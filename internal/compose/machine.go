@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/osgitops/osgitops/internal/openstack/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -32,17 +31,19 @@ const (
 // Machine is the spec of a server with everything that it needs.
 type Machine struct {
 	ServerFields
-	Image          *resource.Ref          `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
-	Network        *resource.Ref          `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
-	Subnet         *resource.Ref          `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
-	SecurityGroups []resource.Ref         `json:"securityGroups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups of its one port, or the default for each of ports."`
-	Trunk          bool                   `json:"trunk" doc:"Whether its one port is a trunk's parent, or the default for each of ports. Subports that others add stay."`
-	Ports          []MachinePort          `json:"ports" doc:"Its ports, in order. They are named <machine>-<suffix or index>, and outlive a replacement of the server."`
-	RootVolume     *Disk                  `json:"rootVolume" doc:"Boot from a volume <machine>-root, made from the image. It is replaced with the server."`
-	Volumes        []MachineVolume        `json:"volumes" doc:"Data volumes, named <machine>-<name>. They outlive a replacement of the server."`
-	FloatingIP     *neutron.PublicAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
-	Cluster        *resource.Ref          `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
-	Role           string                 `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
+	Image          *resource.Ref   `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
+	Network        *resource.Ref   `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
+	Subnet         *resource.Ref   `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
+	SecurityGroups []resource.Ref  `json:"securityGroups" ref:"SecurityGroup" spec:"set,maybenone" emptied:"list the groups, or write [] for none; without the key, a port keeps the groups that it has and a new one gets the default group" doc:"The groups of its one port, or the default for each of ports."`
+	Trunk          bool            `json:"trunk" doc:"Whether its one port is a trunk's parent, or the default for each of ports. Subports that others add stay."`
+	Ports          []MachinePort   `json:"ports" doc:"Its ports, in order. They are named <machine>-<suffix or index>, and outlive a replacement of the server."`
+	RootVolume     *Disk           `json:"rootVolume" doc:"Boot from a volume <machine>-root, made from the image. It is replaced with the server."`
+	Volumes        []MachineVolume `json:"volumes" doc:"Data volumes: its own, named <machine>-<name>, and others that it attaches. They outlive a replacement of the server."`
+	// VolumeDevices hides the server's field from manifests, as each entry of Volumes has its device.
+	VolumeDevices struct{}
+	FloatingIP    *neutron.PublicAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
+	Cluster       *resource.Ref          `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
+	Role          string                 `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
 }
 
 // MachinePort is an entry of a machine's ports.
@@ -52,19 +53,6 @@ type MachinePort struct {
 	Subnet     *resource.Ref `json:"subnet" ref:"Subnet" doc:"The subnet to take its address from. This is short for one entry of addresses."`
 	NameSuffix string        `json:"nameSuffix" spec:"fromgit" doc:"What follows the machine's name in the port's. Default: its place in the list, from 0."`
 	Trunk      *bool         `json:"trunk" doc:"Whether it is a trunk's parent. Default: as the machine says."`
-}
-
-// Disk is what a machine says of one of its volumes.
-type Disk struct {
-	Size             int           `json:"size" spec:"required" min:"1" doc:"Its size in GiB. It can grow, and cannot shrink. A cloud may round it up."`
-	VolumeType       *resource.Ref `json:"volumeType" ref:"VolumeType" doc:"Its class of storage."`
-	AvailabilityZone string        `json:"availabilityZone" max:"255" doc:"Cinder's zone to make it in. Default: the machine's zone, if Cinder has one of that name."`
-}
-
-// MachineVolume is an entry of a machine's volumes.
-type MachineVolume struct {
-	Name string `json:"name" spec:"required" doc:"What follows the machine's name in the volume's."`
-	Disk
 }
 
 func machineKind() *resource.Kind {
@@ -104,7 +92,9 @@ func (m *Machine) Validate(errs *resource.FieldErrors) {
 		}
 	}
 	for i, v := range m.Volumes {
-		name(fmt.Sprintf("volumes[%d].name", i), "volume", v.Name)
+		if v.Name != "" {
+			name(fmt.Sprintf("volumes[%d].name", i), "volume", v.Name)
+		}
 	}
 }
 
@@ -185,11 +175,7 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 	if m.spec.RootVolume != nil {
 		spec.BootVolume, spec.Image = new(x.rootVolume(m, &spec).Ref()), nil
 	}
-	for i, v := range m.spec.Volumes {
-		volume := m.Part("Volume", "-"+v.Name, v.volume(m.spec.AvailabilityZone))
-		x.addPart(volume, fmt.Sprintf("%s.volumes[%d]", m.at, i), shapes{"volumes": all})
-		spec.Volumes = append(spec.Volumes, volume.Ref())
-	}
+	x.dataVolumes(m, &spec)
 	served := ports[0]
 	if m.spec.FloatingIP.Wanted() {
 		address := x.floatingIP(m.Resource, "", m.at, m.spec.FloatingIP, m.cluster, m.tags())
@@ -220,17 +206,13 @@ func (m *machine) rolls(part *resource.Resource) {
 	}
 }
 
-func (d Disk) volume(serverZone string) *cinder.Volume {
-	return &cinder.Volume{Size: d.Size, VolumeType: resource.Clone(d.VolumeType), AvailabilityZone: d.AvailabilityZone, ServerZone: serverZone}
-}
-
 func (x *expansion) rootVolume(m *machine, server *nova.Server) *resource.Resource {
 	spec := m.spec.RootVolume.volume(server.AvailabilityZone)
 	spec.Image, spec.Boots = server.Image, server.BootInputs()
 	root := m.Part("Volume", "-root", spec)
 	root.Disposable = true
 	m.rolls(root)
-	shape := shapes{"image": "image", "rootVolume": "size volumeType availabilityZone"}
+	shape := shapes{"image": "image", "rootVolume": "size volumeType retype availabilityZone"}
 	for _, f := range resource.FieldsOf(reflect.TypeFor[nova.BootInputs]()) {
 		shape[f.Name] = "server"
 	}

@@ -42,6 +42,7 @@ func kinds() []rest.Kind {
 		nova.KeyPairKind(),
 		cinder.VolumeKind(),
 		cinder.VolumeSnapshotKind(),
+		cinder.VolumeBackupKind(),
 		glance.ImageKind(),
 		nova.FlavorKind(),
 		cinder.VolumeTypeKind(),

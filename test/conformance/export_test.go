@@ -245,9 +245,6 @@ func TestWhatAManifestCannotSayIsListedAndSurvivesTheApply(t *testing.T) {
 			h.plugRouter()
 			h.Sim.Patch("subnets", h.subnet, attrs{"description": strings.Repeat("x", 250)})
 		}, "left out: the router does not have the subnet's gateway", "kind: Router"},
-		"a snapshot": {func(h *handiwork) {
-			h.Make(client.Volume, "snapshots", "snapshot", attrs{"name": "nightly", "volume_id": h.volume(attrs{"size": 1})})
-		}, `volume snapshot "nightly"`, "kind: Volume"},
 		"what another owner has": {func(h *handiwork) {
 			rig.New(h.T, rig.Options{Owner: "other", Beside: h.Project}).Apply(rig.Doc("SecurityGroup/theirs", ""))
 			h.neutron("port", attrs{"network_id": h.network, "security_groups": []string{h.find(client.Network, "security-groups", "theirs")}})

@@ -88,7 +88,7 @@ func otherKind(name string) (k kind, ok bool) {
 	case "Server":
 		k.resource = fields{
 			"imageRef": to("image"), "flavorRef": to("flavor"), "keypairRef": to("keypair"), "metadata": pairs("metadata", "key"),
-			"bootVolume": inline(fields{"volumeRef": to("bootVolume"), "tag": unsupported("leave it out")}),
+			"bootVolume": inline(fields{"volumeRef": to("bootVolume"), "tag": to("bootVolumeTag")}),
 			"userData":   object("userData", fields{"secretRef": to("secret")}),
 			"ports":      list("ports", fields{"portRef": to("port")}),
 			"volumes":    volumes,
@@ -158,15 +158,22 @@ func gateways(t *translator, key, n, out *yaml.Node) {
 }
 
 func volumes(t *translator, key, n, out *yaml.Node) {
-	names := yamltree.List(n)
-	for _, entry := range (fields{"volumeRef": same, "device": unsupported("Nova's libvirt driver ignores it, so leave it out")}).entries(t, n) {
-		if volume := yamltree.Get(entry, "volumeRef"); volume == nil {
+	names, devices := yamltree.List(n), yamltree.List(n)
+	for _, entry := range (fields{"volumeRef": to("volume"), "device": same}).entries(t, n) {
+		volume := yamltree.Get(entry, "volume")
+		if volume == nil {
 			t.fail(entry, "each entry of %s needs a volumeRef", t.here())
-		} else {
-			names.Content = append(names.Content, volume)
+			continue
+		}
+		names.Content = append(names.Content, volume)
+		if yamltree.Get(entry, "device") != nil {
+			devices.Content = append(devices.Content, entry)
 		}
 	}
 	put(out, key, "volumes", names)
+	if len(devices.Content) > 0 {
+		put(out, key, "volumeDevices", devices)
+	}
 }
 
 func finishSubnet(t *translator, in, _ *yaml.Node) {

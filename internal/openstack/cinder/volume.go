@@ -18,10 +18,12 @@ type Volume struct {
 	Name             *string           `json:"name" api:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description      string            `json:"description" api:"description" spec:"always" max:"255" doc:"Free text."`
 	Size             int               `json:"size" api:"size" spec:"required" min:"1" doc:"Its size in GiB. It grows in place, while attached too where the cloud can. It cannot shrink. A cloud may round it up."`
-	VolumeType       *resource.Ref     `json:"volumeType" api:"volume_type" spec:"immutable" ref:"VolumeType" doc:"Its class of storage."`
+	VolumeType       *resource.Ref     `json:"volumeType" api:"volume_type" spec:"immutable" unless:"retype" ref:"VolumeType" doc:"Its class of storage."`
+	Retype           string            `json:"retype" spec:"local" enum:"in-place,migrate" doc:"Lets a change of volumeType keep the volume. With in-place, the back end must take the new type without moving the data; with migrate, Cinder may copy the data to another."`
 	Image            *resource.Ref     `json:"image" api:"imageRef" spec:"immutable,writeonly" ref:"Image,loose" doc:"An image to fill it with, which makes it bootable."`
 	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" usual:"nova" doc:"Cinder's zone to make it in."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Free entries. Those that others add stay. The key osgitops holds the ownership marker."`
+	Source
 	// Boots ties a machine's root volume to its server, so that what replaces the server replaces the volume too.
 	// It points to a struct of the server's fields, which only Nova's package knows.
 	Boots any `json:"server" spec:"internal,immutable,writeonly" doc:"What the server that boots from it is made with."`
@@ -31,6 +33,8 @@ type Volume struct {
 	ServerZone string
 	// RoundedSize is the real size of an observed volume that Cinder made larger than asked. Size is then what was asked.
 	RoundedSize int
+	// MarkerInDescription says that an observed volume's description is still the one that it was restored with.
+	MarkerInDescription bool
 }
 
 // VolumeKind defines Volume.
@@ -44,6 +48,7 @@ func VolumeKind() rest.Kind {
 		},
 		Preflight: (*Volume).preflight,
 		Health:    (*Volume).health,
+		Lock:      (*Volume).lock,
 		Quota:     func(v *Volume) map[string]int { return map[string]int{"volumes": 1, "gigabytes": v.realSize()} },
 		Summary:   (*Volume).summary,
 		Export:    (*Volume).export,
@@ -70,6 +75,7 @@ func (v *Volume) Normalize() { v.Description = strings.TrimSpace(v.Description) 
 func (v *Volume) Validate(errs *resource.FieldErrors) {
 	rest.ValidateTrimmedName(errs, v.Name)
 	rest.ValidateEntries(errs, "metadata", v.Metadata, hiddenVolumeEntries()...)
+	v.CheckOnlyOne(errs, v.Image)
 }
 
 func (v *Volume) preflight(change resource.Change[*Volume], view resource.View) error {
@@ -81,7 +87,7 @@ func (v *Volume) preflight(change resource.Change[*Volume], view resource.View) 
 	case resource.SpecOf[glance.Image](v.Image) != nil && v.imageSize() > v.Size:
 		return fmt.Errorf("%d GiB is too small for image %s; set size to %d or more", v.Size, v.Image, v.imageSize())
 	}
-	err := cmp.Or(glance.CheckActive(v.Image), v.checkZone())
+	err := cmp.Or(glance.CheckActive(v.Image), v.checkSource(change.Object), v.checkZone())
 	if err != nil || !change.Replaces() {
 		return err
 	}
@@ -108,7 +114,7 @@ func (v *Volume) checkZone() error {
 }
 
 func (*Volume) health(have *resource.Object) resource.Health {
-	if lacksStamp(have) {
+	if lacksStamp(have) || have.Spec.(*Volume).MarkerInDescription {
 		return resource.Health{Unfinished: "tie the marker to the volume's ID"}
 	}
 	return resource.Health{}
@@ -120,7 +126,13 @@ func lacksStamp(o *resource.Object) bool { return o.Marker != nil && !rest.Stamp
 // usualVolumeType is what Cinder calls its type, unless a cloud chooses otherwise.
 const usualVolumeType = "__DEFAULT__"
 
+// export leaves out where the data came from. That is in the past, and a manifest that named it would tie the volume to it.
 func (v *Volume) export(d resource.Drafts, o *resource.Object) error {
+	v.Source = Source{}
+	delete(v.Metadata, restoredFromKey)
+	if len(v.Metadata) == 0 {
+		v.Metadata = nil
+	}
 	if class := resource.ObservedOf[VolumeType](d, v.VolumeType); class != nil && *class.Name == usualVolumeType && o.Outputs["multiattach"] != true {
 		v.VolumeType = nil
 	}
@@ -130,6 +142,9 @@ func (v *Volume) export(d resource.Drafts, o *resource.Object) error {
 func (v *Volume) summary() string {
 	if v.Image != nil {
 		return fmt.Sprintf("%d GiB, from %s", v.Size, v.Image)
+	}
+	if field, source := v.Given(); source != nil && source.String() != source.ID { // a bare ID tells a reader nothing
+		return fmt.Sprintf("%d GiB, from %s %s", v.Size, strings.TrimPrefix(strings.ToLower(field), "source"), source)
 	}
 	return fmt.Sprintf("%d GiB", v.Size)
 }

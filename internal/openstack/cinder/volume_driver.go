@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
-	"github.com/osgitops/osgitops/internal/openstack/glance"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -26,8 +25,10 @@ func Volumes() rest.Collection[Volume] {
 		},
 		Read: readVolume, ReadMore: readTypeAndFault,
 		Write: func(w resource.Write, v *Volume, body map[string]any) {
-			if w.Object == nil {
-				marker := rest.Stamped(w.Marker, glance.MappedRoot(v.Image).Snapshot) // see volumeMarker
+			marker := rest.Stamped(w.Marker, v.firstStamp()) // see volumeMarker
+			if v.Backup != nil {
+				writeRestore(v, marker, body)
+			} else {
 				body["metadata"] = rest.DiffEntries(nil, v.Metadata).Marked(marker).Set
 			}
 		},
@@ -41,6 +42,7 @@ func readVolume(a rest.Attributes, spec *Volume, o *resource.Object) {
 	spec.Image = resource.ByID(image.Text("image_id"))
 	spec.Metadata = rest.TextEntries(rest.Get[rest.Attributes](a, "metadata"), rest.AnyKeyBut(hiddenVolumeEntries()...))
 	o.Marker = volumeMarker(a)
+	readRestore(rest.Get[rest.Attributes](a, "metadata"), spec, o)
 	readRounding(rest.Get[rest.Attributes](a, "metadata"), spec)
 	o.Outputs = resource.Values{"bootable": a.Text("bootable") == "true", "multiattach": rest.Get[bool](a, "multiattach")}
 	if least, _ := strconv.Atoi(image.Text("min_ram")); least > 0 {
@@ -49,7 +51,7 @@ func readVolume(a rest.Attributes, spec *Volume, o *resource.Object) {
 }
 
 // volumeMarker returns the marker if it is this volume's own, and not one that came with the data of another.
-// Until a new volume's ID is known, its marker has no stamp, or that of the snapshot which it is made from.
+// Until a new volume's ID is known, its marker has no stamp, or one for what it is made from.
 func volumeMarker(a rest.Attributes) *resource.Marker {
 	metadata := rest.Get[rest.Attributes](a, "metadata")
 	m := rest.MarkerAmong(metadata, "Volume")
@@ -59,7 +61,10 @@ func volumeMarker(a rest.Attributes) *resource.Marker {
 	if snapshot := a.Text("snapshot_id"); snapshot != "" && rest.StampFits(m, snapshot) {
 		return m
 	}
-	source := cmp.Or(a.Text("source_volid"), a.Text("snapshot_id"), a.Text("backup_id"), metadata.Text("src_backup_id"))
+	if original := a.Text("source_volid"); original != "" && rest.StampFits(m, copyStamp(original)) {
+		return m
+	}
+	source := cmp.Or(a.Text("source_volid"), a.Text("snapshot_id"), a.Text("backup_id"), metadata.Text(restoredFromKey))
 	if m.Stamp != "" || source != "" {
 		return nil
 	}
@@ -106,6 +111,9 @@ func createVolume(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 	}
 	r := Volumes().Request(http.MethodPost, Volumes().Path, body)
 	r.Prefer = "3.46" // before that, a snapshot of a volume-backed server gives an empty volume
+	if body["backup_id"] != nil {
+		r.Version = "3.47"
+	}
 	reply, err := s.One(ctx, r, Volumes().One)
 	// The volume's type or its snapshot may rule that zone out.
 	if zone != "" && client.Status(err) == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "availability zone") {
@@ -127,32 +135,58 @@ func zoneBesideServer(ctx context.Context, s *rest.Session, v *Volume) (string, 
 	return "", zones.Err
 }
 
-// updateVolume leaves the marker for a further call when the volume grows, so that it never tells of a size that is not there.
+// updateVolume starts at most one action, and then leaves the marker for a further call, so that it never tells of what is not there.
 func updateVolume(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	want, have, path := w.Spec.(*Volume), w.Object.Spec.(*Volume), Volumes().At(w.Object.ID)
 	if err := checkRounding(w); err != nil {
 		return nil, err
 	}
-	if w.Changes("name", "description") {
-		texts := rest.Body(w)
-		delete(texts, "size")
-		if _, err := Volumes().Put(ctx, s, w.Object.ID, texts); err != nil {
+	if w.Changes("name", "description") && !have.MarkerInDescription {
+		if err := relabelVolume(ctx, s, w); err != nil {
 			return nil, err
 		}
 	}
-	metadata := rest.DiffEntries(have.Metadata, want.Metadata)
-	grows := w.Changes("size") && want.Size > have.realSize()
-	if !grows {
+	metadata, action := rest.DiffEntries(have.Metadata, want.Metadata), nextVolumeAction(w)
+	if action == nil {
 		metadata = withRounding(metadata, w)
 	}
-	if !grows && (w.WritesMarker() || lacksStamp(w.Object)) {
+	if action == nil && (w.WritesMarker() || lacksStamp(w.Object)) {
 		metadata = metadata.Marked(rest.Stamped(w.Marker, w.Object.ID))
 	}
-	if err := metadata.Send(ctx, s, client.Volume, path+"/metadata", "metadata"); err != nil || !grows {
+	err := metadata.Send(ctx, s, client.Volume, path+"/metadata", "metadata")
+	switch {
+	case err != nil:
 		return nil, err
+	case action != nil:
+		r := client.Request{Service: client.Volume, Method: http.MethodPost, Path: path + "/action", Body: action}
+		r.Prefer = "3.42" // which lets an attached volume grow
+		return nil, s.Do(ctx, r, nil)
+	case have.MarkerInDescription: // the metadata has it by now
+		return nil, relabelVolume(ctx, s, w)
 	}
-	extend := client.Request{Service: client.Volume, Method: http.MethodPost, Path: path + "/action"}
-	extend.Body = map[string]any{"os-extend": map[string]int{"new_size": want.Size}}
-	extend.Prefer = "3.42" // which lets an attached volume grow
-	return nil, s.Do(ctx, extend, nil)
+	return nil, nil
+}
+
+func relabelVolume(ctx context.Context, s *rest.Session, w resource.Write) error {
+	want, texts := w.Spec.(*Volume), map[string]any{}
+	if w.Changes("name") {
+		texts["name"] = want.Name
+	}
+	if w.Changes("description") || w.Object.Spec.(*Volume).MarkerInDescription {
+		texts["description"] = want.Description
+	}
+	_, err := Volumes().Put(ctx, s, w.Object.ID, texts)
+	return err
+}
+
+func nextVolumeAction(w resource.Write) map[string]any {
+	want, have := w.Spec.(*Volume), w.Object.Spec.(*Volume)
+	switch {
+	case w.Changes("volumeType"):
+		policy := map[string]string{"in-place": "never", "migrate": "on-demand"}[want.Retype]
+		return map[string]any{"os-retype": map[string]string{"new_type": want.VolumeType.ID, "migration_policy": policy}}
+	case w.Changes("size") && want.Size > have.realSize():
+		return map[string]any{"os-extend": map[string]int{"new_size": want.Size}}
+	}
+	return nil
 }

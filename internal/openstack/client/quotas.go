@@ -34,6 +34,7 @@ func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) 
 		volume = c.limits(ctx, Volume, map[string][2]string{
 			"volumes":   {"maxTotalVolumes", "totalVolumesUsed"},
 			"gigabytes": {"maxTotalVolumeGigabytes", "totalGigabytesUsed"},
+			"snapshots": {"maxTotalSnapshots", "totalSnapshotsUsed"},
 		})
 	})
 	wg.Go(func() { network = c.networkUsage(ctx, l.session.ProjectID) })

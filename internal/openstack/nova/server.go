@@ -21,8 +21,10 @@ type Server struct {
 	Flavor           resource.Ref      `json:"flavor" spec:"required,disruptive" ref:"Flavor,loose" doc:"Its size. A change resizes the server, which restarts it, and confirms the resize."`
 	Image            *resource.Ref     `json:"image" spec:"immutable" ref:"Image,loose" doc:"The image to boot from, on a local disk. Give this or bootVolume."`
 	BootVolume       *resource.Ref     `json:"bootVolume" spec:"immutable,writeonly" ref:"Volume" doc:"The volume to boot from. It outlives the server."`
+	BootVolumeTag    string            `json:"bootVolumeTag" spec:"local" format:"tag" doc:"A device tag, by which the guest finds the boot volume in its metadata. It is set when the server is made."`
 	Ports            []ServerPort      `json:"ports" spec:"local" doc:"Its network interfaces, in order. Later changes attach and detach ports, and reorder none. With no ports, the server has no network."`
 	Volumes          []resource.Ref    `json:"volumes" spec:"parts" ref:"Volume" doc:"Data volumes, attached once the server is up. They outlive it."`
+	VolumeDevices    []VolumeDevice    `json:"volumeDevices" spec:"parts" doc:"Device names to ask for when some of the volumes are attached."`
 	KeyPair          *resource.Ref     `json:"keypair" spec:"immutable" ref:"KeyPair,loose" doc:"The key pair whose public key the guest is given."`
 	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path}, {template: path} or {secret: name, key: value}. It is never shown."`
 	ConfigDrive      bool              `json:"configDrive" spec:"immutable,writeonly,always" doc:"Whether metadata and user data also come on a drive. A cloud may add one anyway."`
@@ -139,6 +141,10 @@ func (s *Server) Validate(errs *resource.FieldErrors) {
 	if (s.Image == nil) == (s.BootVolume == nil) {
 		errs.Add("image", "give either image or bootVolume")
 	}
+	if s.BootVolumeTag != "" && s.BootVolume == nil {
+		errs.Add("bootVolumeTag", "bootVolumeTag needs a volume to boot from; give one, or remove the tag")
+	}
+	s.validateDevices(errs)
 	if len(s.Tags) > maxServerTags {
 		errs.Add("tags", "there are %d tags, and Nova takes %d", len(s.Tags), maxServerTags)
 	}
@@ -149,7 +155,8 @@ func (s *Server) Validate(errs *resource.FieldErrors) {
 	rest.ValidateOneLine(errs, "name", s.Name)
 	rest.ValidateOneLine(errs, "description", &s.Description)
 	rest.ValidateEntries(errs, "metadata", s.Metadata, rest.MarkerKey)
-	var volumes, ports, tags []string
+	var volumes, ports []string
+	tags := []string{s.BootVolumeTag}
 	if s.BootVolume != nil {
 		volumes = append(volumes, resource.Written(s.BootVolume))
 	}
@@ -187,7 +194,8 @@ func (s *Server) parts(r *resource.Resource) (parts []*resource.Resource) {
 		parts = append(parts, part)
 	}
 	for _, volume := range s.Volumes {
-		parts = append(parts, r.Part("VolumeAttachment", ":"+attachedName(volume), &VolumeAttachment{Server: r.Ref(), Volume: volume}))
+		attachment := &VolumeAttachment{Server: r.Ref(), Volume: volume, Device: s.deviceFor(volume)}
+		parts = append(parts, r.Part("VolumeAttachment", ":"+attachedName(volume), attachment))
 	}
 	return parts
 }
@@ -205,7 +213,10 @@ func (s *Server) links(desired *resource.Index) (links []resource.Link) {
 		links = append(links, neutron.FollowsTrunk(p.Port), neutron.HoldsPort(p.Port).At("ports", i).Unique("port "+p.Port.String()))
 	}
 	for i, volume := range s.Volumes {
-		links = append(links, resource.Follows("", volume), holdsVolume(volume, desired).At("volumes", i))
+		links = append(links, resource.Follows("", volume), cinder.FollowsSnapshots(volume), holdsVolume(volume, desired).At("volumes", i))
+	}
+	if s.BootVolume != nil {
+		links = append(links, cinder.FollowsSnapshots(*s.BootVolume))
 	}
 	if s.BootVolume != nil && !isMultiattach(*s.BootVolume) {
 		links = append(links, holdsVolume(*s.BootVolume, desired).At("bootVolume", 0).Against("VolumeAttachment"))

@@ -139,6 +139,10 @@ func (s *Server) checkBootable() error {
 	if volume == nil || volume.Image != nil {
 		return nil
 	}
+	// Another volume's data shows whether it boots once it is there. No server is deleted for it before then.
+	if _, source := volume.Given(); source != nil && s.BootVolume.ID == "" {
+		return nil
+	}
 	// While Cinder fills a volume, it does not show yet what with.
 	if o := s.BootVolume.Object; o.Outputs["bootable"] == true || o.ID != "" && o.State == resource.Busy {
 		return nil

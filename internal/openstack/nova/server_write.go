@@ -56,7 +56,7 @@ func createServer(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 
 // createVersion is the lowest microversion that has all that the spec asks for.
 func (s *Server) createVersion() string {
-	tagged := len(s.LocalDisks) > 0
+	tagged := len(s.LocalDisks) > 0 || s.BootVolumeTag != ""
 	for _, p := range s.Ports {
 		tagged = tagged || p.Tag != ""
 	}
@@ -96,6 +96,9 @@ func (s *Server) blockDevices() []map[string]any {
 		root["source_type"], root["destination_type"], root["uuid"] = "volume", "volume", s.BootVolume.ID
 	} else {
 		root["source_type"], root["destination_type"], root["uuid"] = "image", "local", s.Image.ID
+	}
+	if s.BootVolumeTag != "" {
+		root["tag"] = s.BootVolumeTag
 	}
 	devices := []map[string]any{root}
 	for _, disk := range s.LocalDisks {

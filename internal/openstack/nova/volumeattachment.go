@@ -19,6 +19,7 @@ import (
 type VolumeAttachment struct {
 	Server resource.Ref `json:"server" spec:"required,immutable" ref:"Server,parent,dies" doc:"The server."`
 	Volume resource.Ref `json:"volume" spec:"required,immutable" ref:"Volume,parent" doc:"The volume."`
+	Device string       `json:"device" spec:"local" doc:"The device name to ask for."`
 }
 
 // VolumeAttachmentKind defines VolumeAttachment. Nova says which attachments there are, and Cinder how far each has come.
@@ -188,13 +189,22 @@ func getVolumeAttachment(ctx context.Context, s *rest.Session, id string) (*reso
 
 func attachVolume(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	a := w.Spec.(*VolumeAttachment)
-	attachment := map[string]any{"volumeAttachment": map[string]any{"volumeId": a.Volume.ID}}
-	r := request(http.MethodPost, serverPath(a.Server.ID)+"/os-volume_attachments", attachment)
+	attachment := map[string]any{"volumeId": a.Volume.ID}
+	if a.Device != "" {
+		attachment["device"] = a.Device
+	}
+	r := request(http.MethodPost, serverPath(a.Server.ID)+"/os-volume_attachments", map[string]any{"volumeAttachment": attachment})
 	r.Prefer = multiattachVersion
 	if isMultiattach(a.Volume) {
 		r.Version = multiattachVersion
 	}
-	return volumeAttachmentObject(a.Server.ID, a.Volume.ID), s.Do(ctx, r, nil)
+	err := s.Do(ctx, r, nil)
+	// The volume that this one takes over from may have the name, and is detached only once this one is attached.
+	if a.Device != "" && client.Status(err) == http.StatusConflict && strings.Contains(err.Error(), "device path") {
+		delete(attachment, "device")
+		err = s.Do(ctx, r, nil)
+	}
+	return volumeAttachmentObject(a.Server.ID, a.Volume.ID), err
 }
 
 func detachVolume(ctx context.Context, s *rest.Session, o *resource.Object) error {

@@ -151,6 +151,7 @@ spec:
   keypair: ops
   ports: [web]
   volumes: [data]
+  volumeDevices: [{volume: data, device: /dev/vdc}]
   metadata: {role: web}
   serverGroup: apart
   schedulerHints: {targetCell: one}

@@ -189,6 +189,6 @@ spec:
     flavorRef: tiny
     keypairRef: ops
     ports: [{portRef: web}]
-    volumes: [{volumeRef: data}]
+    volumes: [{volumeRef: data, device: /dev/vdc}]
     metadata: [{key: role, value: web}]
     schedulerHints: {serverGroupRef: apart, targetCell: one}

@@ -1,4 +1,4 @@
-// Package cinder simulates volumes, their snapshots and their types.
+// Package cinder simulates volumes, their snapshots, their backups and their types.
 package cinder
 
 import (
@@ -45,6 +45,7 @@ func Register(c *core.Cloud, images *glance.Service) *Service {
 	}
 	s.volumeRoutes()
 	s.snapshotRoutes()
+	s.backupRoutes()
 	s.volumeTypeRoutes()
 	novastyle.LimitRoutes(s.Service, s.zones, func(project string) object {
 		return object{

@@ -16,7 +16,7 @@ import (
 func volumeMetadata() schema.Check { return novastyle.MetadataOf(schema.Text(1, 255)) }
 
 func volumeFields() schema.Fields {
-	none := schema.Nullable(schema.OneOf()) // sources that are not simulated, which the openstack command sends as null
+	none := schema.Nullable(schema.OneOf()) // what is not simulated, which the openstack command sends as null
 	return schema.Fields{
 		"name":                schema.Mutable(schema.Nullable(schema.ShortText), nil),
 		"description":         schema.Mutable(schema.Nullable(schema.ShortText), nil),
@@ -26,9 +26,9 @@ func volumeFields() schema.Fields {
 		"availability_zone":   schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
 		"imageRef":            schema.CreateOnly(schema.Nullable(schema.ShortText), nil),
 		"source_volid":        schema.CreateOnly(schema.Nullable(schema.UUID), nil),
-		"snapshot_id":         schema.CreateOnly(none, nil),
+		"snapshot_id":         schema.CreateOnly(schema.Nullable(schema.UUID), nil),
 		"consistencygroup_id": schema.CreateOnly(none, nil),
-		"backup_id":           schema.CreateOnly(none, nil),
+		"backup_id":           schema.CreateOnly(schema.Nullable(schema.UUID), nil),
 	}
 }
 
@@ -48,22 +48,7 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 	if root := glance.RootSnapshot(s.glance.Get("images", in["imageRef"])); root != nil && q.Minor >= 46 {
 		in = object{"snapshot_id": root, "availability_zone": in["availability_zone"], "volume_type": in["volume_type"]}
 	}
-	if in["snapshot_id"] != nil {
-		snapshot := s.Find(q, "snapshots", in["snapshot_id"], 404, "Snapshot %s could not be found.")
-		if attr.Int(fields["size"]) < attr.Int(snapshot.Fields["size"]) {
-			core.Reject(400, "Invalid input received: Volume size cannot be smaller than the snapshot size.")
-		}
-		fields["snapshot_id"] = snapshot.ID
-		ready = attr.Merged(ready, attr.Pick(s.Get("volumes", snapshot.Fields["volume_id"]).Fields, "bootable", "volume_image_metadata"))
-	}
-	if in["source_volid"] != nil {
-		source := s.Find(q, "volumes", in["source_volid"], 404, VolumeNotFound)
-		fields["size"] = cmp.Or(attr.Int(in["size"]), attr.Int(source.Fields["size"]))
-		if attr.Int(fields["size"]) < attr.Int(source.Fields["size"]) {
-			core.Reject(400, "Invalid input received: Volume size cannot be smaller than the size of its source.")
-		}
-		ready = attr.Merged(ready, attr.Pick(source.Fields, "bootable", "volume_image_metadata"))
-	}
+	ready = attr.Merged(ready, s.fill(q, in, fields))
 	if fields["size"] == nil {
 		core.Reject(400, "Invalid input received: Volume size 'None' must be an integer and greater than 0")
 	}
@@ -90,8 +75,48 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 	s.checkVolumeQuota(q.Caller.ID, "volumes", attr.Int(fields["size"]))
 	r := s.Draft("volumes", q.Caller.ID, fields)
 	r.Hidden["type"] = kind.ID
+	if backup := s.Get("backups", in["backup_id"]); backup != nil {
+		s.transition(backup, "restoring", object{"status": "available"})
+	}
 	s.transition(r, "creating", ready)
 	return r
+}
+
+// fill checks the snapshot, volume or backup that a create names. It adds what follows from that to the request and to the new
+// volume's fields, and returns the fields that the volume gets along with the data.
+func (s *Service) fill(q *core.Call, in, fields object) object {
+	var source, original *core.Record
+	switch {
+	case in["snapshot_id"] != nil:
+		source = s.Find(q, "snapshots", in["snapshot_id"], 404, "Snapshot %s could not be found.")
+		original = s.Get("volumes", source.Fields["volume_id"])
+		fields["snapshot_id"] = source.ID
+	case in["source_volid"] != nil:
+		source = s.Find(q, "volumes", in["source_volid"], 404, VolumeNotFound)
+		original = source
+	case in["backup_id"] != nil && q.Minor < 47:
+		core.Reject(400, novastyle.UnknownField, "backup_id")
+	case in["backup_id"] != nil:
+		source = s.Find(q, "backups", in["backup_id"], 404, backupNotFound)
+	default:
+		return nil
+	}
+	if status := source.Str("status"); status != "available" && status != "in-use" {
+		core.Reject(400, "Invalid input received: The originating object's status must be one of 'available' values")
+	}
+	fields["size"] = cmp.Or(attr.Int(fields["size"]), attr.Int(source.Fields["size"]))
+	if attr.Int(fields["size"]) < attr.Int(source.Fields["size"]) {
+		core.Reject(400, "Invalid input received: Volume size cannot be smaller than the size of its source.")
+	}
+	if original == nil {
+		return restored(source, fields)
+	}
+	if zone := attr.Str(in["availability_zone"]); zone != "" && zone != original.Str("availability_zone") {
+		core.Reject(400, "Invalid input received: Volume must be in the same availability zone as its source")
+	}
+	in["availability_zone"] = original.Fields["availability_zone"]
+	in["volume_type"] = cmp.Or(attr.Str(in["volume_type"]), attr.Str(original.Hidden["type"]))
+	return attr.Pick(original.Fields, "bootable", "volume_image_metadata")
 }
 
 // chooseZone gives the zone that was asked for, if the cloud has the type there, or else the default.
@@ -142,6 +167,10 @@ func (s *Service) volumeRoutes() {
 	})
 	s.On("POST /volumes/*/action", func(q *core.Call) (int, any) {
 		r := volume(q)
+		if attr.Has(q.JSON(), "os-retype") {
+			s.retype(q, r)
+			return 202, nil
+		}
 		size := attr.Int(novastyle.Body(q, "os-extend", schema.Fields{"new_size": schema.Required(schema.Integer(1, schema.Unbounded))}, schema.Post, nil)["new_size"])
 		if r.Fields["status"] != "available" && (r.Fields["status"] != "in-use" || q.Minor < 42) {
 			core.Reject(400, "Invalid volume: Volume %s status must be 'available' to extend, currently %s.", r.ID, r.Str("status"))
@@ -157,40 +186,4 @@ func (s *Service) volumeRoutes() {
 		Path: "/volumes/*/metadata", Field: "metadata", Find: volume, Deleted: 200, Ignored: ".json",
 		Check: func(_ *core.Record, metadata object) { novastyle.CheckField("metadata", metadata, volumeMetadata()) },
 	}.Serve(s.Service)
-}
-
-func (s *Service) snapshotRoutes() {
-	snapshot := func(q *core.Call) *core.Record {
-		return s.Find(q, "snapshots", q.Args[0], 404, "Snapshot %s could not be found.")
-	}
-	s.On("GET /snapshots", func(q *core.Call) (int, any) {
-		return 200, s.Listing(q, "snapshots", s.list(q, "snapshots"), s.Store["snapshots"].View)
-	})
-	s.On("GET /snapshots/*", func(q *core.Call) (int, any) { return 200, object{"snapshot": snapshot(q).Fields} })
-	s.On("POST /snapshots", func(q *core.Call) (int, any) {
-		common := volumeFields()
-		in := novastyle.Body(q, "snapshot", schema.Fields{
-			"volume_id": schema.Required(schema.UUID), "force": schema.CreateOnly(schema.Boolean, nil),
-			"name": common["name"], "description": common["description"], "metadata": common["metadata"],
-		}, schema.Post, nil)
-		volume := s.Find(q, "volumes", in["volume_id"], 404, VolumeNotFound)
-		if volume.Fields["status"] != "available" && (volume.Fields["status"] != "in-use" || in["force"] != true && q.Minor < 66) {
-			core.Reject(400, "Invalid volume: Volume %s status must be available, but current status is: %s.", volume.ID, volume.Str("status"))
-		}
-		s.checkVolumeQuota(volume.Project, "snapshots", attr.Int(volume.Fields["size"]))
-		r := s.Draft("snapshots", volume.Project, object{
-			"volume_id": volume.ID, "size": volume.Fields["size"], "name": in["name"], "description": in["description"],
-			"metadata": attr.Merged(attr.Obj(in["metadata"])), "created_at": attr.Now(attr.BareMicros),
-		})
-		s.transition(r, "creating", object{"status": "available"})
-		return 202, object{"snapshot": r.Fields}
-	})
-	s.On("DELETE /snapshots/*", func(q *core.Call) (int, any) {
-		r := snapshot(q)
-		if r.Fields["status"] != "available" && r.Fields["status"] != "error" {
-			core.Reject(400, "Invalid snapshot: Snapshot status must be available or error and must not be part of a group.")
-		}
-		s.transition(r, "deleting", nil)
-		return 202, nil
-	})
 }

@@ -3,6 +3,7 @@ package nova
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/cinder"
@@ -59,23 +60,30 @@ func (s *Service) unplug(port *core.Record) {
 func (s *Service) attachmentRoutes() {
 	s.interfaceRoutes()
 	view := func(q *core.Call, attachment object) object {
-		if q.Minor < 79 {
-			return attr.Pick(attachment, "id", "volumeId", "serverId", "device")
+		shown := attr.Pick(attachment, "id", "volumeId", "serverId", "device")
+		if q.Minor >= 70 {
+			shown["tag"] = attachment["tag"]
 		}
-		return attr.Pick(attachment, "id", "volumeId", "serverId", "device", "delete_on_termination")
+		if q.Minor >= 79 {
+			shown["delete_on_termination"] = attachment["delete_on_termination"]
+		}
+		return shown
 	}
 	statuses := []string{"ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE", "SHELVED_OFFLOADED"}
 	s.On("GET /servers/*/os-volume_attachments", func(q *core.Call) (int, any) {
 		return 200, object{"volumeAttachments": attr.Each(attr.Objects(s.instance(q).Hidden["volumes"]), func(a object) object { return view(q, a) })}
 	})
 	s.On("POST /servers/*/os-volume_attachments", func(q *core.Call) (int, any) {
-		fields := schema.Fields{"volumeId": schema.Required(schema.UUID), "device": schema.CreateOnly(schema.Nullable(schema.ShortText), nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil), "delete_on_termination": schema.CreateOnly(schema.Boolean, nil)}
+		fields := schema.Fields{"volumeId": schema.Required(schema.UUID), "device": schema.CreateOnly(schema.Nullable(schema.Matches(`^/dev/[a-z]+[0-9]*$`)), nil), "tag": schema.CreateOnly(schema.Text(1, 60), nil), "delete_on_termination": schema.CreateOnly(schema.Boolean, nil)}
 		in, r := novastyle.Body(q, "volumeAttachment", fields, schema.Post, map[string]int{"tag": 49, "delete_on_termination": 79}), s.instance(q)
 		needsState(r, "attach_volume", true, statuses...)
 		volume := s.attachable(q, in["volumeId"], 404)
 		if s.Has(AttachesWithinZones) && volume.Fields["availability_zone"] != r.Fields[zoneField] {
 			core.Reject(400, "Invalid volume: Instance %s and volume %s are not in the same availability_zone. Instance is in %s. Volume is in %s",
 				r.ID, volume.ID, r.Str(zoneField), volume.Str("availability_zone"))
+		}
+		if asked := attr.Str(in["device"]); asked != "" {
+			in["device"] = namedDevice(r, asked)
 		}
 		attachment := s.reserveVolume(r, volume, in)
 		s.After(s.Options.ChangeTime, r, func() { s.connectVolume(attachment) })
@@ -136,6 +144,17 @@ func (s *Service) attachable(q *core.Call, id any, missing int) *core.Record {
 	return volume
 }
 
+// namedDevice gives a device the letters that were asked for, on the server's own bus, as every driver but libvirt does.
+func namedDevice(server *core.Record, asked string) string {
+	_, letters, _ := strings.Cut(strings.TrimPrefix(asked, "/dev/"), "d")
+	device := "/dev/sd" + letters
+	taken := func(a object) bool { return a["device"] == device }
+	if device == rootDevice || slices.ContainsFunc(attr.Objects(server.Hidden["volumes"]), taken) {
+		core.Reject(409, "The supplied device path (%s) is in use.", asked)
+	}
+	return device
+}
+
 // reserveVolume is the first half of attaching: Nova lists the volume, and Cinder shows no attachment yet.
 func (s *Service) reserveVolume(r, volume *core.Record, request object) object {
 	device, all := rootDevice, attr.Objects(r.Hidden["volumes"])
@@ -145,7 +164,13 @@ func (s *Service) reserveVolume(r, volume *core.Record, request object) object {
 			device = "/dev/sd" + string([]rune{rune('a' + i/26 - 1), rune('a' + i%26)})
 		}
 	}
+	if asked := attr.Str(request["device"]); asked != "" {
+		device = asked
+	}
 	attachment := object{"id": volume.ID, "volumeId": volume.ID, "serverId": r.ID, "device": device, "delete_on_termination": request["delete_on_termination"] == true}
+	if tag := request["tag"]; tag != nil {
+		attachment["tag"] = tag
+	}
 	r.Hidden["volumes"] = append(attr.List(r.Hidden["volumes"]), attachment)
 	volume.Set(object{"status": "reserved"})
 	return attachment
