@@ -255,7 +255,7 @@ func (d *draft) mayBeDesired(n *node) bool {
 			// Without its value it cannot be told from this one, unless a record shows that it is another.
 			return other.parent == n.parent && (other.record == nil || other.record.ID == "") && !n.yields() && !d.precedesDisruption(n)
 		}
-		if other.cause == refused || other.cause == invalid || other.lacksAccessory() {
+		if other.cause == refused || other.cause == invalid || other.cause == notOffered || other.lacksAccessory() {
 			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)
 		}
 		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)
