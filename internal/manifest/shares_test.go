@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 func TestBadSharesAndContainersSayWhereAndWhatToDo(t *testing.T) {
@@ -42,4 +44,14 @@ func TestBadSharesAndContainersSayWhereAndWhatToDo(t *testing.T) {
 		assert.Regexp(t, `^a\.yaml:\d+:\d+: `+c.kind+"/it: ", errs, c.spec)
 		assert.Contains(t, errs, c.message, c.spec)
 	}
+}
+
+func TestORCsShareNetworkIsTheNativeOne(t *testing.T) {
+	all := files{
+		"a.yaml": orc("ShareNetwork", "a", "resource: {name: files, description: text, networkRef: app, subnetRef: app}"),
+		"b.yaml": native("ShareNetwork", "b", "{name: files, description: text, network: app, subnet: app}"),
+		"c.yaml": orc("ShareNetwork", "c", "managementPolicy: unmanaged\n  import: {filter: {name: files, description: text}}"),
+	}.load(t, ".")
+	assert.Equal(t, all[1].Spec, all[0].Spec)
+	assert.Equal(t, &resource.Filter{Name: "files", Description: "text"}, all[2].Existing)
 }

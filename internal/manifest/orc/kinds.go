@@ -8,7 +8,7 @@ import (
 	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
-const kindNames = "Network Subnet Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor Project"
+const kindNames = "Network Subnet Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor ShareNetwork Project"
 
 const (
 	described = "name description tags "
@@ -121,6 +121,9 @@ func otherKind(name string) (k kind, ok bool) {
 		k.resource = fields{"extraSpecs": pairs("extraSpecs", "name")}.with("name id description ram vcpus disk swap ephemeral isPublic")
 		k.finish = finishGlobal
 		k.filter = fields{"ram": equals("ram", ""), "vcpus": equals("vcpus", ""), "disk": equals("disk", "")}.with("name")
+	case "ShareNetwork":
+		k.resource = fields{"networkRef": to("network"), "subnetRef": to("subnet")}.with("name description")
+		k.filter = fields{}.with("name description")
 	case "Project":
 		k.resource, k.filter = fields{"name": same}, fields{"name": same}
 		for field := range strings.FieldsSeq("description enabled domainRef " + byTags) {
