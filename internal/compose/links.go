@@ -42,16 +42,10 @@ func (x *expansion) checkExclusive(links [][]resource.Link) {
 
 // addDependencies puts each resource after those that offer what it needs or follows. Only manifests count here, not lookups.
 func (x *expansion) addDependencies(links [][]resource.Link) {
-	byKey := func(ref resource.Ref) string {
-		if ref.Key.IsZero() {
-			return ""
-		}
-		return ref.Key.Cloud + "/" + ref.Key.String()
-	}
 	offers := map[string][]resource.Key{}
 	for i, r := range x.resources {
 		for _, link := range links[i] {
-			if subject := link.SubjectBy(byKey); link.Type == resource.LinkOffers && subject != "" {
+			if subject := desiredSubject(r, link); link.Type == resource.LinkOffers && subject != "" {
 				offers[subject] = append(offers[subject], r.Key)
 			}
 		}
@@ -63,7 +57,7 @@ func (x *expansion) addDependencies(links [][]resource.Link) {
 			case link.Name == "":
 				r.After = append(r.After, link.Of[0].Key)
 			default:
-				r.After = append(r.After, offers[link.SubjectBy(byKey)]...)
+				r.After = append(r.After, offers[desiredSubject(r, link)]...)
 			}
 		}
 		r.After = slices.DeleteFunc(r.After, func(key resource.Key) bool { return key == r.Key || x.byKey[key] == nil })
@@ -71,6 +65,20 @@ func (x *expansion) addDependencies(links [][]resource.Link) {
 		r.After = slices.Compact(r.After)
 	}
 	x.dropCircularOffers()
+}
+
+// desiredSubject identifies what a resource's link is about: some manifests, or one plain value such as the name of a domain.
+// It is empty for anything else.
+func desiredSubject(r *resource.Resource, link resource.Link) string {
+	if len(link.Of) == 1 && link.Of[0].Key.IsZero() && link.Of[0].ID != "" {
+		return r.Key.Cloud + "/" + link.Subject()
+	}
+	return link.SubjectBy(func(ref resource.Ref) string {
+		if ref.Key.IsZero() {
+			return ""
+		}
+		return ref.Key.Cloud + "/" + ref.Key.String()
+	})
 }
 
 // dropCircularOffers frees a resource that names the offer it takes from waiting for another that needs it in turn. A port follows

@@ -4,6 +4,7 @@ package openstack
 import (
 	"github.com/osgitops/osgitops/internal/openstack/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/designate"
 	"github.com/osgitops/osgitops/internal/openstack/glance"
 	"github.com/osgitops/osgitops/internal/openstack/keystone"
 	"github.com/osgitops/osgitops/internal/openstack/manila"
@@ -59,6 +60,10 @@ func kinds() []rest.Kind {
 		octavia.BalancerMonitorKind(),
 		octavia.BalancerMemberKind(),
 		octavia.LoadBalancerFlavorKind(),
+
+		designate.ZoneKind(),
+		designate.RecordKind(),
+		designate.ReverseRecordKind(),
 
 		keystone.ProjectKind(),
 	}

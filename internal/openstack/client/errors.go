@@ -14,6 +14,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -155,6 +157,12 @@ func parseFault(service Service, body []byte) (kind, message string, own bool) {
 		return "", flat.Faultstring, service == LoadBalancer
 	case flat.Description != "" && service == KeyManager:
 		return "", flat.Description, flat.Title != ""
+	case service == DNS && fields["errors"] != nil: // Designate lists what its schema refuses, and has no message of its own then
+		var reasons []string
+		for _, reason := range gjson.GetBytes(body, "errors.errors.#.message").Array() {
+			reasons = append(reasons, reason.String())
+		}
+		return flat.Type, strings.Join(reasons, "; "), flat.Type != ""
 	case flat.Message != "":
 		return "", plainText(flat.Message), service == Image && flat.Title != ""
 	}

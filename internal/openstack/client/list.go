@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -18,10 +19,17 @@ const (
 	maxListings = 3
 )
 
+var errMiscounted = errors.New("its pages hold only")
+
 // List returns the items under key on all pages, each once, or an error. It never returns a part of a listing.
 func (c *Client) List(ctx context.Context, req Request, key string) ([]json.RawMessage, error) {
 	for listings := 1; ; listings++ {
 		items, pages, err := c.list(ctx, req, key)
+		// A service counts apart from listing, so an object that is made between the two looks like one that is missing.
+		if errors.Is(err, errMiscounted) && listings < maxListings {
+			c.notifyRetry(RetryOf(err, listings, 0))
+			continue
+		}
 		if err == nil || pages == 1 {
 			return items, err
 		}
@@ -63,7 +71,7 @@ func (c *Client) list(ctx context.Context, req Request, key string) ([]json.RawM
 				items = distinct(items)
 			}
 			if p.total > len(items) {
-				return nil, number, resource.Errorf(resource.Transient, "%s counts %d %s, but its pages hold only %d", req.Service.Title(), p.total, key, len(items))
+				return nil, number, resource.Errorf(resource.Transient, "%s counts %d %s, but %w %d", req.Service.Title(), p.total, key, errMiscounted, len(items))
 			}
 			return items, number, nil
 		}

@@ -93,6 +93,16 @@ func TestAListingStartsAgainWhenItsMarkerIsDeleted(t *testing.T) {
 	assert.Equal(t, `[{"id":"b"}]`, fmt.Sprintf("%s", items))
 }
 
+func TestAListingThatIsCountedWhileAnObjectIsMadeIsReadAgain(t *testing.T) {
+	f := newFake(t, inTurn(
+		answer(200, `{"networks":[],"metadata":{"total_count":1}}`),
+		answer(200, `{"networks":[{"id":"a"}],"metadata":{"total_count":1}}`),
+	))
+	items, err := f.client().List(t.Context(), networks(""), "networks")
+	require.NoError(t, err)
+	assert.Len(t, items, 1)
+}
+
 func TestEachFormOfPagingIsFollowedToItsLastPage(t *testing.T) {
 	for name, form := range map[string]struct{ more, last string }{
 		"Glance":                {`"next":"/v2/x?marker=a","first":"/v2/x","schema":"/v2/schemas/x"`, `"first":"/v2/x","schema":"/v2/schemas/x"`},

@@ -21,6 +21,10 @@ type DNSRecord struct {
 	TTL         *int         `json:"ttl" api:"ttl" spec:"always" min:"0" max:"2147483647" doc:"For how many seconds it may be cached. Left out, the zone's ttl counts."`
 	Description string       `json:"description" spec:"always" format:"description" max:"160" doc:"Free text. It shares 160 characters with the ownership marker."`
 
+	// These are read of a record that Neutron publishes. They count as parts, so that the record goes with them and is not their user.
+	Port       *resource.Ref `json:"port" ref:"Port,dies" spec:"parts,internal" doc:"The port whose name it is."`
+	FloatingIP *resource.Ref `json:"floatingIP" ref:"FloatingIP,dies" spec:"parts,internal" doc:"The floating IP whose address it has."`
+
 	// zoneName is that of an observed record's zone.
 	zoneName string
 }
@@ -38,7 +42,7 @@ func RecordKind() rest.Kind {
 		Preflight:  (*DNSRecord).preflight,
 		Summary:    (*DNSRecord).summary,
 		Export:     (*DNSRecord).export,
-	}, rest.Driver{List: listRecords, Get: getRecord, Create: createRecord, Update: updateRecord, Delete: deleteRecord})
+	}, rest.Driver{List: listRecords, Poll: pollRecords, Get: getRecord, Create: createRecord, Update: updateRecord, Delete: deleteRecord})
 }
 
 func recordAttributes() []resource.Attribute {
@@ -128,6 +132,8 @@ func (r *DNSRecord) zone() string {
 	return r.zoneName
 }
 
+func (r *DNSRecord) isPublished() bool { return r.Port != nil || r.FloatingIP != nil }
+
 // derive writes the name as that of an observed record is written.
 func (r *DNSRecord) derive() error {
 	if zone := r.zone(); zone != "" {
@@ -167,7 +173,7 @@ func (r *DNSRecord) namesake(view resource.View) func(*resource.Object) bool {
 	name := fullName(*r.Name, zone)
 	return func(o *resource.Object) bool {
 		have := o.Spec.(*DNSRecord)
-		return o.Name == name && have.Type == r.Type && have.zoneName == zone
+		return o.Name == name && have.Type == r.Type && have.zoneName == zone && !have.isPublished()
 	}
 }
 
@@ -211,7 +217,7 @@ func (r *DNSRecord) summary() string {
 
 // export drops the records that a service keeps by itself. The PTR record of a floating IP is in a zone that the project cannot see.
 func (r *DNSRecord) export(d resource.Drafts, o *resource.Object) error {
-	if zone := resource.ObservedOf[DNSZone](d, &r.Zone); zone == nil || zone.secondary {
+	if zone := resource.ObservedOf[DNSZone](d, &r.Zone); zone == nil || zone.secondary || r.isPublished() {
 		d.Drop(o)
 	}
 	return nil

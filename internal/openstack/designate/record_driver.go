@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -14,7 +15,7 @@ import (
 // allRecords are the project's in every zone. They are written through the collection of their zone.
 func allRecords() rest.Collection[DNSRecord] {
 	return rest.Collection[DNSRecord]{
-		Service: service(), Path: "recordsets", Many: "recordsets", Query: largestPages, States: states(),
+		Service: service(), Path: "recordsets", Many: "recordsets", States: states(),
 		Read: func(a rest.Attributes, r *DNSRecord, o *resource.Object) {
 			o.Name = Absolute(o.Name)
 			r.Zone.ID = a.Text("zone_id")
@@ -47,17 +48,52 @@ func (r *DNSRecord) sentValues() []string {
 	return values
 }
 
-// withoutZonesOwn leaves out the SOA and NS records that come and go with a zone.
-func withoutZonesOwn(records []*resource.Object) []*resource.Object {
+// readRecords lists a collection, but for the SOA and NS records that come and go with a zone. It asks for no count, which is
+// slow, and is off whenever someone adds a record meanwhile.
+func readRecords(ctx context.Context, s *rest.Session, c rest.Collection[DNSRecord]) ([]*resource.Object, error) {
+	request := c.Request(http.MethodGet, c.Path, nil)
+	request.Query = largestPages(s)
+	request.Header = map[string]string{"OpenStack-DNS-Hide-Counts": "true"}
+	entries, err := s.IdentifiedEntries(ctx, request, c.Many)
+	if err != nil {
+		return nil, err
+	}
+	records, err := c.Objects(ctx, s, entries...)
 	return slices.DeleteFunc(records, func(o *resource.Object) bool {
 		r := o.Spec.(*DNSRecord)
 		return r.Type == "SOA" || r.Type == "NS" && *r.Name == apex
-	})
+	}), err
 }
 
+func pollRecords(ctx context.Context, s *rest.Session, _ []string) ([]*resource.Object, error) {
+	return readRecords(ctx, s, allRecords())
+}
+
+// listRecords also finds the records that Neutron has published. Nothing marks those, so they are known by name and address.
 func listRecords(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
-	records, err := allRecords().List(ctx, s)
-	return withoutZonesOwn(records), err
+	records, err := readRecords(ctx, s, allRecords())
+	if err != nil || !slices.ContainsFunc(records, mayBePublished) {
+		return records, err
+	}
+	published, err := neutron.Publications(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range records {
+		r := o.Spec.(*DNSRecord)
+		for _, p := range published[o.Name] {
+			if mayBePublished(o) && slices.Contains(p.Addresses, r.Records[0]) {
+				r.Port, r.FloatingIP = p.Port, p.FloatingIP
+				o.Purpose = resource.Purpose{Name: "the record that Neutron publishes as " + o.Name, Advice: "choose another name"}
+			}
+		}
+	}
+	return records, nil
+}
+
+func mayBePublished(o *resource.Object) bool {
+	r := o.Spec.(*DNSRecord)
+	return o.Marker == nil && r.Description == "" && (r.Type == "A" || r.Type == "AAAA") && len(r.Records) > 0
 }
 
 // getRecord reads a record whose zone is not known. Designate answers with a redirect to it, which is not followed if it names
@@ -67,7 +103,7 @@ func getRecord(ctx context.Context, s *rest.Session, id string) (*resource.Objec
 	if client.Status(err) != http.StatusMovedPermanently {
 		return o, err
 	}
-	records, err := allRecords().List(ctx, s)
+	records, err := readRecords(ctx, s, allRecords())
 	o = rest.WithID(records, id)
 	if err == nil && o == nil {
 		return nil, resource.Errorf(resource.Transient, "Designate has the record %s, and its listing lacks it", id)

@@ -29,12 +29,14 @@ func canonicalText(value string) (string, error) {
 		return "", errors.New("it has a line break or another control character; write it on one line")
 	case value == "":
 		return "", errors.New("it is empty; give it a text, or remove it")
-	case !quotedStrings.MatchString(value):
-		return value, nil
 	}
-	pieces := quotedString.FindAllStringSubmatch(value, -1)
-	if len(pieces) > 1 && len(value) <= maxQuoted {
+	sent := quoteText(value)
+	pieces := quotedString.FindAllStringSubmatch(sent, -1)
+	switch refused := len(pieces) > 1 && utf8.RuneCountInString(sent) <= maxQuoted; {
+	case refused && sent == value:
 		return "", errors.New("Designate takes several strings only in a value of over 255 characters; write one text")
+	case refused:
+		return "", errors.New("it has too many bytes for one string, and too few characters for Designate to take two; shorten it")
 	}
 	var joined strings.Builder
 	for _, piece := range pieces {
@@ -42,7 +44,7 @@ func canonicalText(value string) (string, error) {
 	}
 	text := joined.String()
 	if text == "" || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || quotedStrings.MatchString(text) {
-		return value, nil
+		return sent, nil
 	}
 	return text, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -69,10 +70,10 @@ func (z *DNSZone) Validate(errs *resource.FieldErrors) {
 
 // links keeps a zone from being deleted before those below it, as Designate does.
 func (z *DNSZone) links(*resource.Index) []resource.Link {
-	name := resource.Literal(*z.Name)
-	links := []resource.Link{resource.Holds("name", name).At("name", 0).Unique("the zone " + *z.Name), resource.Offers("parent zone", name)}
+	offer := neutron.OffersZone(*z.Name)
+	links := []resource.Link{offer, resource.Holds("name", resource.Literal(*z.Name)).At("name", 0).Unique("the zone " + *z.Name)}
 	for _, parent := range parentNames(*z.Name) {
-		links = append(links, resource.Needs("parent zone", resource.Literal(parent)))
+		links = append(links, resource.Needs(offer.Name, resource.Literal(parent)))
 	}
 	return links
 }
@@ -116,11 +117,10 @@ func updateZone(ctx context.Context, s *rest.Session, w resource.Write) (*resour
 // deleteZone looks into the zone once more, since Designate would take along whatever has been added after the plan was made.
 // This listing also has the records that other projects have put there, which the plan's lacks.
 func deleteZone(ctx context.Context, s *rest.Session, o *resource.Object) error {
-	records, err := recordsOf(o.ID).List(ctx, s)
+	records, err := readRecords(ctx, s, recordsOf(o.ID))
 	if err != nil {
 		return err
 	}
-	records = withoutZonesOwn(records)
 	if len(records) > 0 {
 		return resource.Errorf(resource.Waiting, "it still holds %s, which would go with it", describeRecords(records))
 	}

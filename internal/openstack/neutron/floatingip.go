@@ -28,6 +28,7 @@ type FloatingIP struct {
 	QoSPolicy       *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" emptied:"name the policy; for none, leave the key out" doc:"The policy that limits its traffic."`
 	DNSName         string        `json:"dnsName" api:"dns_name" spec:"fixed,fromgit" doc:"The name in dnsDomain under which Neutron publishes it. Neutron takes one only with a new address; a DNSRecord can name any."`
 	DNSDomain       string        `json:"dnsDomain" api:"dns_domain" spec:"fixed,fromgit" doc:"The zone that dnsName is in."`
+	PTR             string        `json:"ptr" spec:"parts,revocable" doc:"The host name that a reverse lookup of the address gives. It needs Designate."`
 
 	Balancer    *resource.Ref `json:"balancer" ref:"LoadBalancer" spec:"parts,internal" doc:"The load balancer that it leads to, in place of a port."`
 	ClaimedFrom string        `json:"claimedFrom" spec:"immutable,internal" doc:"The pool that it is of. It is set only to replace an address that is of another."`
@@ -93,6 +94,7 @@ func (f *FloatingIP) Normalize() {
 		f.PortForwardings = nil // [] leaves them to others too
 	}
 	f.DNSName, f.DNSDomain = strings.ToLower(f.DNSName), absoluteDomain(f.DNSDomain)
+	f.PTR = absolutePTR(f.PTR)
 }
 
 // Validate implements resource.Validator.
@@ -110,6 +112,7 @@ func (f *FloatingIP) Validate(errs *resource.FieldErrors) {
 		errs.Add("fixedIP", "%s is an IPv6 address, and floating IPs are for IPv4 only", f.FixedIP)
 	}
 	f.validateDNS(errs)
+	validatePTR(errs, f.PTR)
 	f.validateForwardings(errs)
 }
 
@@ -133,12 +136,12 @@ func (f *FloatingIP) parts(r *resource.Resource) (parts []*resource.Resource) {
 			add(&c.Port, FloatingIPAssociation{Port: &c.Port}, c.Server)
 		}
 	}
-	return append(parts, f.forwardingParts(r)...)
+	return slices.Concat(parts, f.forwardingParts(r), f.reverseParts(r))
 }
 
 func (f *FloatingIP) links(*resource.Index) []resource.Link {
 	holds := resource.Holds("address", resource.Literal(f.FloatingIP)).At("floatingIP", 0).Unique("address " + f.FloatingIP)
-	return append(FollowsSubnets(f.FloatingNetwork), holds)
+	return append(FollowsSubnets(f.FloatingNetwork), holds, followsZone(f.DNSDomain))
 }
 
 func (f *FloatingIP) derive() error {

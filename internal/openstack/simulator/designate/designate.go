@@ -37,6 +37,7 @@ func Register(c *core.Cloud) *Service {
 	}
 	s.addZones()
 	s.addRecordSets()
+	s.addReverseRecords()
 	return s
 }
 
@@ -112,7 +113,11 @@ func (s *Service) listing(q *core.Call, key, collection string, records []*core.
 		query.Set("marker", records[limit-1].ID)
 		links["next"] = q.Root + q.Path + "?" + query.Encode()
 	}
-	return 200, object{key: attr.Each(records, view), "links": links, "metadata": object{"total_count": total}}
+	metadata := object{"total_count": total}
+	if collection == recordSets && q.Header.Get("OpenStack-DNS-Hide-Counts") == "true" {
+		metadata = object{}
+	}
+	return 200, object{key: attr.Each(records, view), "links": links, "metadata": metadata}
 }
 
 func view(r *core.Record) object { return maps.Clone(r.Fields) }

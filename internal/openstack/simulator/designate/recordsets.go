@@ -10,7 +10,9 @@ import (
 const recordSets = "dns_recordsets"
 
 func (s *Service) addRecordSets() {
-	s.NewTable(recordSets, core.Census{Path: "recordsets?limit=max", Key: "recordsets"}, "zone_id")
+	// The project that sets the first PTR record of a range gets the SOA and NS records of its zone for good.
+	name := func(set object) (string, bool) { return attr.Str(set["name"]), set["name"] != set["zone_name"] }
+	s.NewTable(recordSets, core.Census{Path: "recordsets?limit=max", Key: "recordsets", Name: name}, "zone_id")
 	s.On("GET /recordsets", func(q *core.Call) (int, any) {
 		return s.listing(q, "recordsets", recordSets, s.Where(recordSets, "project", q.Caller.ID))
 	})

@@ -25,8 +25,9 @@ func (s *Service) floatingIPs() *collection {
 			"dns_name":            schema.CreateOnly(schema.Matches(`^([A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*)?$`), ""),
 			"dns_domain":          schema.CreateOnly(domainName, ""),
 		},
-		view:   s.viewFloatingIP,
-		create: s.createFloatingIP,
+		view:    s.viewFloatingIP,
+		create:  s.createFloatingIP,
+		created: s.publish,
 		update: func(q *core.Call, r *core.Record, in object) {
 			s.checkQoSPolicy(q, in)
 			if s.Count("port_forwardings", "floatingip_id", r.ID) > 0 {
@@ -44,6 +45,7 @@ func (s *Service) floatingIPs() *collection {
 			if s.Count("port_forwardings", "floatingip_id", r.ID) > 0 {
 				refuseForwarded(r)
 			}
+			s.unpublish(r)
 			for _, port := range s.Where("ports", "device_id", r.ID) {
 				port.Remove()
 			}
