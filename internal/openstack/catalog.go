@@ -34,6 +34,7 @@ func kinds() []rest.Kind {
 		neutron.TrunkKind(),
 		neutron.FloatingIPKind(),
 		neutron.FloatingIPAssociationKind(),
+		neutron.PortForwardingKind(),
 		neutron.FloatingIPPoolKind(),
 
 		nova.ServerKind(),
