@@ -27,6 +27,8 @@ type estate struct {
 	// floating holds the floating IP that the manifests put on a port or a load balancer.
 	floating map[resource.Key]*resource.Resource
 	secrets  map[string]*Secret
+	// held has the secrets that resources hold; see secretholder.go.
+	held map[resource.Key]*Secret
 	// unread says that a manifest has errors, so that what seems to be missing may not be.
 	unread bool
 }
@@ -35,6 +37,7 @@ func (x *expansion) newEstate() *estate {
 	e := &estate{
 		kinds: x.kinds, byKey: maps.Clone(x.byKey), clouds: map[resource.Key][]string{}, names: map[string][]string{},
 		floating: map[resource.Key]*resource.Resource{}, secrets: map[string]*Secret{}, unread: x.unknownNames || len(x.faulty) > 0,
+		held: map[resource.Key]*Secret{},
 	}
 	for _, r := range x.resources {
 		name := resource.Key{Kind: r.Key.Kind, Name: r.Key.Name}
@@ -45,6 +48,8 @@ func (x *expansion) newEstate() *estate {
 		switch spec := r.Spec.(type) {
 		case *Secret:
 			e.secrets[name.Name], _ = x.manifests[r.Key].Spec.(*Secret)
+		case resource.SecretHolder:
+			e.held[r.Key] = x.heldSecret(r)
 		case *neutron.FloatingIP:
 			for _, to := range []*resource.Ref{spec.Port, spec.Balancer} {
 				// Of several, the first by name counts, wherever their files are.
@@ -167,6 +172,8 @@ func (a attributes) Get(name string) (any, error) {
 		return nil, resource.Missingf("a %s has no attribute %.64q", kind.Name, name)
 	case name == floatingIPAttribute && a.floatingIP() != nil:
 		return a.part(a.floatingIP()).read("address", name)
+	case name == resource.GeneratedSecret:
+		return a.heldSecret()
 	case a.of.Existing != nil:
 		return a.read(name, name)
 	case name == floatingIPAttribute:

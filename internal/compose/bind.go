@@ -30,6 +30,7 @@ func (x *expansion) bind(r *resource.Resource) {
 		x.bindRef(r, at)
 	}
 	resource.EachPayload(r.Spec, func(p *resource.Payload, at resource.Place) { x.bindPayload(r, p, at.Path) })
+	x.bindHeldSecret(r)
 }
 
 func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {

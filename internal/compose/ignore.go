@@ -56,7 +56,7 @@ func structural(k *resource.Kind, field string) bool {
 
 func ignorable(k *resource.Kind) (names []string) {
 	for _, f := range k.Fields() {
-		if !f.Internal && !structural(k, f.Name) {
+		if (!f.Internal || f.Name == resource.GeneratedSecret) && !structural(k, f.Name) {
 			names = append(names, f.Name)
 		}
 	}

@@ -138,7 +138,7 @@ func (s *session) evidenceOfLaterRemoval(plan *planner.Plan) string {
 		if at.Object == nil {
 			return fmt.Sprintf("%s has gone since it was recorded", at.Key)
 		}
-		if at.Object.Marker == nil && s.Kinds.Kind(at.Key.Kind).Ownership == resource.Marked {
+		if at.Object.Marker == nil && s.Kinds.Kind(at.Key.Kind).RewritesMarker() {
 			return fmt.Sprintf("%s has lost its marker since it was recorded", at.Key)
 		}
 	}

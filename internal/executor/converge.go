@@ -62,7 +62,7 @@ func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left str
 			return write, "", resource.Errorf(resource.Terminal, "OpenStack made it otherwise than asked: %s; write that in the manifest", what[len(what)-1])
 		}
 	}
-	if t.Kind.Ownership == resource.Marked && write.WritesMarker() {
+	if t.Kind.RewritesMarker() && write.WritesMarker() {
 		what = append(what, "its marker is not stored")
 	}
 	unfinished := t.Kind.Health(t.spec, o).Unfinished

@@ -218,6 +218,9 @@ func (d *decoder) native() {
 	if secret, ok := e.Spec.(*compose.Secret); ok {
 		d.fillSecret(secret)
 	}
+	if _, ok := e.Spec.(resource.SecretHolder); ok {
+		d.m.SecretKey = d.SecretKey
+	}
 	d.check("policy", &d.m.Policy)
 	if e.Existing == nil {
 		d.check("spec", e.Spec)

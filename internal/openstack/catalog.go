@@ -66,6 +66,7 @@ func kinds() []rest.Kind {
 		designate.RecordKind(),
 		designate.ReverseRecordKind(),
 
+		keystone.ApplicationCredentialKind(),
 		keystone.ProjectKind(),
 	}
 }

@@ -174,7 +174,7 @@ func (d *draft) decideExisting(n *node) {
 	immutable := names(n.fields, func(f *resource.Field) bool {
 		return n.kind.NeedsNewObject(f, n.spec) || (f.Immutable || f.Disruptive) && n.object.State == resource.Failed
 	})
-	unmarked := n.kind.Ownership == resource.Marked && n.object.Marker == nil
+	unmarked := n.kind.RewritesMarker() && n.object.Marker == nil
 	n.isDrift = (len(n.fields) > 0 || unmarked) && !slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return !slices.Contains(n.drifted, f) })
 	switch {
 	case fixed != "":
@@ -193,7 +193,7 @@ func (d *draft) decideExisting(n *node) {
 		n.do(Update, "unfinished: give it what others had added to the object that it replaces")
 	case n.unfinished():
 		n.do(Update, "unfinished: "+n.health().Unfinished)
-	case n.kind.Ownership == resource.Marked && !n.marker.Same(n.object.Marker):
+	case n.kind.RewritesMarker() && !n.marker.Same(n.object.Marker):
 		n.do(Update, n.whyMarkerChanges())
 	case len(n.drifted) > 0 && n.cause == none:
 		n.status = drifted.because(names(n.drifted, nil) + " changed outside Git")

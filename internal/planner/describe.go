@@ -60,7 +60,7 @@ func (d *draft) stepsAndOps() (steps []*Step, ops []*Op) {
 			}
 		}
 	}
-	return steps, d.graph.ops
+	return steps, slices.DeleteFunc(slices.Clone(d.graph.ops), d.isLeftForLater)
 }
 
 func (n *node) step() *Step {

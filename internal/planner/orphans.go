@@ -42,6 +42,8 @@ func (d *draft) decideOrphan(m *match) *node {
 		n.do(Delete, "it has been replaced")
 	case !d.planner.disputed[m.object].IsZero():
 		n.stop(dependency.because(fmt.Sprintf("%s names it in policy.renamedFrom, and cannot take it over", d.planner.disputed[m.object])))
+	case n.marker.Keep && m.method != asDuplicate && n.kind.FixedMarker:
+		n.stop(status{}) // its marker cannot be taken off, so its record goes on saying that it is kept
 	case n.marker.Keep && m.method != asDuplicate:
 		n.do(Release, why+", and its policy is to keep it")
 		if !m.recorded() {
@@ -69,7 +71,7 @@ func (d *draft) lacksProtection(n *node) bool {
 	switch {
 	case n.cause != protected || marker == nil || marker.Protect || !n.recorded() || n.object.State != resource.Ready:
 		return false
-	case d.outOfScope(n):
+	case d.outOfScope(n) || n.kind.FixedMarker:
 		return false
 	}
 	failure := n.record.Failure

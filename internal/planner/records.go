@@ -132,7 +132,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	record.UnseenSince = time.Time{}
 	record.Successor, record.Superseded = n.successorRecord(), false
 	record.Marker = n.marker
-	if n.prior() != nil && (n.kind.Ownership == resource.Marked || n.pinned || n.action != "") {
+	if n.prior() != nil && (n.object.Marker != nil || n.kind.RewritesMarker() || n.pinned || n.action != "") {
 		record.Marker = *n.prior()
 		record.Marker.Key, record.Marker.Path, record.Marker.Stamp = n.key, n.path, ""
 	}

@@ -32,6 +32,11 @@ type Def[S any] struct {
 	ReusesIDs bool
 	// Contained says that writing an object changes no listing but those of contained kinds.
 	Contained bool
+	// FixedMarker says that only a create can write the marker. Later policies are then in the record alone, and so is an adoption.
+	FixedMarker bool
+	// KeptForReaders says that an object is used by whatever has read its attributes, which no listing shows. One that was
+	// replaced or removed is deleted only once those are up to date.
+	KeptForReaders bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
 	Duration time.Duration
 	// Offered reports whether a plain name with no manifest is looked up in the cloud, as the flavor m1.small is.
@@ -105,6 +110,7 @@ func Define[S any](def Def[*S]) *Kind {
 	k := &Kind{Name: spec.Name(), Spec: spec, Def: Def[any]{
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
 		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, ListedWith: def.ListedWith, Contained: def.Contained,
+		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs,
 
@@ -235,6 +241,9 @@ type Health struct {
 	// Unfinished names work that the driver's Update must still do, such as confirming a resize.
 	Unfinished string
 }
+
+// RewritesMarker reports whether an update can bring an object's marker up to date.
+func (k *Kind) RewritesMarker() bool { return k.Ownership == Marked && !k.FixedMarker }
 
 // New returns a pointer to an empty spec.
 func (k *Kind) New() any { return reflect.New(k.Spec).Interface() }

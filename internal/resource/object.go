@@ -125,6 +125,10 @@ type Project struct {
 	// Admin and Service say that the credentials have the role of that name.
 	Admin   bool `json:"-"`
 	Service bool `json:"-"`
+	// Restricted says that they are an application credential that may not make or delete others.
+	Restricted bool `json:"-"`
+	// AuthURL is where they log in.
+	AuthURL string `json:"-"`
 }
 
 // Quota is one limit of a project. A negative Limit is no limit.

@@ -63,6 +63,8 @@ type Manifest struct {
 	Deferred map[string]*Deferred
 	// Checks are terms of its Stack that must be valid although no field may use them.
 	Checks []*Term
+	// SecretKey is the host's, if the spec is a SecretHolder.
+	SecretKey SecretKey
 }
 
 // Resource is a primitive that should exist: one object of the cloud, with its own API calls.

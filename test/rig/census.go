@@ -18,8 +18,6 @@ import (
 // What OpenStack gives every project is left out. It is for members: an admin sees more than the project.
 func (p *Project) Census() (lines []string) {
 	p.T.Helper()
-	session, err := p.hand.Login(p.T.Context())
-	require.NoError(p.T, err)
 	for _, c := range simulator.Collections() {
 		if c.Exemption != "" {
 			continue
@@ -31,7 +29,7 @@ func (p *Project) Census() (lines []string) {
 		if !p.HasService(service) {
 			continue
 		}
-		for _, entry := range p.censusEntries(c, service, session.ProjectID) {
+		for _, entry := range p.censusEntries(c, service) {
 			name, counted := c.Name(entry.(map[string]any))
 			if counted {
 				lines = append(lines, c.Collection+" "+cmp.Or(name, "()"))
@@ -42,12 +40,13 @@ func (p *Project) Census() (lines []string) {
 	return lines
 }
 
-func (p *Project) censusEntries(c core.Census, service client.Service, projectID string) []any {
+func (p *Project) censusEntries(c core.Census, service client.Service) []any {
 	p.T.Helper()
 	if c.AtRoot {
 		return p.accountEntries()
 	}
-	path := strings.ReplaceAll(c.Path, "{project}", projectID)
+	session := p.Session()
+	path := strings.NewReplacer("{project}", session.ProjectID, "{user}", session.UserID).Replace(c.Path)
 	entries, isList := p.ByHand(service, http.MethodGet, path, nil)[c.Key].([]any)
 	require.True(p.T, isList, "the census of %s: the reply to %s has no list %q", c.Collection, path, c.Key)
 	return entries

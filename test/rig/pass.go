@@ -49,12 +49,13 @@ func Example(name string) string {
 	return text.String()
 }
 
-// UseExample gives the project an example's templates and a secret key, and returns the example's manifests.
+// UseExample gives the project an example's templates, its age key and a secret key, and returns the example's manifests.
 func (p *Project) UseExample(name string) string {
 	p.T.Helper()
 	p.UseSecretKey("the key of the examples")
 	templates, _ := filepath.Glob(filepath.Join(Root(), "manifests", name, "*.cloud-config"))
 	p.Files = map[string]string{}
+	p.AgeKeyFile = filepath.Join(Root(), "manifests", name, "example.agekey")
 	for _, file := range templates {
 		data, err := os.ReadFile(file)
 		require.NoError(p.T, err)
@@ -85,7 +86,8 @@ func (p *Project) request(guards planner.Guards, files ...string) reconcile.Requ
 			clouds.Extra = append(clouds.Extra, name)
 		}
 	}
-	desired, err := reconcile.Load(p.T.Context(), tree, ".", manifest.Options{Kinds: p.Kinds, SecretKey: secretkey.Read(p.SecretKey)}, clouds)
+	options := manifest.Options{Kinds: p.Kinds, SecretKey: secretkey.Read(p.SecretKey), AgeKeyFile: p.AgeKeyFile}
+	desired, err := reconcile.Load(p.T.Context(), tree, ".", options, clouds)
 	require.NoError(p.T, err)
 	return reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: guards}
 }

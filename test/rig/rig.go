@@ -65,6 +65,8 @@ type Project struct {
 	// Files lie beside the manifests, as templates do. SecretKey says where the host's key is; see UseSecretKey.
 	Files     map[string]string
 	SecretKey secretkey.Options
+	// AgeKeyFile decrypts the manifests that SOPS has encrypted.
+	AgeKeyFile string
 
 	writes, requests atomic.Int64
 	hand             *client.Client
@@ -121,7 +123,7 @@ func New(t testing.TB, o Options) *Project {
 		Owner:    owner, Store: statestore.Memory(), Executor: executor.Options{WaitTimeout: 3 * time.Minute},
 	}
 	p.Clouds[""] = openstack.Connect(p.client(func(service client.Service, method string, _ int, _ time.Duration) {
-		if p.requests.Add(1); service != client.Identity && method != http.MethodGet && method != http.MethodHead {
+		if p.requests.Add(1); isWrite(service, method) {
 			p.writes.Add(1)
 		}
 	}))
@@ -137,6 +139,19 @@ func New(t testing.TB, o Options) *Project {
 		})
 	}
 	return p
+}
+
+// isWrite leaves out a POST to Keystone, which nearly always is a login.
+func isWrite(service client.Service, method string) bool {
+	return method != http.MethodGet && method != http.MethodHead && (service != client.Identity || method != http.MethodPost)
+}
+
+// Session says who is logged in.
+func (p *Project) Session() client.Session {
+	p.T.Helper()
+	session, err := p.hand.Login(p.T.Context())
+	require.NoError(p.T, err)
+	return session
 }
 
 func (p *Project) client(observe func(client.Service, string, int, time.Duration)) *client.Client {

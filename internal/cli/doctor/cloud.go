@@ -12,6 +12,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/keystone"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -45,6 +46,20 @@ func (e *checker) clouds(ctx context.Context, o host.Options) (loggedIn bool) {
 		e.quota(ctx, name, subject("quota"))
 	}
 	return loggedIn
+}
+
+// guestCredentials fails if a manifest asks for an application credential in a cloud whose login cannot make one.
+func (e *checker) guestCredentials(ctx context.Context, resources []*resource.Resource) {
+	for _, r := range resources {
+		if _, isCredential := r.Spec.(*keystone.ApplicationCredential); !isCredential || r.Existing != nil {
+			continue
+		}
+		if project, err := e.host.Clouds[r.Key.Cloud].Login(ctx); err == nil && project.Restricted {
+			e.fail("credentials", fmt.Errorf("they are a restricted application credential, which cannot make or delete %s", r.Key),
+				"log in with one that was made with --unrestricted, or with a password")
+			return
+		}
+	}
 }
 
 func loginAdvice(err error) string {

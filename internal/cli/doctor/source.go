@@ -104,4 +104,5 @@ func (e *checker) manifests(ctx context.Context, fsys fs.FS, dir string) {
 		e.pass("manifests", "%d read, and all valid", len(desired.Manifests))
 	}
 	e.secretKeyUsers(desired.Resources)
+	e.guestCredentials(ctx, desired.Resources)
 }

@@ -28,6 +28,8 @@ type tokenBody struct {
 	Roles         []tokens.Role
 	Catalog       catalog
 	Credential    struct {
+		ID          string
+		Restricted  bool
 		AccessRules []accessRule `json:"access_rules"`
 	} `json:"application_credential"`
 }
@@ -99,6 +101,7 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,
 			Region: region, AuthURL: strings.TrimSuffix(creds.keystone.versioned, "/"),
 			Admin: body.hasRole("admin"), ServiceRole: body.hasRole("service"),
+			CredentialID: body.Credential.ID, Restricted: body.Credential.Restricted,
 		},
 	}
 	for _, s := range Services() {

@@ -21,6 +21,9 @@ const maxRelogins = 2
 type Session struct {
 	ProjectID, ProjectName, UserID, Region, AuthURL string
 	Admin, ServiceRole                              bool
+	// CredentialID is that of the application credential in use, if any. Restricted says that it may not make or delete others.
+	CredentialID string
+	Restricted   bool
 }
 
 // sameScope reports whether two sessions see the same objects. The user counts, as key pairs are the user's.

@@ -264,7 +264,7 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 }
 
 // secretValue finds a server's user data, or the payload of a secret, in the body of a request.
-var secretValue = regexp.MustCompile(`"(?:user_data|payload)":"([^"]+)"`)
+var secretValue = regexp.MustCompile(`"(?:user_data|secret|payload)":"([^"]+)"`)
 
 // checkReply returns nil if the reply is a success that the caller could read.
 func (k *call) checkReply(r reply) *Error {

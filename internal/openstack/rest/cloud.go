@@ -39,7 +39,10 @@ func (c *Cloud) Login(ctx context.Context) (resource.Project, error) {
 		return resource.Project{}, err
 	}
 	c.login.Store(&login)
-	return resource.Project{ID: login.ProjectID, Name: login.ProjectName, Site: login.Region, Admin: login.Admin, Service: login.ServiceRole}, nil
+	return resource.Project{
+		ID: login.ProjectID, Name: login.ProjectName, Site: login.Region, AuthURL: login.AuthURL,
+		Admin: login.Admin, Service: login.ServiceRole, Restricted: login.Restricted,
+	}, nil
 }
 
 // List implements resource.Cloud.

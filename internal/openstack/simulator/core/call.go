@@ -23,7 +23,7 @@ type Request struct {
 
 // Writes says whether the request may change the cloud. Logging in does not.
 func (r Request) Writes() bool {
-	return r.Service != "identity" && r.Method != http.MethodGet && r.Method != http.MethodHead
+	return !strings.HasSuffix(r.Path, "/auth/tokens") && r.Method != http.MethodGet && r.Method != http.MethodHead
 }
 
 // String is the request on one line, without its body.

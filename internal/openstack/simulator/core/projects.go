@@ -25,6 +25,8 @@ type Token struct {
 	Method  string
 	Scoped  bool
 	Expires time.Time
+	// Credential is the application credential that it was issued for, if any.
+	Credential *Record
 }
 
 // Project finds a project by name, or makes it.

@@ -1,4 +1,4 @@
-// Package keystone simulates logging in, and the catalog. Each project has one user, with the same name.
+// Package keystone simulates logging in, the catalog and application credentials. Each project has one user, with the same name.
 package keystone
 
 import (
@@ -34,6 +34,7 @@ func Register(c *core.Cloud) {
 		return 200, object{"version": version}
 	}
 	s.On("POST /auth/tokens", s.logIn)
+	s.credentialRoutes()
 	s.On("GET /auth/tokens", func(q *core.Call) (int, any) {
 		id := q.Header.Get("X-Subject-Token")
 		t := s.ValidToken(id)
@@ -79,8 +80,14 @@ func (s *service) logIn(q *core.Call) (int, any) {
 		core.Reject(400, "Invalid input for field identity: 'methods' is a required property.")
 	}
 	t := &core.Token{Method: attr.Str(attr.List(identity["methods"])[0]), Expires: time.Now().Add(tokenLife)}
-	t.Project = s.identify(t.Method, attr.Obj(identity[t.Method]))
 	scope := attr.Obj(auth["scope"])
+	if t.Method == "application_credential" {
+		t.Credential = s.findCredential(attr.Obj(identity[t.Method]))
+		t.Project = s.ProjectsByID[t.Credential.Project]
+		scope = object{"project": object{"id": t.Project.ID}}
+	} else {
+		t.Project = s.identify(t.Method, attr.Obj(identity[t.Method]))
+	}
 	t.Scoped = scope != nil
 	if t.Scoped && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)) {
 		core.Unauthorized()
@@ -101,14 +108,7 @@ func (s *service) tokenView(t *core.Token) object {
 		"expires_at": t.Expires.UTC().Format(attr.ZonedMicros),
 	}
 	if t.Scoped {
-		roles := []string{"member"}
-		if !p.Access.LacksReader {
-			roles = append(roles, "reader")
-		}
-		if p == s.Admin {
-			roles = append(roles, "admin")
-		}
-		view["roles"] = attr.Each(roles, func(name string) object { return object{"id": name, "name": name} })
+		view["roles"] = attr.Each(s.roles(p), roleView)
 		view["project"] = object{"id": p.ID, "name": p.Name, "domain": domain}
 		view["catalog"] = s.catalog(p)
 	}
@@ -118,8 +118,26 @@ func (s *service) tokenView(t *core.Token) object {
 		})
 		view["application_credential"] = object{"id": p.UserID, "name": p.Name, "restricted": true, "access_rules": rules}
 	}
+	if c := t.Credential; c != nil {
+		view["roles"] = c.Fields["roles"]
+		view["application_credential"] = object{"id": c.ID, "name": c.Fields["name"], "restricted": c.Fields["unrestricted"] != true}
+	}
 	return object{"token": view}
 }
+
+// roles are those of a project's user.
+func (s *service) roles(p *core.Project) []string {
+	roles := []string{"member"}
+	if !p.Access.LacksReader {
+		roles = append(roles, "reader")
+	}
+	if p == s.Admin {
+		roles = append(roles, "admin")
+	}
+	return roles
+}
+
+func roleView(name string) object { return object{"id": name, "name": name} }
 
 func (s *service) catalog(p *core.Project) []any {
 	return attr.Each(slices.Sorted(maps.Keys(s.Services)), func(name string) object {
