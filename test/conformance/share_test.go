@@ -169,6 +169,10 @@ func TestAShareInTheRecycleBinIsNotMadeAgainUnasked(t *testing.T) {
 
 	shareAction(p, id, "restore", nil)
 	assert.Equal(t, id, p.ID(p.Apply(text), "Share/files"))
+
+	shareAction(p, id, "soft_delete", nil)
+	assert.NotEqual(t, id, p.ID(p.Approve(text), "Share/files"))
+	assert.Empty(t, p.Manila(http.MethodGet, "shares?is_soft_deleted=true", nil)["shares"])
 }
 
 func TestAnExportOfSharesAndContainersPlansOnlyAdoptions(t *testing.T) {
@@ -250,6 +254,16 @@ func TestAccessTakesListsFromTheCloudAndLeavesLockedRules(t *testing.T) {
 	locked := p.Manila(http.MethodPost, "shares/"+id+"/action", attrs{"allow_access": attrs{"access_type": "ip", "access_to": "192.0.2.1"}})
 	p.Sim.Patch("share_access_rules", locked["access"].(attrs)["id"].(string), attrs{"access_to": "******"})
 	p.Idle(text)
+}
+
+func TestIgnoredAccessToAShareIsLeftToOthers(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	id := p.ID(p.Apply(rig.Doc("Share/files", "size: 1", "ignoreFields: [access]")), "Share/files")
+	shareAction(p, id, "allow_access", attrs{"access_type": "ip", "access_to": "192.0.2.1"})
+	shareAction(p, id, "allow_access", attrs{"access_type": "user", "access_to": "alice"})
+	p.Apply(rig.Doc("Share/files", "size: 2", "ignoreFields: [access]"))
+	shareAllows("192.0.2.1 rw active", "alice rw error")(p, id)
 }
 
 func TestMoreShareNetworksThanOnePageHoldsAreAllSeen(t *testing.T) {

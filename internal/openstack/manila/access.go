@@ -26,6 +26,8 @@ type AccessRule struct {
 type GrantedRule struct {
 	AccessRule
 	ID, State string
+	// Ours says that osgitops made it. One that has failed is taken back only then, as the manifest may leave access to others.
+	Ours bool
 }
 
 const (
@@ -166,7 +168,8 @@ func readAccess(ctx context.Context, s *rest.Session, o *resource.Object) error 
 		rule.Normalize()
 		state := a.Text("state")
 		share.Access = append(share.Access, rule)
-		share.Granted = append(share.Granted, GrantedRule{AccessRule: rule, ID: a.Text("id"), State: state})
+		ours := rest.Get[rest.Attributes](a, "metadata").Text(rest.MarkerKey) != ""
+		share.Granted = append(share.Granted, GrantedRule{AccessRule: rule, ID: a.Text("id"), State: state, Ours: ours})
 		switch {
 		case o.State != resource.Ready, state == ruleActive:
 		case state == ruleFailed:
@@ -185,7 +188,8 @@ func readAccess(ctx context.Context, s *rest.Session, o *resource.Object) error 
 // made again, because Manila has one rule for each client, and most back ends ignore a change to it.
 func changeAccess(ctx context.Context, s *rest.Session, w resource.Write) (bool, error) {
 	want, granted := w.Spec.(*Share).Access, w.Object.Spec.(*Share).Granted
-	if failed := failedRules(want, granted); len(failed) > 0 && w.Marker != nil {
+	failed := slices.DeleteFunc(failedRules(want, granted), func(rule GrantedRule) bool { return !rule.Ours })
+	if len(failed) > 0 && w.Marker != nil {
 		return true, takeBack(ctx, s, w, failed)
 	}
 	if !w.Changes("access") {
@@ -215,6 +219,7 @@ func takeBack(ctx context.Context, s *rest.Session, w resource.Write, failed []G
 func allow(ctx context.Context, s *rest.Session, shareID string, rules []AccessRule) error {
 	for _, rule := range rules {
 		body := map[string]any{"access_type": rule.Type, "access_to": rule.To[0], "access_level": rule.Level}
+		body["metadata"] = map[string]string{rest.MarkerKey: "true"}
 		if err := act(ctx, s, shareID, "allow_access", body); err != nil {
 			return err
 		}

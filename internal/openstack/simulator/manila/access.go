@@ -43,6 +43,7 @@ func (s *Service) allow(share *core.Record, in object) *core.Record {
 	}
 	rule := s.Draft("share_access_rules", share.Project, object{
 		"share_id": share.ID, "access_type": kind, "access_to": to, "access_level": level, "access_key": nil, "state": "queued_to_apply",
+		"metadata": attr.Merged(attr.Obj(in["metadata"])),
 	}).Save()
 	s.After(s.Options.ChangeTime, rule, func() {
 		// It is the back end that knows which type goes with a protocol.
