@@ -70,3 +70,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }}: {{ $value | humanizePercentage }} of the quota for {{ $labels.resource }} is used.'
+
+      - alert: OsgitopsExpiresSoon
+        expr: osgitops_expiry_timestamp_seconds - time() < 14 * 24 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }}: {{ $labels.kind }}/{{ $labels.name }} {{ if gt $value 0.0 }}expires in {{ $value | humanizeDuration }}{{ else }}has expired{{ end }}.'

@@ -169,3 +169,20 @@ tests:
           - exp_labels: {job: osgitops, instance: prod, resource: cores, severity: warning}
             exp_annotations: {summary: 'prod: 90% of the quota for cores is used.'}
       - {eval_time: 36m, alertname: OsgitopsQuotaNearlySpent, exp_alerts: []}
+
+  - name: an expiry fires from two weeks before, until it is renewed
+    interval: 1m
+    input_series:
+      - {series: 'osgitops_expiry_timestamp_seconds{job="osgitops", instance="prod", kind="Certificate", name="shop:tls"}', values: 864900x20 7776000x5}
+      - {series: 'osgitops_expiry_timestamp_seconds{job="osgitops", instance="prod", kind="Certificate", name="shop:old"}', values: 60x20 7776000x5}
+      - {series: 'osgitops_expiry_timestamp_seconds{job="osgitops", instance="prod", kind="Certificate", name="shop:api"}', values: 1296000x26}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: OsgitopsExpiresSoon, exp_alerts: []}
+      - eval_time: 15m
+        alertname: OsgitopsExpiresSoon
+        exp_alerts:
+          - exp_labels: {job: osgitops, instance: prod, kind: Certificate, name: 'shop:tls', severity: warning}
+            exp_annotations: {summary: 'prod: Certificate/shop:tls expires in 10d 0h 0m 0s.'}
+          - exp_labels: {job: osgitops, instance: prod, kind: Certificate, name: 'shop:old', severity: warning}
+            exp_annotations: {summary: 'prod: Certificate/shop:old has expired.'}
+      - {eval_time: 21m, alertname: OsgitopsExpiresSoon, exp_alerts: []}

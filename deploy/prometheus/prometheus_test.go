@@ -58,11 +58,11 @@ func alertNames(t *testing.T) (names []string) {
 }
 
 // startDaemon runs a daemon that reports drift and leaves it, and returns its address.
-func startDaemon(t *testing.T, p *rig.Project) string {
+func startDaemon(t *testing.T, p *rig.Project, more ...string) string {
 	s := config.Defaults()
 	s.Owner, s.State, s.Cloud, s.CloudsFile = p.Owner, p.StateFile, p.Cloud, p.CloudsFile
 	s.Dir, s.Drift, s.Interval, s.Listen = t.TempDir(), "report", 2*time.Second, "127.0.0.1:0"
-	require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "web.yaml"), []byte(manifests), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(s.Dir, "web.yaml"), []byte(manifests+strings.Join(more, "")), 0o600))
 	d, err := daemon.New(daemon.Options{
 		Settings: func() (*config.Settings, error) { return s, nil }, Log: t.Output(), Getenv: func(string) string { return "" },
 	})
@@ -80,7 +80,9 @@ func startDaemon(t *testing.T, p *rig.Project) string {
 func TestTheDaemonServesEveryMetricThatAnAlertOrAPanelNames(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Sim.SetQuota(p.Name, "network", 10)
-	address, names := startDaemon(t, p), regexp.MustCompile(`osgitops_\w+`)
+	site := rig.NewCertificate(t, "example.org", 1).Secret("tls") + rig.Doc("Subnet/web", "network: web, cidr: 10.0.0.0/24") +
+		rig.Doc("LoadBalancer/web", "subnet: web, listeners: [{port: 443, protocol: TERMINATED_HTTPS, certificate: {secret: tls}}]")
+	address, names := startDaemon(t, p, site), regexp.MustCompile(`osgitops_\w+`)
 	named := names.FindAllString(read(t, "alerts.yaml")+read(t, "dashboard.json"), -1)
 	require.NotEmpty(t, named)
 
@@ -88,6 +90,7 @@ func TestTheDaemonServesEveryMetricThatAnAlertOrAPanelNames(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) { // quotas are read last
 		metrics = get(c, "http://"+address+"/metrics")
 		assert.Contains(c, metrics, "\nosgitops_quota_usage_ratio{")
+		assert.Contains(c, metrics, `osgitops_expiry_timestamp_seconds{kind="Certificate",name="web:tls"} 4.0709088e+09`)
 	})
 	for _, name := range named {
 		assert.True(t, strings.Contains(metrics, "\n"+name+" ") || strings.Contains(metrics, "\n"+name+"{"), "the daemon has no %s", name)

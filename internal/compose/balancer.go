@@ -31,6 +31,7 @@ func (x *expansion) exposeBalancer(r *resource.Resource, want *neutron.PublicAdd
 func (x *expansion) balancerParts(r *resource.Resource, spec *octavia.LoadBalancer, yield func(*resource.Resource) bool) {
 	b := &balancerExpansion{x: x, balancer: r, tags: spec.Tags, yield: yield}
 	for i := range spec.Listeners {
+		b.at = resource.EntryPath("listeners", i)
 		b.addListener(&spec.Listeners[i], x.extras[r.Key])
 	}
 }
@@ -41,6 +42,8 @@ type balancerExpansion struct {
 	balancer *resource.Resource
 	tags     []string
 	yield    func(*resource.Resource) bool
+	// at is the path of the listener that is being worked on.
+	at string
 	// stopped says that yield wants no more.
 	stopped bool
 }
@@ -65,7 +68,7 @@ func (b *balancerExpansion) addListener(l *octavia.Listener, extras listenerExtr
 	listener := b.add(b.balancer, "BalancerListener", suffix, &octavia.BalancerListener{
 		Balancer: b.balancer.Ref(), PartMeta: b.meta(), Protocol: l.Protocol, Port: l.Port, AllowedCIDRs: l.AllowedCIDRs,
 		ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts, AlsoAllowed: resource.Clone(extras.allowed),
-		AdminStateUp: l.AdminStateUp, InsertHeaders: l.InsertHeaders, Routed: l.StatesRoutes(),
+		AdminStateUp: l.AdminStateUp, InsertHeaders: l.InsertHeaders, Routed: l.StatesRoutes(), Termination: b.termination(l.ListenerTLS),
 	})
 	policies := l.Policies(func(route *octavia.Route) *resource.Ref {
 		return new(b.addPool(l, route.Backend, suffix+":"+route.Label(), &octavia.BalancerPool{Route: l.RouteID(route)}).Ref())
@@ -91,6 +94,7 @@ func (b *balancerExpansion) addPool(
 	spec.Balancer, spec.PartMeta, spec.Protocol = b.balancer.Ref(), b.meta(), backend.PoolProtocol(l.Protocol)
 	spec.Algorithm, spec.SessionPersistence = backend.Algorithm, backend.SessionPersistence
 	spec.AdminStateUp, spec.ExternalMembers = backend.PoolAdminStateUp, backend.ExternalMembers
+	spec.Encryption = b.encryption(l, backend.MemberTLS)
 	pool := b.add(b.balancer, "BalancerPool", suffix, spec, after...)
 	if monitor := monitorOf(backend, l.Protocol); monitor.Type != octavia.None {
 		b.add(pool, "BalancerMonitor", ":monitor", &octavia.BalancerMonitor{Pool: pool.Ref(), Balancer: b.balancer.Ref(), PartMeta: b.meta(), Monitor: monitor})

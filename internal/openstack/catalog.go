@@ -2,6 +2,7 @@
 package openstack
 
 import (
+	"github.com/osgitops/osgitops/internal/openstack/barbican"
 	"github.com/osgitops/osgitops/internal/openstack/cinder"
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/designate"
@@ -61,6 +62,7 @@ func kinds() []rest.Kind {
 		octavia.BalancerMonitorKind(),
 		octavia.BalancerMemberKind(),
 		octavia.LoadBalancerFlavorKind(),
+		barbican.CertificateKind(),
 
 		designate.ZoneKind(),
 		designate.RecordKind(),

@@ -29,3 +29,26 @@ func (n *node) knowsAllButAccessories() bool {
 		return !slices.ContainsFunc(refs, func(at resource.RefAt) bool { return at.Top == f })
 	})
 }
+
+// orderAccessories keeps a manifest's old parts until its new accessories are there. If the cloud refuses a certificate, the
+// listener that a TLS listener was to succeed then goes on serving.
+func (g *orderer) orderAccessories() {
+	for _, accessory := range g.draft.nodes {
+		if accessory.action != Create || !accessory.kind.IsAccessory() {
+			continue
+		}
+		var removals []*Op
+		for _, n := range g.draft.nodes {
+			if g.deletes[n] != nil && n.isPart() && !n.isDrift && n.root != nil && slices.Contains(accessory.path, n.root.key) {
+				removals = append(removals, g.deletes[n])
+			}
+		}
+		putAfter(g.writes[accessory], removals)
+	}
+}
+
+// dropPostponed takes out the deletes of replaced accessories that something else still uses. The next plan finds such an object
+// superseded, and says what keeps it.
+func (g *orderer) dropPostponed() {
+	g.ops = slices.DeleteFunc(g.ops, func(op *Op) bool { return slices.Contains(g.postponed, op) })
+}

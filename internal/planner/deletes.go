@@ -159,6 +159,10 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 			}
 		}
 	}
+	if len(blockers) > 0 && g.handovers[n] && n.kind.IsAccessory() {
+		g.postponed = append(g.postponed, g.deletes[n])
+		return nil
+	}
 	if len(blockers) > 0 {
 		g.blocked[n.slot] = g.whyInUse(n, resource.WithoutRepeats(blockers))
 	}

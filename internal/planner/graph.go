@@ -32,6 +32,8 @@ type orderer struct {
 	planner *planner
 	draft   *draft
 	holders map[holderScope]map[string][]holder
+	// postponed holds the deletes that are left to a later plan.
+	postponed []*Op
 }
 
 // order gives a draft its operations: first the deletes that are in something's way, then creates and updates, then the other deletes.
@@ -54,6 +56,8 @@ func order(d *draft, deletesFirst map[resource.Key]bool) {
 	g.orderHandovers()
 	g.orderTrials()
 	g.orderSiblings()
+	g.orderAccessories()
+	g.dropPostponed()
 	g.sort()
 }
 

@@ -62,7 +62,9 @@ func stated(v reflect.Value) bool { return !IsEmpty(v) || v.Kind() == reflect.Sl
 // revoked returns the value that a revocable field goes back to.
 func (f *Field) revoked() reflect.Value {
 	v := reflect.New(f.Type).Elem()
-	if len(f.Usual) > 0 {
+	if texts, isList := v.Addr().Interface().(*[]string); isList {
+		*texts = slices.Clone(f.Usual)
+	} else if len(f.Usual) > 0 {
 		setScalar(v, f.Usual[0])
 	}
 	return v

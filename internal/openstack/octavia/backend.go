@@ -14,6 +14,7 @@ type Backend struct {
 	Members            []Member            `json:"members" spec:"set" doc:"Where connections go. Any other member is drift, unless externalMembers is set."`
 	ExternalMembers    bool                `json:"externalMembers" doc:"Whether members that another system adds stay."`
 	MemberProtocol     string              `json:"memberProtocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS,PROXY,PROXYV2" doc:"What is spoken to the members. PROXY and PROXYV2 tell them the client's address. A change makes a new pool. Default: the listener's protocol; HTTP for TERMINATED_HTTPS."`
+	MemberTLS          *MemberTLS          `json:"memberTLS" doc:"Whether connections to the members are encrypted: true, or {ca: …} to check their certificates too."`
 	Algorithm          string              `json:"algorithm" enum:"ROUND_ROBIN,LEAST_CONNECTIONS,SOURCE_IP,SOURCE_IP_PORT" doc:"How a member is chosen. Default: ROUND_ROBIN; with provider ovn, SOURCE_IP_PORT."`
 	Monitor            *Monitor            `json:"monitor" doc:"How members are checked, or none. Default: by connecting every 10 seconds."`
 	SessionPersistence *SessionPersistence `json:"sessionPersistence" doc:"How a client is kept with one member."`
@@ -25,7 +26,7 @@ func (b *Backend) HasMembers() bool { return b.Members != nil || b.ExternalMembe
 
 // PoolProtocol returns the protocol of the pool, given that of its listener.
 func (b *Backend) PoolProtocol(listener string) string {
-	if listener == "TERMINATED_HTTPS" {
+	if listener == TerminatedHTTPS {
 		listener = "HTTP"
 	}
 	return cmp.Or(b.MemberProtocol, listener)
@@ -53,6 +54,9 @@ func (b *Backend) checkProtocol(listener, prefix string, errs *resource.FieldErr
 	if p := b.SessionPersistence; p != nil && datagrams && strings.HasSuffix(p.Type, "_COOKIE") {
 		errs.Add(prefix+"sessionPersistence", "a %s listener has no cookies; use SOURCE_IP", listener)
 	}
+	if b.MemberTLS.isOn() && (datagrams || listener == "HTTPS") {
+		errs.Add(prefix+"memberTLS", "a %s listener passes on what it gets, and cannot encrypt it; remove memberTLS", listener)
+	}
 	if fitting := memberProtocols(listener); b.MemberProtocol != "" && !slices.Contains(fitting, b.MemberProtocol) {
 		errs.Add(prefix+"memberProtocol", "a %s listener cannot speak %s to its members; use %s", listener, b.MemberProtocol, strings.Join(fitting, " or "))
 	}
@@ -64,7 +68,7 @@ func memberProtocols(listener string) []string {
 		return []string{"TCP", "HTTP", "HTTPS", "PROXY", "PROXYV2"}
 	case "HTTPS":
 		return []string{"HTTPS", "TCP", "PROXY", "PROXYV2"}
-	case "HTTP", "TERMINATED_HTTPS":
+	case "HTTP", TerminatedHTTPS:
 		return []string{"HTTP", "PROXY", "PROXYV2"}
 	}
 	return []string{listener}

@@ -18,7 +18,7 @@ import (
 // Listener is an entry of a load balancer's listeners. It stands for a listener, its routes, and pools with monitors and members.
 type Listener struct {
 	Port            int       `json:"port" spec:"required" min:"1" max:"65535" doc:"The port that it answers on."`
-	Protocol        string    `json:"protocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS" default:"TCP" doc:"The protocol. HTTPS is passed through to the members."`
+	Protocol        string    `json:"protocol" enum:"TCP,UDP,SCTP,HTTP,HTTPS,TERMINATED_HTTPS" default:"TCP" doc:"The protocol. HTTPS is passed through to the members, and TERMINATED_HTTPS is decrypted."`
 	AllowedCIDRs    []string  `json:"allowedCIDRs" format:"cidr" spec:"many,set" emptied:"list the ranges or remove the listener; to allow every address, write 0.0.0.0/0 or leave the key out" doc:"The address ranges that may connect. Default: anywhere. Where the provider cannot enforce them, the listener fails and is not left open."`
 	ConnectionLimit *int      `json:"connectionLimit" min:"-1" doc:"The most connections at once; -1 for no limit."`
 	Timeouts        Timeouts  `json:"timeouts" doc:"Time limits, in milliseconds."`
@@ -26,6 +26,7 @@ type Listener struct {
 	InsertHeaders   []string  `json:"insertHeaders" spec:"many,set" enum:"X-Forwarded-For,X-Forwarded-Port,X-Forwarded-Proto,X-Forwarded-IP,X-Client-IP,X-Real-IP,X-SSL-Client-Verify,X-SSL-Client-Has-Cert,X-SSL-Client-DN,X-SSL-Client-CN,X-SSL-Issuer,X-SSL-Client-SHA1,X-SSL-Client-Not-Before,X-SSL-Client-Not-After" doc:"Headers to add to each request. Those that others add stay."`
 	Routes          []Route   `json:"routes" doc:"Where certain requests go instead. The first match wins. With no routes and no redirect, L7 policies that others add stay."`
 	Redirect        *Redirect `json:"redirect" doc:"Where the requests that no route takes are redirected to, in place of members."`
+	ListenerTLS
 	Backend
 }
 
@@ -42,10 +43,11 @@ var _ resource.Validator = (*Listener)(nil)
 // Validate implements resource.Validator.
 func (l *Listener) Validate(errs *resource.FieldErrors) {
 	l.checkProtocol(l.Protocol, "", errs)
+	l.validateTLS(l.Protocol, errs)
 	l.checkRoutes(errs)
 	for _, header := range l.InsertHeaders {
 		switch {
-		case strings.HasPrefix(header, "X-SSL-") && l.Protocol != "TERMINATED_HTTPS":
+		case strings.HasPrefix(header, "X-SSL-") && l.Protocol != TerminatedHTTPS:
 			errs.Add("insertHeaders", "only a TERMINATED_HTTPS listener can insert %s; remove it", header)
 		case !l.readsHTTP():
 			errs.Add("insertHeaders", "a %s listener cannot insert %s; use the protocol HTTP or TERMINATED_HTTPS, or memberProtocol: PROXY", l.Protocol, header)
@@ -80,6 +82,7 @@ type BalancerListener struct {
 	Routed bool `json:"l7Policies" spec:"local" doc:"Whether its manifest has the say over its L7 policies."`
 	Timeouts
 	AlsoAllowed
+	Termination
 }
 
 // AlsoAllowed names objects whose addresses join a listener's allowed ranges, as far as they are of the VIP's IP version.
@@ -188,6 +191,7 @@ func (l *BalancerListener) export(d resource.Drafts, _ *resource.Object) error {
 		Port: l.Port, Protocol: l.Protocol, ConnectionLimit: l.ConnectionLimit, Timeouts: l.Timeouts,
 		AllowedCIDRs: append([]string(nil), l.AllowedCIDRs...), InsertHeaders: l.InsertHeaders, AdminStateUp: l.AdminStateUp,
 	}
+	entry.ListenerTLS = l.exportTLS(d, l.Protocol)
 	if !resource.Writable(&entry) {
 		return errors.New("a manifest cannot hold such a listener")
 	}
@@ -225,7 +229,8 @@ func (b *LoadBalancer) listener(protocol string, port int) *Listener {
 
 func listeners() parts[BalancerListener] {
 	c := collection[BalancerListener]("listener", rest.Watching("l7Policies", "l7policies", nil), rest.Watching("connectionLimit", "connection_limit", float64(-1)))
-	c.Read = func(a rest.Attributes, l *BalancerListener, _ *resource.Object) {
+	c.Read = func(a rest.Attributes, l *BalancerListener, o *resource.Object) {
+		l.readTLS(a, o)
 		for header, on := range rest.Get[map[string]any](a, "insert_headers") {
 			if strings.EqualFold(fmt.Sprint(on), "true") {
 				l.InsertHeaders = append(l.InsertHeaders, header)

@@ -40,6 +40,7 @@ type BalancerPool struct {
 	SessionPersistence *SessionPersistence `json:"sessionPersistence" api:"session_persistence" doc:"How a client is kept with one member."`
 	AdminStateUp       *bool               `json:"adminStateUp" api:"admin_state_up" spec:"revocable" usual:"true" doc:"Whether it is switched on."`
 	ExternalMembers    bool                `json:"externalMembers" spec:"local" doc:"Whether members that others add stay."`
+	Encryption
 
 	// listeners are those that send requests to an observed pool, by default or by a policy.
 	listeners []socket
@@ -66,7 +67,7 @@ func BalancerPoolKind() rest.Kind {
 		Leaves:    (*BalancerPool).belongsToOthers,
 		Summary:   (*BalancerPool).summary,
 		Export:    (*BalancerPool).export,
-	}, rest.Driver{List: listPools, Get: getPool})
+	}, rest.Driver{List: listPools, Get: getPool, Create: pools().Create, Update: pools().Update})
 }
 
 // It asks the balancer for its provider, which a flavor or the cloud may have chosen.
@@ -85,7 +86,8 @@ func (p *BalancerPool) preflight(change resource.Change[*BalancerPool], _ resour
 	if !change.New {
 		balancer = &change.Have.Balancer // the spec of an update has only its ID
 	}
-	return providerOf(balancer).checkPool(p.Protocol, p.Algorithm, p.SessionPersistence)
+	driver := providerOf(balancer)
+	return cmp.Or(driver.checkPool(p.Protocol, p.Algorithm, p.SessionPersistence), driver.checkMemberTLS(p.isOn()))
 }
 
 // belongsToOthers reports whether the pool serves policies that others gave to listeners whose manifest states no routes.
@@ -169,6 +171,7 @@ func (p *BalancerPool) export(d resource.Drafts, _ *resource.Object) error {
 	}
 	backend.Algorithm, backend.SessionPersistence = p.Algorithm, resource.Clone(p.SessionPersistence)
 	backend.Monitor, backend.PoolAdminStateUp = &Monitor{Type: None}, p.AdminStateUp
+	backend.MemberTLS = p.exportTLS(d)
 	resource.Omit(&backend.Algorithm, usual.Algorithm)
 	resource.OmitOptional(&backend.SessionPersistence, SessionPersistence{Type: None})
 	resource.OmitOptional(&backend.PoolAdminStateUp, true)
@@ -177,7 +180,8 @@ func (p *BalancerPool) export(d resource.Drafts, _ *resource.Object) error {
 
 func pools() parts[BalancerPool] {
 	c := collection[BalancerPool]("pool", rest.AdminStateUp(), rest.Watching("tlsEnabled", "tls_enabled", false))
-	c.Read = func(_ rest.Attributes, p *BalancerPool, _ *resource.Object) {
+	c.Read = func(a rest.Attributes, p *BalancerPool, o *resource.Object) {
+		p.readTLS(a, o)
 		p.SessionPersistence = cmp.Or(p.SessionPersistence, &SessionPersistence{Type: None})
 	}
 	c.Write = func(w resource.Write, p *BalancerPool, body map[string]any) {

@@ -23,7 +23,7 @@ func collection[S any](one string, watch ...rest.Watch) rest.Collection[S] {
 		States: map[resource.State][]string{
 			resource.Ready: {"ACTIVE"}, resource.Busy: {"PENDING_CREATE", "PENDING_UPDATE", "PENDING_DELETE"}, resource.Failed: {"ERROR"},
 		},
-		Unsupported: []string{"tls_enabled", "vip_qos_policy_id", "additional_vips"},
+		Unsupported: []string{"vip_qos_policy_id", "additional_vips"},
 	}
 }
 

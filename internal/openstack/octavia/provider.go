@@ -32,6 +32,9 @@ func (p provider) isAmphora() bool {
 
 // checkListener refuses an entry of listeners if the provider lacks anything that its listener, its pool or its members need.
 func (p provider) checkListener(l Listener, vip vipPlace) error {
+	if p == ovn && l.Protocol == TerminatedHTTPS {
+		return fmt.Errorf("provider ovn cannot terminate TLS; use TCP on port %d and give the members the certificate, or use another provider", l.Port)
+	}
 	if p == ovn && (l.readsHTTP() || l.Protocol == "HTTPS") {
 		return fmt.Errorf("provider ovn has no %s listeners; use TCP on port %d, or another provider", l.Protocol, l.Port)
 	}
@@ -50,7 +53,7 @@ func (p provider) checkListener(l Listener, vip vipPlace) error {
 }
 
 func (p provider) checkBackend(b Backend, listener string, vip vipPlace) error {
-	err := p.checkPool(b.PoolProtocol(listener), b.Algorithm, b.SessionPersistence)
+	err := cmp.Or(p.checkPool(b.PoolProtocol(listener), b.Algorithm, b.SessionPersistence), p.checkMemberTLS(b.MemberTLS.isOn()))
 	for _, member := range b.Members {
 		err = cmp.Or(err, p.checkMember(member.Address, false, listener, vip), p.checkMonitorTarget(member.MonitorAddress, member.MonitorPort))
 	}

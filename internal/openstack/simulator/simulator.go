@@ -67,8 +67,7 @@ func build(options Options) *Cloud {
 	images := glance.Register(state)
 	volumes := cinder.Register(state, images)
 	compute := nova.Register(state, network, images, volumes)
-	barbican.Register(state)
-	octavia.Register(state, network)
+	octavia.Register(state, network, barbican.Register(state))
 
 	designate.Register(state)
 	manila.Register(state, network)

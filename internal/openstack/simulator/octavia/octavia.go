@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/barbican"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/schema"
@@ -44,14 +45,15 @@ func (k *collection) plural() string {
 
 type service struct {
 	*core.Service
+	barbican                                  *barbican.Service
 	neutron                                   *neutron.Service
 	balancer, listener, pool, member, monitor *collection
 	policy, rule                              *collection
 }
 
 // Register adds Octavia to the cloud.
-func Register(c *core.Cloud, network *neutron.Service) {
-	s := &service{neutron: network, Service: c.Register(&core.Service{Name: Name, CatalogType: "load-balancer", Prefix: "/v2", PrefixAlias: "/v2.0"})}
+func Register(c *core.Cloud, network *neutron.Service, secrets *barbican.Service) {
+	s := &service{neutron: network, barbican: secrets, Service: c.Register(&core.Service{Name: Name, CatalogType: "load-balancer", Prefix: "/v2", PrefixAlias: "/v2.0"})}
 	s.ErrorBody = func(r *core.Refusal) any {
 		return object{"faultcode": map[bool]string{true: "Client", false: "Server"}[r.Status < 500], "faultstring": r.Message, "debuginfo": nil}
 	}
@@ -66,6 +68,7 @@ func Register(c *core.Cloud, network *neutron.Service) {
 	s.policy, s.rule = s.policies(), s.rules()
 	s.member.under, s.member.underKey = s.pool, "pool_id"
 	s.rule.under, s.rule.underKey = s.policy, "l7policy_id"
+	s.addTLS()
 	for _, k := range s.collections() {
 		s.routes(k)
 	}

@@ -67,9 +67,6 @@ func (s *service) listeners() *collection {
 
 func (s *service) checkListener(r *core.Record, changed object) {
 	lb := r.Root
-	if r.Fields["protocol"] == "TERMINATED_HTTPS" {
-		core.Reject(400, "Validation failure: An SNI or default certificate must be provided for TERMINATED_HTTPS protocol listeners.")
-	}
 	for _, other := range s.Where("listeners", "balancer", lb.ID) {
 		if other.ID != r.ID && attr.Int(other.Fields["protocol_port"]) == attr.Int(r.Fields["protocol_port"]) && transport(other) == transport(r) {
 			core.Reject(409, "Another listener on this load balancer is already using protocol %s and port %d", r.Str("protocol"), attr.Int(r.Fields["protocol_port"]))
