@@ -49,8 +49,13 @@ func encode(v reflect.Value) any {
 	return v.Interface()
 }
 
+// Worded is a struct that plans show as one text. No manifest can hold it, and the text must tell any two values apart.
+type Worded interface{ Words() string }
+
 func encodeStruct(v reflect.Value) any {
 	switch special := v.Interface().(type) {
+	case Worded:
+		return special.Words()
 	case Ref:
 		if special.Name != "" || special.Existing == nil {
 			return special.String()

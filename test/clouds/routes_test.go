@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/octavia"
 	"github.com/osgitops/osgitops/internal/planner"
@@ -105,6 +107,46 @@ func TestTheFirstRouteThatMatchesWinsWhateverItsAction(t *testing.T) {
 	}
 	p.LoseState()
 	p.Idle(withRoutes(apiRoute, publicRoute, oldRoute, adminRoute))
+
+	p.Apply(withRoutes(strings.Replace(publicRoute, "{", "{poolAdminStateUp: false, ", 1), adminRoute))
+	assert.Equal(t, "403", answer(p, "a.test/admin/public"), "a route whose pool is off makes no exception")
+}
+
+func TestAnExportOfRoutesWithExceptionsChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	acme := "{name: acme, pathPrefix: /.well-known, members: [{address: 10.0.0.63}]}"
+	p.Apply(balancerOn("10.0.0.0/24", `listeners: [{port: 81, protocol: HTTP, insertHeaders: X-Real-IP, redirect: "https://new.test"},
+  {port: 80, protocol: HTTP, redirect: "https://new.test", routes: [`+strings.Join([]string{acme, publicRoute, adminRoute}, ", ")+"]}]"))
+	parts := balancerFacts(p, "id", "pools", "members", "l7policies", "rules")
+	result, err := export.Project(t.Context(), p.Observer, export.Options{Owner: p.Owner})
+	require.NoError(t, err)
+	assert.NotContains(t, result.Notes, "LoadBalancer")
+	var text string
+	for name, content := range result.Files {
+		if name != export.NotesFile {
+			text += "\n---\n" + string(content)
+		}
+	}
+	assert.Contains(t, text, "name: acme")
+	assert.Contains(t, text, "X-Real-IP")
+	p.Apply(text)
+	assert.Equal(t, parts, balancerFacts(p, "id", "pools", "members", "l7policies", "rules"))
+}
+
+func TestOurMembersFollowTheirMachinesAmongExternalOnesWithNoState(t *testing.T) {
+	t.Parallel()
+	estate := func(replicas string) string {
+		return withRoutes("{pathPrefix: /api, externalMembers: true, members: [{machineGroup: m}]}") +
+			rig.Doc("MachineGroup/m", "replicas: "+replicas+", template: {flavor: m1.tiny, subnet: n, image: debian-12}")
+	}
+	p := rig.Simulated(t)
+	pool := p.ID(p.Apply(estate("2")), "BalancerPool/l:http-80:/api")
+	p.Make(client.LoadBalancer, "lbaas/pools/"+pool+"/members", "member", map[string]any{"name": "node", "address": "10.0.0.99", "protocol_port": 80})
+	p.LoseState()
+	p.Approve(estate("1"))
+	assert.Equal(t, []string{"l:http-80:/api:m-0:80", "l:http-80:10.0.0.50:80", "node"}, balancerFacts(p, "name", "members"))
+	p.Idle(estate("1"))
 }
 
 func TestChangingRoutesKeepsTheirPoolsAndNeverLetsARejectedRequestThrough(t *testing.T) {

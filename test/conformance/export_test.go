@@ -221,15 +221,10 @@ func TestWhatAManifestCannotSayIsListedAndSurvivesTheApply(t *testing.T) {
 		"a TLS listener": {func(h *handiwork) {
 			h.Sim.Patch("listeners", listen(h, attrs{}, attrs{}, attrs{}), attrs{"protocol": "TERMINATED_HTTPS"})
 		}, "LoadBalancer/lb: listener TERMINATED_HTTPS 80", "ignoreFields: [listeners]"},
-		"a pool that is no listener's, as an L7 policy's is": {func(h *handiwork) { listen(h, attrs{}, attrs{}, attrs{"name": "images"}) },
+		"a pool that nothing uses": {func(h *handiwork) { listen(h, attrs{}, attrs{}, attrs{"name": "images"}) },
 			"LoadBalancer/lb: HTTP pool with no listener", "ignoreFields: [listeners]"},
-		"a listener's headers": {func(h *handiwork) {
-			h.Sim.Patch("listeners", listen(h, attrs{}, attrs{}, attrs{}), attrs{"insert_headers": attrs{"X-Forwarded-For": "true"}})
-		}, "no manifest can say its insert_headers", "protocol: HTTP"},
 		"a listener with no pool": {func(h *handiwork) { listen(h, attrs{}, attrs{}, nil) },
 			"apply would create the pool", "ignoreFields: [listeners]"},
-		"a listener that is switched off": {func(h *handiwork) { listen(h, attrs{}, attrs{"admin_state_up": false}, attrs{}) },
-			"(adminStateUp)", "ignoreFields: [listeners]"},
 		"tags that a balancer's parts lack": {func(h *handiwork) { listen(h, attrs{"tags": []string{"prod"}}, attrs{}, attrs{}) },
 			"tags is in policy.ignoreFields", "ignoreFields: [tags]"},
 		"a tag that is too long": {func(h *handiwork) { h.Sim.Patch("networks", h.network, attrs{"tags": []any{strings.Repeat("t", 70)}}) },

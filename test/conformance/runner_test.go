@@ -164,6 +164,7 @@ func (r row) run(p *rig.Project) {
 // untested says why the table cannot set a field.
 var untested = map[string]string{
 	"LoadBalancer.availabilityZone": "the lab's Octavia has no zones",
+	"LoadBalancer.securityGroups":   "Zed lacks them, so they have a scenario of their own",
 }
 
 func TestTheTableHasEveryFieldOfEveryPrimitive(t *testing.T) {

@@ -314,10 +314,6 @@ func (p Policy) action() map[string]any {
 
 // name is for those who list the policies by hand, where rules do not show.
 func (p Policy) name() string {
-	conditions := make([]string, len(p.Rules))
-	for i, rule := range p.Rules {
-		conditions[i] = rule.describe()
-	}
-	name := []rune(strings.Join(conditions, ", "))
+	name := []rune(p.conditions())
 	return string(name[:min(len(name), 255)])
 }

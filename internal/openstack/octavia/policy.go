@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -31,6 +32,33 @@ const maxRules, maxPolicies = 50, 16
 // rank is lower for the policies that Octavia applies first.
 func (p Policy) rank() int { return map[string]int{toURL: 1, toPrefix: 1, toPool: 2}[p.Action] }
 
+var _ resource.Worded = Policy{}
+
+// Words implements resource.Worded: "PATH STARTS_WITH /admin: reject".
+func (p Policy) Words() string {
+	action := "reject"
+	switch p.Action {
+	case toPool:
+		action = "pool " + resource.Show(p.Pool)
+	case toURL:
+		action = fmt.Sprintf("%d to %s", p.Code, resource.Show(p.URL))
+	case toPrefix:
+		action = fmt.Sprintf("%d to %s + path", p.Code, resource.Show(p.URL))
+	}
+	if p.Off {
+		action += " (off)"
+	}
+	return cmp.Or(p.conditions(), "no rules") + ": " + action
+}
+
+func (p Policy) conditions() string {
+	conditions := make([]string, len(p.Rules))
+	for i, rule := range p.Rules {
+		conditions[i] = rule.describe()
+	}
+	return strings.Join(conditions, " and ")
+}
+
 func byRank(a, b Policy) int { return cmp.Compare(a.rank(), b.rank()) }
 
 // Policies returns those that the routes and the redirect of a valid listener stand for, in the order in which they apply.
@@ -55,7 +83,8 @@ func (l *Listener) policies(poolOf func(*Route) *resource.Ref) (policies []Polic
 			}
 			return nil, &resource.FieldError{Path: at, Message: at + " " + why}
 		}
-		earlier = append(earlier, policy)
+		// Amphora passes over a policy whose pool is switched off, so later routes must not leave its requests out.
+		earlier = append(earlier, Policy{Action: policy.Action, Rules: policy.Rules, Off: policy.Off || rest.IsOff(routes[i].PoolAdminStateUp)})
 		for _, rules := range ways {
 			policy.Rules = rules
 			policies = append(policies, policy)

@@ -23,13 +23,13 @@ type Route struct {
 
 // Conditions say which requests a route takes.
 type Conditions struct {
-	Host       string            `json:"host" max:"255" spec:"fromgit" doc:"The Host header, in any case. *.example.org matches every name under example.org."`
-	Path       string            `json:"path" max:"255" spec:"fromgit" doc:"The whole path, without the query."`
-	PathPrefix string            `json:"pathPrefix" max:"255" spec:"fromgit" doc:"How the path begins. /api also matches /apiary."`
-	PathRegex  string            `json:"pathRegex" max:"255" spec:"fromgit" doc:"A regular expression that is found in the path."`
-	Headers    map[string]string `json:"headers" spec:"fromgit" doc:"Headers, with the values that they must have."`
-	Cookies    map[string]string `json:"cookies" spec:"fromgit" doc:"Cookies, with the values that they must have."`
-	Rules      []Rule            `json:"rules" spec:"set" doc:"Any other conditions, as Octavia's L7 rules."`
+	Host       string            `json:"host" max:"255" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"The Host header, in any case. *.example.org matches every name under example.org."`
+	Path       string            `json:"path" max:"255" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"The whole path, without the query."`
+	PathPrefix string            `json:"pathPrefix" max:"255" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"How the path begins. /api also matches /apiary."`
+	PathRegex  string            `json:"pathRegex" max:"255" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"A regular expression that is found in the path."`
+	Headers    map[string]string `json:"headers" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Headers, with the values that they must have."`
+	Cookies    map[string]string `json:"cookies" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Cookies, with the values that they must have."`
+	Rules      []Rule            `json:"rules" spec:"set" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Any other conditions, as Octavia's L7 rules."`
 }
 
 // Redirect says where a client is sent.
@@ -88,6 +88,12 @@ func (c *Conditions) check(errs *resource.FieldErrors) {
 		if field, value := path[0], path[1]; value != "" && (value[0] != '/' || strings.ContainsAny(value, "?#*")) {
 			errs.Add(field, "%s %q is not a path such as /api; it begins with /, and has no query and no wildcard", field, value)
 		}
+	}
+	if c.Headers != nil && len(c.Headers) == 0 {
+		errs.Add("headers", "headers is empty, which can widen access; list some, or leave the key out")
+	}
+	if c.Cookies != nil && len(c.Cookies) == 0 {
+		errs.Add("cookies", "cookies is empty, which can widen access; list some, or leave the key out")
 	}
 	for _, named := range c.namedRules() {
 		if fault := named.fault(); fault != "" {

@@ -87,6 +87,9 @@ func (r Rule) describe() string {
 	if r.Invert {
 		words = slices.Insert(words, 0, "not")
 	}
+	if r.Off {
+		words = append(words, "(off)")
+	}
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
