@@ -85,7 +85,7 @@ func loadExample(t *testing.T, name string) []*resource.Manifest {
 }
 
 func TestExamplesExpandAsRecordedAndAreLeftUnchanged(t *testing.T) {
-	for _, name := range []string{"web", "shop", "cluster"} {
+	for _, name := range []string{"web", "tiers", "cluster"} {
 		t.Run(name, func(t *testing.T) {
 			manifests := loadExample(t, name)
 			resources, problems := compose.Expand(manifests, hostClouds())

@@ -91,7 +91,7 @@ func BenchmarkWebhookToFirstCall(b *testing.B) {
 // BenchmarkIdleDaemon gives the peak memory of one that has built the shop example from Git, and checked it 200 times.
 func BenchmarkIdleDaemon(b *testing.B) {
 	p, repo := rig.Simulated(b), gittest.New(b)
-	repo.Commit("Add the shop", "shop.yaml", rig.Example("shop"))
+	repo.Commit("Add the shop", "shop.yaml", rig.Example("tiers"))
 	d := startDaemon(b, p, "--repo", repo.Bare, "--interval", "50ms")
 	for b.Loop() {
 		await(b, func() bool { return d.looks.Load() > 200 })

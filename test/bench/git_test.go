@@ -19,7 +19,7 @@ import (
 func shopRepository(b *testing.B) (p *rig.Project, repo *gittest.Repo, once func() *exec.Cmd) {
 	p = rig.Simulated(b)
 	repo = gittest.New(b)
-	repo.Commit("Add the shop", "cloud/shop.yaml", rig.Example("shop"))
+	repo.Commit("Add the shop", "cloud/shop.yaml", rig.Example("tiers"))
 	server := repo.ServeHTTPS("secret")
 	binary := build(b)
 	return p, repo, func() *exec.Cmd {

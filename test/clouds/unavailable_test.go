@@ -189,7 +189,7 @@ func TestWhatTheStateHasInAWithheldServiceIsNotTakenForGone(t *testing.T) {
 func TestExportWritesWhatThereIsBesideAServiceThatIsWithheldAndInUse(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
-	p.Apply(rig.Example("shop") + rig.Doc("Volume/spare", "size: 1"))
+	p.Apply(rig.Example("tiers") + rig.Doc("Volume/spare", "size: 1"))
 	p.LoseState()
 	for _, s := range optionalServices() {
 		undo := turnOff(p, s.setting+": false")

@@ -292,7 +292,7 @@ func TestAnExportKeepsWhatDiffersFromTheDefaults(t *testing.T) {
 }
 
 func TestTheExportOfEachExampleConvergesInANewProject(t *testing.T) {
-	for _, name := range []string{"web", "shop", "cluster"} {
+	for _, name := range []string{"web", "tiers", "cluster"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			first := rig.Simulated(t)

@@ -110,7 +110,7 @@ func TestWithNoLoadBalancerTheAPIAddressPassesBetweenControlPlaneMachines(t *tes
 
 func TestANewImageRollsThroughAGroupSurvivesAKillAndStopsAtAFailure(t *testing.T) {
 	t.Parallel()
-	p, text := rig.New(t, rig.Options{Durable: true}), rig.Example("shop")
+	p, text := rig.New(t, rig.Options{Durable: true}), rig.Example("tiers")
 	before := p.Apply(text)
 	active := func() (n int) {
 		for _, server := range novaServers(p) {
@@ -223,7 +223,7 @@ func TestARootVolumeIsReplacedWithItsServerAndDataVolumesStay(t *testing.T) {
 
 func TestAResizeRollsAndTakesEachMachineOutOfItsBalancerFirst(t *testing.T) {
 	t.Parallel()
-	p, text := rig.Simulated(t), rig.Example("shop")
+	p, text := rig.Simulated(t), rig.Example("tiers")
 	before, resizes := p.Apply(text), 0
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 		if strings.Contains(string(r.Body), `"resize"`) {
@@ -240,7 +240,7 @@ func TestAResizeRollsAndTakesEachMachineOutOfItsBalancerFirst(t *testing.T) {
 
 func TestARollWaitsForAMemberThatIsNotOnline(t *testing.T) {
 	t.Parallel()
-	p, text := rig.Simulated(t), rig.Example("shop")
+	p, text := rig.Simulated(t), rig.Example("tiers")
 	p.Executor.WaitTimeout = 4 * time.Second // less than a roll waits between looks at a member
 	before := p.Apply(text)
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {

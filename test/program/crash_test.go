@@ -95,7 +95,7 @@ func TestCreatesThatSucceedAndLoseTheirRepliesLeaveNoDuplicateAndNoLeak(t *testi
 
 func TestAListingThatLiesGivesExit1AndNoWrite(t *testing.T) {
 	s := simulated(t)
-	gittest.Write(t, s.home+"/shop/shop.yaml", rig.Example("shop"))
+	gittest.Write(t, s.home+"/shop/shop.yaml", rig.Example("tiers"))
 	s.run(0, "apply", "--yes", "shop")
 	for _, service := range []string{simulator.Network, simulator.Compute, simulator.Volume, simulator.Image, simulator.LoadBalancer} {
 		s.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {

@@ -47,7 +47,7 @@ func tell(p *rig.Project, service string, l lie) {
 }
 
 func TestAListingThatFailsLeadsToNoWrite(t *testing.T) {
-	text := rig.Example("shop") + rig.Doc("LoadBalancer/second", "subnet: shop")
+	text := rig.Example("tiers") + rig.Doc("LoadBalancer/second", "subnet: shop")
 	for _, service := range []string{simulator.Network, simulator.Compute, simulator.Volume, simulator.Image, simulator.LoadBalancer} {
 		t.Run(service, func(t *testing.T) {
 			t.Parallel()
@@ -79,7 +79,7 @@ func TestNothingIsDeletedWhileWhatMayUseItCannotBeListed(t *testing.T) {
 		simulator.Network:      {"servers", "ports", "networks", "floatingips"},
 	} {
 		p := rig.Simulated(t)
-		p.Apply(rig.Example("shop"))
+		p.Apply(rig.Example("tiers"))
 		before := map[string][]string{}
 		for _, collection := range kept {
 			before[collection] = ids(p, collection)
@@ -119,7 +119,7 @@ func TestWhatAListingLeavesOutIsConfirmedByItsID(t *testing.T) {
 }
 
 func TestServersInACellThatIsDownHaveNotVanished(t *testing.T) {
-	p, text := rig.Simulated(t), rig.Example("shop")
+	p, text := rig.Simulated(t), rig.Example("tiers")
 	p.Apply(text)
 	p.Sim.SetCellDown("app-1")
 	for range 2 {

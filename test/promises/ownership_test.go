@@ -111,7 +111,7 @@ func TestAdoptionNeverReplaces(t *testing.T) {
 }
 
 func TestTwoOwnersWithTheSameNamesLeaveEachOtherAlone(t *testing.T) {
-	first, text := rig.Simulated(t), rig.Example("web")+rig.Example("shop")
+	first, text := rig.Simulated(t), rig.Example("web")+rig.Example("tiers")
 	second := rig.New(t, rig.Options{Beside: first, Owner: "other"})
 	id := first.ID(first.Apply(text), "Network/web")
 	alone := estate(first)
@@ -125,7 +125,7 @@ func TestTwoOwnersWithTheSameNamesLeaveEachOtherAlone(t *testing.T) {
 }
 
 func TestAnAdminLeavesTheSameOwnerInAnotherProjectAlone(t *testing.T) {
-	member, text := rig.Simulated(t), rig.Example("shop")
+	member, text := rig.Simulated(t), rig.Example("tiers")
 	admin := rig.New(t, rig.Options{Beside: member, Admin: true, Owner: member.Owner})
 	member.Apply(text)
 	admin.Apply(text)
@@ -196,7 +196,7 @@ func TestADeleteWaitsForAForeignUserAndNamesIt(t *testing.T) {
 
 func TestALookupStaysResolvedWhileItsTextDoes(t *testing.T) {
 	p := rig.Simulated(t)
-	text := rig.Example("shop")
+	text := rig.Example("tiers")
 	p.Apply(text)
 	for _, image := range p.Sim.Objects("", "images") {
 		name := map[any]string{"debian-12": "debian-12-old", "ubuntu-24.04": "debian-12"}[image["name"]]

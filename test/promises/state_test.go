@@ -14,7 +14,7 @@ import (
 )
 
 func TestAStateFileThatIsLostIsRebuiltWithNoWrite(t *testing.T) {
-	text := rig.Example("web") + rig.Example("shop") + rig.Example("cluster")
+	text := rig.Example("web") + rig.Example("tiers") + rig.Example("cluster")
 	p := rig.New(t, rig.Options{Simulator: &simulator.Options{}, Durable: true})
 	p.Apply(text)
 	records := len(p.Store.Records())
@@ -47,7 +47,7 @@ func TestAStateFileThatIsLostIsRebuiltWithNoWrite(t *testing.T) {
 }
 
 func TestAnIdlePassDoesNotWriteTheStateFile(t *testing.T) {
-	text := rig.Example("web") + rig.Example("shop") + rig.Example("cluster")
+	text := rig.Example("web") + rig.Example("tiers") + rig.Example("cluster")
 	p := rig.New(t, rig.Options{Simulator: &simulator.Options{}, Durable: true})
 	p.Apply(text)
 	p.OpenState()

@@ -27,8 +27,8 @@ const applied, attempted = "0c41e7d9a2b35f60718293a4b5c6d7e8f9012345", "9f3b2d1c
 
 // shopStatuses returns the example shop when it is synced, when a step is held, and when a machine has failed.
 func shopStatuses(t *testing.T) map[report.State]*report.Status {
-	p, shop := rig.New(t, rig.Options{Simulator: &simulator.Options{}}), rig.Example("shop")
-	written, err := reconcile.Load(t.Context(), os.DirFS(rig.Root()), "manifests/shop", manifest.Options{Kinds: p.Kinds}, compose.Clouds{Any: true})
+	p, shop := rig.New(t, rig.Options{Simulator: &simulator.Options{}}), rig.Example("tiers")
+	written, err := reconcile.Load(t.Context(), os.DirFS(rig.Root()), "manifests/tiers", manifest.Options{Kinds: p.Kinds}, compose.Clouds{Any: true})
 	require.NoError(t, err)
 	statuses := map[report.State]*report.Status{}
 	keep := func(plan *planner.Plan, revision, subject string) {

@@ -1,0 +1,83 @@
+package conformance
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/test/rig"
+)
+
+// shopExample returns the example under a domain that no other project has.
+func shopExample(p *rig.Project) string {
+	p.NeedsService(client.DNS)
+	p.StopTranscript()
+	return strings.ReplaceAll(p.UseExample("shop"), ".example.org\n", "."+p.Name+".example.org\n")
+}
+
+func TestTheShopExampleIsMadeRestoredAndDestroyed(t *testing.T) {
+	p := anyCloud(t)
+	text := shopExample(p)
+	result := p.Apply(text)
+	assert.Contains(t, result.Last.Outputs, planner.Output{Name: "production", Value: "https://www.shop." + p.Name + ".example.org/"})
+
+	passwords := map[string]bool{}
+	for _, stack := range []string{"staging", "production"} {
+		records := p.ByHand(client.DNS, http.MethodGet, "zones/"+p.ID(result, "DNSZone/"+stack)+"/recordsets?type=A", nil)["recordsets"].([]any)
+		require.Len(t, records, 1)
+		assert.Equal(t, []any{firstAddress(p, result, "FloatingIP/"+stack)}, records[0].(attrs)["records"])
+
+		assert.Regexp(t, `(?m)^ +\S+:/\S+ /srv/shop/uploads nfs `, p.UserData(p.ID(result, "Server/"+stack+"-web-0")))
+		database := p.UserData(p.ID(result, "Server/"+stack+"-db"))
+		password := regexp.MustCompile(`PASSWORD '(\w{32})'`).FindStringSubmatch(database)[1]
+		passwords[password] = true
+		assert.Contains(t, p.UserData(p.ID(result, "Server/"+stack+"-api-0")), password+"@"+firstAddress(p, result, "Port/"+stack+"-db-0"))
+
+		var login []string
+		for _, setting := range regexp.MustCompile(`OS_(?:AUTH_URL|APPLICATION_\w+)=(\S+)`).FindAllStringSubmatch(database, -1) {
+			login = append(login, setting[1])
+		}
+		_, err := guestClient(p, strings.Join(login, " ")).Login(t.Context())
+		assert.NoError(t, err)
+	}
+	assert.Len(t, passwords, 2)
+	p.Idle(text)
+	p.LoseState()
+	p.Idle(text)
+
+	text = strings.Replace(text, "snapshots: []", "snapshots: [monday]", 1)
+	snapshot := p.ID(p.Apply(text), "VolumeSnapshot/production-monday")
+	text = strings.Replace(text, "snapshots: [monday]", "snapshots: [monday]\n    restoreFrom: monday", 1)
+	restored := p.Approve(text)
+	assert.Equal(t, []string{"Server/production-db"}, replaced(restored))
+	volume := p.ByHand(client.Volume, http.MethodGet, "volumes/"+p.ID(restored, "Volume/production-restored"), nil)["volume"].(attrs)
+	assert.Equal(t, snapshot, volume["snapshot_id"])
+	assert.Contains(t, fmt.Sprint(volume["attachments"]), p.ID(restored, "Server/production-db"))
+	assert.Equal(t, p.ID(result, "Volume/production-data"), p.ID(restored, "Volume/production-data"))
+	destroyAll(p)
+}
+
+func TestTheExportOfTheShopExampleChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	p.Apply(strings.Replace(shopExample(p), "snapshots: []", "snapshots: [monday]", 1))
+	before := p.Census()
+
+	result, text := exported(p, export.Options{Owner: p.Owner})
+	t.Log(result.Notes)
+	for _, kind := range []string{"DNSZone", "DNSRecord", "Share", "Container", "ApplicationCredential", "VolumeSnapshot"} {
+		assert.Contains(t, text, "kind: "+kind+"\n")
+		assert.NotContains(t, result.Notes, kind)
+	}
+	assert.Empty(t, replaced(p.Apply(text)))
+	p.Idle(text)
+	assert.Equal(t, before, p.Census())
+}
