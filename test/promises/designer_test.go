@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
 	"pgregory.net/rapid"
 
@@ -14,6 +15,7 @@ import (
 // other's way.
 type designer struct {
 	*rapid.T
+	tb                                            testing.TB
 	text                                          string
 	subnets, routed, groups, ports, public, disks []string
 	networks, ranges                              []string
@@ -27,6 +29,8 @@ type designer struct {
 	values, addresses []string
 	behind            map[string][]string
 	routerOf          map[string]string
+	// secrets are the expressions that only user data may read.
+	secrets []string
 	// last draws the manifests whose parts or servers may read anything.
 	last []func()
 }
@@ -106,16 +110,18 @@ func (d *designer) description(name string) string {
 
 // boot returns the user data and the metadata of a server.
 func (d *designer) boot() (userData, peer string) {
-	read := slices.Concat(d.read(d.values, 3), d.read([]string{"${{ Secret.s.password }}"}, 1))
+	read := slices.Concat(d.read(d.values, 3), d.read(d.secrets, 2))
 	return "#" + strings.Join(read, " "), "#" + strings.Join(d.read(d.values, 1), "")
 }
 
-func drawEstate(t *rapid.T) *designer {
-	d := &designer{T: t, cidr: map[string]string{}, behind: map[string][]string{}, routerOf: map[string]string{}}
+func drawEstate(tb testing.TB, t *rapid.T) *designer {
+	d := &designer{T: t, tb: tb, cidr: map[string]string{}, behind: map[string][]string{}, routerOf: map[string]string{}}
 	d.v2 = d.often()
 	if d.v2 {
 		d.add("Secret/s", "generate: {password: {type: password}}")
+		d.secrets = []string{"${{ Secret.s.password }}"}
 	}
+	d.standalone()
 	// What reads a volume in one estate may be read by it in the next.
 	volumesFirst := d.often()
 	d.disks = d.some("v0", "v1")
@@ -133,6 +139,7 @@ func drawEstate(t *rapid.T) *designer {
 		d.volumes()
 	}
 	d.servers()
+	d.records()
 	for _, draw := range d.last {
 		draw()
 	}
@@ -190,6 +197,7 @@ func (d *designer) securityGroups() {
 			prefixes := d.expect("SecurityGroup/"+group, "rules", each("%s/32", d.read(d.addresses, 2))...)
 			rules := d.some("{protocol: tcp, ports: "+d.one("22", "80")+"}", "{protocol: icmp, remoteGroup: "+d.one(d.groups...)+"}")
 			rules = append(rules, each("{protocol: udp, ports: 53, remoteIPPrefix: %q}", prefixes)...)
+			rules = append(rules, d.addressGroupRule(group)...)
 			d.add("SecurityGroup/"+group, "rules: %s, defaultEgress: %t, tags: %s, %s", list(rules), d.often(), list(d.some("x")), description)
 		})
 	}
@@ -230,6 +238,7 @@ func (d *designer) drawPorts() {
 			d.offer("FloatingIP", address, "address")
 		}
 	}
+	d.forwardings()
 }
 
 func (d *designer) servers() {
@@ -319,9 +328,13 @@ func (d *designer) balancer(subnet string, group []string) {
 	}
 	others := slices.DeleteFunc(slices.Clone(d.addresses), func(address string) bool { return slices.Contains(served, address) })
 	addresses := d.read(others, 2)
+	listeners := []string{fmt.Sprintf("{port: %s, members: %s}", d.one("80", "443"), list(append(members, each("{address: %q}", addresses)...)))}
+	if d.often() {
+		secure, routed := d.secureListener()
+		listeners, addresses = append(listeners, secure), append(addresses, routed...)
+	}
 	d.expect("LoadBalancer/l", "members", slices.Concat(served, addresses)...)
-	d.add("LoadBalancer/l", "subnet: %s, floatingIP: %t, listeners: [{port: %s, members: %s}], %s",
-		subnet, public, d.one("80", "443"), list(append(members, each("{address: %q}", addresses)...)), d.description("LoadBalancer/l"))
+	d.add("LoadBalancer/l", "subnet: %s, floatingIP: %t, listeners: %s, %s", subnet, public, list(listeners), d.description("LoadBalancer/l"))
 	d.offerAddress("LoadBalancer", "l", subnet)
 	if public {
 		d.offer("LoadBalancer", "l", "floatingIP")

@@ -9,10 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
-var examples = []string{"web", "shop", "cluster", "hpc", "k3s"}
+var examples = []string{"web", "tiers", "cluster", "hpc", "k3s", "shop"}
 
 func TestEachExampleConvergesInOnePassAndLeavesNothing(t *testing.T) {
 	for _, name := range examples {
@@ -35,13 +36,17 @@ func estate(p *rig.Project) (lines []string) {
 	for _, collection := range collections {
 		for _, o := range p.Sim.Objects(p.Name, collection) {
 			line := collection
-			for _, field := range []string{"name", "status", "cidr", "size", "device_owner", "protocol", "port_range_min", "protocol_port", "url_path"} {
+			for _, field := range []string{"name", "status", "cidr", "size", "device_owner", "protocol", "port_range_min", "protocol_port", "url_path",
+				"action", "position", "value", "type", "access_to", "external_port", "expires_at"} {
 				if value := fmt.Sprint(o[field]); o[field] != nil && !strings.HasPrefix(value, "octavia-") {
 					line += " " + value
 				}
 			}
 			if collection == "floatingips" {
 				line = fmt.Sprint("floatingips bound=", o["port_id"] != nil)
+			}
+			if collection == "application_credentials" { // its name ends at random
+				line = fmt.Sprint(collection, " ", o["expires_at"])
 			}
 			lines = append(lines, line)
 		}
@@ -50,10 +55,13 @@ func estate(p *rig.Project) (lines []string) {
 	return lines
 }
 
-var collections = []string{
-	"networks", "subnets", "routers", "ports", "security_groups", "security_group_rules", "floatingips", "trunks", "servers", "keypairs",
-	"server_groups", "volumes", "loadbalancers", "listeners", "pools", "members", "healthmonitors",
-}
+// collections are all that the simulator has.
+var collections = func() (names []string) {
+	for _, c := range simulator.Collections() {
+		names = append(names, c.Collection)
+	}
+	return names
+}()
 
 // edit returns manifests with each old text, which must be there, replaced by the new one after it.
 func edit(t testing.TB, text string, oldNew ...string) string {

@@ -18,18 +18,19 @@ import (
 type journey struct{ name, from, to string }
 
 func journeys(t testing.TB) (all []journey) {
-	web, shop := rig.Example("web"), rig.Example("shop")
+	web, tiers := rig.Example("web"), rig.Example("tiers")
 	cluster := edit(t, rig.Example("cluster"), "  replicas: 3\n", "  replicas: 3\n  minReady: 0s\n")
-	for i, text := range []string{web, shop, cluster} {
+	for i, text := range []string{web, tiers, cluster} {
 		all = append(all, journey{examples[i] + " create", "", text}, journey{examples[i] + " destroy", text, ""})
 	}
+	all = append(all, shopJourneys(t)...)
 	return append(all,
 		journey{"web update", web, edit(t, web, "[80, 443]", "[443, 8443]", "role: web", "tier: front", "size: 1", "size: 2", "m1.tiny", "m1.small", "192.0.2.53", "192.0.2.54")},
 		journey{"web replace", web, edit(t, web, "debian-12", "ubuntu-24.04", "10.10.0.0/24", "10.10.0.0/23")},
-		journey{"shop update", shop, edit(t, shop, "/healthz", "/ready", "8080", "8081", "size: 5", "size: 6", "replicas: 3", "replicas: 2")},
-		journey{"shop replace", shop, edit(t, shop, "  image: debian-12\n  subnet", "  image: ubuntu-24.04\n  subnet", "flavor: small", "flavor: small\n  vipAddress: 10.20.0.200")},
-		journey{"shop roll", shop, edit(t, shop, "    image: debian-12", "    image: ubuntu-24.04")},
-		journey{"shop resize", shop, edit(t, shop, "m1.tiny", "m1.small")},
+		journey{"tiers update", tiers, edit(t, tiers, "/healthz", "/ready", "8080", "8081", "size: 5", "size: 6", "replicas: 3", "replicas: 2")},
+		journey{"tiers replace", tiers, edit(t, tiers, "  image: debian-12\n  subnet", "  image: ubuntu-24.04\n  subnet", "flavor: small", "flavor: small\n  vipAddress: 10.20.0.200")},
+		journey{"tiers roll", tiers, edit(t, tiers, "    image: debian-12", "    image: ubuntu-24.04")},
+		journey{"tiers resize", tiers, edit(t, tiers, "m1.tiny", "m1.small")},
 		journey{"cluster update", cluster, edit(t, cluster, "[9345]", "[9346]", "203.0.113.0/24", "198.51.100.0/24", "replicas: 2", "replicas: 1")},
 		journey{"cluster replace", cluster, edit(t, cluster, "m1.tiny, image: debian-12", "m1.tiny, image: ubuntu-24.04")},
 		journey{"cluster roll", cluster, edit(t, cluster, "m1.small, image: debian-12", "m1.small, image: ubuntu-24.04", "    image: debian-12", "    image: ubuntu-24.04")},
@@ -41,6 +42,7 @@ func (j journey) begin(t testing.TB) (*rig.Project, string) {
 	// Changes take long enough that a pass after a kill finds some under way.
 	p := rig.New(t, rig.Options{Simulator: &simulator.Options{Hosts: 10, BootTime: 40 * time.Millisecond, ChangeTime: 15 * time.Millisecond}})
 	p.Executor.Tick = 300 * time.Microsecond
+	p.UseExample("shop") // for its templates and keys
 	p.Apply(j.from)
 	return p, p.Plan(j.to).Approval
 }

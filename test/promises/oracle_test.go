@@ -1,11 +1,13 @@
 package promises
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,6 +66,9 @@ func (o oracle) value(expression string) string {
 	}
 	found := o.object(kind + "/" + name)
 	switch kind + " " + attribute {
+	case "ApplicationCredential secret":
+		defer o.Sim.State().Lock()()
+		return o.Sim.State().Tables().Get("application_credentials", found["id"]).Hidden["secret"].(string)
 	case "Port address":
 		return pluck(found["fixed_ips"], "ip_address")[0]
 	case "Port floatingIP":
@@ -104,6 +109,10 @@ func (o oracle) field(name, field string) []string {
 		return pluck(found["routes"], "nexthop")
 	case "allowedAddressPairs":
 		return pluck(found["allowed_address_pairs"], "ip_address")
+	case "access":
+		return pluck(o.where("share_access_rules", "share_id", found["id"]), "access_to")
+	case "records":
+		return strings.Fields(strings.Trim(fmt.Sprint(found["records"]), "[]"))
 	case "dnsNameservers":
 		return strings.Fields(strings.Trim(fmt.Sprint(found["dns_nameservers"]), "[]"))
 	}
@@ -113,8 +122,8 @@ func (o oracle) field(name, field string) []string {
 
 func (o oracle) object(name string) object {
 	kind, _, _ := strings.Cut(name, "/")
-	collection := strings.Replace(strings.ToLower(kind), "group", "_group", 1) + "s"
-	found := o.where(collection, "id", o.StatusOf(o.plan, name).Object.ID)
+	spelled := map[string]string{"SecurityGroup": "security_groups", "ApplicationCredential": "application_credentials", "DNSRecord": "dns_recordsets"}
+	found := o.where(cmp.Or(spelled[kind], strings.ToLower(kind)+"s"), "id", path.Base(o.StatusOf(o.plan, name).Object.ID))
 	require.Len(o.T, found, 1, name)
 	return found[0].(object)
 }

@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 // strangers fills a project with objects that are not the owner's, under the names that estates use, and returns their IDs.
 func strangers(p *rig.Project) []string {
 	other := rig.New(p.T, rig.Options{Beside: p, Owner: "other"})
-	other.Apply(rig.Doc("Network/n0", "") + rig.Doc("SecurityGroup/g0", "") + rig.Doc("Volume/v0", "size: 1") + rig.Doc("FloatingIP/f0", ""))
+	other.Apply(rig.Doc("Network/n0", "") + rig.Doc("SecurityGroup/g0", "") + rig.Doc("Volume/v0", "size: 1") + rig.Doc("FloatingIP/f0", "") +
+		rig.Doc("Share/files", "size: 1") + rig.Doc("DNSZone/z", "name: other.example.org, email: ops@example.org") + rig.Doc("Container/theirs", ""))
 	network := p.Make(client.Network, "networks", "network", object{"name": "by hand"})
 	p.Make(client.Network, "ports", "port", object{"name": "by hand", "network_id": network})
 	p.Make(client.Volume, "volumes", "volume", object{"name": "by hand", "size": 1})
@@ -50,7 +51,7 @@ func unreliable(seed uint64) func(*simulator.Request, func() *simulator.Reply) *
 		dice := random.IntN(80)
 		mu.Unlock()
 		switch {
-		case dice > 3 || r.Service == simulator.Identity:
+		case dice > 3 || strings.HasSuffix(r.Path, "/auth/tokens"):
 			return forward()
 		case dice%2 == 0:
 			forward()
@@ -79,7 +80,7 @@ func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	rapid.Check(t, func(check *rapid.T) {
-		first, last := drawEstate(check), drawEstate(check)
+		first, last := drawEstate(t, check), drawEstate(t, check)
 		from, to := first.text, last.text
 		trouble := rapid.SampledFrom([]string{"none", "none", "faults", "kill", "overtaken", "lost state"}).Draw(check, "trouble")
 		seed := rapid.Uint64().Draw(check, "seed")
@@ -87,7 +88,7 @@ func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 		if trouble == "overtaken" {
 			// What to do with a resize that Git no longer asks for is left to a person, so here there is none.
 			oneFlavor := strings.NewReplacer("m1.small", "m1.tiny").Replace
-			from, between = oneFlavor(from), oneFlavor(drawEstate(check).text)
+			from, between = oneFlavor(from), oneFlavor(drawEstate(t, check).text)
 		}
 		check.Logf("from %s\n\nby way of %s\n\nto %s", from, between, to)
 		p := rig.Simulated(checker{t, check, dir}, neutron.KeepsAddressOfFloatingIP)
