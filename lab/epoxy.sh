@@ -102,3 +102,11 @@ add_swift() {
   swift_server proxy proxy 18080 "cache bulk authtoken keystoneauth container_quotas slo versioned_writes symlink"
   once swift-catalog seed swift
 }
+
+start_further_services() {
+  say "starting Barbican, Designate, Manila and Swift"
+  add_barbican
+  add_designate
+  add_manila
+  add_swift
+}
