@@ -67,6 +67,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 		x.checkTakeovers()
 		x.checkSeeds()
 		x.checkForwardings()
+		x.checkPortNames()
 		links := x.links()
 		x.checkExclusive(links)
 		x.checkMarkerSize()

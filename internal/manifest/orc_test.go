@@ -100,7 +100,6 @@ func TestWhatORCHasAndIsNotSupportedIsNamed(t *testing.T) {
 		orc("Network", "a", "managementPolicy: unmanaged"):                                              "an unmanaged object needs import",
 		orc("Network", "a", "managementPolicy: Unmanaged\n  resource: {}"):                              `"Unmanaged" is not one of managed, unmanaged`,
 		orc("Network", "a", "managementPolicy: unmanaged\n  import: {filter: {}}"):                      "a filter that is not empty",
-		orc("Port", "a", "resource: {networkRef: n, trustedVIF: true}"):                                 "ORC's spec.resource.trustedVIF is not supported",
 		orc("Project", "a", "resource: {enabled: false}"):                                               "ORC's spec.resource.enabled is not supported",
 		orc("Subnet", "a", "resource: {networkRef: n, ipVersion: 6, cidr: 10.0.0.0/8}"):                 "ipVersion 6 does not fit",
 		orc("Subnet", "a", "resource: {networkRef: n, cidr: 10.0.0.0/8, gateway: {type: IP}}"):          "a gateway has an ip if",

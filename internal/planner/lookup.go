@@ -147,7 +147,7 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 
 func refersToAll(kind *resource.Kind, o *resource.Object, related map[string]string) bool {
 	for field, id := range related {
-		if !slices.Contains(kind.Texts(o.Spec, field), id) {
+		if !slices.Contains(kind.Texts(o.Spec, field), id) && o.Outputs[field] != id {
 			return false
 		}
 	}

@@ -54,12 +54,12 @@ type Filter struct {
 	TagsAny     []string          `json:"tagsAny" spec:"set" doc:"It has one of these tags."`
 	NotTags     []string          `json:"notTags" spec:"set" doc:"It lacks one of these tags."`
 	NotTagsAny  []string          `json:"notTagsAny" spec:"set" doc:"It has none of these tags."`
-	Fields      map[string]string `json:"fields" doc:"Values of its spec fields or status facts, such as external: true or cidr: 10.0.0.0/24."`
+	Fields      map[string]string `json:"fields" doc:"Values of its spec fields or status facts, such as external: true, cidr: 10.0.0.0/24 or status: ACTIVE."`
 	Own         bool              `json:"own" doc:"It belongs to this project, and is not one that another shares."`
 	Owner       string            `json:"owner" doc:"Images only: the ID of the project that it belongs to. That project's community images are then found too."`
 	Pick        string            `json:"pick" enum:"newest" doc:"Images only: of several matches, take the newest that is active. Without owner, only the project's own and public ones count."`
 	Follow      bool              `json:"follow" doc:"With pick: a newer match is a change, with no commit. A MachineGroup rolls onto it, and anything else waits for approval."`
-	// Refs are fields that must refer to what other resources resolve to. Only a named lookup has them.
+	// Refs are fields or status facts that must refer to what other resources resolve to. Only a named lookup has them.
 	Refs map[string]Key
 }
 
@@ -94,6 +94,9 @@ func (f *Filter) Matches(k *Kind, o *Object) bool {
 		texts := k.Texts(o.Spec, field)
 		if number := k.Field(field); number != nil && number.Type.Kind() == reflect.Int && texts == nil {
 			texts = []string{"0"}
+		}
+		if field == "status" && k.Field(field) == nil {
+			texts = []string{o.Status}
 		}
 		if fact, ok := o.Outputs[field]; !slices.Contains(texts, want) && (!ok || fmt.Sprint(fact) != want) {
 			return false

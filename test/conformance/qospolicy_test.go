@@ -55,6 +55,7 @@ func qosPolicyRow() row {
 	}
 }
 
+// A rule on packets is of a field that is left to the cloud unless a manifest states it.
 func TestAQoSRuleOfAnotherTypeStays(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, rig.Options{Admin: true})

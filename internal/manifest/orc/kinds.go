@@ -56,10 +56,9 @@ func networkKind(name string) (k kind, ok bool) {
 			"networkRef": to("network"), "securityGroupRefs": to("securityGroups"),
 			"addresses":    list("addresses", fields{"subnetRef": to("subnet"), "ip": same}),
 			"portSecurity": choice("portSecurityEnabled", map[string]string{"Enabled": "true", "Disabled": "false", "Inherit": ""}),
-			"hostID":       inline(fields{"id": to("hostID"), "serverRef": unsupported("give the host's name as id")}),
-			"trustedVIF":   unsupported("a native Port takes bindingProfile"), "valueSpecs": unsupported("use the fields that a Port has"),
-			"propagateUplinkStatus": unsupported("leave it out"),
-		}.with(described + "allowedAddressPairs adminStateUp vnicType macAddress")
+			"hostID":       inline(fields{"id": to("hostID"), "serverRef": to("hostServer")}),
+			"valueSpecs":   pairs("valueSpecs", "key"),
+		}.with(described + "allowedAddressPairs adminStateUp vnicType macAddress trustedVIF propagateUplinkStatus")
 		k.filter = fields{"networkRef": refers("network", "Network"), "adminStateUp": equals("adminStateUp", ""), "macAddress": equals("macAddress", "mac")}.with(neutron)
 		k.finish = finishPort
 	case "Trunk":
@@ -73,7 +72,7 @@ func networkKind(name string) (k kind, ok bool) {
 		}.with("description tags floatingIP fixedIP")
 		k.filter = fields{
 			"floatingIP": equals("floatingIP", "ip"), "floatingNetworkRef": refers("floatingNetwork", "Network"),
-			"portRef": unsupported("select it by floatingIP or by tags"), "status": unsupported("select it by floatingIP or by tags"),
+			"portRef": refers("portID", "Port"), "status": equals("status", ""),
 		}.with("description " + byTags)
 	default:
 		return k, false

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,6 +27,15 @@ type Port struct {
 	MACAddress          string            `json:"macAddress" api:"mac_address" format:"mac" spec:"immutable,restricted" doc:"Its MAC address. Ironic and Nova replace it with that of the hardware, so another address is no drift on a port that is in use, bare metal or direct-physical."`
 	HostID              string            `json:"hostID" api:"binding:host_id" max:"255" doc:"The host to bind it to. Admins only."`
 	BindingProfile      map[string]string `json:"bindingProfile" spec:"additive,opaque" doc:"Settings for the back end that binds it. A value that is JSON, such as true or a list, is sent as JSON. It needs the role service or, before 2024.1, admin."`
+
+	QoSPolicy             *resource.Ref     `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" emptied:"name the policy; for none, leave the key out" doc:"The policy that shapes its traffic, in place of its network's."`
+	DNSName               *string           `json:"dnsName" api:"dns_name" spec:"revocable,fromgit" usual:"" doc:"Its host name. On a server's port it must be the server's, which Nova sets by itself."`
+	DNSDomain             *string           `json:"dnsDomain" api:"dns_domain" spec:"revocable,fromgit" usual:"" doc:"The zone in which Neutron publishes dnsName, in place of its network's."`
+	ExtraDHCPOptions      []DHCPOption      `json:"extraDHCPOptions" api:"extra_dhcp_opts" spec:"revocable,set" doc:"What DHCP tells this port, beyond what its subnet says. If the field is there, others are drift."`
+	HostServer            *resource.Ref     `json:"hostServer" ref:"Server" spec:"local" doc:"In place of hostID, the server on whose host to bind it when it is made. Admins only."`
+	TrustedVIF            *bool             `json:"trustedVIF" api:"trusted" spec:"revocable" usual:"false" doc:"Whether its SR-IOV function may change its MAC address and see all traffic. Admins only."`
+	PropagateUplinkStatus *bool             `json:"propagateUplinkStatus" api:"propagate_uplink_status" spec:"revocable" usual:"true" doc:"Whether its SR-IOV function goes down with the physical link. Before 2025.1, only a new port takes it."`
+	ValueSpecs            map[string]string `json:"valueSpecs" spec:"immutable,writeonly" doc:"Further attributes for the request that makes it, such as those of a vendor's extension. A JSON list or object is sent as JSON."`
 
 	// addressless says that Neutron means an observed port to have no address, for good or until it is bound.
 	addressless bool
@@ -79,6 +89,13 @@ var _ resource.Excuser = (*Port)(nil)
 // Normalize implements resource.Normalizer.
 func (p *Port) Normalize() {
 	p.AllowedAddressPairs = resource.WithoutRepeats(p.AllowedAddressPairs)
+	p.ExtraDHCPOptions = resource.WithoutRepeats(p.ExtraDHCPOptions)
+	if p.DNSName != nil {
+		p.DNSName = new(strings.ToLower(*p.DNSName))
+	}
+	if p.DNSDomain != nil {
+		p.DNSDomain = new(absoluteDomain(*p.DNSDomain))
+	}
 	for name, value := range p.BindingProfile {
 		var compact bytes.Buffer
 		if json.Compact(&compact, []byte(value)) == nil && compact.String() != value {
@@ -120,6 +137,13 @@ func (p *Port) Validate(errs *resource.FieldErrors) {
 	if p.unfiltered() && p.needsFiltering() {
 		errs.Add("portSecurityEnabled", "a port without port security can have no securityGroups and no allowedAddressPairs")
 	}
+	if p.HostID != "" && p.HostServer != nil {
+		errs.Add("hostServer", "a port is bound to one host; remove hostID or hostServer")
+	}
+	validateDNSName(errs, "dnsName", valueOf(p.DNSName))
+	validateDNSName(errs, "dnsDomain", valueOf(p.DNSDomain))
+	p.validateDHCPOptions(errs)
+	p.validateValueSpecs(errs)
 }
 
 // ExcusesEmpty implements resource.Excuser.
@@ -185,6 +209,9 @@ func (p *Port) batch() string {
 	if p.numbered() || p.MACAddress != "" || p.HostID != "" || len(p.BindingProfile) > 0 {
 		return ""
 	}
+	if p.HostServer != nil || valueOf(p.TrustedVIF) || p.QoSPolicy != nil || valueOf(p.DNSName) != "" || len(p.ValueSpecs) > 0 {
+		return ""
+	}
 	return p.Network.ID
 }
 
@@ -239,6 +266,15 @@ func (p *Port) export(d resource.Drafts, o *resource.Object) error {
 	}
 	if _, bound := o.Outputs["deviceID"]; bound {
 		p.HostID, p.BindingProfile = "", nil
+	}
+	if o.UsedBy == "Server" {
+		p.DNSName = nil // it is Nova's
+	}
+	if p.BindingProfile["trusted"] == strconv.FormatBool(valueOf(p.TrustedVIF)) {
+		delete(p.BindingProfile, "trusted") // Neutron's copy of trustedVIF
+	}
+	for i := range p.ExtraDHCPOptions {
+		resource.Omit(&p.ExtraDHCPOptions[i].IPVersion, 4)
 	}
 	if len(o.Addresses) == 0 {
 		p.Addresses = []PortAddress{}

@@ -6,10 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"net"
+	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -18,9 +21,8 @@ import (
 func Ports() rest.Collection[Port] {
 	return rest.Collection[Port]{
 		Service: service(), Path: "ports", One: "port", Extra: []string{"device_id", "device_owner", "binding:profile", "ip_allocation"},
-		Unsupported: []string{"qos_policy_id", "extra_dhcp_opts"},
-		Watch:       []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("extraDHCPOptions", "extra_dhcp_opts", nil)},
-		Read:        readPort, Write: writePort,
+		Watch: []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("extraDHCPOptions", "extra_dhcp_opts", nil)},
+		Read:  readPort, Write: writePort,
 	}
 }
 
@@ -35,8 +37,31 @@ func listPorts(ctx context.Context, s *rest.Session) ([]*resource.Object, error)
 }
 
 func createPort(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	o, err := Ports().Create(ctx, s, w)
+	body := Ports().Body(s, w)
+	if server := w.Spec.(*Port).HostServer; server != nil {
+		host, err := hostOf(ctx, s, server)
+		if err != nil {
+			return nil, err
+		}
+		body["binding:host_id"] = host
+	}
+	o, err := Ports().Post(ctx, s, w, body)
 	return o, explainPolicy(err)
+}
+
+// hostOf asks Nova for the name of a server's host. The hostId that every user sees is only a digest, to which nothing can be bound.
+func hostOf(ctx context.Context, s *rest.Session, server *resource.Ref) (string, error) {
+	const attribute = "OS-EXT-SRV-ATTR:host"
+	a, err := s.One(ctx, client.Request{Service: client.Compute, Method: http.MethodGet, Path: "servers/" + url.PathEscape(server.ID)}, "server")
+	switch {
+	case err != nil:
+		return "", err
+	case a[attribute] == nil:
+		return "", resource.Errorf(resource.Terminal, "Nova shows the host of server %s only to admins; use such credentials, or leave hostServer out", server)
+	case a.Text(attribute) == "":
+		return "", resource.Errorf(resource.Waiting, "server %s is on no host", server)
+	}
+	return a.Text(attribute), nil
 }
 
 func updatePort(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
@@ -46,6 +71,8 @@ func updatePort(ctx context.Context, s *rest.Session, w resource.Write) (*resour
 
 func readPort(a rest.Attributes, p *Port, o *resource.Object) {
 	p.VNICType = cmp.Or(p.VNICType, "normal")
+	p.DNSName, p.DNSDomain = cmp.Or(p.DNSName, new("")), cmp.Or(p.DNSDomain, new(""))
+	p.TrustedVIF = cmp.Or(p.TrustedVIF, new(false))
 	p.cloudLacksGroups = a["security_groups"] == nil
 	p.bare = len(p.Addresses) == 0
 	p.bound = a.Text("device_id") != ""
@@ -84,7 +111,15 @@ func madeFromMAC(ip netip.Addr, text string) bool {
 }
 
 func writePort(w resource.Write, p *Port, body map[string]any) {
-	rest.OmitDefaults(w, body, map[string]any{"binding:vnic_type": "normal", "allowed_address_pairs": []any{}})
+	rest.OmitDefaults(w, body, map[string]any{
+		"binding:vnic_type": "normal", "allowed_address_pairs": []any{}, "extra_dhcp_opts": []any{}, "dns_name": "", "dns_domain": "", "trusted": false,
+	})
+	if body["extra_dhcp_opts"] != nil {
+		body["extra_dhcp_opts"] = p.dhcpOptionsToSend(w.Object)
+	}
+	if w.Object == nil {
+		p.addValueSpecs(body)
+	}
 	if w.Object == nil && p.inheritsSecurity() {
 		delete(body, "port_security_enabled")
 	}

@@ -15,7 +15,7 @@ func (p *Port) isHardware() bool {
 func (p *Port) rewrittenFields() []string {
 	switch {
 	case p.isBareMetal():
-		return []string{"macAddress", "vnicType", "hostID", "bindingProfile"}
+		return []string{"macAddress", "vnicType", "hostID", "bindingProfile", "extraDHCPOptions"}
 	case p.isHardware(), p.bound:
 		// Ironic writes the MAC address when a deployment begins, and the type only when it ends. Users cannot change it on a bound port.
 		return []string{"macAddress"}

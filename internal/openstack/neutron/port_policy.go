@@ -15,6 +15,7 @@ import (
 //
 //	an ip in addresses, macAddress, portSecurityEnabled, allowedAddressPairs   the network's owner, an admin or a service
 //	hostID                                                                     an admin or a service
+//	trustedVIF                                                                 an admin
 //	bindingProfile                                                             a service; before 2024.1, an admin
 //
 // No API shows a cloud's own policy. So a create or an update simply tries, and so does a replacement that creates first.
@@ -33,6 +34,8 @@ func (p *Port) checkPolicy(change resource.Change[*Port], view resource.View) er
 		return nil
 	case p.HostID != "" && was.HostID == "" || len(p.BindingProfile) > 0 && len(was.BindingProfile) == 0:
 		return errors.New("most clouds let only admins set hostID and bindingProfile; set them in a commit that does not replace the port")
+	case (p.HostServer != nil || valueOf(p.TrustedVIF) && !valueOf(was.TrustedVIF)) && p.displaces(change):
+		return errors.New("most clouds let only admins set hostServer and trustedVIF, and the old port would have to go first; leave them out")
 	}
 	return p.checkGuest(change, view)
 }
@@ -105,6 +108,7 @@ func explainPolicy(err error) error {
 	for _, rule := range []struct{ name, advice string }{
 		{"_port:binding:profile", "bindingProfile needs the role service, or admin before 2024.1; use such credentials, or leave it out"},
 		{"_port:binding:host_id", "hostID needs the role admin; use such credentials, or leave it out"},
+		{"_port:trusted", "trustedVIF needs the role admin; use such credentials, or leave it out"},
 		{"_port:mac_address", "only the network's owner may set macAddress; leave it out"},
 		{"create_port:fixed_ips:ip_address", "only the network's owner may set an ip in addresses; leave it out"},
 		{"update_port:fixed_ips", "only the network's owner may change addresses; undo that, or give the port another name to get a new one"},

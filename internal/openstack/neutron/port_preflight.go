@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,7 +35,13 @@ func (p *Port) preflight(change resource.Change[*Port], view resource.View) erro
 			return err
 		}
 	}
-	err := cmp.Or(p.checkSubnetsExist(view, change.Object), p.checkNotReserved(view, change.Object), p.checkMACs(), p.checkSecurity(change))
+	err := cmp.Or(
+		p.checkSubnetsExist(view, change.Object),
+		p.checkNotReserved(view, change.Object),
+		p.checkMACs(),
+		p.checkSecurity(change),
+		p.checkExtensions(change, view),
+	)
 	if err != nil || !change.Replaces() {
 		return err
 	}
@@ -45,6 +52,29 @@ func (p *Port) preflight(change resource.Change[*Port], view resource.View) erro
 		p.checkGroupsAgree(),
 		p.checkPolicy(change, view),
 	)
+}
+
+// checkExtensions asks only for those that the step uses, so that other steps cost no request.
+func (p *Port) checkExtensions(change resource.Change[*Port], view resource.View) error {
+	was, uplink := change.Have, "uplink-status-propagation-updatable"
+	if change.New {
+		was, uplink = &Port{}, "uplink-status-propagation"
+	}
+	return cmp.Or(
+		checkExtension(view, valueOf(p.DNSName) != valueOf(was.DNSName), "dnsName", "dns-integration"),
+		checkExtension(view, valueOf(p.DNSDomain) != valueOf(was.DNSDomain), "dnsDomain", "dns-domain-ports"),
+		checkExtension(view, !slices.Equal(p.ExtraDHCPOptions, was.ExtraDHCPOptions), "extraDHCPOptions", "extra_dhcp_opt"),
+		checkExtension(view, valueOf(p.TrustedVIF) != valueOf(was.TrustedVIF), "trustedVIF", "port-trusted-vif"),
+		checkExtension(view, !reflect.DeepEqual(p.PropagateUplinkStatus, was.PropagateUplinkStatus), "propagateUplinkStatus", uplink),
+	)
+}
+
+// valueOf is the value of an optional field, or the zero value if that is left out.
+func valueOf[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
 }
 
 // checkSubnetsExist keeps a port that exists from giving up its addresses for one that it cannot get. o may be nil.

@@ -29,24 +29,25 @@ func (s *Service) networks() *collection {
 			"admin_state_up":            schema.Mutable(schema.Boolean, true),
 			"mtu":                       schema.Mutable(schema.Integer(68, schema.Unbounded), tunnelMTU),
 			"port_security_enabled":     schema.Mutable(schema.Boolean, true),
-			"dns_domain":                schema.Mutable(schema.Matches(`^([A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?\.)*$`), ""),
+			"dns_domain":                schema.Mutable(domainName, ""),
+			"qos_policy_id":             qosPolicyField(),
 			"shared":                    schema.Mutable(schema.Boolean, false).AdminOnly(),
 			"router:external":           schema.Mutable(schema.Boolean, false).AdminOnly(),
 			"availability_zone_hints":   schema.CreateOnly(schema.SetOf(schema.ShortText, schema.Unbounded), []any{}),
 			"provider:network_type":     schema.CreateOnly(schema.OneOf("flat", "vxlan"), "vxlan").AdminOnly(),
 			"provider:physical_network": schema.CreateOnly(schema.ShortText, nil).AdminOnly(),
 		}),
-		create: func(_ *core.Call, r *core.Record, in object) {
+		create: func(q *core.Call, r *core.Record, in object) {
 			checkMTU(r, in)
+			s.checkQoSPolicy(q, in)
 			checkZoneHints(in)
 			s.defaultGroup(r.Project)
 			r.Fields["status"], r.Fields["dns_domain"] = "ACTIVE", strings.ToLower(r.Str("dns_domain"))
 		},
-		update: func(_ *core.Call, r *core.Record, in object) {
+		update: func(q *core.Call, r *core.Record, in object) {
 			checkMTU(r, in)
-			if attr.Has(in, "dns_domain") {
-				in["dns_domain"] = strings.ToLower(attr.Str(in["dns_domain"]))
-			}
+			s.checkQoSPolicy(q, in)
+			lowerDNS(in)
 			for _, port := range s.Where("ports", "network_id", r.ID) {
 				if in["router:external"] == false && port.Fields["device_owner"] == gatewayOwner {
 					core.Refuse(409, "ExternalNetworkInUse", "External network %s cannot be updated to be made non-external, since it has existing gateway ports.", r.ID)

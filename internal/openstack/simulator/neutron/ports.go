@@ -2,6 +2,7 @@ package neutron
 
 import (
 	"cmp"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -20,23 +21,32 @@ const (
 
 func portFields() schema.Fields {
 	return withCommonFields(schema.Fields{
-		"network_id":            schema.Required(schema.UUID),
-		"admin_state_up":        schema.Mutable(schema.Boolean, true),
-		"mac_address":           schema.CreateOnly(schema.MACAddress, nil),
-		"fixed_ips":             schema.Mutable(schema.ListOf(schema.Dict(map[string]schema.Check{"subnet_id": schema.UUID, "ip_address": schema.IPAddress}), schema.Unbounded), nil),
-		"device_id":             schema.Mutable(schema.ShortText, ""),
-		"device_owner":          schema.Mutable(schema.ShortText, ""),
-		"dns_name":              schema.Mutable(schema.ShortText, ""),
-		"security_groups":       schema.Mutable(schema.Nullable(schema.SetOf(schema.UUID, schema.Unbounded)), nil),
-		"port_security_enabled": schema.Mutable(schema.Boolean, nil),
-		"allowed_address_pairs": schema.Mutable(schema.Nullable(schema.SetOf(schema.Dict(map[string]schema.Check{"ip_address": schema.AddressOrCIDR, "mac_address": schema.MACAddress}, "ip_address"), 10)), nil),
-		"binding:vnic_type":     schema.Mutable(schema.OneOf("normal", "direct", "direct-physical", "macvtap", "baremetal", "virtio-forwarder", "smart-nic", "vdpa", "remote-managed"), "normal"),
-		"binding:host_id":       schema.Mutable(schema.Nullable(schema.ShortText), "").AdminOnly(),
-		"binding:profile":       schema.Mutable(schema.Nullable(schema.AnyObject), object{}).AdminOnly(),
+		"network_id":              schema.Required(schema.UUID),
+		"admin_state_up":          schema.Mutable(schema.Boolean, true),
+		"mac_address":             schema.CreateOnly(schema.MACAddress, nil),
+		"fixed_ips":               schema.Mutable(schema.ListOf(schema.Dict(map[string]schema.Check{"subnet_id": schema.UUID, "ip_address": schema.IPAddress}), schema.Unbounded), nil),
+		"device_id":               schema.Mutable(schema.ShortText, ""),
+		"device_owner":            schema.Mutable(schema.ShortText, ""),
+		"dns_name":                schema.Mutable(schema.ShortText, ""),
+		"dns_domain":              schema.Mutable(domainName, ""),
+		"qos_policy_id":           qosPolicyField(),
+		"extra_dhcp_opts":         schema.Mutable(schema.ListOf(dhcpOption, schema.Unbounded), []any{}),
+		"trusted":                 schema.Mutable(schema.Boolean, nil).AdminOnly(),
+		"propagate_uplink_status": schema.Mutable(schema.Boolean, true),
+		"security_groups":         schema.Mutable(schema.Nullable(schema.SetOf(schema.UUID, schema.Unbounded)), nil),
+		"port_security_enabled":   schema.Mutable(schema.Boolean, nil),
+		"allowed_address_pairs":   schema.Mutable(schema.Nullable(schema.SetOf(schema.Dict(map[string]schema.Check{"ip_address": schema.AddressOrCIDR, "mac_address": schema.MACAddress}, "ip_address"), 10)), nil),
+		"binding:vnic_type":       schema.Mutable(schema.OneOf("normal", "direct", "direct-physical", "macvtap", "baremetal", "virtio-forwarder", "smart-nic", "vdpa", "remote-managed"), "normal"),
+		"binding:host_id":         schema.Mutable(schema.Nullable(schema.ShortText), "").AdminOnly(),
+		"binding:profile":         schema.Mutable(schema.Nullable(schema.AnyObject), object{}).AdminOnly(),
 	})
 }
 
 func (s *Service) ports() *collection {
+	maps.Copy(s.extensions, map[string][]string{
+		"dns-domain-ports": nil, "extra_dhcp_opt": {"extra_dhcp_opts"}, "port-trusted-vif": {"trusted"},
+		"uplink-status-propagation": {"propagate_uplink_status"}, "uplink-status-propagation-updatable": nil,
+	})
 	return &collection{
 		name: "ports", singular: "port", title: "Port",
 		visible:          func(q *core.Call, r *core.Record) bool { return q.Owns(s.Get("networks", r.Fields["network_id"])) },
@@ -96,6 +106,9 @@ func (s *Service) createPort(q *core.Call, r *core.Record, in object) {
 		s.checkNonOwnerPort(in, "create")
 	}
 	s.checkProfile(in, "create")
+	s.checkQoSPolicy(q, in)
+	lowerDNS(r.Fields)
+	r.Fields["extra_dhcp_opts"] = changedDHCPOptions(nil, in["extra_dhcp_opts"])
 	r.Fields["mac_address"] = macOf("fa:16:3e", r)
 	if mac, err := net.ParseMAC(attr.Str(in["mac_address"])); err == nil {
 		r.Fields["mac_address"] = mac.String()
@@ -146,6 +159,14 @@ func (s *Service) updatePort(q *core.Call, r *core.Record, in object) {
 		s.checkNonOwnerPort(in, "update")
 	}
 	s.checkProfile(in, "update")
+	s.checkQoSPolicy(q, in)
+	if attr.Has(in, "propagate_uplink_status") && s.Lacks("uplink-status-propagation-updatable") {
+		core.Refuse(400, "HTTPBadRequest", "Cannot update read-only attribute propagate_uplink_status")
+	}
+	lowerDNS(in)
+	if attr.Has(in, "extra_dhcp_opts") {
+		in["extra_dhcp_opts"] = changedDHCPOptions(r.Fields["extra_dhcp_opts"], in["extra_dhcp_opts"])
+	}
 	if attr.Has(in, "binding:vnic_type") && in["binding:vnic_type"] != r.Fields["binding:vnic_type"] && r.Str("binding:host_id") != "" {
 		core.Refuse(409, "PortInUse", "Unable to complete operation on port %s for network %s. Port already has an attached device %s.", r.ID, r.Str("network_id"), r.Str("device_id"))
 	}

@@ -19,6 +19,7 @@ func (s *Service) qosPolicies() *collection {
 	s.qosRuleRoutes("bandwidth_limit", schema.Fields{"max_kbps": rate, "max_burst_kbps": burst, "direction": direction})
 	s.qosRuleRoutes("packet_rate_limit", schema.Fields{"max_kpps": rate, "max_burst_kpps": burst, "direction": direction})
 	s.qosRuleRoutes("minimum_bandwidth", schema.Fields{"min_kbps": rate, "direction": direction})
+	s.qosRuleRoutes("minimum_packet_rate", schema.Fields{"min_kpps": rate, "direction": schema.Mutable(schema.OneOf("egress", "ingress", "any"), "egress")})
 	s.qosRuleRoutes("dscp_marking", schema.Fields{"dscp_mark": schema.Required(dscpMark).Updatable()})
 	return &collection{
 		name: "qos_policies", singular: "policy", plural: "policies", path: "qos/policies", title: "QosPolicy",
@@ -118,6 +119,9 @@ func storeQoSRule(policy *core.Record, others []any, rule object) {
 	for _, other := range attr.Objects(others) {
 		if above(rule, other) || above(other, rule) {
 			core.Refuse(409, "QoSRuleParameterConflict", "Unable to add the rule to the policy %s because of its rule of type %s.", policy.ID, other["type"])
+		}
+		if other["type"] == rule["type"] && (other["direction"] == "any") != (rule["direction"] == "any") {
+			core.Refuse(409, "QoSRuleParameterConflict", "Unable to add the rule with value %s to the policy %s.", rule["direction"], policy.ID)
 		}
 		if other["type"] == rule["type"] && other["direction"] == rule["direction"] {
 			core.Refuse(409, "QoSRulesConflict", "Rule %s conflicts with rule %s which already exists in QoS Policy %s.", rule["type"], other["id"], policy.ID)
