@@ -121,6 +121,46 @@ func TestADatabaseVolumeIsRestoredFromASnapshotByACommit(t *testing.T) {
 	assert.Empty(t, p.Census())
 }
 
+func TestTheOldVolumeStaysAttachedUntilTheRestoredOneIsThere(t *testing.T) {
+	t.Parallel()
+	restore := func(size string) string {
+		return database("{name: data, size: 2, attached: false}, {name: restored, size: "+size+", snapshot: before-upgrade}") + beforeUpgrade
+	}
+	p := rig.Simulated(t)
+	server := p.ID(p.Apply(database("{name: data, size: 2}")+beforeUpgrade), "Server/db")
+
+	p.Try(restore("1"))
+	assert.Equal(t, []string{"db-0", "db-data"}, attached(p, server), "with a size that is too small")
+	p.Sim.SetQuota(p.Name, "volumes", 1)
+	p.Try(restore("2"))
+	assert.Equal(t, []string{"db-0", "db-data"}, attached(p, server), "with no quota")
+	p.Sim.SetQuota(p.Name, "volumes", 2)
+	p.Sim.SetHook(func(r *simulator.Request, serve func() *simulator.Reply) *simulator.Reply {
+		if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "/volumes") {
+			return &simulator.Reply{Status: http.StatusBadRequest}
+		}
+		return serve()
+	})
+	p.Try(restore("2"))
+	assert.Equal(t, []string{"db-0", "db-data"}, attached(p, server), "with a create that is refused")
+	p.Sim.SetHook(nil)
+	p.Apply(restore("2"))
+	assert.Equal(t, []string{"db-0", "db-restored"}, attached(p, server))
+}
+
+func TestASnapshotIsOfTheOldVolumeIfTheSameCommitWouldReplaceThat(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	machine := func(image string) string {
+		return portsNamed() + rig.Doc2("Machine/db", "flavor: m1.tiny, network: net, rootVolume: {size: 5}, image: "+image, "replace: allow")
+	}
+	first := p.Apply(machine("debian-12"))
+	upgraded := p.Try(machine("ubuntu-24.04") + rig.Doc2("VolumeSnapshot/before-upgrade", "volume: db-root"))
+	assert.Equal(t, p.ID(first, "Volume/db-root"), snapshots.at(p, p.ID(upgraded, "VolumeSnapshot/before-upgrade"), "volume_id"))
+	assert.Equal(t, p.ID(first, "Server/db"), p.ID(upgraded, "Server/db"))
+	assert.Contains(t, p.StatusOf(upgraded.Last, "Volume/db-root").Message, "before-upgrade")
+}
+
 func TestAMachineAttachesVolumesThatAreNotItsOwn(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
@@ -215,6 +255,11 @@ func TestAServerBootsFromARestoredVolume(t *testing.T) {
 	p.Apply(disk + rig.Doc("Server/db", "flavor: m1.tiny, bootVolume: disk"))
 	done := p.Approve(disk + rig.Doc("Volume/restored", "size: 5, snapshot: good") + rig.Doc("Server/db", "flavor: m1.tiny, bootVolume: restored"))
 	assert.Equal(t, []string{"restored"}, attached(p, p.ID(done, "Server/db")))
+
+	blank := disk + rig.Doc("Volume/blank", "size: 1") + rig.Doc("VolumeSnapshot/blank", "volume: blank")
+	boots := rig.Doc("Server/db", "flavor: m1.tiny, bootVolume: restored")
+	p.Apply(blank + rig.Doc("Volume/restored", "size: 5") + boots)
+	p.StaysUnwritten(blank+rig.Doc("Volume/restored", "size: 5, snapshot: blank")+boots, "Server/db", planner.Failed, "is not bootable")
 }
 
 // backUp makes a backup by hand, and returns its ID.
@@ -230,7 +275,7 @@ func backUp(p *rig.Project, volume, name string) string {
 
 func TestVolumesFromABackupKeepTheirOwnNamesAndMarkers(t *testing.T) {
 	t.Parallel()
-	p := rig.New(t, rig.Options{})
+	p := rig.Simulated(t) // the lab's backups hold no metadata to overwrite a volume's with
 	data := rig.Doc("Volume/data", "size: 1, description: live, metadata: {use: live}")
 	backup := backUp(p, p.ID(p.Apply(data), "Volume/data"), "weekly")
 	text := data + rig.Doc("Volume/copy", "size: 2, backup: weekly, description: for tests, metadata: {use: tests}") +

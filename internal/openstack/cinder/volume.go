@@ -91,7 +91,11 @@ func (v *Volume) preflight(change resource.Change[*Volume], view resource.View) 
 	if err != nil || !change.Replaces() {
 		return err
 	}
-	return cmp.Or(view.CheckChoice(zoneList, v.AvailabilityZone), CheckSnapshots(view, glance.MappedRoot(v.Image)))
+	return cmp.Or(
+		view.CheckChoice(zoneList, v.AvailabilityZone),
+		CheckSnapshots(view, glance.MappedRoot(v.Image)),
+		checkNoSnapshotIsDue(view, change.Object),
+	)
 }
 
 // imageSize is the least size that takes the volume's image, which must be known.

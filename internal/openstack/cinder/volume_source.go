@@ -70,6 +70,19 @@ func (v *Volume) checkSource(old *resource.Object) error {
 	return nil
 }
 
+// MayBoot reports whether the source could make a new volume bootable. A backup does not show that.
+func (s Source) MayBoot(view resource.View) bool {
+	original := s.SourceVolume
+	if snapshot := resource.SpecOf[VolumeSnapshot](s.Snapshot); snapshot != nil {
+		original = &snapshot.Volume
+	}
+	if original == nil {
+		return s.Backup != nil
+	}
+	volume, _ := view.Target("Volume", resource.ByID(original.ID))
+	return volume == nil || volume.Outputs["bootable"] == true
+}
+
 // sizeOf returns the GiB that the data of a snapshot, a backup or a volume takes.
 func sizeOf(source *resource.Object) int {
 	switch spec := source.Spec.(type) {

@@ -74,6 +74,25 @@ func (s *VolumeSnapshot) summary() string {
 	return "of volume " + s.Volume.String()
 }
 
+// checkNoSnapshotIsDue refuses to replace a volume in the plan that first takes a snapshot of it. The snapshot would be of the new
+// volume, and whoever approved the replacement would count on it to hold the old data.
+func checkNoSnapshotIsDue(view resource.View, volume *resource.Object) error {
+	for _, r := range view.Resources("VolumeSnapshot") {
+		of, _ := view.Target("Volume", &r.Spec.(*VolumeSnapshot).Volume)
+		if of == nil || of.ID != volume.ID {
+			continue
+		}
+		taken, err := view.Target("VolumeSnapshot", new(r.Ref()))
+		if err != nil {
+			return err
+		}
+		if taken == nil {
+			return fmt.Errorf("%s is to hold its data, and Cinder deletes no volume that has a snapshot; undo the change, or remove the snapshot", r.Key)
+		}
+	}
+	return nil
+}
+
 // blockRetakes keeps a snapshot that has vanished from being taken again while a restored volume names it. The new snapshot would
 // hold other data, and the volume would be replaced for it. This needs no record, so it also holds once the state is lost.
 func blockRetakes(estate *resource.Estate) {

@@ -22,7 +22,7 @@ func (s *Server) preflight(change resource.Change[*Server], view resource.View) 
 	case s.UserData != nil && len(s.UserData.Text) > MaxUserData:
 		return fmt.Errorf("userData has %d bytes, and Nova takes %d; compress it, or have it fetch the rest", len(s.UserData.Text), MaxUserData)
 	}
-	err := cmp.Or(glance.CheckActive(s.Image), s.checkBootable(), s.checkFlavor(), s.checkHints())
+	err := cmp.Or(glance.CheckActive(s.Image), s.checkBootable(view), s.checkFlavor(), s.checkHints())
 	if err != nil || !change.Replaces() {
 		return err
 	}
@@ -134,13 +134,12 @@ func (s *Server) checkDiskless(was *Server, project resource.Project) error {
 	return nil
 }
 
-func (s *Server) checkBootable() error {
+func (s *Server) checkBootable(view resource.View) error {
 	volume := resource.SpecOf[cinder.Volume](s.BootVolume)
 	if volume == nil || volume.Image != nil {
 		return nil
 	}
-	// Another volume's data shows whether it boots once it is there. No server is deleted for it before then.
-	if _, source := volume.Given(); source != nil && s.BootVolume.ID == "" {
+	if s.BootVolume.ID == "" && volume.MayBoot(view) {
 		return nil
 	}
 	// While Cinder fills a volume, it does not show yet what with.
