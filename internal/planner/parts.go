@@ -161,7 +161,8 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		return nil
 	case d.planner.goesWithAbandoned(o) && (n.parent == nil || !n.parent.takesNoWrites()):
 		n.do(Delete, "it was to be the replacement, and could not be completed")
-	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n), !dying && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n)):
+	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n),
+		!dying && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n) || d.standsInForData(n)):
 		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
@@ -259,6 +260,16 @@ func (d *draft) mayBeDesired(n *node) bool {
 			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)
 		}
 		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)
+	})
+}
+
+// standsInForData reports whether a part that Git has dropped must stay because a new one beside it, which would bring other data,
+// cannot be made. A server thus keeps its volume until the one that is restored for it is there.
+func (d *draft) standsInForData(n *node) bool {
+	isData := func(at resource.RefAt) bool { return d.planner.kinds[at.Field.Ref].Loss.Data && at.Ref.Key != n.parent.key }
+	return n.parent != nil && slices.ContainsFunc(d.parts[n.root], func(other *node) bool {
+		missing := other.kind == n.kind && other.parent == n.parent && other.pinned && other.object == nil
+		return missing && slices.ContainsFunc(other.kind.Refs(other.spec), isData)
 	})
 }
 
