@@ -15,8 +15,8 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// AccessRule lets some clients mount a share. Once a spec is normalised, each rule has one client, as Manila's do.
-type AccessRule struct {
+// ShareAccess lets some clients mount a share. Once a spec is normalised, each rule has one client, as Manila's do.
+type ShareAccess struct {
 	To    []string `json:"to" spec:"required,many" doc:"The clients: addresses or ranges, or by type the names of users, certificates or Ceph identities."`
 	Type  string   `json:"type" enum:"ip,user,cert,cephx" default:"ip" doc:"How a client is recognised. NFS usually takes ip, CIFS user, and CEPHFS cephx."`
 	Level string   `json:"level" enum:"rw,ro" default:"rw" emptied:"write ro, or rw to allow writing" doc:"Whether the clients may write, or only read."`
@@ -24,7 +24,7 @@ type AccessRule struct {
 
 // GrantedRule is a rule that a share has. The key that Manila gives with a cephx rule is never read.
 type GrantedRule struct {
-	AccessRule
+	ShareAccess
 	ID, State string
 	// Ours says that osgitops made it. One that has failed is taken back only then, as the manifest may leave access to others.
 	Ours bool
@@ -40,11 +40,11 @@ const (
 	hiddenClient = "******"
 )
 
-var _ resource.Normalizer = (*AccessRule)(nil)
-var _ resource.Validator = (*AccessRule)(nil)
+var _ resource.Normalizer = (*ShareAccess)(nil)
+var _ resource.Validator = (*ShareAccess)(nil)
 
 // Normalize implements resource.Normalizer. Manila takes 10.0.0.1 and 10.0.0.1/32 for the same, and keeps either as it came.
-func (r *AccessRule) Normalize() {
+func (r *ShareAccess) Normalize() {
 	for i, to := range r.To {
 		addresses, err := parseRange(to)
 		if r.Type != byAddress || err != nil {
@@ -69,7 +69,7 @@ func parseRange(text string) (netip.Prefix, error) {
 }
 
 // Validate implements resource.Validator.
-func (r *AccessRule) Validate(errs *resource.FieldErrors) {
+func (r *ShareAccess) Validate(errs *resource.FieldErrors) {
 	for i, to := range r.To {
 		if fault := clientFault(r.Type, to); fault != "" && !resource.IsPlaceholder(to) {
 			errs.Add(resource.EntryPath("to", i), "access: %q %s", to, fault)
@@ -101,7 +101,7 @@ func clientFault(ruleType, to string) string {
 }
 
 // validateLevels refuses two rules for one client. Those that say the same have been merged by then.
-func validateLevels(errs *resource.FieldErrors, rules []AccessRule) {
+func validateLevels(errs *resource.FieldErrors, rules []ShareAccess) {
 	for i, rule := range rules {
 		if slices.ContainsFunc(rules[:i], rule.sameClient) {
 			errs.Add("access", "access: %s has both rw and ro, and Manila takes one rule for a client; keep one", strings.Join(rule.To, ", "))
@@ -110,14 +110,14 @@ func validateLevels(errs *resource.FieldErrors, rules []AccessRule) {
 }
 
 // oneClientEach splits rules that have several clients, and drops repeats.
-func oneClientEach(rules []AccessRule) []AccessRule {
-	var split []AccessRule
+func oneClientEach(rules []ShareAccess) []ShareAccess {
+	var split []ShareAccess
 	for _, rule := range rules {
 		if len(rule.To) == 0 { // a fault, which must stay to be reported
 			split = append(split, rule)
 		}
 		for _, to := range rule.To {
-			single := AccessRule{To: []string{to}, Type: rule.Type, Level: rule.Level}
+			single := ShareAccess{To: []string{to}, Type: rule.Type, Level: rule.Level}
 			if !slices.ContainsFunc(split, single.same) {
 				split = append(split, single)
 			}
@@ -129,14 +129,16 @@ func oneClientEach(rules []AccessRule) []AccessRule {
 	return split
 }
 
-func (r AccessRule) sameClient(other AccessRule) bool {
+func (r ShareAccess) sameClient(other ShareAccess) bool {
 	return r.Type == other.Type && slices.Equal(r.To, other.To)
 }
 
-func (r AccessRule) same(other AccessRule) bool { return r.sameClient(other) && r.Level == other.Level }
+func (r ShareAccess) same(other ShareAccess) bool {
+	return r.sameClient(other) && r.Level == other.Level
+}
 
 // failedRules returns the rules that are wanted and that the back end could not apply.
-func failedRules(want []AccessRule, granted []GrantedRule) []GrantedRule {
+func failedRules(want []ShareAccess, granted []GrantedRule) []GrantedRule {
 	return slices.DeleteFunc(slices.Clone(granted), func(rule GrantedRule) bool {
 		return rule.State != ruleFailed || !slices.ContainsFunc(want, rule.same)
 	})
@@ -160,7 +162,7 @@ func readAccess(ctx context.Context, s *rest.Session, o *resource.Object) error 
 	entries, err := s.IdentifiedEntries(ctx, ruleListing(o.ID), "access_list")
 	share := o.Spec.(*Share)
 	for _, a := range entries {
-		rule := AccessRule{To: []string{a.Text("access_to")}, Type: a.Text("access_type"), Level: a.Text("access_level")}
+		rule := ShareAccess{To: []string{a.Text("access_to")}, Type: a.Text("access_type"), Level: a.Text("access_level")}
 		if rule.To[0] == hiddenClient {
 			o.Unsupported = resource.WithoutRepeats(append(o.Unsupported, "locked access rules"))
 			continue
@@ -169,7 +171,7 @@ func readAccess(ctx context.Context, s *rest.Session, o *resource.Object) error 
 		state := a.Text("state")
 		share.Access = append(share.Access, rule)
 		ours := rest.Get[rest.Attributes](a, "metadata").Text(rest.MarkerKey) != ""
-		share.Granted = append(share.Granted, GrantedRule{AccessRule: rule, ID: a.Text("id"), State: state, Ours: ours})
+		share.Granted = append(share.Granted, GrantedRule{ShareAccess: rule, ID: a.Text("id"), State: state, Ours: ours})
 		switch {
 		case o.State != resource.Ready, state == ruleActive:
 		case state == ruleFailed:
@@ -179,7 +181,7 @@ func readAccess(ctx context.Context, s *rest.Session, o *resource.Object) error 
 			o.Status = "available, with an access rule that is " + state
 		}
 	}
-	slices.SortFunc(share.Access, func(a, b AccessRule) int { return slices.Compare(a.To, b.To) })
+	slices.SortFunc(share.Access, func(a, b ShareAccess) int { return slices.Compare(a.To, b.To) })
 	return err
 }
 
@@ -195,8 +197,8 @@ func changeAccess(ctx context.Context, s *rest.Session, w resource.Write) (bool,
 	if !w.Changes("access") {
 		return false, nil
 	}
-	missing := slices.DeleteFunc(slices.Clone(want), func(rule AccessRule) bool {
-		return slices.ContainsFunc(granted, func(other GrantedRule) bool { return rule.sameClient(other.AccessRule) })
+	missing := slices.DeleteFunc(slices.Clone(want), func(rule ShareAccess) bool {
+		return slices.ContainsFunc(granted, func(other GrantedRule) bool { return rule.sameClient(other.ShareAccess) })
 	})
 	if len(missing) > 0 {
 		return true, allow(ctx, s, w.Object.ID, missing)
@@ -216,7 +218,7 @@ func takeBack(ctx context.Context, s *rest.Session, w resource.Write, failed []G
 		"check that the cloud takes its type for %s", describeRules(failed), w.Spec.(*Share).Protocol)
 }
 
-func allow(ctx context.Context, s *rest.Session, shareID string, rules []AccessRule) error {
+func allow(ctx context.Context, s *rest.Session, shareID string, rules []ShareAccess) error {
 	for _, rule := range rules {
 		body := map[string]any{"access_type": rule.Type, "access_to": rule.To[0], "access_level": rule.Level}
 		body["metadata"] = map[string]string{rest.MarkerKey: "true"}

@@ -20,7 +20,7 @@ type Share struct {
 	ShareType        *resource.Ref     `json:"shareType" api:"share_type" spec:"immutable" ref:"ShareType" doc:"Its class of storage. Default: the cloud's."`
 	ShareNetwork     *resource.Ref     `json:"shareNetwork" api:"share_network_id" spec:"immutable" ref:"ShareNetwork" doc:"Where its server is, if its type gives each project one."`
 	AvailabilityZone string            `json:"availabilityZone" api:"availability_zone" spec:"immutable" max:"255" usual:"nova" doc:"Manila's zone to make it in."`
-	Access           []AccessRule      `json:"access" spec:"always,set" doc:"Who may mount it. Nobody else may, so rules that others add are removed."`
+	Access           []ShareAccess     `json:"access" spec:"always,set" doc:"Who may mount it. Nobody else may, so rules that others add are removed."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Free entries. Those that others add stay. The key osgitops holds the ownership marker."`
 
 	// Granted has the rules of an observed share as Manila keeps them.

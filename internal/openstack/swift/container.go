@@ -22,13 +22,13 @@ type Container struct {
 	Read          []string          `json:"read" spec:"always,opaque" doc:"Who may read its objects besides the project: PROJECT_ID:USER_ID, with * for any; a role's name; .r:* for everyone; .rlistings to let those list it too."`
 	Write         []string          `json:"write" spec:"always,opaque" doc:"Who may add and delete objects besides the project: PROJECT_ID:USER_ID, with * for any, or a role's name."`
 	Versioning    bool              `json:"versioning" spec:"always" emptied:"write true, or false to stop keeping old versions" doc:"Whether an object that is overwritten or deleted is kept as an old version."`
-	Quota         *Quota            `json:"quota" spec:"always" emptied:"give bytes or objects, or leave the key out for no limit" doc:"Limits on what it holds."`
+	Quota         *ContainerQuota   `json:"quota" spec:"always" emptied:"give bytes or objects, or leave the key out for no limit" doc:"Limits on what it holds."`
 	StoragePolicy string            `json:"storagePolicy" spec:"immutable" usual:"Policy-0,default-placement" doc:"How its objects are stored. Default: the cloud's."`
 	Metadata      map[string]string `json:"metadata" spec:"additive,opaque" doc:"Free entries, with keys in lower case, such as web-index. Those that others add stay. The key osgitops holds the ownership marker."`
 }
 
-// Quota limits a container. Swift refuses an upload that would exceed it.
-type Quota struct {
+// ContainerQuota limits a container. Swift refuses an upload that would exceed it.
+type ContainerQuota struct {
 	Bytes   *int64 `json:"bytes" spec:"always" min:"0" emptied:"write a number, or leave the key out for no limit" doc:"The most bytes in all."`
 	Objects *int64 `json:"objects" spec:"always" min:"0" emptied:"write a number, or leave the key out for no limit" doc:"The most objects."`
 }
@@ -75,7 +75,7 @@ var _ resource.Validator = (*Container)(nil)
 func (c *Container) Normalize() {
 	normalizeACL(c.Read)
 	normalizeACL(c.Write)
-	if c.Quota != nil && *c.Quota == (Quota{}) {
+	if c.Quota != nil && *c.Quota == (ContainerQuota{}) {
 		c.Quota = nil
 	}
 }

@@ -143,7 +143,7 @@ func decodeContainer(name string, header http.Header) *resource.Object {
 	c := &Container{
 		Name: &name, Read: splitACL(header.Get(readHeader)), Write: splitACL(header.Get(writeHeader)),
 		Versioning:    strings.EqualFold(header.Get(versioningHeader), "true"),
-		Quota:         &Quota{Bytes: limit(header, quotaBytesKey), Objects: limit(header, quotaObjectsKey)},
+		Quota:         &ContainerQuota{Bytes: limit(header, quotaBytesKey), Objects: limit(header, quotaObjectsKey)},
 		StoragePolicy: header.Get(policyHeader),
 	}
 	o := &resource.Object{ID: name, Name: name, Spec: c}

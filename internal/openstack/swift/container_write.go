@@ -72,7 +72,7 @@ func updateContainer(ctx context.Context, s *rest.Session, w resource.Write) (*r
 		setHeader(r, versioningHeader, strconv.FormatBool(want.Versioning))
 	}
 	if w.Changes("quota") {
-		quota := cmp.Or(want.Quota, &Quota{})
+		quota := cmp.Or(want.Quota, &ContainerQuota{})
 		setHeader(r, entryPrefix+quotaBytesKey, limitText(quota.Bytes))
 		setHeader(r, entryPrefix+quotaObjectsKey, limitText(quota.Objects))
 	}
