@@ -80,3 +80,12 @@ func TestWithoutDesignateAPTRRecordFailsAndItsAddressStays(t *testing.T) {
 	assert.Contains(t, strings.Join(rig.Troubles(p.Plan(text)), "\n"), "Designate is needed")
 	assert.Equal(t, id, p.ID(p.Try(text), "FloatingIP/a"))
 }
+
+func TestABorrowedAddressIsGivenBackWithoutOurPTRRecord(t *testing.T) {
+	p, _ := dnsProject(t, simulatedDNS())
+	id, address := allocate(p)
+	p.Apply(rig.Doc("FloatingIP/a", "ptr: mail.example.org, floatingIP: "+address))
+	hasPTR("mail.example.org.")(p, id)
+	p.Destroy()
+	hasPTR(nil)(p, id)
+}

@@ -110,7 +110,7 @@ func (r *DNSRecord) checkName() error {
 	case name == apex && r.Type == "CNAME":
 		return errors.New("a zone's own name cannot have a CNAME record; give it A or AAAA records")
 	case name == apex && r.Type == "NS":
-		return errors.New("Designate keeps a zone's own NS record by itself; remove the manifest")
+		return errors.New("a zone's own NS record is kept by Designate; remove the manifest")
 	case r.Type == "SRV" && (len(parts) < 2 || !strings.HasPrefix(parts[0], "_") || !strings.HasPrefix(parts[1], "_")):
 		return fmt.Errorf("%q cannot be an SRV record's: begin it with a service and a protocol, as in _sip._tcp", name)
 	case r.Type == "NS" && parts[0] == "*":

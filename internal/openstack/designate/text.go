@@ -34,7 +34,7 @@ func canonicalText(value string) (string, error) {
 	pieces := quotedString.FindAllStringSubmatch(sent, -1)
 	switch refused := len(pieces) > 1 && utf8.RuneCountInString(sent) <= maxQuoted; {
 	case refused && sent == value:
-		return "", errors.New("Designate takes several strings only in a value of over 255 characters; write one text")
+		return "", errors.New("it has several strings, which Designate takes only in a value of over 255 characters; write one text")
 	case refused:
 		return "", errors.New("it has too many bytes for one string, and too few characters for Designate to take two; shorten it")
 	}
