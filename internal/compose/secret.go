@@ -30,7 +30,7 @@ type Secret struct {
 
 func secretKind() *resource.Kind {
 	return resource.Define(resource.Def[*Secret]{
-		Doc:       "Values that servers get in their user data: written, encrypted or generated. It is no cloud object, and its values appear in no plan, log, status or state file.",
+		Doc:       "Values for servers' user data and load balancers' certificates: written, encrypted or generated. It is no cloud object, and its values appear in no plan, log, status or state file.",
 		Ownership: resource.Virtual,
 	})
 }

@@ -243,3 +243,16 @@ func TestARenewalShowsOnlyTheCertificateAsChanged(t *testing.T) {
 		{Kind: "BalancerListener", Name: "shop:terminated_https-443"}: {"certificate"},
 	}, changed)
 }
+
+func TestACertificateIsLeftAloneAlongWithIgnoredListeners(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	ignoring := func(edition int) string {
+		return strings.Replace(tlsSite(t, edition, terminated), "policy: {}\nspec: {subnet: net", "policy: {ignoreFields: [listeners]}\nspec: {subnet: net", 1)
+	}
+	p.Apply(ignoring(1))
+	old := presented(p)
+	p.Idle(ignoring(2))
+	p.Apply(tlsSite(t, 2, terminated))
+	assert.NotEqual(t, old, presented(p))
+}

@@ -57,6 +57,9 @@ func PartOf(whole *resource.Resource, suffix string, spec *Certificate) *resourc
 	part := whole.Part("Certificate", suffix, spec)
 	part.Policy.Protect, part.Policy.Replace = new(false), resource.ReplaceAllow
 	part.Policy.Adopt, part.Policy.IgnoreFields = "", nil
+	if slices.Contains(whole.Policy.IgnoreFields, "listeners") { // no listener would take up a new one
+		part.Policy.IgnoreFields = []string{"chain", "privateKey"}
+	}
 	return part
 }
 
