@@ -60,7 +60,7 @@ func (d *designer) share() {
 	d.offer("Share", "files", "id")
 	d.last = append(d.last, func() {
 		clients := d.expect("Share/files", "access", slices.Concat(d.some("192.0.2.0/24"), d.read(d.addresses, 1))...)
-		d.add("Share/files", "size: 1, protocol: %s, access: %s", d.one("NFS", "NFS", "CIFS"), list(each("{to: %q, level: "+d.one("rw", "ro")+"}", clients)))
+		d.add("Share/files", "size: 1, access: %s", list(each("{to: %q, level: "+d.one("rw", "ro")+"}", clients)))
 	})
 }
 
@@ -92,7 +92,7 @@ func (d *designer) addressGroupRule(name string) []string {
 // forwardings draws a floating IP that leads to ports which have none of their own.
 func (d *designer) forwardings() {
 	if ports := d.take(&d.public, 1); len(ports) > 0 {
-		rules := each(`{externalPort: "%s", internalPort: "22", port: `+ports[0]+"}", d.some("2201", "2202"))
+		rules := each(`{externalPort: "%s", port: `+ports[0]+"}", d.some("2201", "2202"))
 		d.add("FloatingIP/shared", "portForwardings: %s", list(rules))
 	}
 }

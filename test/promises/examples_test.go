@@ -37,7 +37,7 @@ func estate(p *rig.Project) (lines []string) {
 		for _, o := range p.Sim.Objects(p.Name, collection) {
 			line := collection
 			for _, field := range []string{"name", "status", "cidr", "size", "device_owner", "protocol", "port_range_min", "protocol_port", "url_path",
-				"action", "position", "value", "type", "access_to", "external_port", "expires_at"} {
+				"action", "position", "value", "type", "access_level", "external_port", "expires_at"} {
 				if value := fmt.Sprint(o[field]); o[field] != nil && !strings.HasPrefix(value, "octavia-") {
 					line += " " + value
 				}
