@@ -26,9 +26,6 @@ func (d *designer) standalone() {
 	if !d.often() {
 		d.subnetFromPool()
 	}
-	if !d.often() {
-		d.share()
-	}
 }
 
 // snapshot draws a volume that never changes, since one with a snapshot cannot be replaced.
@@ -57,11 +54,12 @@ func (d *designer) subnetFromPool() {
 }
 
 func (d *designer) share() {
+	if d.often() {
+		return
+	}
+	clients := d.expect("Share/files", "access", slices.Concat(d.some("192.0.2.0/24"), d.read(d.addresses, 1))...)
+	d.add("Share/files", "size: 1, access: %s", list(each("{to: %q, level: "+d.one("rw", "ro")+"}", clients)))
 	d.offer("Share", "files", "id")
-	d.last = append(d.last, func() {
-		clients := d.expect("Share/files", "access", slices.Concat(d.some("192.0.2.0/24"), d.read(d.addresses, 1))...)
-		d.add("Share/files", "size: 1, access: %s", list(each("{to: %q, level: "+d.one("rw", "ro")+"}", clients)))
-	})
 }
 
 // records draws a zone whose records follow addresses, and change their type.

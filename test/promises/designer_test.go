@@ -138,6 +138,7 @@ func drawEstate(tb testing.TB, t *rapid.T) *designer {
 	if !volumesFirst {
 		d.volumes()
 	}
+	d.share()
 	d.servers()
 	d.records()
 	for _, draw := range d.last {
