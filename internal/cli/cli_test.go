@@ -50,7 +50,7 @@ func TestCommandsThatNeedNoCloudPrintTheirResult(t *testing.T) {
 		"validate ../../manifests/web":                               "9 manifests are valid",
 		"render ../../manifests/cluster":                             "kind: RouterInterface",
 		"render --parts ../../manifests/cluster":                     "kind: BalancerMember",
-		"render ../../manifests/tiers":                                "apiVersion: osgitops/v2\nkind: Server",
+		"render ../../manifests/tiers":                               "apiVersion: osgitops/v2\nkind: Server",
 		"graph ../../manifests/web":                                  "flowchart",
 		"graph -o dot ../../manifests/web":                           "digraph",
 		"validate --owner a --cloud b --state c ../../manifests/web": "9 manifests are valid",

@@ -126,6 +126,7 @@ func (g *orderer) orderDeletes() {
 	}
 	g.orderLastLosses()
 	g.orderDrains()
+	g.orderRemovedFirst()
 	for remove := range g.early {
 		g.prioritise(remove)
 	}
@@ -249,6 +250,20 @@ func (g *orderer) prioritise(remove *Op) {
 		if first.Verb == OpDelete && !g.early[first] {
 			g.early[first] = true
 			g.prioritise(first)
+		}
+	}
+}
+
+// orderRemovedFirst deletes the old parts of such a kind before any new one beside them is made.
+func (g *orderer) orderRemovedFirst() {
+	for _, n := range g.draft.nodes {
+		if n.action != Delete || !n.kind.RemovedFirst || n.parent == nil {
+			continue
+		}
+		for _, other := range g.draft.parts[n.root] {
+			if other.kind == n.kind && other.parent == n.parent && other.action == Create {
+				g.deleteFirst(g.deletes[n], g.writeOf(other))
+			}
 		}
 	}
 }

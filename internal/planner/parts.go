@@ -266,7 +266,9 @@ func (d *draft) mayBeDesired(n *node) bool {
 // standsInForData reports whether a part that Git has dropped must stay because a new one beside it, which would bring other data,
 // cannot be made. A server thus keeps its volume until the one that is restored for it is there.
 func (d *draft) standsInForData(n *node) bool {
-	isData := func(at resource.RefAt) bool { return d.planner.kinds[at.Field.Ref].Loss.Data && at.Ref.Key != n.parent.key }
+	isData := func(at resource.RefAt) bool {
+		return d.planner.kinds[at.Field.Ref].Loss.Data && at.Ref.Key != n.parent.key
+	}
 	return n.parent != nil && slices.ContainsFunc(d.parts[n.root], func(other *node) bool {
 		missing := other.kind == n.kind && other.parent == n.parent && other.pinned && other.object == nil
 		return missing && slices.ContainsFunc(other.kind.Refs(other.spec), isData)

@@ -37,6 +37,8 @@ type Def[S any] struct {
 	// KeptForReaders says that an object is used by whatever has read its attributes, which no listing shows. One that was
 	// replaced or removed is deleted only once those are up to date.
 	KeptForReaders bool
+	// RemovedFirst says that a part which Git has dropped goes before the new ones beside it are made, as it may be in their way.
+	RemovedFirst bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
 	Duration time.Duration
 	// Offered reports whether a plain name with no manifest is looked up in the cloud, as the flavor m1.small is.
@@ -110,7 +112,7 @@ func Define[S any](def Def[*S]) *Kind {
 	k := &Kind{Name: spec.Name(), Spec: spec, Def: Def[any]{
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
 		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, ListedWith: def.ListedWith, Contained: def.Contained,
-		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders,
+		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders, RemovedFirst: def.RemovedFirst,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs,
 

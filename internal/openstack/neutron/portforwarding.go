@@ -41,13 +41,14 @@ func PortForwardingKind() rest.Kind {
 	return rest.Define(client.Network, resource.Def[*PortForwarding]{
 		Doc:       "A port or a range of a floating IP, and where it leads.",
 		Ownership: resource.Part, Internal: true, PartOf: "portForwardings", OnDemand: true,
-		Duration:  time.Second,
-		Links:     (*PortForwarding).links,
-		Derive:    (*PortForwarding).derive,
-		Preflight: (*PortForwarding).preflight,
-		Lock:      (*PortForwarding).lock,
-		Summary:   (*PortForwarding).summary,
-		Export:    (*PortForwarding).export,
+		RemovedFirst: true, // any old one ties the floating IP to its router, and a new one may lead behind another
+		Duration:     time.Second,
+		Links:        (*PortForwarding).links,
+		Derive:       (*PortForwarding).derive,
+		Preflight:    (*PortForwarding).preflight,
+		Lock:         (*PortForwarding).lock,
+		Summary:      (*PortForwarding).summary,
+		Export:       (*PortForwarding).export,
 	}, rest.Driver{List: listForwardings, Get: getForwarding, Create: createForwarding, Delete: deleteForwarding})
 }
 

@@ -74,12 +74,16 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 		listings := cloud.List(ctx, kinds)
 		o.addUnlisted(ctx, name, listings, base, desired, records)
 		o.confirmMissing(ctx, name, listings, records)
+		// With neither manifests nor records, nothing tells which services the owner uses.
+		mayUse := func(service string) bool {
+			return len(named) == 0 || slices.ContainsFunc(o.Kinds, func(k *resource.Kind) bool { return k.Service == service && needed(name, k) })
+		}
 		return func() {
 			for kind, listing := range listings {
 				k := o.Kinds.Kind(kind)
-				unused := k.Ownership == resource.Marked && !needed(name, k)
-				// A cloud may refuse a listing that nothing here uses, and that must not stop the rest.
-				if listing.Err != nil && !listing.Unsupported && unused && resource.ClassOf(listing.Err) == resource.Terminal {
+				// A cloud may refuse a listing that nothing here uses, or have a whole service down, and that must not stop the rest.
+				refused := k.Ownership == resource.Marked && !needed(name, k) && resource.ClassOf(listing.Err) == resource.Terminal
+				if listing.Err != nil && !listing.Unsupported && (refused || !mayUse(k.Service)) {
 					listing.Unsupported, listing.Withheld = true, true
 				}
 				s.Listings[resource.Scope{Cloud: name, Kind: kind}] = listing
