@@ -35,7 +35,9 @@ func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Ti
 // openCreate reports whether an earlier create of the task may have made its object, and since when.
 func (r *run) openCreate(t *task) (since time.Time, open bool) {
 	record := r.journal.Record(t.Key)
-	if successor := record.Successor; successor != nil && successor.Attempt == t.Attempt(t.spec) {
+	// The plan has cleared the attempt of a successor that is of no more use. Comparing it again would fail if an earlier step of
+	// this run has changed the marker of something that the spec refers to.
+	if successor := record.Successor; successor != nil && successor.Attempt != "" {
 		return successor.Since, true
 	}
 	return record.Since, record.Intent == resource.Creating && record.ID == ""
