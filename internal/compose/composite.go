@@ -12,6 +12,7 @@ import (
 func (x *expansion) expandComposites() {
 	manifests := x.resources
 	clusters := x.expandClusters()
+	x.completeInterfaces()
 	x.routes = newRoutes(x.resources)
 	for _, r := range manifests {
 		switch spec := r.Spec.(type) {

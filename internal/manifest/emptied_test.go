@@ -26,6 +26,7 @@ func TestAnEmptiedValueThatWidensAccessIsAnError(t *testing.T) {
 		{"SecurityGroup", "rules: [{protocol: VALUE, remoteIPPrefix: 10.0.0.0/8}]", "rules[0].protocol", lists},
 		{"SecurityGroup", "rules: [{protocol: tcp, remoteGroup: VALUE}]", "rules[0].remoteGroup", blanks},
 		{"SecurityGroup", "rules: [{remoteGroup: VALUE, remoteIPPrefix: []}]", "rules[0].remoteGroup", blanks},
+		{"SecurityGroup", "rules: [{protocol: tcp, remoteAddressGroup: VALUE}]", "rules[0].remoteAddressGroup", blanks},
 		{"SecurityGroup", "rules: [{protocol: ICMP, icmpType: VALUE}]", "rules[0].icmpType", blanks},
 		{"SecurityGroup", "rules: [{protocol: icmp, icmpType: 3, icmpCode: VALUE}]", "rules[0].icmpCode", blanks},
 		{"SecurityGroup", "rules: [{direction: VALUE, protocol: tcp}]", "rules[0].direction", blanks},

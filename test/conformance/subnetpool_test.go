@@ -59,7 +59,7 @@ var _ = addRows(func() []row {
 		context: rig.Doc("Network/net", ""),
 		spec:    fields{"network": "net", "cidr": "10.0.0.0/24", "dnsPublishFixedIP": "true"},
 		check:   neutronHas("subnets", fields{"dns_publish_fixed_ip": "true"}),
-		changes: []change{{set: fields{"dnsPublishFixedIP": "false"}, check: neutronHas("subnets", fields{"dns_publish_fixed_ip": "false"})}},
+		changes: []change{{set: fields{"dnsPublishFixedIP": ""}, check: neutronHas("subnets", fields{"dns_publish_fixed_ip": "false"})}},
 	}}
 })
 

@@ -8,7 +8,7 @@ import (
 	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
-const kindNames = "Network Subnet Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor ShareNetwork Project"
+const kindNames = "Network Subnet AddressScope Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor ShareNetwork Project"
 
 const (
 	described = "name description tags "
@@ -32,14 +32,17 @@ func networkKind(name string) (k kind, ok bool) {
 		k.filter = fields{"external": equals("external", "")}.with(neutron)
 	case "Subnet":
 		k.resource = fields{
-			"networkRef": to("network"), "routerRef": to("router"), "ipVersion": oneOf("4", "6"), "dnsPublishFixedIP": unsupported("leave it out, and set it on the subnet by hand"),
+			"networkRef": to("network"), "routerRef": to("router"), "ipVersion": oneOf("4", "6"),
 			"gateway": inline(fields{"type": choice("gateway", map[string]string{"None": "none", "Automatic": "", "IP": ""}), "ip": to("gateway")}),
-		}.with(described + "cidr allocationPools enableDHCP dnsNameservers hostRoutes ipv6")
+		}.with(described + "cidr allocationPools enableDHCP dnsNameservers dnsPublishFixedIP hostRoutes ipv6")
 		k.filter = fields{
 			"networkRef": refers("network", "Network"), "ipVersion": equals("ipVersion", ""), "gatewayIP": equals("gateway", "ip"), "cidr": equals("cidr", "cidr"),
 			"ipv6": inline(fields{"addressMode": equals("ipv6.addressMode", ""), "raMode": equals("ipv6.raMode", "")}),
 		}.with(neutron)
 		k.finish = finishSubnet
+	case "AddressScope":
+		k.resource = fields{}.with("name ipVersion shared")
+		k.filter = fields{"name": same, "ipVersion": equals("ipVersion", ""), "shared": equals("shared", "")}
 	case "Router":
 		k.resource = fields{"externalGateways": gateways}.with(described + "adminStateUp distributed availabilityZoneHints")
 		k.filter = fields{}.with(neutron)

@@ -143,7 +143,7 @@ func resources() []struct{ text, v1, v2 string } {
 		{"Network\npolicy: {drift: undo}", "/policy/drift", "/policy/drift"},
 		{"Network\nmetadata: {}", "name", "name"},
 		{"Subnet", "spec", "spec"},
-		{"Subnet\nspec: {network: a}", "cidr", "cidr"},
+		{"Subnet\nspec: {cidr: 10.0.0.0/24}", "network", "network"},
 		{"SecurityGroup\nspec: {rules: [{}]}", "/spec/rules/0", "/spec/rules/0"},
 		{"SecurityGroup\nspec: {rules: [{remoteIPPrefix: []}]}", "remoteIPPrefix", "remoteIPPrefix"},
 		{"SecurityGroup\nspec: {rules: [{ports: ''}]}", "ports", "ports"},

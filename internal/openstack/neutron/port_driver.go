@@ -28,6 +28,9 @@ func Ports() rest.Collection[Port] {
 
 func listPorts(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
 	ports, err := Ports().List(ctx, s)
+	if err == nil {
+		err = revealRouterPorts(ctx, s, ports)
+	}
 	if s.Admin && len(ports) > 0 && profileNeedsService(ctx, s) {
 		for _, o := range ports {
 			o.Spec.(*Port).profileNeedsService = true

@@ -17,6 +17,15 @@ type Router struct {
 	Routes                []StaticRoute `json:"routes" spec:"parts,set,always" doc:"Static routes. Each next hop must be on a subnet that the router is connected to."`
 	Distributed           *bool         `json:"distributed" api:"distributed" spec:"immutable" usual:"false" doc:"Whether it runs on every compute host. Admins only."`
 	AvailabilityZoneHints []string      `json:"availabilityZoneHints" api:"availability_zone_hints" spec:"immutable,set" doc:"The zones in which to run it."`
+
+	EnableSNAT        *bool         `json:"enableSNAT" spec:"revocable,restricted" usual:"true" doc:"Whether traffic that leaves through the gateway gets the gateway's address as its source. On most clouds only an admin can switch it off."`
+	ExternalAddresses []PortAddress `json:"externalAddresses" spec:"set,restricted" doc:"The gateway's addresses. Left out, it keeps those that it has. On most clouds only an admin can choose them."`
+	QoSPolicy         *resource.Ref `json:"qosPolicy" ref:"QoSPolicy" spec:"revocable" doc:"The policy that limits the traffic through its gateway."`
+
+	// observedOn is the ID of the network that an observed gateway is on.
+	observedOn string
+	// showsSNAT says that Neutron has told of an observed gateway's enable_snat, as it does with the extension ext-gw-mode.
+	showsSNAT bool
 }
 
 // RouterKind defines Router.
@@ -27,11 +36,13 @@ func RouterKind() rest.Kind {
 		Settings:   rest.WatchedNames(gatewayWatches()),
 		Attributes: routerAttributes(),
 		Parts:      (*Router).parts,
-		Links:      func(router *Router, _ *resource.Index) []resource.Link { return FollowsSubnets(router.ExternalNetwork) },
+		Links:      (*Router).links,
+		Implies:    (*Router).implies,
 		Preflight:  (*Router).preflight,
 		Quota:      resource.CountsAs[Router]("router"),
 		Summary:    (*Router).summary,
-	}, rest.Driver{Create: createRouter, Choices: zones()})
+		Export:     (*Router).export,
+	}, rest.Driver{Create: createRouter, Update: updateRouter, Choices: zones()})
 }
 
 func (router *Router) parts(r *resource.Resource) (parts []*resource.Resource) {
@@ -47,14 +58,14 @@ var _ resource.Normalizer = (*Router)(nil)
 func (router *Router) Normalize() { router.Routes = resource.WithoutRepeats(router.Routes) }
 
 func (router *Router) preflight(change resource.Change[*Router], view resource.View) error {
-	err := checkExternal(router.ExternalNetwork)
+	err := cmp.Or(checkExternal(router.ExternalNetwork), router.checkGateway(change, view))
 	if err != nil || !change.Replaces() {
 		return err
 	}
 	if router.Distributed != nil && *router.Distributed && change.Object.Outputs["distributed"] == nil {
 		return resource.Errorf(resource.Waiting, "Neutron does not show these credentials whether a router is distributed, nor let them choose; remove distributed")
 	}
-	return view.CheckChoice(zoneList, router.AvailabilityZoneHints...)
+	return cmp.Or(view.CheckChoice(zoneList, router.AvailabilityZoneHints...), checkPortsCanLeave(change.Object, view))
 }
 
 func (router *Router) summary() string {
@@ -64,27 +75,13 @@ func (router *Router) summary() string {
 	return "gateway on " + networkWords(router.ExternalNetwork)
 }
 
-// gatewayWatches are read from a router's external_gateway_info.
-func gatewayWatches() []rest.Watch {
-	return []rest.Watch{rest.Watching("enableSNAT", "enable_snat", true), watchQoS()}
-}
-
 func routers() rest.Collection[Router] {
 	return rest.Collection[Router]{
 		Service: service(), Path: "routers", One: "router", Extension: "router",
 		Extra: []string{"external_gateway_info", "routes", "availability_zones"},
 		Watch: []rest.Watch{rest.AdminStateUp()},
 		Read: func(a rest.Attributes, router *Router, o *resource.Object) {
-			gateway := rest.Get[rest.Attributes](a, "external_gateway_info")
-			router.ExternalNetwork = resource.ByID(gateway.Text("network_id"))
-			if string(gateway["enable_snat"]) == "false" {
-				o.Unsupported = []string{"enable_snat"}
-			}
-			o.Unusual = append(o.Unusual, gateway.Unusual(gatewayWatches())...)
-			o.Addresses = fixedAddresses(gateway, "external_fixed_ips")
-			for _, address := range o.Addresses {
-				o.Links = append(o.Links, resource.Needs("", resource.Literal(address.Subnet)))
-			}
+			router.readGateway(rest.Get[rest.Attributes](a, "external_gateway_info"), o)
 			if router.Distributed != nil {
 				o.Outputs = map[string]any{"distributed": *router.Distributed}
 			}
@@ -92,11 +89,8 @@ func routers() rest.Collection[Router] {
 		},
 		Write: func(w resource.Write, router *Router, body map[string]any) {
 			rest.OmitDefaults(w, body, map[string]any{"availability_zone_hints": []any{}})
-			switch changed := w.Changes("externalNetwork"); {
-			case router.ExternalNetwork != nil && (changed || w.Object == nil):
-				body["external_gateway_info"] = map[string]any{"network_id": router.ExternalNetwork.ID}
-			case changed:
-				body["external_gateway_info"] = map[string]any{}
+			if w.Object == nil && router.ExternalNetwork != nil {
+				body["external_gateway_info"] = router.gatewayInfo(w)
 			}
 		},
 	}
@@ -113,5 +107,15 @@ func createRouter(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 			router.Distributed, w.Spec = nil, &router
 		}
 	}
-	return routers().Create(ctx, s, w)
+	o, err := routers().Create(ctx, s, w)
+	return o, explainGatewayRefusal(err, w)
+}
+
+func updateRouter(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	if w.Changes("externalNetwork", "enableSNAT", "externalAddresses", "qosPolicy") {
+		if err := updateGateway(ctx, s, w); err != nil {
+			return nil, err
+		}
+	}
+	return routers().Update(ctx, s, w)
 }

@@ -3,7 +3,6 @@ package neutron
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -30,10 +29,7 @@ type Subnet struct {
 	IPv6            *IPv6Modes       `json:"ipv6" spec:"immutable" doc:"How an IPv6 subnet's addresses are configured."`
 	Router          *resource.Ref    `json:"router" ref:"Router" spec:"parts" doc:"A router to connect it to. This is short for a RouterInterface."`
 
-	DNSPublishFixedIP *bool `json:"dnsPublishFixedIP" api:"dns_publish_fixed_ip" usual:"false" doc:"Whether Neutron publishes its ports' addresses in the cloud's DNS service, under their DNS names."`
-
-	// cloudCannotPublish says that it was read from a Neutron without the extension subnet-dns-publish-fixed-ip.
-	cloudCannotPublish bool
+	DNSPublishFixedIP *bool `json:"dnsPublishFixedIP" api:"dns_publish_fixed_ip" spec:"revocable" usual:"false" doc:"Whether Neutron publishes its ports' addresses in the cloud's DNS service, under their DNS names."`
 }
 
 // AllocationPool is a range of a subnet's addresses.
@@ -187,10 +183,12 @@ const (
 )
 
 func (s *Subnet) preflight(change resource.Change[*Subnet], view resource.View) error {
+	publishes := s.DNSPublishFixedIP != nil && *s.DNSPublishFixedIP
+	if err := checkExtension(view, publishes, "dnsPublishFixedIP", "subnet-dns-publish-fixed-ip"); err != nil {
+		return err
+	}
 	own := s.prefix().Addr()
 	switch {
-	case change.Have != nil && change.Have.cloudCannotPublish && s.DNSPublishFixedIP != nil && *s.DNSPublishFixedIP:
-		return errors.New("this cloud's Neutron lacks the extension subnet-dns-publish-fixed-ip; remove dnsPublishFixedIP")
 	case !change.New:
 		return s.checkUpdate(change, view)
 	case !rest.IsOff(s.EnableDHCP) && (own.IsMulticast() || own.IsLoopback()):
@@ -200,7 +198,8 @@ func (s *Subnet) preflight(change resource.Change[*Subnet], view resource.View) 
 	case s.IPVersion() == 4 && s.prefix().Bits() == 31 && s.Gateway == "":
 		return fmt.Errorf("%s has no room for the gateway that Neutron would choose; set gateway: none", s.CIDR)
 	}
-	return cmp.Or(s.checkUsualLimits(change.Have), s.checkPool(change, view), s.checkNeighbours(change.Object, view))
+	return cmp.Or(s.checkUsualLimits(change.Have), s.checkPool(change, view), s.checkNeighbours(change.Object, view),
+		checkPortsCanLeave(change.Object, view))
 }
 
 func (s *Subnet) checkUsualLimits(was *Subnet) error {
@@ -273,7 +272,6 @@ func subnets() rest.Collection[Subnet] {
 			if s.isFrom(delegatedPool) {
 				s.SubnetPool = nil
 			}
-			s.cloudCannotPublish = a["dns_publish_fixed_ip"] == nil
 			s.DNSPublishFixedIP = cmp.Or(s.DNSPublishFixedIP, new(false))
 		},
 		Write: func(w resource.Write, s *Subnet, attrs map[string]any) {

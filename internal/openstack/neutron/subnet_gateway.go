@@ -120,7 +120,7 @@ func (s *Subnet) checkUpdate(change resource.Change[*Subnet], view resource.View
 	for _, r := range view.Resources("RouterInterface") {
 		link := r.Spec.(*RouterInterface)
 		subnet, _ := view.Target("Subnet", &link.Subnet)
-		if cmp.Or(subnet, view.Adopting(link.Subnet.Key)) != change.Object {
+		if link.Port != nil || cmp.Or(subnet, view.Adopting(link.Subnet.Key)) != change.Object {
 			continue
 		}
 		if err := cmp.Or(s.checkRouterCanReturn(link.Router, change.Object.ID, view), s.checkUsualLimits(change.Have)); err != nil {

@@ -22,6 +22,15 @@ spec:
   gateway: 10.0.0.9
   router: edge
   dnsNameservers: [192.0.2.53]
+  dnsPublishFixedIP: true
+---
+apiVersion: osgitops/v1
+kind: AddressScope
+metadata: {name: corporate}
+spec:
+  name: Corporate
+  ipVersion: 6
+  shared: true
 ---
 apiVersion: osgitops/v1
 kind: Subnet

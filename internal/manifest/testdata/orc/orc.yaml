@@ -28,6 +28,17 @@ spec:
     gateway: {type: IP, ip: 10.0.0.9}
     routerRef: edge
     dnsNameservers: [192.0.2.53]
+    dnsPublishFixedIP: true
+---
+apiVersion: openstack.k-orc.cloud/v1alpha1
+kind: AddressScope
+metadata: {name: corporate}
+spec:
+  cloudCredentialsRef: {cloudName: openstack, secretName: clouds}
+  resource:
+    name: Corporate
+    ipVersion: 6
+    shared: true
 ---
 apiVersion: openstack.k-orc.cloud/v1alpha1
 kind: Subnet
