@@ -263,7 +263,7 @@ func (s *Service) checkInterfaceUnused(router, subnet *core.Record) {
 	const message = "Router interface for subnet %s on router %s cannot be deleted, as it is required by one or more %s."
 	block := attr.Prefix(subnet.Fields["cidr"])
 	for _, ip := range s.Where("floatingips", "router_id", router.ID) {
-		if block.Contains(attr.Addr(ip.Fields["fixed_ip_address"])) {
+		if block.Contains(attr.Addr(ip.Fields["fixed_ip_address"])) || s.forwardsInto(ip, subnet) {
 			core.Refuse(409, "RouterInterfaceInUseByFloatingIP", message, subnet.ID, router.ID, "floating IPs")
 		}
 	}
