@@ -36,7 +36,8 @@ func withRoutes(routes ...string) string {
 
 // answer says what amphora would do with a request such as "a.test/api": "403", a URL, the addresses of some members, or "503".
 func answer(p *rig.Project, target string) string {
-	host, path := target[:strings.Index(target, "/")], target[strings.Index(target, "/"):]
+	host, path, _ := strings.Cut(target, "/")
+	path = "/" + path
 	live := func(collection, key string, id any) []map[string]any {
 		return slices.DeleteFunc(p.Sim.Objects(p.Name, collection), func(o map[string]any) bool {
 			return key != "" && o[key] != id || o["admin_state_up"] == false || o["provisioning_status"] == "PENDING_DELETE"
