@@ -64,7 +64,7 @@ func (d *draft) drawnFrom() map[*node]bool {
 		}
 		for _, key := range n.r.After {
 			offerer := d.bySlot[key]
-			if !d.graph.handovers[offerer] || !d.planner.offersAnything(key.Cloud, offerer.object) {
+			if !d.graph.handovers[offerer] || !d.planner.offersAnything(key.Cloud, offerer.object) || offerer.offersAnew() {
 				continue
 			}
 			if !slices.ContainsFunc(n.kind.Refs(n.spec), func(at resource.RefAt) bool { return at.Field.Ref == key.Kind }) {
@@ -73,6 +73,19 @@ func (d *draft) drawnFrom() map[*node]bool {
 		}
 	}
 	return drawn
+}
+
+// offersAnew reports whether the new object of a replacement will offer nothing that the old one does, as a DNS zone with another
+// name. The old one is then of no use to what follows the new one.
+func (n *node) offersAnew() bool {
+	if !n.remake || !n.resolved || n.object == nil {
+		return false
+	}
+	p := n.draft.planner
+	old := resource.Subjects(p.linksOf(n.key.Cloud, n.object), resource.LinkOffers)
+	planned := slices.DeleteFunc(p.linksOfSpec(n.kind, n.spec), func(link resource.Link) bool { return link.Type != resource.LinkOffers })
+	mayBeOld := func(link resource.Link) bool { return link.Subject() == "" || slices.Contains(old, link.Subject()) }
+	return len(planned) > 0 && !slices.ContainsFunc(planned, mayBeOld)
 }
 
 func (p *planner) offersAnything(cloud string, o *resource.Object) bool {

@@ -51,6 +51,10 @@ func (d *draft) lacksDependency(n *node) bool {
 	for _, key := range n.r.After {
 		if first := d.bySlot[key]; first != nil && first.kind.Ownership != resource.Virtual {
 			n.needs = append(n.needs, first)
+			if first.action == "" && first.offersAnew() {
+				n.stop(*first.awaited())
+				return true
+			}
 		}
 	}
 	for _, need := range n.needs {

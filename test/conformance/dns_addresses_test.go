@@ -89,3 +89,33 @@ func TestABorrowedAddressIsGivenBackWithoutOurPTRRecord(t *testing.T) {
 	p.Destroy()
 	hasPTR(nil)(p, id)
 }
+
+func TestAnExportHasAPTRRecordAsAFieldOfItsAddress(t *testing.T) {
+	p, _ := dnsProject(t, rig.Options{})
+	id, _ := allocate(p)
+	p.ByHand(client.DNS, http.MethodPatch, reversePath(id), attrs{"ptrdname": "Mail.example.org."})
+	awaitDNS(p)
+	result, text := adoptsUnchanged(p)
+	assert.Equal(t, 1, result.Manifests)
+	assert.Contains(t, text, "ptr: mail.example.org.")
+	assert.Empty(t, result.Notes)
+}
+
+func TestWhatHasADomainIsMadeAfterItsZoneEvenIfThatReplacesAnother(t *testing.T) {
+	p, zone := dnsProject(t, simulatedDNS())
+	p.Apply(zone)
+	domain := "dnsDomain: " + p.Name + ".test"
+	text := strings.Replace(zone, ".example.", ".test.", 1) + rig.Doc("Network/named", domain) + rig.Doc("Network/plain", "") +
+		rig.Doc("Subnet/plain", "network: plain, cidr: 10.0.0.0/24") + rig.Doc("Port/named", "network: plain, dnsName: db, "+domain)
+	assert.Equal(t, []string{"create Network/plain", "create Subnet/plain"}, rig.Steps(p.Try(text).Done), "while the zone is held")
+
+	p.Sim.ResetRequests()
+	p.Approve(text)
+	var methods []string
+	for _, r := range p.Sim.Requests() {
+		if r.Writes() && r.Service == simulator.DNS {
+			methods = append(methods, r.Method)
+		}
+	}
+	assert.Equal(t, []string{http.MethodPost, http.MethodDelete}, methods, "the old zone serves until the new one is there")
+}

@@ -40,7 +40,10 @@ func NetworkKind() rest.Kind {
 		Duration:  time.Second,
 		Outputs:   func(n *Network) resource.Values { return resource.Values{"mtu": n.MTU} },
 		Preflight: (*Network).preflight,
-		Quota:     resource.CountsAs[Network]("network"),
+		Links: func(n *Network, _ *resource.Index) []resource.Link {
+			return []resource.Link{followsZone(valueOf(n.DNSDomain))}
+		},
+		Quota: resource.CountsAs[Network]("network"),
 	}, rest.Driver{List: listNetworks, ReadCarryover: readNetworkAccess, GrantCarryover: grantNetworkAccess, Choices: append(zones(), extensionChoices())})
 }
 

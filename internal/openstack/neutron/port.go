@@ -191,7 +191,7 @@ func (p *Port) numbered() bool {
 const portAddress = "address of a port"
 
 func (p *Port) links(*resource.Index) []resource.Link {
-	links := []resource.Link{resource.Holds("MAC address", resource.Literal(p.MACAddress), p.Network)}
+	links := []resource.Link{resource.Holds("MAC address", resource.Literal(p.MACAddress), p.Network), followsZone(valueOf(p.DNSDomain))}
 	for i, address := range p.Addresses {
 		links = append(links, HoldsAddress(address.IP, p.Network).At("addresses", i), resource.Follows("subnet", p.Network).Within(only(address.IP)))
 		links = append(links, resource.Offers(portAddress, p.Network, resource.Literal(address.IP)))
