@@ -31,7 +31,10 @@ func portSettingRows() []row {
 				check: options("4 mtu 1300", "6 dns-server fd00::1"),
 			},
 			{set: fields{"extraDHCPOptions": "", "dnsName": ""}, check: neutronHas("ports", fields{"extra_dhcp_opts": "[]", "dns_name": ""})},
-			{set: fields{"extraDHCPOptions": "[]", "valueSpecs": "{device_owner: mine}"}, replaces: true, check: neutronHas("ports", fields{"device_owner": "mine"})},
+			{
+				set:      fields{"extraDHCPOptions": "[]", "vnicType": "direct", "valueSpecs": "{device_owner: mine}"},
+				replaces: true, check: neutronHas("ports", fields{"device_owner": "mine"}),
+			},
 		},
 		drift: neutronEdit("ports", attrs{"extra_dhcp_opts": []attrs{{"opt_name": "router", "opt_value": "10.0.0.9"}}}),
 	}, {

@@ -35,7 +35,7 @@ type Port struct {
 	HostServer            *resource.Ref     `json:"hostServer" ref:"Server" spec:"local" doc:"In place of hostID, the server on whose host to bind it when it is made. Admins only."`
 	TrustedVIF            *bool             `json:"trustedVIF" api:"trusted" spec:"revocable" usual:"false" doc:"Whether its SR-IOV function may change its MAC address and see all traffic. Admins only."`
 	PropagateUplinkStatus *bool             `json:"propagateUplinkStatus" api:"propagate_uplink_status" spec:"revocable" usual:"true" doc:"Whether its SR-IOV function goes down with the physical link. Before 2025.1, only a new port takes it."`
-	ValueSpecs            map[string]string `json:"valueSpecs" spec:"immutable,writeonly" doc:"Further attributes for the request that makes it, such as those of a vendor's extension. A JSON list or object is sent as JSON."`
+	ValueSpecs            map[string]string `json:"valueSpecs" spec:"local" doc:"Further attributes for the request that makes it, such as those of a vendor's extension. A change reaches only the next port. A JSON list or object is sent as JSON."`
 
 	// addressless says that Neutron means an observed port to have no address, for good or until it is bound.
 	addressless bool

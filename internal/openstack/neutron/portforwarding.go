@@ -247,8 +247,8 @@ func deleteForwarding(ctx context.Context, s *rest.Session, o *resource.Object) 
 	return floatingIPs().Send(ctx, s, http.MethodDelete, forwardingPath(o.ID), nil)
 }
 
-// deleteFloatingIP takes the forwardings off an address if Neutron insists. No plan has them as steps unless a manifest or a record
-// names one, and none does once the state is lost.
+// deleteFloatingIP takes the forwardings off an address if Neutron insists. Those that others added are no steps of a plan
+// while no manifest lists any.
 func deleteFloatingIP(ctx context.Context, s *rest.Session, o *resource.Object) error {
 	err := floatingIPs().Delete(ctx, s, o)
 	if !says(err, "FipInUseByPortForwarding") {
