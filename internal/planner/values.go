@@ -159,6 +159,8 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 	case changes && !source.held() && !source.paused():
 		// The value is about to change, and what is made of the old one would be made twice.
 		return nil, statusError{*source.awaited()}
+	case source.mayYetBeReplaced():
+		return nil, statusError{*source.awaited()}
 	case !changes && slices.ContainsFunc(source.drifted, affects):
 		// Someone has changed it by hand, and the policy is only to report that.
 		return nil, statusError{*source.awaited()}
@@ -173,6 +175,12 @@ func (d *draft) read(n *node, in *resource.Input) (any, error) {
 		return nil, statusError{*source.awaited()}
 	}
 	return nil, resource.Missingf("%s has no %s in the cloud; give it one, or test for it with has()", source.key, in.Attribute.Name)
+}
+
+// mayYetBeReplaced reports whether a step of this draft gives a value on which it depends whether the node's object stays.
+func (n *node) mayYetBeReplaced() bool {
+	decides := func(f *resource.Field) bool { return f.Immutable && slices.Contains(n.deferred(), f.Name) }
+	return n.draft.knownOnly && !n.pinned && len(n.comingInputs) > 0 && slices.ContainsFunc(n.unavailable, decides)
 }
 
 // subject returns what the node's attributes are read from. If its step changes them, the object has only what the spec foretells.
