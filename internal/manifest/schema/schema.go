@@ -69,6 +69,7 @@ func (v version) oneOf(kinds resource.Catalog) object {
 // envelope is a manifest of any of the kinds. Which apiVersions and kinds it may name depends on where it stands.
 func (v version) envelope(kinds resource.Catalog) object {
 	schema := v.outline(reflect.TypeFor[manifest.Envelope]())
+	schema["properties"].(object)["sops"] = object{"type": "object", "description": "What sops adds to a file that it encrypts."}
 	properties := schema["properties"].(object)
 	for _, name := range []string{"apiVersion", "kind"} {
 		properties[name] = object{"description": properties[name].(object)["description"]}

@@ -162,7 +162,7 @@ func (r *BalancerRoutes) export(d resource.Drafts, o *resource.Object) error {
 func (r *BalancerRoutes) fillIn(d resource.Drafts, l *Listener) (why string) {
 	served := map[string]bool{}
 	for _, policy := range r.Policies {
-		if len(policy.Rules) == 0 || slices.ContainsFunc(policy.Rules, func(rule Rule) bool { return rule.Off }) {
+		if len(policy.Rules) == 0 || slices.ContainsFunc(policy.Rules, func(rule L7Rule) bool { return rule.Off }) {
 			return "a policy has no rules, or one that is switched off, which no route can say"
 		}
 		route := policy.route()
@@ -180,7 +180,7 @@ func (r *BalancerRoutes) fillIn(d resource.Drafts, l *Listener) (why string) {
 		return fmt.Sprintf("its policies cannot be written as routes (%s)", faults[0].Message)
 	}
 	last := len(l.Routes) - 1
-	if p := r.Policies[last]; p.URL != "" && !p.Off && slices.Equal(p.Rules, []Rule{everyRequest()}) && !hasOwnPool(d, r.Listener.ID) {
+	if p := r.Policies[last]; p.URL != "" && !p.Off && slices.Equal(p.Rules, []L7Rule{everyRequest()}) && !hasOwnPool(d, r.Listener.ID) {
 		l.Redirect, l.Routes = l.Routes[last].Redirect, append([]Route(nil), l.Routes[:last]...)
 	}
 	return ""

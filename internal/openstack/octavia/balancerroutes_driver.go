@@ -32,8 +32,8 @@ func l7Policies() rest.Collection[Policy] {
 	return c
 }
 
-func l7Rules(policy string) rest.Collection[Rule] {
-	c := collection[Rule]("rule")
+func l7Rules(policy string) rest.Collection[L7Rule] {
+	c := collection[L7Rule]("rule")
 	c.Path, c.Query = l7Policies().At(policy)+"/rules", nil
 	return c
 }
@@ -158,7 +158,7 @@ func (p *observedPolicy) readRules(ctx context.Context, s *rest.Session) error {
 		if a.Text("provisioning_status") == "DELETED" {
 			continue
 		}
-		rule := Rule{Off: rest.IsOff(rest.Get[*bool](a, "admin_state_up"))}
+		rule := L7Rule{Off: rest.IsOff(rest.Get[*bool](a, "admin_state_up"))}
 		a.Decode(&rule)
 		p.Rules = append(p.Rules, rule)
 		p.failed = p.failed || a.Text("provisioning_status") == "ERROR"
@@ -267,7 +267,7 @@ func (p Policy) actsLike(other Policy) bool {
 
 // isBegunAs reports whether a policy that is not in force lacks only some rules to be this one.
 func (p Policy) isBegunAs(have observedPolicy) bool {
-	stray := func(rule Rule) bool { return !slices.Contains(p.Rules, rule) }
+	stray := func(rule L7Rule) bool { return !slices.Contains(p.Rules, rule) }
 	idle := have.Off || len(have.Rules) == 0 && len(p.Rules) == 1 && !p.Off
 	return have.ours && !have.failed && idle && p.actsLike(have.Policy) && !slices.ContainsFunc(have.Rules, stray)
 }

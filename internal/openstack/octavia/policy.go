@@ -20,7 +20,7 @@ type Policy struct {
 	Pool   *resource.Ref `json:"pool" ref:"BalancerPool" spec:"always" doc:"The pool that gets it."`
 	URL    string        `json:"url" spec:"always" doc:"Where it is redirected to."`
 	Code   int           `json:"code" spec:"always" doc:"The status of the redirect."`
-	Rules  []Rule        `json:"rules" spec:"always,set" doc:"The conditions."`
+	Rules  []L7Rule      `json:"rules" spec:"always,set" doc:"The conditions."`
 	Off    bool          `json:"off" spec:"always" doc:"Whether it is switched off."`
 }
 
@@ -70,7 +70,7 @@ func (l *Listener) Policies(poolOf func(*Route) *resource.Ref) []Policy {
 func (l *Listener) policies(poolOf func(*Route) *resource.Ref) (policies []Policy, fault *resource.FieldError) {
 	routes := slices.Clone(l.Routes)
 	if l.Redirect != nil {
-		routes = append(routes, Route{Conditions: Conditions{Rules: []Rule{everyRequest()}}, Redirect: l.Redirect})
+		routes = append(routes, Route{Conditions: Conditions{Rules: []L7Rule{everyRequest()}}, Redirect: l.Redirect})
 	}
 	var earlier []Policy
 	for i := range routes {
@@ -113,17 +113,17 @@ func (r *Route) policy(poolOf func(*Route) *resource.Ref) Policy {
 
 // after returns the sets of rules, one for each policy, by which p takes only the requests that the earlier routes leave to it.
 // If there are none, or too many, it says why.
-func (p Policy) after(earlier []Policy) (ways [][]Rule, why string) {
-	ways = [][]Rule{p.Rules}
+func (p Policy) after(earlier []Policy) (ways [][]L7Rule, why string) {
+	ways = [][]L7Rule{p.Rules}
 	for i, first := range earlier {
 		if first.Off || p.Off {
 			continue
 		}
-		var narrowed [][]Rule
+		var narrowed [][]L7Rule
 		for _, rules := range ways {
 			left := without(rules, first.Rules)
 			if len(left) > 0 && first.rank() <= p.rank() {
-				left = [][]Rule{rules} // Octavia keeps these two in order by itself
+				left = [][]L7Rule{rules} // Octavia keeps these two in order by itself
 			}
 			narrowed = append(narrowed, left...)
 		}
@@ -135,7 +135,7 @@ func (p Policy) after(earlier []Policy) (ways [][]Rule, why string) {
 			break
 		}
 	}
-	if len(ways) > maxPolicies || slices.ContainsFunc(ways, func(rules []Rule) bool { return len(rules) > maxRules }) {
+	if len(ways) > maxPolicies || slices.ContainsFunc(ways, func(rules []L7Rule) bool { return len(rules) > maxRules }) {
 		return nil, fmt.Sprintf("would take more than %d L7 policies, or %d rules in one, with the exceptions for the routes before it; "+
 			"give it or them fewer conditions, or move it up", maxPolicies, maxRules)
 	}
@@ -143,12 +143,12 @@ func (p Policy) after(earlier []Policy) (ways [][]Rule, why string) {
 }
 
 // without returns the ways for a request to meet all of the rules, and yet not all of the others.
-func without(rules, others []Rule) (ways [][]Rule) {
+func without(rules, others []L7Rule) (ways [][]L7Rule) {
 	for _, other := range others {
 		if slices.ContainsFunc(rules, other.excludes) {
-			return [][]Rule{rules}
+			return [][]L7Rule{rules}
 		}
-		if !slices.ContainsFunc(rules, func(rule Rule) bool { return rule.implies(other) }) {
+		if !slices.ContainsFunc(rules, func(rule L7Rule) bool { return rule.implies(other) }) {
 			ways = append(ways, sortedRules(append(slices.Clone(rules), other.inverted())))
 		}
 	}

@@ -29,7 +29,7 @@ type Conditions struct {
 	PathRegex  string            `json:"pathRegex" max:"255" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"A regular expression that is found in the path."`
 	Headers    map[string]string `json:"headers" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Headers, with the values that they must have."`
 	Cookies    map[string]string `json:"cookies" spec:"fromgit" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Cookies, with the values that they must have."`
-	Rules      []Rule            `json:"rules" spec:"set" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Any other conditions, as Octavia's L7 rules."`
+	Rules      []L7Rule          `json:"rules" spec:"set" emptied:"give the condition or remove the route; to match whatever it is, leave the key out" doc:"Any other conditions, as Octavia's L7 rules."`
 }
 
 // Redirect says where a client is sent.
@@ -115,34 +115,34 @@ func (c *Conditions) check(errs *resource.FieldErrors) {
 // namedRule is the rule that one of the fields of Conditions stands for.
 type namedRule struct {
 	field string
-	Rule
+	L7Rule
 }
 
 func (c *Conditions) namedRules() (rules []namedRule) {
-	host := Rule{Type: hostRule, Compare: equalTo, Value: c.Host}
+	host := L7Rule{Type: hostRule, Compare: equalTo, Value: c.Host}
 	if strings.HasPrefix(c.Host, "*.") {
 		host.Compare, host.Value = endsWith, c.Host[1:]
 	}
 	rules = slices.DeleteFunc([]namedRule{
 		{"host", host},
-		{"path", Rule{Type: pathRule, Compare: equalTo, Value: c.Path}},
-		{"pathPrefix", Rule{Type: pathRule, Compare: startsWith, Value: c.PathPrefix}},
-		{"pathRegex", Rule{Type: pathRule, Compare: matchesRegex, Value: c.PathRegex}},
+		{"path", L7Rule{Type: pathRule, Compare: equalTo, Value: c.Path}},
+		{"pathPrefix", L7Rule{Type: pathRule, Compare: startsWith, Value: c.PathPrefix}},
+		{"pathRegex", L7Rule{Type: pathRule, Compare: matchesRegex, Value: c.PathRegex}},
 	}, func(named namedRule) bool { return named.Value == "" })
 	for _, key := range slices.Sorted(maps.Keys(c.Headers)) {
-		rules = append(rules, namedRule{"headers", Rule{Type: headerRule, Key: key, Compare: equalTo, Value: c.Headers[key]}})
+		rules = append(rules, namedRule{"headers", L7Rule{Type: headerRule, Key: key, Compare: equalTo, Value: c.Headers[key]}})
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Cookies)) {
-		rules = append(rules, namedRule{"cookies", Rule{Type: cookieRule, Key: key, Compare: equalTo, Value: c.Cookies[key]}})
+		rules = append(rules, namedRule{"cookies", L7Rule{Type: cookieRule, Key: key, Compare: equalTo, Value: c.Cookies[key]}})
 	}
 	return rules
 }
 
 // allRules returns the conditions as rules, in an order that does not depend on how they were written.
-func (c *Conditions) allRules() []Rule {
+func (c *Conditions) allRules() []L7Rule {
 	rules := slices.Clone(c.Rules)
 	for _, named := range c.namedRules() {
-		rules = append(rules, named.Rule)
+		rules = append(rules, named.L7Rule)
 	}
 	return sortedRules(rules)
 }

@@ -30,7 +30,7 @@ func TestARouteThatCannotWorkIsAnError(t *testing.T) {
 		"is not a regular expression":                 rejecting(Conditions{PathRegex: "(a"}),
 		"printable ASCII with no spaces":              rejecting(Conditions{Headers: map[string]string{"A": "b c"}}),
 		"is not a name such as X-Version":             rejecting(Conditions{Cookies: map[string]string{"a b": "c"}}),
-		"a rule needs a key":                          rejecting(Conditions{Rules: []Rule{{Type: headerRule, Value: "a"}}}),
+		"a rule needs a key":                          rejecting(Conditions{Rules: []L7Rule{{Type: headerRule, Value: "a"}}}),
 		"no request can meet":                         rejecting(Conditions{Path: "/a", PathPrefix: "/b"}),
 		"algorithm is for a route with members":       routes(Route{Conditions: api, Reject: true, Backend: Backend{Algorithm: "SOURCE_IP"}}),
 		"routes[1] never applies":                     routes(Route{Conditions: api, Backend: pool}, Route{Conditions: Conditions{Path: "/api/keys"}, Reject: true}),
@@ -58,8 +58,8 @@ func TestARouteThatCannotWorkIsAnError(t *testing.T) {
 }
 
 // meets is a reading of rules that shares nothing with the code under test.
-func meets(request map[string]string, rules []Rule) bool {
-	return !slices.ContainsFunc(rules, func(r Rule) bool {
+func meets(request map[string]string, rules []L7Rule) bool {
+	return !slices.ContainsFunc(rules, func(r L7Rule) bool {
 		text := request[r.Type]
 		passes := map[string]bool{
 			equalTo: text == r.Value, startsWith: strings.HasPrefix(text, r.Value), endsWith: strings.HasSuffix(text, r.Value), contains: strings.Contains(text, r.Value),
@@ -70,8 +70,8 @@ func meets(request map[string]string, rules []Rule) bool {
 
 func TestOctaviasOrderOfPoliciesGivesEveryRequestToTheFirstRouteThatMatches(t *testing.T) {
 	texts := []string{"/", "/a", "/ab", "/b", "/ba"}
-	rule := rapid.Custom(func(t *rapid.T) Rule {
-		return Rule{
+	rule := rapid.Custom(func(t *rapid.T) L7Rule {
+		return L7Rule{
 			Type:    rapid.SampledFrom([]string{pathRule, hostRule}).Draw(t, "type"),
 			Compare: rapid.SampledFrom([]string{equalTo, startsWith, endsWith, contains}).Draw(t, "compare"),
 			Value:   rapid.SampledFrom(texts).Draw(t, "value"), Invert: rapid.Bool().Draw(t, "invert"),

@@ -12,8 +12,8 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// Rule is one condition on a request.
-type Rule struct {
+// L7Rule is one condition on a request.
+type L7Rule struct {
 	Type    string `json:"type" api:"type" spec:"required,always" enum:"HOST_NAME,PATH,FILE_TYPE,HEADER,COOKIE,SSL_CONN_HAS_CERT,SSL_VERIFY_RESULT,SSL_DN_FIELD" doc:"What part of the request is looked at."`
 	Key     string `json:"key" api:"key" spec:"always,fromgit" max:"255" doc:"The name of the header, the cookie or the certificate's field."`
 	Compare string `json:"compare" api:"compare_type" spec:"always" enum:"EQUAL_TO,STARTS_WITH,ENDS_WITH,CONTAINS,REGEX" default:"EQUAL_TO" doc:"How it is compared with the value."`
@@ -36,17 +36,17 @@ var (
 	number      = regexp.MustCompile(`^\d+$`)
 )
 
-var _ resource.Validator = (*Rule)(nil)
+var _ resource.Validator = (*L7Rule)(nil)
 
 // Validate implements resource.Validator.
-func (r *Rule) Validate(errs *resource.FieldErrors) {
+func (r *L7Rule) Validate(errs *resource.FieldErrors) {
 	if fault := r.fault(); fault != "" {
 		errs.Add("", "%s", fault)
 	}
 }
 
 // fault says why Octavia would refuse the rule, or is empty.
-func (r Rule) fault() string {
+func (r L7Rule) fault() string {
 	keyed := r.Type == headerRule || r.Type == cookieRule || r.Type == certFieldRule
 	onlyEqual := r.Type == hasCertRule || r.Type == verifyRule
 	switch {
@@ -82,7 +82,7 @@ func regexFault(pattern string) string {
 	return ""
 }
 
-func (r Rule) describe() string {
+func (r L7Rule) describe() string {
 	words := []string{r.Type, r.Key, r.Compare, r.Value}
 	if r.Invert {
 		words = slices.Insert(words, 0, "not")
@@ -93,20 +93,20 @@ func (r Rule) describe() string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
-func sortedRules(rules []Rule) []Rule {
-	return slices.Compact(slices.SortedFunc(slices.Values(rules), func(a, b Rule) int { return cmp.Compare(a.describe(), b.describe()) }))
+func sortedRules(rules []L7Rule) []L7Rule {
+	return slices.Compact(slices.SortedFunc(slices.Values(rules), func(a, b L7Rule) int { return cmp.Compare(a.describe(), b.describe()) }))
 }
 
-func (r Rule) inverted() Rule {
+func (r L7Rule) inverted() L7Rule {
 	r.Invert = !r.Invert
 	return r
 }
 
 // everyRequest is a rule that all requests meet. Octavia never applies a policy that has none.
-func everyRequest() Rule { return Rule{Type: pathRule, Compare: startsWith, Value: "/"} }
+func everyRequest() L7Rule { return L7Rule{Type: pathRule, Compare: startsWith, Value: "/"} }
 
 // implies reports whether every request that meets r is known to meet the other.
-func (r Rule) implies(other Rule) bool {
+func (r L7Rule) implies(other L7Rule) bool {
 	switch {
 	case r == other || other == everyRequest():
 		return true
@@ -121,10 +121,10 @@ func (r Rule) implies(other Rule) bool {
 }
 
 // excludes reports whether no request can meet both rules.
-func (r Rule) excludes(other Rule) bool { return r.implies(other.inverted()) }
+func (r L7Rule) excludes(other L7Rule) bool { return r.implies(other.inverted()) }
 
 // within reports whether all texts that r's comparison accepts pass the other's.
-func (r Rule) within(other Rule) bool {
+func (r L7Rule) within(other L7Rule) bool {
 	mine, theirs := r.Value, other.Value
 	if r.Type == hostRule {
 		mine, theirs = strings.ToLower(mine), strings.ToLower(theirs)
@@ -146,7 +146,7 @@ func (r Rule) within(other Rule) bool {
 }
 
 // rulesOut reports whether no text that r's comparison accepts passes the other's.
-func (r Rule) rulesOut(other Rule) bool {
+func (r L7Rule) rulesOut(other L7Rule) bool {
 	if r.Compare == equalTo {
 		return other.Compare != matchesRegex && !r.within(other)
 	}
@@ -155,7 +155,7 @@ func (r Rule) rulesOut(other Rule) bool {
 }
 
 // conditionsOf writes rules as a person would.
-func conditionsOf(rules []Rule) (c Conditions) {
+func conditionsOf(rules []L7Rule) (c Conditions) {
 	for _, rule := range rules {
 		if rule.Invert || rule.Off || !c.take(rule) {
 			c.Rules = append(c.Rules, rule)
@@ -165,7 +165,7 @@ func conditionsOf(rules []Rule) (c Conditions) {
 }
 
 // take puts a rule into the field that stands for it, and reports whether there is one that is still free.
-func (c *Conditions) take(rule Rule) bool {
+func (c *Conditions) take(rule L7Rule) bool {
 	text := func(field *string, value string) bool {
 		free := *field == ""
 		*field = cmp.Or(*field, value)
