@@ -194,3 +194,12 @@ func TestARestrictedLoginIsToldThatItCannotMakeOrDeleteCredentials(t *testing.T)
 	}
 	p.Clouds[""] = unrestricted
 }
+
+// The expected secret was worked out from docs/formats.md by a separate program. If it changes, an upgrade replaces machines.
+func TestACredentialsSecretIsDerivedAsDocumented(t *testing.T) {
+	p := valuesProject(rig.Simulated(t))
+	rules := "[{service: image, method: get, path: /**}, {service: compute, method: GET, path: /**}]"
+	credential := rig.Doc2("ApplicationCredential/guest", "roles: [reader, member], seed: next, expiresAt: 2099-01-31, accessRules: "+rules)
+	result := p.Apply(guests(guestLoginData) + credential)
+	assert.Equal(t, "MZKgRcUzuRWKMhcqIYutxv2aDZ4OhGqTNy9D0F6mQjAXDwEo", strings.Fields(p.UserData(p.ID(result, "Server/db")))[2])
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/osgitops/osgitops/internal/cli/doctor"
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/config/host"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/test/gittest"
 	"github.com/osgitops/osgitops/test/rig"
@@ -80,6 +81,23 @@ func TestASoundInstallationPassesBesideItsDaemonAndIsLeftAsItWas(t *testing.T) {
 	for _, r := range i.project.Sim.Requests() {
 		require.False(t, r.Writes(), r.String())
 	}
+}
+
+func TestARestrictedLoginFailsOnlyIfManifestsAskForACredential(t *testing.T) {
+	t.Parallel()
+	i := install(t, simulator.Options{})
+	session := i.project.Session()
+	id := i.project.Make(client.Identity, "users/"+session.UserID+"/application_credentials", "application_credential",
+		map[string]any{"name": "host", "secret": secret})
+	i.CloudsFile = i.file(fmt.Sprintf("clouds: {openstack: {auth_type: v3applicationcredential, auth: "+
+		"{auth_url: %q, application_credential_id: %q, application_credential_secret: %q}}}", session.AuthURL, id, secret))
+	troubles, _ := i.examine()
+	require.Empty(t, troubles)
+
+	i.repo.Commit("Add a credential", "b.yaml", rig.Doc2("ApplicationCredential/guest", "roles: [reader]"))
+	troubles, _ = i.examine()
+	require.Equal(t, doctor.Failed, troubles["credentials"].Verdict, troubles)
+	require.Contains(t, troubles["credentials"].Detail, "restricted application credential, which cannot make or delete ApplicationCredential/guest")
 }
 
 func TestTheSecretKeyIsMissedOnlyIfManifestsNeedIt(t *testing.T) {
