@@ -288,7 +288,7 @@ func TestAServiceThatNoAccessRuleNamesCostsNoLogin(t *testing.T) {
 	p := rig.Simulated(t)
 	allowAllBut(p, "load-balancer")
 	p.Apply(flatNetwork())
-	logins := slices.DeleteFunc(p.Sim.Requests(), func(r simulator.Request) bool { return r.Service != simulator.Identity })
+	logins := slices.DeleteFunc(p.Sim.Requests(), func(r simulator.Request) bool { return !strings.HasSuffix(r.Path, "/auth/tokens") })
 	require.Len(t, logins, 1)
 }
 

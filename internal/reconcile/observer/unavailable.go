@@ -15,13 +15,17 @@ import (
 //   - Every listing of the cloud is withheld, which is a fault of the credentials and no choice.
 func (o Observer) markUnknown(listings map[resource.Scope]resource.Listing, desired []*resource.Resource, records resource.Records) {
 	var needed, recorded map[resource.Scope]bool
-	answers := map[string]bool{}
-	for scope, listing := range listings {
-		if listing.Err == nil && o.Kinds.Kind(scope.Kind).Ownership != resource.ReadOnly {
-			answers[scope.Cloud] = true
-		}
+	for _, listing := range listings {
 		if listing.Unsupported && needed == nil {
 			needed, recorded = o.NeededScopes(desired), RecordedScopes(records)
+		}
+	}
+	answers := map[string]bool{}
+	for scope, listing := range listings {
+		// A kind that was listed only in case it has orphans proves little: Keystone takes its own token when no other service does.
+		kind := o.Kinds.Kind(scope.Kind)
+		if listing.Err == nil && kind.Ownership != resource.ReadOnly && (!kind.OnDemand || needed[scope] || recorded[scope]) {
+			answers[scope.Cloud] = true
 		}
 	}
 	for scope, listing := range listings {
