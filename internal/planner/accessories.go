@@ -46,9 +46,3 @@ func (g *orderer) orderAccessories() {
 		putAfter(g.writes[accessory], removals)
 	}
 }
-
-// dropPostponed takes out the deletes of replaced accessories that something else still uses. The next plan finds such an object
-// superseded, and says what keeps it.
-func (g *orderer) dropPostponed() {
-	g.ops = slices.DeleteFunc(g.ops, func(op *Op) bool { return slices.Contains(g.postponed, op) })
-}

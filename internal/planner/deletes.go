@@ -160,7 +160,7 @@ func (g *orderer) orderDelete(n *node) (attachments []attachment) {
 			}
 		}
 	}
-	if len(blockers) > 0 && g.handovers[n] && n.kind.IsAccessory() {
+	if g.handovers[n] && (n.kind.KeptForReaders || n.kind.IsAccessory() && len(blockers) > 0) {
 		g.postponed = append(g.postponed, g.deletes[n])
 		return nil
 	}

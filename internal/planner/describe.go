@@ -60,7 +60,7 @@ func (d *draft) stepsAndOps() (steps []*Step, ops []*Op) {
 			}
 		}
 	}
-	return steps, slices.DeleteFunc(slices.Clone(d.graph.ops), d.isLeftForLater)
+	return steps, d.graph.ops
 }
 
 func (n *node) step() *Step {

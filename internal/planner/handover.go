@@ -279,3 +279,9 @@ func (n *node) movesTo(other *node) bool {
 		return at.Ref.Key == other.key && slices.Contains(n.fields, at.Top)
 	})
 }
+
+// dropPostponed takes out the deletes that a handover leaves for later: of an accessory that something else still uses, and of
+// an object that is kept for its readers. The next plan finds such an object superseded, and says what keeps it.
+func (g *orderer) dropPostponed() {
+	g.ops = slices.DeleteFunc(g.ops, func(op *Op) bool { return slices.Contains(g.postponed, op) })
+}

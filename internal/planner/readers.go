@@ -12,11 +12,6 @@ import (
 // listing shows that use. So the replacement of such an object only makes the new one. The old one is then an orphan, which a
 // later round deletes once every reader has the new values.
 
-// isLeftForLater reports whether an operation is the delete of such a replacement.
-func (d *draft) isLeftForLater(op *Op) bool {
-	return op.Verb == OpDelete && op.Kind.KeptForReaders && op.Step.Action == Replace && d.graph.handovers[d.bySlot[op.Step.Key]]
-}
-
 // readers pins the deletion of an object whose values something may still have.
 func (d *draft) readers() pins {
 	out := pins{}

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/osgitops/osgitops/internal/cli/export"
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/test/rig"
@@ -65,19 +64,16 @@ func TestTheShopExampleIsMadeRestoredAndDestroyed(t *testing.T) {
 	destroyAll(p)
 }
 
-func TestTheExportOfTheShopExampleChangesNothing(t *testing.T) {
-	t.Parallel()
-	p := rig.Simulated(t)
-	p.Apply(strings.Replace(shopExample(p), "snapshots: []", "snapshots: [monday]", 1))
-	before := p.Census()
+func TestTheExportOfAShopThatNobodyOwnsOnlyAdopts(t *testing.T) {
+	p := anyCloud(t)
+	text := strings.Replace(shopExample(p), "snapshots: []", "snapshots: [monday]", 1)
+	p.Apply(strings.ReplaceAll(text, "kind: Stack\n", "kind: Stack\npolicy: {onDelete: keep}\n"))
+	p.Approve("")
 
-	result, text := exported(p, export.Options{Owner: p.Owner})
-	t.Log(result.Notes)
-	for _, kind := range []string{"DNSZone", "DNSRecord", "Share", "Container", "ApplicationCredential", "VolumeSnapshot"} {
-		assert.Contains(t, text, "kind: "+kind+"\n")
+	result, exportedText := adoptsUnchanged(p)
+	for _, kind := range []string{"LoadBalancer", "DNSZone", "DNSRecord", "Share", "Container", "ApplicationCredential", "VolumeSnapshot"} {
+		assert.Contains(t, exportedText, "kind: "+kind+"\n")
 		assert.NotContains(t, result.Notes, kind)
 	}
-	assert.Empty(t, replaced(p.Apply(text)))
-	p.Idle(text)
-	assert.Equal(t, before, p.Census())
+	assert.NotContains(t, result.Notes, "left out")
 }

@@ -115,3 +115,31 @@ func TestOnePassGivesTheRightValuesAfterAnyKill(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerThatReadsAnothersIDWaitsUntilThatOneIsSureToStay(t *testing.T) {
+	t.Parallel()
+	machine := func(name, userData string) string {
+		return rig.Doc2("Machine/"+name, fmt.Sprintf("flavor: m1.tiny, image: debian-12, subnet: n, userData: %q", userData))
+	}
+	network := rig.Doc2("Network/n", "") + rig.Doc2("Subnet/n", "network: n, cidr: 10.0.0.0/24")
+	p := rig.Simulated(t)
+	p.Apply(network + machine("a", "first"))
+	boots := countBoots(p)
+	p.Approve(network + rig.Doc2("Volume/v", "size: 1") + machine("a", "${{ Volume.v.id }}") + machine("b", "${{ Machine.a.id }}"))
+	require.Equal(t, map[string]int{"a": 1, "b": 1}, boots())
+}
+
+func TestANewSubnetIsFoundAfterAKillAlthoughItsNetworkChangesFirst(t *testing.T) {
+	t.Parallel()
+	text := func(network, description string) string {
+		return rig.Doc2("Network/old", "") + rig.Doc2("Network/new", fmt.Sprintf("description: %q", description)) +
+			rig.Doc2("Subnet/s", "cidr: 10.0.0.0/24, network: "+network)
+	}
+	moved := text("new", "${{ Network.third.id }}") + rig.Doc2("Network/third", "")
+	p := rig.Simulated(t)
+	p.Apply(text("old", ""))
+	p.Executor.Concurrency = 1
+	require.True(t, p.Kill(moved, "", 2, true))
+	require.Len(t, ids(p, "subnets"), 2)
+	p.Apply(moved)
+}
