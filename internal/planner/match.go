@@ -116,6 +116,8 @@ func (p *planner) matchMarker(m *match, s *index) {
 	switch {
 	case !former.IsZero() && len(s.marked[former.Name]) > 0:
 		p.matchRenamed(m, found, preferred(s.marked[former.Name], p.Records[former]))
+	case len(found) > 1 && m.kind.KeptForReaders:
+		p.take(m, preferred(m.madeAsGitHasIt(found), m.record), byMarker)
 	case len(found) > 1 && p.takeBack(m, found):
 	case len(found) > 0:
 		p.take(m, preferred(found, m.record), byMarker)

@@ -12,6 +12,25 @@ import (
 // listing shows that use. So the replacement of such an object only makes the new one. The old one is then an orphan, which a
 // later round deletes once every reader has the new values.
 
+// madeAsGitHasIt returns those of a resource's objects that were made from the spec as it is now, or all if there is none. After a
+// revert, the readers that still have the old object then need not change.
+func (m *match) madeAsGitHasIt(objects []*resource.Object) []*resource.Object {
+	spec := resource.Clone(m.r.Spec)
+	resource.Fill(spec, func(slot resource.Slot) any {
+		value, err := m.r.Formulas[slot.Placeholder].Evaluate(func(*resource.Input) (any, error) { return nil, errAfterApply })
+		if err != nil {
+			return nil
+		}
+		return value
+	})
+	digest := m.kind.Digest(spec, m.r.Policy.IgnoreFields)
+	fitting := slices.DeleteFunc(slices.Clone(objects), func(o *resource.Object) bool { return o.Marker.Digest != digest })
+	if len(fitting) == 0 {
+		return objects
+	}
+	return fitting
+}
+
 // readers pins the deletion of an object whose values something may still have.
 func (d *draft) readers() pins {
 	out := pins{}

@@ -136,6 +136,22 @@ func TestNoMachineLosesItsCredentialWhenTheStateIsLostInARotation(t *testing.T) 
 	assert.Len(t, credentialIDs(p), 1)
 }
 
+func TestRevertingARenewalGoesBackToTheOldCredential(t *testing.T) {
+	for _, loseState := range []bool{false, true} {
+		p := valuesProject(rig.Simulated(t))
+		original := guests(guestLoginData) + guestCredential("expiresAt: 2098-01-01")
+		first := p.Apply(original)
+		p.Try(guests(guestLoginData) + guestCredential("expiresAt: 2099-01-01"))
+		if loseState {
+			p.LoseState()
+		}
+		result := p.Apply(original)
+		assert.Equal(t, []string{p.ID(first, "ApplicationCredential/guest")}, credentialIDs(p))
+		assert.Equal(t, p.ID(first, "Server/db"), p.ID(result, "Server/db"))
+		assert.NoError(t, guestLogin(p, result, "Server/web-0"))
+	}
+}
+
 func TestNoMachineGetsTheSecretOfACredentialThatIsNotMadeYet(t *testing.T) {
 	for name, credential := range map[string]string{
 		"held":    guestCredential("seed: next", "replace: approve"),

@@ -136,10 +136,11 @@ func TestANewSubnetIsFoundAfterAKillAlthoughItsNetworkChangesFirst(t *testing.T)
 			rig.Doc2("Subnet/s", "cidr: 10.0.0.0/24, network: "+network)
 	}
 	moved := text("new", "${{ Network.third.id }}") + rig.Doc2("Network/third", "")
-	p := rig.Simulated(t)
-	p.Apply(text("old", ""))
-	p.Executor.Concurrency = 1
-	require.True(t, p.Kill(moved, "", 2, true))
-	require.Len(t, ids(p, "subnets"), 2)
-	p.Apply(moved)
+	for write, killed := 1, true; killed; write++ {
+		p := rig.Simulated(t)
+		p.Executor.Concurrency = 1
+		p.Apply(text("old", ""))
+		killed = p.Kill(moved, "", write, true)
+		p.Apply(moved)
+	}
 }
