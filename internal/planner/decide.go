@@ -203,12 +203,20 @@ func (d *draft) decideExisting(n *node) {
 // decideSoftDeleted replaces an object that the cloud only keeps for a while, since it still holds what a new one needs.
 func (d *draft) decideSoftDeleted(n *node) {
 	const why = "it was deleted, and the cloud still keeps it"
+	wayBack := cmp.Or(n.object.Restorable, why)
 	n.isDrift = n.unchanged()
-	if d.leaveDrift(n, why) {
+	if d.leaveDrift(n, wayBack) {
 		n.pinned = true
 		return
 	}
 	d.decideReplace(n, why)
+	// Nothing in Git has asked for this replacement, so whatever stops it must also give its cause.
+	switch {
+	case n.hold != "":
+		n.hold = wayBack + "; " + n.hold
+	case n.cause == protected:
+		n.detail = wayBack + "; " + n.detail
+	}
 }
 
 // unfinished reports whether the object has work left that is the manifest's to do.

@@ -15,6 +15,8 @@ type hold struct {
 	lasting bool
 	// successors are the new resources that a removed one may have been renamed to.
 	successors []resource.Key
+	// renameHint is for the status of either side of a possible rename, if that is blocked and so has no step to hold.
+	renameHint string
 }
 
 // whyHostHolds returns the reason that the host gave for holding a step such as the node's, if it gave one.
@@ -50,8 +52,8 @@ type holdFinder struct {
 	removals, protected []removal
 	// passing holds the nodes that take over the object of a removed unit, each with that unit.
 	passing map[*node]resource.Key
-	// arrivals are the new resources that will hold data or an address.
-	arrivals []*node
+	// newcomers are the new resources, and arrivals those of them that will hold data or an address.
+	newcomers, arrivals []*node
 	// established holds the manifests that already have an object, and adds says that some resource has none yet.
 	established map[resource.Key]bool
 	adds        bool
@@ -67,6 +69,7 @@ func (d *draft) findHolds() map[resource.Key]hold {
 	c := d.newHoldFinder()
 	c.holdForTheHost()
 	c.holdRenames()
+	c.hintAtBlockedRenames()
 	c.holdLeftBehind()
 	c.holdMassDeletion()
 	c.holdBesideStrangers()
@@ -89,6 +92,9 @@ func (d *draft) newHoldFinder() *holdFinder {
 			c.established[n.r.Origin()] = true
 		case n.r != nil:
 			c.adds = true
+			if n.object == nil {
+				c.newcomers = append(c.newcomers, n)
+			}
 			if n.object == nil && irreplaceable(n.kind, &n.marker) {
 				c.arrivals = append(c.arrivals, n)
 			}
@@ -167,7 +173,7 @@ func (c *holdFinder) heldFor(r removal) string {
 	case r.record.Policy.Approve:
 		return askedForApproval
 	}
-	return r.record.Held
+	return c.planner.storedHold(r.record)
 }
 
 func (c *holdFinder) holdForTheHost() {
@@ -238,24 +244,12 @@ func (c *holdFinder) mayBeRenamed(r removal, n *node) bool {
 	return c.planner.desired[r.origin] == nil && !c.established[n.r.Origin()] && n.r.Origin().Kind == r.origin.Kind
 }
 
-// likeliestArrival returns a new resource of a removal's kind, if there is any: a successor, or else the first.
-func (c *holdFinder) likeliestArrival(r removal) (found *node) {
-	for _, n := range c.arrivals {
-		if slices.Contains(c.holds[r.slot].successors, n.key) {
-			return n
-		}
-		if found == nil && n.kind == r.kind {
-			found = n
-		}
-	}
-	return found
-}
-
+// renameHold words the hold of a removal beside a new resource. storedHold reads this text back.
 func (c *holdFinder) renameHold(r removal, made *node) string {
 	advice := r.howToKeep()
 	switch {
 	case c.mayBeRenamed(r, made):
-		advice = "a rename needs policy.renamedFrom: " + r.origin.Name
+		advice = r.howToRename()
 	case !r.kind.Loss.Data && slices.Contains(c.holds[r.slot].successors, made.key):
 		advice = fmt.Sprintf("to move the address, give its number as %s in %s", r.kind.Loss.Address, made.r.Origin())
 	}

@@ -4,12 +4,12 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// losses returns what the node's step destroys for good.
+// losses returns what the node's step destroys for good. A new object that never became complete has held nothing, and the old one stays.
 func (n *node) losses() (losses []Loss) {
 	if !n.dying() {
 		return nil
 	}
-	if n.kind.Loss.Any() {
+	if n.kind.Loss.Any() && !n.abandoned() {
 		losses = append(losses, lossOf(n.kind, n.key.Name, n.object))
 	}
 	for _, id := range resource.Subjects(n.object.Links, resource.LinkDeletes) {

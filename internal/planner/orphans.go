@@ -37,7 +37,7 @@ func (d *draft) decideOrphan(m *match) *node {
 	case d.retained(n), n.awaitedSuccessor():
 		n.stop(status{})
 	case n.abandoned():
-		n.do(Delete, "it was to be the replacement, and was never complete")
+		n.do(Delete, NeverComplete)
 	case n.superseded() && !n.marker.Protect:
 		n.do(Delete, "it has been replaced")
 	case !d.planner.disputed[m.object].IsZero():
@@ -102,7 +102,7 @@ func (d *draft) whyHoldDelete(n *node) string {
 	case !n.recorded():
 		return unrecorded
 	case n.record.Held != "":
-		return n.record.Held
+		return d.planner.storedHold(n.record)
 	case n.kind.Loss.Any() && d.planner.desired[n.key] != nil && d.planner.desired[n.key].r.Policy.Replace != resource.ReplaceAllow:
 		return "its manifest now uses another object, so this one is deleted; to let it stay, first apply it with policy.onDelete: keep"
 	case n.kind.Loss.Data && !n.marker.Disposable && remains:

@@ -91,6 +91,9 @@ const (
 	Release Action = "release"
 )
 
+// NeverComplete is the reason of a step that takes back the new object of a failed replacement. The old object stays.
+const NeverComplete = "it was to be the replacement, and was never complete"
+
 // Step is one change, as people see it.
 type Step struct {
 	Action Action

@@ -22,6 +22,7 @@ func Compute(in Input) *Plan {
 	holds := whole.findHolds()
 	out := p.approve(whole, holds)
 	allowed, now := out.allowed, out.now
+	now.addRenameHints(holds)
 
 	plan := &Plan{
 		Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
@@ -67,6 +68,8 @@ type planner struct {
 	links     linkCache
 	keys      map[string]resource.Key
 	pickCache pickCache
+	// desiredNames holds the keys of desired as messages spell them. storedHold fills it on first use.
+	desiredNames map[string]bool
 
 	// These collect what drafts have found, for the fields of Plan.
 	wake          time.Time

@@ -74,6 +74,10 @@ func (p *Progress) Planned(plan *planner.Plan) {
 	for _, s := range foldSteps(plan.Steps, all) {
 		j := &job{key: s.Key(), words: wordsFor(s.Action)}
 		byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = j
+		if s.Reason == planner.NeverComplete {
+			j.words.doing += " the incomplete replacement for"
+			j.words.done += " the incomplete replacement"
+		}
 		if s.Partly {
 			j.words.done += " in part"
 		}

@@ -37,6 +37,8 @@ type Object struct {
 	// SoftDeleted objects were deleted, and are kept for a while with all that they held, as Nova can keep a server with its ports
 	// and volumes. Deleting one again removes it for good. It is Stalled, or Busy while it goes.
 	SoftDeleted bool
+	// Restorable says where such an object is kept, and how to get it back.
+	Restorable string
 	// Status is OpenStack's own word for the state, with the fault if there is one.
 	Status string
 

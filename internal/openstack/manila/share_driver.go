@@ -52,6 +52,7 @@ func readShare(a rest.Attributes, share *Share, o *resource.Object) {
 		return
 	}
 	o.SoftDeleted = true
+	o.Restorable = "it is in the recycle bin, and `openstack share restore " + o.ID + "` brings it back"
 	o.Unlisted = true
 	if o.State != resource.Busy {
 		o.State = resource.Stalled

@@ -341,6 +341,9 @@ func serverObject(s *rest.Session, a rest.Attributes, ports []rest.Attributes, b
 		ID: id, Name: *spec.Name, Spec: spec, Marker: serverMarker(a), Foreign: s.IsOtherProject(a.Text("tenant_id")), Created: a.Time("created"),
 		State: serverState(a), SoftDeleted: isSoftDeleted(a), Status: status, Outputs: map[string]any{},
 	}
+	if o.SoftDeleted {
+		o.Restorable = "it was deleted, and `openstack server restore " + id + "` brings it back until Nova reclaims it"
+	}
 	fault := strings.Join(strings.Fields(rest.Get[rest.Attributes](a, "fault").Text("message")), " ")
 	if fault != "" {
 		o.Status += ": " + fault
