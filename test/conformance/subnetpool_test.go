@@ -215,3 +215,55 @@ func TestPoolsAndScopesAreExported(t *testing.T) {
 	p.Destroy()
 	assert.Equal(t, "[]", fmt.Sprint(p.ByHand(client.Network, http.MethodGet, "address-scopes?id="+scope, nil)["address_scopes"]))
 }
+
+// inPool has a subnet with a port, in the pool of that name. The pools' manifests are left to the caller.
+func inPool(name string) string {
+	return rig.Doc("AddressScope/corp", "ipVersion: 4") + rig.Doc("Network/net", "") +
+		rig.Doc("Subnet/app", "network: net, subnetPool: "+name) + rig.Doc("Port/web", "addresses: [{subnet: app}]")
+}
+
+func TestAPoolThatIsRenamedWithoutSayingSoTakesNothingDown(t *testing.T) {
+	t.Parallel()
+	for title, scope := range map[string]string{"in a scope": ", addressScope: corp", "in none": ""} {
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			p := rig.New(t, rig.Options{})
+			spec := "prefixes: [10.64.0.0/22], defaultPrefixLength: 24" + scope
+			first := inPool("office") + rig.Doc("SubnetPool/office", spec)
+			made := p.Apply(first)
+			for _, renamed := range []string{spec, spec + ", shared: true", strings.Replace(spec, "10.64", "10.65", 1)} {
+				p.StaysUnwritten(inPool("hq")+rig.Doc("SubnetPool/hq", renamed), "SubnetPool/hq", planner.Waiting, "policy.renamedFrom: office")
+			}
+			p.Idle(first)
+			renamed := p.Apply(inPool("hq") + rig.Doc("SubnetPool/hq", spec, "renamedFrom: office"))
+			assert.Equal(t, p.ID(made, "Subnet/app"), p.ID(renamed, "Subnet/app"))
+		})
+	}
+}
+
+func TestASubnetMovesOnlyToOtherPrefixesAndWhileItsPoolStays(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	office := rig.Doc("SubnetPool/office", "prefixes: [10.64.0.0/22], defaultPrefixLength: 24")
+	others := rig.Doc("SubnetPool/twin", "prefixes: [10.64.0.0/22], defaultPrefixLength: 24") +
+		rig.Doc("SubnetPool/far", "prefixes: [10.65.0.0/22], defaultPrefixLength: 24")
+	p.Apply(inPool("office") + office + others)
+	p.StaysUnwritten(inPool("twin")+office+others, "Subnet/app", planner.Failed, "their prefixes overlap")
+	p.StaysUnwritten(inPool("far")+others, "Subnet/app", planner.Failed, "keep office until it has moved")
+	moved := p.Apply(inPool("far") + office + others)
+	neutronHas("subnets", fields{"cidr": "10.65.0.0/24"})(p, p.ID(moved, "Subnet/app"))
+	assert.Equal(t, []string{"delete SubnetPool/office"}, rig.Steps(p.Apply(inPool("far")+others).Done))
+}
+
+func TestAPoolIsNotReplacedUnderItsSubnets(t *testing.T) {
+	t.Parallel()
+	for _, scope := range []string{", addressScope: corp", ""} {
+		p := rig.New(t, rig.Options{Admin: true, Simulator: &simulator.Options{}})
+		spec := "prefixes: [10.64.0.0/22], defaultPrefixLength: 24" + scope
+		p.Apply(inPool("office") + rig.Doc("SubnetPool/office", spec))
+		shared := rig.Doc("SubnetPool/office", spec+", shared: true")
+		p.StaysUnwritten(inPool("office")+shared, "SubnetPool/office", planner.Waiting, `subnet "app"`)
+		emptied := p.Apply(rig.Doc("AddressScope/corp", "ipVersion: 4") + shared)
+		neutronHas("subnetpools", fields{"shared": "true"})(p, p.ID(emptied, "SubnetPool/office"))
+	}
+}

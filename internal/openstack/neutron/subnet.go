@@ -198,8 +198,8 @@ func (s *Subnet) preflight(change resource.Change[*Subnet], view resource.View) 
 	case s.IPVersion() == 4 && s.prefix().Bits() == 31 && s.Gateway == "":
 		return fmt.Errorf("%s has no room for the gateway that Neutron would choose; set gateway: none", s.CIDR)
 	}
-	return cmp.Or(s.checkUsualLimits(change.Have), s.checkPool(change, view), s.checkNeighbours(change.Object, view),
-		checkPortsCanLeave(change.Object, view))
+	return cmp.Or(checkMove(change.Object, s.SubnetPool, resource.SpecOf[SubnetPool](s.SubnetPool), view),
+		s.checkUsualLimits(change.Have), s.checkPool(change, view), s.checkNeighbours(change.Object, view), checkPortsCanLeave(change.Object, view))
 }
 
 func (s *Subnet) checkUsualLimits(was *Subnet) error {

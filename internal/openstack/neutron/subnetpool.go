@@ -43,6 +43,7 @@ func SubnetPoolKind() rest.Kind {
 		Quota:     resource.CountsAs[SubnetPool]("subnetpool"),
 		Summary:   func(p *SubnetPool) string { return strings.Join(p.Prefixes, ", ") },
 		Export:    (*SubnetPool).export,
+		Prepare:   []func(*resource.Estate){holdPoolsOfRefusedMoves},
 	}, rest.Driver{List: listSubnetPools, Update: updateSubnetPool})
 }
 
@@ -131,6 +132,8 @@ func (p *SubnetPool) preflight(change resource.Change[*SubnetPool], view resourc
 	switch {
 	case change.Replaces() && !rest.IsOff(cmp.Or(p.Shared, new(false))) && !view.Project().Admin:
 		return errors.New("only an admin can make a shared pool; remove shared")
+	case change.Replaces():
+		return checkPoolIsEmpty(change.Object, view)
 	case change.New:
 		return nil
 	case p.ipVersion() != change.Have.ipVersion():
