@@ -6,6 +6,8 @@ import "reflect"
 type Drafts interface {
 	// Portable reports whether the manifests are meant for another project.
 	Portable() bool
+	// Project is where the credentials lead.
+	Project() Project
 	// Objects and Object give what the cloud has, as it was observed. Providers gives the objects that offer a link's subject.
 	Objects(kind string) []*Object
 	Object(kind, id string) *Object

@@ -97,3 +97,18 @@ func TestAQoSPolicyIsExportedWithItsRules(t *testing.T) {
 	assert.Contains(t, string(exported.Files["qos-policies.yaml"]), "maxKbps: 100")
 	assert.NotContains(t, string(exported.Files["qos-policies.yaml"]), "shared")
 }
+
+func TestAMembersExportLooksUpAPolicyThatAnAdminMadeInTheProject(t *testing.T) {
+	p := anyCloud(t)
+	snapshot, err := p.Login(t.Context())
+	require.NoError(t, err)
+	admin := rig.New(t, rig.Options{Beside: p, Admin: true})
+	policy := admin.Make(client.Network, "qos/policies", "policy", attrs{"name": "bronze", "project_id": snapshot.Projects[""].ID})
+	neutronMake(p, "ports", attrs{"name": "a", "network_id": neutronMake(p, "networks", attrs{"name": "net"}), "qos_policy_id": policy})
+	result, text := adoptsUnchanged(p)
+	assert.Contains(t, text, "qosPolicy: bronze")
+	assert.NotContains(t, text, "kind: QoSPolicy")
+	assert.Contains(t, result.Notes, "only an admin can adopt a QoS policy")
+	p.Destroy()
+	admin.ByHand(client.Network, http.MethodDelete, "qos/policies/"+policy, nil)
+}

@@ -95,6 +95,9 @@ func (p *project) leaveOut(o *resource.Object, why string) {
 	p.leftOut[o], p.notes = true, append(p.notes, note{object: o, text: "left out: " + why})
 }
 
+// Project implements resource.Drafts.
+func (p *project) Project() resource.Project { return p.snapshot.Projects[""] }
+
 // Objects implements resource.Drafts.
 func (p *project) Objects(kind string) []*resource.Object {
 	return p.snapshot.Listings[resource.Scope{Kind: kind}].Objects

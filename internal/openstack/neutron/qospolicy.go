@@ -3,6 +3,7 @@ package neutron
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -51,6 +52,7 @@ func QoSPolicyKind() rest.Kind {
 		OnDemand: true, Contained: true,
 		Duration:  time.Second,
 		Preflight: (*QoSPolicy).preflight,
+		Export:    (*QoSPolicy).export,
 	}, rest.Driver{List: listQoSPolicies, Update: updateQoSPolicy})
 }
 
@@ -95,6 +97,15 @@ func (p *QoSPolicy) preflight(_ resource.Change[*QoSPolicy], view resource.View)
 		checkExtension(view, cmp.Or(egress.MaxKpps, ingress.MaxKpps) != nil, "maxKpps", "qos-pps"),
 		checkExtension(view, cmp.Or(egress.MinKpps, ingress.MinKpps, p.MinKpps) != nil, "minKpps", "qos-pps-minimum"),
 	)
+}
+
+// export leaves a member's manifests to look a policy up, since adopting it would write the marker. One that is marked keeps its
+// manifest, or the next plan would delete it.
+func (*QoSPolicy) export(d resource.Drafts, o *resource.Object) error {
+	if o.Marker == nil && !d.Project().Admin {
+		return errors.New("on most clouds only an admin can adopt a QoS policy, so it is looked up where it is used")
+	}
+	return nil
 }
 
 func exceeds(a, b *int) bool { return a != nil && b != nil && *a > *b }
