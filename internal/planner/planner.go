@@ -18,6 +18,7 @@ func Compute(in Input) *Plan {
 
 	// What would happen if everything were approved, and nothing had to wait its turn.
 	whole := p.fixpoint(p.draft(pins{}, false))
+	p.whole = whole
 
 	holds := whole.findHolds()
 	out := p.approve(whole, holds)
@@ -43,6 +44,9 @@ func Compute(in Input) *Plan {
 // planner holds what is the same in every draft: the input, indexed and matched.
 type planner struct {
 	Input
+	// whole is the draft in which every step is taken, held and later ones too. Statuses are written once it is known.
+	whole *draft
+
 	*inventory
 	// matches are the desired resources, each after those it needs, and orphans the objects of ours that none has.
 	matches []*match

@@ -10,12 +10,24 @@ import (
 // reportUnusual adds to a status the settings that stop or divert traffic and of which the manifest says nothing, such as
 // a member that someone disabled. They are drift that no step undoes: only a field that a manifest states is corrected.
 func (n *node) reportUnusual(s *ResourceStatus) {
-	if n.r == nil || n.object == nil || n.borrowed || n.dying() || n.driftMode() == resource.DriftIgnore || n.ignored(n.root) {
+	if n.r == nil || n.object == nil || n.dying() {
 		return
 	}
+	unwatched := n.borrowed || n.driftMode() == resource.DriftIgnore || n.ignored(n.root)
+	settings := n.object.Unusual
+	if !unwatched {
+		settings = n.unusualSettings()
+	}
 	var found []string
-	for _, setting := range n.unusualSettings() {
-		if n.accountsFor(setting.Field) {
+	for _, setting := range settings {
+		if entries, ok := setting.Value.(resource.SettingEntries); ok {
+			left := n.siftEntries(setting.Field, entries, s)
+			if len(left) == 0 {
+				continue
+			}
+			setting.Value = left
+		}
+		if unwatched || n.accountsFor(setting.Field) {
 			continue
 		}
 		s.Drift = append(s.Drift, Change{Field: setting.Field, From: setting.Value, To: setting.Default})

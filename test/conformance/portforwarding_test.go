@@ -180,3 +180,39 @@ func TestDestroyWithoutTheStateLeavesNoForwarding(t *testing.T) {
 	p.Destroy()
 	assert.Empty(t, p.Census())
 }
+
+func TestThePlanNamesAForwardingThatGoesWithItsPort(t *testing.T) {
+	const unlisted = "forwarding of a range of tcp ports to 10.0.0.11"
+	p := onSimulator(t)
+	plain := twoPorts() + rig.Doc("FloatingIP/f", "")
+	id := p.ID(p.Apply(plain), "FloatingIP/f")
+	forwardByHand(p, id)
+	kept := p.StatusOf(p.Plan(strings.Replace(plain, "10.0.0.11}]", "10.0.0.11}, {ip: 10.0.0.12}]", 1)), "FloatingIP/f")
+	assert.Equal(t, []planner.Change{{Field: "portForwardings", From: []string{unlisted}}}, kept.Drift)
+	assert.Empty(t, kept.Warning)
+
+	removed := routed() + rig.Doc("Port/two", "network: net, addresses: [{ip: 10.0.0.22}, {ip: 10.0.0.21}]") + rig.Doc("FloatingIP/f", "")
+	ranged := rig.Doc("FloatingIP/g", "portForwardings: [{externalPort: 22, port: two}]")
+	for text, want := range rig.Sorted(map[string]string{
+		removed:          unlisted + " goes with Port/one",
+		removed + ranged: "forwarding of tcp 9000-9001 to 9 on port one goes with Port/one",
+		strings.Replace(plain, "10.0.0.11", "10.0.0.12", 1):                                      unlisted + " goes with the change to Port/one",
+		strings.Replace(plain, "10.0.0.11}]", "10.0.0.11}], macAddress: 'fa:16:3e:00:00:01'", 1): unlisted + " goes with Port/one",
+		routed() + rig.Doc("FloatingIP/f", "", "ignoreFields: [portForwardings]"):                unlisted + " goes with Port/one",
+	}) {
+		status := p.StatusOf(p.Plan(text), "FloatingIP/f")
+		assert.Contains(t, status.Warning, want)
+		assert.Empty(t, status.Drift, want)
+	}
+	p.Apply(removed)
+	forwardingsAre()(p, id)
+}
+
+func TestForwardingsThatThePlanDeletesAreNoDrift(t *testing.T) {
+	p := onSimulator(t)
+	p.Apply(twoPorts() + rig.Doc("FloatingIP/f", "portForwardings: [{externalPort: 22, port: one}, {externalPort: 100-110, port: two}]"))
+	plan := p.Plan(twoPorts() + rig.Doc("FloatingIP/f", "portForwardings: []"))
+	assert.Contains(t, rig.Steps(plan.Steps), "delete PortForwarding/f:tcp-22")
+	assert.Empty(t, drifting(plan))
+	assert.Empty(t, p.StatusOf(plan, "FloatingIP/f").Warning)
+}

@@ -53,6 +53,7 @@ func FloatingIPKind() rest.Kind {
 		Doc:        "An address on an external network that leads to a port. It has no name in OpenStack, so it is adopted by its ID.",
 		Loss:       resource.Loss{Reason: "replacing a floating IP gives up its address", Address: "floatingIP"},
 		Duration:   time.Second,
+		Settings:   []string{"portForwardings"},
 		Attributes: floatingIPAttributes(),
 		Parts:      (*FloatingIP).parts,
 		Links:      (*FloatingIP).links,
@@ -209,7 +210,7 @@ func floatingIPs() rest.Collection[FloatingIP] {
 	return rest.Collection[FloatingIP]{
 		Service: service(), Path: "floatingips", One: "floatingip", Extension: "router",
 		Extra: []string{"port_id", "fixed_ip_address", "router_id", "port_forwardings"},
-		Watch: []rest.Watch{watchQoS(), rest.Watching("portForwardings", "port_forwardings", nil)},
+		Watch: []rest.Watch{watchQoS()},
 		Read: func(a rest.Attributes, f *FloatingIP, o *resource.Object) {
 			network := a.Text("floating_network_id")
 			o.Name = f.FloatingIP
@@ -217,6 +218,7 @@ func floatingIPs() rest.Collection[FloatingIP] {
 			if port := a.Text("port_id"); port != "" {
 				o.Outputs = resource.Values{"portID": port, "fixedIP": a.Text("fixed_ip_address")}
 			}
+			o.Unusual = append(o.Unusual, unstatedForwardings(a)...)
 			f.cloudLacksForwarding = a["port_forwardings"] == nil
 			f.ClaimedFrom = noPool
 			if o.Marker != nil && o.Marker.Group != "" {
