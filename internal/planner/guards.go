@@ -14,6 +14,7 @@ import (
 func (d *draft) obstacles() pins {
 	out := maps.Clone(d.graph.blocked)
 	maps.Copy(out, d.refusals)
+	maps.Copy(out, d.stillServing())
 	return out
 }
 

@@ -77,6 +77,7 @@ func (d *draft) findHolds() map[resource.Key]hold {
 	c.holdPassing()
 	c.holdDuplicates()
 	c.holdByDefault()
+	c.holdContents()
 	return c.holds
 }
 
@@ -407,7 +408,7 @@ func (c *holdFinder) holdDuplicates() {
 }
 
 // holdByDefault holds the data and the addresses that nothing else holds, where their manifest left onDelete to the default of v2.
-// It comes last, so that it holds nothing else of the manifest.
+// It comes after holdWholeManifests, so that it holds nothing else of the manifest.
 func (c *holdFinder) holdByDefault() {
 	c.planner.heldAlone = map[resource.Key]bool{}
 	for _, r := range c.removals {

@@ -102,6 +102,7 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 		candidates = s.byName[name]
 	}
 	var found []*resource.Object
+	var managed resource.Key
 	hint := ""
 	if filter.Picks() && filter.NamedOwner() == "" {
 		hint = "; pick takes only this project's and public ones, unless owner gives another project's ID"
@@ -110,7 +111,7 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 		switch owner := p.owners[o]; {
 		case o.SoftDeleted || !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
 		case owner != nil && owner.method != byName:
-			hint = fmt.Sprintf("; %s is managed here, so name it without `existing`", owner.key)
+			managed = owner.key
 		case !filter.Reaches(o):
 			hint = fmt.Sprintf("; the cloud does not list %s, so only its ID finds that", o.ID)
 		case filter.Picks() && o.State != resource.Ready:
@@ -128,6 +129,9 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	switch len(found) {
 	case 0:
 		why := new(notFound.because("the cloud has no " + what + hint))
+		if !managed.IsZero() {
+			why.detail = fmt.Sprintf("`existing` cannot take the %s: %s is managed here, so name it without `existing`", what, managed)
+		}
 		if s.kind.Finite {
 			why.cause = notOffered
 		}

@@ -133,7 +133,8 @@ func (d *draft) movesToAnotherCloud(key resource.Key) bool {
 }
 
 // namedItsAddress reports whether a manifest asked for an object's address by number. Such an address is usually borrowed, so
-// whoever takes the line out again does not expect it to be released.
+// whoever takes the line out again does not expect it to be released. An address that every manifest must state shows no such thing.
 func namedItsAddress(kind *resource.Kind, record *resource.Record) bool {
-	return kind.Loss.Address != "" && record.Applied != nil && record.Applied.Fields[kind.Loss.Address] != ""
+	field := kind.Field(kind.Loss.Address)
+	return field != nil && !field.Required && record.Applied != nil && record.Applied.Fields[field.Name] != ""
 }

@@ -70,7 +70,7 @@ func totalOf(losses []Loss) *Total {
 		seen[loss] = true
 		total.Counts[loss.Kind]++
 		total.GiB += loss.GiB
-		if loss.Address != "" {
+		if loss.Address != "" && loss.Kind == floatingIPKind {
 			total.Addresses = append(total.Addresses, loss.Address)
 		}
 	}

@@ -71,6 +71,8 @@ func tidyStruct(v reflect.Value, at Place, errs *FieldErrors) {
 		}
 		if !IsEmpty(value) {
 			tidy(value, at.field(f), errs)
+		} else if errs != nil && f.Required && value.Kind() == reflect.Slice {
+			errs.Add(at.Path, "%s is required and cannot be empty; give it at least one entry", at.field(f).Path)
 		} else if errs != nil && f.Required {
 			errs.Add(at.Path, "%s is required", at.field(f).Path)
 		}

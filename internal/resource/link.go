@@ -47,6 +47,11 @@ const (
 	LinkHolds
 	// LinkDeletes says that OpenStack deletes it along with the object.
 	LinkDeletes
+	// LinkServes says that the object answers under a name. One that has left Git stays while a resource that is to answer under
+	// the same name cannot be made.
+	LinkServes
+	// LinkFills says that the object is the content of another, or of whatever offers it. While the deletion of that is held, so is its own.
+	LinkFills
 )
 
 // Offers returns a link of the type LinkOffers.
@@ -63,6 +68,12 @@ func Holds(name string, of ...Ref) Link { return Link{Type: LinkHolds, Name: nam
 
 // Deletes returns a link of the type LinkDeletes to the object with an ID.
 func Deletes(id string) Link { return Link{Type: LinkDeletes, Of: []Ref{Literal(id)}} }
+
+// Serves returns a link of the type LinkServes.
+func Serves(name string, of ...Ref) Link { return Link{Type: LinkServes, Name: name, Of: of} }
+
+// Fills returns a link of the type LinkFills.
+func Fills(name string, of ...Ref) Link { return Link{Type: LinkFills, Name: name, Of: of} }
 
 // Literal lets a plain value, such as an address or an ID, stand in a link's Of. An empty one counts as not known yet.
 func Literal(value string) Ref { return Ref{ID: value} }

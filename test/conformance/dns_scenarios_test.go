@@ -316,6 +316,7 @@ func TestWhatTwoRecordsCannotShareOrAMarkerLeavesNoRoomForIsNotValid(t *testing.
 	for fault, text := range map[string]string{
 		`the name "www", for this type or for a CNAME, is also given to`:           recordDoc("z", "WWW."+p.Name+".example.", "A", "192.0.2.2"),
 		`the name "www", which a CNAME shares with no other record, is also given`: recordDoc("z", "www", "CNAME", "web.example.org"),
+		"records is required and cannot be empty":                                  recordDoc("z", "z", "A", ""),
 		"the zone " + p.Name + ".example. is also given to":                        strings.Replace(zone, `"z"`, `"again"`, 1),
 		"has 100 characters, and the ownership marker leaves room for 73": rig.Doc("DNSRecord/z",
 			"zone: z, name: z, type: TXT, records: [a], description: "+strings.Repeat("d", 100)),

@@ -142,12 +142,18 @@ func (r *DNSRecord) derive() error {
 	return nil
 }
 
-func (r *DNSRecord) preflight(change resource.Change[*DNSRecord], _ resource.View) error {
+func (r *DNSRecord) preflight(change resource.Change[*DNSRecord], view resource.View) error {
+	if r.zone() == "" {
+		return nil
+	}
+	full := fullName(*r.Name, r.zone())
+	if err := checkChildZones(full, r.zone(), view); err != nil {
+		return err
+	}
 	zone := resource.SpecOf[DNSZone](&r.Zone)
 	if zone == nil || !change.New {
 		return nil
 	}
-	full := fullName(*r.Name, *zone.Name)
 	switch {
 	case zone.secondary:
 		return fmt.Errorf("zone %s takes no records: %w", *zone.Name, errSecondary)
@@ -187,10 +193,10 @@ func (r *DNSRecord) links(desired *resource.Index) []resource.Link {
 	claim := func(recordType string) resource.Link {
 		return resource.Holds("DNS name", r.Zone, resource.Literal(name), resource.Literal(recordType)).At("name", 0)
 	}
+	links := append(r.nameLinks(desired), resource.Fills("", r.Zone))
 	if r.Type != "CNAME" {
-		return []resource.Link{claim(r.Type).Unique(fmt.Sprintf("the name %q, for this type or for a CNAME,", name))}
+		return append(links, claim(r.Type).Unique(fmt.Sprintf("the name %q, for this type or for a CNAME,", name)))
 	}
-	var links []resource.Link
 	for _, other := range recordTypes() {
 		links = append(links, claim(other).Unique(fmt.Sprintf("the name %q, which a CNAME shares with no other record,", name)))
 	}

@@ -25,13 +25,15 @@ type DNSZone struct {
 	spelling string
 	// secondary says that an observed zone is a copy of one on other name servers.
 	secondary bool
+	// hides describes the records of the zones above that a desired zone takes the names of. noteHiddenRecords sets it.
+	hides string
 }
 
 // ZoneKind defines DNSZone.
 func ZoneKind() rest.Kind {
 	return zones().Define(resource.Def[*DNSZone]{
 		Doc:      "A domain that Designate serves. Records that others make in it stay, and keep it from being deleted.",
-		Loss:     resource.Loss{Reason: "replacing a DNS zone gives up its name, and takes all its records out of service"},
+		Loss:     resource.Loss{Reason: "replacing a DNS zone gives up its name, and takes all its records out of service", Address: "name"},
 		OnDemand: true, Contained: true,
 		Duration: 3 * time.Second,
 		Attributes: []resource.Attribute{{
@@ -44,6 +46,8 @@ func ZoneKind() rest.Kind {
 		Preflight: (*DNSZone).preflight,
 		Summary:   func(z *DNSZone) string { return *z.Name },
 		Export:    (*DNSZone).export,
+		Warning:   (*DNSZone).warning,
+		Prepare:   []func(*resource.Estate){noteHiddenRecords},
 	}, rest.Driver{Update: updateZone, Delete: deleteZone})
 }
 
@@ -68,10 +72,12 @@ func (z *DNSZone) Validate(errs *resource.FieldErrors) {
 	}
 }
 
-// links keeps a zone from being deleted before those below it, as Designate does.
+// links keeps a zone from being deleted before those below it, as Designate does. It also puts the zone after the records that
+// the zones above have at or under its name, since Designate takes none of those once it exists.
 func (z *DNSZone) links(*resource.Index) []resource.Link {
 	offer := neutron.OffersZone(*z.Name)
 	links := []resource.Link{offer, resource.Holds("name", resource.Literal(*z.Name)).At("name", 0).Unique("the zone " + *z.Name)}
+	links = append(links, resource.Follows(branch, resource.Literal(*z.Name)))
 	for _, parent := range parentNames(*z.Name) {
 		links = append(links, resource.Needs(offer.Name, resource.Literal(parent)))
 	}

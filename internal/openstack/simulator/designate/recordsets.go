@@ -95,9 +95,13 @@ func (s *Service) checkPlace(zone *core.Record, name, recordType string) {
 			core.Refuse(409, "duplicate_recordset", "Duplicate RecordSet")
 		}
 	}
+	s.checkChildZones(zone, name)
+}
+
+func (s *Service) checkChildZones(zone *core.Record, name string) {
 	for child := range s.Unsorted(zones, "project", zone.Project) {
-		if childName := child.Str("name"); isBelow(childName, zoneName) && (name == childName || isBelow(name, childName)) {
-			misplaced("RecordSet belongs in a child zone: " + childName)
+		if childName := child.Str("name"); isBelow(childName, zone.Str("name")) && (name == childName || isBelow(name, childName)) {
+			core.Refuse(400, "invalid_recordset_location", "RecordSet belongs in a child zone: %s", childName)
 		}
 	}
 }
@@ -116,6 +120,7 @@ func (s *Service) updateRecordSet(q *core.Call) (int, any) {
 	zone, set := s.writableRecordSet(q, "updated")
 	in := input(q, "recordset", "records", "description", "ttl")
 	checkValues(set.Str("type"), attr.List(in["records"]))
+	s.checkChildZones(zone, set.Str("name"))
 	set.Set(in)
 	s.begin(set, "UPDATE")
 	s.begin(zone, "UPDATE")
