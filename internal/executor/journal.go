@@ -20,7 +20,7 @@ func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Ti
 		case t.Supersedes == nil:
 			record = resource.Record{
 				Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(),
-				Failure: record.Failure, Carryover: r.carryoverAtCreate(t), Undo: record.Undo,
+				Failure: record.Failure, Carryover: r.carryoverAtCreate(t), Undo: record.Undo, Borrowed: t.Restores && record.Borrowed,
 			}
 		case intent == "":
 			record.Successor = nil
@@ -61,7 +61,9 @@ func (r *run) recordOfMade(t *task, o *resource.Object) *resource.Record {
 // recordsOfComplete are the changes to the state once the task's object is as asked.
 func (r *run) recordsOfComplete(t *task, o *resource.Object) resource.Records {
 	record := &resource.Record{ID: o.ID, Marker: *t.marker, Policy: t.marker.Asked()}
-	if !t.Restores { // no manifest asked for what is put back
+	if t.Restores { // no manifest asked for what is put back, and it may be someone else's
+		record.Borrowed = r.journal.Record(t.Key).Borrowed
+	} else {
 		record.Applied = t.Kind.Applied(t.spec, o.Spec, t.Ignore, t.Compare.Shared)
 		if t.Verb != planner.OpCreate { // a new object has nothing of what the old one was given
 			record.Applied.Keep(r.journal.Record(t.Key).Applied, t.Deferred)

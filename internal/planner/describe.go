@@ -87,7 +87,7 @@ func (n *node) step() *Step {
 			step.Changes = append(step.Changes, Change{Field: "policy.onDelete", From: old, To: n.marker.ShownOnDelete()})
 		}
 	}
-	step.Changes = n.withPicks(step.Changes)
+	step.Changes = append(n.withPicks(step.Changes), n.lostAdditions()...)
 	step.Losses = n.losses()
 	return step
 }

@@ -56,6 +56,7 @@ func order(d *draft, deletesFirst map[resource.Key]bool) {
 	g.orderHandovers()
 	g.orderTrials()
 	g.orderSiblings()
+	g.orderSaved()
 	g.orderAccessories()
 	g.dropPostponed()
 	g.sort()
@@ -106,6 +107,7 @@ func (g *orderer) addOps(n *node, handover bool) {
 		write.Restores, write.HasFallback = n.restores != nil, n.restores != nil || len(n.saved) > 0
 	case n.action == Update || n.action == Adopt || n.action == Release:
 		write = g.newOp(OpUpdate, n)
+		write.Restores = n.restores != nil
 	case n.waits(), n.r != nil && n.cause == dependency && n.object != nil && n.object.State == resource.Busy:
 		// What it waits for may in turn wait for it to be idle.
 		g.writes[n] = g.newOp(OpWait, n)

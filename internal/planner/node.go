@@ -67,7 +67,9 @@ type decision struct {
 	repeatsUnseen bool
 	// restores is set on a node that puts an object back. It is the node whose new object could not be made.
 	restores *node
-	warning  string
+	// restoresUnrecorded says that the object does not become ours by that.
+	restoresUnrecorded bool
+	warning            string
 	// output is the value that it publishes.
 	output any
 }

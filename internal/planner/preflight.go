@@ -88,7 +88,7 @@ func (n *node) waits() bool {
 
 // check asks the kind whether OpenStack would refuse the step.
 func (d *draft) check(n *node) *status {
-	change := resource.Change[any]{New: n.fresh(), Object: n.object}
+	change := resource.Change[any]{Key: n.key, Now: d.planner.Now, New: n.fresh(), Object: n.object}
 	if n.object != nil {
 		change.Have = d.planner.linked(n.key.Cloud, n.object)
 	}

@@ -69,6 +69,7 @@ func (d *draft) withUndo(n *node, record *resource.Record) *resource.Record {
 // restoreRecord is the journal of a create that puts an object back. The object is owed what its replacement would have got.
 func (n *node) restoreRecord() *resource.Record {
 	record := cmp.Or(n.copyRecord(), &resource.Record{Marker: n.marker})
+	record.Borrowed = n.restoresUnrecorded
 	if carryover := n.restores.record.Carryover; carryover != nil {
 		record.Carryover = &resource.Carryover{Entries: carryover.Entries}
 	}

@@ -97,9 +97,34 @@ func (n *node) missesSaved() bool {
 
 // keptForUndo reports whether an extra part stays because the part that was to take its place cannot be made.
 func (d *draft) keptForUndo(extra *node) bool {
+	needsIt := func(s *savedObject) bool {
+		return s.object == extra.object || refersTo(s.kind, s.specs[0], extra.object)
+	}
 	return slices.ContainsFunc(d.parts[extra.root], func(n *node) bool {
-		return n.pinned && n.cause != overQuota && slices.ContainsFunc(n.saved, func(s *savedObject) bool { return s.object == extra.object })
+		return n.pinned && n.cause != overQuota && slices.ContainsFunc(n.saved, needsIt)
 	})
+}
+
+// orderSaved deletes a part without which saved ones could not come back, such as a route's pool, only once their successor is made.
+func (g *orderer) orderSaved() {
+	for _, n := range g.draft.nodes {
+		if !n.isPart() || !n.fresh() || n.restores != nil {
+			continue
+		}
+		var refs []resource.RefAt
+		for _, o := range g.draft.displacedBy(n) {
+			refs = append(refs, resource.AllRefs(o.Spec)...)
+		}
+		for _, s := range n.saved {
+			refs = append(refs, resource.AllRefs(s.specs[0])...)
+		}
+		for _, at := range refs {
+			target := g.draft.byObject[g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]]
+			if remove := g.deletes[target]; remove != nil && target.isPart() && !g.early[remove] {
+				putAfter(g.writes[n], []*Op{remove})
+			}
+		}
+	}
 }
 
 // afterUndo returns why a create for which something was deleted is not tried now, or nil. Each try interrupts service, so one that
@@ -138,9 +163,12 @@ func (d *draft) addRestores() {
 			continue
 		}
 		byFormerID := map[string]*node{}
-		for _, s := range n.saved {
-			if s.object == nil {
+		for _, s := range screensFirst(n.saved) {
+			switch {
+			case s.object == nil:
 				byFormerID[s.ID] = d.restore(n, s, byFormerID)
+			case slices.ContainsFunc(n.saved, func(other *savedObject) bool { return other.object == nil && s.screens(other) }):
+				byFormerID[s.ID] = d.completeScreen(n, s)
 			}
 		}
 	}
@@ -154,7 +182,7 @@ func (d *draft) restore(refusedOne *node, s *savedObject, byFormerID map[string]
 		return n // it was deleted for several
 	}
 	n := &node{match: match{key: key, path: path, slot: slot, kind: s.kind, record: d.planner.Records[slot], recordKey: slot}, draft: d}
-	n.marker, n.restores = s.Marker, refusedOne
+	n.marker, n.restores, n.restoresUnrecorded = s.Marker, refusedOne, s.Unrecorded
 	n.do(Create, "it is put back, as what was to take its place could not be made")
 	var blocked *status
 	for i, spec := range s.specs {
@@ -174,6 +202,7 @@ func (d *draft) restore(refusedOne *node, s *savedObject, byFormerID map[string]
 		}
 	}
 	n.r = &resource.Resource{Key: key, Path: path, Spec: n.spec}
+	blocked = cmp.Or(blocked, n.followScreens(s, byFormerID))
 	n.underived = n.spec
 	if index := d.planner.index(key.Scope()); index.Err != nil {
 		blocked = new(index.unknown(key.Kind))
@@ -299,7 +328,7 @@ func (d *draft) save(n *node, o *resource.Object) resource.SavedObject {
 		old := &node{match: match{kind: kind, object: o}, resolution: resolution{root: n.root}, draft: d}
 		key, recorded := d.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: o.Kind}).recorded[o.ID]
 		old.name(key, recorded)
-		entry.Marker = old.marker
+		entry.Marker, entry.Unrecorded = old.marker, !recorded && d.byObject[o] == nil
 		return entry
 	}
 	entry.Marker = n.marker

@@ -192,6 +192,8 @@ func (t *text) parts(s Step) {
 	}
 }
 
+const certificateKind = "Certificate"
+
 func (t *text) part(prefix string, whole, p Step) {
 	words := wordsFor(p.Action)
 	note := ""
@@ -200,6 +202,8 @@ func (t *text) part(prefix string, whole, p Step) {
 		note = "held: " + p.Held
 	case p.Waits != "" && whole.Partly:
 		note = "later"
+	case p.Action == planner.Replace && p.Kind == certificateKind: // its changes show nothing of its content
+		note = p.Summary
 	case p.Field != "" || len(p.Changes) > 0 && p.Action != planner.Create:
 	case p.Action == planner.Create || p.Action == planner.Delete:
 		note = p.Summary

@@ -76,6 +76,12 @@ type Def[S any] struct {
 	// Leaves reports whether an observed part that no manifest and no record has is someone else's, and stays. It gets the desired
 	// spec of the part's first parent, or nil.
 	Leaves func(have S, parent any) bool
+	// Screens reports whether a part keeps traffic from the other parts that refer to its parent. Where they are put back
+	// together, those wait until it is complete. It is asked of an observed spec.
+	Screens func(have S) bool
+	// Additions names what others have added to an observed part, or the part itself if that is theirs. A plan lists those when
+	// they go with something that it deletes. Known says that a record or a step accounts for the part itself.
+	Additions func(have S, known bool, view View) []string
 	// Quota returns how much of each quota an object uses.
 	Quota func(spec S) map[string]int
 	// Lock names what accepts one write at a time. The lock is held until the object is no longer busy.
@@ -118,7 +124,7 @@ func Define[S any](def Def[*S]) *Kind {
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),
-		Warning: untyped(def.Warning), Leaves: untyped2(def.Leaves), Namesake: untyped2(def.Namesake),
+		Warning: untyped(def.Warning), Leaves: untyped2(def.Leaves), Namesake: untyped2(def.Namesake), Screens: untyped(def.Screens),
 	}}
 	k.Attributes = def.Attributes
 	if def.Ownership != Virtual {
@@ -141,7 +147,14 @@ func Define[S any](def Def[*S]) *Kind {
 			return nil
 		}
 		have, _ := change.Have.(*S)
-		return def.Preflight(want.(*S), Change[*S]{New: change.New, Object: change.Object, Have: have, Accepted: change.Accepted}, view)
+		typed := Change[*S]{Key: change.Key, Now: change.Now, New: change.New, Object: change.Object, Have: have, Accepted: change.Accepted}
+		return def.Preflight(want.(*S), typed, view)
+	}
+	k.Additions = func(have any, known bool, view View) []string {
+		if def.Additions == nil {
+			return nil
+		}
+		return def.Additions(have.(*S), known, view)
 	}
 	k.Export = func(spec any, drafts Drafts, o *Object) error {
 		if def.Export == nil {
@@ -218,6 +231,9 @@ type Values = map[string]any
 
 // Change is the step that a preflight check is asked about.
 type Change[S any] struct {
+	// Key is the resource's, and Now the time of the plan.
+	Key Key
+	Now time.Time
 	// New says that the step makes a new object, by a create or a replacement.
 	New bool
 	// Object is what exists now, and Have is its spec. Both are nil for a create.

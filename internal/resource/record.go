@@ -70,6 +70,8 @@ type SavedObject struct {
 	Marker Marker `json:"marker"`
 	// Content is as in Record.
 	Content string `json:"content,omitempty"`
+	// Unrecorded says that it is a part which had no record, and so may be someone else's. It gets none by being put back.
+	Unrecorded bool `json:"unrecorded,omitempty"`
 	// Specs are the ways to ask for it, the most exact first.
 	Specs []json.RawMessage `json:"specs"`
 }

@@ -39,6 +39,12 @@ func CertificateWithKey(t testing.TB, host string, key crypto.Signer) Certificat
 	t.Helper()
 	until, err := time.Parse(time.RFC3339, CertificateExpiry)
 	require.NoError(t, err)
+	return CertificateUntil(t, host, key, until)
+}
+
+// CertificateUntil is CertificateWithKey for a given expiry.
+func CertificateUntil(t testing.TB, host string, key crypto.Signer, until time.Time) Certificate {
+	t.Helper()
 	authority := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "Test authority"}, NotBefore: time.Unix(0, 0), NotAfter: until,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,

@@ -44,9 +44,10 @@ func CertificateKind() rest.Kind {
 	return rest.Define(client.KeyManager, resource.Def[*Certificate]{
 		Doc:      "A TLS certificate that a load balancer uses, as Barbican has it.",
 		Internal: true, PartOf: "listeners", OnDemand: true, Contained: true,
-		Duration: time.Second,
-		Summary:  (*Certificate).summary,
-		Prepare:  []func(*resource.Estate){keepNamed, orderReplacements},
+		Duration:  time.Second,
+		Summary:   (*Certificate).summary,
+		Preflight: (*Certificate).preflight,
+		Prepare:   []func(*resource.Estate){keepNamed, orderReplacements},
 		// Its content cannot be exported, so the listeners that use it look it up.
 		Export: func(_ *Certificate, d resource.Drafts, o *resource.Object) error {
 			d.Drop(o)

@@ -83,6 +83,9 @@ type BalancerListener struct {
 	Timeouts
 	AlsoAllowed
 	Termination
+
+	// policyIDs are those of an observed listener's L7 policies.
+	policyIDs []string
 }
 
 // AlsoAllowed names objects whose addresses join a listener's allowed ranges, as far as they are of the VIP's IP version.
@@ -124,6 +127,7 @@ func BalancerListenerKind() rest.Kind {
 		Preflight: (*BalancerListener).preflight,
 		Warning:   (*BalancerListener).warning,
 		Summary:   func(l *BalancerListener) string { return fmt.Sprintf("listener %s %d", l.Protocol, l.Port) },
+		Additions: (*BalancerListener).additions,
 		Export:    (*BalancerListener).export,
 	}, rest.Driver{Create: createListener, Update: updateListener})
 }
@@ -231,6 +235,9 @@ func listeners() parts[BalancerListener] {
 	c := collection[BalancerListener]("listener", rest.Watching("l7Policies", "l7policies", nil), rest.Watching("connectionLimit", "connection_limit", float64(-1)))
 	c.Read = func(a rest.Attributes, l *BalancerListener, o *resource.Object) {
 		l.readTLS(a, o)
+		for _, policy := range rest.Get[[]rest.Attributes](a, "l7policies") {
+			l.policyIDs = append(l.policyIDs, policy.Text("id"))
+		}
 		for header, on := range rest.Get[map[string]any](a, "insert_headers") {
 			if strings.EqualFold(fmt.Sprint(on), "true") {
 				l.InsertHeaders = append(l.InsertHeaders, header)

@@ -72,6 +72,7 @@ func BalancerMemberKind() rest.Kind {
 		Warning:   (*BalancerMember).warning,
 		Health:    (*BalancerMember).health,
 		Leaves:    (*BalancerMember).belongsToOthers,
+		Additions: (*BalancerMember).additions,
 		Batch:     func(m *BalancerMember) string { return m.Pool.ID },
 		Summary:   (*BalancerMember).summary,
 		Export:    (*BalancerMember).export,
@@ -128,7 +129,22 @@ var ownMemberName = regexp.MustCompile(`^[\w.-]+:(tcp|udp|sctp|https?|terminated
 // belongsToOthers goes by the name, which tells a member of ours also when the state is lost.
 func (m *BalancerMember) belongsToOthers(parent any) bool {
 	pool, _ := parent.(*BalancerPool)
-	return pool != nil && pool.ExternalMembers && (m.Name == nil || !ownMemberName.MatchString(*m.Name))
+	return pool != nil && pool.ExternalMembers && !m.hasOwnName()
+}
+
+func (m *BalancerMember) hasOwnName() bool {
+	return m.Name != nil && ownMemberName.MatchString(*m.Name)
+}
+
+func (m *BalancerMember) additions(known bool, _ resource.View) []string {
+	if known || m.hasOwnName() {
+		return nil
+	}
+	name := "member " + net.JoinHostPort(m.Address, strconv.Itoa(m.Port))
+	if m.Name != nil && *m.Name != "" {
+		name += " (" + *m.Name + ")"
+	}
+	return []string{name}
 }
 
 // warning does not name the member, so that a whole group of them gives one line.

@@ -15,6 +15,7 @@ type BalancerRoutes struct {
 	Listener resource.Ref `json:"listener" ref:"BalancerListener,parent,dies" spec:"required,immutable" doc:"The listener."`
 	Balancer resource.Ref `json:"balancer" ref:"LoadBalancer,dies" spec:"required,immutable" doc:"The load balancer."`
 	Policies []Policy     `json:"routes" spec:"always" doc:"The policies, in the order in which they apply."`
+	Others   bool         `json:"others" spec:"local" doc:"Whether others made all of them. They then stay theirs when they are put back."`
 
 	// observed are the policies as Octavia has them, by position.
 	observed []observedPolicy
@@ -25,18 +26,44 @@ func BalancerRoutesKind() rest.Kind {
 	return rest.Define(client.LoadBalancer, resource.Def[*BalancerRoutes]{
 		Doc:       "The L7 policies of a listener.",
 		Ownership: resource.Part, Internal: true, PartOf: "listeners", OnDemand: true,
-		Duration: balancerChange,
-		Lock:     func(r *BalancerRoutes) string { return r.Balancer.ID },
-		Leaves:   (*BalancerRoutes).belongsToOthers,
-		Summary:  func(r *BalancerRoutes) string { return "routes of " + r.Listener.String() },
-		Export:   (*BalancerRoutes).export,
-		Prepare:  []func(*resource.Estate){keepRoutePools},
+		Duration:  balancerChange,
+		Lock:      func(r *BalancerRoutes) string { return r.Balancer.ID },
+		Leaves:    (*BalancerRoutes).belongsToOthers,
+		Screens:   (*BalancerRoutes).rejects,
+		Additions: (*BalancerRoutes).additions,
+		Summary:   func(r *BalancerRoutes) string { return "routes of " + r.Listener.String() },
+		Export:    (*BalancerRoutes).export,
+		Prepare:   []func(*resource.Estate){keepRoutePools},
 	}, rest.Driver{List: listRoutes, Get: getRoutes, Create: createRoutes, Update: updateRoutes, Delete: deleteRoutes})
 }
 
 // belongsToOthers reports whether none of the policies was made for a route. It is asked of a listener that states none.
 func (r *BalancerRoutes) belongsToOthers(any) bool {
 	return !slices.ContainsFunc(r.observed, func(p observedPolicy) bool { return p.ours })
+}
+
+func (r *BalancerRoutes) rejects() bool {
+	return slices.ContainsFunc(r.Policies, func(p Policy) bool { return p.Action == reject })
+}
+
+func (r *BalancerRoutes) additions(known bool, _ resource.View) (names []string) {
+	for _, p := range r.observed {
+		if !known && !p.ours {
+			names = append(names, "L7 policy "+p.id)
+		}
+	}
+	return names
+}
+
+// additions names the policies of an observed listener where routes are not listed, as no manifest has any. They are all others' then.
+func (l *BalancerListener) additions(_ bool, view resource.View) (names []string) {
+	if listed, _ := view.All("BalancerRoutes"); len(listed) > 0 {
+		return nil
+	}
+	for _, id := range l.policyIDs {
+		names = append(names, "L7 policy "+id)
+	}
+	return names
 }
 
 // keepRoutePools gives a route the pool that serves it already, where that does not bear the route's label: someone made it

@@ -102,6 +102,7 @@ func readRoutes(ctx context.Context, s *rest.Session, listener rest.Attributes, 
 		}
 	}
 	slices.SortStableFunc(spec.Policies, byRank)
+	spec.Others = spec.belongsToOthers(nil)
 	if isPending(balancer) {
 		o.State = resource.Busy
 	}
@@ -221,6 +222,13 @@ func (p *observedPolicy) change(body map[string]any) *client.Request {
 // The wanted ones are completed in the order in which they apply, so all that reject are in force before any other changes. No
 // policy's rules change while it is in force: a new one is built beside it, and the old one goes at the end.
 func (r *BalancerRoutes) nextCall(have []observedPolicy) *client.Request {
+	description := policyDescription
+	if r.Others { // their listener is new, so what it has was begun here
+		description, have = "", slices.Clone(have)
+		for i := range have {
+			have[i].ours = true
+		}
+	}
 	paired, spare := pairPolicies(r.Policies, have)
 	for i, want := range r.Policies {
 		// It belongs before the first of those that follow it. Octavia orders those of other ranks by itself.
@@ -230,7 +238,7 @@ func (r *BalancerRoutes) nextCall(have []observedPolicy) *client.Request {
 				position = later.position
 			}
 		}
-		if call := want.nextCall(paired[i], r.Listener.ID, position); call != nil {
+		if call := want.nextCall(paired[i], r.Listener.ID, description, position); call != nil {
 			return call
 		}
 	}
@@ -273,10 +281,10 @@ func (p Policy) isBegunAs(have observedPolicy) bool {
 }
 
 // nextCall returns the next step towards one policy, or nil. A position of 0 is any that is after the policies before it.
-func (p Policy) nextCall(have *observedPolicy, listener string, position int) *client.Request {
+func (p Policy) nextCall(have *observedPolicy, listener, description string, position int) *client.Request {
 	if have == nil {
 		body := p.action()
-		body["listener_id"], body["name"], body["description"] = listener, p.name(), policyDescription
+		body["listener_id"], body["name"], body["description"] = listener, p.name(), description
 		body["admin_state_up"] = !p.Off && len(p.Rules) == 1 // with only some of its rules, it would match too much
 		if position > 0 {
 			body["position"] = position
