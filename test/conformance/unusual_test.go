@@ -176,7 +176,7 @@ func TestSettingsThatNeedAnAdminOrAnExtensionAreReportedOnAClusterToo(t *testing
 	gateway["enable_snat"] = false
 	p.Sim.Patch("routers", p.ID(made, "Router/c"), attrs{"external_gateway_info": gateway})
 	p.Sim.Patch("networks", p.ID(made, "Network/c"), attrs{"qos_policy_id": "slow"})
-	p.Sim.Patch("floatingips", p.ID(made, "FloatingIP/c-api"), attrs{"port_forwardings": []attrs{{"external_port": 22}}})
+	p.Sim.Patch("floatingips", p.ID(made, "FloatingIP/c-api"), attrs{"port_forwardings": []attrs{{"protocol": "tcp", "external_port": 22, "internal_port": 22, "internal_ip_address": "10.0.0.5"}}})
 	p.Sim.Patch("ports", p.ID(made, "Port/c-bastion-0"), attrs{"extra_dhcp_opts": []attrs{{"opt_name": "router", "opt_value": "10.0.0.9"}}})
 	reportsOnly(p, cluster(), "Cluster/c enableSNAT", "Cluster/c qosPolicy", "Cluster/c portForwardings", "Machine/c-bastion extraDHCPOptions")
 	p.Idle(cluster("ignoreFields: [enableSNAT, qosPolicy, portForwardings, extraDHCPOptions]"))
