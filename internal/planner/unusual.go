@@ -47,11 +47,15 @@ func (n *node) unusualSettings() []resource.Setting {
 	return slices.Concat(n.object.Unusual, n.kind.Unusual(n.draft.planner.linked(n.key.Cloud, n.object)))
 }
 
-// accountsFor reports whether a setting is an ordinary field here, or is ignored.
+// accountsFor reports whether a setting is an ordinary field here, goes in this plan, or is ignored.
 func (n *node) accountsFor(name string) bool {
 	field := n.kind.Field(name)
 	// A field that is only implied is not stated, and is compared all the same.
 	if field != nil && (field.Stated(n.r.Spec) || slices.Contains(n.fields, field) || slices.Contains(n.drifted, field)) {
+		return true
+	}
+	removesIt := func(part *node) bool { return part.parent == n && part.action == Delete && part.kind.StandsFor == name }
+	if slices.ContainsFunc(n.draft.nodes, removesIt) {
 		return true
 	}
 	// A part has no policy of its own to write, so its manifest's names the settings of all its parts.

@@ -47,6 +47,8 @@ type Def[S any] struct {
 	Finite bool
 	// Settings are the names under which unusual settings are reported, and can be listed in policy.ignoreFields.
 	Settings []string
+	// StandsFor names the setting of its parent that a part of this kind is. That is not reported while the plan deletes the part.
+	StandsFor string
 	// Attributes are the values that expressions can read. A kind that has objects also gets CommonAttributes.
 	Attributes []Attribute
 
@@ -120,7 +122,7 @@ func Define[S any](def Def[*S]) *Kind {
 		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, ListedWith: def.ListedWith, Contained: def.Contained,
 		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders, RemovedFirst: def.RemovedFirst,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
-		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs,
+		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

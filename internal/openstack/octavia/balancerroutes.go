@@ -25,7 +25,7 @@ type BalancerRoutes struct {
 func BalancerRoutesKind() rest.Kind {
 	return rest.Define(client.LoadBalancer, resource.Def[*BalancerRoutes]{
 		Doc:       "The L7 policies of a listener.",
-		Ownership: resource.Part, Internal: true, PartOf: "listeners", OnDemand: true,
+		Ownership: resource.Part, Internal: true, PartOf: "listeners", OnDemand: true, StandsFor: "l7Policies",
 		Duration:  balancerChange,
 		Lock:      func(r *BalancerRoutes) string { return r.Balancer.ID },
 		Leaves:    (*BalancerRoutes).belongsToOthers,
