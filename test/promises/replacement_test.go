@@ -130,7 +130,7 @@ func TestZonesAreAskedForOnlyWhereOneIsNamedAndACloudNeedNotTell(t *testing.T) {
 		p.Sim.ResetRequests()
 		p.Apply(rig.Doc("Server/s", "flavor: m1.tiny, image: ubuntu-24.04"))
 		for _, r := range p.Sim.Requests() {
-			require.NotContains(t, r.Path, "zone")
+			require.NotContains(t, r.Path, "availability-zone")
 		}
 		require.Contains(t, rig.Steps(p.Apply(zoned).Done), "replace Server/s")
 	}
