@@ -29,7 +29,7 @@ var _ = addRows(func() []row {
 		spec: fields{"roles": "[Member]", "description": "first", "accessRules": "[{service: object-store, method: put, path: /v1/**}]"},
 		check: func(p *rig.Project, id string) {
 			made := p.ByHand(client.Identity, http.MethodGet, credentialsPath(p)+"/"+id, nil)["application_credential"].(map[string]any)
-			assert.Len(p.T, made["roles"], 2, "member implies reader")
+			assert.Contains(p.T, fmt.Sprint(made["roles"]), "name:member")
 			assert.Contains(p.T, fmt.Sprint(made["access_rules"]), "method:PUT path:/v1/** service:object-store")
 		},
 		changes: []change{

@@ -265,7 +265,12 @@ func (k *collection) list(q *core.Call) (int, any) {
 	for name := range q.Query {
 		switch {
 		case name == "limit" || name == "marker" || name == "fields":
-		case k.fields[name].Check != nil && name != "fixed_ips", slices.Contains([]string{"id", "project_id", "tenant_id", "status", "router_id"}, name):
+		case name == "fixed_ips": // as in fixed_ips=subnet_id=ID
+			key, value, _ := strings.Cut(q.Query.Get(name), "=")
+			records = core.Filter(records, func(r *core.Record) bool {
+				return slices.ContainsFunc(attr.Objects(r.Fields[name]), func(address object) bool { return address[key] == value })
+			})
+		case k.fields[name].Check != nil, slices.Contains([]string{"id", "project_id", "tenant_id", "status", "router_id"}, name):
 			records = core.FilterBy(q, records, name)
 		default:
 			core.Refuse(400, "HTTPBadRequest", "['%s'] is invalid attribute for filtering", name)
