@@ -97,6 +97,7 @@ func TestRecordsOfEveryTypeAreWrittenAsDesignateWantsThemAndConverge(t *testing.
 
 func TestARecordFollowsAFloatingIPInPlace(t *testing.T) {
 	p, zone := dnsProject(t, rig.Options{})
+	p.StopTranscript() // its digests hold addresses that the cloud chose
 	text := func(source string) string {
 		return zone + rig.Doc("FloatingIP/a", "") + rig.Doc("FloatingIP/b", "") +
 			recordDoc("www", "www", "A", `"${{ FloatingIP.`+source+`.address }}"`) +
