@@ -38,6 +38,7 @@ func TestAnAddressThatNeutronPublishesComesAfterItsZoneAndGoesBeforeIt(t *testin
 
 func TestAPTRRecordIsOursOnlyWhereAManifestHasAskedForIt(t *testing.T) {
 	p, zone := dnsProject(t, rig.Options{})
+	p.StopTranscript() // its digests hold addresses that the cloud chose
 	rest := zone + recordDoc("mail", "mail", "A", `"${{ FloatingIP.ours.address }}"`) + rig.Doc("FloatingIP/theirs", "")
 	text := rest + rig.Doc2("FloatingIP/ours", `ptr: "${{ DNSRecord.mail.host }}"`, "onDelete: delete")
 	result := p.Apply(text)

@@ -45,6 +45,9 @@ func estate(p *rig.Project) (lines []string) {
 			if collection == "floatingips" {
 				line = fmt.Sprint("floatingips bound=", o["port_id"] != nil)
 			}
+			if o["type"] == "PTR" { // its name is an address
+				line = fmt.Sprint(collection, " ", o["records"])
+			}
 			if collection == "application_credentials" { // its name ends at random
 				line = fmt.Sprint(collection, " ", o["expires_at"])
 			}

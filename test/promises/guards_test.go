@@ -14,6 +14,7 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -279,7 +280,13 @@ func TestThePlanIsWhatHappens(t *testing.T) {
 			t.Parallel()
 			p, code := j.begin(t)
 			plan := p.Plan(j.to)
-			require.Subset(t, rig.Steps(slices.Concat(plan.Steps, plan.Later, plan.Held)), rig.Steps(p.Apply(j.to, code).Done))
+			planned := rig.Steps(slices.Concat(plan.Steps, plan.Later, plan.Held))
+			// A replacement that takes several rounds can delete the old object, or a part of it, in a step of its own.
+			isReplaced := func(key resource.Key) bool { return slices.Contains(planned, "replace "+key.String()) }
+			done := slices.DeleteFunc(p.Apply(j.to, code).Done, func(step *planner.Step) bool {
+				return step.Action == planner.Delete && (isReplaced(step.Key) || step.Part && slices.ContainsFunc(step.Path, isReplaced))
+			})
+			require.Subset(t, planned, rig.Steps(done))
 		})
 	}
 }
