@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -46,7 +47,11 @@ func TestEachFormOfCredentialsLogsInToTheLab(t *testing.T) {
 		require.NoError(t, err, name)
 		got, err := other.Login(ctx)
 		require.NoError(t, err, name)
-		assert.Equal(t, s, got, name)
+		want := s
+		if strings.HasPrefix(name, "application") {
+			want.CredentialID, want.Restricted = made.App.ID, true
+		}
+		assert.Equal(t, want, got, name)
 	}
 
 	const absent = "/00000000-0000-4000-8000-000000000001"
