@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,10 +82,13 @@ func answer(p *rig.Project, target string) string {
 
 // answersMeanwhile returns each answer that some requests got after any write of a change.
 func answersMeanwhile(p *rig.Project, change func(), targets ...string) map[string][]string {
+	var mu sync.Mutex
 	answers := map[string][]string{}
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 		reply := forward()
 		if r.Service == simulator.LoadBalancer && r.Method != http.MethodGet { // one balancer gets one write at a time
+			mu.Lock()
+			defer mu.Unlock()
 			for _, target := range targets {
 				answers[target] = slices.Compact(append(answers[target], answer(p, target)))
 			}

@@ -177,13 +177,6 @@ func TestAnAddressScopeWithNoRecordIsUsedAndNeverDeleted(t *testing.T) {
 func TestAClusterOnASubnetFromAPoolLetsInOnlyThatRange(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
-	var opened []string
-	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
-		if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "security-group-rules") {
-			opened = append(opened, string(r.Body))
-		}
-		return forward()
-	})
 	text := rig.Doc("Network/net", "") + rig.Doc("Router/edge", "externalNetwork: public") +
 		rig.Doc("SubnetPool/four", "prefixes: [10.1.0.0/24], defaultPrefixLength: 24") + rig.Doc("SubnetPool/six", "prefixes: ['fd00:6::/64']") +
 		rig.Doc("Subnet/a", "network: net, subnetPool: four, router: edge") + rig.Doc("Subnet/b", "network: net, subnetPool: six") +
@@ -197,6 +190,12 @@ func TestAClusterOnASubnetFromAPoolLetsInOnlyThatRange(t *testing.T) {
 		"ingress IPv4 tcp 6443 6443 198.18.0.2/32", // the router
 		"ingress IPv6 tcp 6443 6443 fd00:6::/64",
 	}, api)
+	var opened []string
+	for _, r := range p.Sim.Requests() {
+		if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "security-group-rules") {
+			opened = append(opened, string(r.Body))
+		}
+	}
 	assert.Equal(t, len(api), strings.Count(strings.Join(opened, ""), `"port_range_min":6443`), "no other rule was there on the way")
 }
 
