@@ -69,11 +69,12 @@ func tidyStruct(v reflect.Value, at Place, errs *FieldErrors) {
 		if errs != nil && f.Default != "" && IsEmpty(value) {
 			setScalar(value, f.Default)
 		}
-		if !IsEmpty(value) {
+		switch {
+		case !IsEmpty(value):
 			tidy(value, at.field(f), errs)
-		} else if errs != nil && f.Required && value.Kind() == reflect.Slice {
+		case errs != nil && f.Required && value.Kind() == reflect.Slice:
 			errs.Add(at.Path, "%s is required and cannot be empty; give it at least one entry", at.field(f).Path)
-		} else if errs != nil && f.Required {
+		case errs != nil && f.Required:
 			errs.Add(at.Path, "%s is required", at.field(f).Path)
 		}
 	}
