@@ -70,9 +70,12 @@ add_designate() {
 
 add_manila() {
   once manila manage manila-manage db sync
-  for part in api scheduler share; do daemon "manila-$part" "manila.cmd.$part"; done
+  for part in api scheduler; do daemon "manila-$part" "manila.cmd.$part"; done
   await Manila answers 18786
   once manila-catalog seed manila
+  # A scheduler that misses a back end's first report can wait minutes for another.
+  await "Manila's scheduler" seed share_pools
+  daemon manila-share manila.cmd.share
   await "Manila's back end" seed can_place_shares
 }
 
