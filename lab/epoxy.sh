@@ -74,7 +74,7 @@ add_manila() {
   await Manila answers 18786
   once manila-catalog seed manila
   # A scheduler that misses a back end's first report can wait minutes for another.
-  await "Manila's scheduler" seed share_pools
+  await "Manila's scheduler" seed share_scheduler
   daemon manila-share manila.cmd.share
   await "Manila's back end" seed can_place_shares
 }
