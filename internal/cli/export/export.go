@@ -20,6 +20,8 @@ type Options struct {
 	Owner string
 	// Portable leaves out what ties the manifests to this project: adoption IDs and public addresses.
 	Portable bool
+	// Machines writes a server with its ports, volumes and floating IP as one Machine, where that keeps every ID and name.
+	Machines bool
 }
 
 // Result is an export that is yet to be saved.
