@@ -69,6 +69,7 @@ func kinds() []rest.Kind {
 		designate.ReverseRecordKind(),
 
 		keystone.ApplicationCredentialKind(),
+		keystone.DomainKind(),
 		keystone.ProjectKind(),
 	}
 }

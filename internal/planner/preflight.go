@@ -34,11 +34,11 @@ func (n *node) sentFields() []*resource.Field {
 	return n.fields
 }
 
-// lacksCondition stops a resource that follows something read-only which was not found, such as its project.
+// lacksCondition stops a resource that follows something read-only or of the whole cloud which is not there, such as its project.
 // Unlike the rest of After, that holds for an object that is adopted or borrowed too.
 func (d *draft) lacksCondition(n *node) bool {
 	for _, key := range n.r.After {
-		if first := d.bySlot[key]; first != nil && first.kind.Ownership == resource.ReadOnly && !first.usable() {
+		if first := d.bySlot[key]; first != nil && (first.kind.Ownership == resource.ReadOnly || first.kind.CloudWide) && !first.usable() {
 			n.stop(*first.awaited())
 			return true
 		}

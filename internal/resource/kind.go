@@ -20,6 +20,8 @@ type Def[S any] struct {
 	PartOf string
 	// OnDemand kinds are not listed in a pass unless a manifest or a record names one. AdminOnly ones are also listed for an admin.
 	OnDemand, AdminOnly bool
+	// CloudWide kinds are the operator's, as projects are. The export of one project leaves them out, and looks up those that it needs.
+	CloudWide bool
 	// ListedWith names a kind whose deletes this one's objects can stand in the way of. It is then listed whenever that is.
 	ListedWith string
 	// PartlyListed kinds have usable objects that their listing leaves out, and that are read when something names them.
@@ -119,7 +121,7 @@ func Define[S any](def Def[*S]) *Kind {
 	spec := reflect.TypeFor[S]()
 	k := &Kind{Name: spec.Name(), Spec: spec, Def: Def[any]{
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
-		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, ListedWith: def.ListedWith, Contained: def.Contained,
+		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, CloudWide: def.CloudWide, ListedWith: def.ListedWith, Contained: def.Contained,
 		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders, RemovedFirst: def.RemovedFirst,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,

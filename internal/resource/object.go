@@ -131,6 +131,10 @@ type Project struct {
 	Restricted bool `json:"-"`
 	// AuthURL is where they log in.
 	AuthURL string `json:"-"`
+	// UserID is whose they are. DomainID is the project's domain, and UserDomainID the user's.
+	UserID       string `json:"-"`
+	DomainID     string `json:"-"`
+	UserDomainID string `json:"-"`
 }
 
 // Quota is one limit of a project. A negative Limit is no limit.

@@ -74,7 +74,7 @@ func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, e
 	}
 	var writable []resource.Scope
 	for _, k := range from.Kinds {
-		if (!k.Internal || k.Ownership == resource.Part) && !k.AdminOnly {
+		if (!k.Internal || k.Ownership == resource.Part) && !k.AdminOnly && !k.CloudWide {
 			writable = append(writable, resource.Scope{Kind: k.Name})
 		}
 	}

@@ -80,7 +80,7 @@ func (p *project) reown(o *resource.Object) *resource.Object {
 func (p *project) screen(k *resource.Kind, o *resource.Object) {
 	switch {
 	case k.Ownership == resource.Part:
-	case o.Foreign, o.Marker == nil && (o.Incidental || k.AdminOnly || len(p.providers[o.ID]) > 0):
+	case o.Foreign, k.CloudWide, o.Marker == nil && (o.Incidental || k.AdminOnly || len(p.providers[o.ID]) > 0):
 		p.leftOut[o] = true
 	case k.Ownership == resource.ReadOnly:
 		p.leaveOut(o, "no manifest describes a "+resource.Lower(k.Name))

@@ -24,10 +24,13 @@ const (
 type tokenBody struct {
 	IssuedAt      string `json:"issued_at"`
 	ExpiresAt     string `json:"expires_at"`
-	Project, User struct{ ID, Name string }
-	Roles         []tokens.Role
-	Catalog       catalog
-	Credential    struct {
+	Project, User struct {
+		ID, Name string
+		Domain   struct{ ID, Name string }
+	}
+	Roles      []tokens.Role
+	Catalog    catalog
+	Credential struct {
 		ID          string
 		Restricted  bool
 		AccessRules []accessRule `json:"access_rules"`
@@ -99,6 +102,7 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{},
 		session: Session{
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,
+			DomainID: body.Project.Domain.ID, DomainName: body.Project.Domain.Name, UserDomainID: body.User.Domain.ID,
 			Region: region, AuthURL: strings.TrimSuffix(creds.keystone.versioned, "/"),
 			Admin: body.hasRole("admin"), ServiceRole: body.hasRole("service"),
 			CredentialID: body.Credential.ID, Restricted: body.Credential.Restricted,

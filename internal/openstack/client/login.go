@@ -21,6 +21,8 @@ const maxRelogins = 2
 type Session struct {
 	ProjectID, ProjectName, UserID, Region, AuthURL string
 	Admin, ServiceRole                              bool
+	// DomainID and DomainName are those of the project's domain, which need not be the user's.
+	DomainID, DomainName, UserDomainID string
 	// CredentialID is that of the application credential in use, if any. Restricted says that it may not make or delete others.
 	CredentialID string
 	Restricted   bool

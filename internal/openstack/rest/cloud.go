@@ -42,6 +42,7 @@ func (c *Cloud) Login(ctx context.Context) (resource.Project, error) {
 	return resource.Project{
 		ID: login.ProjectID, Name: login.ProjectName, Site: login.Region, AuthURL: login.AuthURL,
 		Admin: login.Admin, Service: login.ServiceRole, Restricted: login.Restricted,
+		UserID: login.UserID, DomainID: login.DomainID, UserDomainID: login.UserDomainID,
 	}, nil
 }
 

@@ -46,6 +46,8 @@ type Cloud struct {
 	Admin        *Project
 	Tokens       map[string]*Token
 	Serial       int // the last number that was given out
+	// OnProject is told of each project that Project makes.
+	OnProject func(*Project)
 
 	mu     sync.Mutex
 	tables Store

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -34,8 +35,28 @@ func (c *Cloud) Project(name string) *Project {
 	if c.Projects[name] == nil {
 		p := &Project{ID: attr.NewHexID(), Name: name, UserID: attr.NewHexID(), Password: "lab", Quotas: map[string]int{}}
 		c.Projects[name], c.ProjectsByID[p.ID] = p, p
+		if c.OnProject != nil {
+			c.OnProject(p)
+		}
 	}
 	return c.Projects[name]
+}
+
+// AddProject adds one that was made through Keystone. Nobody knows its user's password, but a test can act as that user.
+func (c *Cloud) AddProject(id, name string) {
+	p := &Project{ID: id, Name: name, UserID: attr.NewHexID(), Password: attr.NewHexID(), Quotas: map[string]int{}}
+	c.ProjectsByID[id] = p
+	if c.Projects[name] == nil { // another domain may have one of that name
+		c.Projects[name] = p
+	}
+}
+
+// RemoveProject forgets a project and its tokens. Its objects stay.
+func (c *Cloud) RemoveProject(id string) {
+	p := c.ProjectsByID[id]
+	delete(c.ProjectsByID, id)
+	maps.DeleteFunc(c.Projects, func(_ string, other *Project) bool { return other == p })
+	maps.DeleteFunc(c.Tokens, func(_ string, t *Token) bool { return t.Project == p })
 }
 
 // Quota is a project's limit; -1 is none.

@@ -1,4 +1,5 @@
-// Package keystone simulates logging in, the catalog and application credentials. Each project has one user, with the same name.
+// Package keystone simulates logging in, the catalog, application credentials, and what an admin manages.
+// Each project that a test makes by its name has one user, with the same name.
 package keystone
 
 import (
@@ -35,6 +36,7 @@ func Register(c *core.Cloud) {
 	}
 	s.On("POST /auth/tokens", s.logIn)
 	s.credentialRoutes()
+	s.projectRoutes()
 	s.On("GET /auth/tokens", func(q *core.Call) (int, any) {
 		id := q.Header.Get("X-Subject-Token")
 		t := s.ValidToken(id)
