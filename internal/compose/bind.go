@@ -24,10 +24,12 @@ func (x *expansion) bind(r *resource.Resource) {
 				x.fail(r, "spec", "%s", x.undefined(key))
 			}
 		}
-		return
 	}
-	for _, at := range resource.AllRefs(r.Spec) {
+	for _, at := range resource.AllRefs(r.Spec) { // a lookup has none but its project
 		x.bindRef(r, at)
+	}
+	if r.Existing != nil {
+		return
 	}
 	resource.EachPayload(r.Spec, func(p *resource.Payload, at resource.Place) { x.bindPayload(r, p, at.Path) })
 	x.bindHeldSecret(r)

@@ -60,6 +60,7 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 		x.check(r)
 		return
 	}
+	resource.SetProject(r.Spec, resource.Clone(resource.ProjectOf(m.Spec)))
 	for _, e := range append(resource.Check(r.Existing), k.CheckFilter(r.Existing)...) {
 		x.fail(r, "existing."+e.Path, "%s", e.Message)
 	}

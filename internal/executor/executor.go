@@ -109,6 +109,9 @@ func New(clouds map[string]resource.Cloud, journal Journal, options Options) *Ex
 	}
 }
 
+// SetClouds gives the clouds for the next runs. It must not be called during one.
+func (e *Executor) SetClouds(clouds map[string]resource.Cloud) { e.clouds = clouds }
+
 // serialized lets each operation's own goroutine tell of its retries.
 func serialized(observe func(Event)) func(Event) {
 	var mu sync.Mutex

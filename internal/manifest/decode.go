@@ -176,8 +176,8 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value, fields []*resource.Field
 	d.refuseEmptied(v, emptied)
 }
 
-// Writable reports whether a manifest may name the field.
-func Writable(f *resource.Field) bool { return !f.Internal && f.Name != "-" }
+// Writable reports whether a manifest may name the field in its struct.
+func Writable(f *resource.Field) bool { return !f.Internal && !f.Envelope && f.Name != "-" }
 
 // explicitZero refuses a 0 that is out of bounds, which resource.Check would take for a field that was left out.
 func (d *decoder) explicitZero(n *yaml.Node, v reflect.Value, f *resource.Field) {
@@ -207,7 +207,7 @@ func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
 		hint = "; it needs apiVersion " + APIVersion2 + ", and a resource, an Output or a Stack"
 	case len(d.path) == 0 && isMisspeltForEach(key.Value):
 		hint = `; did you mean "forEach"?`
-	case string(d.path) == ".spec" && slices.Contains([]string{"policy", "cloud", "forEach", "when"}, key.Value):
+	case string(d.path) == ".spec" && slices.Contains([]string{"policy", "cloud", "project", "forEach", "when"}, key.Value):
 		hint = "; it belongs beside spec"
 	case hint == "":
 		hint = "; the fields are " + strings.Join(names, ", ")

@@ -23,6 +23,7 @@ type Envelope struct {
 	Kind       string           `json:"kind" spec:"required" doc:"The sort of resource."`
 	Metadata   Metadata         `json:"metadata" spec:"required" doc:"The resource's name and labels."`
 	Cloud      string           `json:"cloud" doc:"Another entry of clouds.yaml, among those that the host allows."`
+	Project    *resource.Ref    `json:"project" ref:"Project" emptied:"name the project; for that of the credentials, leave the key out" doc:"The project to make it in, or to look for it in, with an admin's credentials. Default: that of the credentials."`
 	Policy     resource.Policy  `json:"policy" doc:"How far osgitops may go with the resource."`
 	Existing   *resource.Filter `json:"existing" doc:"In place of spec: gives a name to something in the cloud that is only used, never changed."`
 	Spec       any              `json:"spec" doc:"What the resource should be."`
@@ -215,6 +216,9 @@ func (d *decoder) native() {
 	if e.Spec == nil {
 		return
 	}
+	if e.Project != nil && !resource.SetProject(e.Spec, e.Project) {
+		d.fail(yamltree.Get(d.root, "project"), "a %s cannot be made for another project; remove project%s", d.kind.Name, d.kindsWithProject())
+	}
 	if secret, ok := e.Spec.(*compose.Secret); ok {
 		d.fillSecret(secret)
 	}
@@ -239,6 +243,17 @@ func (d *decoder) native() {
 	if e.APIVersion == APIVersion2 && d.m.Policy.OnDelete == "" {
 		d.m.Policy.OnDelete = resource.ApproveLosses
 	}
+}
+
+// kindsWithProject ends a message with the kinds that can be in another project.
+func (d *decoder) kindsWithProject() string {
+	var names []string
+	for _, k := range d.Kinds {
+		if k.TakesProject() {
+			names = append(names, k.Name)
+		}
+	}
+	return ", which only these kinds have: " + strings.Join(names, ", ")
 }
 
 // check reports faults in values. After a field failed to decode, it trusts only those that concern one value alone.

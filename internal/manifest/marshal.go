@@ -26,7 +26,7 @@ const flowWidth = 80
 func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 	var out bytes.Buffer
 	for i, m := range manifests {
-		e := Envelope{APIVersion, m.Key.Kind, Metadata{Name: m.Key.Name, Labels: m.Labels}, m.Key.Cloud, m.Policy.Written(), m.Existing, m.Spec}
+		e := Envelope{APIVersion, m.Key.Kind, Metadata{Name: m.Key.Name, Labels: m.Labels}, m.Key.Cloud, resource.ProjectOf(m.Spec), m.Policy.Written(), m.Existing, m.Spec}
 		if m.APIVersion == APIVersion2 {
 			e.APIVersion = APIVersion2
 		}
@@ -35,7 +35,9 @@ func Marshal(manifests []*resource.Manifest) ([]byte, error) {
 			escapeExpressions(root)
 		}
 		for key, value := range yamltree.Pairs(root) {
-			value.Style &^= yaml.FlowStyle
+			if key.Value != "project" {
+				value.Style &^= yaml.FlowStyle
+			}
 			if key.Value == "existing" && len(m.Existing.Refs) > 0 {
 				var refs []string
 				for _, field := range slices.Sorted(maps.Keys(m.Existing.Refs)) {
@@ -133,7 +135,7 @@ func writeStruct(v reflect.Value, of *resource.Field) *yaml.Node {
 	var defaults []*yaml.Node
 	for _, f := range resource.FieldsOf(v.Type()) {
 		value := f.Of(v)
-		if f.Internal || value.IsZero() || resource.IsEmpty(value) && (value.Kind() == reflect.Map || f.Always || f.Additive) {
+		if f.Internal || f.Envelope || value.IsZero() || resource.IsEmpty(value) && (value.Kind() == reflect.Map || f.Always || f.Additive) {
 			continue
 		}
 		if f.Emptied != "" && !f.MayBeNone && resource.IsEmpty(value) {

@@ -62,6 +62,8 @@ func (x *expander) envelope(in instance, root *yaml.Node, spec any) *Envelope {
 		d.fail(root, "metadata.name is required")
 	case !resource.IsName(name):
 		d.fail(yamltree.Get(root, "metadata", "name"), "the name %.64q is not valid: %s", name, resource.NameRule)
+	case e.Project != nil:
+		d.fail(yamltree.Get(root, "project"), "a %s is in no project; give project to the resources that are", in.kind)
 	case e.Existing != nil:
 		d.fail(yamltree.Get(root, "existing"), "a %s is no object of the cloud, so it cannot be looked up", in.kind)
 	}

@@ -22,7 +22,7 @@ func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker
 	}
 	at.Ref.ID = d.stillResolved(n, at, scope, pinned)
 	if at.Ref.ID == "" {
-		found, why := d.planner.lookup(scope, at.Ref.Existing)
+		found, why := d.planner.lookup(scope, d.planner.askedBy(n.r, at.Ref.Existing))
 		if why != nil {
 			return why
 		}
@@ -70,7 +70,7 @@ func (d *draft) stillResolved(n *node, at resource.RefAt, scope resource.Scope, 
 
 type lookupKey struct {
 	resource.Scope
-	text string
+	text, project string
 }
 
 type lookupResult struct {
@@ -79,7 +79,7 @@ type lookupResult struct {
 }
 
 func (p *planner) lookup(scope resource.Scope, filter *resource.Filter) (*resource.Object, *status) {
-	key := lookupKey{scope, resource.Written(filter)}
+	key := lookupKey{scope, resource.Written(filter), filter.From}
 	result, known := p.lookups[key]
 	if !known {
 		result.object, result.why = p.search(scope, filter, nil)
@@ -110,6 +110,8 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	for _, o := range candidates {
 		switch owner := p.owners[o]; {
 		case o.SoftDeleted || !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
+		case filter.IsShut(o):
+			hint = fmt.Sprintf("; %s is another project's, so only its ID or a named lookup with that project finds it", o.ID)
 		case owner != nil && owner.method != byName:
 			managed = owner.key
 		case !filter.Reaches(o):
@@ -167,7 +169,11 @@ func (p *planner) stillBorrowed(m *match) *resource.Object {
 	if m.record == nil || !m.record.Borrowed || m.record.Marker.Digest != filterDigest(m.r) {
 		return nil
 	}
-	return p.index(m.key.Scope()).byID[m.record.ID]
+	o := p.index(m.key.Scope()).byID[m.record.ID]
+	if o != nil && resource.ProjectOf(m.r.Spec) != nil && o.Project != p.projectOf(m.r) {
+		return nil
+	}
+	return o
 }
 
 // stillUsed returns what a named lookup with no record must have found before: the object that passes its filter, and that
@@ -216,6 +222,10 @@ func (d *draft) borrow(n *node) {
 	if d.lacksCondition(n) {
 		return
 	}
+	if why := d.findProject(n); why != nil {
+		n.stop(*why)
+		return
+	}
 	if n.r.Existing.Picks() {
 		d.borrowPick(n)
 		return
@@ -247,5 +257,5 @@ func (d *draft) findBorrowed(n *node) (*resource.Object, *status) {
 			return used, nil
 		}
 	}
-	return d.planner.search(n.key.Scope(), n.r.Existing, related)
+	return d.planner.search(n.key.Scope(), d.planner.askedBy(n.r, n.r.Existing), related)
 }

@@ -213,7 +213,8 @@ func (p *planner) matchName(m *match, s *index) {
 
 // namesakes returns the objects that have no owner, and the name that a resource gives in the field f.
 func (p *planner) namesakes(m *match, s *index, f *resource.Field) (found []*resource.Object) {
-	taken := func(o *resource.Object) bool { return !p.free(o) || o.Unlisted }
+	project := p.projectOf(m.r)
+	taken := func(o *resource.Object) bool { return !p.free(o) || o.Unlisted || o.Project != project }
 	if isNamesake := m.kind.Namesake(m.r.Spec, view{p, m.key.Cloud}); isNamesake != nil {
 		return slices.DeleteFunc(slices.Clone(s.Objects), func(o *resource.Object) bool { return !isNamesake(o) || taken(o) })
 	}

@@ -10,6 +10,9 @@ import (
 // growth is how much more of each quota is in use at the peak of a node's step. A delete frees some only if it comes first.
 func (d *draft) growth(n *node) map[string]int {
 	grows := map[string]int{}
+	if n.isElsewhere() { // only the quotas of the credentials' project are read
+		return grows
+	}
 	if n.fresh() && !n.implied && !n.hasSuccessor() || n.action == Update && len(n.fields) > 0 {
 		maps.Copy(grows, n.kind.Quota(n.spec))
 	}
@@ -82,7 +85,7 @@ func (d *draft) quota() pins {
 // little of a quota for those. One rule that becomes two at a full quota stays, for example.
 func (d *draft) freedInVain(l quotaName, e excess) (parts []*node) {
 	for _, n := range d.nodes {
-		if n.action != Delete || n.key.Cloud != l.cloud || d.graph.early[d.graph.deletes[n]] {
+		if n.action != Delete || n.key.Cloud != l.cloud || n.isElsewhere() || d.graph.early[d.graph.deletes[n]] {
 			continue
 		}
 		freed := n.kind.Quota(d.planner.linked(l.cloud, n.object))[l.name]
@@ -101,7 +104,7 @@ func (d *draft) freedInVain(l quotaName, e excess) (parts []*node) {
 // replacementQuota returns why the new object of a replacement might be refused after the old one has gone, or nil. That happens
 // even to one of the same size if the project is over its quota, as it is when an admin lowers the limit.
 func (d *draft) replacementQuota(n *node) *status {
-	if n.action != Replace || d.graph.handovers[n] {
+	if n.action != Replace || d.graph.handovers[n] || n.isElsewhere() {
 		return nil
 	}
 	growth := d.growth(n)

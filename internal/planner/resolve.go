@@ -27,6 +27,7 @@ func (d *draft) resolve(n *node, prior *resource.Marker) *status {
 			blocked = why
 		}
 	}
+	d.dropOwnProject(n)
 	n.underived = n.spec
 	switch {
 	case n.kind.Derive == nil:

@@ -95,7 +95,7 @@ func (v view) borrowed(m *match) *resource.Object {
 		}
 		related[field] = target.ID
 	}
-	o, _ := v.planner.search(m.key.Scope(), m.r.Existing, related)
+	o, _ := v.planner.search(m.key.Scope(), v.planner.askedBy(m.r, m.r.Existing), related)
 	return o
 }
 

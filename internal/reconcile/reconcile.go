@@ -115,6 +115,7 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 			if req.Planned != nil {
 				req.Planned(plan)
 			}
+			run.SetClouds(r.CloudsOf(snapshot))
 			outcome := run.Run(ctx, plan.Ops)
 			result.Done = append(result.Done, outcome.Done...)
 			if outcome.Err != nil {
@@ -140,7 +141,7 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 // choices only if the plan needs them.
 func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req *Request) (*planner.Plan, error) {
 	records := r.Store.Records()
-	*snapshot = r.Complete(ctx, *snapshot, req.Desired, records, r.orphanScopes(req, records)...)
+	*snapshot = r.observe(ctx, *snapshot, req, records)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -247,7 +248,7 @@ func (r *Reconciler) sleepUntil(ctx context.Context, wake, lastProgress time.Tim
 // reusableSnapshot returns the listings that are still valid after a plan was executed. There are none, unless every write was
 // to a kind that changes no other; a small change then does not list the whole cloud again.
 func (r *Reconciler) reusableSnapshot(snapshot *resource.Snapshot, plan *planner.Plan) *resource.Snapshot {
-	left := &resource.Snapshot{Projects: snapshot.Projects, Listings: map[resource.Scope]resource.Listing{}}
+	left := &resource.Snapshot{Projects: snapshot.Projects, Reach: snapshot.Reach, Listings: map[resource.Scope]resource.Listing{}}
 	contained := len(plan.Ops) > 0 && !slices.ContainsFunc(plan.Ops, func(op *planner.Op) bool { return !op.Kind.Contained })
 	for scope, listing := range snapshot.Listings {
 		// A cloud that refused the login stays unknown for the whole pass.

@@ -79,6 +79,9 @@ func (r *Reconciler) savePlanState(req *Request, plan *planner.Plan, snapshot *r
 	if err := r.saveOrphanScopes(req, plan, snapshot); err != nil {
 		return err
 	}
+	if err := r.saveReach(req, snapshot); err != nil {
+		return err
+	}
 	// The backlog outranks the records, so it must not be left behind them by a crash or a failed listing.
 	if len(plan.Errors) > 0 || len(req.Backlog.Policies) > 0 {
 		if err := r.savePolicies(req); err != nil {

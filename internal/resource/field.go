@@ -37,6 +37,7 @@ type Field struct {
 	Internal bool // "internal": set by the program, never by a manifest
 	FromGit  bool // "fromgit": it is needed before any plan, so no expression in it may read a resource
 	V2       bool // "v2": only osgitops/v2 has it
+	Envelope bool // "envelope": a manifest states it beside spec, so it is not in the spec's digest
 
 	Immutable  bool // "immutable": a change replaces the object
 	Fixed      bool // "fixed": a change is an error
@@ -134,6 +135,7 @@ func parseFields(t reflect.Type) []*Field {
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External, "revocable": &f.Revocable,
 			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted, "fromgit": &f.FromGit,
+			"envelope": &f.Envelope,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

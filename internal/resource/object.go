@@ -17,6 +17,10 @@ type Object struct {
 	Marker *Marker
 	// Foreign objects belong to another project or to the cloud. They can be looked up, and never owned.
 	Foreign bool
+	// Project is the ID of the project that it is in, if that is in the snapshot's reach. Such an object is not Foreign.
+	Project string
+	// Private objects are found only by the lookups of manifests in the same project, and by their IDs.
+	Private bool
 	// Publisher is the project that an object of a Published kind belongs to. Public says that the cloud's operator offers it to all.
 	Publisher string
 	Public    bool
@@ -150,6 +154,8 @@ type Quota struct {
 // Snapshot is what one look at the clouds found. A kind that cannot matter has no listing.
 type Snapshot struct {
 	Projects map[string]Project
+	// Reach holds, for each cloud, the sorted IDs of the projects that its listings cover besides that of the credentials.
+	Reach    map[string][]string
 	Listings map[Scope]Listing
 	// Quotas are by cloud, then by name. They are read only when a plan needs some.
 	Quotas map[string]map[string]Quota

@@ -48,6 +48,9 @@ func (p Problem) Error() string {
 // Problem returns a problem with the field of m at path, such as "spec.network".
 func (m *Manifest) Problem(path, format string, args ...any) Problem {
 	p := Problem{Position: m.Position, Key: m.Key, Message: fmt.Sprintf(format, args...) + m.Via}
+	if strings.HasPrefix(path+".", "spec.project.") && ProjectOf(m.Spec) != nil { // it is written beside spec
+		path = strings.TrimPrefix(path, "spec.")
+	}
 	if m.Locate != nil {
 		p.Position = m.Locate(path)
 	}

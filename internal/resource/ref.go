@@ -61,6 +61,9 @@ type Filter struct {
 	Follow      bool              `json:"follow" doc:"With pick: a newer match is a change, with no commit. A MachineGroup rolls onto it, and anything else waits for approval."`
 	// Refs are fields or status facts that must refer to what other resources resolve to. Only a named lookup has them.
 	Refs map[string]Key
+	// From is the project of the resource that asks, as Object.Project has it. OnlyThere says that the object must be in it.
+	From      string
+	OnlyThere bool
 }
 
 func (f *Filter) String() string {
@@ -73,7 +76,10 @@ func (f *Filter) String() string {
 // Matches reports whether o, an object of kind k, passes the filter.
 func (f *Filter) Matches(k *Kind, o *Object) bool {
 	if f.NameOrID != "" && f.NameOrID != o.ID && f.NameOrID != o.Name ||
-		f.ID != "" && f.ID != o.ID || f.Name != "" && f.Name != o.Name || f.Own && o.Foreign {
+		f.ID != "" && f.ID != o.ID || f.Name != "" && f.Name != o.Name {
+		return false
+	}
+	if (f.Own || f.OnlyThere) && (o.Foreign || o.Project != f.From) {
 		return false
 	}
 	if !f.matchesPattern(o.Name) || f.Owner != "" && f.Owner != o.Publisher || f.Picks() && !f.Trusts(o) {
@@ -108,6 +114,11 @@ func (f *Filter) Matches(k *Kind, o *Object) bool {
 // Reaches reports whether the filter may find o by itself, which it may not if o is unlisted and the filter does not ask for it.
 func (f *Filter) Reaches(o *Object) bool {
 	return !o.Unlisted || f.NameOrID == o.ID || f.ID == o.ID || o.RevealedBy != "" && (f.Fields[o.RevealedBy] != "" || f.Owner != "")
+}
+
+// IsShut reports whether o is private to another project than the asker's, and the filter does not give its ID.
+func (f *Filter) IsShut(o *Object) bool {
+	return o.Private && o.Project != f.From && f.NameOrID != o.ID && f.ID != o.ID
 }
 
 // Hidden is a text that may be secret. It prints as a placeholder; convert it to a string to use it.

@@ -158,7 +158,7 @@ type Meta struct {
 func (k *Kind) Dependencies(r *Resource) []Key {
 	keys := slices.Concat(r.After, r.Sources)
 	if r.Existing != nil {
-		return append(keys, slices.SortedFunc(maps.Values(r.Existing.Refs), Key.Compare)...)
+		keys = append(keys, slices.SortedFunc(maps.Values(r.Existing.Refs), Key.Compare)...)
 	}
 	for _, at := range k.Refs(r.Spec) {
 		if !at.Ref.Key.IsZero() {

@@ -13,6 +13,7 @@ import (
 
 // AddressGroup is the spec of a Neutron address group.
 type AddressGroup struct {
+	resource.InProject
 	Name        *string  `json:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string   `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	Addresses   []string `json:"addresses" api:"addresses" spec:"always,set" format:"cidr" doc:"Its addresses and address ranges. Any other is drift."`

@@ -13,6 +13,7 @@ import (
 
 // AddressScope is the spec of a Neutron address scope.
 type AddressScope struct {
+	resource.InProject
 	Name      *string `json:"name" api:"name" min:"1" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	IPVersion int     `json:"ipVersion" api:"ip_version" spec:"required,immutable" doc:"4 or 6."`
 	Shared    *bool   `json:"shared" api:"shared" usual:"false" doc:"Whether every project may use it. Admins only, and it cannot be taken back."`

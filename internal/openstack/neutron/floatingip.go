@@ -15,6 +15,7 @@ import (
 
 // FloatingIP is the spec of a floating IP. It has no name: its object is called by its address.
 type FloatingIP struct {
+	resource.InProject
 	Description     string        `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	Tags            []string      `json:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
 	FloatingNetwork *resource.Ref `json:"floatingNetwork" api:"floating_network_id" ref:"Network,external" spec:"immutable" doc:"The external network to take it from. Default: that of floatingSubnet or floatingIP, else the only one."`
@@ -102,6 +103,9 @@ func (f *FloatingIP) Normalize() {
 func (f *FloatingIP) Validate(errs *resource.FieldErrors) {
 	if f.Pool != nil && (f.FloatingNetwork != nil || f.FloatingSubnet != nil || f.FloatingIP != "") {
 		errs.Add("pool", "the pool chooses the address; remove floatingNetwork, floatingSubnet and floatingIP, or pool")
+	}
+	if f.Pool != nil && f.Project != nil {
+		errs.Add("pool", "a pool's addresses are in the project of the credentials; remove pool, or project")
 	}
 	if f.FixedIP != "" && f.Port == nil && len(f.Candidates) == 0 {
 		errs.Add("fixedIP", "fixedIP needs the port that has it")

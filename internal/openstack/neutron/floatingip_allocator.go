@@ -63,8 +63,10 @@ func (b *allocator) allocate() {
 		return
 	}
 	for _, o := range all {
-		if !o.Foreign {
+		if !o.Foreign && o.Project == "" {
 			b.addresses = append(b.addresses, o)
+		}
+		if !o.Foreign {
 			b.byAddress[o.Name] = o
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 // Network is the spec of a Neutron network. The usual MTUs are Ethernet's, and what GRE, VXLAN and Geneve leave of it over IPv4 and IPv6.
 type Network struct {
+	resource.InProject
 	resource.Meta
 	AdminStateUp          *bool    `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the network is switched on."`
 	MTU                   int      `json:"mtu" api:"mtu" min:"68" max:"65535" usual:"1500,1458,1450,1442,1438,1430,1422" doc:"The largest packet, in bytes."`

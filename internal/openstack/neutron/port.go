@@ -16,6 +16,7 @@ import (
 
 // Port is the spec of a Neutron port.
 type Port struct {
+	resource.InProject
 	resource.Meta
 	Network             resource.Ref      `json:"network" api:"network_id" ref:"Network" spec:"immutable" doc:"The network that it is on. It is required, unless one of addresses names a subnet."`
 	Addresses           []PortAddress     `json:"addresses" api:"fixed_ips" spec:"set,restricted" doc:"Its addresses. Default: one for each IP version that the network has. Neutron always adds one for each SLAAC subnet."`

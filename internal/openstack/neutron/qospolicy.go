@@ -16,6 +16,7 @@ import (
 
 // QoSPolicy is the spec of a Neutron QoS policy. It has no tags, because Zed refuses a list of them at the policy's path.
 type QoSPolicy struct {
+	resource.InProject
 	Name        *string   `json:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string    `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	Shared      *bool     `json:"shared" api:"shared" usual:"false" doc:"Whether every project may use it."`

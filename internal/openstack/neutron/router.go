@@ -11,6 +11,7 @@ import (
 
 // Router is the spec of a Neutron router.
 type Router struct {
+	resource.InProject
 	resource.Meta
 	ExternalNetwork       *resource.Ref `json:"externalNetwork" ref:"Network,external" spec:"always" doc:"The external network that its gateway is on. Left out, it has no gateway."`
 	AdminStateUp          *bool         `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether the router is switched on."`

@@ -16,6 +16,7 @@ import (
 
 // SecurityGroup is the spec of a Neutron security group.
 type SecurityGroup struct {
+	resource.InProject
 	resource.Meta
 	Stateful      *bool  `json:"stateful" api:"stateful" usual:"true" doc:"Whether replies to allowed traffic pass without a rule of their own. It cannot change while ports use the group."`
 	DefaultEgress *bool  `json:"defaultEgress" spec:"parts" default:"true" emptied:"write false, or true to allow all outgoing traffic" doc:"Whether all outgoing traffic is allowed, over IPv4 and IPv6."`

@@ -156,7 +156,15 @@ func (r *SecurityGroupRule) summary() string {
 }
 
 func securityGroupRules() rest.Collection[SecurityGroupRule] {
-	return rest.Collection[SecurityGroupRule]{Service: service(), Path: "security-group-rules", One: "security_group_rule"}
+	return rest.Collection[SecurityGroupRule]{
+		Service: service(), Path: "security-group-rules", One: "security_group_rule",
+		Write: func(_ resource.Write, rule *SecurityGroupRule, body map[string]any) {
+			// Neutron would count the rule against the caller's project, and keep the group's own users from deleting it.
+			if group := rule.Group.Object; group != nil && group.Project != "" {
+				body["project_id"] = group.Project
+			}
+		},
+	}
 }
 
 // rulesOf returns the rules in a group's attributes.

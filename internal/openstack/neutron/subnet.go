@@ -16,6 +16,7 @@ import (
 
 // Subnet is the spec of a Neutron subnet.
 type Subnet struct {
+	resource.InProject
 	resource.Meta
 	Network         resource.Ref     `json:"network" api:"network_id" ref:"Network" spec:"required,immutable" doc:"The network that it is on."`
 	CIDR            string           `json:"cidr" api:"cidr" format:"cidr" spec:"immutable" doc:"Its address range, which also gives the IP version. It is required, unless subnetPool gives one."`
@@ -314,16 +315,20 @@ func listSubnets(ctx context.Context, s *rest.Session) ([]*resource.Object, erro
 	if err != nil {
 		return nil, err
 	}
-	usable := map[string]bool{}
+	usable, private := map[string]bool{}, map[string]bool{}
 	for _, a := range entries {
 		network := networks().Object(s, a)
 		n := network.Spec.(*Network)
 		usable[network.ID] = !network.Foreign || *n.Shared || *n.External
+		private[network.ID] = network.Private
 		for _, id := range rest.Get[[]string](a, "subnets") {
 			if network.Foreign && *n.External && rest.WithID(all, id) == nil {
 				all = append(all, &resource.Object{ID: id, Foreign: true, Spec: &Subnet{Meta: resource.Meta{Name: new("")}, Network: resource.Ref{ID: network.ID}}})
 			}
 		}
+	}
+	for _, o := range all {
+		o.Private = o.Private && private[o.Spec.(*Subnet).Network.ID]
 	}
 	return slices.DeleteFunc(all, func(o *resource.Object) bool {
 		return s.Admin && o.Foreign && !usable[o.Spec.(*Subnet).Network.ID]

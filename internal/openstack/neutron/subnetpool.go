@@ -17,6 +17,7 @@ import (
 
 // SubnetPool is the spec of a Neutron subnet pool.
 type SubnetPool struct {
+	resource.InProject
 	resource.Meta
 	Prefixes            []string      `json:"prefixes" api:"prefixes" format:"cidr" spec:"required,set" doc:"The ranges that it gives subnets from, all of one IP version. Neighbouring ones are merged. Only what no subnet has can be removed."`
 	DefaultPrefixLength int           `json:"defaultPrefixLength" api:"default_prefixlen" min:"1" max:"128" doc:"The prefix length of a subnet that states none. Default: minPrefixLength."`

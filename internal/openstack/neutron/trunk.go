@@ -12,6 +12,7 @@ import (
 
 // Trunk is the spec of a Neutron trunk.
 type Trunk struct {
+	resource.InProject
 	resource.Meta
 	Port         resource.Ref `json:"port" api:"port_id" ref:"Port" spec:"required,immutable" doc:"The parent port, which carries the untagged traffic."`
 	AdminStateUp *bool        `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"With false, others cannot change its subports."`

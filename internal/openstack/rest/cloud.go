@@ -17,12 +17,13 @@ type Cloud struct {
 	client  *client.Client
 	kinds   map[string]Kind
 	choices map[string]ChoiceList
-	login   atomic.Pointer[client.Session]
+	login   *atomic.Pointer[client.Session]
+	reach   *reach
 }
 
 // Connect returns the cloud behind a client. Login must be called before its other methods.
 func Connect(api *client.Client, kinds []Kind) *Cloud {
-	c := &Cloud{client: api, kinds: map[string]Kind{}, choices: map[string]ChoiceList{}}
+	c := &Cloud{client: api, kinds: map[string]Kind{}, choices: map[string]ChoiceList{}, login: &atomic.Pointer[client.Session]{}, reach: &reach{}}
 	for _, k := range kinds {
 		c.kinds[k.Name] = k
 		for _, list := range k.Driver.Choices {
@@ -119,6 +120,7 @@ func (c *Cloud) Poll(ctx context.Context, kind string, ids []string) (map[string
 
 // Create implements resource.Cloud.
 func (c *Cloud) Create(ctx context.Context, kind string, writes []resource.Write) ([]*resource.Object, error) {
+	c.reach.addProjectsOf(writes)
 	if len(writes) > 1 {
 		objects, err := c.kinds[kind].Driver.CreateAll(ctx, c.session(), writes)
 		return c.finish(kind, objects...), err
@@ -221,5 +223,5 @@ func (c *Cloud) finish(kind string, objects ...*resource.Object) []*resource.Obj
 }
 
 func (c *Cloud) session() *Session {
-	return &Session{Client: c.client, Session: *c.login.Load(), listings: map[string]func() ([]Attributes, error){}}
+	return &Session{Client: c.client, Session: *c.login.Load(), Projects: c.reach.sorted(), listings: map[string]func() ([]Attributes, error){}}
 }

@@ -121,7 +121,11 @@ func (c Collection[S]) Entries(ctx context.Context, s *Session, filter url.Value
 	}
 	r.Query = c.query(s)
 	maps.Copy(r.Query, filter)
-	entries, err := s.IdentifiedEntries(ctx, r, c.many())
+	list := s.IdentifiedEntries
+	if c.Service.Selects && s.Admin && !c.Shared {
+		list = s.EntriesInReach
+	}
+	entries, err := list(ctx, r, c.many())
 	if err != nil {
 		return nil, c.explainRefusal(ctx, s, err)
 	}
@@ -142,9 +146,6 @@ func (c Collection[S]) query(s *Session) url.Values {
 	}
 	common := []string{"id", "name", "description", "tags", "project_id", "tenant_id", "created_at", "status"}
 	query["fields"] = slices.Concat(common, c.Extra, c.Unsupported, apiNames(reflect.TypeFor[S]()))
-	if s.Admin && !c.Shared {
-		query.Set("project_id", s.ProjectID)
-	}
 	return query
 }
 
@@ -167,6 +168,9 @@ func (c Collection[S]) Object(s *Session, a Attributes) *resource.Object {
 	}
 	if carrier := c.carrier(); carrier != nil {
 		carrier.read(s, a, o)
+	}
+	if _, ok := o.Spec.(resource.Placeable); ok {
+		s.Place(o, cmp.Or(a.Text("project_id"), a.Text("tenant_id")), len(a.InUse("shared", "router:external")) > 0)
 	}
 	if c.Read != nil {
 		c.Read(a, spec, o)
@@ -250,6 +254,10 @@ func (c Collection[S]) Get(ctx context.Context, s *Session, id string) (*resourc
 // Body returns all the attributes that a write sends.
 func (c Collection[S]) Body(s *Session, w resource.Write) map[string]any {
 	body := Body(w)
+	if project := resource.ProjectOf(w.Spec); project != nil && w.Object == nil {
+		body["project_id"] = project.ID
+	}
+	w.Marker = s.stampedForProject(w)
 	if carrier := c.carrier(); carrier != nil {
 		carrier.write(s, w, body)
 	}

@@ -17,6 +17,8 @@ import (
 type Session struct {
 	*client.Client
 	client.Session
+	// Projects holds the sorted IDs of the other projects that listings cover: those that manifests or the state name.
+	Projects []string
 
 	mu       sync.Mutex
 	listings map[string]func() ([]Attributes, error)

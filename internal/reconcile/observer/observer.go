@@ -51,6 +51,17 @@ func (o Observer) Login(ctx context.Context) (*resource.Snapshot, error) {
 // Complete returns base with the listings added that it lacks and that can matter to the resources and the records.
 // A kind that is listed on demand is also listed if its scope is among those given.
 func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired []*resource.Resource, records resource.Records, also ...resource.Scope) *resource.Snapshot {
+	s := o.list(ctx, base, func(*resource.Kind) bool { return true }, desired, records, also)
+	o.failUnreached(s)
+	o.markUnknown(s.Listings, desired, records)
+	return s
+}
+
+// list does the reading for Complete, of the kinds that pass a test.
+func (o Observer) list(ctx context.Context, base *resource.Snapshot, include func(*resource.Kind) bool,
+	desired []*resource.Resource, records resource.Records, also []resource.Scope,
+) *resource.Snapshot {
+	o.Clouds = o.CloudsOf(base)
 	s := new(*base)
 	s.Listings = maps.Clone(base.Listings)
 	named := o.NamedScopes(desired)
@@ -67,12 +78,12 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 			scope := resource.Scope{Cloud: name, Kind: kind.Name}
 			_, has := base.Listings[scope]
 			given := slices.Contains(also, scope) || slices.Contains(also, resource.Scope{Cloud: name, Kind: kind.ListedWith})
-			if !has && kind.Ownership != resource.Virtual && (needed(name, kind) || given) {
+			if !has && include(kind) && kind.Ownership != resource.Virtual && (needed(name, kind) || given) {
 				kinds = append(kinds, kind.Name)
 			}
 		}
 		listings := cloud.List(ctx, kinds)
-		o.addUnlisted(ctx, name, listings, base, desired, records)
+		o.addUnlisted(ctx, name, include, listings, base, desired, records)
 		o.confirmMissing(ctx, name, listings, records)
 		// With neither manifests nor records, nothing tells which services the owner uses.
 		mayUse := func(service string) bool {
@@ -90,7 +101,6 @@ func (o Observer) Complete(ctx context.Context, base *resource.Snapshot, desired
 			}
 		}
 	})
-	o.markUnknown(s.Listings, desired, records)
 	return s
 }
 

@@ -12,7 +12,9 @@ import (
 // addUnlisted adds to a cloud's listings the objects that they leave out and that something asks for, such as a hidden image
 // that a manifest names by its ID, or that a server runs. The fresh listings were just read, and are changed in place. One of
 // base that grows becomes a fresh one.
-func (o Observer) addUnlisted(ctx context.Context, cloud string, fresh map[string]resource.Listing, base *resource.Snapshot, desired []*resource.Resource, records resource.Records) {
+func (o Observer) addUnlisted(ctx context.Context, cloud string, include func(*resource.Kind) bool, fresh map[string]resource.Listing,
+	base *resource.Snapshot, desired []*resource.Resource, records resource.Records,
+) {
 	finder, ok := o.Clouds[cloud].(resource.Finder)
 	if !ok {
 		return
@@ -24,7 +26,7 @@ func (o Observer) addUnlisted(ctx context.Context, cloud string, fresh map[strin
 		if !isFresh {
 			listing, read = base.Listings[scope]
 		}
-		if !kind.PartlyListed || !read || listing.Err != nil {
+		if !kind.PartlyListed || !include(kind) || !read || listing.Err != nil {
 			continue
 		}
 		filters := o.desiredFilters(scope, desired)
