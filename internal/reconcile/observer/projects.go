@@ -50,7 +50,7 @@ func (o Observer) CloudsOf(snapshot *resource.Snapshot) map[string]resource.Clou
 	return clouds
 }
 
-var errNoLongerAdmin = errors.New("the state has objects in other projects, which only an admin can see; give the credentials the role admin again")
+var errNoLongerAdmin = errors.New("the state names other projects, whose objects only an admin can see; give the credentials the role admin again")
 
 // failUnreached fails the listings that must cover other projects, if the credentials cannot see into those.
 func (o Observer) failUnreached(s *resource.Snapshot) {
