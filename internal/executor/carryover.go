@@ -22,6 +22,9 @@ func (r *run) saveCarryover(t *task, old *resource.Object) error {
 	if err != nil {
 		return fmt.Errorf("it was not replaced, as what it must pass on could not be read: %w", err)
 	}
+	for _, key := range t.OwnParts { // Git says whether the new object gets those
+		delete(read, key)
+	}
 	entries := map[string]string{}
 	if record.Carryover.OwedTo(old) { // it is itself the new object of a replacement that was cut off
 		maps.Copy(entries, record.Carryover.Entries)

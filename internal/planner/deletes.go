@@ -127,6 +127,7 @@ func (g *orderer) orderDeletes() {
 	g.orderLastLosses()
 	g.orderDrains()
 	g.orderRemovedFirst()
+	g.orderRemovedBeforeUpdate()
 	for remove := range g.early {
 		g.prioritise(remove)
 	}

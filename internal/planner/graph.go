@@ -86,6 +86,9 @@ func (g *orderer) orderReplacements() {
 
 func (g *orderer) newOp(verb Verb, n *node) *Op {
 	op := &Op{Verb: verb, Kind: n.kind, Key: n.slot, Resource: n.r, Object: n.object}
+	if n.action == Replace {
+		op.OwnParts = n.recordedPartKeys()
+	}
 	g.ops = append(g.ops, op)
 	return op
 }

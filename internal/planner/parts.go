@@ -25,6 +25,9 @@ func (d *draft) decidePart(n *node, s *index) {
 	if s.Err != nil {
 		blocked = new(s.unknown(n.key.Kind))
 	}
+	if n.kind.ListedByParent && n.parent != nil && n.parent.borrowed && n.kind.PartOf != "" {
+		blocked = new(invalid.because(n.parent.key.String() + " was there before, and is only used; to change it, set policy.adopt"))
+	}
 	if blocked != nil && n.record != nil && n.parent != nil && n.parent.object == nil && n.parent.cause == none {
 		blocked = &n.parent.status // it went with its parent, and that drift is ignored
 	}
@@ -216,7 +219,7 @@ func (n *node) tolerated() bool {
 		return false
 	}
 	f := n.root.kind.Field(n.kind.PartOf)
-	leftOut := f != nil && !f.Always && f.Encode(r.Spec) == nil
+	leftOut := f != nil && !f.Always && f.Encode(r.Spec) == nil && (!f.MayBeNone || !f.Stated(r.Spec))
 	return slices.Contains(r.Shared, n.kind.PartOf) || leftOut && (n.root.marker.Adopted || f.Revocable)
 }
 

@@ -233,6 +233,9 @@ type Op struct {
 	// Supersedes is set on the create of a replacement that creates first. It is the delete of the old object, whose record
 	// moves to that operation's Key once the new one is complete.
 	Supersedes *Op
+	// OwnParts holds, in a replacement, the keys of the old object's parts that came from Git and that are listed by their parent.
+	// A carryover has what others added, so it leaves out its entries with those keys.
+	OwnParts []string
 	// Restores says that a create puts an old object back. Its Spec is then an observed one, from which nothing is derived.
 	Restores bool
 	// Completes names the new objects that are of no use without this create. If it is refused, they are given up.

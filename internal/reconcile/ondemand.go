@@ -25,6 +25,9 @@ func (r *Reconciler) orphanScopes(req *Request, records resource.Records) (scope
 		if !kind.OnDemand || kind.AdminOnly || kind.Ownership != resource.Marked && kind.Ownership != resource.Part {
 			continue
 		}
+		if kind.ListedByParent { // without a manifest or a record, such a part is left alone or goes with its parent
+			continue
+		}
 		for _, cloud := range slices.Sorted(maps.Keys(r.Clouds)) {
 			scopes = append(scopes, resource.Scope{Cloud: cloud, Kind: kind.Name})
 		}

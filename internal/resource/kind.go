@@ -27,6 +27,9 @@ type Def[S any] struct {
 	// PartlyListed kinds have usable objects that their listing leaves out, and that are read when something names them.
 	// A driver's Find sets it.
 	PartlyListed bool
+	// ListedByParent parts are read only for the parents whose manifests state the field PartOf, and for those that have a recorded
+	// one. Their IDs are made by PartID. A driver's ListUnder sets it.
+	ListedByParent bool
 	// Published kinds have objects that projects publish one version after another, so a filter may name an owner and pick the newest.
 	Published bool
 	// ReusesIDs says that anyone can make an object with the ID of one that is gone, as where the ID is the name. A recorded ID
@@ -41,6 +44,8 @@ type Def[S any] struct {
 	KeptForReaders bool
 	// RemovedFirst says that a part which Git has dropped goes before the new ones beside it are made, as it may be in their way.
 	RemovedFirst bool
+	// RemovedBeforeUpdate says that such a part goes before its parent is updated, as that may put it out of reach.
+	RemovedBeforeUpdate bool
 	// Duration is about how long a create takes. Steps on the longest path start first.
 	Duration time.Duration
 	// Offered reports whether a plain name with no manifest is looked up in the cloud, as the flavor m1.small is.
@@ -125,6 +130,7 @@ func Define[S any](def Def[*S]) *Kind {
 		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders, RemovedFirst: def.RemovedFirst,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,
+		ListedByParent: def.ListedByParent, RemovedBeforeUpdate: def.RemovedBeforeUpdate,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

@@ -120,6 +120,8 @@ type Listing struct {
 	Unsupported bool
 	// Withheld says that there may be objects, which these credentials or settings are not shown.
 	Withheld bool
+	// Parents, if it is set, holds the IDs of the only objects whose parts were read. See Def.ListedByParent.
+	Parents map[string]bool
 }
 
 // Project is where a cloud's credentials lead.

@@ -37,6 +37,8 @@ type Driver struct {
 	Poll func(ctx context.Context, s *Session, ids []string) ([]*resource.Object, error)
 	// Find returns usable objects that List leaves out, as resource.Finder describes.
 	Find func(ctx context.Context, s *Session, filters []*resource.Filter) ([]*resource.Object, error)
+	// ListUnder returns the parts of the objects with these IDs, for a kind whose List is too costly for a pass. See ByParent.
+	ListUnder func(ctx context.Context, s *Session, parents []string) ([]*resource.Object, error)
 	// ReadCarryover and GrantCarryover carry what others gave an object over to its replacement. The entries are stored in the state
 	// file, under keys such as "project/ID".
 	ReadCarryover  func(ctx context.Context, s *Session, old resource.Write) (map[string]string, error)
@@ -48,6 +50,7 @@ type Driver struct {
 // Define returns a kind that has a driver of its own, because its objects are in no collection.
 func Define[S any](service client.Service, def resource.Def[*S], d Driver) Kind {
 	def.PartlyListed = d.Find != nil
+	def.ListedByParent = d.ListUnder != nil
 	k := resource.Define(def)
 	k.Service = string(service)
 	if d.Update == nil {
