@@ -47,6 +47,7 @@ func Register(c *core.Cloud, images *glance.Service) *Service {
 	s.snapshotRoutes()
 	s.backupRoutes()
 	s.volumeTypeRoutes()
+	s.quotaRoutes()
 	novastyle.LimitRoutes(s.Service, s.zones, func(project string) object {
 		return object{
 			"maxTotalVolumes": s.Quota(project, "volumes"), "totalVolumesUsed": s.Count("volumes", "project", project),

@@ -73,6 +73,7 @@ func (s *Service) MakeVolume(q *core.Call, in object) *core.Record {
 	}
 	fields["volume_type"], fields["os-vol-tenant-attr:tenant_id"] = kind.Fields["name"], q.Caller.ID
 	s.checkVolumeQuota(q.Caller.ID, "volumes", attr.Int(fields["size"]))
+	s.checkNewVolumeQuota(q.Caller.ID, kind.Str("name"), attr.Int(fields["size"]))
 	r := s.Draft("volumes", q.Caller.ID, fields)
 	r.Hidden["type"] = kind.ID
 	if backup := s.Get("backups", in["backup_id"]); backup != nil {

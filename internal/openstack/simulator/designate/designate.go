@@ -38,6 +38,7 @@ func Register(c *core.Cloud) *Service {
 	s.addZones()
 	s.addRecordSets()
 	s.addReverseRecords()
+	s.quotaRoutes()
 	return s
 }
 

@@ -58,6 +58,7 @@ func (s *Service) createZone(q *core.Call) (int, any) {
 		invalid("Domain %s is invalid", name)
 	}
 	checkEmail(in["email"])
+	s.checkZoneQuota(q.Caller.ID)
 	if strings.Count(name, ".") < 2 {
 		core.Refuse(400, "invalid_zone_name", "More than one label is required")
 	}

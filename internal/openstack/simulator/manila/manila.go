@@ -48,6 +48,7 @@ func Register(c *core.Cloud, network *neutron.Service) *Service {
 	s.accessRoutes()
 	s.snapshotRoutes()
 	s.networkRoutes()
+	s.quotaRoutes()
 	return s
 }
 

@@ -71,10 +71,8 @@ func (s *Service) createShare(q *core.Call) (int, any) {
 		core.Reject(404, "Availability zone %v could not be found.", in["availability_zone"])
 	case hasServers && in["share_network_id"] == nil:
 		core.Reject(400, "Share network must be set when the driver_handles_share_servers is true.")
-	case s.AtQuota(q.Caller.ID, "shares", "shares"):
-		core.Reject(413, "ShareLimitExceeded: Maximum number of shares allowed (%d) either per project/user or share type quota is exceeded.",
-			s.Quota(q.Caller.ID, "shares"))
 	}
+	s.checkShareQuota(q.Caller.ID, attr.Int(in["size"]))
 	checkMetadata(attr.Obj(in["metadata"]))
 	var network *core.Record
 	if in["share_network_id"] != nil {

@@ -48,6 +48,7 @@ func Register(c *core.Cloud) *Service {
 
 	s.extensionRoutes()
 	s.quotaRoutes()
+	s.quotaSetRoutes()
 	s.rbacRoutes()
 
 	public := s.draft("networks", s.Admin.ID, s.byTitle["Network"].fields.WithDefaults(object{
@@ -69,6 +70,7 @@ func extensions() map[string][]string {
 		"ext-gw-mode": nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
 		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
 		"security-group": {"security_groups"}, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
+		"quota-check-limit": nil, "quota-check-limit-default": nil,
 	}
 }
 

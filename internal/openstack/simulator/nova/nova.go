@@ -54,6 +54,7 @@ func Register(c *core.Cloud, network *neutron.Service, images *glance.Service, v
 	s.serverGroupRoutes()
 	s.serverRoutes()
 	s.attachmentRoutes()
+	s.quotaRoutes()
 	s.unifiedLimitRoutes()
 	novastyle.LimitRoutes(s.Service, s.zones, func(project string) object {
 		used := s.computeUsage(project)

@@ -74,13 +74,14 @@ func Register(c *core.Cloud, network *neutron.Service, secrets *barbican.Service
 	}
 	s.On("PUT /lbaas/pools/*/members", s.replaceMembers)
 	s.catalogRoutes()
+	s.quotaRoutes()
 }
 
 func (s *service) collections() []*collection {
 	return []*collection{s.balancer, s.listener, s.pool, s.member, s.monitor, s.policy, s.rule}
 }
 
-// catalogRoutes serve what the cloud offers: providers, flavors, zones and quotas.
+// catalogRoutes serve what the cloud offers: providers, flavors and zones.
 func (s *service) catalogRoutes() {
 	flavors := s.NewTable("lb_flavors", core.Census{Exemption: "a flavor belongs to no project"})
 	flavors.Visible = func(*core.Call, *core.Record) bool { return true }
@@ -97,16 +98,6 @@ func (s *service) catalogRoutes() {
 		return 200, object{"providers": []any{
 			object{"name": "lab", "description": "Accepts everything"}, object{"name": "ovn", "description": "Refuses what OVN lacks"},
 		}}
-	})
-	s.On("GET /lbaas/quotas/*", func(q *core.Call) (int, any) {
-		if q.Args[0] != q.Caller.ID {
-			q.NeedsAdmin("this request")
-		}
-		limits := object{}
-		for _, k := range s.collections() {
-			limits[k.quota] = s.Quota(q.Args[0], k.quota)
-		}
-		return 200, object{"quota": limits}
 	})
 }
 
