@@ -40,6 +40,10 @@ func (p *project) draft(portable bool) *drafts {
 	}
 	for _, k := range p.kinds {
 		for _, o := range p.Objects(k.Name) {
+			if p.selection.omits(o) {
+				d.omit(k, o)
+				continue
+			}
 			d.fold(k, o)
 			d.acceptUnusual(k, o)
 		}
@@ -107,6 +111,7 @@ func (d *drafts) fold(k *resource.Kind, o *resource.Object) {
 	}
 	switch err := k.Export(o.Spec, d, o); {
 	case err == nil:
+		d.standAlone(k, o)
 	case whole != nil:
 		d.ignore(whole, k.PartOf)
 		d.Note(o, ignoring(k.PartOf, err.Error()))

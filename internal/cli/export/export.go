@@ -22,6 +22,10 @@ type Options struct {
 	Portable bool
 	// Machines writes a server with its ports, volumes and floating IP as one Machine, where that keeps every ID and name.
 	Machines bool
+	// Kinds are listed besides those that a project can have.
+	Kinds []string
+	// Select, if it is set, is shown the listings, and says which objects to export.
+	Select func(*resource.Snapshot) (*Selection, error)
 }
 
 // Result is an export that is yet to be saved.
@@ -32,6 +36,8 @@ type Result struct {
 	Manifests int
 	// Notes says what the manifests do not, or is empty.
 	Notes string
+	// Holders has the manifest of each object that has one, or is a part of one.
+	Holders map[ObjectID]resource.Key
 }
 
 // NotesFile keeps the notes beside the manifests.
@@ -40,11 +46,18 @@ const NotesFile = "not-exported.txt"
 // Project exports the observer's default cloud.
 func Project(ctx context.Context, from observer.Observer, o Options) (*Result, error) {
 	from.Clouds = map[string]resource.Cloud{"": from.Clouds[""]}
-	snapshot, err := observe(ctx, from)
+	snapshot, err := observe(ctx, from, o.Kinds)
 	if err != nil {
 		return nil, err
 	}
-	p := newProject(from.Kinds, snapshot, o.Owner)
+	var selection *Selection
+	if o.Select != nil {
+		selection, err = o.Select(snapshot)
+		if err != nil {
+			return nil, err
+		}
+	}
+	p := newProject(from.Kinds, snapshot, o.Owner, selection)
 	d, err := p.converge(ctx)
 	if err != nil {
 		return nil, err
@@ -59,22 +72,22 @@ func Project(ctx context.Context, from observer.Observer, o Options) (*Result, e
 	if _, problems := p.load(ctx, files); len(problems) > 0 {
 		return nil, fmt.Errorf("nothing was written, as the manifests would not be valid:\n%s", problems.Error())
 	}
-	result := &Result{Project: snapshot.Projects[""], Files: files, Manifests: len(d.manifests), Notes: d.report()}
+	result := &Result{Project: snapshot.Projects[""], Files: files, Manifests: len(d.manifests), Notes: d.report(), Holders: d.holders()}
 	if result.Notes != "" {
 		files[NotesFile] = []byte(result.Notes)
 	}
 	return result, nil
 }
 
-// observe lists every kind that a project can have, and then those that its objects refer to.
-func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, error) {
+// observe lists every kind that a project can have and the further ones, and then those that their objects refer to.
+func observe(ctx context.Context, from observer.Observer, further []string) (*resource.Snapshot, error) {
 	snapshot, err := from.Login(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var writable []resource.Scope
 	for _, k := range from.Kinds {
-		if (!k.Internal || k.Ownership == resource.Part) && !k.AdminOnly && !k.CloudWide {
+		if (!k.Internal || k.Ownership == resource.Part) && !k.AdminOnly && !k.CloudWide || slices.Contains(further, k.Name) {
 			writable = append(writable, resource.Scope{Kind: k.Name})
 		}
 	}

@@ -29,7 +29,21 @@ func slug(text string) string {
 	return strings.TrimRight(text[:min(len(text), maxMadeUp)], "-")
 }
 
-// name gives each manifest a name. Markers choose first, as their names must not change, and then names that are valid.
+// joined is a name that is made of words. If they are too many, the first ones go, since the last tell most objects apart.
+func joined(words []string) string {
+	var slugs []string
+	for _, word := range words {
+		if slug(word) != "" {
+			slugs = append(slugs, slug(word))
+		}
+	}
+	for len(strings.Join(slugs, "-")) > maxMadeUp {
+		slugs = slugs[1:]
+	}
+	return strings.Join(slugs, "-")
+}
+
+// name gives each manifest a name. Markers choose first, as their names must not change, then the selection, and then names that are valid.
 // What has no name of its own is called after what uses it, else after what it uses.
 func (d *drafts) name() {
 	own := func(m *draft) string {
@@ -47,6 +61,9 @@ func (d *drafts) name() {
 		}
 		return m.object.Marker.Key.Name
 	})
+	chosen := func(m *draft) string { return joined(d.selection.choice(m.object).Name) }
+	d.offer(false, chosen)
+	d.offer(true, chosen)
 	d.offer(false, own)
 	d.offer(true, func(m *draft) string {
 		if validName.MatchString(own(m)) {
@@ -86,15 +103,17 @@ func (d *drafts) offer(numbered bool, wish func(*draft) string) {
 		}
 		wanted := resource.Key{Kind: m.Key.Kind, Name: wish(m)}
 		key := wanted
-		for numbered && d.byKey[key] != nil {
+		for numbered && d.isTaken(key) {
 			last[wanted] = max(last[wanted], 1) + 1
 			key.Name = fmt.Sprintf("%s-%d", wanted.Name, last[wanted])
 		}
-		if validName.MatchString(key.Name) && d.byKey[key] == nil {
+		if validName.MatchString(key.Name) && !d.isTaken(key) {
 			m.Key, d.byKey[key] = key, m
 		}
 	}
 }
+
+func (d *drafts) isTaken(key resource.Key) bool { return d.byKey[key] != nil || d.reserved[key] }
 
 // targets returns the manifests that m refers to.
 func (d *drafts) targets(m *draft) (targets []*draft) {

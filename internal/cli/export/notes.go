@@ -18,15 +18,25 @@ type note struct {
 
 func ignoring(field, why string) string { return field + " is in policy.ignoreFields: " + why }
 
-// report gives each text once, with all that it is true of under it.
 func (d *drafts) report() string {
-	subjects := map[string][]string{}
+	subjects := Notes{}
 	for _, n := range slices.Concat(d.notes, d.remarks) {
 		if n.object != nil {
 			n.subject = d.describe(n.object)
 		}
-		subjects[n.text] = append(subjects[n.text], n.subject)
+		subjects.Add(n.subject, n.text)
 	}
+	return subjects.String()
+}
+
+// Notes holds, by text, the subjects that the text is true of.
+type Notes map[string][]string
+
+// Add says something of a subject.
+func (subjects Notes) Add(subject, text string) { subjects[text] = append(subjects[text], subject) }
+
+// String gives each text once, with all that it is true of under it.
+func (subjects Notes) String() string {
 	var out strings.Builder
 	for _, text := range slices.Sorted(maps.Keys(subjects)) {
 		out.WriteString(oneLine(text) + "\n")
@@ -47,6 +57,9 @@ func oneLine(text string) string {
 func (d *drafts) describe(o *resource.Object) string {
 	if m := d.Draft(o); m != nil {
 		return m.Key.String()
+	}
+	if source := d.selection.choice(o).Source; source != "" {
+		return source
 	}
 	if whole := d.whole(o); whole != o && whole != nil {
 		spec := resource.Clone(o.Spec)

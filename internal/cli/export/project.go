@@ -14,6 +14,9 @@ type project struct {
 	// snapshot has every object that may be exported as the owner's or as nobody's.
 	snapshot *resource.Snapshot
 	owner    string
+	// selection is nil if the whole project is exported. reserved are the names that the owner has given to objects outside it.
+	selection *Selection
+	reserved  map[resource.Key]bool
 
 	byID      map[resource.Key]*resource.Object
 	providers map[string][]*resource.Object
@@ -25,10 +28,11 @@ type project struct {
 }
 
 // newProject orders the objects oldest first, so that the first of two namesakes keeps the name.
-func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner string) *project {
+func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner string, selection *Selection) *project {
 	p := &project{
 		kinds: kinds, snapshot: snapshot, owner: owner, byID: map[resource.Key]*resource.Object{}, providers: map[string][]*resource.Object{},
 		leftOut: map[*resource.Object]bool{}, ignored: map[*resource.Object]map[string]bool{},
+		selection: selection, reserved: map[resource.Key]bool{},
 	}
 	for _, k := range kinds {
 		scope := resource.Scope{Kind: k.Name}
@@ -44,7 +48,9 @@ func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner strin
 		})
 		listing.Objects = slices.CompactFunc(objects, func(a, b *resource.Object) bool { return a.ID == b.ID })
 		for i, o := range listing.Objects {
-			if owner == "" {
+			if selection.excludes(o) {
+				o = p.disown(o, owner)
+			} else if owner == "" {
 				o = p.reown(o)
 			}
 			listing.Objects[i], p.byID[resource.Key{Kind: k.Name, Name: o.ID}] = o, o
@@ -76,11 +82,35 @@ func (p *project) reown(o *resource.Object) *resource.Object {
 	return &object
 }
 
-// screen leaves an object out unless it is the project's own, and can be adopted now.
+// disown returns a marked object that is not selected as if another owner had it, or the trial plan would delete it.
+func (p *project) disown(o *resource.Object, owner string) *resource.Object {
+	if o.Marker == nil {
+		return o
+	}
+	if o.Marker.Owner == owner {
+		p.reserved[resource.Key{Kind: o.Kind, Name: o.Marker.Key.Name}] = true
+		for _, whole := range o.Marker.Path {
+			p.reserved[resource.Key{Kind: o.Kind, Name: whole.Name}] = true
+		}
+	}
+	object, marker := *o, *o.Marker
+	object.Marker, marker.Owner = &marker, marker.Owner+" (not selected)"
+	return &object
+}
+
+// isOthers reports whether an object is no business of the export's, so that it is left out with no note.
+func (p *project) isOthers(k *resource.Kind, o *resource.Object) bool {
+	if p.selection != nil {
+		return p.selection.excludes(o)
+	}
+	return o.Foreign || k.CloudWide || o.Marker == nil && (o.Incidental || k.AdminOnly || len(p.providers[o.ID]) > 0)
+}
+
+// screen leaves an object out unless it is selected or the project's own, and can be adopted now.
 func (p *project) screen(k *resource.Kind, o *resource.Object) {
 	switch {
 	case k.Ownership == resource.Part:
-	case o.Foreign, k.CloudWide, o.Marker == nil && (o.Incidental || k.AdminOnly || len(p.providers[o.ID]) > 0):
+	case p.isOthers(k, o):
 		p.leftOut[o] = true
 	case k.Ownership == resource.ReadOnly:
 		p.leaveOut(o, "no manifest describes a "+resource.Lower(k.Name))
