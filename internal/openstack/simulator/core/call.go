@@ -48,8 +48,10 @@ type Call struct {
 	ReplyHeader http.Header // of the reply
 }
 
-// IsAdmin reports whether the caller is the administrator.
-func (q *Call) IsAdmin() bool { return q.Caller.Name == "admin" }
+// IsAdmin reports whether the caller is the administrator, or has been given that role.
+func (q *Call) IsAdmin() bool {
+	return q.Caller.Roles == nil && q.Caller.Name == "admin" || slices.Contains(q.Caller.Roles, "admin")
+}
 
 // Owns reports whether the record is the caller's. All are the administrator's.
 func (q *Call) Owns(r *Record) bool { return q.IsAdmin() || r.Project == q.Caller.ID }

@@ -15,6 +15,8 @@ type Project struct {
 	Password         string
 	Quotas           map[string]int
 	Access           Access
+	// Roles is set in the copy that stands for another user in the project, one who was made through Keystone.
+	Roles []string
 }
 
 // Expand puts the project's ID in place of {project}.

@@ -17,9 +17,9 @@ const (
 )
 
 func (s *service) credentialRoutes() {
-	s.NewTable(credentials, core.Census{Path: "users/{user}/" + credentials, Key: credentials})
+	s.NewTable(credentials, core.Census{Path: "users/{user}/" + credentials, Key: credentials}, "user_id")
 	s.On("GET /users/*/"+credentials, func(q *core.Call) (int, any) {
-		all := attr.Each(s.Where(credentials, "project", s.user(q).ID), func(r *core.Record) object { return r.Fields })
+		all := attr.Each(s.Where(credentials, "user_id", s.user(q).UserID), func(r *core.Record) object { return r.Fields })
 		return 200, object{credentials: all, "links": object{"next": nil, "previous": nil}}
 	})
 	s.On("GET /users/*/"+credentials+"/*", func(q *core.Call) (int, any) {
@@ -69,7 +69,7 @@ func (s *service) createCredential(q *core.Call) (int, any) {
 	if name == "" || len(name) > 255 {
 		core.Reject(400, "Invalid input for field/attribute name.")
 	}
-	if slices.ContainsFunc(s.Where(credentials, "project", p.ID), func(r *core.Record) bool { return r.Str("name") == name }) {
+	if slices.ContainsFunc(s.Where(credentials, "user_id", p.UserID), func(r *core.Record) bool { return r.Str("name") == name }) {
 		core.Reject(409, "Conflict occurred attempting to store application_credential - Duplicate entry found with name %s.", name)
 	}
 	fields := object{
@@ -113,8 +113,11 @@ func (s *service) delegatedRoles(p *core.Project, asked any) []any {
 	var names []string
 	for _, role := range attr.Objects(asked) {
 		name := strings.ToLower(attr.Str(role["name"]))
+		if attr.Has(role, "id") {
+			name = s.find(roles, role["id"]).Str("name")
+		}
 		switch {
-		case !slices.Contains([]string{"admin", "member", "reader"}, name):
+		case !slices.Contains(ladder(), name) && !slices.Contains(s.roles(p), name):
 			core.Reject(404, "Role %s is not defined", role["name"])
 		case !slices.Contains(s.roles(p), name):
 			core.Reject(400, "Invalid application credential: Cannot create an application credential with unassigned role")
@@ -139,4 +142,19 @@ func (s *service) findCredential(given object) *core.Record {
 		core.Unauthorized()
 	}
 	return r
+}
+
+// holderOf returns the caller that a credential stands for.
+func (s *service) holderOf(credential *core.Record) *core.Project {
+	caller, user := s.ProjectsByID[credential.Project], s.Get(users, credential.Fields["user_id"])
+	if caller != nil && caller.UserID == credential.Str("user_id") {
+		return caller
+	}
+	if s.isEnabled(user) {
+		if caller := s.callerIn(user, s.Get(projects, credential.Project)); caller != nil {
+			return caller
+		}
+	}
+	core.Unauthorized()
+	return nil
 }

@@ -37,6 +37,8 @@ func Register(c *core.Cloud) {
 	s.On("POST /auth/tokens", s.logIn)
 	s.credentialRoutes()
 	s.projectRoutes()
+	s.userRoutes()
+	s.roleRoutes()
 	s.On("GET /auth/tokens", func(q *core.Call) (int, any) {
 		id := q.Header.Get("X-Subject-Token")
 		t := s.ValidToken(id)
@@ -83,16 +85,19 @@ func (s *service) logIn(q *core.Call) (int, any) {
 	}
 	t := &core.Token{Method: attr.Str(attr.List(identity["methods"])[0]), Expires: time.Now().Add(tokenLife)}
 	scope := attr.Obj(auth["scope"])
-	if t.Method == "application_credential" {
-		t.Credential = s.findCredential(attr.Obj(identity[t.Method]))
-		t.Project = s.ProjectsByID[t.Credential.Project]
-		scope = object{"project": object{"id": t.Project.ID}}
-	} else {
-		t.Project = s.identify(t.Method, attr.Obj(identity[t.Method]))
-	}
-	t.Scoped = scope != nil
-	if t.Scoped && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)) {
-		core.Unauthorized()
+	given := attr.Obj(identity[t.Method])
+	t.Project = s.logInUser(attr.Obj(given["user"]), scope)
+	switch {
+	case t.Project != nil:
+		t.Scoped = t.Project.ID != ""
+	case t.Method == "application_credential":
+		t.Credential = s.findCredential(given)
+		t.Project, t.Scoped = s.holderOf(t.Credential), true
+	default:
+		t.Project, t.Scoped = s.identify(t.Method, given), scope != nil
+		if t.Scoped && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)) {
+			core.Unauthorized()
+		}
 	}
 	maps.DeleteFunc(s.Tokens, func(_ string, old *core.Token) bool { return time.Now().After(old.Expires) })
 	id := "gAAAAA" + attr.NewHexID()
@@ -102,16 +107,16 @@ func (s *service) logIn(q *core.Call) (int, any) {
 }
 
 func (s *service) tokenView(t *core.Token) object {
-	p, domain := t.Project, object{"id": "default", "name": "Default"}
+	p := t.Project
 	view := object{
 		"methods":    []any{t.Method},
-		"user":       object{"id": p.UserID, "name": p.Name, "domain": domain},
+		"user":       s.identityView(users, p.UserID, p.Name),
 		"issued_at":  t.Expires.Add(-tokenLife).UTC().Format(attr.ZonedMicros),
 		"expires_at": t.Expires.UTC().Format(attr.ZonedMicros),
 	}
 	if t.Scoped {
 		view["roles"] = attr.Each(s.roles(p), roleView)
-		view["project"] = object{"id": p.ID, "name": p.Name, "domain": domain}
+		view["project"] = s.identityView(projects, p.ID, p.Name)
 		view["catalog"] = s.catalog(p)
 	}
 	if len(p.Access.Rules) > 0 {
@@ -129,6 +134,9 @@ func (s *service) tokenView(t *core.Token) object {
 
 // roles are those of a project's user.
 func (s *service) roles(p *core.Project) []string {
+	if p.Roles != nil {
+		return p.Roles
+	}
 	roles := []string{"member"}
 	if !p.Access.LacksReader {
 		roles = append(roles, "reader")
