@@ -31,7 +31,7 @@ func (x *expansion) bind(r *resource.Resource) {
 	if r.Existing != nil {
 		return
 	}
-	resource.EachPayload(r.Spec, func(p *resource.Payload, at resource.Place) { x.bindPayload(r, p, at.Path) })
+	resource.EachPayload(r.Spec, func(p *resource.Payload, at resource.Place) { x.bindPayload(r, p, at.Path, at.Field.Keyed) })
 	x.bindHeldSecret(r)
 }
 

@@ -101,6 +101,9 @@ func (x *expansion) bindSlot(r *resource.Resource, slot resource.Slot) any {
 	if slot.Shape == resource.UserData {
 		bound.Evaluate, shown = f.userData, ""
 	}
+	if slot.Field.Keyed {
+		bound = f.keyed()
+	}
 	placeholder := resource.Placeholder(shown, f.id)
 	r.Formulas[placeholder] = &bound
 	return slot.StandIn(placeholder)
@@ -196,7 +199,7 @@ func sourcesOf(formulas ...*resource.Formula) (keys []resource.Key) {
 	return resource.WithoutRepeats(keys)
 }
 
-// deferSecret makes a payload that is one generated value into a formula, so that it too is tied to the host's key.
+// deferSecret makes a payload that is one generated value, or that needs a keyed digest, into a formula, so that it too is tied to the host's key.
 func (x *expansion) deferSecret(r *resource.Resource, p *resource.Payload, key string) {
 	name := p.Secret
 	term := &resource.Term{Position: x.manifest(r).Position, Source: step(step(secretKindName, name), key)}

@@ -77,7 +77,7 @@ func (x *expansion) bindCertificate(balancer, part *resource.Resource, at string
 			x.failField(&user, at, "the key %s of secret %q is generated, and a certificate cannot be; put it under stringData", p.Key, name)
 			return
 		}
-		x.bindPayload(&user, p, at)
+		x.bindPayload(&user, p, at, false)
 		readable = readable && (p.Text != "" || !secret.Encrypted[p.Key])
 	})
 	if user.Blocked != "" {

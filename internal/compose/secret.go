@@ -35,7 +35,7 @@ func secretKind() *resource.Kind {
 	})
 }
 
-func (x *expansion) bindPayload(r *resource.Resource, p *resource.Payload, path string) {
+func (x *expansion) bindPayload(r *resource.Resource, p *resource.Payload, path string, keyed bool) {
 	if p.Secret == "" {
 		return
 	}
@@ -52,7 +52,8 @@ func (x *expansion) bindPayload(r *resource.Resource, p *resource.Payload, path 
 	value, found := secret.Values[entry]
 	p.Text, p.Digest, p.Source = value.Text, value.Digest, value.Source
 	switch {
-	case !found && slices.Contains(secret.Keys(), entry):
+	case !found && slices.Contains(secret.Keys(), entry), found && keyed:
+		p.Text, p.Digest, p.Source = "", "", ""
 		x.deferSecret(r, p, entry)
 	case !found && (secret.Locked == "" || len(secret.Values) > 0):
 		x.failField(r, path, "secret %q has no key %q%s", p.Secret, entry, resource.Suggest(entry, slices.Values(secret.Keys())))

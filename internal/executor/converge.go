@@ -63,6 +63,7 @@ func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left str
 		}
 	}
 	if t.Kind.RewritesMarker() && write.WritesMarker() {
+		write.Fields = append(write.Fields, t.WriteOnly...)
 		what = append(what, "its marker is not stored")
 	}
 	unfinished := t.Kind.Health(t.spec, o).Unfinished

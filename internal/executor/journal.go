@@ -22,7 +22,7 @@ func (r *run) journalIntent(tasks []*task, intent resource.Intent, since time.Ti
 				Intent: intent, Since: since, Marker: *t.marker, Policy: t.marker.Asked(),
 				Failure: record.Failure, Carryover: r.carryoverAtCreate(t), Undo: record.Undo, Borrowed: t.Restores && record.Borrowed,
 			}
-			if t.Kind.ListedByParent && intent != "" { // it is then ours to remove, even if Git drops it before an answer is stored
+			if t.Kind.Ownership == resource.Part && intent != "" { // it is then ours to remove, even if Git drops it before an answer is stored
 				record.ID, _ = t.Kind.Outputs(t.spec)["id"].(string)
 			}
 		case intent == "":

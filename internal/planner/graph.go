@@ -156,6 +156,11 @@ func (g *orderer) describeWrite(n *node, op *Op) {
 	if op.Verb == OpUpdate {
 		op.Compare = n.comparison()
 		op.Compare.Skip = n.fieldsBut(n.fields...)
+		for _, f := range n.fields {
+			if f.WriteOnly && !f.Immutable {
+				op.WriteOnly = append(op.WriteOnly, f.Name)
+			}
+		}
 	}
 	for _, need := range n.needs {
 		op.follow(g.writeOf(need))

@@ -260,6 +260,8 @@ func (c *holdFinder) renameHold(r removal, made *node) string {
 // loss says what deleting data or an address does.
 func (r removal) loss() string {
 	switch {
+	case r.kind.Loss.Effect != "":
+		return fmt.Sprintf("deleting %s %s", r.key, r.kind.Loss.Effect)
 	case r.kind.Loss.Data:
 		return fmt.Sprintf("deleting %s erases its data", r.key)
 	case r.node == nil:

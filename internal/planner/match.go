@@ -215,7 +215,9 @@ func (p *planner) matchName(m *match, s *index) {
 func (p *planner) namesakes(m *match, s *index, f *resource.Field) (found []*resource.Object) {
 	project := p.projectOf(m.r)
 	taken := func(o *resource.Object) bool { return !p.free(o) || o.Unlisted || o.Project != project }
-	if isNamesake := m.kind.Namesake(m.r.Spec, view{p, m.key.Cloud}); isNamesake != nil {
+	named := resource.Clone(m.r.Spec)
+	m.kind.SetName(named, m.key.Name)
+	if isNamesake := m.kind.Namesake(named, view{p, m.key.Cloud}); isNamesake != nil {
 		return slices.DeleteFunc(slices.Clone(s.Objects), func(o *resource.Object) bool { return !isNamesake(o) || taken(o) })
 	}
 	names := []string{m.key.Name}

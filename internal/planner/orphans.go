@@ -53,6 +53,9 @@ func (d *draft) decideOrphan(m *match) *node {
 		n.stop(protected.because("it is protected; to delete it, apply its manifest with policy.protect: false first"))
 		n.withheld, n.why = Delete, why
 	default:
+		if effect := n.kind.Loss.Effect; effect != "" {
+			why += "; this " + effect
+		}
 		n.do(Delete, why)
 		n.hold = d.whyHoldDelete(n)
 	}

@@ -270,7 +270,7 @@ func (d *draft) mayBeDesired(n *node) bool {
 // cannot be made. A server thus keeps its volume until the one that is restored for it is there.
 func (d *draft) standsInForData(n *node) bool {
 	isData := func(at resource.RefAt) bool {
-		return d.planner.kinds[at.Field.Ref].Loss.Data && at.Ref.Key != n.parent.key
+		return d.planner.kinds[at.Field.Ref].Loss.Data && !at.Field.Loose && at.Ref.Key != n.parent.key
 	}
 	return n.parent != nil && slices.ContainsFunc(d.parts[n.root], func(other *node) bool {
 		missing := other.kind == n.kind && other.parent == n.parent && other.pinned && other.object == nil

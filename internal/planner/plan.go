@@ -222,6 +222,8 @@ type Op struct {
 	// Compare says which fields an update may change, and Ignore which are never recorded.
 	Compare resource.Comparison
 	Ignore  []string
+	// WriteOnly names the changed fields that no read shows. The update that writes the marker carries them.
+	WriteOnly []string
 	// Deferred names the fields that an update leaves for later, as their values are not known. Their record stays as it is.
 	Deferred []string
 	// Marker is the one to apply, less the digests that rest on IDs yet to be known. It is nil for a release.

@@ -92,6 +92,9 @@ func (d *draft) check(n *node) *status {
 	if n.object != nil {
 		change.Have = d.planner.linked(n.key.Cloud, n.object)
 	}
+	for _, f := range n.fields {
+		change.Fields = append(change.Fields, f.Name)
+	}
 	if n.recorded() {
 		change.Accepted = n.kind.AcceptedFields(n.record.Accepted, n.spec)
 	}

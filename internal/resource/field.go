@@ -46,6 +46,7 @@ type Field struct {
 	Set        bool // "set": a list whose order and repeats do not count
 	Additive   bool // "additive": a set or a map to which others may add entries
 	WriteOnly  bool // "writeonly": the API does not give it back, so it is compared by a digest in the marker
+	Keyed      bool // "keyed": a Secret's value that people could guess, so only a digest under the host's key is ever stored
 	Local      bool // "local": used at creation or by Def.Derive, and never compared
 	Parts      bool // "parts": it stands for parts, and only Def.Parts reads it
 	Derived    bool // "derived": Def.Derive sets it, so it is unknown while anything that the spec refers to is
@@ -135,7 +136,7 @@ func parseFields(t reflect.Type) []*Field {
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External, "revocable": &f.Revocable,
 			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted, "fromgit": &f.FromGit,
-			"envelope": &f.Envelope,
+			"envelope": &f.Envelope, "keyed": &f.Keyed,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

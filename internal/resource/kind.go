@@ -24,6 +24,11 @@ type Def[S any] struct {
 	CloudWide bool
 	// ListedWith names a kind whose deletes this one's objects can stand in the way of. It is then listed whenever that is.
 	ListedWith string
+	// ListedBeside names on-demand kinds that are listed whenever the owner has, or is to have, an object of this one.
+	ListedBeside []string
+	// ListedWithin names a reference field of a PartlyListed kind. Find is then told what each object that the listing lacks is in:
+	// a filter's Fields have the name or the ID under that field.
+	ListedWithin string
 	// PartlyListed kinds have usable objects that their listing leaves out, and that are read when something names them.
 	// A driver's Find sets it.
 	PartlyListed bool
@@ -62,6 +67,7 @@ type Def[S any] struct {
 	// Parts returns the parts that a resource's fields stand for, made with Resource.Part. References are bound by then.
 	Parts func(spec S, r *Resource) []*Resource
 	// Namesake returns the test for an object that has the spec's name, where that takes more than comparing two texts.
+	// The spec has its default name.
 	Namesake func(spec S, view View) func(*Object) bool
 	// Links returns what the spec offers, needs or holds, besides its references. It is asked of desired and of observed specs.
 	Links func(spec S, desired *Index) []Link
@@ -128,6 +134,7 @@ func Define[S any](def Def[*S]) *Kind {
 		Doc: def.Doc, Ownership: def.Ownership, Loss: def.Loss, Internal: def.Internal, PartOf: def.PartOf,
 		OnDemand: def.OnDemand, AdminOnly: def.AdminOnly, CloudWide: def.CloudWide, ListedWith: def.ListedWith, Contained: def.Contained,
 		FixedMarker: def.FixedMarker, KeptForReaders: def.KeptForReaders, RemovedFirst: def.RemovedFirst,
+		ListedBeside: def.ListedBeside, ListedWithin: def.ListedWithin,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,
 		ListedByParent: def.ListedByParent, RemovedBeforeUpdate: def.RemovedBeforeUpdate,
@@ -158,6 +165,7 @@ func Define[S any](def Def[*S]) *Kind {
 		}
 		have, _ := change.Have.(*S)
 		typed := Change[*S]{Key: change.Key, Now: change.Now, New: change.New, Object: change.Object, Have: have, Accepted: change.Accepted}
+		typed.Fields = change.Fields
 		return def.Preflight(want.(*S), typed, view)
 	}
 	k.Additions = func(have any, known bool, view View) []string {
@@ -226,6 +234,8 @@ type Loss struct {
 	Reason string
 	// Data says that the object is nothing but data, so that deleting it needs more care than removing a line.
 	Data bool
+	// Effect says what deleting such an object does, where "erases its data" would not. Its step in a plan then says so too.
+	Effect string
 	// Address names the field with the public address that the object holds.
 	Address string
 }
@@ -249,6 +259,8 @@ type Change[S any] struct {
 	// Object is what exists now, and Have is its spec. Both are nil for a create.
 	Object *Object
 	Have   S
+	// Fields names those of the object that the step changes, the write-only ones too.
+	Fields []string
 	// Accepted names the restricted fields that the cloud has taken from us for this object, with the values that are wanted now.
 	// That an object has a value shows less: an admin may have set it, or the cloud chosen it.
 	Accepted []string

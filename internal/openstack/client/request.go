@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -263,8 +265,8 @@ func (c *Client) upload(ctx context.Context, k *call, x exchange) (reply, error)
 	return r, nil
 }
 
-// secretValue finds a server's user data, or the payload of a secret, in the body of a request.
-var secretValue = regexp.MustCompile(`"(?:user_data|secret|payload)":"([^"]+)"`)
+// secretValue finds a server's user data, a password or the payload of a secret, in the body of a request.
+var secretValue = regexp.MustCompile(`"(?:user_data|secret|payload|password)":("(?:[^"\\]|\\.)+")`)
 
 // checkReply returns nil if the reply is a success that the caller could read.
 func (k *call) checkReply(r reply) *Error {
@@ -277,7 +279,7 @@ func (k *call) checkReply(r reply) *Error {
 	secrets := []string{k.login.token}
 	// A service may quote a value that it finds invalid.
 	if m := secretValue.FindSubmatch(k.body); m != nil {
-		secrets = append(secrets, string(m[1]))
+		secrets = append(secrets, string(m[1][1:len(m[1])-1]), gjson.ParseBytes(m[1]).Str)
 	}
 	return newError(k.Service, k.Method, k.Path, r, secrets)
 }

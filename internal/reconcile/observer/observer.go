@@ -68,6 +68,9 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 	for key := range records {
 		named[key.Scope()] = true
 	}
+	for _, scope := range o.companionScopes(desired, records, also) {
+		named[scope] = true
+	}
 	needed := func(cloud string, kind *resource.Kind) bool {
 		isNamed := named[resource.Scope{Cloud: cloud, Kind: kind.Name}] || named[resource.Scope{Cloud: cloud, Kind: kind.ListedWith}]
 		return !kind.OnDemand || isNamed || kind.AdminOnly && s.Projects[cloud].Admin

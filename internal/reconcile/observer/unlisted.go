@@ -30,7 +30,11 @@ func (o Observer) addUnlisted(ctx context.Context, cloud string, include func(*r
 			continue
 		}
 		filters := o.desiredFilters(scope, desired)
-		if isFresh {
+		if kind.ListedWithin != "" {
+			filters = o.filtersWithin(scope, listing, desired, records)
+		}
+		// What others' role assignments refer to would cost a request each, and only an export needs it.
+		if isFresh && (kind.ListedWithin == "" || len(desired) == 0) {
 			filters = append(filters, filtersInUse(scope, fresh, base, records)...)
 		}
 		fresh[kind.Name] = extend(ctx, finder, kind.Name, listing, filters)
