@@ -172,17 +172,13 @@ func (d *decoder) translate() {
 	if t.Root == nil {
 		return
 	}
-	for _, w := range t.Warnings {
-		d.addProblem(resource.Problem{Position: d.place(w.Node), Key: d.m.Key, Message: w.Message, Warning: true})
-	}
 	d.root = t.Root
-	d.m.After = t.After
 	if t.Lookup {
 		d.m.Existing = &resource.Filter{}
 	}
 	d.native()
 	if d.m.Existing != nil {
-		d.m.Existing.Refs = t.Refs
+		d.m.Existing.Refs, d.m.Existing.AlsoManaged = t.Refs, true
 	}
 	if t.CloudOf != "" {
 		d.cloudRefs = append(d.cloudRefs, cloudFromRef{d.m, t.CloudOf})

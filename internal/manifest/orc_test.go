@@ -50,13 +50,15 @@ func TestORCImportsAreNamedLookups(t *testing.T) {
 		"d.yaml": orc("Project", "d", unmanaged+"{filter: {name: shop}}"),
 		"e.yaml": native("Port", "e", "{network: a}"),
 	}.load(t, ".")
-	assert.Equal(t, &resource.Filter{ID: "3f9c"}, all[0].Existing)
-	assert.Equal(t, &resource.Filter{Refs: map[string]resource.Key{"network": {Kind: "Network", Name: "a"}}}, all[1].Existing)
-	assert.Equal(t, &resource.Filter{NotTags: []string{"old"}, Own: true, Fields: map[string]string{"cidr": "2001:db8::/64", "ipv6.raMode": "slaac"}}, all[2].Existing)
+	assert.Equal(t, &resource.Filter{ID: "3f9c", AlsoManaged: true}, all[0].Existing)
+	assert.Equal(t, &resource.Filter{Refs: map[string]resource.Key{"network": {Kind: "Network", Name: "a"}}, AlsoManaged: true}, all[1].Existing)
+	fields := map[string]string{"cidr": "2001:db8::/64", "ipv6.raMode": "slaac"}
+	assert.Equal(t, &resource.Filter{NotTags: []string{"old"}, Own: true, Fields: fields, AlsoManaged: true}, all[2].Existing)
 
 	resources, problems := compose.Expand(all, compose.Clouds{Default: "openstack"})
 	require.Empty(t, problems)
-	assert.Equal(t, []resource.Key{{Kind: "Project", Name: "d"}}, resource.NewIndex(compose.Catalog(), resources).Get(resource.Key{Kind: "Subnet", Name: "c"}).After)
+	subnet := resource.NewIndex(compose.Catalog(), resources).Get(resource.Key{Kind: "Subnet", Name: "c"})
+	assert.Equal(t, resource.Key{Kind: "Project", Name: "d"}, resource.ProjectOf(subnet.Spec).Key)
 }
 
 func TestORCLookupsSurviveBeingMarkedLocal(t *testing.T) {
@@ -80,17 +82,16 @@ func TestCloudNamesThatAreAliasesCanReferToEachOther(t *testing.T) {
 func TestORCPolicies(t *testing.T) {
 	all, problems := files{
 		"a.yaml": orc("FloatingIP", "a", "resource: {}\n  managedOptions: {onDelete: detach}\nstatus: {id: 3f9c}"),
-		"b.yaml": orc("Project", "b", "resource: {}"),
+		"b.yaml": orc("Project", "b", "resource: {}\nstatus: {id: 77aa}"),
 	}.loadWith(".", manifest.Options{})
 	assert.Equal(t, resource.Policy{OnDelete: resource.Keep, Adopt: "3f9c"}, all[0].Policy)
-	assert.Equal(t, &resource.Filter{Name: "b"}, all[1].Existing)
-	require.Len(t, problems, 1)
-	assert.Contains(t, problems.Error(), "b.yaml:4:1: warning: Project/b: a project is never made or deleted")
+	assert.Equal(t, resource.Policy{Adopt: resource.AdoptIfFits}, all[1].Policy)
+	assert.Empty(t, problems)
 }
 
 func TestWhatORCHasAndIsNotSupportedIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		orc("User", "a", "resource: {}"):                                                                `a.yaml:2:7: ORC's kind "User" is not supported`,
+		orc("Quota", "a", "resource: {}"):                                                               `a.yaml:2:7: ORC's kind "Quota" is not supported`,
 		orc("OpenStackServer", "a", "resource: {}"):                                                     `"OpenStackServer" is a kind of ORC's early prototype`,
 		orc("Network", "a", "resource: {mut: 1}"):                                                       `a.yaml:6:14: Network/a: "spec.resource.mut" is not a field of ORC's that is supported; did you mean "mtu"?`,
 		orc("Network", "a", "resource: {mtu: 1}"):                                                       `a.yaml:6:19: Network/a: mtu: 1 is less than the minimum`,
@@ -100,7 +101,7 @@ func TestWhatORCHasAndIsNotSupportedIsNamed(t *testing.T) {
 		orc("Network", "a", "managementPolicy: unmanaged"):                                              "an unmanaged object needs import",
 		orc("Network", "a", "managementPolicy: Unmanaged\n  resource: {}"):                              `"Unmanaged" is not one of managed, unmanaged`,
 		orc("Network", "a", "managementPolicy: unmanaged\n  import: {filter: {}}"):                      "a filter that is not empty",
-		orc("Project", "a", "resource: {enabled: false}"):                                               "ORC's spec.resource.enabled is not supported",
+		orc("Project", "a", "resource: {enabled: }"):                                                    "write false, or true",
 		orc("Subnet", "a", "resource: {networkRef: n, ipVersion: 6, cidr: 10.0.0.0/8}"):                 "ipVersion 6 does not fit",
 		orc("Subnet", "a", "resource: {networkRef: n, cidr: 10.0.0.0/8, gateway: {type: IP}}"):          "a gateway has an ip if",
 		orc("Router", "a", "resource: {externalGateways: [{networkRef: a}, {networkRef: b}]}"):          "takes one entry",

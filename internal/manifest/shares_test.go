@@ -53,5 +53,5 @@ func TestORCsShareNetworkIsTheNativeOne(t *testing.T) {
 		"c.yaml": orc("ShareNetwork", "c", "managementPolicy: unmanaged\n  import: {filter: {name: files, description: text}}"),
 	}.load(t, ".")
 	assert.Equal(t, all[1].Spec, all[0].Spec)
-	assert.Equal(t, &resource.Filter{Name: "files", Description: "text"}, all[2].Existing)
+	assert.Equal(t, &resource.Filter{Name: "files", Description: "text", AlsoManaged: true}, all[2].Existing)
 }

@@ -41,7 +41,8 @@ func decide(p *planner, pinned pins, detached map[resource.Key]bool, yielding ma
 func (d *draft) add(n *node) {
 	d.nodes = append(d.nodes, n)
 	d.bySlot[n.slot] = n
-	if n.object != nil && (d.byObject[n.object] == nil || !n.borrowed) {
+	// A part has no marker, so its node is what makes it wanted. An import that finds it must not have that say.
+	if n.object != nil && (d.byObject[n.object] == nil || !n.borrowed) && (!n.isPart() || !n.reachesManaged()) {
 		d.byObject[n.object] = n
 	}
 }

@@ -89,7 +89,7 @@ func (p *planner) lookup(scope resource.Scope, filter *resource.Filter) (*resour
 }
 
 // search finds the one object that passes a filter and that this owner does not manage, or the newest if the filter picks.
-// The fields in related must refer to the given IDs.
+// The fields in related must refer to the given IDs. A filter with AlsoManaged turns to the managed ones if there is no other.
 func (p *planner) search(scope resource.Scope, filter *resource.Filter, related map[string]string) (*resource.Object, *status) {
 	s := p.index(scope)
 	if s.Err != nil {
@@ -101,7 +101,7 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	} else if name := filter.NameOrID + filter.Name; name != "" {
 		candidates = s.byName[name]
 	}
-	var found []*resource.Object
+	var found, ours []*resource.Object
 	var managed resource.Key
 	hint := ""
 	if filter.Picks() && filter.NamedOwner() == "" {
@@ -112,6 +112,10 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 		case o.SoftDeleted || !filter.Matches(s.kind, o) || !refersToAll(s.kind, o, related):
 		case filter.IsShut(o):
 			hint = fmt.Sprintf("; %s is another project's, so only its ID or a named lookup with that project finds it", o.ID)
+		case filter.AlsoManaged && p.isLeaving(o):
+			hint = fmt.Sprintf("; %s is being removed", owner.key)
+		case filter.AlsoManaged && owner != nil && owner.method != byName:
+			ours = append(ours, o)
 		case owner != nil && owner.method != byName:
 			managed = owner.key
 		case !filter.Reaches(o):
@@ -121,6 +125,9 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 		default:
 			found = append(found, o)
 		}
+	}
+	if len(found) == 0 {
+		found = ours
 	}
 	what := fmt.Sprintf("%s %q", resource.Lower(scope.Kind), filter)
 	if filter.NameOrID == "" {
@@ -170,7 +177,7 @@ func (p *planner) stillBorrowed(m *match) *resource.Object {
 		return nil
 	}
 	o := p.index(m.key.Scope()).byID[m.record.ID]
-	if o != nil && resource.ProjectOf(m.r.Spec) != nil && o.Project != p.projectOf(m.r) {
+	if o != nil && resource.ProjectOf(m.r.Spec) != nil && o.Project != p.projectOf(m.r) || m.reachesManaged() && p.isLeaving(o) {
 		return nil
 	}
 	return o
@@ -240,6 +247,7 @@ func (d *draft) borrow(n *node) {
 		return
 	}
 	n.status = stateOf(n.object)
+	d.followManager(n)
 }
 
 func (d *draft) findBorrowed(n *node) (*resource.Object, *status) {

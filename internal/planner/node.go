@@ -61,6 +61,8 @@ type decision struct {
 	pinned bool
 	// borrowed objects are used, and never written.
 	borrowed bool
+	// standsFor is set on a lookup whose object is replaced in this plan. It is the node that makes the new one.
+	standsFor *node
 	// restoresProtection says that its marker is written although it has no step, so that its protection outlives the state.
 	restoresProtection bool
 	// repeatsUnseen says that it needs a new object although one was made that the cloud has never shown.

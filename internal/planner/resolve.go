@@ -58,6 +58,10 @@ func (d *draft) resolveKey(n *node, at resource.RefAt) *status {
 	if target == nil {
 		return &status{cause: dependency, waitsFor: at.Ref.Key}
 	}
+	if target.standsFor != nil {
+		target = target.standsFor
+		at.Ref.Key = target.key
+	}
 	n.needs = append(n.needs, target)
 	if at.Field.Parent && n.parent == nil {
 		n.parent = target

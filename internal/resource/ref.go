@@ -61,6 +61,8 @@ type Filter struct {
 	Follow      bool              `json:"follow" doc:"With pick: a newer match is a change, with no commit. A MachineGroup rolls onto it, and anything else waits for approval."`
 	// Refs are fields or status facts that must refer to what other resources resolve to. Only a named lookup has them.
 	Refs map[string]Key
+	// AlsoManaged lets a named lookup find what another manifest manages, if nothing else matches. Only ORC's imports have it.
+	AlsoManaged bool
 	// From is the project of the resource that asks, as Object.Project has it. OnlyThere says that the object must be in it.
 	From      string
 	OnlyThere bool

@@ -8,7 +8,9 @@ import (
 	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 )
 
-const kindNames = "Network Subnet AddressScope Router RouterInterface SecurityGroup Port Trunk FloatingIP Server ServerGroup KeyPair Volume VolumeType Image Flavor ShareNetwork Project"
+const kindNames = "Network Subnet AddressScope Router RouterInterface SecurityGroup Port Trunk FloatingIP Server " +
+	"ServerGroup KeyPair Volume VolumeType Image Flavor ShareNetwork " +
+	"Domain Project User Group Role RoleAssignment Service Endpoint ApplicationCredential"
 
 const (
 	described = "name description tags "
@@ -18,6 +20,9 @@ const (
 
 func kindNamed(name string) (kind, bool) {
 	k, ok := networkKind(name)
+	if !ok {
+		k, ok = identityKind(name)
+	}
 	if !ok {
 		k, ok = otherKind(name)
 	}
@@ -126,12 +131,6 @@ func otherKind(name string) (k kind, ok bool) {
 	case "ShareNetwork":
 		k.resource = fields{"networkRef": to("network"), "subnetRef": to("subnet")}.with("name description")
 		k.filter = fields{}.with("name description")
-	case "Project":
-		k.resource, k.filter = fields{"name": same}, fields{"name": same}
-		for field := range strings.FieldsSeq("description enabled domainRef " + byTags) {
-			k.resource[field] = unsupported("a project is only recognised, by its name or ID, as the one that the credentials are for")
-			k.filter[field] = k.resource[field]
-		}
 	default:
 		return k, false
 	}
@@ -238,10 +237,13 @@ func finishGroup(t *translator, in, spec *yaml.Node) {
 func finishGlobal(_ *translator, in, spec *yaml.Node) { keepNull(in, "isPublic", spec, "isPublic") }
 
 // keepNull translates a key that has no value. Such keys are otherwise dropped, and the reader must refuse those that widen access.
-func keepNull(in *yaml.Node, from string, out *yaml.Node, to string) {
+// It reports whether there was one.
+func keepNull(in *yaml.Node, from string, out *yaml.Node, to string) bool {
 	for key, value := range yamltree.Pairs(in) {
 		if key.Value == from && yamltree.IsNull(value) {
 			put(out, key, to, value)
+			return true
 		}
 	}
+	return false
 }

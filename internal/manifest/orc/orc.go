@@ -24,12 +24,10 @@ type Translation struct {
 	// Lookup says that it is one, even if Root has no filter because Refs are all its criteria.
 	Lookup bool
 	Refs   map[string]resource.Key
-	// After is the Project that it names, which must be found first.
-	After []resource.Key
 	// CloudOf is set where it names no cloud, and is in that of the resource of this kind that it refers to.
 	CloudOf string
 
-	Faults, Warnings []*yamltree.Fault
+	Faults []*yamltree.Fault
 }
 
 const maxFaults = 100
@@ -69,7 +67,8 @@ func Translate(doc *yaml.Node) Translation {
 			t.fail(doc, "spec is required")
 		}
 		// What kubectl prints knows its object, which is surer than a name, and all that a floating IP has.
-		if id, policy := yamltree.Get(doc, "status", "id"), yamltree.Get(t.Root, "policy"); id != nil && policy != nil {
+		// A project's name is as sure, and an ID would adopt even the project of the credentials.
+		if id, policy := yamltree.Get(doc, "status", "id"), yamltree.Get(t.Root, "policy"); id != nil && policy != nil && name != "Project" {
 			yamltree.Set(policy, "adopt", id)
 		}
 	}
@@ -121,28 +120,12 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 		t.fail(imported, "import needs managementPolicy: unmanaged")
 	case in == nil:
 		t.fail(key, "a managed object needs resource; write \"resource: {}\" if it has no fields")
-	case k.name == "Project":
-		t.ownProject(key, out)
 	default:
 		yamltree.Set(out, "policy", policy)
 		if k.finish != nil {
 			k.finish(t, in, yamltree.Get(out, "spec"))
 		}
 	}
-}
-
-// ownProject reads a managed Project as a lookup. ORC too takes over a project of that name; nothing here makes one.
-func (t *translator) ownProject(at, out *yaml.Node) {
-	filter := yamltree.Mapping(at)
-	name := yamltree.Get(out, "spec", "name")
-	if name == nil {
-		name = yamltree.Get(t.Root, "metadata", "name")
-	}
-	yamltree.Set(filter, "name", name)
-	yamltree.Set(out, "existing", filter)
-	yamltree.Set(out, "spec", nil)
-	t.Lookup = true
-	t.Warnings = append(t.Warnings, yamltree.Faultf(at, "a project is never made or deleted: it must be the one that the credentials are for, and what names it waits otherwise"))
 }
 
 func (k kind) lookup(t *translator, key, n, out *yaml.Node) {

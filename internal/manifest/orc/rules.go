@@ -34,12 +34,6 @@ func to(name string) rule {
 	return func(_ *translator, key, n, out *yaml.Node) { put(out, key, name, n) }
 }
 
-func unsupported(advice string) rule {
-	return func(t *translator, key, _, _ *yaml.Node) {
-		t.fail(key, "ORC's %s is not supported; %s", t.here(), advice)
-	}
-}
-
 // inline puts the fields of a mapping beside it.
 func inline(f fields) rule {
 	return func(t *translator, _, n, out *yaml.Node) { f.fill(t, n, out) }
@@ -107,12 +101,11 @@ func oneOf(words ...string) rule {
 	return choice("", meanings)
 }
 
-// project makes the object wait until the Project is found to be the credentials' own.
-func project(t *translator, _, n, _ *yaml.Node) {
-	t.After = append(t.After, resource.Key{Kind: "Project", Name: n.Value})
-}
+// project moves a projectRef, of a resource or of a filter, to the envelope.
+func project(t *translator, key, n, _ *yaml.Node) { put(t.Root, key, "project", n) }
 
 // inProject is project for a filter, which then leaves out what other projects share.
+// Records hold a digest of the filter, so own stays although the project implies it.
 func inProject(t *translator, key, n, out *yaml.Node) {
 	project(t, key, n, out)
 	put(out, key, "own", yamltree.Scalar(n, "true"))

@@ -28,6 +28,7 @@ func ProjectKind() rest.Kind {
 		Duration:  time.Second,
 		Links:     (*Project).links,
 		Preflight: (*Project).preflight,
+		Prepare:   []func(*resource.Estate){borrowOwnProject},
 	}, rest.Driver{List: listProjects, Get: getProject, Create: createProject, Update: patch(projects())})
 }
 
