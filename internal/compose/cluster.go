@@ -172,7 +172,7 @@ func (x *expansion) expandBastion(c *cluster) {
 		return
 	}
 	spec := resource.Clone(c.spec.Bastion)
-	spec.FloatingIP = cmp.Or(spec.FloatingIP, &neutron.PublicAddress{})
+	spec.FloatingIP = cmp.Or(spec.FloatingIP, &MachineAddress{})
 	part, shape := c.Part("Machine", bastionSuffix, spec), x.machineShapes("bastion")
 	shape["tags"] = "tags"
 	if !x.addPart(part, "bastion", shape) {

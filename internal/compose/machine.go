@@ -31,6 +31,7 @@ const (
 // Machine is the spec of a server with everything that it needs.
 type Machine struct {
 	ServerFields
+	ServerTags     []string        `json:"serverTags" spec:"additive" format:"tag" doc:"Tags for the server alone, besides those in tags."`
 	Image          *resource.Ref   `json:"image" ref:"Image" doc:"The image to boot from, on a local disk or on the root volume. Give this or bootVolume."`
 	Network        *resource.Ref   `json:"network" ref:"Network" doc:"The network of its one port, or the default for each of ports."`
 	Subnet         *resource.Ref   `json:"subnet" ref:"Subnet" doc:"The same, as a subnet."`
@@ -41,9 +42,9 @@ type Machine struct {
 	Volumes        []MachineVolume `json:"volumes" doc:"Data volumes: its own, named <machine>-<name>, and others that it attaches. They outlive a replacement of the server."`
 	// VolumeDevices hides the server's field from manifests, as each entry of Volumes has its device.
 	VolumeDevices struct{}
-	FloatingIP    *neutron.PublicAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
-	Cluster       *resource.Ref          `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
-	Role          string                 `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
+	FloatingIP    *MachineAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
+	Cluster       *resource.Ref   `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
+	Role          string          `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
 }
 
 // MachinePort is an entry of a machine's ports.
@@ -53,6 +54,7 @@ type MachinePort struct {
 	Subnet     *resource.Ref `json:"subnet" ref:"Subnet" doc:"The subnet to take its address from. This is short for one entry of addresses."`
 	NameSuffix string        `json:"nameSuffix" spec:"fromgit" doc:"What follows the machine's name in the port's. Default: its place in the list, from 0."`
 	Trunk      *bool         `json:"trunk" doc:"Whether it is a trunk's parent. Default: as the machine says."`
+	Adoption
 }
 
 func machineKind() *resource.Kind {
@@ -65,7 +67,7 @@ func machineKind() *resource.Kind {
 	})
 }
 
-var _ resource.Validator = (*Machine)(nil)
+var _ = []resource.Validator{(*Machine)(nil), (*MachinePort)(nil)}
 var _ resource.Excuser = (*MachinePort)(nil)
 
 // Validate implements resource.Validator.
@@ -104,6 +106,9 @@ func (m *Machine) portEntries() []MachinePort {
 	}
 	return m.Ports
 }
+
+// Validate implements resource.Validator.
+func (p *MachinePort) Validate(errs *resource.FieldErrors) { p.checkID(errs) }
 
 // ExcusesEmpty implements resource.Excuser.
 func (p *MachinePort) ExcusesEmpty(field string) bool {
@@ -164,9 +169,15 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 	m.Retains = retained(m.Policy.IgnoreFields)
 	spec := nova.Server(resource.Clone(m.spec.ServerFields))
 	spec.Image, spec.Tags = resource.Clone(m.spec.Image), m.tags()
+	if len(m.spec.ServerTags) > 0 {
+		spec.Tags = union(spec.Tags, m.spec.ServerTags)
+	}
 	server := m.Part("Server", "", &spec)
 	server.Policy.Adopt, server.Roll = m.Policy.Adopt, m.roll
 	server.Policy.IgnoreFields = slices.DeleteFunc(slices.Clone(m.Policy.IgnoreFields), func(name string) bool { return x.kinds["Server"].Field(name) == nil })
+	if slices.Contains(m.Policy.IgnoreFields, "serverTags") {
+		server.Policy.IgnoreFields = union(server.Policy.IgnoreFields, []string{"tags"})
+	}
 
 	ports := x.machinePorts(m)
 	for _, port := range ports {
@@ -178,7 +189,7 @@ func (x *expansion) expandMachine(m *machine) []*resource.Resource {
 	x.dataVolumes(m, &spec)
 	served := ports[0]
 	if m.spec.FloatingIP.Wanted() {
-		address := x.floatingIP(m.Resource, "", m.at, m.spec.FloatingIP, m.cluster, m.tags())
+		address := x.machineAddress(m)
 		ip := address.Spec.(*neutron.FloatingIP)
 		ip.Port = new(x.routedPort(m.Resource, ports, ip).Ref())
 		if ip.Pool != nil {
@@ -212,7 +223,8 @@ func (x *expansion) rootVolume(m *machine, server *nova.Server) *resource.Resour
 	root := m.Part("Volume", "-root", spec)
 	root.Disposable = true
 	m.rolls(root)
-	shape := shapes{"image": "image", "rootVolume": "size volumeType retype availabilityZone"}
+	m.spec.RootVolume.applyTo(root)
+	shape := shapes{"image": "image", "rootVolume": m.spec.RootVolume.shape()}
 	for _, f := range resource.FieldsOf(reflect.TypeFor[nova.BootInputs]()) {
 		shape[f.Name] = "server"
 	}
@@ -225,6 +237,7 @@ func (x *expansion) machinePorts(m *machine) (ports []*resource.Resource) {
 		at := fmt.Sprintf("%s.ports[%d]", m.at, i)
 		spec := x.portSpec(m, resource.Clone(entry), at)
 		port := m.Part("Port", "-"+entry.suffix(i), spec)
+		entry.applyTo(port)
 		if m.cluster != nil && x.filtered(port) {
 			port.Shared = []string{"allowedAddressPairs", "securityGroups"}
 			spec.SecurityGroups = append(spec.SecurityGroups, m.cluster.groups[m.role])

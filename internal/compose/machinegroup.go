@@ -65,8 +65,16 @@ func exclusiveFields(m *Machine) map[string]string {
 	values := map[string]string{"name": resource.Written(m.Name), "bootVolume": resource.Written(m.BootVolume)}
 	if m.FloatingIP != nil {
 		values["floatingIP"] = m.FloatingIP.Borrowed()
+		values["floatingIP.adopt"] = m.FloatingIP.Adopt
+	}
+	if m.RootVolume != nil {
+		values["rootVolume.adopt"] = m.RootVolume.Adopt
+	}
+	for i, v := range m.Volumes {
+		values[fmt.Sprintf("volumes[%d].adopt", i)] = v.Adopt
 	}
 	for i, p := range m.Ports {
+		values[fmt.Sprintf("ports[%d].adopt", i)] = p.Adopt
 		values[fmt.Sprintf("ports[%d].macAddress", i)] = p.MACAddress
 		for j, address := range p.Addresses {
 			values[fmt.Sprintf("ports[%d].addresses[%d].ip", i, j)] = address.IP

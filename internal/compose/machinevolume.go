@@ -2,6 +2,7 @@ package compose
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -16,6 +17,11 @@ type Disk struct {
 	VolumeType       *resource.Ref `json:"volumeType" ref:"VolumeType" doc:"Its class of storage. A change replaces the volume, unless retype is set."`
 	Retype           string        `json:"retype" enum:"in-place,migrate" doc:"Lets a change of volumeType keep the volume. With in-place, the back end must take the new type without moving the data; with migrate, Cinder may copy the data to another."`
 	AvailabilityZone string        `json:"availabilityZone" max:"255" doc:"Cinder's zone to make it in. Default: the machine's zone, if Cinder has one of that name."`
+
+	VolumeName  *string           `json:"volumeName" max:"255" doc:"The name in OpenStack. Default: <machine>-<name>, or <machine>-root."`
+	Description string            `json:"description" max:"255" doc:"Free text."`
+	Metadata    map[string]string `json:"metadata" spec:"additive" doc:"Free entries. Those that others add stay."`
+	Adoption
 }
 
 // MachineVolume is an entry of a machine's volumes: one of its own, which has a name and a size, or one that it only attaches.
@@ -29,7 +35,10 @@ type MachineVolume struct {
 	Volume   *resource.Ref `json:"volume" ref:"Volume" doc:"A volume to attach that is not the machine's own: a Volume's name, or {existing: ...}. It stays when the entry or the machine goes."`
 }
 
-var _ resource.Validator = (*MachineVolume)(nil)
+var _ = []resource.Validator{(*Disk)(nil), (*MachineVolume)(nil)}
+
+// Validate implements resource.Validator.
+func (d *Disk) Validate(errs *resource.FieldErrors) { d.checkID(errs) }
 
 // Validate implements resource.Validator.
 func (v *MachineVolume) Validate(errs *resource.FieldErrors) {
@@ -45,14 +54,32 @@ func (v *MachineVolume) Validate(errs *resource.FieldErrors) {
 	case v.Size == 0:
 		errs.Add("size", "size is required")
 	}
+	v.checkID(errs)
 	v.CheckOnlyOne(errs, nil)
 	nova.ValidateDevice(errs, v.Device)
 }
 
 func (d Disk) volume(serverZone string) *cinder.Volume {
 	return &cinder.Volume{
+		Name: resource.Clone(d.VolumeName), Description: d.Description, Metadata: maps.Clone(d.Metadata),
 		Size: d.Size, VolumeType: resource.Clone(d.VolumeType), Retype: d.Retype, AvailabilityZone: d.AvailabilityZone, ServerZone: serverZone,
 	}
+}
+
+// shape returns the volume's fields that are left alone when the disk is ignored. The optional ones count only if it states them,
+// since the ignored fields are left out of the digest in the marker.
+func (d Disk) shape() string {
+	fields := "size volumeType retype availabilityZone"
+	if d.VolumeName != nil {
+		fields += " name"
+	}
+	if d.Description != "" {
+		fields += " description"
+	}
+	if len(d.Metadata) > 0 {
+		fields += " metadata"
+	}
+	return fields
 }
 
 // dataVolumes adds a machine's own volumes, and gives its server those that are attached.
@@ -64,6 +91,7 @@ func (x *expansion) dataVolumes(m *machine, server *nova.Server) {
 			spec.Size = entry.Size
 			spec.Source = resource.Clone(entry.Source)
 			volume := m.Part("Volume", "-"+entry.Name, spec)
+			entry.applyTo(volume)
 			x.addPart(volume, fmt.Sprintf("%s.volumes[%d]", m.at, i), shapes{"volumes": all})
 			ref = new(volume.Ref())
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// files gives each network, server and load balancer a file, with what belongs to it. The rest is filed by kind.
+// files gives each network, server, machine and load balancer a file, with what belongs to it. The rest is filed by kind.
 func (d *drafts) files() (map[string][]byte, error) {
 	homes := d.homes()
 	ordered := slices.SortedFunc(slices.Values(d.manifests), func(a, b *draft) int {
@@ -40,9 +40,9 @@ func (d *drafts) homes() homes {
 	for _, m := range d.manifests {
 		for _, target := range d.targets(m) {
 			switch m.Key.Kind + " " + target.Key.Kind {
-			case "Server Port", "Server Volume":
+			case "Server Port", "Server Volume", "Machine Volume":
 				h[target] = cmp.Or(h[target], m)
-			case "Subnet Network", "FloatingIP Port", "RouterInterface Router":
+			case "Subnet Network", "FloatingIP Port", "FloatingIP Machine", "Trunk Machine", "RouterInterface Router":
 				h[m] = target
 			case "Trunk Port": // its parent comes first, and then its subports
 				if h[m] == nil {
@@ -69,7 +69,7 @@ func (h homes) file(m *draft) string {
 		return h.file(h[m])
 	}
 	kind := slug(resource.Lower(m.Key.Kind))
-	if slices.Contains([]string{"Network", "Server", "LoadBalancer"}, m.Key.Kind) {
+	if slices.Contains([]string{"Network", "Server", "Machine", "LoadBalancer"}, m.Key.Kind) {
 		return kind + "-" + strings.ToLower(m.Key.Name) + ".yaml"
 	}
 	if stem, found := strings.CutSuffix(kind, "y"); found {

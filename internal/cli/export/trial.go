@@ -18,6 +18,8 @@ import (
 // fault is why a manifest cannot be written as it is.
 type fault struct {
 	key resource.Key
+	// within names the part that it is about, if that is known, and all that this is a part of.
+	within []resource.Key
 	// fields would each help if they were ignored; the first loses least.
 	fields []string
 	// invalid says that the field's value cannot be written at all.
@@ -85,7 +87,7 @@ func (p *project) load(ctx context.Context, files map[string][]byte) ([]*resourc
 // try loads and plans the manifests, and returns all that would keep them from adopting their objects unchanged.
 func (d *drafts) try(ctx context.Context) (faults []fault, err error) {
 	invalid := func(key resource.Key, path, why string) {
-		faults = append(faults, fault{key, []string{path[:strings.IndexAny(path+".", ".[")]}, true, why})
+		faults = append(faults, fault{key: key, fields: []string{path[:strings.IndexAny(path+".", ".[")]}, invalid: true, why: why})
 	}
 	for _, m := range d.manifests { // the reader finds these too, but tells their lines and not their fields
 		for _, e := range resource.Check(resource.Clone(m.Spec)) {
@@ -109,7 +111,8 @@ func (d *drafts) try(ctx context.Context) (faults []fault, err error) {
 	})
 	for _, s := range plan.Statuses {
 		if !s.Removed && (s.Reason == planner.ReasonInvalid || s.Reason == planner.ReasonNotFound) {
-			faults = append(faults, fault{key: resource.Origin(s.Key, s.Path), fields: []string{s.Field}, why: s.Message})
+			within := append(slices.Clone(s.Path), s.Key)
+			faults = append(faults, fault{key: within[0], within: within, fields: []string{s.Field}, why: s.Message})
 		}
 	}
 	for _, step := range slices.Concat(plan.Steps, plan.Later, plan.Held) {
@@ -121,7 +124,8 @@ func (d *drafts) try(ctx context.Context) (faults []fault, err error) {
 }
 
 func faultOf(step *planner.Step) fault {
-	f := fault{key: resource.Origin(step.Key, step.Path), why: fmt.Sprintf("apply would %s it", step.Action)}
+	within := append(slices.Clone(step.Path), step.Key)
+	f := fault{key: within[0], within: within, why: fmt.Sprintf("apply would %s it", step.Action)}
 	if step.Part {
 		f.why = fmt.Sprintf("apply would %s the %s", step.Action, step.Summary)
 	}
