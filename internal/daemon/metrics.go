@@ -39,6 +39,7 @@ type metrics struct {
 	// lastSuccess is in Unix milliseconds.
 	lastSuccess atomic.Int64
 	quotas      atomic.Pointer[map[string]float64]
+	unmanaged   atomic.Pointer[map[string]int]
 }
 
 // emit gives one series of a gauge.
@@ -71,6 +72,7 @@ func newMetrics(d *Daemon) *metrics {
 				emit(ratio, name)
 			}
 		})
+	m.addUnmanagedGauge()
 	m.gauge("build_info", "Always 1.", []string{"version", "commit", "goversion"}, func(emit emit) {
 		emit(1, d.options.Version, d.options.Commit, runtime.Version())
 	})

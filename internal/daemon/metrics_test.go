@@ -29,6 +29,18 @@ ran to its end, and a series goes when its resource does. Parts count under thei
 `
 
 const probes = `
+## Objects with no owner
+
+´osgitops_unmanaged_objects´ counts what [´osgitops unmanaged´](adopting.md#unmanaged) lists. It comes from the pass's own listings, and costs no request.
+
+| kinds | have a series |
+|---|---|
+| Network, Subnet, Router, SecurityGroup, Port, Trunk, FloatingIP, Server, Volume, VolumeSnapshot, Image, LoadBalancer | always, if the cloud has their service |
+| the others, such as DNSZone, Share and Container | while the pass lists them, which it does when a manifest or the state names one |
+
+A kind has no series, and never a 0, if its listing failed or is withheld in any of the clouds. Ports and volumes also have none while the servers
+cannot be listed. After a pass that did not reach the cloud, no kind has one.
+
 ## Probes
 
 | path | answers 200 | else 503 |

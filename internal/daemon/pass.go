@@ -64,6 +64,7 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	s.passState.began = time.Time{}
 	s.statuses.recordPass(status, began, done, in.Plan != nil)
 	s.metrics.passed(status, time.Since(began))
+	s.countUnmanaged(last.snapshot)
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
 	}
@@ -80,6 +81,8 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 type attempt struct {
 	target *target
 	in     report.Input
+	// snapshot is the last one, or nil if the run did not see the cloud.
+	snapshot *resource.Snapshot
 	// replan says that the run was ended for a reason that changes its plan, such as a takeover.
 	replan bool
 }
@@ -138,7 +141,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 		in.Revision.Applied = s.advance(target.good.id, in.Plan, request, persisted.Codes)
 		s.metrics.succeeded(in.Plan)
 	}
-	return attempt{target: target, in: in}
+	return attempt{target: target, in: in, snapshot: result.Snapshot}
 }
 
 // baseReport returns what a status says beside the plan.
