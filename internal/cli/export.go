@@ -27,6 +27,7 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
   osgitops export --portable --cloud production ./staging`,
 	})
 	portable := c.Flags().Bool("portable", false, "leave out adoption IDs and public addresses, for use in another project")
+	machines := c.Flags().Bool("machines", false, "write a server with its ports, volumes and floating IP as one Machine")
 	force := c.Flags().Bool("force", false, "overwrite files that have the same names")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		s, err := a.settings.Load()
@@ -37,7 +38,7 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		if err != nil {
 			return err
 		}
-		result, err := export.Project(c.Context(), h.Observer, export.Options{Owner: s.Owner, Portable: *portable})
+		result, err := export.Project(c.Context(), h.Observer, export.Options{Owner: s.Owner, Portable: *portable, Machines: *machines})
 		if err != nil {
 			return err
 		}

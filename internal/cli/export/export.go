@@ -62,7 +62,11 @@ func Project(ctx context.Context, from observer.Observer, o Options) (*Result, e
 	if err != nil {
 		return nil, err
 	}
-	if o.Portable {
+	if o.Machines {
+		if d, err = p.draftMachines(ctx, o.Portable); err != nil {
+			return nil, err
+		}
+	} else if o.Portable {
 		d = p.draft(true)
 	}
 	files, err := d.files()

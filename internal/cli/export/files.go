@@ -16,18 +16,17 @@ func (d *drafts) files() (map[string][]byte, error) {
 		place := func(m *draft) int { return slices.Index(d.kinds, d.kinds.Kind(m.Key.Kind)) }
 		return cmp.Or(cmp.Compare(homes.depth(a), homes.depth(b)), cmp.Compare(place(a), place(b)), a.Key.Compare(b.Key))
 	})
-	grouped := map[string][]*resource.Manifest{}
+	files, comments := map[string][]byte{}, d.sources()
 	for _, m := range ordered {
-		name := homes.file(m)
-		grouped[name] = append(grouped[name], &m.Manifest)
-	}
-	files := map[string][]byte{}
-	for name, manifests := range grouped {
-		text, err := manifest.Marshal(manifests)
+		text, err := manifest.Marshal([]*resource.Manifest{&m.Manifest})
 		if err != nil {
 			return nil, err
 		}
-		files[name] = text
+		name := homes.file(m)
+		if files[name] != nil {
+			files[name] = append(files[name], "---\n"...)
+		}
+		files[name] = append(append(files[name], comments[m.Key]...), text...)
 	}
 	return files, nil
 }

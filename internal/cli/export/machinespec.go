@@ -302,9 +302,9 @@ func (m *machine) volumeSuffix(volume *draft) string {
 	return cmp.Or(m.ownSuffix(volume), name, "data")
 }
 
-// isFree reports whether a part can have a key: no other part has it, and no other manifest, which may yet stay.
+// isFree reports whether a part can have a key: no other part has it, no object outside the selection, and no other manifest.
 func (f *folding) isFree(key resource.Key, part *draft) bool {
-	return !f.partKeys[key] && (f.byKey[key] == nil || f.byKey[key] == part)
+	return !f.partKeys[key] && !f.reserved[key] && (f.byKey[key] == nil || f.byKey[key] == part)
 }
 
 // take makes a manifest a part of the machine. It returns the suffix, which gets a number if it is not free.
