@@ -10,11 +10,6 @@ import (
 
 // bind gives each reference of r a key or a lookup, and each payload its secret's content.
 func (x *expansion) bind(r *resource.Resource) {
-	for _, first := range x.manifest(r).After {
-		if key := r.Key.Sibling(first.Kind, first.Name); len(r.Path) == 0 && x.byKey[key] == nil && !x.unknownNames {
-			x.fail(r, "spec", "%s", x.undefined(key))
-		}
-	}
 	if r.Existing != nil {
 		r.Existing.Refs = maps.Clone(r.Existing.Refs)
 		for field, key := range r.Existing.Refs {

@@ -29,12 +29,9 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	}
 	x.manifests[key] = m
 	maps.Copy(x.deferred, m.Deferred)
-	r := &resource.Resource{Key: key, Policy: resource.Clone(m.Policy), Spec: k.New(), Existing: resource.Clone(m.Existing)}
+	r := &resource.Resource{Key: key, Policy: resource.Clone(m.Policy), Spec: k.New(), Existing: resource.Clone(m.Existing), Revocable: m.Revocable}
 	if !x.add(r) {
 		return
-	}
-	for _, first := range m.After {
-		r.After = append(r.After, key.Sibling(first.Kind, first.Name))
 	}
 	if unread {
 		r.Blocked, x.faulty[key] = "its manifest cannot be read", true

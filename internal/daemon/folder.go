@@ -76,7 +76,7 @@ func contentHash(r *revision) string {
 	} else {
 		_, _ = fmt.Fprint(sum, r.desired.Warnings)
 		for _, m := range r.desired.Manifests {
-			_ = json.NewEncoder(sum).Encode([]any{m.Key, m.Labels, m.Policy, m.After, m.Existing, resource.Written(m.Existing)})
+			_ = json.NewEncoder(sum).Encode([]any{m.Key, m.Labels, m.Policy, m.Revocable, m.Existing, resource.Written(m.Existing)})
 		}
 		for _, each := range r.desired.Resources {
 			_ = json.NewEncoder(sum).Encode([]any{each.Key, each.Roll, each.Blocked, resource.Written(each.Spec)})

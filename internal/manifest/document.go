@@ -173,6 +173,7 @@ func (d *decoder) translate() {
 		return
 	}
 	d.root = t.Root
+	d.m.Revocable = t.Revocable
 	if t.Lookup {
 		d.m.Existing = &resource.Filter{}
 	}

@@ -135,9 +135,6 @@ func (m renamedManifest) follow(kinds resource.Catalog) {
 	if secret, ok := m.Spec.(*compose.Secret); ok && !m.inModule {
 		secret.Seed = m.renaming.affixed(secret.Seed)
 	}
-	for i, key := range m.After {
-		m.After[i].Name = rename(key.Kind, key.Name, true)
-	}
 	if m.Existing != nil {
 		for field, key := range m.Existing.Refs {
 			m.Existing.Refs[field] = key.Sibling(key.Kind, rename(key.Kind, key.Name, false))

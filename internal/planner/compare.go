@@ -53,7 +53,7 @@ func (n *node) writeOnlyChanged(f *resource.Field) bool {
 }
 
 func (n *node) comparison() resource.Comparison {
-	c := resource.Comparison{Skip: slices.Concat(n.r.Policy.IgnoreFields, n.deferred()), Shared: n.r.Shared}
+	c := resource.Comparison{Skip: slices.Concat(n.r.Policy.IgnoreFields, n.deferred()), Shared: n.r.Shared, Revocable: n.r.Revocable}
 	if n.recorded() && n.record.Applied != nil {
 		c.Entries, c.Stated = n.record.Applied.Entries, n.record.Applied.Fields
 	}

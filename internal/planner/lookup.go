@@ -226,9 +226,6 @@ func (m *match) idsUsedFor(key resource.Key) (ids []string) {
 // borrow finds the object of a resource that is only used.
 func (d *draft) borrow(n *node) {
 	n.borrowed, n.marker.Digest = true, filterDigest(n.r)
-	if d.lacksCondition(n) {
-		return
-	}
 	if why := d.findProject(n); why != nil {
 		n.stop(*why)
 		return

@@ -8,7 +8,7 @@ import (
 
 // preflight stops a step that could not succeed, before anything is taken down for it.
 func (d *draft) preflight(n *node) {
-	if d.lacksCondition(n) || n.fresh() && d.lacksDependency(n) || !n.fresh() && len(n.fields) == 0 {
+	if n.fresh() && d.lacksDependency(n) || !n.fresh() && len(n.fields) == 0 {
 		return
 	}
 	if len(n.afterApply) > 0 {
@@ -32,18 +32,6 @@ func (n *node) sentFields() []*resource.Field {
 		return n.kind.Fields()
 	}
 	return n.fields
-}
-
-// lacksCondition stops a resource that follows something read-only or of the whole cloud which is not there, such as its project.
-// Unlike the rest of After, that holds for an object that is adopted or borrowed too.
-func (d *draft) lacksCondition(n *node) bool {
-	for _, key := range n.r.After {
-		if first := d.bySlot[key]; first != nil && (first.kind.Ownership == resource.ReadOnly || first.kind.CloudWide) && !first.usable() {
-			n.stop(*first.awaited())
-			return true
-		}
-	}
-	return false
 }
 
 // lacksDependency stops a new object if something that it refers to or follows cannot be built on.

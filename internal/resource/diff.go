@@ -11,6 +11,8 @@ type Comparison struct {
 	Skip []string
 	// Shared names the fields to treat as additive.
 	Shared []string
+	// Revocable names the fields to treat as revocable.
+	Revocable []string
 	// Entries are those that the manifest set before, from Applied.
 	Entries map[string][]string
 	// Stated holds the fields that the manifest set before, from Applied.
@@ -41,7 +43,7 @@ func (k *Kind) Diff(want, have any, c Comparison) (merged any, changed []*Field)
 		case c.Exact:
 		case f.Additive || slices.Contains(c.Shared, f.Name):
 			w = added(w, h, c.Entries[f.Name])
-		case f.Revocable && !stated(w) && c.Stated[f.Name] != "":
+		case (f.Revocable || slices.Contains(c.Revocable, f.Name)) && !stated(w) && c.Stated[f.Name] != "":
 			w = f.revoked()
 		case !f.Always && !stated(w):
 			continue

@@ -52,9 +52,9 @@ type Manifest struct {
 	Spec any
 	// Existing makes the manifest a named lookup, whose Spec is empty.
 	Existing *Filter
-	// After lists manifests that must be ready first, although no field refers to them.
-	After    []Key
-	Position Position
+	// Revocable names fields that are revocable in this manifest, although the kind does not say so.
+	Revocable []string
+	Position  Position
 	// Locate gives the place of a field path such as "spec.rules[2].ports", or of its nearest ancestor. It may be nil.
 	Locate func(path string) Position
 	// Via ends each of its problems, and says which entry of a forEach and which Stack it comes from.
@@ -90,6 +90,8 @@ type Resource struct {
 	Disposable bool
 	// Shared lists the fields to which others may add entries, and parts, without that being drift.
 	Shared []string
+	// Revocable is that of its manifest.
+	Revocable []string
 	// Retains lists the kinds of its parts that stay when it no longer has them, because the field that gave them is ignored.
 	Retains []string
 	// Leader is the manifest whose pause holds for this one. The records keep it, so that it holds after this one's removal too.

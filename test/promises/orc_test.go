@@ -85,3 +85,22 @@ func TestAnORCProjectWithTheLoginsNameInAnotherDomainIsMade(t *testing.T) {
 	assert.Equal(t, p.ID(result, "Project/p"), network["project_id"])
 	p.Idle(estate)
 }
+
+func TestASwitchThatIsTakenOutOfAnORCManifestGoesBackToItsDefault(t *testing.T) {
+	p := rig.Simulated(t)
+	estate := func(network, subnet string) string {
+		return orcManaged("Network", "n", network) + orcManaged("Subnet", "s", "networkRef: n, ipVersion: 4, cidr: 10.0.0.0/24"+subnet)
+	}
+	plain := estate("", "")
+	result := p.Apply(plain)
+	network, subnet := "networks/"+p.ID(result, "Network/n"), "subnets/"+p.ID(result, "Subnet/s")
+	p.Apply(estate("adminStateUp: false", ", enableDHCP: false"))
+
+	p.Apply(plain)
+	assert.Equal(t, true, p.ByHand(client.Network, "GET", network, nil)["network"].(map[string]any)["admin_state_up"])
+	assert.Equal(t, true, p.ByHand(client.Network, "GET", subnet, nil)["subnet"].(map[string]any)["enable_dhcp"])
+	p.Idle(plain)
+
+	p.ByHand(client.Network, "PUT", network, map[string]any{"network": map[string]any{"admin_state_up": false}})
+	p.StaysUnwritten(plain, "Network/n", planner.Drifted, "adminStateUp")
+}

@@ -33,9 +33,11 @@ func kindNamed(name string) (kind, bool) {
 func networkKind(name string) (k kind, ok bool) {
 	switch name {
 	case "Network":
+		k.revocable = "adminStateUp shared"
 		k.resource = fields{}.with(described + "adminStateUp dnsDomain mtu portSecurityEnabled external shared availabilityZoneHints")
 		k.filter = fields{"external": equals("external", "")}.with(neutron)
 	case "Subnet":
+		k.revocable = "enableDHCP"
 		k.resource = fields{
 			"networkRef": to("network"), "routerRef": to("router"), "ipVersion": oneOf("4", "6"),
 			"gateway": inline(fields{"type": choice("gateway", map[string]string{"None": "none", "Automatic": "", "IP": ""}), "ip": to("gateway")}),
@@ -49,6 +51,7 @@ func networkKind(name string) (k kind, ok bool) {
 		k.resource = fields{}.with("name ipVersion shared")
 		k.filter = fields{"name": same, "ipVersion": equals("ipVersion", ""), "shared": equals("shared", "")}
 	case "Router":
+		k.revocable = "adminStateUp"
 		k.resource = fields{"externalGateways": gateways}.with(described + "adminStateUp distributed availabilityZoneHints")
 		k.filter = fields{}.with(neutron)
 	case "RouterInterface":
@@ -70,6 +73,7 @@ func networkKind(name string) (k kind, ok bool) {
 		k.filter = fields{"networkRef": refers("network", "Network"), "adminStateUp": equals("adminStateUp", ""), "macAddress": equals("macAddress", "mac")}.with(neutron)
 		k.finish = finishPort
 	case "Trunk":
+		k.revocable = "adminStateUp"
 		k.resource = fields{
 			"portRef": to("port"), "subports": list("subports", fields{"portRef": to("port")}.with("segmentationID segmentationType")),
 		}.with(described + "adminStateUp")
@@ -118,10 +122,12 @@ func otherKind(name string) (k kind, ok bool) {
 		k.resource = fields{"volumeTypeRef": to("volumeType"), "imageRef": to("image"), "metadata": pairs("metadata", "name")}.with("name description size availabilityZone")
 		k.filter = fields{"size": equals("size", ""), "availabilityZone": equals("availabilityZone", "")}.with("name description")
 	case "VolumeType":
+		k.revocable = "isPublic"
 		k.resource = fields{"extraSpecs": pairs("extraSpecs", "name")}.with("name description isPublic")
 		k.finish = finishGlobal
 		k.filter = fields{"isPublic": equals("isPublic", "")}.with("name description")
 	case "Image":
+		k.revocable = "protected"
 		k.resource = fields{"properties": inline(imageProperties())}.with("name tags protected visibility content")
 		k.filter = fields{"visibility": equals("visibility", "")}.with("name tags")
 	case "Flavor":

@@ -24,6 +24,8 @@ type Translation struct {
 	// Lookup says that it is one, even if Root has no filter because Refs are all its criteria.
 	Lookup bool
 	Refs   map[string]resource.Key
+	// Revocable names the fields that ORC puts back to their defaults when they are taken out.
+	Revocable []string
 	// CloudOf is set where it names no cloud, and is in that of the resource of this kind that it refers to.
 	CloudOf string
 
@@ -87,6 +89,9 @@ func metadata(doc *yaml.Node) *yaml.Node {
 type kind struct {
 	name             string
 	resource, filter fields
+	// revocable names the fields that ORC resets when they are left out, and that a native manifest then leaves to the cloud.
+	// Stating their defaults would change the digests in markers.
+	revocable string
 	// finish adds what ORC means by leaving a field out, and checks fields against each other.
 	finish func(t *translator, in, spec *yaml.Node)
 }
@@ -122,6 +127,7 @@ func (k kind) spec(t *translator, key, n, out *yaml.Node) {
 		t.fail(key, "a managed object needs resource; write \"resource: {}\" if it has no fields")
 	default:
 		yamltree.Set(out, "policy", policy)
+		t.Revocable = strings.Fields(k.revocable)
 		if k.finish != nil {
 			k.finish(t, in, yamltree.Get(out, "spec"))
 		}
