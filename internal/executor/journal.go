@@ -87,7 +87,7 @@ func (r *run) recordsOfComplete(t *task, o *resource.Object) resource.Records {
 	case old.ID == o.ID:
 		// Parts that Git has just changed are told from drift by their own records.
 		record.Settled, record.Accepted = old.Settled, old.Accepted
-		record.Found, record.Successor = old.Found, old.Successor
+		record.Found, record.Successor, record.Memo = old.Found, old.Successor, old.Memo
 		record.Undo = undoOnTrial(t, old.Undo)
 		if !t.shown {
 			record.UnseenSince = old.UnseenSince

@@ -167,6 +167,8 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n),
 		!dying && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n) || d.standsInForData(n)):
 		n.stop(status{})
+	case n.kind.Permanent:
+		return nil
 	case dying:
 		n.do(Delete, "what it belongs to goes")
 	case n.ignored(n.root) || !recorded && (n.tolerated() || n.leftToOthers()):

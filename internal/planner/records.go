@@ -130,7 +130,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	if manifest := d.planner.desired[n.r.Origin()]; manifest != nil && !manifest.r.Leader.IsZero() && !n.isPart() {
 		record.Leader = manifest.r.Leader.String()
 	}
-	record.UnseenSince = time.Time{}
+	record.UnseenSince, record.Memo = time.Time{}, n.r.Memo
 	record.Successor, record.Superseded = n.successorRecord(), false
 	record.Marker = n.marker
 	if n.prior() != nil && (n.object.Marker != nil || n.kind.RewritesMarker() || n.pinned || n.action != "") {

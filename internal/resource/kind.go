@@ -35,6 +35,9 @@ type Def[S any] struct {
 	// ListedByParent parts are read only for the parents whose manifests state the field PartOf, and for those that have a recorded
 	// one. Their IDs are made by PartID. A driver's ListUnder sets it.
 	ListedByParent bool
+	// Permanent says of such a part that every parent has one, as every project has limits. It has its parent's ID and is never
+	// deleted, so it is read only for the parents that want or have a recorded one, whatever else their field PartOf states.
+	Permanent bool
 	// Published kinds have objects that projects publish one version after another, so a filter may name an owner and pick the newest.
 	Published bool
 	// ReusesIDs says that anyone can make an object with the ID of one that is gone, as where the ID is the name. A recorded ID
@@ -137,7 +140,7 @@ func Define[S any](def Def[*S]) *Kind {
 		ListedBeside: def.ListedBeside, ListedWithin: def.ListedWithin,
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,
-		ListedByParent: def.ListedByParent, RemovedBeforeUpdate: def.RemovedBeforeUpdate,
+		ListedByParent: def.ListedByParent, Permanent: def.Permanent, RemovedBeforeUpdate: def.RemovedBeforeUpdate,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

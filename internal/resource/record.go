@@ -36,6 +36,8 @@ type Record struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// Accepted holds a digest of each restricted field as it was last sent for this object.
 	Accepted map[string]string `json:"accepted,omitempty"`
+	// Memo is the resource's, as the last plan had it.
+	Memo map[string]string `json:"memo,omitempty"`
 	// Carryover is what a replacement under way must carry to the new object.
 	Carryover *Carryover `json:"legacy,omitempty"`
 	// Successor is the new object of a replacement that creates first, until that is complete.

@@ -98,6 +98,8 @@ type Resource struct {
 	Leader Key
 	// Group is stored in the marker, for kinds whose objects pass between the members of a group.
 	Group string
+	// Memo is kept in the record of its object, where a step of Def.Prepare finds it again.
+	Memo map[string]string
 	// Roll limits how many of a set of resources are disrupted at once.
 	Roll *Roll
 	// Outputs are shown in the status, beside those of the object.
