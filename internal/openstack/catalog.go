@@ -71,6 +71,8 @@ func kinds() []rest.Kind {
 		keystone.ApplicationCredentialKind(),
 		keystone.DomainKind(),
 		keystone.ProjectKind(),
+		keystone.ServiceKind(),
+		keystone.EndpointKind(),
 	}
 }
 

@@ -49,6 +49,9 @@ func (g *orderer) collateral(n *node) *status {
 	if n.object.Occupied != "" {
 		return new(inUse.because(n.object.Occupied))
 	}
+	if why := g.whyNotEmpty(n); why != nil {
+		return why
+	}
 	users := g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: n.object.UsedBy})
 	if users.Withheld {
 		return new(inUse.because(fmt.Sprintf("a %s uses it, and %s", resource.Lower(n.object.UsedBy), users.unknown(n.object.UsedBy).detail)))

@@ -15,6 +15,7 @@ func (d *draft) obstacles() pins {
 	out := maps.Clone(d.graph.blocked)
 	maps.Copy(out, d.refusals)
 	maps.Copy(out, d.stillServing())
+	maps.Copy(out, d.keptForProjects())
 	return out
 }
 

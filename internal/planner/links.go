@@ -100,7 +100,7 @@ func (p *planner) indexUses() {
 // isCleanedUp reports whether a service made an object for itself, and can be expected to remove it.
 func (p *planner) isCleanedUp(cloud string, o *resource.Object) bool {
 	if !o.Incidental || len(o.Serves) == 0 {
-		return o.Incidental
+		return o.Incidental || o.ComesWithProject
 	}
 	if p.links.offered == nil {
 		p.indexOffers()

@@ -65,6 +65,8 @@ type Plan struct {
 	NeedsQuota []string
 	// NeedsChoices lists the choices that it should have had. A plan that needs either must be made again before it is executed.
 	NeedsChoices []resource.ChoiceList
+	// NeedsContents lists the objects whose contents it should have had. The plan does not delete those.
+	NeedsContents []resource.Enclosure
 	// Wake, if it is not zero, is when a roll may be able to go on.
 	Wake time.Time
 }

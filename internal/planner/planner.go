@@ -27,7 +27,7 @@ func Compute(in Input) *Plan {
 
 	plan := &Plan{
 		Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
-		Errors: p.listingErrors(), NeedsQuota: now.needsQuota(), NeedsChoices: p.unreadChoices, Wake: p.wake,
+		Errors: p.listingErrors(), NeedsQuota: now.needsQuota(), NeedsChoices: p.unreadChoices, NeedsContents: p.unreadContents, Wake: p.wake,
 	}
 	plan.Steps, plan.Ops = now.stepsAndOps()
 	for _, n := range allowed.minus(now) {
@@ -76,8 +76,9 @@ type planner struct {
 	desiredNames map[string]bool
 
 	// These collect what drafts have found, for the fields of Plan.
-	wake          time.Time
-	unreadChoices []resource.ChoiceList
+	wake           time.Time
+	unreadChoices  []resource.ChoiceList
+	unreadContents []resource.Enclosure
 }
 
 func newPlanner(in Input, inv *inventory) *planner {

@@ -97,7 +97,7 @@ func (v *verifier) indexCloud() {
 		for _, o := range listing.Objects {
 			v.objects[objectID{scope, o.ID}] = o
 			for _, at := range resource.AllRefs(o.Spec) {
-				if !at.Top.Parts && !at.Field.Loose && !o.Incidental {
+				if !at.Top.Parts && !at.Field.Loose && !o.Incidental && !o.ComesWithProject {
 					target := objectID{resource.Scope{Cloud: scope.Cloud, Kind: at.Field.Ref}, at.Ref.ID}
 					v.users[target] = append(v.users[target], objectID{scope, o.ID})
 				}
@@ -153,6 +153,9 @@ func (v *verifier) checkDelete(op *Op) string {
 	if kind := v.unlistedFor(op); kind != "" {
 		return "although the listing of " + kind + " failed"
 	}
+	if why := v.whyNotKnownEmpty(op); why != "" {
+		return why
+	}
 	for _, user := range v.users[id] {
 		if !v.goes(user) && !v.updated[user] {
 			return fmt.Sprintf("while %s %s still refers to it", user.Kind, user.id)
@@ -171,6 +174,23 @@ func (v *verifier) checkDelete(op *Op) string {
 	}
 	if why := v.needsApproval(op, record, flags); why != "" && !v.isApproved(op, op.Object.ID) {
 		return "without the approval that it needs, as " + why
+	}
+	return ""
+}
+
+// whyNotKnownEmpty looks at the contents of a deleted object. Those that a listing shows are among its users.
+func (v *verifier) whyNotKnownEmpty(op *Op) string {
+	contents, read := v.Snapshot.Contents[resource.Enclosure{Scope: op.Key.Scope(), ID: op.Object.ID}]
+	if op.Object.Encloses && (!read || contents.Err != nil) {
+		return "whose contents are not known"
+	}
+	for _, occupant := range contents.Occupants {
+		listed := func(kind *resource.Kind) bool {
+			return v.objects[objectID{resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}, occupant.ID}] != nil
+		}
+		if !slices.ContainsFunc(v.Kinds, listed) {
+			return "which still has " + occupant.String()
+		}
 	}
 	return ""
 }

@@ -41,6 +41,10 @@ type view struct {
 
 func (v view) Project() resource.Project { return v.planner.Snapshot.Projects[v.cloud] }
 
+func (v view) Logins() []resource.Project {
+	return slices.Collect(maps.Values(v.planner.Snapshot.Projects))
+}
+
 func (v view) All(kind string) ([]*resource.Object, error) {
 	s := v.planner.index(resource.Scope{Cloud: v.cloud, Kind: kind})
 	if s.failed() {

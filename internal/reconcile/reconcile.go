@@ -137,8 +137,8 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 	}
 }
 
-// plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the quotas and
-// choices only if the plan needs them.
+// plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the contents,
+// quotas and choices only if the plan needs them.
 func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req *Request) (*planner.Plan, error) {
 	records := r.Store.Records()
 	*snapshot = r.observe(ctx, *snapshot, req, records)
@@ -170,6 +170,10 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 			stated = append(stated, Stated(key, policy)...)
 		}
 		setFormerPolicies(stated)
+		plan = compute()
+	}
+	for len(plan.NeedsContents) > 0 {
+		*snapshot = r.Contents(ctx, *snapshot, plan.NeedsContents)
 		plan = compute()
 	}
 	if len(plan.NeedsQuota) > 0 {

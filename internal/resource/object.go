@@ -54,6 +54,10 @@ type Object struct {
 	// Occupied says what is in it or on it that no listing has, and that keeps it from being deleted or replaced, with what to do:
 	// "it holds objects; delete them first". It is shown in the status, so it has no count that changes all the time.
 	Occupied string
+	// Encloses says that others are in it, as in a project. They are read when a plan would delete it, which it does only if it is empty.
+	Encloses bool
+	// ComesWithProject says that every project gets such an object unasked, and that it is deleted with its project.
+	ComesWithProject bool
 
 	// Rewritten names the fields that a service sets as it likes, as Ironic does a port's MAC address. A difference in one is no drift.
 	Rewritten []string
@@ -143,6 +147,11 @@ type Project struct {
 	UserDomainID string `json:"-"`
 }
 
+// RestsOn reports whether the login would end with the project or the domain of that ID.
+func (p Project) RestsOn(id string) bool {
+	return id == p.ID || id == p.DomainID || id == p.UserDomainID
+}
+
 // Quota is one limit of a project. A negative Limit is no limit.
 type Quota struct {
 	Limit int `json:"limit"`
@@ -163,6 +172,8 @@ type Snapshot struct {
 	Quotas map[string]map[string]Quota
 	// Choices are read only when a replacement rests on them.
 	Choices map[ChoiceList]Choices
+	// Contents are read only for what a plan would delete.
+	Contents map[Enclosure]Contents
 }
 
 // ChoiceList names a list of the values that a cloud takes for some field, such as "compute zone".

@@ -6,6 +6,8 @@ import "time"
 type View interface {
 	// Project is where the credentials lead.
 	Project() Project
+	// Logins says the same of all the host's clouds, in any order.
+	Logins() []Project
 	// All returns the objects of a kind, oldest first. A service that the cloud lacks has none.
 	All(kind string) ([]*Object, error)
 	// Target returns the existing object of a kind that a reference stands for, or nil. It is an error if the resource

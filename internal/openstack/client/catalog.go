@@ -26,16 +26,17 @@ type api struct {
 }
 
 var apis = map[Service]api{
-	Identity:     {title: "Keystone", version: "v3", types: []string{"identity"}},
-	Compute:      {title: "Nova", version: "v2.1", types: []string{"compute"}},
-	Network:      {title: "Neutron", version: "v2.0", types: []string{"network"}},
-	Volume:       {title: "Cinder", version: "v3", types: []string{"volumev3", "block-storage", "block-store", "volume"}},
-	Image:        {title: "Glance", version: "v2", types: []string{"image"}},
-	LoadBalancer: {title: "Octavia", version: "v2", types: []string{"load-balancer"}},
-	KeyManager:   {title: "Barbican", version: "v1", types: []string{"key-manager"}, further: true},
-	DNS:          {title: "Designate", version: "v2", types: []string{"dns"}, further: true},
-	Share:        {title: "Manila", version: "v2", types: []string{"sharev2", "shared-file-system"}, further: true},
-	ObjectStore:  {title: "Swift", version: "v1", types: []string{"object-store"}, further: true},
+	Identity:      {title: "Keystone", version: "v3", types: []string{"identity"}},
+	Compute:       {title: "Nova", version: "v2.1", types: []string{"compute"}},
+	Network:       {title: "Neutron", version: "v2.0", types: []string{"network"}},
+	Volume:        {title: "Cinder", version: "v3", types: []string{"volumev3", "block-storage", "block-store", "volume"}},
+	Image:         {title: "Glance", version: "v2", types: []string{"image"}},
+	LoadBalancer:  {title: "Octavia", version: "v2", types: []string{"load-balancer"}},
+	KeyManager:    {title: "Barbican", version: "v1", types: []string{"key-manager"}, further: true},
+	DNS:           {title: "Designate", version: "v2", types: []string{"dns"}, further: true},
+	Share:         {title: "Manila", version: "v2", types: []string{"sharev2", "shared-file-system"}, further: true},
+	ObjectStore:   {title: "Swift", version: "v1", types: []string{"object-store"}, further: true},
+	Orchestration: {title: "Heat", version: "v1", types: []string{"orchestration"}, further: true},
 }
 
 // settingPrefixes start the keys of clouds.yaml that are for this service alone.
@@ -68,7 +69,7 @@ func newEndpoint(s Service, address, project string) (endpoint, error) {
 	path, suffix := strings.TrimRight(u.EscapedPath(), "/"), ""
 	if m := versionedPath.FindStringSubmatch(path); m != nil {
 		path, suffix = m[1], m[2]
-	} else if s == Volume {
+	} else if s == Volume || s == Orchestration {
 		suffix = "/" + project
 	}
 	root := u.Scheme + "://" + u.Host + path + "/"

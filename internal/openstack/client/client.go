@@ -19,21 +19,22 @@ type Service string
 
 // The services that osgitops calls.
 const (
-	Identity     Service = "identity"
-	Compute      Service = "compute"
-	Network      Service = "network"
-	Volume       Service = "volume"
-	Image        Service = "image"
-	LoadBalancer Service = "load-balancer"
-	KeyManager   Service = "key-manager"
-	DNS          Service = "dns"
-	Share        Service = "share"
-	ObjectStore  Service = "object-store"
+	Identity      Service = "identity"
+	Compute       Service = "compute"
+	Network       Service = "network"
+	Volume        Service = "volume"
+	Image         Service = "image"
+	LoadBalancer  Service = "load-balancer"
+	KeyManager    Service = "key-manager"
+	DNS           Service = "dns"
+	Share         Service = "share"
+	ObjectStore   Service = "object-store"
+	Orchestration Service = "orchestration"
 )
 
 // Services lists every Service.
 func Services() []Service {
-	return []Service{Identity, Compute, Network, Volume, Image, LoadBalancer, KeyManager, DNS, Share, ObjectStore}
+	return []Service{Identity, Compute, Network, Volume, Image, LoadBalancer, KeyManager, DNS, Share, ObjectStore, Orchestration}
 }
 
 // Title is the name that operators know the service by, such as Nova.

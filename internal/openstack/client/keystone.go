@@ -97,7 +97,7 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 		return nil, fmt.Errorf("%s: %w", creds, err)
 	}
 	l := &login{
-		token: token, creds: creds, transport: transport, endpoints: endpoints,
+		token: token, creds: creds, transport: transport, endpoints: endpoints, otherRegions: body.Catalog.regionsApartFrom(region),
 		accessRules: body.Credential.AccessRules, lacksReader: !body.hasRole("reader") && !body.hasRole("admin"),
 		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{},
 		session: Session{

@@ -35,17 +35,18 @@ func (s Session) sameScope(o Session) bool {
 
 // login is one token, with what is learnt while it lasts.
 type login struct {
-	session     Session
-	token       string
-	renewAt     time.Time // zero if unknown
-	refused     atomic.Bool
-	creds       *credentials
-	transport   *http.Transport
-	endpoints   map[Service]endpoint
-	accessRules []accessRule
-	lacksReader bool
-	extensions  *lazy[map[string]bool]
-	versions    map[Service]*lazy[version]
+	session      Session
+	token        string
+	renewAt      time.Time // zero if unknown
+	refused      atomic.Bool
+	creds        *credentials
+	transport    *http.Transport
+	endpoints    map[Service]endpoint
+	otherRegions []string
+	accessRules  []accessRule
+	lacksReader  bool
+	extensions   *lazy[map[string]bool]
+	versions     map[Service]*lazy[version]
 }
 
 func (l *login) usable() bool {

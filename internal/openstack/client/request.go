@@ -42,6 +42,8 @@ type Request struct {
 	Header map[string]string
 	// AtRoot says that the call has no Path because it is to the versioned root itself, which for Swift is the account.
 	AtRoot bool
+	// Project, if set, takes the place of the login's project in the service's address.
+	Project string
 	// Stream opens an upload, and again if the call is repeated. It is limited by stalls, not by its total time.
 	Stream func(context.Context) (io.ReadCloser, error)
 }
@@ -195,7 +197,7 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 		return r, err
 	}
 	k.session = cmp.Or(k.session, &k.login.session)
-	e := k.login.endpoints[k.Service]
+	e := k.login.endpoints[k.Service].forProject(k.login.session.ProjectID, k.Project)
 	if err := cmp.Or(k.login.checkScope(*k.session), e.err); err != nil {
 		return r, err
 	}

@@ -3,6 +3,7 @@ package keystone
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -23,13 +24,20 @@ type Project struct {
 // ProjectKind defines Project.
 func ProjectKind() rest.Kind {
 	return projects().Define(resource.Def[*Project]{
-		Doc:      "A project. Only admins can make one, and a member can look up only the one that the credentials are for.",
+		Doc: "A project. Only admins can make one, and a member can look up only the one that the credentials are for. " +
+			"It is never replaced, and is deleted only when it is empty.",
+		Loss: resource.Loss{
+			Reason: "a new project has another ID, and nothing of the old one", Data: true,
+			Effect: "ends its roles and application credentials",
+		},
 		OnDemand: true, CloudWide: true,
 		Duration:  time.Second,
-		Links:     (*Project).links,
+		Namesake:  (*Project).namesake,
 		Preflight: (*Project).preflight,
 		Prepare:   []func(*resource.Estate){borrowOwnProject},
-	}, rest.Driver{List: listProjects, Get: getProject, Create: createProject, Update: patch(projects())})
+	}, rest.Driver{
+		List: listProjects, Get: getProject, Create: createProject, Update: patch(projects()), Delete: deleteProject, Contents: projectContents,
+	})
 }
 
 var _ resource.Validator = (*Project)(nil)
@@ -44,21 +52,63 @@ func (p *Project) Validate(errs *resource.FieldErrors) {
 	}
 }
 
-func (p *Project) links(*resource.Index) []resource.Link {
-	if p.Domain == nil {
-		return nil
+// namesake looks only in the project's domain.
+func (p *Project) namesake(view resource.View) func(*resource.Object) bool {
+	domain := view.Project().DomainID
+	switch {
+	case p.Domain != nil:
+		domain = ""
+		if o := targetOrAdopted(view, "Domain", p.Domain); o != nil {
+			domain = o.ID
+		}
+	case p.Parent != nil:
+		domain = ""
+		if o := targetOrAdopted(view, resource.ProjectKind, p.Parent); o != nil {
+			domain = o.Spec.(*Project).domainID()
+		}
 	}
-	return holdsName(p.Name, *p.Domain)
+	return func(o *resource.Object) bool { return isCalled(o, p.Name) && o.Spec.(*Project).domainID() == domain }
 }
 
-func (p *Project) preflight(_ resource.Change[*Project], view resource.View) error {
-	return needsAdmin(view, "Project")
+// targetOrAdopted returns the object that a reference stands for, or will once the plan has adopted it.
+func targetOrAdopted(view resource.View, kind string, ref *resource.Ref) *resource.Object {
+	o, _ := view.Target(kind, ref)
+	return cmp.Or(o, view.Adopting(ref.Key))
+}
+
+func (p *Project) preflight(change resource.Change[*Project], view resource.View) error {
+	if err := needsAdmin(view, "Project"); err != nil {
+		return err
+	}
+	if change.Object != nil {
+		return keepLogin(view, change.Object, p.Name, p.Enabled)
+	}
+	return p.checkPlace(view)
+}
+
+// checkPlace returns why Keystone would not make the project in its domain.
+func (p *Project) checkPlace(view resource.View) error {
+	domain := view.Project().DomainID
+	if p.Domain != nil || p.Parent != nil {
+		domain = p.domainID()
+	}
+	if parent := resource.SpecOf[Project](p.Parent); parent != nil && p.Domain != nil && parent.Domain != nil && parent.Domain.ID != domain {
+		return errors.New("its parent is in another domain; remove domain, or choose another parent")
+	}
+	all, err := view.All(resource.ProjectKind)
+	for _, o := range all {
+		if isCalled(o, p.Name) && o.Spec.(*Project).domainID() == domain {
+			return resource.Errorf(resource.Waiting, "its domain already has the project %s (%s); give it another name", o.Name, o.ID)
+		}
+	}
+	return err
 }
 
 func projects() rest.Collection[Project] {
 	return rest.Collection[Project]{
-		Service: service(), Path: "projects", One: "project",
-		Read: func(a rest.Attributes, p *Project, _ *resource.Object) {
+		Service: service(), Path: "projects", One: "project", Watch: watchEnabled(), Unsupported: []string{"options"},
+		Read: func(a rest.Attributes, p *Project, o *resource.Object) {
+			readEnclosure(a, o)
 			if a.Text("parent_id") == a.Text("domain_id") { // Keystone shows the domain as the parent of a project at the top
 				p.Parent = nil
 			}
@@ -69,15 +119,19 @@ func projects() rest.Collection[Project] {
 // listProjects gives a member the login's own project, with no request, since Keystone would refuse the listing.
 func listProjects(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
 	if s.Admin {
-		return projects().List(ctx, s)
+		return listWithNames(ctx, s, projects(), "domain", domains())
 	}
 	own := &Project{Name: new(s.ProjectName), Domain: resource.ByID(s.DomainID), Enabled: new(true)}
-	return []*resource.Object{{ID: s.ProjectID, Name: s.ProjectName, Spec: own, Foreign: true}}, nil
+	facts := resource.Values{"domain": s.DomainName}
+	return []*resource.Object{{ID: s.ProjectID, Name: s.ProjectName, Spec: own, Foreign: true, Outputs: facts}}, nil
 }
 
 func getProject(ctx context.Context, s *rest.Session, id string) (*resource.Object, error) {
-	if s.Admin {
+	switch {
+	case s.Admin:
 		return projects().Get(ctx, s, id)
+	case id != s.ProjectID: // it must not pass for one that has vanished
+		return nil, errOnlyAdminsSee("projects")
 	}
 	own, err := listProjects(ctx, s)
 	return rest.WithID(own, id), err

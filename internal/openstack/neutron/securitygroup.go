@@ -211,6 +211,7 @@ func securityGroups() rest.Collection[SecurityGroup] {
 		Read: func(_ rest.Attributes, g *SecurityGroup, o *resource.Object) {
 			g.Stateful = cmp.Or(g.Stateful, new(true))
 			o.Incidental = o.Marker == nil && amphoraGroupName.MatchString(o.Name)
+			o.ComesWithProject = o.Marker == nil && o.Name == "default"
 		},
 		Write: func(w resource.Write, _ *SecurityGroup, body map[string]any) {
 			rest.OmitDefaults(w, body, map[string]any{"stateful": true})

@@ -43,6 +43,8 @@ type Driver struct {
 	// file, under keys such as "project/ID".
 	ReadCarryover  func(ctx context.Context, s *Session, old resource.Write) (map[string]string, error)
 	GrantCarryover func(ctx context.Context, s *Session, replacement *resource.Object, entries map[string]string) error
+	// Contents reads what is in an object that has Encloses set. Delete must look again, with CheckEmpty.
+	Contents func(ctx context.Context, s *Session, id string) resource.Contents
 	// Choices are the lists that the kind's Preflight names in View.CheckChoice.
 	Choices []ChoiceList
 }

@@ -80,6 +80,7 @@ func New(options Options) *Cloud {
 	c := build(options)
 	c.server = httptest.NewUnstartedServer(c)
 	c.state.URL = "http://" + c.server.Listener.Addr().String()
+	keystone.ListServices(c.state)
 	c.server.Start()
 	return c
 }

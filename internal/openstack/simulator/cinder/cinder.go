@@ -62,7 +62,7 @@ func (s *Service) zones() []string { return novastyle.Zones(s.Has(HasThreeZones)
 
 // list gives the caller's volumes or snapshots.
 func (s *Service) list(q *core.Call, collection string) []*core.Record {
-	records := core.FilterBy(q, s.Where(collection, "project", q.Caller.ID), "name", "status", "volume_id")
+	records := core.FilterBy(q, s.Where(collection, "project", q.ListedProject()), "name", "status", "volume_id")
 	return core.AfterMarker(q, records, s.Get(collection, q.Query.Get("marker")), core.NewestFirst, 404)
 }
 

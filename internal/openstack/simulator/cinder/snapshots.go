@@ -14,6 +14,9 @@ func (s *Service) snapshotRoutes() {
 	s.On("GET /snapshots", func(q *core.Call) (int, any) {
 		return 200, s.Listing(q, "snapshots", s.list(q, "snapshots"), s.Store["snapshots"].View)
 	})
+	s.On("GET /snapshots/detail", func(q *core.Call) (int, any) {
+		return 200, s.Listing(q, "snapshots", s.list(q, "snapshots"), func(r *core.Record) object { return r.Fields })
+	})
 	s.On("GET /snapshots/*", func(q *core.Call) (int, any) { return 200, object{"snapshot": snapshot(q).Fields} })
 	s.On("POST /snapshots", func(q *core.Call) (int, any) {
 		common := volumeFields()

@@ -15,7 +15,12 @@ const (
 func (s *Service) addZones() {
 	s.NewTable(zones, core.Census{Path: "zones?limit=max", Key: "zones"})
 	s.On("GET /zones", func(q *core.Call) (int, any) {
-		return s.listing(q, "zones", zones, s.Where(zones, "project", q.Caller.ID))
+		project := q.Caller.ID
+		if other := q.Header.Get("X-Auth-Sudo-Project-Id"); other != "" {
+			q.NeedsAdmin("use_sudo")
+			project = other
+		}
+		return s.listing(q, "zones", zones, s.Where(zones, "project", project))
 	})
 	s.On("GET /zones/*", func(q *core.Call) (int, any) { return 200, view(s.zone(q)) })
 	s.On("POST /zones", s.createZone)

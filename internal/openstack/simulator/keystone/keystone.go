@@ -37,6 +37,7 @@ func Register(c *core.Cloud) {
 	s.On("POST /auth/tokens", s.logIn)
 	s.credentialRoutes()
 	s.projectRoutes()
+	s.serviceRoutes()
 	s.userRoutes()
 	s.roleRoutes()
 	s.On("GET /auth/tokens", func(q *core.Call) (int, any) {

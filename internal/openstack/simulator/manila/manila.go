@@ -74,7 +74,7 @@ func findShareType(nameOrID string) object {
 
 // newestFirst gives the caller's records of a collection, from the query's offset on.
 func (s *Service) newestFirst(q *core.Call, collection string) []*core.Record {
-	records := s.Where(collection, "project", q.Caller.ID)
+	records := s.Where(collection, "project", q.ListedProject())
 	slices.Reverse(records)
 	offset, _ := strconv.Atoi(q.Query.Get("offset"))
 	return records[min(max(offset, 0), len(records)):]

@@ -29,6 +29,9 @@ func (s *Service) serverGroupRoutes() {
 	// This listing pages by offset, and has no links.
 	s.On("GET /os-server-groups", func(q *core.Call) (int, any) {
 		records := s.Where("server_groups", "project", q.Caller.ID)
+		if q.IsAdmin() && q.Query.Has("all_projects") {
+			records = s.All("server_groups")
+		}
 		offset, _ := strconv.ParseUint(q.Query.Get("offset"), 10, 31)
 		page, _ := s.Page(q, records[min(int(offset), len(records)):])
 		return 200, object{"server_groups": attr.Each(page, func(r *core.Record) object { return view(q, r) })}

@@ -153,7 +153,7 @@ func (s *Service) serverRoutes() {
 }
 
 func (s *Service) listServers(q *core.Call) []*core.Record {
-	records, marked := s.Where("servers", "project", q.Caller.ID), s.Get("servers", q.Query.Get("marker"))
+	records, marked := s.Where("servers", "project", q.ListedProject()), s.Get("servers", q.Query.Get("marker"))
 	if marker := q.Query.Get("marker"); marked == nil && marker != "" {
 		if i := slices.IndexFunc(s.tombstones, func(r *core.Record) bool { return r.ID == marker }); i >= 0 {
 			marked = s.tombstones[i]

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/simulator/attr"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
@@ -22,6 +23,9 @@ const (
 )
 
 const defaultPolicy = "Policy-0"
+
+// AdminIsReseller lets the administrator list any project's containers, as the role ResellerAdmin does.
+const AdminIsReseller core.Habit = "the admin is a reseller admin"
 
 // Service is Swift.
 type Service struct{ *core.Service }
@@ -60,8 +64,10 @@ func checkAccount(q *core.Call) {
 
 // listContainers shows counts of 0, as a Swift does until its background daemons have run.
 func (s *Service) listContainers(q *core.Call) (int, any) {
-	checkAccount(q)
-	records := s.Where("containers", "project", q.Caller.ID)
+	if !q.IsAdmin() || !s.Has(AdminIsReseller) {
+		checkAccount(q)
+	}
+	records := s.Where("containers", "project", strings.TrimPrefix(q.Args[0], "AUTH_"))
 	q.ReplyHeader.Set("X-Account-Container-Count", strconv.Itoa(len(records)))
 	records = core.Filter(records, func(r *core.Record) bool { return r.Str("name") > q.Query.Get("marker") })
 	slices.SortFunc(records, func(a, b *core.Record) int { return cmp.Compare(a.Str("name"), b.Str("name")) })
