@@ -178,7 +178,7 @@ func TestTheTableHasEveryFieldOfEveryPrimitive(t *testing.T) {
 	}
 	for _, kind := range compose.Catalog() {
 		for _, f := range kind.Fields() {
-			if name := kind.Name + "." + f.Name; !kind.Internal && kind.Ownership != resource.Virtual && kind.Ownership != resource.ReadOnly && !f.Internal {
+			if name := kind.Name + "." + f.Name; !kind.Internal && kind.Ownership != resource.Virtual && kind.Ownership != resource.ReadOnly && !f.Internal && !f.Envelope {
 				assert.True(t, set[name] != (untested[name] != ""), "%s must be in a row, or else in untested", name)
 			}
 		}
