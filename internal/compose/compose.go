@@ -68,6 +68,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 		x.checkSeeds()
 		x.checkForwardings()
 		x.checkPortNames()
+		x.warnOfStraySubnets()
 		links := x.links()
 		x.checkExclusive(links)
 		x.checkMarkerSize()

@@ -135,6 +135,9 @@ func (p *planner) search(scope resource.Scope, filter *resource.Filter, related 
 	} else if len(candidates) == 0 {
 		hint = resource.Suggest(filter.NameOrID, maps.Keys(s.byName))
 	}
+	if scope.Kind == resource.ProjectKind && !p.Snapshot.Projects[scope.Cloud].Admin {
+		hint = " that these credentials can see; only an admin sees other projects"
+	}
 	switch len(found) {
 	case 0:
 		why := new(notFound.because("the cloud has no " + what + hint))

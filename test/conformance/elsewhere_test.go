@@ -21,7 +21,9 @@ func operatorAndTeam(t *testing.T) (operator, team *rig.Project) {
 	t.Parallel()
 	operator = rig.New(t, rig.Options{Admin: true})
 	operator.StopTranscript()
-	return operator, rig.New(t, rig.Options{Neighbour: operator, Owner: operator.Owner})
+	team = rig.New(t, rig.Options{Neighbour: operator, Owner: operator.Owner})
+	team.StopTranscript()
+	return operator, team
 }
 
 // inProjectOf puts every manifest into a team's project, which it looks up.
@@ -94,15 +96,15 @@ func TestNamesAreLookedForInTheManifestsOwnProject(t *testing.T) {
 	own := rig.Doc2("Network/own", "name: "+name, "adopt: true")
 	lookup := fmt.Sprintf("\n---\napiVersion: osgitops/v2\nkind: Network\nmetadata: {name: theirs}\nproject: {existing: %s}\nexisting: {name: %s}\n", team.Name, name)
 	port := inProjectOf(team, rig.Doc2("Port/p", "network: {existing: "+name+"}, securityGroups: [default]"))
+	stray := rig.Doc2("Port/stray", "network: {existing: "+name+"}")
+	assert.Contains(t, operator.StatusOf(operator.Plan(port+stray), "Port/stray").Message, "another project's")
+
 	result := operator.Apply(own + lookup + port)
 	assert.Equal(t, []string{"create Network/own", "create Port/p"}, rig.Steps(result.Done))
 	assert.Equal(t, byHand, operator.ID(result, "Network/theirs"))
 	made := neutronGet(team, "ports", operator.ID(result, "Port/p"))
 	assert.Equal(t, byHand, made["network_id"])
 	assert.Equal(t, []any{group[0]}, made["security_groups"])
-
-	stray := rig.Doc2("Port/stray", "network: {existing: "+name+"}")
-	assert.Contains(t, operator.StatusOf(operator.Plan(lookup+port+stray), "Port/stray").Message, "another project's")
 
 	adopted := operator.Apply(own + inProjectOf(team, rig.Doc2("Network/theirs", "name: "+name, "adopt: true")))
 	assert.Equal(t, []string{"adopt Network/theirs", "delete Port/p"}, rig.Steps(adopted.Done))
@@ -132,6 +134,7 @@ func TestOnlyTheNamedProjectsAreListed(t *testing.T) {
 	operator.StopTranscript()
 	team := rig.New(t, rig.Options{Neighbour: operator})
 	other := rig.New(t, rig.Options{Neighbour: operator})
+	other.StopTranscript()
 	other.Apply(rig.Doc2("Network/n", "") + rig.Doc2("Router/r", ""))
 	text := inProjectOf(team, rig.Doc2("Router/r", ""))
 	operator.Sim.ResetRequests()
