@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -13,7 +14,7 @@ func (x *expansion) bind(r *resource.Resource) {
 	if r.Existing != nil {
 		r.Existing.Refs = maps.Clone(r.Existing.Refs)
 		for field, key := range r.Existing.Refs {
-			key.Cloud = r.Key.Cloud
+			key = x.reach(r.Key.Sibling(key.Kind, key.Name))
 			r.Existing.Refs[field] = key
 			if x.byKey[key] == nil {
 				x.fail(r, "spec", "%s", x.undefined(key))
@@ -33,6 +34,11 @@ func (x *expansion) bind(r *resource.Resource) {
 func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
 	ref, target := at.Ref, x.kinds[at.Field.Ref]
 	key := r.Key.Sibling(at.Field.Ref, ref.Name)
+	// A name that needs no manifest stays a lookup here. Only the planner can tell whether it means another entry's manifest.
+	offered := target != nil && target.Offered != nil && target.Offered(ref.Name)
+	if !offered && !at.Field.External {
+		key = x.reach(key)
+	}
 	switch {
 	case ref.Existing != nil && (target == nil || target.Ownership == resource.Virtual):
 		x.failField(r, at.Path, "a %s is no object of the cloud, so it cannot be looked up; name its manifest", key.Kind)
@@ -50,7 +56,7 @@ func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
 		}
 	case at.Field.External:
 		ref.Existing = &resource.Filter{NameOrID: ref.Name, Fields: map[string]string{"external": "true"}}
-	case target != nil && target.Offered != nil && target.Offered(ref.Name):
+	case offered:
 		ref.Existing = &resource.Filter{NameOrID: ref.Name}
 	case x.unknownNames:
 		r.Blocked, x.faulty[r.Origin()] = x.undefined(key), true
@@ -77,12 +83,15 @@ func (x *expansion) nearMiss(key resource.Key) string {
 // undefined says that no manifest has the key, and what may have been meant.
 func (x *expansion) undefined(key resource.Key) string {
 	message := fmt.Sprintf("%s %q is not defined", resource.Lower(key.Kind), key.Name)
-	for _, scope := range slices.SortedFunc(maps.Keys(x.names), func(a, b resource.Scope) int {
-		return resource.Key{Cloud: a.Cloud}.Compare(resource.Key{Cloud: b.Cloud})
-	}) {
-		if other := x.byKey[resource.Key{Cloud: scope.Cloud, Kind: key.Kind, Name: key.Name}]; other != nil {
-			return fmt.Sprintf("%s in this cloud; a reference cannot reach %s in another", message, x.place(other))
-		}
+	var places []string
+	for _, other := range x.elsewhere(key) {
+		places = append(places, x.place(other))
+	}
+	switch {
+	case len(places) > 1:
+		return fmt.Sprintf("%s in this cloud, and several others have one: %s; give them different names", message, strings.Join(places, ", "))
+	case len(places) == 1:
+		return fmt.Sprintf("%s in this cloud; this reference cannot reach %s in another", message, places[0])
 	}
 	if name := x.nearMiss(key); name != "" {
 		return fmt.Sprintf("%s; did you mean %q?", message, name)

@@ -136,7 +136,6 @@ func TestEachFaultGetsOneErrorWithItsPlace(t *testing.T) {
 		{`2:\d+: Network/net: it is already defined at m.yaml:1`, []string{network, "Network net cloud: home"}},
 		{`the name "a/b" is not valid`, []string{"Network a/b"}},
 		{`cloud "far" is not one that this host allows; pass --extra-cloud far`, []string{"Network a cloud: far"}},
-		{`2:\d+: Port/a: network "net" is not defined in this cloud; .*m.yaml:1`, []string{network, "Port a cloud: away, spec: {network: net}"}},
 		{`policy.onDelete: "retain" is not one of`, []string{"Network a policy: {onDelete: retain}"}},
 		{`ignoreFields names "mut".*did you mean "mtu"`, []string{"Network a policy: {ignoreFields: [mut]}"}},
 		{`did you mean "template.image"`, []string{network, "MachineGroup a policy: {ignoreFields: [image]}, spec: {template: {" + onNet + "}}"}},

@@ -190,6 +190,10 @@ func (r *run) resolveSpec(t *task) error {
 	defer r.mu.Unlock()
 	for _, at := range t.Kind.Refs(t.spec) {
 		if o := r.completed[at.Ref.Key]; o != nil {
+			if planned := at.Ref.Object; planned != nil && planned.Foreign != o.Foreign { // it is another entry's
+				o = new(*o)
+				o.Foreign = planned.Foreign
+			}
 			at.Ref.ID = o.ID
 			at.Ref.Object = o
 		}

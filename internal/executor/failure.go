@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"time"
@@ -110,5 +111,5 @@ func (t *task) failedAttempt() string {
 	if resource.WasTakenBack(t.err) {
 		op.Object = nil
 	}
-	return op.Attempt(t.spec)
+	return cmp.Or(op.PreparesFor, op.Attempt(t.spec))
 }

@@ -100,9 +100,9 @@ func (s *schedule) makeReady(t *task) {
 			spec = t.Object.Spec
 		}
 		if lock := t.Kind.Lock(spec); lock != "" {
-			t.lock = t.Key.Cloud + " " + lock
+			t.lock = lock // with no cloud, since two entries can write to one object
 		} else if t.Verb == planner.OpUpdate {
-			t.lock = t.Key.Cloud + " " + t.Object.ID // so that its parts are not written meanwhile
+			t.lock = t.Object.ID // so that its parts are not written meanwhile
 		}
 		if batch := t.Kind.Batch(spec); batch != "" && t.Verb == planner.OpCreate {
 			t.batch = t.Key.Cloud + " " + t.Key.Kind + " " + batch

@@ -73,9 +73,7 @@ func TestORCLookupsSurviveBeingMarkedLocal(t *testing.T) {
 
 func TestCloudNamesThatAreAliasesCanReferToEachOther(t *testing.T) {
 	all := files{"a.yaml": orc("Network", "a", "resource: {}"), "b.yaml": native("Port", "b", "{network: a}")}.load(t, ".")
-	_, problems := compose.Expand(all, compose.Clouds{Default: "prod", Extra: []string{"openstack"}})
-	assert.Contains(t, problems.Error(), "a reference cannot reach")
-	_, problems = compose.Expand(all, compose.Clouds{Default: "prod", Aliases: []string{"openstack"}})
+	_, problems := compose.Expand(all, compose.Clouds{Default: "prod", Aliases: []string{"openstack"}})
 	assert.Empty(t, problems)
 }
 

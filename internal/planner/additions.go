@@ -14,7 +14,7 @@ func (n *node) lostAdditions() (changes []Change) {
 	seen := map[*resource.Object]bool{n.object: true}
 	for queue := []*resource.Object{n.object}; len(queue) > 0; queue = queue[1:] {
 		o := queue[0]
-		_, recorded := d.planner.index(resource.Scope{Cloud: cloud, Kind: o.Kind}).recorded[o.ID]
+		_, recorded := d.planner.recordedAs(cloud, o)
 		for _, name := range d.planner.kinds[o.Kind].Additions(o.Spec, recorded || d.byObject[o] != nil, view{d.planner, cloud}) {
 			changes = append(changes, Change{Field: addedByOthers, From: name, To: goesWithIt})
 		}

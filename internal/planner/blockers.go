@@ -90,7 +90,7 @@ func (g *orderer) maybeWithheld(cloud, id string) *status {
 // firstUnknown returns the status that a cloud's first failed listing gives, among the kinds that matter, or nil.
 func (g *orderer) firstUnknown(cloud string, matters func(*resource.Kind) bool) *status {
 	for _, scope := range g.planner.scopes {
-		if s := g.planner.indexes[scope]; scope.Cloud == cloud && s.failed() && matters(s.kind) {
+		if s := g.planner.indexes[scope]; g.planner.site(scope.Cloud) == g.planner.site(cloud) && s.failed() && matters(s.kind) {
 			return new(s.unknown(scope.Kind))
 		}
 	}

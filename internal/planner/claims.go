@@ -52,13 +52,16 @@ func (g *orderer) holdersOf(n *node, claim resource.Link) []holder {
 		return g.holders[scope][claim.Subject()]
 	}
 	holders, offered := map[string][]holder{}, map[string]bool{}
-	rivals := g.planner.index(resource.Scope{Cloud: scope.Cloud, Kind: scope.rival})
-	for _, o := range slices.Concat(g.planner.index(scope.Scope).Objects, rivals.Objects) {
+	rivals := g.planner.everywhere(resource.Scope{Cloud: scope.Cloud, Kind: scope.rival})
+	for _, o := range slices.Concat(g.planner.everywhere(scope.Scope), rivals) {
 		if offered[o.ID] {
 			continue
 		}
 		for _, held := range g.planner.claimsOf(scope.Cloud, o) {
-			holders[held.Subject()] = append(holders[held.Subject()], holder{o, held})
+			// What only a peer lists may hold a mere name in its own project. A claim on an object counts everywhere.
+			if g.planner.lists(scope.Cloud, o) || slices.ContainsFunc(held.Of, func(ref resource.Ref) bool { return ref.Object != nil }) {
+				holders[held.Subject()] = append(holders[held.Subject()], holder{o, held})
+			}
 		}
 		for _, id := range resource.Subjects(o.Links, resource.LinkOffers) {
 			offered[id] = true

@@ -100,7 +100,7 @@ func (k keeper) keep(cloud string, o *resource.Object, why status) {
 		k.pins[n.slot] = why
 	}
 	for _, at := range resource.AllRefs(o.Spec) {
-		k.keep(cloud, p.index(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID], why)
+		k.keep(cloud, p.target(cloud, at), why)
 	}
 	for _, u := range p.users(cloud, o) {
 		if parents := p.parentsOf(cloud, u.object); len(parents) > 0 && parents[0].object == o {

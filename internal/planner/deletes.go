@@ -16,7 +16,7 @@ func (g *graph) removal(d *draft, cloud string, o *resource.Object) *Op {
 		if !at.Field.Dies {
 			continue
 		}
-		if carrier := d.planner.index(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]; carrier != nil {
+		if carrier := d.planner.target(cloud, at); carrier != nil {
 			if remove := g.removal(d, cloud, carrier); remove != nil {
 				return remove
 			}

@@ -56,6 +56,7 @@ func order(d *draft, deletesFirst map[resource.Key]bool) {
 	g.orderHandovers()
 	g.orderTrials()
 	g.orderSiblings()
+	g.orderGuests()
 	g.orderSaved()
 	g.orderAccessories()
 	g.dropPostponed()
@@ -176,6 +177,7 @@ func (g *orderer) interim(n *node) *Op {
 		op := g.newOp(OpUpdate, n)
 		op.Spec, op.Marker, op.Interim = n.object.Spec, n.object.Marker, true
 		op.Compare = resource.Comparison{Exact: true, Skip: n.fieldsBut()}
+		op.PreparesFor = n.attempt()
 		g.interims[n] = op
 		g.writes[n].follow(op)
 	}

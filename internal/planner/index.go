@@ -16,6 +16,10 @@ type inventory struct {
 	indexes map[resource.Scope]*index
 	scopes  []resource.Scope
 	kinds   map[string]*resource.Kind
+	// clouds are the host's entries, if it has several. The rest says which of them lead to one cloud; see peers.go.
+	clouds  []string
+	sites   map[string]string
+	peersOf map[resource.Scope][]resource.Scope
 }
 
 // index is one listing, with its objects by ID, name and marker. One that failed has no objects.
@@ -51,6 +55,8 @@ func newInventory(in Input) *inventory {
 			}
 		}
 	}
+	inv.findPeers(in.Snapshot.Projects)
+	inv.shareObjects(in)
 	return inv
 }
 
@@ -156,7 +162,7 @@ func (p *planner) listingErrors() []error {
 func (p *planner) linked(cloud string, o *resource.Object) any {
 	spec := resource.Clone(o.Spec)
 	for _, at := range resource.AllRefs(spec) {
-		if target := p.index(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]; target != nil {
+		if target := p.target(cloud, at); target != nil {
 			at.Ref.Object, at.Ref.Name = target, target.Name
 			if owner := p.owners[target]; owner != nil {
 				at.Ref.Name = owner.key.Name
@@ -167,11 +173,13 @@ func (p *planner) linked(cloud string, o *resource.Object) any {
 }
 
 // find returns the listed object that has an ID, whatever its kind, or nil. It leaves out parts, whose IDs are not their own.
-func (inv *inventory) find(cloud, id string) *resource.Object {
-	for _, scope := range inv.scopes {
-		s := inv.indexes[scope]
-		if scope.Cloud == cloud && s.kind.Ownership != resource.Part && s.byID[id] != nil {
-			return s.byID[id]
+func (p *planner) find(cloud, id string) *resource.Object {
+	for _, scope := range p.scopes {
+		if p.site(scope.Cloud) != p.site(cloud) || p.kinds[scope.Kind].Ownership == resource.Part {
+			continue
+		}
+		if o := p.object(cloud, scope.Kind, id); o != nil {
+			return o
 		}
 	}
 	return nil

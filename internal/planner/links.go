@@ -61,9 +61,9 @@ func (p *planner) users(cloud string, o *resource.Object) []use {
 	if p.links.uses == nil {
 		p.indexUses()
 	}
-	uses := slices.Clone(p.links.uses[subject{cloud, o.ID}])
+	uses := slices.Clone(p.links.uses[p.subject(cloud, o.ID)])
 	for _, offer := range resource.OfType(p.linksOf(cloud, o), resource.LinkOffers) {
-		for _, u := range p.links.uses[subject{cloud, offer.Subject()}] {
+		for _, u := range p.links.uses[p.subject(cloud, offer.Subject())] {
 			if offer.Overlaps(u.link) {
 				uses = append(uses, u)
 			}
@@ -74,11 +74,20 @@ func (p *planner) users(cloud string, o *resource.Object) []use {
 
 func (p *planner) indexUses() {
 	uses := map[subject][]use{}
+	seen := map[subject]bool{}
 	for _, scope := range p.scopes {
 		add := func(name string, u use) {
-			uses[subject{scope.Cloud, name}] = append(uses[subject{scope.Cloud, name}], u)
+			uses[p.subject(scope.Cloud, name)] = append(uses[p.subject(scope.Cloud, name)], u)
 		}
 		for _, o := range p.indexes[scope].Objects {
+			if len(p.peers(scope)) > 1 { // several may list it, and it counts once
+				o = p.object(scope.Cloud, scope.Kind, o.ID)
+				once := p.subject(scope.Cloud, o.Kind+" "+o.ID)
+				if seen[once] {
+					continue
+				}
+				seen[once] = true
+			}
 			for _, at := range p.kinds[o.Kind].Refs(o.Spec) {
 				u := use{object: o, field: at.Top}
 				if at.Field.Loose {
@@ -105,7 +114,7 @@ func (p *planner) isCleanedUp(cloud string, o *resource.Object) bool {
 	if p.links.offered == nil {
 		p.indexOffers()
 	}
-	return slices.ContainsFunc(o.Serves, func(name string) bool { return p.links.offered[subject{cloud, name}] })
+	return slices.ContainsFunc(o.Serves, func(name string) bool { return p.links.offered[p.subject(cloud, name)] })
 }
 
 func (p *planner) indexOffers() {
@@ -113,7 +122,7 @@ func (p *planner) indexOffers() {
 	for _, scope := range p.scopes {
 		for _, o := range p.indexes[scope].Objects {
 			for _, name := range resource.Subjects(p.linksOf(scope.Cloud, o), resource.LinkOffers) {
-				p.links.offered[subject{scope.Cloud, name}] = true
+				p.links.offered[p.subject(scope.Cloud, name)] = true
 			}
 		}
 	}

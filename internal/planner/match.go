@@ -83,6 +83,7 @@ func (p *planner) sortIn(m *match, seen map[*match]bool) {
 	for _, key := range m.kind.Dependencies(m.r) {
 		p.sortIn(p.desired[key], seen)
 	}
+	p.takeMovedRecord(m)
 	if former := p.former(m); !former.IsZero() {
 		p.renamed[former] = m.key
 		// An object that carries no marker is found by its record, so the former one counts also if the new name has one too.

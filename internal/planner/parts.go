@@ -110,7 +110,7 @@ type parent struct {
 func (p *planner) parentsOf(cloud string, o *resource.Object) (parents []parent) {
 	for _, at := range resource.AllRefs(o.Spec) {
 		if at.Field.Parent {
-			parents = append(parents, parent{p.index(resource.Scope{Cloud: cloud, Kind: at.Field.Ref}).byID[at.Ref.ID], at.Field.Dies})
+			parents = append(parents, parent{p.target(cloud, at), at.Field.Dies})
 		}
 	}
 	return parents
@@ -134,8 +134,11 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		return d.byObject[o]
 	}
 	seen[o] = true
-	s := d.planner.indexes[resource.Scope{Cloud: cloud, Kind: o.Kind}]
-	n := &node{match: match{kind: s.kind, object: o}, draft: d}
+	key, recorded := d.planner.recordedAs(cloud, o)
+	if recorded && d.planner.index(key.Scope()).Err != nil {
+		return nil // it is in an entry that cannot be worked in now
+	}
+	n := &node{match: match{kind: d.planner.kinds[o.Kind], object: o}, draft: d}
 	parents := d.planner.parentsOf(cloud, o)
 	owned, dying, held := len(parents) > 0, false, false
 	for i, p := range parents {
@@ -143,7 +146,8 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		if above == nil && i == 0 && p.object != nil && d.planner.kinds[p.object.Kind].Ownership == resource.Part {
 			return nil // it is under a part that is left alone, or that goes with its own parent
 		}
-		if above == nil || above.borrowed {
+		// An entry that is not shown the part has no say in it, unless the state knows that it was made here.
+		if above == nil || above.borrowed || !recorded && !d.planner.lists(above.key.Cloud, o) {
 			owned = false
 			continue
 		}
@@ -153,7 +157,6 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		dying = dying || above.dying()
 		held = held || above.r == nil && above.held() && above.withheld == "" && !above.isHeldAlone()
 	}
-	key, recorded := s.recorded[o.ID]
 	if !recorded && !owned && (n.parent == nil || !n.parent.dying()) || n.parent != nil && n.parent.dying() && parents[0].dies {
 		return nil // it is another's, or goes with its parent
 	}
@@ -264,8 +267,14 @@ func (d *draft) mayBeDesired(n *node) bool {
 		if other.cause == refused || other.cause == invalid || other.cause == notOffered || other.lacksAccessory() {
 			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)
 		}
-		return !n.recorded() && other.record == nil && (!n.root.recorded() || !n.root.record.Settled)
+		unsure := !n.root.recorded() || !n.root.record.Settled || other.awaitsListing()
+		return !n.recorded() && other.record == nil && unsure
 	})
+}
+
+// awaitsListing reports whether a node cannot be identified because the listing of something that it refers to has failed.
+func (n *node) awaitsListing() bool {
+	return n.cause == unknownListing || !n.waitsFor.IsZero() && n.draft.planner.index(n.waitsFor.Scope()).failed()
 }
 
 // standsInForData reports whether a part that Git has dropped must stay because a new one beside it, which would bring other data,
@@ -302,7 +311,7 @@ func (d *draft) precedesDisruption(n *node) bool {
 // kept would be of no use without its pool.
 func (d *draft) completesKept(n *node, seen map[*resource.Object]bool) bool {
 	return slices.ContainsFunc(resource.AllRefs(n.object.Spec), func(at resource.RefAt) bool {
-		target := d.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]
+		target := d.planner.target(n.key.Cloud, at)
 		other := d.extraPart(n.key.Cloud, target, seen)
 		return other != nil && other.isPart() && other.r == nil && other.pinned && d.mayBeDesired(other)
 	})

@@ -234,6 +234,8 @@ type Op struct {
 	Interim bool
 	// Finishes says that an interim update does the work that the object names as unfinished. Any other update does so too.
 	Finishes bool
+	// PreparesFor is set on an interim update. It is the attempt of the real one, which is what has failed if this is refused.
+	PreparesFor string
 	// Supersedes is set on the create of a replacement that creates first. It is the delete of the old object, whose record
 	// moves to that operation's Key once the new one is complete.
 	Supersedes *Op

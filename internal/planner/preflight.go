@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -19,7 +20,7 @@ func (d *draft) preflight(n *node) {
 		why = d.check(n)
 	}
 	if why == nil && n.action == Replace {
-		why = n.awaitsOtherReplacement()
+		why = cmp.Or(n.awaitsOtherReplacement(), n.usesUnseen())
 	}
 	if why != nil {
 		n.stop(*why)

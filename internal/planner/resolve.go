@@ -69,7 +69,7 @@ func (d *draft) resolveKey(n *node, at resource.RefAt) *status {
 	if target.kind.Ownership == resource.Virtual {
 		return nil
 	}
-	at.Ref.Object = target.plannedObject()
+	at.Ref.Object = d.planner.seenFrom(n.key.Cloud, target.key, target.plannedObject())
 	if at.Ref.Object == nil {
 		return target.awaited()
 	}

@@ -22,7 +22,7 @@ func (d *draft) stillServing() pins {
 			if unserved == nil {
 				unserved = d.unserved()
 			}
-			successor := unserved[subject{old.key.Cloud, name}]
+			successor := unserved[d.planner.subject(old.key.Cloud, name)]
 			// The value that a successor lacks may come of the very write that waits for this delete.
 			if successor == nil || d.graph.early[d.graph.deletes[old]] && successor.awaitsValues() {
 				continue
@@ -44,7 +44,7 @@ func (d *draft) unserved() map[subject]*node {
 		}
 		for _, name := range resource.Subjects(d.planner.linksOfSpec(n.kind, cmp.Or(n.spec, n.r.Spec)), resource.LinkServes) {
 			if n.object == nil || !slices.Contains(resource.Subjects(d.planner.linksOf(n.key.Cloud, n.object), resource.LinkServes), name) {
-				found[subject{n.key.Cloud, name}] = n
+				found[d.planner.subject(n.key.Cloud, name)] = n
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func (c *holdFinder) holdContents() {
 		}
 		offers := resource.Subjects(c.planner.linksOf(r.key.Cloud, r.node.object), resource.LinkOffers)
 		for _, name := range append(offers, r.node.object.ID) {
-			held[subject{r.key.Cloud, name}] = fmt.Sprintf("it goes with %s, whose deletion is held", r.key)
+			held[c.planner.subject(r.key.Cloud, name)] = fmt.Sprintf("it goes with %s, whose deletion is held", r.key)
 		}
 	}
 	for _, r := range c.removals {
@@ -69,7 +69,7 @@ func (c *holdFinder) holdContents() {
 			continue
 		}
 		for _, name := range resource.Subjects(c.planner.linksOf(r.key.Cloud, r.node.object), resource.LinkFills) {
-			if why := held[subject{r.key.Cloud, name}]; why != "" {
+			if why := held[c.planner.subject(r.key.Cloud, name)]; why != "" {
 				c.hold(r.slot, why, false)
 			}
 		}

@@ -24,7 +24,7 @@ func (g *orderer) orderSiblings() {
 		}
 		if remove := g.deletes[n]; remove != nil && !g.early[remove] && !n.isDrift {
 			for _, at := range resource.AllRefs(n.object.Spec) {
-				target := g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]
+				target := g.planner.target(n.key.Cloud, at)
 				if sibling := g.draft.byObject[target]; sibling != nil && sibling != n.parent {
 					g.putAfterPartsOf(sibling, remove)
 				}

@@ -71,7 +71,7 @@ func (p *planner) decodeSaved(cloud string, s *savedObject, byFormerID map[strin
 			switch {
 			case other != nil && other.object != nil:
 				at.Ref.ID = other.object.ID
-			case other == nil && targets.Err == nil && targets.byID[at.Ref.ID] == nil:
+			case other == nil && targets.Err == nil && p.target(cloud, at) == nil:
 				return false
 			}
 		}
@@ -119,7 +119,7 @@ func (g *orderer) orderSaved() {
 			refs = append(refs, resource.AllRefs(s.specs[0])...)
 		}
 		for _, at := range refs {
-			target := g.draft.byObject[g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}).byID[at.Ref.ID]]
+			target := g.draft.byObject[g.planner.target(n.key.Cloud, at)]
 			if remove := g.deletes[target]; remove != nil && target.isPart() && !g.early[remove] {
 				putAfter(g.writes[n], []*Op{remove})
 			}
@@ -326,7 +326,7 @@ func (d *draft) save(n *node, o *resource.Object) resource.SavedObject {
 	entry := resource.SavedObject{ID: o.ID, Specs: encodeSpecs(o.Spec)}
 	if kind.Ownership == resource.Part {
 		old := &node{match: match{kind: kind, object: o}, resolution: resolution{root: n.root}, draft: d}
-		key, recorded := d.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: o.Kind}).recorded[o.ID]
+		key, recorded := d.planner.recordedAs(n.key.Cloud, o)
 		old.name(key, recorded)
 		entry.Marker, entry.Unrecorded = old.marker, !recorded && d.byObject[o] == nil
 		return entry

@@ -76,9 +76,9 @@ func newVerifier(in Input, plan *Plan) *verifier {
 	for _, op := range plan.Ops {
 		switch op.Verb {
 		case OpUpdate:
-			v.updated[objectID{op.Key.Scope(), op.Object.ID}] = true
+			v.updated[v.id(op.Key.Scope(), op.Object.ID)] = true
 		case OpDelete:
-			v.deleted[objectID{op.Key.Scope(), op.Object.ID}] = true
+			v.deleted[v.id(op.Key.Scope(), op.Object.ID)] = true
 		}
 	}
 	if len(v.deleted) > 0 {
@@ -88,6 +88,17 @@ func newVerifier(in Input, plan *Plan) *verifier {
 	return v
 }
 
+// id names an object alike in all the entries of one cloud that mean the same one by its ID.
+func (v *verifier) id(scope resource.Scope, id string) objectID {
+	from := v.Snapshot.Projects[scope.Cloud]
+	for cloud, login := range v.Snapshot.Projects {
+		if cloud < scope.Cloud && from.SameCloud(login) && from.CanUse(login, v.Kinds.Kind(scope.Kind)) {
+			scope.Cloud = cloud
+		}
+	}
+	return objectID{scope, id}
+}
+
 func (v *verifier) indexCloud() {
 	v.objects, v.records, v.users = map[objectID]*resource.Object{}, map[objectID]*resource.Record{}, map[objectID][]objectID{}
 	for scope, listing := range v.Snapshot.Listings {
@@ -95,18 +106,18 @@ func (v *verifier) indexCloud() {
 			continue
 		}
 		for _, o := range listing.Objects {
-			v.objects[objectID{scope, o.ID}] = o
+			v.objects[v.id(scope, o.ID)] = o
 			for _, at := range resource.AllRefs(o.Spec) {
 				if !at.Top.Parts && !at.Field.Loose && !o.Incidental && !o.ComesWithProject {
-					target := objectID{resource.Scope{Cloud: scope.Cloud, Kind: at.Field.Ref}, at.Ref.ID}
-					v.users[target] = append(v.users[target], objectID{scope, o.ID})
+					target := v.id(resource.Scope{Cloud: scope.Cloud, Kind: at.Field.Ref}, at.Ref.ID)
+					v.users[target] = append(v.users[target], v.id(scope, o.ID))
 				}
 			}
 		}
 	}
 	for key, record := range v.Records {
 		if record.ID != "" && !record.Borrowed {
-			v.records[objectID{key.Scope(), record.ID}] = record
+			v.records[v.id(key.Scope(), record.ID)] = record
 		}
 	}
 }
@@ -146,7 +157,7 @@ func (v *verifier) check(op *Op) string {
 }
 
 func (v *verifier) checkDelete(op *Op) string {
-	id := objectID{op.Key.Scope(), op.Object.ID}
+	id := v.id(op.Key.Scope(), op.Object.ID)
 	if v.objects[id] == nil {
 		return "which no listing shows"
 	}
@@ -168,6 +179,9 @@ func (v *verifier) checkDelete(op *Op) string {
 	if marker != nil && marker.Owner != v.Owner || marker == nil && record == nil && v.Records[op.Step.Key] == nil {
 		return "which is not this owner's"
 	}
+	if cloud, wanted := v.wantedElsewhere(op); wanted {
+		return "which " + resource.CloudName(cloud) + " has a manifest for"
+	}
 	flags := v.flagsOf(op, record)
 	if flags.Protect && !v.isIncompleteSuccessor(op) {
 		return "which is protected"
@@ -186,7 +200,7 @@ func (v *verifier) whyNotKnownEmpty(op *Op) string {
 	}
 	for _, occupant := range contents.Occupants {
 		listed := func(kind *resource.Kind) bool {
-			return v.objects[objectID{resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}, occupant.ID}] != nil
+			return v.objects[v.id(resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}, occupant.ID)] != nil
 		}
 		if !slices.ContainsFunc(v.Kinds, listed) {
 			return "which still has " + occupant.String()
@@ -195,13 +209,24 @@ func (v *verifier) whyNotKnownEmpty(op *Op) string {
 	return ""
 }
 
+// wantedElsewhere returns another entry of the same project in which Git has the resource whose object is deleted.
+func (v *verifier) wantedElsewhere(op *Op) (cloud string, wanted bool) {
+	for cloud, login := range v.Snapshot.Projects {
+		r := v.wanted[resource.Key{Cloud: cloud, Kind: op.Key.Kind, Name: op.Key.Name}]
+		if r != nil && r.Existing == nil && v.wanted[op.Key] == nil && login.SeesSame(v.Snapshot.Projects[op.Key.Cloud], op.Kind) {
+			return cloud, true
+		}
+	}
+	return "", false
+}
+
 // goes reports whether an object is deleted, by itself or along with what it belongs to.
 func (v *verifier) goes(id objectID) bool {
 	if v.deleted[id] || v.objects[id] == nil {
 		return v.deleted[id]
 	}
 	return slices.ContainsFunc(resource.AllRefs(v.objects[id].Spec), func(at resource.RefAt) bool {
-		return at.Field.Dies && v.goes(objectID{resource.Scope{Cloud: id.Cloud, Kind: at.Field.Ref}, at.Ref.ID})
+		return at.Field.Dies && v.goes(v.id(resource.Scope{Cloud: id.Cloud, Kind: at.Field.Ref}, at.Ref.ID))
 	})
 }
 
@@ -209,6 +234,9 @@ func (v *verifier) goes(id objectID) bool {
 // may delete with it, and for a replacement one that the new object is made of or that may have what it claims.
 func (v *verifier) unlistedFor(op *Op) string {
 	for _, kind := range v.Kinds {
+		if v.failedInSameCloud(op.Key.Cloud, kind.Name) && canReferTo(kind.Spec, op.Key.Kind) {
+			return kind.Name
+		}
 		listing := v.Snapshot.Listings[resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}]
 		if listing.Err == nil || listing.Unsupported {
 			continue
@@ -234,10 +262,21 @@ func (v *verifier) unlistedFor(op *Op) string {
 	return ""
 }
 
+// failedInSameCloud reports whether any entry that leads to the same cloud could not list a kind.
+func (v *verifier) failedInSameCloud(cloud, kind string) bool {
+	for other, login := range v.Snapshot.Projects {
+		listing := v.Snapshot.Listings[resource.Scope{Cloud: other, Kind: kind}]
+		if listing.Err != nil && !listing.Unsupported && login.SameCloud(v.Snapshot.Projects[cloud]) {
+			return true
+		}
+	}
+	return false
+}
+
 func (v *verifier) takesUnlisted(op *Op) bool {
 	return slices.ContainsFunc(resource.Subjects(op.Object.Links, resource.LinkDeletes), func(id string) bool {
 		return !slices.ContainsFunc(v.Kinds, func(kind *resource.Kind) bool {
-			return v.objects[objectID{resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}, id}] != nil
+			return v.objects[v.id(resource.Scope{Cloud: op.Key.Cloud, Kind: kind.Name}, id)] != nil
 		})
 	})
 }
@@ -327,7 +366,7 @@ func replacementWaits(kind *resource.Kind, r *resource.Resource) bool {
 // remakesUnasked reports whether a create stands in for an object that vanished, and lacks the approval for that.
 func (v *verifier) remakesUnasked(op *Op) bool {
 	r, record := v.wanted[op.Key], v.Records[op.Key]
-	if r == nil || record == nil || op.Kind.Ownership == resource.Part || v.deleted[objectID{op.Key.Scope(), record.ID}] {
+	if r == nil || record == nil || op.Kind.Ownership == resource.Part || v.deleted[v.id(op.Key.Scope(), record.ID)] {
 		return false
 	}
 	vanished := record.ID != "" && !record.Borrowed && record.Intent != resource.Deleting && op.Step.Action == Create

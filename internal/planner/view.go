@@ -30,6 +30,10 @@ func prepare(in Input) *planner {
 			}
 		}
 	}
+	if bound := matched().bindOffered(); bound != nil {
+		in.Desired = bound
+		matched = matcher(in)
+	}
 	return matched()
 }
 
@@ -62,6 +66,15 @@ func (v view) Target(kind string, ref *resource.Ref) (*resource.Object, error) {
 	}
 	scope := resource.Scope{Cloud: v.cloud, Kind: kind}
 	m := v.planner.desired[ref.Key]
+	if named := v.planner.manifestsNamed(v.cloud, kind, ref); len(named) == 1 && ref.ID == "" {
+		if found, _ := v.planner.lookup(scope, ref.Existing); found == nil {
+			m = named[0]
+		}
+	}
+	if m != nil && m.key.Cloud != v.cloud {
+		o, err := view{v.planner, m.key.Cloud}.Target(kind, &resource.Ref{Key: m.key})
+		return v.planner.seenFrom(v.cloud, m.key, o), err
+	}
 	var o *resource.Object
 	switch {
 	case m != nil && m.fault != nil:
@@ -71,7 +84,7 @@ func (v view) Target(kind string, ref *resource.Ref) (*resource.Object, error) {
 	case m != nil && m.method != byName && v.Adopting(m.key) == nil:
 		o = m.object
 	case m == nil && ref.ID != "":
-		o = v.planner.index(scope).byID[ref.ID]
+		o = cmp.Or(v.planner.index(scope).byID[ref.ID], v.planner.object(v.cloud, kind, ref.ID))
 	case m == nil && ref.Existing != nil:
 		o, _ = v.planner.lookup(scope, ref.Existing)
 	}

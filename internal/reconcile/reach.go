@@ -55,11 +55,19 @@ func (r *Reconciler) owns(o *resource.Object) bool {
 
 // projectFilters returns a filter for each way in which the resources and their records name a project.
 func (r *Reconciler) projectFilters(scope resource.Scope, desired []*resource.Resource, records resource.Records) (filters []*resource.Filter) {
+	named := map[resource.Key]bool{} // a Project manifest can be in another entry
 	for _, wanted := range desired {
-		if ref := resource.ProjectOf(wanted.Spec); ref != nil && ref.Existing != nil && wanted.Key.Cloud == scope.Cloud {
+		ref := resource.ProjectOf(wanted.Spec)
+		if ref == nil || wanted.Key.Cloud != scope.Cloud {
+			continue
+		}
+		named[ref.Key] = true
+		if ref.Existing != nil {
 			filters = append(filters, ref.Existing)
 		}
-		if wanted.Key.Scope() != scope {
+	}
+	for _, wanted := range desired {
+		if wanted.Key.Scope() != scope && !named[wanted.Key] {
 			continue
 		}
 		if record := records[wanted.Key]; record != nil && record.ID != "" {

@@ -140,6 +140,9 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 // plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the contents,
 // quotas and choices only if the plan needs them.
 func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req *Request) (*planner.Plan, error) {
+	if err := r.checkEntries((*snapshot).Projects, req.Desired); err != nil {
+		return nil, err
+	}
 	records := r.Store.Records()
 	*snapshot = r.observe(ctx, *snapshot, req, records)
 	if err := ctx.Err(); err != nil {

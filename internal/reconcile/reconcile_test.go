@@ -209,7 +209,6 @@ func TestLogin(t *testing.T) {
 	}{
 		"it is refused":               {func(f *fixture) { f.cloud.Fail("login", refused) }, "refused"},
 		"it leads to another project": {func(f *fixture) { f.cloud.Project.ID = "p2" }, "but the state is that of"},
-		"two clouds are one project":  {func(f *fixture) { f.Clouds["twin"] = f.cloud }, "both lead to"},
 	} {
 		run(t, name, func(t *testing.T, f *fixture) {
 			f.apply()

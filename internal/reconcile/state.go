@@ -31,21 +31,14 @@ func (r *Reconciler) login(ctx context.Context, save bool) (*resource.Snapshot, 
 	}
 	known := map[string]resource.Project{}
 	r.Store.Value(projectsValue, &known)
-	names := slices.Sorted(maps.Keys(snapshot.Projects))
-	for i, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(snapshot.Projects)) {
 		now := snapshot.Projects[name]
 		if now.ID == "" {
 			continue
 		}
-		if was, has := known[name]; has && !sameProject(was, now) {
+		if was, has := known[name]; has && !was.SameProject(now) {
 			return nil, fmt.Errorf("%s now leads to %s, but the state is that of %s; correct the credentials, or use another --state for another project",
 				cloudName(name), projectName(now), projectName(was))
-		}
-		for _, other := range names[:i] {
-			if sameProject(snapshot.Projects[other], now) {
-				return nil, fmt.Errorf("%s and %s both lead to %s, so each would take the other's objects for its own; leave one out",
-					cloudName(other), cloudName(name), projectName(now))
-			}
 		}
 		known[name] = now
 	}
@@ -53,10 +46,6 @@ func (r *Reconciler) login(ctx context.Context, save bool) (*resource.Snapshot, 
 		err = r.Store.SetValue(projectsValue, known)
 	}
 	return snapshot, err
-}
-
-func sameProject(a, b resource.Project) bool {
-	return a.ID == b.ID && (a.Site == b.Site || a.Site == "" || b.Site == "")
 }
 
 func cloudName(name string) string {

@@ -43,6 +43,8 @@ type Def[S any] struct {
 	// ReusesIDs says that anyone can make an object with the ID of one that is gone, as where the ID is the name. A recorded ID
 	// then does not show that an object with no marker is ours.
 	ReusesIDs bool
+	// PerUser objects are a user's, so another user of the project has others. Regionless ones are the same in every region.
+	PerUser, Regionless bool
 	// Contained says that writing an object changes no listing but those of contained kinds.
 	Contained bool
 	// FixedMarker says that only a create can write the marker. Later policies are then in the record alone, and so is an adoption.
@@ -141,6 +143,7 @@ func Define[S any](def Def[*S]) *Kind {
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,
 		ListedByParent: def.ListedByParent, Permanent: def.Permanent, RemovedBeforeUpdate: def.RemovedBeforeUpdate,
+		PerUser: def.PerUser, Regionless: def.Regionless,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

@@ -139,13 +139,6 @@ func TestCredentialsForAnotherProjectAreRefused(t *testing.T) {
 	}))
 }
 
-func TestTwoCloudsThatAreOneProjectAreRefused(t *testing.T) {
-	p := rig.Simulated(t)
-	p.Clouds["alias"] = p.Clouds[""]
-	_, err := p.Pass(t.Context(), reconcile.Request{})
-	require.ErrorContains(t, err, "both lead to")
-}
-
 func TestAMarkerOfANewerFormatStopsWritesToItsKind(t *testing.T) {
 	p, text := rig.Simulated(t), rig.Doc("Network/a", "")
 	id := p.ID(p.Apply(text), "Network/a")

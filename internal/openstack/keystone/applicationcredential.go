@@ -43,7 +43,7 @@ func ApplicationCredentialKind() rest.Kind {
 	return rest.Define(client.Identity, resource.Def[*ApplicationCredential]{
 		Doc: "A login for a guest, with some of the roles of the user who runs osgitops. Its secret is derived from the host's key. " +
 			"Any change makes a new one, and the old one is deleted once no machine has it.",
-		OnDemand: true, Contained: true, FixedMarker: true, KeptForReaders: true,
+		OnDemand: true, PerUser: true, Contained: true, FixedMarker: true, KeptForReaders: true,
 		Duration: time.Second,
 		Attributes: []resource.Attribute{
 			{

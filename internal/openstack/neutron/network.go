@@ -72,10 +72,10 @@ func checkExternal(network *resource.Ref) error {
 	return nil
 }
 
-// checkGivesAddresses refuses another project's network that has no subnet. One of this project's may be about to get one.
+// checkGivesAddresses refuses another project's network that has no subnet. One of this project's, or of Git's, may be about to get one.
 func checkGivesAddresses(network *resource.Ref) error {
 	spec := resource.SpecOf[Network](network)
-	if spec != nil && network.Object.Foreign && spec.subnets == 0 {
+	if spec != nil && network.Object.Foreign && spec.subnets == 0 && network.Object.Marker == nil && network.ID != "" {
 		return fmt.Errorf("%s has no subnet to take an address from; choose another", networkWords(network))
 	}
 	return nil

@@ -115,7 +115,9 @@ func isInterfaceOwner(owner string) bool {
 }
 
 func findInterfaces(ctx context.Context, s *rest.Session, filter url.Values) (found []*resource.Object, err error) {
-	ports, err := Ports().Entries(ctx, s, filter)
+	collection := Ports()
+	collection.Shared = filter != nil // an admin may have been given another project's router
+	ports, err := collection.Entries(ctx, s, filter)
 	for _, a := range ports {
 		if !isInterfaceOwner(a.Text("device_owner")) {
 			continue

@@ -26,7 +26,7 @@ func KeyPairKind() rest.Kind {
 	return keyPairs().Define(resource.Def[*KeyPair]{
 		Doc: "A public key for logging in to servers. It belongs to the user, not the project, and cannot carry a marker: " +
 			"one that was there before, with the same name and key, is used and never deleted.",
-		Ownership: resource.Recorded, OnDemand: true, Contained: true,
+		Ownership: resource.Recorded, OnDemand: true, Contained: true, PerUser: true,
 		Duration: time.Second,
 		Offered:  resource.AnyName,
 		Outputs:  func(k *KeyPair) resource.Values { return resource.Values{"id": *cmp.Or(k.Name, new(""))} },

@@ -52,6 +52,7 @@ type Driver struct {
 // Define returns a kind that has a driver of its own, because its objects are in no collection.
 func Define[S any](service client.Service, def resource.Def[*S], d Driver) Kind {
 	def.PartlyListed = d.Find != nil
+	def.Regionless = service == client.Identity
 	def.ListedByParent = d.ListUnder != nil
 	k := resource.Define(def)
 	k.Service = string(service)

@@ -85,7 +85,10 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 				kinds = append(kinds, kind.Name)
 			}
 		}
-		listings := cloud.List(ctx, kinds)
+		listings := map[string]resource.Listing{}
+		if len(kinds) > 0 { // there are none for a cloud that refused the login, which takes no call
+			listings = cloud.List(ctx, kinds)
+		}
 		o.addUnlisted(ctx, name, include, listings, base, desired, records)
 		o.confirmMissing(ctx, name, listings, records)
 		// With neither manifests nor records, nothing tells which services the owner uses.
