@@ -6,7 +6,7 @@ ROOT=${LAB_ROOT:-${TMPDIR:-/tmp}/epoxy}
 ENTER=("$HERE/enter" "$ROOT" "$HERE" "$DIR" --)
 PACKAGES+=(
   ovn-central python3-ovn-octavia-provider barbican-common designate-common manila-common swift
-  python3-barbicanclient python3-designateclient python3-manilaclient
+  python3-barbicanclient python3-designateclient python3-manilaclient heat-common python3-heatclient
 )
 SERVICES+=(barbican designate manila)
 NEUTRON_MODULE=lab_neutron_server
@@ -107,9 +107,13 @@ add_swift() {
 }
 
 start_further_services() {
-  say "starting Barbican, Designate, Manila and Swift"
+  say "starting Barbican, Designate, Heat, Manila and Swift"
+  # The others mostly wait, so Heat starts beside them.
+  heat &
+  local other=$!
   add_barbican
   add_designate
   add_manila
   add_swift
+  wait $other
 }
