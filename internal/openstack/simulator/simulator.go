@@ -19,6 +19,7 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/simulator/core"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/designate"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/glance"
+	"github.com/osgitops/osgitops/internal/openstack/simulator/heat"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/keystone"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/manila"
 	"github.com/osgitops/osgitops/internal/openstack/simulator/neutron"
@@ -39,6 +40,8 @@ const (
 	DNS          = designate.Name
 	Share        = manila.Name
 	ObjectStore  = swift.Name
+
+	Orchestration = heat.Name
 )
 
 // The types of the core that tests use.
@@ -72,6 +75,7 @@ func build(options Options) *Cloud {
 	designate.Register(state)
 	manila.Register(state, network)
 	swift.Register(state)
+	heat.Register(state)
 	return &Cloud{Faults: compute.Faults, state: state}
 }
 
