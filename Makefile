@@ -7,7 +7,7 @@ NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
-SCRIPTS = $(shell grep -rlE '^.!/.*(bash|sh)$$' .ci lab deploy)
+SCRIPTS = $(shell grep -rlE '^.!/.*(bash|sh)$$' .ci lab deploy internal/cli/migrate)
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 

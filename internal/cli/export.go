@@ -24,12 +24,19 @@ func (a *App) export() *cobra.Command {
 		Long: `Write manifests that adopt what the project has, unchanged, and list what they cannot say.
 It only reads the cloud. It needs no owner; with one, it leaves out what other owners have.`,
 		Example: `  osgitops export ./manifests
-  osgitops export --portable --cloud production ./staging`,
+  osgitops export --portable --cloud production ./staging
+  tofu show -json | osgitops export ./manifests --from-tfstate -
+  osgitops export ./manifests --from-heat shop`,
 	})
 	portable := c.Flags().Bool("portable", false, "leave out adoption IDs and public addresses, for use in another project")
 	machines := c.Flags().Bool("machines", false, "write a server with its ports, volumes and floating IP as one Machine")
 	force := c.Flags().Bool("force", false, "overwrite files that have the same names")
+	var from origin
+	from.addFlags(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
+		if err := from.check(c); err != nil {
+			return err
+		}
 		s, err := a.settings.Load()
 		if err != nil {
 			return err
@@ -38,7 +45,8 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		if err != nil {
 			return err
 		}
-		result, err := export.Project(c.Context(), h.Observer, export.Options{Owner: s.Owner, Portable: *portable, Machines: *machines})
+		options := export.Options{Owner: s.Owner, Portable: *portable, Machines: *machines}
+		result, steps, err := a.exportFrom(c.Context(), h, from, options, args[0])
 		if err != nil {
 			return err
 		}
@@ -49,7 +57,10 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 			a.printError(err)
 			return fmt.Errorf("the export is valid by itself, but not together with the other files in %s; remove those, or export to an empty folder", args[0])
 		}
-		return nil
+		if steps == "" {
+			return nil
+		}
+		return a.print([]byte("\n" + steps))
 	}
 	return a.withSettings(c, config.Installation|config.Cloud)
 }

@@ -26,6 +26,11 @@ func (d *drafts) report() string {
 		}
 		subjects.Add(n.subject, n.text)
 	}
+	if d.selection != nil {
+		for id, text := range d.selection.Notes {
+			subjects.Add(d.describe(d.Object(id.Kind, id.ID)), text)
+		}
+	}
 	return subjects.String()
 }
 

@@ -20,6 +20,8 @@ type Selection struct {
 	Chosen map[ObjectID]Choice
 	// Omitted are the parts that no manifest states, although a parent is chosen. They must be such as a plan leaves alone.
 	Omitted map[ObjectID]bool
+	// Notes are added to the export's own.
+	Notes map[ObjectID]string
 }
 
 // Choice says how a chosen object is written. The zero value leaves that to the export.
