@@ -68,7 +68,13 @@ func (s *Service) quotaRoutes() {
 	quotas := s.quotaSet()
 	s.On("GET /os-quota-sets/*", func(q *core.Call) (int, any) {
 		project := q.OwnOrAdmin("volume_extension:quotas:show")
-		return 200, object{"quota_set": attr.Merged(quotas.Shown(project), object{"id": project})}
+		shown := quotas.Shown(project)
+		if q.Flag("usage") {
+			for name, limit := range shown {
+				shown[name] = object{"limit": limit, "in_use": s.quotaUsed(project, name), "reserved": 0}
+			}
+		}
+		return 200, object{"quota_set": attr.Merged(shown, object{"id": project})}
 	})
 	s.On("GET /os-quota-sets/*/defaults", func(q *core.Call) (int, any) {
 		return 200, object{"quota_set": attr.Merged(quotas.Shown(""), object{"id": q.OwnOrAdmin("volume_extension:quotas:show")})}
@@ -77,7 +83,11 @@ func (s *Service) quotaRoutes() {
 		q.NeedsAdmin("volume_extension:quotas:update")
 		unknown := func(name string) { core.Reject(400, "Invalid input received: Bad key(s) in quota set: %s", name) }
 		limits := quotas.Parse(q.Wrapped("quota_set"), unknown)
+		own := quotas.Own(q.Args[0])
 		quotas.CheckUse(q.Args[0], limits, func(name string, limit, used int) {
+			if _, has := own[name]; !has { // Cinder looks at the use only where the project has a limit of its own
+				return
+			}
 			core.Reject(400, "Quota %s limit must be equal or greater than existing resources. Current usage is %d and the requested limit is %d.",
 				name, used, limit)
 		})

@@ -28,6 +28,8 @@ type Token struct {
 	Method  string
 	Scoped  bool
 	Expires time.Time
+	// System says that it is for the whole system. Project is then only its user's.
+	System bool
 	// Credential is the application credential that it was issued for, if any.
 	Credential *Record
 }

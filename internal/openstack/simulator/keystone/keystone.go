@@ -37,6 +37,7 @@ func Register(c *core.Cloud) {
 	s.On("POST /auth/tokens", s.logIn)
 	s.credentialRoutes()
 	s.projectRoutes()
+	s.limitRoutes()
 	s.serviceRoutes()
 	s.userRoutes()
 	s.roleRoutes()
@@ -96,7 +97,7 @@ func (s *service) logIn(q *core.Call) (int, any) {
 		t.Project, t.Scoped = s.holderOf(t.Credential), true
 	default:
 		t.Project, t.Scoped = s.identify(t.Method, given), scope != nil
-		if t.Scoped && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)) {
+		if t.Scoped && !s.scopeToSystem(t, given, scope) && (!attr.Has(scope, "project") || !refersTo(attr.Obj(scope["project"]), t.Project.ID, t.Project.Name)) {
 			core.Unauthorized()
 		}
 	}

@@ -115,5 +115,6 @@ func (s *service) deleteProject(r *core.Record) {
 	if s.Count(projects, "parent_id", r.ID) > 0 {
 		core.Reject(403, "Cannot delete the project %s since it is not a leaf in the hierarchy.", r.ID)
 	}
+	s.deleteLimitsOf(r.ID)
 	s.RemoveProject(r.ID)
 }

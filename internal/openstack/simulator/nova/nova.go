@@ -54,6 +54,8 @@ func Register(c *core.Cloud, network *neutron.Service, images *glance.Service, v
 	s.serverGroupRoutes()
 	s.serverRoutes()
 	s.attachmentRoutes()
+	s.hostRoutes()
+	s.aggregateRoutes()
 	s.quotaRoutes()
 	s.unifiedLimitRoutes()
 	novastyle.LimitRoutes(s.Service, s.zones, func(project string) object {
@@ -90,7 +92,7 @@ func (s *Service) computeUsage(project string) map[string]int {
 
 // checkComputeQuota refuses more instances, cores or ram than the project has left.
 func (s *Service) checkComputeQuota(project, name string, more int) {
-	limit := s.Quota(project, name)
+	limit := s.enforcedLimit(project, name)
 	if more <= 0 || limit < 0 {
 		return
 	}
