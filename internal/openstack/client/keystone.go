@@ -99,7 +99,7 @@ func newLogin(creds *credentials, transport *http.Transport, token string, body 
 	l := &login{
 		token: token, creds: creds, transport: transport, endpoints: endpoints, otherRegions: body.Catalog.regionsApartFrom(region),
 		accessRules: body.Credential.AccessRules, lacksReader: !body.hasRole("reader") && !body.hasRole("admin"),
-		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{},
+		extensions: newLazy[map[string]bool](), versions: map[Service]*lazy[version]{}, systemToken: newLazy[string](),
 		session: Session{
 			ProjectID: body.Project.ID, ProjectName: body.Project.Name, UserID: body.User.ID,
 			DomainID: body.Project.Domain.ID, DomainName: body.Project.Domain.Name, UserDomainID: body.User.Domain.ID,

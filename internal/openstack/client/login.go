@@ -47,6 +47,7 @@ type login struct {
 	lacksReader  bool
 	extensions   *lazy[map[string]bool]
 	versions     map[Service]*lazy[version]
+	systemToken  *lazy[string]
 }
 
 func (l *login) usable() bool {

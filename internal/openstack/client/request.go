@@ -44,6 +44,8 @@ type Request struct {
 	AtRoot bool
 	// Project, if set, takes the place of the login's project in the service's address.
 	Project string
+	// AsSystem sends the call with a token for the whole system, which the login's is traded for. Only Keystone takes one.
+	AsSystem bool
 	// Stream opens an upload, and again if the call is repeated. It is limited by stalls, not by its total time.
 	Stream func(context.Context) (io.ReadCloser, error)
 }
@@ -64,6 +66,7 @@ type call struct {
 	body         []byte
 	microversion string
 	login        *login // of its last attempt
+	token        string // the same
 	uncertain    error  // the last attempt that may have taken effect
 }
 
@@ -201,9 +204,13 @@ func (c *Client) attempt(ctx context.Context, k *call) (r reply, err error) {
 	if err := cmp.Or(k.login.checkScope(*k.session), e.err); err != nil {
 		return r, err
 	}
+	k.token, err = c.tokenFor(ctx, k)
+	if err != nil {
+		return r, err
+	}
 	x := exchange{
 		service: k.Service, method: k.Method, url: e.versioned + strings.TrimPrefix(k.Path, "/"), microversion: k.microversion,
-		token: k.login.token, headers: map[string]string{}, timeout: c.opts.Timeout,
+		token: k.token, headers: map[string]string{}, timeout: c.opts.Timeout,
 	}
 	maps.Copy(x.headers, k.Header)
 	if k.discovery {
@@ -278,7 +285,7 @@ func (k *call) checkReply(r reply) *Error {
 			return nil
 		}
 	}
-	secrets := []string{k.login.token}
+	secrets := []string{k.token}
 	// A service may quote a value that it finds invalid.
 	if m := secretValue.FindSubmatch(k.body); m != nil {
 		secrets = append(secrets, string(m[1][1:len(m[1])-1]), gjson.ParseBytes(m[1]).Str)
