@@ -15,6 +15,8 @@ type View interface {
 	Target(kind string, ref *Ref) (*Object, error)
 	// Adopting returns the unowned object that a resource is to adopt by its name, or nil. The adoption may yet be refused.
 	Adopting(key Key) *Object
+	// Matched returns the object that a resource has or is to adopt, or nil. An adoption may yet be held or refused.
+	Matched(key Key) *Object
 	// Resources returns the desired resources of a kind.
 	Resources(kind string) []*Resource
 	// Record returns the record of a desired resource. It is empty if there is none.

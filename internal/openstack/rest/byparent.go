@@ -21,7 +21,7 @@ func (c *Cloud) ListParts(ctx context.Context, parents map[string][]string) map[
 	for kind, ids := range parents {
 		group.Go(func() {
 			var listing resource.Listing
-			if len(ids) > 0 {
+			if len(ids) > 0 || c.kinds[kind].Permanent { // the second must tell of a missing service before there is a parent
 				objects, err := c.kinds[kind].Driver.ListUnder(ctx, s, ids)
 				listing.Objects = c.finish(kind, objects...)
 				if err != nil {

@@ -81,9 +81,15 @@ func (o Observer) parentsThatMatter(cloud string, kind *resource.Kind, listed []
 	parentKind := o.Kinds.Kind(kind.ParentField().Ref)
 	field := parentKind.Field(kind.PartOf)
 	sought := candidates{keys: map[string]bool{}, names: map[string]bool{}, ids: map[string]bool{}}
+	wantPart := map[resource.Key]bool{}
+	for _, r := range desired {
+		if kind.Permanent && r.Key.Kind == kind.Name {
+			wantPart[r.Path[len(r.Path)-1]] = true
+		}
+	}
 	for _, r := range desired {
 		switch {
-		case r.Key.Cloud != cloud || r.Existing != nil:
+		case r.Key.Cloud != cloud || r.Existing != nil, kind.Permanent && !wantPart[r.Key]:
 		case r.Key.Kind == parentKind.Name && field != nil && field.Stated(r.Spec):
 			matters = true
 			sought.add(parentKind, r, records)
