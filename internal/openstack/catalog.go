@@ -71,6 +71,11 @@ func kinds() []rest.Kind {
 		keystone.ApplicationCredentialKind(),
 		keystone.DomainKind(),
 		keystone.ProjectKind(),
+		keystone.UserKind(),
+		keystone.GroupKind(),
+		keystone.GroupMemberKind(),
+		keystone.RoleKind(),
+		keystone.RoleAssignmentKind(),
 		keystone.ServiceKind(),
 		keystone.EndpointKind(),
 	}

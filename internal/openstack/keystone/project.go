@@ -19,6 +19,7 @@ type Project struct {
 	Parent      *resource.Ref `json:"parent" api:"parent_id" ref:"Project" spec:"fixed" doc:"The project above it, which cannot change. Default: none."`
 	Enabled     *bool         `json:"enabled" api:"enabled" spec:"revocable" usual:"true" emptied:"write false, or true to let its users log in" doc:"Whether anyone can log in to it. Its servers run either way. Keystone's default is true."`
 	Tags        []string      `json:"tags" api:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
+	Roles       []Grant       `json:"roles" spec:"parts,maybenone" emptied:"list the roles, or write [] for none; without the key, those that others give stay" doc:"All the roles that users and groups have on it. Left out, those that others give stay."`
 }
 
 // ProjectKind defines Project.
@@ -31,10 +32,12 @@ func ProjectKind() rest.Kind {
 			Effect: "ends its roles and application credentials",
 		},
 		OnDemand: true, CloudWide: true,
-		Duration:  time.Second,
-		Namesake:  (*Project).namesake,
-		Preflight: (*Project).preflight,
-		Prepare:   []func(*resource.Estate){borrowOwnProject},
+		ListedBeside: []string{"RoleAssignment"},
+		Duration:     time.Second,
+		Parts:        (*Project).roleParts,
+		Namesake:     (*Project).namesake,
+		Preflight:    (*Project).preflight,
+		Prepare:      []func(*resource.Estate){borrowOwnProject},
 	}, rest.Driver{
 		List: listProjects, Get: getProject, Create: createProject, Update: patch(projects()), Delete: deleteProject, Contents: projectContents,
 	})

@@ -19,6 +19,7 @@ type Cloud struct {
 	choices map[string]ChoiceList
 	login   *atomic.Pointer[client.Session]
 	reach   *reach
+	spared  []string
 }
 
 // Connect returns the cloud behind a client. Login must be called before its other methods.
@@ -223,5 +224,8 @@ func (c *Cloud) finish(kind string, objects ...*resource.Object) []*resource.Obj
 }
 
 func (c *Cloud) session() *Session {
-	return &Session{Client: c.client, Session: *c.login.Load(), Projects: c.reach.sorted(), listings: map[string]func() ([]Attributes, error){}}
+	return &Session{
+		Client: c.client, Session: *c.login.Load(), Projects: c.reach.sorted(), spared: c.spared,
+		listings: map[string]func() ([]Attributes, error){},
+	}
 }

@@ -19,6 +19,7 @@ type Session struct {
 	client.Session
 	// Projects holds the sorted IDs of the other projects that listings cover: those that manifests or the state name.
 	Projects []string
+	spared   []string
 
 	mu       sync.Mutex
 	listings map[string]func() ([]Attributes, error)

@@ -39,10 +39,18 @@ func (o Observer) Widened(base *resource.Snapshot, cloud string, projects []stri
 	return s
 }
 
-// CloudsOf returns the clouds, each with the reach that it has in a snapshot.
+// CloudsOf returns the clouds, each with the reach that it has in a snapshot, and told of all the logins there.
 func (o Observer) CloudsOf(snapshot *resource.Snapshot) map[string]resource.Cloud {
 	clouds := maps.Clone(o.Clouds)
+	var users []string
+	for _, login := range snapshot.Projects {
+		users = append(users, login.UserID)
+	}
 	for name, cloud := range clouds {
+		if guard, ok := cloud.(resource.LoginGuard); ok {
+			cloud = guard.Sparing(users)
+			clouds[name] = cloud
+		}
 		if reacher, ok := cloud.(resource.Reacher); ok {
 			clouds[name] = reacher.Reaching(snapshot.Reach[name])
 		}
