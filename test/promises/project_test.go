@@ -151,6 +151,19 @@ func TestThePlanSaysWhereItCouldNotLookIntoAProject(t *testing.T) {
 	assert.Contains(t, p.Plan(lasting()).Steps[0].Reason, "not checked, as an admin cannot look there: Swift, Barbican")
 }
 
+func TestLookingIntoAProjectTakesFewRequestsAndWritesNothing(t *testing.T) {
+	p := cloudAdmin(t)
+	both := lasting() + rig.Doc("Project/shop", "")
+	p.Apply(both)
+	requestsOf := func(manifests string) int {
+		before := p.Requests()
+		p.Plan(manifests)
+		return p.Requests() - before
+	}
+	assert.LessOrEqual(t, requestsOf(lasting())-requestsOf(both), 30)
+	assert.Empty(t, p.Sim.Objects("shop", "security_groups"), "a listing can make Neutron add the default group")
+}
+
 func TestAnotherRegionHoldsTheDeletionOfAProject(t *testing.T) {
 	p := cloudAdmin(t)
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
