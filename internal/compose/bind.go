@@ -48,7 +48,7 @@ func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
 		for _, e := range target.CheckFilter(ref.Existing) {
 			x.failField(r, at.Path+".existing."+e.Path, "%s", e.Message)
 		}
-	case !ref.Key.IsZero():
+	case !ref.Key.IsZero(), ref.ID != "":
 	case x.byKey[key] != nil:
 		ref.Key = key
 		if lookup := x.byKey[key]; lookup.Existing.Picks() && !x.faulty[key] {

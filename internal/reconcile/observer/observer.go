@@ -81,7 +81,7 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 			scope := resource.Scope{Cloud: name, Kind: kind.Name}
 			_, has := base.Listings[scope]
 			given := slices.Contains(also, scope) || slices.Contains(also, resource.Scope{Cloud: name, Kind: kind.ListedWith})
-			if !has && include(kind) && kind.Ownership != resource.Virtual && (needed(name, kind) || given) {
+			if !has && include(kind) && kind.Ownership != resource.Virtual && (needed(name, kind) && !kind.ListedByParent || given) {
 				kinds = append(kinds, kind.Name)
 			}
 		}
@@ -91,6 +91,7 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 		}
 		o.addUnlisted(ctx, name, include, listings, base, desired, records)
 		o.confirmMissing(ctx, name, listings, records)
+		o.addPartsByParent(ctx, name, include, listings, base, desired, records)
 		// With neither manifests nor records, nothing tells which services the owner uses.
 		mayUse := func(service string) bool {
 			return len(named) == 0 || slices.ContainsFunc(o.Kinds, func(k *resource.Kind) bool { return k.Service == service && needed(name, k) })
