@@ -17,7 +17,7 @@ const heldSecretLength = 48
 func (x *expansion) heldSecret(r *resource.Resource) *Secret {
 	holder, holds := r.Spec.(resource.SecretHolder)
 	key, hasKey := x.manifest(r).SecretKey.(*secretkey.Key)
-	if !holds || !hasKey || r.Existing != nil {
+	if !holds || !hasKey || r.Existing != nil || holder.SecretSeed() == nil {
 		return nil
 	}
 	seed := append([]string{r.Key.Cloud, r.Key.Kind, r.Key.Name}, holder.SecretSeed()...)
@@ -50,7 +50,7 @@ func (x *expansion) bindHeldSecret(r *resource.Resource) {
 func (a attributes) heldSecret() (any, error) {
 	const name = resource.GeneratedSecret
 	if a.held[a.of.Key] == nil {
-		return nil, resource.Missingf("%s is only looked up, so its secret is not known; put that in a Secret", a.as)
+		return nil, resource.Missingf("%s is only looked up or has secretFrom, so its secret is not derived here; read that from a Secret", a.as)
 	}
 	if _, err := a.read(name, name); err != nil {
 		return nil, err

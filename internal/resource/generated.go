@@ -7,6 +7,7 @@ const GeneratedSecret = "secret"
 // and an attribute named GeneratedSecret. The attribute's Read gives no secret: it says only whether the object has this one.
 type SecretHolder interface {
 	// SecretSeed returns what the secret is derived from, besides the key, the owner and the resource's key.
+	// It returns nil if the spec brings a secret of its own.
 	SecretSeed() []string
 	// SetSecret fills in the field.
 	SetSecret(*Payload)

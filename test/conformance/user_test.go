@@ -74,6 +74,24 @@ var _ = addRows(func() []row {
 		drift:      func(p *rig.Project, id string) { p.ByHand(client.Identity, http.MethodDelete, id, nil) },
 		noAdoption: "it is a part",
 	}, {
+		kind: "ApplicationCredential", title: "by references", admin: true,
+		context: passwords("first-secret", "unused") + rig.Doc("Service/NAME-api", "type: NAME-api"),
+		prepare: func(p *rig.Project) string {
+			p.UseSecretKey("a key that only tests use")
+			return ""
+		},
+		spec: fields{
+			"user": "{existing: {name: admin, fields: {domain: Default}}}", "roleRefs": "[reader]", "secretFrom": "{secret: logins, key: ann}",
+			"accessRules": "[{serviceRef: NAME-api, method: GET, path: /v1/**}]",
+		},
+		check: func(p *rig.Project, id string) {
+			made := p.ByHand(client.Identity, http.MethodGet, credentialsPath(p)+"/"+id, nil)["application_credential"].(map[string]any)
+			assert.Len(p.T, made["roles"], 1)
+			assert.Contains(p.T, fmt.Sprint(made["access_rules"]), "service:"+p.Name+"-api")
+		},
+		changes:    []change{{set: fields{"roleRefs": "", "allRoles": "true", "accessRules": ""}, replaces: true}},
+		noAdoption: "Keystone cannot take a marker off",
+	}, {
 		kind: "Project", title: "with roles", admin: true, context: actors,
 		spec:    fields{"name": "NAME-shop", "roles": "[{group: NAME-staff, role: member}]"},
 		changes: []change{{set: fields{"roles": "[{user: NAME-ann, role: reader, inherited: true}]"}}},
@@ -351,4 +369,29 @@ func TestAMemberIsToldThatUsersNeedAnAdmin(t *testing.T) {
 	}
 	assignment := rig.Doc("RoleAssignment/ann", "user: {existing: "+p.Name+"}, role: member, project: {existing: "+p.Name+"}")
 	p.StaysUnwritten(assignment, "RoleAssignment/ann", planner.Waiting, "only an admin")
+}
+
+func TestACredentialCanTakeItsSecretFromASecret(t *testing.T) {
+	p := valuesProject(anyCloud(t))
+	p.StopTranscript()
+	credential := func(secret string) string {
+		return passwords(secret, "unused") + rig.Doc("ApplicationCredential/ci", "allRoles: true, secretFrom: {secret: logins, key: ann}, user: {existing: "+p.Name+"}") +
+			rig.Doc2("Network/reader", `description: "${{ ApplicationCredential.ci.id }}"`)
+	}
+	for _, secret := range []string{"first-horse", "second-horse"} {
+		id := p.ID(p.Apply(credential(secret)), "ApplicationCredential/ci")
+		_, err := guestClient(p, p.Session().AuthURL+" "+id+" "+secret).Login(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []string{id}, credentialIDs(p))
+		assert.Equal(t, "ci", p.ByHand(client.Identity, http.MethodGet, credentialsPath(p)+"/"+id, nil)["application_credential"].(map[string]any)["name"])
+		p.Idle(credential(secret))
+	}
+}
+
+func TestACredentialForAnotherUserIsRefusedInThePlan(t *testing.T) {
+	p := newPeople(t)
+	ann := p.named(rig.Doc("User/NAME-ann", ""))
+	p.Apply(ann)
+	credential := p.named(rig.Doc("ApplicationCredential/ci", "roles: [member], user: NAME-ann"))
+	p.StaysUnwritten(ann+credential, "ApplicationCredential/ci", planner.Failed, "for another user")
 }

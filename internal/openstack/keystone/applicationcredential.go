@@ -1,6 +1,7 @@
 package keystone
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,23 +20,30 @@ import (
 
 // ApplicationCredential is the spec of a Keystone application credential. Keystone can change nothing of one.
 type ApplicationCredential struct {
-	Name        *string `json:"name" spec:"immutable" min:"1" max:"240" doc:"The name in OpenStack, to which a dash and eight random characters are added. Default: metadata.name."`
+	Name        *string `json:"name" spec:"immutable" min:"1" max:"240" doc:"The name in OpenStack, to which a dash and eight random characters are added unless it has secretFrom. Default: metadata.name."`
 	Description string  `json:"description" spec:"always,immutable" format:"description" doc:"Free text."`
 	// Keystone adds the roles that these imply, and respells them, so they are compared by the marker.
-	Roles        []string     `json:"roles" spec:"required,immutable,writeonly,set,fromgit" emptied:"name a role, such as reader" doc:"The names of its roles in the project. The user who runs osgitops must have them all."`
-	AccessRules  []AccessRule `json:"accessRules" api:"access_rules" spec:"always,immutable,set" emptied:"give a rule, or leave the field out to allow every call" doc:"The only calls that it may make. Default: all that its roles allow."`
-	ExpiresAt    string       `json:"expiresAt" spec:"always,immutable,fromgit" emptied:"give a time, or leave the field out for one that never expires" doc:"When it stops working, as 2030-01-31 or 2030-01-31T12:00:00Z. Default: never."`
-	Unrestricted bool         `json:"unrestricted" api:"unrestricted" spec:"always,immutable" doc:"Whether it may make and delete other credentials and trusts."`
-	Seed         string       `json:"seed" spec:"local,opaque,fromgit" doc:"Any text. Changing it gives a new credential with a new secret."`
+	Roles        []string          `json:"roles" spec:"immutable,writeonly,set,fromgit" emptied:"name a role, such as reader" doc:"The names of its roles in the project. The user who runs osgitops must have them all. Give this, roleRefs or allRoles."`
+	RoleRefs     []resource.Ref    `json:"roleRefs" ref:"Role,loose" spec:"immutable,writeonly,set" doc:"The same, as references. Only an admin can look a role up."`
+	AllRoles     bool              `json:"allRoles" spec:"immutable,writeonly" doc:"Whether it gets every role that the user has in the project when it is made."`
+	AccessRules  []AccessRule      `json:"accessRules" api:"access_rules" spec:"always,immutable,set" emptied:"give a rule, or leave the field out to allow every call" doc:"The only calls that it may make. Default: all that its roles allow."`
+	ExpiresAt    string            `json:"expiresAt" spec:"always,immutable,fromgit" emptied:"give a time, or leave the field out for one that never expires" doc:"When it stops working, as 2030-01-31 or 2030-01-31T12:00:00Z. Default: never."`
+	Unrestricted bool              `json:"unrestricted" api:"unrestricted" spec:"always,immutable" doc:"Whether it may make and delete other credentials and trusts."`
+	Seed         string            `json:"seed" spec:"local,opaque,fromgit" doc:"Any text. Changing it gives a new credential with a new secret."`
+	User         *resource.Ref     `json:"user" ref:"User,loose" spec:"local" doc:"Its user, as a check: Keystone lets only the user who runs osgitops make one."`
+	SecretFrom   *resource.Payload `json:"secretFrom" spec:"immutable,writeonly,keyed" doc:"Its secret, as {secret: name, key: value}. It needs --secret-key-file. Default: one that is derived from that key."`
 
 	Secret *resource.Payload `json:"secret" spec:"internal,immutable,writeonly"`
+	// exact says that an observed one has no suffix in its name.
+	exact bool
 }
 
 // AccessRule allows one method on some paths of a service.
 type AccessRule struct {
-	Service string `json:"service" api:"service" spec:"required,fromgit" max:"64" doc:"The service's type in the catalog, such as object-store."`
-	Method  string `json:"method" api:"method" spec:"required" enum:"GET,HEAD,POST,PUT,PATCH,DELETE" doc:"The HTTP method."`
-	Path    string `json:"path" api:"path" spec:"required,fromgit" max:"128" doc:"The path, in which * stands for one segment and ** for any number, as in /v1/*/backups/**."`
+	Service    string        `json:"service" api:"service" spec:"fromgit" max:"64" doc:"The service's type in the catalog, such as object-store. Give this or serviceRef."`
+	ServiceRef *resource.Ref `json:"serviceRef" ref:"Service,loose" spec:"local" doc:"A Service, whose type is taken."`
+	Method     string        `json:"method" api:"method" spec:"required" enum:"GET,HEAD,POST,PUT,PATCH,DELETE" doc:"The HTTP method."`
+	Path       string        `json:"path" api:"path" spec:"required,fromgit" max:"128" doc:"The path, in which * stands for one segment and ** for any number, as in /v1/*/backups/**."`
 }
 
 // ApplicationCredentialKind defines ApplicationCredential.
@@ -55,14 +63,11 @@ func ApplicationCredentialKind() rest.Kind {
 				Read: func(of resource.Subject) (any, error) { return resource.Stated(of.View.Project().AuthURL), nil },
 			},
 		},
-		Preflight: func(_ *ApplicationCredential, _ resource.Change[*ApplicationCredential], view resource.View) error {
-			if view.Project().Restricted {
-				return ErrRestricted
-			}
-			return nil
-		},
-		Summary: func(c *ApplicationCredential) string { return strings.Join(c.Roles, ", ") },
-		Export:  (*ApplicationCredential).export,
+		Links:     (*ApplicationCredential).links,
+		Derive:    (*ApplicationCredential).derive,
+		Preflight: (*ApplicationCredential).preflight,
+		Summary:   (*ApplicationCredential).summary,
+		Export:    (*ApplicationCredential).export,
 	}, rest.Driver{List: listCredentials, Get: getCredential, Create: createCredential, Delete: deleteCredential})
 }
 
@@ -98,7 +103,20 @@ func (c *ApplicationCredential) Validate(errs *resource.FieldErrors) {
 	if _, ok := expiry(c.ExpiresAt); c.ExpiresAt != "" && !ok {
 		errs.Add("expiresAt", "expiresAt %q is not a time; write it as 2030-01-31 or 2030-01-31T12:00:00Z", c.ExpiresAt)
 	}
+	switch given := min(len(c.Roles), 1) + min(len(c.RoleRefs), 1); {
+	case given == 0 && !c.AllRoles:
+		errs.Add("", "roles is required and cannot be empty; name a role, such as reader, or set allRoles")
+	case given > 1 || given == 1 && c.AllRoles:
+		errs.Add("", "give only one of roles, roleRefs and allRoles")
+	}
+	validateFromSecret(errs, "secretFrom", c.SecretFrom)
+	if c.SecretFrom != nil && c.Seed != "" {
+		errs.Add("seed", "seed is for a derived secret; change the value that secretFrom names, and take seed out")
+	}
 	for i, rule := range c.AccessRules {
+		if (rule.Service == "") == (rule.ServiceRef == nil) {
+			errs.Add(resource.EntryPath("accessRules", i), "a rule is for one service; give either service or serviceRef")
+		}
 		if rule.Path != "" && !strings.HasPrefix(rule.Path, "/") {
 			errs.Add(resource.EntryPath("accessRules", i), "the path %q must start with a slash", rule.Path)
 		}
@@ -108,14 +126,61 @@ func (c *ApplicationCredential) Validate(errs *resource.FieldErrors) {
 // SecretSeed implements resource.SecretHolder. It has all that the credential allows, so that one with other rights or a later
 // expiry never has the secret of the one before. The text is a stored format.
 func (c *ApplicationCredential) SecretSeed() []string {
+	if c.SecretFrom != nil {
+		return nil
+	}
 	var rules []string
 	for _, rule := range c.AccessRules {
-		rules = append(rules, rule.Service+" "+rule.Method+" "+rule.Path)
+		rules = append(rules, rule.Service+resource.Written(rule.ServiceRef)+" "+rule.Method+" "+rule.Path)
 	}
 	asSet := func(texts []string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(texts))), "\n")
 	}
-	return []string{c.Seed, asSet(c.Roles), asSet(rules), c.ExpiresAt, strconv.FormatBool(c.Unrestricted)}
+	return []string{c.Seed, asSet(c.roleNames()), asSet(rules), c.ExpiresAt, strconv.FormatBool(c.Unrestricted)}
+}
+
+// roleNames returns its roles as Git has them, which is none for allRoles.
+func (c *ApplicationCredential) roleNames() []string {
+	names := slices.Clone(c.Roles)
+	for _, role := range c.RoleRefs {
+		names = append(names, role.String())
+	}
+	return names
+}
+
+func (c *ApplicationCredential) summary() string {
+	if c.AllRoles {
+		return "all of the user's roles"
+	}
+	return strings.Join(c.roleNames(), ", ")
+}
+
+// links claims a name that has no suffix, so that the old credential goes before the new one is made.
+func (c *ApplicationCredential) links(*resource.Index) []resource.Link {
+	if c.SecretFrom == nil && !c.exact {
+		return nil
+	}
+	return holdsName(c.Name)
+}
+
+func (c *ApplicationCredential) derive() error {
+	for i, rule := range c.AccessRules {
+		if service := resource.SpecOf[Service](rule.ServiceRef); service != nil {
+			c.AccessRules[i].Service = service.Type
+		}
+	}
+	return nil
+}
+
+func (c *ApplicationCredential) preflight(_ resource.Change[*ApplicationCredential], view resource.View) error {
+	switch {
+	case view.Project().Restricted:
+		return ErrRestricted
+	case c.User != nil && c.User.ID != view.Project().UserID:
+		return fmt.Errorf("nobody can make a credential for another user, and %s is not %s; "+
+			"give the manifest a cloud with that user's login, or take user out", c.User, ownUser)
+	}
+	return nil
 }
 
 // SetSecret implements resource.SecretHolder.
@@ -172,7 +237,10 @@ func isForeign(s *rest.Session, a rest.Attributes) bool {
 }
 
 func readCredential(a rest.Attributes, c *ApplicationCredential, o *resource.Object) {
-	if o.Marker != nil && len(o.Name) > suffixLength {
+	o.Outputs = resource.Values{"user": a.Text("user_id")} // for filters
+	kind := resource.Kind{Spec: reflect.TypeFor[ApplicationCredential]()}
+	c.exact = o.Marker == nil || o.Marker.WriteOnlyHashes[kind.Field("secretFrom").NameHash()] != ""
+	if !c.exact && len(o.Name) > suffixLength {
 		o.Name = o.Name[:len(o.Name)-suffixLength]
 		c.Name = new(o.Name)
 	}
@@ -181,7 +249,7 @@ func readCredential(a rest.Attributes, c *ApplicationCredential, o *resource.Obj
 	}
 	c.ExpiresAt = a.Text("expires_at")
 	if at, expires := expiry(c.ExpiresAt); expires {
-		o.Outputs = resource.Values{"expiresAt": at.UTC().Format(time.RFC3339)}
+		o.Outputs["expiresAt"] = at.UTC().Format(time.RFC3339)
 		if at.Before(time.Now()) {
 			o.State, o.Status = resource.Stalled, "expired"
 		}
@@ -189,13 +257,20 @@ func readCredential(a rest.Attributes, c *ApplicationCredential, o *resource.Obj
 }
 
 func writeCredential(_ resource.Write, c *ApplicationCredential, body map[string]any) {
-	body["name"] = *c.Name + "-" + strings.ToLower(rand.Text()[:suffixLength-1])
-	body["secret"] = string(c.Secret.Text)
+	if c.SecretFrom == nil {
+		body["name"] = *c.Name + "-" + strings.ToLower(rand.Text()[:suffixLength-1])
+	}
+	body["secret"] = string(cmp.Or(c.SecretFrom, c.Secret).Text)
 	var roles []map[string]string
+	for _, role := range c.RoleRefs {
+		roles = append(roles, map[string]string{"id": role.ID})
+	}
 	for _, name := range c.Roles {
 		roles = append(roles, map[string]string{"name": name})
 	}
-	body["roles"] = roles
+	if !c.AllRoles {
+		body["roles"] = roles
+	}
 	if c.ExpiresAt != "" {
 		body["expires_at"] = c.ExpiresAt
 	}
