@@ -12,6 +12,7 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/openstack/nova"
 	"github.com/osgitops/osgitops/internal/openstack/octavia"
+	"github.com/osgitops/osgitops/internal/openstack/quota"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/openstack/swift"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -78,6 +79,16 @@ func kinds() []rest.Kind {
 		keystone.RoleAssignmentKind(),
 		keystone.ServiceKind(),
 		keystone.EndpointKind(),
+
+		quota.ComputeKind(),
+		quota.NetworkKind(),
+		quota.VolumeKind(),
+		quota.LoadBalancerKind(),
+		quota.DNSKind(),
+		quota.ShareKind(),
+		quota.UnifiedKind(),
+		quota.RegisteredLimitKind(),
+		nova.HostAggregateKind(),
 	}
 }
 

@@ -163,6 +163,10 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	n.name(key, recorded)
 
 	switch {
+	case n.kind.Permanent && recorded && n.parent != nil && n.parent.frozen():
+		n.stop(status{}) // its record stays, in case the parent's manifest comes back
+	case n.kind.Permanent:
+		return nil
 	case n.parent != nil && (d.releasesWhole(n.root) || n.root.withheld == Delete):
 		return nil
 	case d.planner.goesWithAbandoned(o) && (n.parent == nil || !n.parent.takesNoWrites()):
@@ -170,8 +174,6 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n),
 		!dying && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n) || d.standsInForData(n)):
 		n.stop(status{})
-	case n.kind.Permanent:
-		return nil
 	case dying:
 		n.do(Delete, "what it belongs to goes")
 	case n.ignored(n.root) || !recorded && (n.tolerated() || n.leftToOthers()):

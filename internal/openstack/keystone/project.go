@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/openstack/quota"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -19,7 +20,9 @@ type Project struct {
 	Parent      *resource.Ref `json:"parent" api:"parent_id" ref:"Project" spec:"fixed" doc:"The project above it, which cannot change. Default: none."`
 	Enabled     *bool         `json:"enabled" api:"enabled" spec:"revocable" usual:"true" emptied:"write false, or true to let its users log in" doc:"Whether anyone can log in to it. Its servers run either way. Keystone's default is true."`
 	Tags        []string      `json:"tags" api:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
-	Roles       []Grant       `json:"roles" spec:"parts,maybenone" emptied:"list the roles, or write [] for none; without the key, those that others give stay" doc:"All the roles that users and groups have on it. Left out, those that others give stay."`
+
+	Quota *quota.Quota `json:"quota" spec:"parts" emptied:"state its limits, or take the key out" doc:"Its limits. 0 allows none, and -1 any number. One that is left out belongs to the cloud, and one that is taken out goes back to what it was before."`
+	Roles []Grant      `json:"roles" spec:"parts,maybenone" emptied:"list the roles, or write [] for none; without the key, those that others give stay" doc:"All the roles that users and groups have on it. Left out, those that others give stay."`
 }
 
 // ProjectKind defines Project.
@@ -34,7 +37,7 @@ func ProjectKind() rest.Kind {
 		OnDemand: true, CloudWide: true,
 		ListedBeside: []string{"RoleAssignment"},
 		Duration:     time.Second,
-		Parts:        (*Project).roleParts,
+		Parts:        (*Project).parts,
 		Namesake:     (*Project).namesake,
 		Preflight:    (*Project).preflight,
 		Prepare:      []func(*resource.Estate){borrowOwnProject},
@@ -53,6 +56,10 @@ func (p *Project) Validate(errs *resource.FieldErrors) {
 			errs.Add(resource.EntryPath("tags", i), "the tag %q has a slash, which Keystone refuses; remove it", tag)
 		}
 	}
+}
+
+func (p *Project) parts(r *resource.Resource) []*resource.Resource {
+	return append(p.Quota.Parts(r), p.roleParts(r)...)
 }
 
 // namesake looks only in the project's domain.

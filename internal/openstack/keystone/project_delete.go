@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/quota"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -23,6 +24,9 @@ func deleteProject(ctx context.Context, s *rest.Session, o *resource.Object) err
 		return err
 	}
 	if err := deleteDefaultGroup(ctx, s, o.ID); err != nil {
+		return err
+	}
+	if err := quota.Reset(ctx, s, o.ID); err != nil {
 		return err
 	}
 	return projects().Delete(ctx, s, o)
