@@ -49,7 +49,9 @@ func kinds() []rest.Kind {
 		cinder.VolumeBackupKind(),
 		glance.ImageKind(),
 		nova.FlavorKind(),
+		nova.FlavorAccessKind(),
 		cinder.VolumeTypeKind(),
+		cinder.VolumeTypeAccessKind(),
 
 		manila.ShareKind(),
 		manila.ShareNetworkKind(),

@@ -15,6 +15,8 @@ type VolumeType struct {
 	Description string            `json:"description" spec:"always,printable" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	IsPublic    *bool             `json:"isPublic" api:"is_public" emptied:"write false, or true to let every project use it" usual:"true" doc:"Whether every project may use it. Cinder's default is true."`
 	ExtraSpecs  map[string]string `json:"extraSpecs" spec:"additive" doc:"Settings for the scheduler and the back end. Those that others add stay."`
+
+	Projects []resource.Ref `json:"projects" ref:"Project" spec:"parts,set,revocable,maybenone" emptied:"list the projects, or write [] for none" doc:"The projects that may use it, if it is private. Any other is then drift."`
 }
 
 // VolumeTypeKind defines VolumeType.
@@ -24,6 +26,7 @@ func VolumeTypeKind() rest.Kind {
 		OnDemand: true, AdminOnly: true, Contained: true,
 		Duration: time.Second,
 		Offered:  resource.AnyName,
+		Parts:    (*VolumeType).parts,
 		Links:    func(t *VolumeType, _ *resource.Index) []resource.Link { return rest.HoldsName(t.Name) },
 	}, rest.Driver{Update: updateVolumeType})
 }
@@ -34,6 +37,7 @@ var _ resource.Validator = (*VolumeType)(nil)
 func (t *VolumeType) Validate(errs *resource.FieldErrors) {
 	rest.ValidateTrimmedName(errs, t.Name)
 	rest.ValidateEntries(errs, "extraSpecs", t.ExtraSpecs)
+	rest.ValidateProjects(errs, t.Projects, t.IsPublic)
 }
 
 func volumeTypes() rest.Collection[VolumeType] {

@@ -25,6 +25,8 @@ type Flavor struct {
 	Ephemeral   int               `json:"ephemeral" api:"OS-FLV-EXT-DATA:ephemeral" spec:"immutable,always" min:"0" doc:"The space for a server's localDisks, in GiB. Default: none."`
 	IsPublic    *bool             `json:"isPublic" api:"os-flavor-access:is_public" spec:"immutable" emptied:"write false, or true to let every project use it" usual:"true" doc:"Whether every project may use it. Nova's default is true."`
 	ExtraSpecs  map[string]string `json:"extraSpecs" spec:"additive" doc:"Settings for the scheduler and the hypervisor. Those that others add stay."`
+
+	Projects []resource.Ref `json:"projects" ref:"Project" spec:"parts,set,revocable,maybenone" emptied:"list the projects, or write [] for none" doc:"The projects that may use it, if it is private. Any other is then drift."`
 }
 
 // FlavorKind defines Flavor.
@@ -35,6 +37,7 @@ func FlavorKind() rest.Kind {
 		OnDemand: true, AdminOnly: true, Contained: true,
 		Duration:  time.Second,
 		Offered:   resource.AnyName,
+		Parts:     (*Flavor).parts,
 		Links:     (*Flavor).links,
 		Preflight: (*Flavor).preflight,
 		Summary:   (*Flavor).summary,
@@ -50,6 +53,7 @@ func (f *Flavor) Validate(errs *resource.FieldErrors) {
 	rest.ValidateOneLine(errs, "name", f.Name)
 	rest.ValidateOneLine(errs, "description", &f.Description)
 	rest.ValidateEntries(errs, "extraSpecs", f.ExtraSpecs)
+	rest.ValidateProjects(errs, f.Projects, f.IsPublic)
 }
 
 var flavorID = regexp.MustCompile(`^[A-Za-z0-9. _-]*$`)
@@ -128,8 +132,7 @@ func readFlavorCarryover(ctx context.Context, s *rest.Session, old resource.Writ
 	if !rest.IsOff(old.Object.Spec.(*Flavor).IsPublic) {
 		return entries, nil
 	}
-	r := request(http.MethodGet, flavors().At(old.Object.ID)+"/os-flavor-access", nil)
-	err := rest.ReadProjects(ctx, s, r, "flavor_access", "tenant_id", entries)
+	err := rest.ReadProjects(ctx, s, flavorAccessRequest(old.Object.ID), "flavor_access", "tenant_id", entries)
 	return entries, err
 }
 
@@ -148,8 +151,7 @@ func grantFlavorCarryover(ctx context.Context, s *rest.Session, replacement *res
 		return err
 	}
 	for _, project := range rest.NamesUnder(entries, rest.CarryoverProject) {
-		action := map[string]any{"addTenantAccess": map[string]string{"tenant": project}}
-		err = rest.SendGrant(ctx, s, request(http.MethodPost, flavors().At(replacement.ID)+"/action", action))
+		err = rest.SendGrant(ctx, s, flavorAction(replacement.ID, "addTenantAccess", project))
 		// Nova goes on listing a project that was deleted, but gives it nothing new.
 		gone := client.Status(err) == http.StatusBadRequest && strings.Contains(err.Error(), "is not a valid project")
 		if err != nil && !gone {

@@ -16,7 +16,7 @@ const (
 
 func (s *Service) volumeType(q *core.Call, nameOrID string) *core.Record {
 	r := cmp.Or(s.Get("volume_types", nameOrID), s.First("volume_types", "name", nameOrID))
-	if r == nil || r.Fields["is_public"] == false && !q.IsAdmin() {
+	if r == nil || r.Fields["is_public"] == false && !q.IsAdmin() && !hasAccess(q, r) {
 		core.Reject(404, "Volume type with name %s could not be found.", nameOrID)
 	}
 	return r
@@ -52,7 +52,9 @@ func (s *Service) volumeTypeRoutes() {
 		return in
 	}
 	s.On("GET /types", func(q *core.Call) (int, any) {
-		records := core.Filter(s.All("volume_types"), func(r *core.Record) bool { return novastyle.Listed(q, r.Fields["is_public"] == true) })
+		records := core.Filter(s.All("volume_types"), func(r *core.Record) bool {
+			return novastyle.Listed(q, r.Fields["is_public"] == true) || !q.IsAdmin() && hasAccess(q, r)
+		})
 		records = core.AfterMarker(q, records, s.Get("volume_types", q.Query.Get("marker")), core.NewestFirst, 404)
 		body := s.Listing(q, "volume_type", records, func(r *core.Record) object { return view(q, r) })
 		// Cinder names this one listing's links in the singular.
@@ -81,6 +83,7 @@ func (s *Service) volumeTypeRoutes() {
 		r.Remove()
 		return 202, nil
 	})
+	s.typeAccessRoutes(managed)
 	unused := func(q *core.Call) *core.Record {
 		r := managed(q)
 		if s.Count("volumes", "type", r.ID) > 0 {

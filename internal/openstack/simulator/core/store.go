@@ -167,7 +167,7 @@ func (s Store) All(collection string) []*Record {
 	return slices.SortedFunc(s[collection].Records(), OldestFirst)
 }
 
-// Grantees are the projects that a flavor or an image has been opened to.
+// Grantees are the projects that a flavor, a volume type or an image has been opened to.
 func Grantees(r *Record) []any { return attr.List(r.Hidden["grantees"]) }
 
 // Grant adds a grantee.
@@ -176,6 +176,14 @@ func Grant(r *Record, project any) {
 		Reject(409, "Project %v already has access to %s.", project, r.ID)
 	}
 	r.Hidden["grantees"] = append(slices.Clone(Grantees(r)), project)
+}
+
+// Revoke removes a grantee.
+func Revoke(r *Record, project string) {
+	if !slices.Contains(Grantees(r), any(project)) {
+		Reject(404, "Project %s has no access to %s.", project, r.ID)
+	}
+	r.Hidden["grantees"] = slices.DeleteFunc(slices.Clone(Grantees(r)), func(other any) bool { return other == project })
 }
 
 // Census says how the leak check of the tests finds a project's objects of one collection, over plain HTTP, on the

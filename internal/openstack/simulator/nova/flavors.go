@@ -108,7 +108,7 @@ func (s *Service) flavorAccessRoutes() {
 		r := private(q, 409)
 		removed := attr.Obj(q.JSON()["removeTenantAccess"])
 		if removed != nil {
-			r.Hidden["grantees"] = slices.DeleteFunc(slices.Clone(core.Grantees(r)), func(project any) bool { return project == removed["tenant"] })
+			core.Revoke(r, attr.Str(removed["tenant"]))
 			return 200, access(r)
 		}
 		project := attr.Str(q.Wrapped("addTenantAccess")["tenant"])
