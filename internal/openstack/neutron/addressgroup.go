@@ -17,6 +17,7 @@ type AddressGroup struct {
 	Name        *string  `json:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Description string   `json:"description" spec:"always" format:"description" doc:"Free text. It shares 255 characters with the ownership marker."`
 	Addresses   []string `json:"addresses" api:"addresses" spec:"always,set" format:"cidr" doc:"Its addresses and address ranges. Any other is drift."`
+	Sharing
 }
 
 // AddressGroupKind defines AddressGroup.
@@ -25,6 +26,7 @@ func AddressGroupKind() rest.Kind {
 		Doc:      "A named list of address ranges, for the rules of security groups.",
 		OnDemand: true, Contained: true,
 		Duration: time.Second,
+		Parts:    sharingParts[AddressGroupAccess, *AddressGroup],
 		Summary:  func(g *AddressGroup) string { return strings.Join(g.Addresses, ", ") },
 	}, rest.Driver{Update: updateAddressGroup})
 }

@@ -17,6 +17,7 @@ type AddressScope struct {
 	Name      *string `json:"name" api:"name" min:"1" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	IPVersion int     `json:"ipVersion" api:"ip_version" spec:"required,immutable" doc:"4 or 6."`
 	Shared    *bool   `json:"shared" api:"shared" usual:"false" doc:"Whether every project may use it. Admins only, and it cannot be taken back."`
+	Sharing
 }
 
 // AddressScopeKind defines AddressScope.
@@ -26,6 +27,7 @@ func AddressScopeKind() rest.Kind {
 			"so only the state file says that it is ours: one that was there before, with the same name and IP version, is used and never deleted.",
 		Ownership: resource.Recorded, OnDemand: true, Contained: true,
 		Duration:  time.Second,
+		Parts:     sharingParts[AddressScopeAccess, *AddressScope],
 		Preflight: (*AddressScope).preflight,
 		Summary:   func(a *AddressScope) string { return fmt.Sprintf("IPv%d", a.IPVersion) },
 	}, rest.Driver{List: listAddressScopes})

@@ -5,13 +5,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -30,8 +26,13 @@ type Network struct {
 
 	QoSPolicy *resource.Ref `json:"qosPolicy" api:"qos_policy_id" ref:"QoSPolicy" spec:"revocable" emptied:"name the policy; for none, leave the key out" doc:"The policy of each of its ports that has none of its own."`
 
-	// subnets counts those of an observed network.
+	Provider   *Segment           `json:"provider" spec:"immutable" emptied:"describe the segment; to let Neutron choose one, leave the key out" doc:"The segment that it is made with, such as a VLAN. Admins only."`
+	Segments   []Segment          `json:"segments" spec:"parts,set,revocable,maybenone" emptied:"list the segments, or write [] for none" doc:"Its further segments, as a routed network has one for each rack. Any other is then drift. Admins only."`
+	SharedWith []NetworkRecipient `json:"sharedWith" spec:"parts,set,revocable,maybenone" emptied:"list the projects, or write [] for none" doc:"The other projects that may use it. Any other is then drift."`
+
+	// subnets counts those of an observed network, and further holds its segments after the first.
 	subnets int
+	further []Segment
 }
 
 // NetworkKind defines Network.
@@ -40,12 +41,17 @@ func NetworkKind() rest.Kind {
 		Doc:       "A layer 2 network.",
 		Duration:  time.Second,
 		Outputs:   func(n *Network) resource.Values { return resource.Values{"mtu": n.MTU} },
+		Parts:     (*Network).parts,
 		Preflight: (*Network).preflight,
+		Export:    (*Network).export,
 		Links: func(n *Network, _ *resource.Index) []resource.Link {
-			return []resource.Link{followsZone(valueOf(n.DNSDomain))}
+			return append(n.segmentLinks(), followsZone(valueOf(n.DNSDomain)))
 		},
 		Quota: resource.CountsAs[Network]("network"),
-	}, rest.Driver{List: listNetworks, ReadCarryover: readNetworkAccess, GrantCarryover: grantNetworkAccess, Choices: append(zones(), extensionChoices())})
+	}, rest.Driver{
+		List: listNetworks, Create: createNetwork,
+		ReadCarryover: readNetworkAccess, GrantCarryover: grantNetworkAccess, Choices: append(zones(), extensionChoices()),
+	})
 }
 
 var _ resource.Normalizer = (*Network)(nil)
@@ -57,16 +63,24 @@ func (n *Network) Normalize() {
 	}
 }
 
+var _ resource.Validator = (*Network)(nil)
+
+// Validate implements resource.Validator.
+func (n *Network) Validate(errs *resource.FieldErrors) {
+	n.validateSegments(errs)
+	n.validateSharing(errs)
+}
+
 func (n *Network) preflight(change resource.Change[*Network], view resource.View) error {
-	if !change.Replaces() {
-		return nil
+	if err := n.checkProvider(change, view); err != nil || !change.Replaces() {
+		return err
 	}
 	return view.CheckChoice(zoneList, n.AvailabilityZoneHints...)
 }
 
 // checkExternal refuses a network that is known not to be external.
 func checkExternal(network *resource.Ref) error {
-	if spec := resource.SpecOf[Network](network); spec != nil && (spec.External == nil || !*spec.External) {
+	if spec := resource.SpecOf[Network](network); spec != nil && !valueOf(spec.External) && !spec.isExternalToSome() {
 		return fmt.Errorf("network %s is not external; name one that is", network)
 	}
 	return nil
@@ -83,7 +97,7 @@ func checkGivesAddresses(network *resource.Ref) error {
 
 func networks() rest.Collection[Network] {
 	return rest.Collection[Network]{
-		Service: service(), Path: "networks", One: "network", Shared: true, Extra: []string{"subnets", "availability_zones"},
+		Service: service(), Path: "networks", One: "network", Shared: true, Extra: append(segmentAttributes(), "subnets", "availability_zones"),
 		Watch: []rest.Watch{rest.AdminStateUp(), watchQoS(), rest.Watching("portSecurityEnabled", "port_security_enabled", true)},
 		Read: func(a rest.Attributes, n *Network, o *resource.Object) {
 			n.subnets = len(rest.Get[[]string](a, "subnets"))
@@ -92,8 +106,12 @@ func networks() rest.Collection[Network] {
 			}
 			n.Shared, n.External = cmp.Or(n.Shared, new(false)), cmp.Or(n.External, new(false))
 			n.DNSDomain = cmp.Or(n.DNSDomain, new(""))
+			n.readProvider(a, o)
 		},
-		Write: func(w resource.Write, _ *Network, body map[string]any) {
+		Write: func(w resource.Write, n *Network, body map[string]any) {
+			if w.Object == nil && n.Provider != nil {
+				maps.Copy(body, rest.Body(resource.Write{Spec: n.Provider}))
+			}
 			rest.OmitDefaults(w, body, map[string]any{"shared": false, "router:external": false, "dns_domain": "", "availability_zone_hints": []any{}})
 		},
 	}
@@ -106,39 +124,4 @@ func listNetworks(ctx context.Context, s *rest.Session) ([]*resource.Object, err
 		n := o.Spec.(*Network)
 		return s.Admin && o.Foreign && !*n.Shared && !*n.External
 	}), err
-}
-
-// readNetworkAccess gives the RBAC policies that open a network to single projects, under keys such as "access_as_shared/ID".
-// Those for every project are the fields shared and external, which the manifest decides.
-func readNetworkAccess(ctx context.Context, s *rest.Session, old resource.Write) (map[string]string, error) {
-	has, err := s.HasExtension(ctx, "rbac-policies")
-	if err != nil || !has {
-		return nil, err
-	}
-	r := client.Request{Service: client.Network, Path: "rbac-policies", Query: url.Values{"object_id": {old.Object.ID}}}
-	policies, err := s.IdentifiedEntries(ctx, r, "rbac_policies")
-	if err != nil {
-		return nil, err
-	}
-	entries := map[string]string{}
-	for _, a := range policies {
-		project := a.Text("target_tenant")
-		if a.Text("object_id") == old.Object.ID && project != "*" {
-			entries[a.Text("action")+"/"+project] = ""
-		}
-	}
-	return entries, nil
-}
-
-func grantNetworkAccess(ctx context.Context, s *rest.Session, replacement *resource.Object, entries map[string]string) error {
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		action, project, _ := strings.Cut(key, "/")
-		policy := map[string]string{"object_type": "network", "object_id": replacement.ID, "action": action, "target_tenant": project}
-		r := client.Request{Service: client.Network, Method: http.MethodPost, Path: "rbac-policies", Body: map[string]any{"rbac_policy": policy}}
-		err := rest.SendGrant(ctx, s, r)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -27,6 +27,7 @@ type QoSPolicy struct {
 	EgressPackets  *PacketRate `json:"egressPackets" spec:"revocable" emptied:"give its rates; for no limit, leave the key out" doc:"The rules for how many packets a server sends."`
 	IngressPackets *PacketRate `json:"ingressPackets" spec:"revocable" emptied:"give its rates; for no limit, leave the key out" doc:"The rules for how many packets a server receives."`
 	MinKpps        *int        `json:"minKpps" spec:"revocable" min:"0" max:"2147483647" doc:"The guaranteed packet rate of both directions together, in place of one for each."`
+	Sharing
 
 	ruleIDs map[string]string // of an observed policy, by type and direction: "bandwidth_limit/egress"
 }
@@ -52,6 +53,7 @@ func QoSPolicyKind() rest.Kind {
 		Offered:  resource.AnyName,
 		OnDemand: true, Contained: true,
 		Duration:  time.Second,
+		Parts:     sharingParts[QoSPolicyAccess, *QoSPolicy],
 		Preflight: (*QoSPolicy).preflight,
 		Export:    (*QoSPolicy).export,
 	}, rest.Driver{List: listQoSPolicies, Update: updateQoSPolicy})

@@ -83,7 +83,7 @@ func (router *Router) gatewayAddresses() []PortAddress {
 }
 
 func (router *Router) links(*resource.Index) []resource.Link {
-	links := FollowsSubnets(router.ExternalNetwork)
+	links := followsExternalNetwork(router.ExternalNetwork)
 	for _, address := range router.gatewayAddresses() {
 		links = append(links, HoldsAddress(address.IP, *router.ExternalNetwork))
 	}

@@ -21,6 +21,7 @@ type SecurityGroup struct {
 	Stateful      *bool  `json:"stateful" api:"stateful" usual:"true" doc:"Whether replies to allowed traffic pass without a rule of their own. It cannot change while ports use the group."`
 	DefaultEgress *bool  `json:"defaultEgress" spec:"parts" default:"true" emptied:"write false, or true to allow all outgoing traffic" doc:"Whether all outgoing traffic is allowed, over IPv4 and IPv6."`
 	Rules         []Rule `json:"rules" spec:"parts,set,always" emptyEntry:"fill the rule in or remove it; to allow all traffic from anywhere, write remoteIPPrefix: 0.0.0.0/0" doc:"The traffic to allow. Any other rule is drift."`
+	Sharing
 }
 
 // Rule is an entry of a group's rules. It stands for one of Neutron's rules for each of its ports and prefixes.
@@ -201,7 +202,7 @@ func (g *SecurityGroup) parts(r *resource.Resource) (parts []*resource.Resource)
 			parts = append(parts, part)
 		}
 	}
-	return parts
+	return append(parts, sharingParts[SecurityGroupAccess](g, r)...)
 }
 
 func securityGroups() rest.Collection[SecurityGroup] {

@@ -31,6 +31,11 @@ type Subnet struct {
 	Router          *resource.Ref    `json:"router" ref:"Router" spec:"parts" doc:"A router to connect it to. This is short for a RouterInterface."`
 
 	DNSPublishFixedIP *bool `json:"dnsPublishFixedIP" api:"dns_publish_fixed_ip" spec:"revocable" usual:"false" doc:"Whether Neutron publishes its ports' addresses in the cloud's DNS service, under their DNS names."`
+
+	PhysicalNetwork string `json:"physicalNetwork" spec:"fromgit,immutable" max:"64" emptied:"name the segment's physical network, or leave the key out" doc:"In a routed network: the physical network of the segment that it is on. Admins only."`
+
+	// peerRoutes are the host routes that Neutron has given an observed subnet, to those on its network's other segments.
+	peerRoutes []StaticRoute
 }
 
 // AllocationPool is a range of a subnet's addresses.
@@ -188,6 +193,9 @@ func (s *Subnet) preflight(change resource.Change[*Subnet], view resource.View) 
 	if err := checkExtension(view, publishes, "dnsPublishFixedIP", "subnet-dns-publish-fixed-ip"); err != nil {
 		return err
 	}
+	if err := s.checkSegment(change, view); err != nil {
+		return err
+	}
 	own := s.prefix().Addr()
 	switch {
 	case !change.New:
@@ -220,13 +228,13 @@ func (s *Subnet) parts(r *resource.Resource) []*resource.Resource {
 // links keeps the ranges of a network's subnets from overlapping.
 func (s *Subnet) links(*resource.Index) []resource.Link {
 	if s.awaitsRange() {
-		return []resource.Link{resource.Offers("subnet", s.Network)}
+		return append(s.segmentLinks(), resource.Offers("subnet", s.Network))
 	}
-	return []resource.Link{
+	return append(s.segmentLinks(),
 		resource.Offers("subnet", s.Network).Within(s.prefix()),
 		resource.Holds("range", s.Network).Within(s.prefix()),
 		offersGateway(s.Network, s.Gateway),
-	}
+	)
 }
 
 func (s *Subnet) outputs() resource.Values {
@@ -247,7 +255,8 @@ func (s *Subnet) unusualGateway() []resource.Setting {
 	return []resource.Setting{{Field: "gateway", Value: s.Gateway, Default: usual.String()}}
 }
 
-func (s *Subnet) export(resource.Drafts, *resource.Object) error {
+func (s *Subnet) export(d resource.Drafts, _ *resource.Object) error {
+	s.exportSegment(d)
 	s.PrefixLength = 0
 	first := s.prefix().Addr().Next()
 	if s.Gateway == first.String() {
@@ -264,7 +273,8 @@ func (s *Subnet) endsWith(ip netip.Addr) bool { return s.usable(ip) && !s.usable
 
 func subnets() rest.Collection[Subnet] {
 	return rest.Collection[Subnet]{
-		Service: service(), Path: "subnets", One: "subnet", Shared: true, Extra: []string{"gateway_ip", "ipv6_address_mode", "ipv6_ra_mode"},
+		Service: service(), Path: "subnets", One: "subnet", Shared: true,
+		Extra: []string{"gateway_ip", "ipv6_address_mode", "ipv6_ra_mode", "segment_id"},
 		Watch: []rest.Watch{rest.Watching("enableDHCP", "enable_dhcp", true)},
 		Read: func(a rest.Attributes, s *Subnet, _ *resource.Object) {
 			s.Gateway, s.IPv6 = cmp.Or(a.Text("gateway_ip"), noGateway), new(IPv6Modes)
@@ -275,6 +285,7 @@ func subnets() rest.Collection[Subnet] {
 			}
 			s.DNSPublishFixedIP = cmp.Or(s.DNSPublishFixedIP, new(false))
 		},
+		ReadMore: readSegment,
 		Write: func(w resource.Write, s *Subnet, attrs map[string]any) {
 			rest.OmitDefaults(w, attrs, map[string]any{"dns_publish_fixed_ip": false})
 			if w.Object == nil {

@@ -39,6 +39,7 @@ func (s *Subnet) inPool(ip netip.Addr) bool {
 // new subnet. A router asks for a gateway, too.
 func (s *Subnet) implies(have *Subnet, ignored []string) *Subnet {
 	implied := *s
+	implied.HostRoutes = s.routesWithPeers(have)
 	unfit := s.inPool(rest.IP(have.Gateway)) || have.Gateway == noGateway && s.Router != nil
 	usual := s.usualGateway()
 	if s.CIDR == "" {

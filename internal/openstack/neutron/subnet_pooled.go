@@ -136,7 +136,11 @@ func (s *Subnet) sharesPoolOrScope(other *Subnet, view resource.View) bool {
 
 // createSubnet lets a create wait if another subnet may stand in its way. That may be the one which it replaces, which then goes first.
 func createSubnet(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	o, err := subnets().Create(ctx, s, w)
+	body := subnets().Body(s, w)
+	if err := w.Spec.(*Subnet).writeSegment(ctx, s, body); err != nil {
+		return nil, err
+	}
+	o, err := subnets().Post(ctx, s, w, body)
 	refusals := []string{"SubnetAllocationError", "SubnetPoolQuotaExceeded", "NetworkSubnetPoolAffinityError", "NetworkAddressScopeAffinityError"}
 	if slices.ContainsFunc(refusals, func(refusal string) bool { return says(err, refusal) }) {
 		return nil, resource.Errorf(resource.Waiting, "%w", err)

@@ -27,6 +27,7 @@ type SubnetPool struct {
 	DefaultQuota        *int          `json:"defaultQuota" api:"default_quota" min:"0" max:"2147483647" usual:"0" doc:"How much a project may take: a number of IPv4 addresses, or of IPv6 /64 ranges. 0 is no limit."`
 	Shared              *bool         `json:"shared" api:"shared" spec:"immutable" usual:"false" doc:"Whether every project may take subnets from it. Admins only."`
 	IsDefault           *bool         `json:"isDefault" api:"is_default" usual:"false" doc:"Whether it is the cloud's default pool for its IP version. Admins only."`
+	Sharing
 
 	// cannotShrink says that it was listed by a Neutron without the extension subnetpool-prefix-ops.
 	cannotShrink bool
@@ -38,6 +39,7 @@ func SubnetPoolKind() rest.Kind {
 		Doc:      "A stock of address ranges, from which Neutron gives subnets ranges that do not overlap.",
 		OnDemand: true, Contained: true,
 		Duration:  time.Second,
+		Parts:     sharingParts[SubnetPoolAccess, *SubnetPool],
 		Links:     (*SubnetPool).links,
 		Implies:   (*SubnetPool).implies,
 		Preflight: (*SubnetPool).preflight,

@@ -58,7 +58,9 @@ func (s *Service) add(k *collection) {
 	}
 	t := s.NewTable(k.name, census, append([]string{"name"}, k.indexed...)...)
 	t.Keys = k.keys
-	t.Visible = k.visible
+	t.Visible = func(q *core.Call, r *core.Record) bool {
+		return k.visible != nil && k.visible(q, r) || s.IsSharedWith(r, q.Caller.ID)
+	}
 	t.Touch = func(r *core.Record) {
 		r.Fields["updated_at"] = attr.Now(attr.ZonedSeconds)
 		r.Fields["revision_number"] = attr.Int(r.Fields["revision_number"]) + 1
@@ -190,9 +192,12 @@ func (k *collection) show(q *core.Call, r *core.Record) object {
 	for _, name := range k.service.absent {
 		delete(view, name)
 	}
+	if attr.Has(view, "shared") {
+		view["shared"] = k.service.IsSharedWith(r, q.Caller.ID)
+	}
 	if !q.IsAdmin() {
 		maps.DeleteFunc(view, func(name string, _ any) bool {
-			return strings.HasPrefix(name, "provider:") || strings.HasPrefix(name, "binding:") && name != "binding:vnic_type"
+			return name == "segments" || strings.HasPrefix(name, "provider:") || strings.HasPrefix(name, "binding:") && name != "binding:vnic_type"
 		})
 	}
 	if fields := q.Query["fields"]; len(fields) > 0 {
@@ -289,5 +294,6 @@ func (k *collection) remove(r *core.Record) {
 	if k.delete != nil {
 		k.delete(r)
 	}
+	k.service.dropPolicies(r, asShared, asExternal)
 	r.Remove()
 }

@@ -19,11 +19,10 @@ func (s *Service) networks() *collection {
 	}
 	return &collection{
 		name: "networks", singular: "network", title: "Network",
-		visible: func(_ *core.Call, r *core.Record) bool {
-			return r.Fields["shared"] == true || r.Fields["router:external"] == true
-		},
+		visible: func(q *core.Call, r *core.Record) bool { return s.allows(r, asExternal, q.Caller.ID) },
 		view: func(r *core.Record) object {
-			return attr.Merged(r.Fields, object{"subnets": attr.Each(s.Where("subnets", "network_id", r.ID), core.IDOf), "availability_zones": []any{}})
+			subnets := attr.Each(s.Where("subnets", "network_id", r.ID), core.IDOf)
+			return withProvider(r, attr.Merged(r.Fields, object{"subnets": subnets, "availability_zones": []any{}}))
 		},
 		fields: withCommonFields(schema.Fields{
 			"admin_state_up":            schema.Mutable(schema.Boolean, true),
@@ -34,13 +33,15 @@ func (s *Service) networks() *collection {
 			"shared":                    schema.Mutable(schema.Boolean, false).AdminOnly(),
 			"router:external":           schema.Mutable(schema.Boolean, false).AdminOnly(),
 			"availability_zone_hints":   schema.CreateOnly(schema.SetOf(schema.ShortText, schema.Unbounded), []any{}),
-			"provider:network_type":     schema.CreateOnly(schema.OneOf("flat", "vxlan"), "vxlan").AdminOnly(),
+			"provider:network_type":     schema.CreateOnly(schema.ShortText, "vxlan").AdminOnly(),
 			"provider:physical_network": schema.CreateOnly(schema.ShortText, nil).AdminOnly(),
+			"provider:segmentation_id":  schema.CreateOnly(schema.Integer(1, schema.Unbounded), nil).AdminOnly(),
 		}),
 		create: func(q *core.Call, r *core.Record, in object) {
 			checkMTU(r, in)
 			s.checkQoSPolicy(q, in)
 			checkZoneHints(in)
+			s.reserve(segmentsOf(r)[0])
 			s.defaultGroup(r.Project)
 			r.Fields["status"], r.Fields["dns_domain"] = "ACTIVE", strings.ToLower(r.Str("dns_domain"))
 		},
@@ -52,9 +53,13 @@ func (s *Service) networks() *collection {
 				if in["router:external"] == false && port.Fields["device_owner"] == gatewayOwner {
 					core.Refuse(409, "ExternalNetworkInUse", "External network %s cannot be updated to be made non-external, since it has existing gateway ports.", r.ID)
 				}
-				if in["shared"] == false && r.Fields["shared"] == true && port.Project != r.Project && port.Project != "" {
+				if in["shared"] == false && r.Fields["shared"] == true && port.Project != r.Project && port.Project != "" &&
+					!s.hasOwnPolicy(r, port.Project) {
 					core.Refuse(409, "InvalidSharedSetting", "Unable to reconfigure sharing settings for network %s. Multiple tenants are using it.", r.Str("name"))
 				}
+			}
+			if in["router:external"] == false {
+				s.dropPolicies(r, asExternal)
 			}
 		},
 		created: s.serveNetwork,

@@ -50,6 +50,7 @@ func Register(c *core.Cloud) *Service {
 	s.quotaRoutes()
 	s.quotaSetRoutes()
 	s.rbacRoutes()
+	s.segmentRoutes()
 
 	public := s.draft("networks", s.Admin.ID, s.byTitle["Network"].fields.WithDefaults(object{
 		"name": "public", "router:external": true, "mtu": 1500, "status": "ACTIVE",
@@ -69,6 +70,7 @@ func extensions() map[string][]string {
 		"standard-attr-tag": {"tags"}, "subnet-dns-publish-fixed-ip": {"dns_publish_fixed_ip"}, "subnetpool-prefix-ops": nil, "qos-gateway-ip": nil,
 		"ext-gw-mode": nil, "external-net": nil, "extraroute-atomic": nil, "net-mtu": nil, "net-mtu-writable": nil,
 		"pagination": nil, "project-id": nil, "provider": nil, "quotas": nil, "quota_details": nil, "rbac-policies": nil, "router": nil,
+		"segment":        {"segment_id"},
 		"security-group": {"security_groups"}, "standard-attr-description": nil, "standard-attr-revisions": nil, "standard-attr-timestamp": nil,
 		"quota-check-limit": nil, "quota-check-limit-default": nil,
 	}
@@ -111,23 +113,5 @@ func (s *Service) quotaRoutes() {
 			}
 		}
 		return 200, object{"quota": quotas}
-	})
-}
-
-func (s *Service) rbacRoutes() {
-	s.NewTable("rbac_policies", core.Census{Exemption: "a policy means nothing without its network"}, "object_id")
-	s.On("GET /rbac-policies", func(q *core.Call) (int, any) {
-		policies := core.Filter(s.Where("rbac_policies", "object_id", q.Query.Get("object_id")), q.Owns)
-		return 200, object{"rbac_policies": attr.Each(policies, func(r *core.Record) object { return r.Fields })}
-	})
-	s.On("POST /rbac-policies", func(q *core.Call) (int, any) {
-		in := q.Wrapped("rbac_policy")
-		network := s.find(q, "Network", in["object_id"])
-		for _, other := range s.Where("rbac_policies", "object_id", network.ID) {
-			if other.Fields["action"] == in["action"] && other.Fields["target_tenant"] == in["target_tenant"] {
-				core.Refuse(409, "DuplicateRbacPolicy", "An RBAC policy already exists with those values.")
-			}
-		}
-		return 201, object{"rbac_policy": s.Draft("rbac_policies", q.Caller.ID, in).Save().Fields}
 	})
 }

@@ -100,7 +100,7 @@ func (s *Service) MakePort(project string, in object) *core.Record {
 func (s *Service) createPort(q *core.Call, r *core.Record, in object) {
 	network := s.find(q, "Network", in["network_id"])
 	if !q.Owns(network) {
-		if network.Fields["shared"] != true {
+		if !s.IsSharedWith(network, q.Caller.ID) {
 			forbidden("create_port")
 		}
 		s.checkNonOwnerPort(in, "create")

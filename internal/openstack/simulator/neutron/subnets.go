@@ -20,7 +20,7 @@ func (s *Service) subnets() *collection {
 		name: "subnets", singular: "subnet", title: "Subnet",
 		visible: func(q *core.Call, r *core.Record) bool {
 			network := s.Get("networks", r.Fields["network_id"])
-			return network.Fields["shared"] == true || q.Owns(network)
+			return s.IsSharedWith(network, q.Caller.ID) || q.Owns(network)
 		},
 		indexed: []string{"network_id", "subnetpool_id"},
 		fields: withCommonFields(schema.Fields{
@@ -36,10 +36,19 @@ func (s *Service) subnets() *collection {
 			"ipv6_ra_mode":      schema.CreateOnly(mode, nil),
 
 			"subnetpool_id":        schema.CreateOnly(schema.Nullable(schema.UUID), nil),
+			"segment_id":           schema.CreateOnly(schema.Nullable(schema.UUID), nil).AdminOnly(),
 			"prefixlen":            schema.CreateOnly(schema.Integer(0, 128), nil),
 			"dns_publish_fixed_ip": schema.Mutable(schema.Boolean, false),
 		}),
-		create: s.createSubnet, created: s.serveNewSubnet, updated: s.serveSubnet,
+		create: s.createSubnet,
+		created: func(r *core.Record) {
+			s.serveNewSubnet(r)
+			s.routePeers(r, false)
+		},
+		updated: func(r *core.Record) {
+			s.serveSubnet(r)
+			s.routePeers(r, false)
+		},
 		update: func(_ *core.Call, r *core.Record, in object) {
 			checkSubnet(attr.Merged(r.Fields, in), in)
 			checked := in["gateway_ip"] != nil || attr.Has(in, "gateway_ip") && s.Has(KeepsGatewayOfRouter)
@@ -59,6 +68,7 @@ func (s *Service) subnets() *collection {
 			for _, port := range ports {
 				port.Set(object{"fixed_ips": addressesOutside(port, r.ID)})
 			}
+			s.routePeers(r, true)
 		},
 	}
 }
@@ -68,6 +78,7 @@ func (s *Service) createSubnet(q *core.Call, r *core.Record, in object) {
 	if !q.Owns(network) {
 		forbidden("create_subnet")
 	}
+	s.checkSegment(r, network)
 	block := s.subnetRange(q, network, in)
 	if block.Addr().Is4() != (attr.Int(in["ip_version"]) == 4) || attr.Int(in["ip_version"]) == 5 {
 		invalidInput("cidr '%s' does not match the ip_version '%d'", block, attr.Int(in["ip_version"]))

@@ -249,7 +249,7 @@ func (s *Service) checkNICs(q *core.Call, in object) []object {
 			}
 		case !q.Sees(network):
 			core.Reject(400, "Network %v could not be found.", nic["uuid"])
-		case !q.Owns(network) && network.Fields["shared"] != true:
+		case !q.Owns(network) && !s.neutron.IsSharedWith(network, q.Caller.ID):
 			core.Reject(403, "It is not allowed to create an interface on external network %s", network.ID)
 		case s.neutron.Count("subnets", "network_id", network.ID) == 0:
 			core.Reject(400, "Network %s requires a subnet in order to boot instances on.", network.ID)
