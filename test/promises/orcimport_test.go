@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/test/rig"
 )
@@ -81,4 +82,18 @@ func TestAnORCImportCanBeFoundThroughAnother(t *testing.T) {
 	result := p.Apply(estate)
 	assert.Equal(t, p.ID(result, "Trunk/t"), p.ID(result, "Trunk/found"))
 	p.Idle(estate)
+}
+
+func TestAnORCImportDoesNotKeepARoleThatGitTakesAway(t *testing.T) {
+	p := rig.New(t, rig.Options{Admin: true, Simulator: &simulator.Options{}})
+	const assignment = "roleRef: r, userRef: u, projectRef: p"
+	rest := orcImport("RoleAssignment", "a-found", assignment) + orcManaged("Role", "r", "") + orcManaged("User", "u", "") + orcManaged("Project", "p", "")
+	both := rest + orcManaged("RoleAssignment", "given", assignment)
+	result := p.Apply(both)
+	require.Equal(t, p.ID(result, "RoleAssignment/given"), p.ID(result, "RoleAssignment/a-found"))
+	p.Idle(both)
+
+	result = p.Try(rest)
+	assert.Equal(t, []string{"delete RoleAssignment/given"}, rig.Steps(result.Done))
+	assert.Equal(t, planner.Waiting, p.StatusOf(result.Last, "RoleAssignment/a-found").State)
 }
