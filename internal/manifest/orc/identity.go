@@ -76,7 +76,12 @@ func finishCredential(t *translator, in, spec *yaml.Node) {
 	}
 	keepNull(in, "accessRules", spec, "accessRules")
 	keepNull(in, "expiresAt", spec, "expiresAt")
-	if !keepNull(in, "roleRefs", spec, "roleRefs") && yamltree.Get(in, "roleRefs") == nil {
+	for key, roles := range yamltree.Pairs(in) {
+		if key.Value == "roleRefs" && (yamltree.IsNull(roles) || roles.Kind == yaml.SequenceNode && len(roles.Content) == 0) {
+			t.fail(key, "roleRefs is empty, which would give the credential all roles of its user; name a role, or leave the field out")
+		}
+	}
+	if yamltree.Get(in, "roleRefs") == nil {
 		yamltree.Set(spec, "allRoles", yamltree.Scalar(in, "true"))
 	}
 }

@@ -243,13 +243,10 @@ func finishGroup(t *translator, in, spec *yaml.Node) {
 func finishGlobal(_ *translator, in, spec *yaml.Node) { keepNull(in, "isPublic", spec, "isPublic") }
 
 // keepNull translates a key that has no value. Such keys are otherwise dropped, and the reader must refuse those that widen access.
-// It reports whether there was one.
-func keepNull(in *yaml.Node, from string, out *yaml.Node, to string) bool {
+func keepNull(in *yaml.Node, from string, out *yaml.Node, to string) {
 	for key, value := range yamltree.Pairs(in) {
 		if key.Value == from && yamltree.IsNull(value) {
 			put(out, key, to, value)
-			return true
 		}
 	}
-	return false
 }
