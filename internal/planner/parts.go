@@ -14,7 +14,7 @@ func (d *draft) decidePart(n *node, s *index) {
 	if n.record != nil {
 		prior = &n.record.Marker
 	}
-	n.marker.Flags = resource.Flags{}
+	n.marker.Flags = n.partFlags()
 	d.compute(n)
 	blocked := d.resolve(n, prior)
 	blocked = cmp.Or(n.lack, blocked)
@@ -176,7 +176,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
-	case n.ignored(n.root) || !recorded && (n.tolerated() || n.leftToOthers()):
+	case n.ignored(n.root) || n.isKeptPart() || !recorded && (n.tolerated() || n.leftToOthers()):
 		return nil
 	case recorded || !n.root.settled():
 		n.do(Delete, "it is not in Git")
