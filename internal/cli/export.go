@@ -26,10 +26,12 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		Example: `  osgitops export ./manifests
   osgitops export --portable --cloud production ./staging
   tofu show -json | osgitops export ./manifests --from-tfstate -
-  osgitops export ./manifests --from-heat shop`,
+  osgitops export ./manifests --from-heat shop
+  osgitops export --all-projects --cloud admin ./operator`,
 	})
 	portable := c.Flags().Bool("portable", false, "leave out adoption IDs and public addresses, for use in another project")
 	machines := c.Flags().Bool("machines", false, "write a server with its ports, volumes and floating IP as one Machine")
+	allProjects := c.Flags().Bool("all-projects", false, "with an admin's credentials, write the cloud's projects, groups, roles, quotas and shared networks")
 	force := c.Flags().Bool("force", false, "overwrite files that have the same names")
 	var from origin
 	from.addFlags(c)
@@ -45,12 +47,16 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		if err != nil {
 			return err
 		}
-		options := export.Options{Owner: s.Owner, Portable: *portable, Machines: *machines}
+		options := export.Options{Owner: s.Owner, Portable: *portable, Machines: *machines, AllProjects: *allProjects}
 		result, steps, err := a.exportFrom(c.Context(), h, from, options, args[0])
 		if err != nil {
 			return err
 		}
-		if err := a.saveExport(args[0], result, *force); err != nil || result.Manifests == 0 {
+		subject := fmt.Sprintf("project %q", result.Project.Name)
+		if *allProjects {
+			subject = "the cloud"
+		}
+		if err := a.saveExport(args[0], subject, result, *force); err != nil || result.Manifests == 0 {
 			return err
 		}
 		if _, err := a.loadManifests(c.Context(), args[0], nil); err != nil {
@@ -65,7 +71,7 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 	return a.withSettings(c, config.Installation|config.Cloud)
 }
 
-func (a *App) saveExport(dir string, result *export.Result, force bool) error {
+func (a *App) saveExport(dir, subject string, result *export.Result, force bool) error {
 	notes := filepath.Join(dir, export.NotesFile)
 	switch err := newfiles.Write(dir, result.Files, force); {
 	case errors.Is(err, fs.ErrExist):
@@ -82,9 +88,9 @@ func (a *App) saveExport(dir string, result *export.Result, force bool) error {
 			return err
 		}
 	}
-	line := fmt.Sprintf("Project %q has nothing to export.", result.Project.Name)
+	line := strings.ToUpper(subject[:1]) + subject[1:] + " has nothing to export."
 	if result.Manifests > 0 {
-		line = fmt.Sprintf("Exported project %q to %s. Manifests: %d. Next, see what `osgitops plan` says of them.", result.Project.Name, dir, result.Manifests)
+		line = fmt.Sprintf("Exported %s to %s. Manifests: %d. Next, see what `osgitops plan` says of them.", subject, dir, result.Manifests)
 	}
 	return a.print([]byte(report.Line(line) + "\n"))
 }

@@ -27,8 +27,8 @@ type Disk struct {
 // MachineVolume is an entry of a machine's volumes: one of its own, which has a name and a size, or one that it only attaches.
 type MachineVolume struct {
 	Name string `json:"name" doc:"What follows the machine's name in the volume's. Give this and size, or volume."`
+	Size int    `json:"size" min:"1" doc:"Its size in GiB. It can grow, and cannot shrink. A cloud may round it up."`
 	Disk
-	Size int `json:"size" min:"1" doc:"Its size in GiB. It can grow, and cannot shrink. A cloud may round it up."`
 	cinder.Source
 	Attached *bool         `json:"attached" doc:"With false, the volume stays with its data and its snapshots, and is not attached. Default: true."`
 	Device   string        `json:"device" spec:"fromgit" doc:"A device name to ask for when it is attached, such as /dev/vdc. KVM ignores it, and a name that is taken gives way to another."`

@@ -60,6 +60,7 @@ func (p *project) draft(portable bool) *drafts {
 		}
 	}
 	d.manifests = slices.DeleteFunc(d.manifests, func(m *draft) bool { return m.dropped })
+	d.keepAdopted()
 	d.name()
 	for _, m := range d.manifests {
 		d.ignoreFields(m)

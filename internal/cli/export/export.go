@@ -22,6 +22,8 @@ type Options struct {
 	Portable bool
 	// Machines writes a server with its ports, volumes and floating IP as one Machine, where that keeps every ID and name.
 	Machines bool
+	// AllProjects exports what the cloud's operator manages, in place of one project's objects. It takes neither Kinds nor Select.
+	AllProjects bool
 	// Kinds are listed besides those that a project can have.
 	Kinds []string
 	// Select, if it is set, is shown the listings, and says which objects to export.
@@ -46,16 +48,9 @@ const NotesFile = "not-exported.txt"
 // Project exports the observer's default cloud.
 func Project(ctx context.Context, from observer.Observer, o Options) (*Result, error) {
 	from.Clouds = map[string]resource.Cloud{"": from.Clouds[""]}
-	snapshot, err := observe(ctx, from, o.Kinds)
+	snapshot, selection, err := observeAndSelect(ctx, from, o)
 	if err != nil {
 		return nil, err
-	}
-	var selection *Selection
-	if o.Select != nil {
-		selection, err = o.Select(snapshot)
-		if err != nil {
-			return nil, err
-		}
 	}
 	p := newProject(from.Kinds, snapshot, o.Owner, selection)
 	d, err := p.converge(ctx)
@@ -83,6 +78,19 @@ func Project(ctx context.Context, from observer.Observer, o Options) (*Result, e
 	return result, nil
 }
 
+// observeAndSelect returns the listings, and the selection if there is one.
+func observeAndSelect(ctx context.Context, from observer.Observer, o Options) (*resource.Snapshot, *Selection, error) {
+	if o.AllProjects {
+		return observeCloud(ctx, from)
+	}
+	snapshot, err := observe(ctx, from, o.Kinds)
+	if err != nil || o.Select == nil {
+		return snapshot, nil, err
+	}
+	selection, err := o.Select(snapshot)
+	return snapshot, selection, err
+}
+
 // observe lists every kind that a project can have and the further ones, and then those that their objects refer to.
 func observe(ctx context.Context, from observer.Observer, further []string) (*resource.Snapshot, error) {
 	snapshot, err := from.Login(ctx)
@@ -95,7 +103,11 @@ func observe(ctx context.Context, from observer.Observer, further []string) (*re
 			writable = append(writable, resource.Scope{Kind: k.Name})
 		}
 	}
-	snapshot = from.Complete(ctx, snapshot, nil, nil, writable...)
+	return withReferents(ctx, from, from.Complete(ctx, snapshot, nil, nil, writable...))
+}
+
+// withReferents adds the listings of the kinds that a snapshot's objects refer to. It is an error if any listing has failed.
+func withReferents(ctx context.Context, from observer.Observer, snapshot *resource.Snapshot) (*resource.Snapshot, error) {
 	var named []*resource.Resource
 	for _, listing := range snapshot.Listings {
 		for _, o := range listing.Objects {
@@ -113,7 +125,11 @@ func observe(ctx context.Context, from observer.Observer, further []string) (*re
 	}
 	if len(failed) > 0 {
 		kind := slices.Min(slices.Collect(maps.Keys(failed)))
-		return nil, fmt.Errorf("nothing was written, as the %s listing failed and the export would lack something: %w", resource.Lower(kind), failed[kind])
+		return nil, listingFailed(kind, failed[kind])
 	}
 	return snapshot, nil
+}
+
+func listingFailed(kind string, err error) error {
+	return fmt.Errorf("nothing was written, as the %s listing failed and the export would lack something: %w", resource.Lower(kind), err)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// files gives each network, server, machine and load balancer a file, with what belongs to it. The rest is filed by kind.
+// files gives each network, server, machine, load balancer and project a file, with what belongs to it. The rest is filed by kind.
 func (d *drafts) files() (map[string][]byte, error) {
 	homes := d.homes()
 	ordered := slices.SortedFunc(slices.Values(d.manifests), func(a, b *draft) int {
@@ -68,7 +68,7 @@ func (h homes) file(m *draft) string {
 		return h.file(h[m])
 	}
 	kind := slug(resource.Lower(m.Key.Kind))
-	if slices.Contains([]string{"Network", "Server", "Machine", "LoadBalancer"}, m.Key.Kind) {
+	if slices.Contains([]string{"Network", "Server", "Machine", "LoadBalancer", "Project"}, m.Key.Kind) {
 		return kind + "-" + strings.ToLower(m.Key.Name) + ".yaml"
 	}
 	if stem, found := strings.CutSuffix(kind, "y"); found {

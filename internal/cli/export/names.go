@@ -147,7 +147,10 @@ func (d *drafts) lookUp(at resource.RefAt, o *resource.Object) {
 	ambiguous := o.Name == "" || onlyByID || slices.ContainsFunc(d.Objects(o.Kind), func(other *resource.Object) bool {
 		return other != o && (other.Name == o.Name && !other.Unlisted || other.ID == o.Name)
 	})
+	within, _ := o.Outputs[k.ListedWithin].(string)
 	switch plain := at.Field.External || k.Offered != nil && k.Offered(o.Name); {
+	case within != "" && (ambiguous || plain || domainOf(o) != d.Project().DomainID): // only there is its name unique, and sure to be listed
+		at.Ref.Existing = &resource.Filter{Name: o.Name, Fields: map[string]string{k.ListedWithin: within}}
 	case ambiguous:
 		at.Ref.Existing = &resource.Filter{NameOrID: o.ID}
 	case plain && d.byKey[resource.Key{Kind: o.Kind, Name: o.Name}] == nil:

@@ -60,6 +60,9 @@ func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner strin
 		}
 		snapshot.Listings[scope] = listing
 	}
+	if selection != nil {
+		p.notes = append(p.notes, selection.notes...)
+	}
 	// The trial plan needs an owner, and where nothing is marked any will do.
 	p.owner = cmp.Or(p.owner, "export")
 	for _, k := range kinds {

@@ -20,6 +20,11 @@ type Selection struct {
 	Chosen map[ObjectID]Choice
 	// Omitted are the parts that no manifest states, although a parent is chosen. They must be such as a plan leaves alone.
 	Omitted map[ObjectID]bool
+	// Keep gives onDelete: keep to all that is adopted, so that removing a manifest only releases its object.
+	Keep bool
+
+	// notes say why objects were not chosen.
+	notes []note
 	// Notes are added to the export's own.
 	Notes map[ObjectID]string
 }
@@ -76,6 +81,18 @@ func (d *drafts) omit(k *resource.Kind, part *resource.Object) {
 func (d *drafts) standAlone(k *resource.Kind, part *resource.Object) {
 	if d.selection != nil && !d.selection.excludes(part) && !k.Internal && d.holder(part) == nil {
 		d.Add(part, k.Name, "", resource.Clone(part.Spec))
+	}
+}
+
+// keepAdopted carries out Selection.Keep. An object with a marker has a policy of its own.
+func (d *drafts) keepAdopted() {
+	if d.selection == nil || !d.selection.Keep || d.portable {
+		return
+	}
+	for o, m := range d.byObject {
+		if o.Marker == nil {
+			m.Policy.OnDelete = resource.Keep
+		}
 	}
 }
 

@@ -40,7 +40,11 @@ func ProjectKind() rest.Kind {
 		Parts:        (*Project).parts,
 		Namesake:     (*Project).namesake,
 		Preflight:    (*Project).preflight,
-		Prepare:      []func(*resource.Estate){borrowOwnProject},
+		Export: func(p *Project, d resource.Drafts, _ *resource.Object) error {
+			omitOwnDomain(&p.Domain, d)
+			return nil
+		},
+		Prepare: []func(*resource.Estate){borrowOwnProject},
 	}, rest.Driver{
 		List: listProjects, Get: getProject, Create: createProject, Update: patch(projects()), Delete: deleteProject, Contents: projectContents,
 	})
