@@ -116,3 +116,14 @@ func TestAnIdlePassForAHundredTeamsAsksKeystoneNineTimes(t *testing.T) {
 	})
 	assert.Len(t, asked(teams.String()), 109, "so is every group where Keystone does not expand the roles")
 }
+
+func TestARoleThatWasGivenJustBeforeAKillIsTakenBackWithItsManifest(t *testing.T) {
+	p := simulatedAdmin(t)
+	rest := rig.Doc("User/ann", "") + rig.Doc("Group/staff", "")
+	p.Apply(rest)
+	given := len(p.Sim.Objects("", "role_assignments"))
+	require.True(t, p.Kill(rest+rig.Doc("RoleAssignment/ann", "user: ann, role: admin, system: true"), "", 1, true))
+	require.Len(t, p.Sim.Objects("", "role_assignments"), given+1)
+	p.Apply(rest)
+	assert.Len(t, p.Sim.Objects("", "role_assignments"), given)
+}
