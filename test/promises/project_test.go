@@ -79,6 +79,53 @@ func TestARemovedTeamStaysWholeUntilItsServerIsGone(t *testing.T) {
 	}
 }
 
+// staffOf returns a project with all that is not in it and yet belongs to its team.
+func staffOf(name string) string {
+	return strings.ReplaceAll(
+		rig.Doc("Project/TEAM", "quota: {compute: {instances: 2}}, roles: [{group: TEAM, role: TEAM}, {user: TEAM-lead, role: TEAM}]")+
+			rig.Doc("Group/TEAM", "members: [TEAM-dev]")+rig.Doc("User/TEAM-dev", "")+rig.Doc("User/TEAM-lead", "")+rig.Doc("Role/TEAM", "")+
+			rig.Doc("User/TEAM-guest", "")+rig.Doc("RoleAssignment/TEAM", "project: TEAM, user: TEAM-guest, role: TEAM")+
+			rig.Doc("Flavor/TEAM", "vcpus: 1, ram: 64, isPublic: false, projects: [TEAM]"), "TEAM", name)
+}
+
+func TestAWaitingProjectKeepsItsPeopleItsQuotaAndItsFlavor(t *testing.T) {
+	p := cloudAdmin(t)
+	p.Guards.MaxDeletes = 100
+	p.Apply(lasting() + staffOf("shop") + staffOf("blog") + rig.Doc("User/unrelated", ""))
+	volume := asTeam(p, simulator.Volume, http.MethodPost, "/volumes", body{"volume": body{"size": 1}})
+
+	done := rig.Steps(p.Try(lasting()).Done)
+	assert.Subset(t, done, []string{"delete Project/blog", "delete Group/blog", "delete User/blog-dev", "delete Flavor/blog", "delete User/unrelated"})
+	assert.NotContains(t, strings.Join(done, "\n"), "shop")
+	p.StaysUnwritten(lasting(), "User/shop-dev", planner.Waiting, "waits for Project/shop: it still has the volume")
+	p.Idle(lasting() + staffOf("shop"))
+
+	p.LoseState()
+	lost := p.Try(lasting())
+	assert.Empty(t, rig.Steps(lost.Done))
+	assert.Contains(t, p.StatusOf(lost.Last, "Group/shop").Message, "waits for Project/shop")
+	p.Idle(lasting() + staffOf("shop"))
+
+	asTeam(p, simulator.Volume, http.MethodDelete, "/volumes/"+volume, nil)
+	p.Approve(lasting()) // the new state did not make the project
+	for _, collection := range []string{"projects", "groups", "users", "roles", "flavors"} {
+		assert.NotRegexp(t, "shop|blog", fmt.Sprint(p.Sim.Objects("", collection)), collection)
+	}
+}
+
+func TestAProjectThatIsFoundOccupiedAtTheLastLookKeepsItsPeople(t *testing.T) {
+	p := cloudAdmin(t)
+	p.Apply(lasting() + staffOf("shop"))
+	var looks atomic.Int32
+	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		if strings.HasSuffix(r.Path, "/volumes/detail") && r.Query.Has("all_tenants") && looks.Add(1) == 2 {
+			p.Sim.Do("shop", simulator.Volume, http.MethodPost, "/volumes", body{"volume": body{"size": 1}})
+		}
+		return forward()
+	})
+	assert.NotRegexp(t, "Project/|User/|Group/|Role/", strings.Join(rig.Steps(p.Try(lasting()).Done), "\n"))
+}
+
 func TestAnythingInAnyServiceKeepsAProject(t *testing.T) {
 	for noun, put := range map[string]func(p *rig.Project){
 		"volume": func(p *rig.Project) { asTeam(p, simulator.Volume, "POST", "/volumes", body{"volume": body{"size": 1}}) },
@@ -87,8 +134,13 @@ func TestAnythingInAnyServiceKeepsAProject(t *testing.T) {
 			asTeam(p, simulator.Volume, "POST", "/backups", body{"backup": body{"volume_id": volume}})
 			asTeam(p, simulator.Volume, "DELETE", "/volumes/"+volume, nil)
 		},
-		"image":        func(p *rig.Project) { asTeam(p, simulator.Image, "POST", "/images", body{"name": "a"}) },
-		"hidden image": func(p *rig.Project) { asTeam(p, simulator.Image, "POST", "/images", body{"name": "a", "os_hidden": true}) },
+		"image": func(p *rig.Project) { asTeam(p, simulator.Image, "POST", "/images", body{"name": "a"}) },
+		"hidden image": func(p *rig.Project) {
+			asTeam(p, simulator.Image, "POST", "/images", body{"name": "a", "os_hidden": true})
+		},
+		"stack": func(p *rig.Project) {
+			asTeam(p, "orchestration", "POST", "/stacks", body{"stack_name": "a", "adopt_stack_data": body{}})
+		},
 		"server group": func(p *rig.Project) {
 			asTeam(p, simulator.Compute, "POST", "/os-server-groups", body{"server_group": body{"name": "a", "policy": "affinity"}})
 		},
@@ -105,7 +157,9 @@ func TestAnythingInAnyServiceKeepsAProject(t *testing.T) {
 		"share": func(p *rig.Project) {
 			asTeam(p, simulator.Share, "POST", "/shares", body{"share": body{"size": 1, "share_proto": "NFS"}})
 		},
-		"container": func(p *rig.Project) { asTeam(p, simulator.ObjectStore, "PUT", "/v1/AUTH_"+p.Sim.ProjectID("shop")+"/a", nil) },
+		"container": func(p *rig.Project) {
+			asTeam(p, simulator.ObjectStore, "PUT", "/v1/AUTH_"+p.Sim.ProjectID("shop")+"/a", nil)
+		},
 		"project": func(p *rig.Project) {
 			p.Make(client.Identity, "projects", "project", body{"name": "a", "parent_id": p.Sim.ProjectID("shop")})
 		},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/quota"
@@ -55,11 +54,6 @@ var _ resource.Validator = (*Project)(nil)
 // Validate implements resource.Validator.
 func (p *Project) Validate(errs *resource.FieldErrors) {
 	rest.ValidateTrimmedName(errs, p.Name)
-	for i, tag := range p.Tags {
-		if strings.Contains(tag, "/") {
-			errs.Add(resource.EntryPath("tags", i), "the tag %q has a slash, which Keystone refuses; remove it", tag)
-		}
-	}
 }
 
 func (p *Project) parts(r *resource.Resource) []*resource.Resource {
