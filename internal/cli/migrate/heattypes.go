@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -45,8 +46,14 @@ func stackKinds() map[string]string {
 		"OS::Designate::Zone":      "DNSZone",
 		"OS::Designate::RecordSet": "DNSRecord",
 
-		"OS::Keystone::Domain":  "Domain",
-		"OS::Keystone::Project": "Project",
+		"OS::Keystone::Domain":    "Domain",
+		"OS::Keystone::Project":   "Project",
+		"OS::Keystone::User":      "User",
+		"OS::Keystone::Group":     "Group",
+		"OS::Keystone::Role":      "Role",
+		"OS::Keystone::Service":   "Service",
+		"OS::Keystone::Endpoint":  "Endpoint",
+		"OS::Nova::HostAggregate": "HostAggregate",
 
 		"AWS::EC2::Instance":         "Server",
 		"AWS::EC2::NetworkInterface": "Port",
@@ -58,41 +65,45 @@ func stackKinds() map[string]string {
 	}
 }
 
-// stackSettings has the types whose physical ID does not lead to an object, each with the kinds that it can be a setting of.
-func stackSettings() map[string][]string {
-	return map[string][]string{
-		"OS::Neutron::FloatingIPAssociation":    {"FloatingIP"},
-		"OS::Nova::FloatingIPAssociation":       {"FloatingIP"},
-		"AWS::EC2::EIPAssociation":              {"FloatingIP"},
-		"OS::Neutron::QoSBandwidthLimitRule":    {"QoSPolicy"},
-		"OS::Neutron::QoSDscpMarkingRule":       {"QoSPolicy"},
-		"OS::Neutron::QoSMinimumBandwidthRule":  {"QoSPolicy"},
-		"OS::Neutron::QoSMinimumPacketRateRule": {"QoSPolicy"},
-		"OS::Octavia::L7Policy":                 {"BalancerListener"},
-		"OS::Octavia::L7Rule":                   {"BalancerListener"},
+// dependents has the types whose physical ID leads to no object, so that they are found through a resource which they depend on.
+// For each kind that this can have, it gives the kind of part that they stand for, or "" for a setting.
+func dependents() map[string]map[string]string {
+	address, policy, listener := map[string]string{"FloatingIP": ""}, map[string]string{"QoSPolicy": ""}, map[string]string{"BalancerListener": "BalancerRoutes"}
+	return map[string]map[string]string{
+		"OS::Neutron::FloatingIPAssociation":    address,
+		"OS::Nova::FloatingIPAssociation":       address,
+		"AWS::EC2::EIPAssociation":              address,
+		"OS::Neutron::QoSBandwidthLimitRule":    policy,
+		"OS::Neutron::QoSDscpMarkingRule":       policy,
+		"OS::Neutron::QoSMinimumBandwidthRule":  policy,
+		"OS::Neutron::QoSMinimumPacketRateRule": policy,
+		"OS::Octavia::L7Policy":                 listener,
+		"OS::Octavia::L7Rule":                   listener,
+
+		"OS::Neutron::Segment":    {"Network": ""},
+		"OS::Neutron::RBACPolicy": {"Network": "", "QoSPolicy": "", "AddressScope": "", "SubnetPool": ""},
+
+		"OS::Keystone::UserRoleAssignment":  {"User": "RoleAssignment"},
+		"OS::Keystone::GroupRoleAssignment": {"Group": "RoleAssignment"},
+		"OS::Nova::Quota":                   {"Project": "ComputeQuota"},
+		"OS::Neutron::Quota":                {"Project": "NetworkQuota"},
+		"OS::Cinder::Quota":                 {"Project": "VolumeQuota"},
+		"OS::Octavia::Quota":                {"Project": "LoadBalancerQuota"},
 	}
 }
 
 // locateInStack returns what a resource stands for, or why it cannot be taken over. Its siblings are those of the same stack.
 func locateInStack(r stackResource, siblings []stackResource) (t target, obstacle string) {
 	router, detail, _ := strings.Cut(r.ID, ":")
-	switch kind, kinds := stackKinds()[r.Type], stackSettings()[r.Type]; {
+	switch kind, parts := stackKinds()[r.Type], dependents()[r.Type]; {
 	case strings.HasPrefix(r.Type, "OS::Heat::") && r.Type != "OS::Heat::Stack":
 		return target{}, "it is Heat's own, and no object of the cloud"
+	case parts != nil:
+		return locateThroughOwner(r, siblings, parts)
 	case r.ID == "":
 		return target{}, "Heat has not made it"
 	case kind != "":
 		return object(kind, r.ID), ""
-	case kinds != nil:
-		owner, found := ownerAmong(siblings, r, kinds, 2)
-		if !found {
-			return target{}, "the stack does not tell what it belongs to; if that has a manifest here, it is a part of that"
-		}
-		t = settingOf(stackKinds()[owner.Type], owner.ID)
-		if t.kind == "BalancerListener" {
-			t = t.covering("BalancerRoutes")
-		}
-		return t, ""
 	}
 	switch r.Type {
 	case "OS::Neutron::SecurityGroup", "AWS::EC2::SecurityGroup":
@@ -111,17 +122,26 @@ func locateInStack(r stackResource, siblings []stackResource) (t target, obstacl
 	return target{}, noKindFor(r.Type)
 }
 
-// ownerAmong finds the resource of one of the kinds that a setting depends on. It looks through other settings for some steps,
+// locateThroughOwner finds the resource that a dependent one belongs to. It looks through others of the same sort,
 // since an L7 rule depends on its policy, and that on the listener.
-func ownerAmong(siblings []stackResource, setting stackResource, kinds []string, steps int) (owner stackResource, found bool) {
+func locateThroughOwner(r stackResource, siblings []stackResource, parts map[string]string) (t target, obstacle string) {
+	kinds, others, names := stackKinds(), dependents(), []string{r.Name}
+	isRequired := func(sibling stackResource) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(sibling.RequiredBy, name) })
+	}
 	for _, sibling := range siblings {
-		switch {
-		case !slices.Contains(sibling.RequiredBy, setting.Name) || sibling.ID == "":
-		case slices.Contains(kinds, stackKinds()[sibling.Type]):
-			return sibling, true
-		case steps > 1 && !found && slices.Equal(stackSettings()[sibling.Type], kinds):
-			owner, found = ownerAmong(siblings, sibling, kinds, steps-1)
+		if isRequired(sibling) && maps.Equal(others[sibling.Type], parts) {
+			names = append(names, sibling.Name)
 		}
 	}
-	return owner, found
+	for _, sibling := range siblings {
+		switch part, owns := parts[kinds[sibling.Type]]; {
+		case !owns || sibling.ID == "" || !isRequired(sibling):
+		case part == "":
+			return settingOf(kinds[sibling.Type], sibling.ID), ""
+		default:
+			return object(part, sibling.ID), ""
+		}
+	}
+	return target{}, "the stack does not tell what it belongs to; see whether a manifest has it"
 }

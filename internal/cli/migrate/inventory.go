@@ -5,7 +5,6 @@
 package migrate
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -41,6 +40,7 @@ type entry struct {
 type target struct {
 	kind string
 	// ids identify the object. A part has to match all of them, with its own ID or with those of what it connects.
+	// For a part that is listed by its parent, the first is the parent's.
 	ids []string
 	// setting says that the entry is only a field of that object, as a subnet's route is.
 	setting bool
@@ -55,17 +55,6 @@ func settingOf(kind, id string) target { return target{kind: kind, ids: []string
 func (t target) covering(part string) target {
 	t.covers = part
 	return t
-}
-
-// kinds returns those that the entries need to be listed.
-func (inv *Inventory) kinds() (kinds []string) {
-	for _, e := range inv.entries {
-		if e.obstacle == "" {
-			kinds = append(kinds, e.kind)
-		}
-	}
-	slices.Sort(kinds)
-	return slices.Compact(kinds)
 }
 
 func noKindFor(typeName string) string { return "osgitops has no kind for " + typeName }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/cli/export"
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -124,9 +125,9 @@ func (m *matcher) find(e *entry) (objects []*resource.Object, obstacle string) {
 	}
 	k, project := m.kinds.Kind(e.kind), m.snapshot.Projects[""]
 	switch {
-	case e.region != "" && m.region != "" && e.region != m.region && !k.CloudWide:
+	case e.region != "" && m.region != "" && e.region != m.region && k.Service != string(client.Identity):
 		return nil, fmt.Sprintf("it is in the region %q; export again with credentials for that", e.region)
-	case (k.AdminOnly || k.CloudWide) && !project.Admin:
+	case !mayManage(project, k):
 		return nil, "only an admin can manage it; export again with an admin's credentials"
 	case m.listing(e.kind).Err != nil:
 		return nil, "the cloud does not let these credentials list its kind, " + e.kind
@@ -146,7 +147,7 @@ func (m *matcher) find(e *entry) (objects []*resource.Object, obstacle string) {
 }
 
 func (m *matcher) isElsewhere(e *entry) bool {
-	return e.project != "" && e.project != m.snapshot.Projects[""].ID
+	return e.project != "" && e.project != m.snapshot.Projects[""].ID && !slices.Contains(m.snapshot.Reach[""], e.project)
 }
 
 // hasNameForID reports whether an object of another project or cloud could have the entry's ID too.

@@ -26,9 +26,13 @@ type Result struct {
 func (inv *Inventory) Export(ctx context.Context, from observer.Observer, region string, o export.Options, dir string) (*Result, error) {
 	m := &matcher{Inventory: inv, kinds: from.Kinds, region: region}
 	o.Machines = true
-	o.Kinds = inv.kinds()
+	for _, e := range inv.entries {
+		if e.obstacle == "" && from.Kinds.Kind(e.kind) == nil {
+			e.obstacle = noKindFor("it")
+		}
+	}
 	o.Select = func(snapshot *resource.Snapshot) (*export.Selection, error) {
-		if err := inv.addUnlisted(ctx, from, snapshot); err != nil {
+		if err := inv.completeListings(ctx, from, snapshot); err != nil {
 			return nil, err
 		}
 		return m.selection(snapshot)
@@ -50,30 +54,6 @@ func (inv *Inventory) Export(ctx context.Context, from observer.Observer, region
 		maps.Copy(result.Files, files)
 	}
 	return result, nil
-}
-
-// addUnlisted reads the objects that a listing may leave out, such as hidden images.
-func (inv *Inventory) addUnlisted(ctx context.Context, from observer.Observer, snapshot *resource.Snapshot) error {
-	for _, e := range inv.entries {
-		k := from.Kinds.Kind(e.kind)
-		scope := resource.Scope{Kind: e.kind}
-		listing := snapshot.Listings[scope]
-		if e.obstacle != "" || e.setting || k == nil || !k.PartlyListed || listing.Err != nil {
-			continue
-		}
-		if slices.ContainsFunc(listing.Objects, func(o *resource.Object) bool { return o.ID == e.ids[0] }) {
-			continue
-		}
-		o, err := from.Clouds[""].Get(ctx, e.kind, e.ids[0])
-		if err != nil {
-			return err
-		}
-		if o != nil {
-			listing.Objects = append(slices.Clip(listing.Objects), o)
-			snapshot.Listings[scope] = listing
-		}
-	}
-	return nil
 }
 
 // outcome returns the entries that the manifests take over, and the notes on the entries.

@@ -71,8 +71,14 @@ func (m *matcher) chooseImplied(e *entry) {
 // another's is omitted, since a plan leaves that alone: a manifest that named a volume of Kubernetes would pull it back for ever.
 // Any other is written, since a plan would delete it.
 func (m *matcher) judgeStrayParts(selection *export.Selection) {
-	covered, used := map[[2]string]bool{}, map[string]bool{}
+	// By the kind of part and its parent's ID: covered says that an entry stands for all such parts, and stated that one stands for some.
+	covered, stated, used := map[[2]string]bool{}, map[[2]string]bool{}, map[string]bool{}
 	for e, objects := range m.objects {
+		for _, o := range objects {
+			for _, parent := range m.parents(o) {
+				stated[[2]string{o.Kind, parent.ID}] = true
+			}
+		}
 		covered[[2]string{e.covers, objects[0].ID}] = true
 		for _, id := range e.uses {
 			used[objects[0].ID+"/"+id] = true
@@ -86,7 +92,9 @@ func (m *matcher) judgeStrayParts(selection *export.Selection) {
 			parents := m.parents(o)
 			chosen := slices.DeleteFunc(slices.Clone(parents), func(parent export.ObjectID) bool { return !m.isUnderChosen(parent) })
 			switch {
-			case len(chosen) == 0, covered[[2]string{o.Kind, chosen[0].ID}]:
+			case len(chosen) == 0, k.CloudWide && !stated[[2]string{o.Kind, chosen[0].ID}]:
+				selection.Omitted[export.IDOf(o)] = true // a project that states no roles leaves them all alone
+			case covered[[2]string{o.Kind, chosen[0].ID}]:
 			case len(chosen) < len(parents):
 				selection.Omitted[export.IDOf(o)] = true
 				selection.Notes[export.IDOf(o)] = "left alone: it is not in " + m.noun + ", and leads to something else that is not"

@@ -145,7 +145,7 @@ func ReadState(r io.Reader) (*Inventory, error) {
 func decodeState(data []byte) (*stateFile, error) {
 	for start, advice := range map[string]string{
 		"PK\x03\x04": planAdvice, "\x1f\x8b": "it is compressed; unpack it first",
-		"age-encryption.org/": "it is encrypted; decrypt it first", "-----BEGIN ": "it is encrypted; decrypt it first",
+		"age-encryption.org/": "it is encrypted; decrypt it first", "-----BEGIN": "it is encrypted; decrypt it first",
 		"$ANSIBLE_VAULT": "it is encrypted; decrypt it first", "\x00GITCRYPT": "it is encrypted; decrypt it first",
 	} {
 		if bytes.HasPrefix(data, []byte(start)) {

@@ -101,7 +101,70 @@ func stateTypes() map[string]func(attributes) target {
 			}
 			return object("Project", a.text("id"))
 		},
+		"identity_user_v3":                    is("User"),
+		"identity_group_v3":                   is("Group"),
+		"identity_user_membership_v3":         is("GroupMember", "group_id", "user_id"),
+		"identity_role_v3":                    is("Role"),
+		"identity_role_assignment_v3":         func(a attributes) target { return object("RoleAssignment", assignmentPath(a)) },
+		"identity_inherit_role_assignment_v3": inheritedAssignment,
+		"identity_service_v3":                 is("Service"),
+		"identity_endpoint_v3":                is("Endpoint"),
+		"identity_registered_limit_v3":        is("RegisteredLimit"),
+		"identity_limit_v3": func(a attributes) target {
+			if a.text("project_id") == "" {
+				return target{} // it is a domain's
+			}
+			return object("UnifiedQuota", a.text("project_id"))
+		},
+
+		"compute_quotaset_v2":      is("ComputeQuota", "project_id"),
+		"networking_quota_v2":      is("NetworkQuota", "project_id"),
+		"blockstorage_quotaset_v2": is("VolumeQuota", "project_id"),
+		"blockstorage_quotaset_v3": is("VolumeQuota", "project_id"),
+		"lb_quota_v2":              is("LoadBalancerQuota", "project_id"),
+		"dns_quota_v2":             is("DNSQuota", "project_id"),
+		"compute_aggregate_v2":     is("HostAggregate"),
+
+		"networking_segment_v2": func(a attributes) target {
+			return settingOf("Network", a.text("network_id")).covering("NetworkSegment")
+		},
+		"networking_rbac_policy_v2":          rbacPolicy,
+		"compute_flavor_access_v2":           is("FlavorAccess", "flavor_id", "tenant_id"),
+		"blockstorage_volume_type_access_v3": is("VolumeTypeAccess", "volume_type_id", "project_id"),
+		"images_image_access_v2":             is("ImageMember", "image_id", "member_id"),
+		"images_image_access_accept_v2":      is("ImageAcceptance", "image_id"),
 	}
+}
+
+// assignmentPath is the ID of a role assignment, which is its path in Keystone.
+func assignmentPath(a attributes) string {
+	place, holder := "projects/"+a.text("project_id"), "users/"+a.text("user_id")
+	if a.text("project_id") == "" {
+		place = "domains/" + a.text("domain_id")
+	}
+	if a.text("user_id") == "" {
+		holder = "groups/" + a.text("group_id")
+	}
+	return place + "/" + holder + "/roles/" + a.text("role_id")
+}
+
+func inheritedAssignment(a attributes) target {
+	return object("RoleAssignment", "OS-INHERIT/"+assignmentPath(a)+"/inherited_to_projects")
+}
+
+// rbacPolicy is the target for a policy of Neutron's. One for every project is its object's field shared or external.
+func rbacPolicy(a attributes) target {
+	kind := map[string]string{
+		"network": "Network", "security_group": "SecurityGroup", "qos_policy": "QoSPolicy",
+		"address_group": "AddressGroup", "address_scope": "AddressScope", "subnetpool": "SubnetPool",
+	}[a.text("object_type")]
+	switch {
+	case kind == "":
+		return target{}
+	case a.text("target_tenant") == "*":
+		return settingOf(kind, a.text("object_id"))
+	}
+	return object(kind+"Access", a.text("object_id"), a.text("target_tenant"), a.text("action"))
 }
 
 // route is the target for a router's route, whose ID is made of its addresses as Neutron writes them.
