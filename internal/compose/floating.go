@@ -15,6 +15,7 @@ func (x *expansion) floatingIP(r *resource.Resource, suffix, at string, want *ne
 	if c != nil && spec.Pool == nil && spec.FloatingIP == "" {
 		spec.FloatingNetwork = cmp.Or(spec.FloatingNetwork, resource.Clone(c.spec.ExternalNetwork))
 	}
+	spec.Project = resource.Clone(resource.ProjectOf(r.Spec))
 	part := r.Part("FloatingIP", suffix, spec)
 	const origin = "floatingNetwork floatingIP"
 	x.addPart(part, at+".floatingIP", shapes{"floatingIP": origin, "api": origin, "externalNetwork": "floatingNetwork", "tags": "tags"})

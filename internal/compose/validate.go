@@ -58,6 +58,9 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 		return
 	}
 	resource.SetProject(r.Spec, resource.Clone(resource.ProjectOf(m.Spec)))
+	if resource.ProjectOf(r.Spec) != nil && r.Existing.Picks() {
+		x.fail(r, "project", "a lookup that picks cannot have a project; give that project's ID in existing.owner")
+	}
 	for _, e := range append(resource.Check(r.Existing), k.CheckFilter(r.Existing)...) {
 		x.fail(r, "existing."+e.Path, "%s", e.Message)
 	}

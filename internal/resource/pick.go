@@ -29,7 +29,7 @@ func (f *Filter) Trusts(o *Object) bool {
 	if owner := f.NamedOwner(); owner != "" {
 		return o.Publisher == owner
 	}
-	return !o.Foreign || o.Public
+	return !o.Foreign && o.Project == "" || o.Public
 }
 
 // CompareAge orders objects from the oldest to the newest. Clouds give times in whole seconds, so names and IDs settle ties.

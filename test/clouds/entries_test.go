@@ -376,3 +376,26 @@ func TestAfterAnyKillTwoEntriesConvergeAndLeakNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAnObjectCanBeInAProjectThatAnotherEntryMakes(t *testing.T) {
+	t.Parallel()
+	p := withAdmin(t)
+	p.AddCloud("identity", p.CloudsFile, "admin")
+	lookup := "\n---\n{apiVersion: osgitops/v2, kind: Project, metadata: {name: team}, cloud: identity, existing: {name: " + p.Name + "}}"
+	text := lookup + strings.Replace(rig.InCloud("admin", rig.Doc2("Router/theirs", "")), "\npolicy:", "\nproject: team\npolicy:", 1)
+	p.Apply(text)
+	p.LoseState()
+	p.Idle(text)
+	assert.Equal(t, []string{"routers theirs"}, p.Census())
+}
+
+func TestAServerIsMadeOnlyOnceAnotherEntrysFlavorIsSharedWithIt(t *testing.T) {
+	t.Parallel()
+	p := withAdmin(t)
+	refused := refusals(p)
+	text := sharedNetwork("10.1.0.0/24") + adminsFlavor("own", "ram: 512, isPublic: false, projects: [{existing: "+p.Name+"}]") + guestWith("own")
+	assert.Equal(t, "own", flavorOf(p, p.Apply(text)))
+	assert.Empty(t, refused())
+	p.LoseState()
+	p.Idle(text)
+}

@@ -14,6 +14,7 @@ import (
 
 // DNSRecord is the spec of what Designate calls a record set: all the values of one name and type.
 type DNSRecord struct {
+	resource.InProject
 	Zone        resource.Ref `json:"zone" ref:"DNSZone" spec:"required,immutable" doc:"The zone that it is in."`
 	Name        *string      `json:"name" spec:"required,immutable" doc:"Its name: relative to the zone, \"@\" for the zone's own, or whole with a final dot. The first part may be \"*\"."`
 	Type        string       `json:"type" api:"type" spec:"required,immutable" enum:"A,AAAA,CAA,CERT,CNAME,MX,NAPTR,NS,PTR,SPF,SRV,SSHFP,TXT" doc:"Its type."`
@@ -153,6 +154,9 @@ func (r *DNSRecord) preflight(change resource.Change[*DNSRecord], view resource.
 	zone := resource.SpecOf[DNSZone](&r.Zone)
 	if zone == nil || !change.New {
 		return nil
+	}
+	if err := r.checkProject(change, view); err != nil {
+		return err
 	}
 	switch {
 	case zone.secondary:

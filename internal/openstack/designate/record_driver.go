@@ -2,6 +2,7 @@ package designate
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 // allRecords are the project's in every zone. They are written through the collection of their zone.
 func allRecords() rest.Collection[DNSRecord] {
 	return rest.Collection[DNSRecord]{
-		Service: service(), Path: "recordsets", Many: "recordsets", States: states(),
+		Service: service(), Path: "recordsets", Many: "recordsets", Query: largestPages, ListFor: listFor, States: states(),
 		Read: func(a rest.Attributes, r *DNSRecord, o *resource.Object) {
 			o.Name = Absolute(o.Name)
 			r.Zone.ID = a.Text("zone_id")
@@ -24,6 +25,7 @@ func allRecords() rest.Collection[DNSRecord] {
 			slices.Sort(r.Records) // they come in any order
 		},
 		Write: func(w resource.Write, r *DNSRecord, body map[string]any) {
+			delete(body, "project_id") // a header says that
 			if w.Object == nil || w.Changes("records") {
 				body["records"] = r.sentValues()
 			}
@@ -33,7 +35,7 @@ func allRecords() rest.Collection[DNSRecord] {
 
 func recordsOf(zoneID string) rest.Collection[DNSRecord] {
 	c := allRecords()
-	c.Path = zones().At(zoneID) + "/recordsets"
+	c.Path, c.ListFor = zones().At(zoneID)+"/recordsets", nil
 	return c
 }
 
@@ -51,14 +53,10 @@ func (r *DNSRecord) sentValues() []string {
 // readRecords lists a collection, but for the SOA and NS records that come and go with a zone. It asks for no count, which is
 // slow, and is off whenever someone adds a record meanwhile.
 func readRecords(ctx context.Context, s *rest.Session, c rest.Collection[DNSRecord]) ([]*resource.Object, error) {
-	request := c.Request(http.MethodGet, c.Path, nil)
-	request.Query = largestPages(s)
-	request.Header = map[string]string{"OpenStack-DNS-Hide-Counts": "true"}
-	entries, err := s.IdentifiedEntries(ctx, request, c.Many)
-	if err != nil {
-		return nil, err
-	}
-	records, err := c.Objects(ctx, s, entries...)
+	header := map[string]string{"OpenStack-DNS-Hide-Counts": "true"}
+	maps.Copy(header, c.Header)
+	c.Header = header
+	records, err := c.List(ctx, s)
 	return slices.DeleteFunc(records, func(o *resource.Object) bool {
 		r := o.Spec.(*DNSRecord)
 		return r.Type == "SOA" || r.Type == "NS" && *r.Name == apex
@@ -99,7 +97,7 @@ func mayBePublished(o *resource.Object) bool {
 // getRecord reads a record whose zone is not known. Designate answers with a redirect to it, which is not followed if it names
 // a host behind the proxy. The record exists then, and the listing has it.
 func getRecord(ctx context.Context, s *rest.Session, id string) (*resource.Object, error) {
-	o, err := allRecords().Get(ctx, s, id)
+	o, err := anywhere(allRecords(), s).Get(ctx, s, id)
 	if client.Status(err) != http.StatusMovedPermanently {
 		return o, err
 	}
@@ -115,23 +113,23 @@ func createRecord(ctx context.Context, s *rest.Session, w resource.Write) (*reso
 	r := w.Spec.(*DNSRecord)
 	zone := resource.SpecOf[DNSZone](&r.Zone)
 	if zone == nil || zone.spelling == "" { // a record that is put back knows only the ID
-		entry, err := zones().Entry(ctx, s, r.Zone.ID)
+		entry, err := inProjectOf(zones(), r).Entry(ctx, s, r.Zone.ID)
 		if err != nil {
 			return nil, err
 		}
 		zone = &DNSZone{spelling: entry.Text("name")}
 	}
 	zoneName := Absolute(zone.spelling)
-	c := recordsOf(r.Zone.ID)
+	c := inProjectOf(recordsOf(r.Zone.ID), r)
 	body := c.Body(s, w)
 	body["name"] = strings.TrimSuffix(fullName(*r.Name, zoneName), zoneName) + zone.spelling
 	return c.Post(ctx, s, w, body)
 }
 
 func updateRecord(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	return recordsOf(w.Object.Spec.(*DNSRecord).Zone.ID).Update(ctx, s, w)
+	return inProjectOf(recordsOf(w.Object.Spec.(*DNSRecord).Zone.ID), w.Object.Spec).Update(ctx, s, w)
 }
 
 func deleteRecord(ctx context.Context, s *rest.Session, o *resource.Object) error {
-	return recordsOf(o.Spec.(*DNSRecord).Zone.ID).Delete(ctx, s, o)
+	return inProjectOf(recordsOf(o.Spec.(*DNSRecord).Zone.ID), o.Spec).Delete(ctx, s, o)
 }

@@ -15,6 +15,7 @@ import (
 
 // DNSZone is the spec of a Designate zone.
 type DNSZone struct {
+	resource.InProject
 	Name        *string           `json:"name" spec:"required,immutable" doc:"Its domain, such as shop.example.org. Case and the final dot do not count."`
 	Description string            `json:"description" spec:"always" format:"description" max:"160" doc:"Free text. It shares 160 characters with the ownership marker."`
 	Email       string            `json:"email" api:"email" spec:"required" doc:"The address of those who look after it, for its SOA record."`
@@ -48,7 +49,7 @@ func ZoneKind() rest.Kind {
 		Export:    (*DNSZone).export,
 		Warning:   (*DNSZone).warning,
 		Prepare:   []func(*resource.Estate){noteHiddenRecords},
-	}, rest.Driver{Update: updateZone, Delete: deleteZone})
+	}, rest.Driver{Get: getZone, Create: createZone, Update: updateZone, Delete: deleteZone})
 }
 
 var _ resource.Normalizer = (*DNSZone)(nil)
@@ -102,7 +103,8 @@ func (z *DNSZone) export(resource.Drafts, *resource.Object) error {
 
 func zones() rest.Collection[DNSZone] {
 	return rest.Collection[DNSZone]{
-		Service: service(), Path: "zones", Many: "zones", Query: largestPages, States: states(),
+		Service: service(), Path: "zones", Many: "zones", Query: largestPages, ListFor: listFor, States: states(),
+		Write: func(_ resource.Write, _ *DNSZone, body map[string]any) { delete(body, "project_id") }, // a header says that
 		Read: func(a rest.Attributes, z *DNSZone, o *resource.Object) {
 			z.spelling = o.Name
 			z.secondary = a.Text("type") == "SECONDARY"
@@ -115,22 +117,30 @@ func zones() rest.Collection[DNSZone] {
 	}
 }
 
+func getZone(ctx context.Context, s *rest.Session, id string) (*resource.Object, error) {
+	return anywhere(zones(), s).Get(ctx, s, id)
+}
+
+func createZone(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
+	return inProjectOf(zones(), w.Spec).Create(ctx, s, w)
+}
+
 func updateZone(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
-	c := zones()
+	c := inProjectOf(zones(), w.Object.Spec)
 	return c.Call(ctx, s, c.Request(http.MethodPatch, c.At(w.Object.ID), c.Body(s, w)))
 }
 
 // deleteZone looks into the zone once more, since Designate would take along whatever has been added after the plan was made.
 // This listing also has the records that other projects have put there, which the plan's lacks.
 func deleteZone(ctx context.Context, s *rest.Session, o *resource.Object) error {
-	records, err := readRecords(ctx, s, recordsOf(o.ID))
+	records, err := readRecords(ctx, s, inProjectOf(recordsOf(o.ID), o.Spec))
 	if err != nil {
 		return err
 	}
 	if len(records) > 0 {
 		return resource.Errorf(resource.Waiting, "it still holds %s, which would go with it", describeRecords(records))
 	}
-	return zones().Delete(ctx, s, o)
+	return inProjectOf(zones(), o.Spec).Delete(ctx, s, o)
 }
 
 func describeRecords(records []*resource.Object) string {

@@ -17,6 +17,7 @@ import (
 
 // Image is the spec of a Glance image.
 type Image struct {
+	resource.InProject
 	Name       *string           `json:"name" api:"name" max:"255" doc:"The name in OpenStack. Default: metadata.name."`
 	Tags       []string          `json:"tags" api:"tags" spec:"additive" format:"tag" doc:"Tags. Those that others add stay."`
 	Content    *ImageContent     `json:"content" spec:"immutable,writeonly" doc:"Its data. Only an image that is adopted can do without."`
@@ -25,6 +26,9 @@ type Image struct {
 	MinDisk    *int              `json:"minDisk" api:"min_disk" min:"0" usual:"0" doc:"The smallest disk that it boots on, in GiB."`
 	MinRAM     *int              `json:"minRAM" api:"min_ram" min:"0" usual:"0" doc:"The least memory that it boots with, in MiB."`
 	Properties map[string]string `json:"properties" spec:"additive" doc:"Properties under Glance's names, such as os_distro or hw_disk_bus. Those that others add stay. The key osgitops holds the ownership marker."`
+
+	// maker is what an observed image has under makerKey.
+	maker string
 }
 
 // ImageContent is an image's data, and its format.
@@ -101,7 +105,7 @@ func (i *Image) Validate(errs *resource.FieldErrors) {
 // isImageProperty tells a free property from the marker and Glance's own attributes, which lie side by side.
 func isImageProperty(key string) bool {
 	return !strings.HasPrefix(key, "os_glance") && !slices.Contains([]string{
-		rest.MarkerKey, "id", "name", "status", "visibility", "protected", "tags", "owner", "size", "virtual_size", "checksum",
+		rest.MarkerKey, makerKey, "id", "name", "status", "visibility", "protected", "tags", "owner", "size", "virtual_size", "checksum",
 		"os_hash_algo", "os_hash_value", "os_hidden", "min_disk", "min_ram", "disk_format", "container_format", "created_at",
 		"updated_at", "deleted", "deleted_at", "is_public", "self", "file", "schema", "direct_url", "location", "locations", "stores",
 	}, key)

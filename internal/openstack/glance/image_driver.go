@@ -24,7 +24,7 @@ func images() rest.Collection[Image] {
 		Path: "images", Many: "images",
 		Query:  func(*rest.Session) url.Values { return url.Values{"limit": {"1000"}} },
 		States: map[resource.State][]string{resource.Ready: {"active"}, resource.Busy: {"saving", "uploading", "importing"}, resource.Failed: {"killed"}},
-		Read:   readImage, Unsupported: []string{"os_hidden"},
+		Read:   readImage, ReadMore: placeImage, Unsupported: []string{"os_hidden"},
 	}
 }
 
@@ -61,6 +61,9 @@ func createImage(ctx context.Context, s *rest.Session, w resource.Write) (*resou
 	spec, image, id := w.Spec.(*Image), rest.Body(w), uuid.NewString()
 	delete(image, "protected")
 	image["id"] = id
+	if spec.Project != nil {
+		image["owner"], image[makerKey] = spec.Project.ID, wantedMaker(s, w)
+	}
 	if spec.Content != nil {
 		maps.Copy(image, rest.Body(resource.Write{Spec: spec.Content}))
 	}
@@ -89,6 +92,13 @@ func updateImage(ctx context.Context, s *rest.Session, w resource.Write) (*resou
 	}
 	for _, key := range properties.Remove {
 		patch = append(patch, map[string]any{"op": "remove", "path": at(key)})
+	}
+	switch maker := wantedMaker(s, w); {
+	case maker == w.Object.Spec.(*Image).maker:
+	case maker == "":
+		patch = append(patch, map[string]any{"op": "remove", "path": at(makerKey)})
+	default:
+		patch = append(patch, map[string]any{"op": "add", "path": at(makerKey), "value": maker})
 	}
 	if len(patch) == 0 {
 		return nil, nil

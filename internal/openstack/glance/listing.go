@@ -15,9 +15,13 @@ import (
 // listImages adds the project's hidden images to Glance's usual listing, as some of them may be ours. It leaves out other
 // projects' images that only an admin is shown, and whose names would be in the way of lookups.
 func listImages(ctx context.Context, s *rest.Session) ([]*resource.Object, error) {
-	all, err := listEach(ctx, s, url.Values{}, url.Values{"os_hidden": {"true"}, "owner": {s.ProjectID}})
+	queries := []url.Values{{}, {"os_hidden": {"true"}, "owner": {s.ProjectID}}}
+	if s.Admin && len(s.Projects) > 0 { // the filter takes only one owner, and an admin's usual listing has every project anyway
+		queries = []url.Values{{"visibility": {"all"}}, {"os_hidden": {"true"}, "visibility": {"all"}}}
+	}
+	all, err := listEach(ctx, s, queries...)
 	return slices.DeleteFunc(all, func(o *resource.Object) bool {
-		return s.Admin && o.Foreign && o.Spec.(*Image).Visibility != "public"
+		return s.Admin && o.Foreign && (o.Spec.(*Image).Visibility != "public" || o.Unlisted)
 	}), err
 }
 

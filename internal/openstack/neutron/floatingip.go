@@ -117,6 +117,9 @@ func (f *FloatingIP) Validate(errs *resource.FieldErrors) {
 		errs.Add("fixedIP", "%s is an IPv6 address, and floating IPs are for IPv4 only", f.FixedIP)
 	}
 	f.validateDNS(errs)
+	if f.PTR != "" && f.Project != nil {
+		errs.Add("ptr", "reverse records are kept only for the project of the credentials; remove ptr, or project")
+	}
 	validatePTR(errs, f.PTR)
 	f.validateForwardings(errs)
 }

@@ -20,7 +20,7 @@ import (
 func members(pool string) parts[BalancerMember] {
 	c := collection[BalancerMember]("member", rest.AdminStateUp(), rest.Watching("backup", "backup", false),
 		rest.Watching("monitorAddress", "monitor_address", nil), rest.Watching("monitorPort", "monitor_port", nil))
-	c.Path, c.Query = pools().At(pool)+"/members", nil
+	c.Path, c.Query, c.ListFor = pools().At(pool)+"/members", nil, nil
 	c.Read = func(a rest.Attributes, m *BalancerMember, o *resource.Object) {
 		m.Pool.ID = pool
 		resource.Normalize(m)

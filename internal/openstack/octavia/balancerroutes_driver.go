@@ -34,7 +34,7 @@ func l7Policies() rest.Collection[Policy] {
 
 func l7Rules(policy string) rest.Collection[L7Rule] {
 	c := collection[L7Rule]("rule")
-	c.Path, c.Query = l7Policies().At(policy)+"/rules", nil
+	c.Path, c.Query, c.ListFor = l7Policies().At(policy)+"/rules", nil, nil
 	return c
 }
 

@@ -24,6 +24,7 @@ const (
 
 // LoadBalancer is the spec of an Octavia load balancer. Package compose makes its parts, as they depend on other manifests.
 type LoadBalancer struct {
+	resource.InProject
 	resource.Meta
 	BalancerPlacement
 	AdminStateUp   *bool                  `json:"adminStateUp" api:"admin_state_up" usual:"true" doc:"Whether it is switched on. Left out, one that someone switched off stays so, and is reported as drift."`

@@ -16,14 +16,27 @@ func collection[S any](one string, watch ...rest.Watch) rest.Collection[S] {
 	return rest.Collection[S]{
 		Service: rest.Service{
 			Type: client.LoadBalancer, Status: "provisioning_status", Deleted: []string{"DELETED"},
-			Foreign: func(s *rest.Session, a rest.Attributes) bool { return a.Text("project_id") != s.ProjectID },
+			Foreign: isForeign,
 		},
 		Path: "lbaas/" + one + "s", One: one, Async: true, Watch: watch,
-		Query: func(s *rest.Session) url.Values { return url.Values{"project_id": {s.ProjectID}} },
+		Query:   func(s *rest.Session) url.Values { return url.Values{"project_id": {s.ProjectID}} },
+		ListFor: listFor,
 		States: map[resource.State][]string{
 			resource.Ready: {"ACTIVE"}, resource.Busy: {"PENDING_CREATE", "PENDING_UPDATE", "PENDING_DELETE"}, resource.Failed: {"ERROR"},
 		},
 		Unsupported: []string{"vip_qos_policy_id", "additional_vips"},
+	}
+}
+
+func isForeign(s *rest.Session, a rest.Attributes) bool {
+	return a.Text("project_id") != s.ProjectID && !s.Reaches(a.Text("project_id"))
+}
+
+// listFor is for one project or for all, since Octavia fails on a filter with several.
+func listFor(r *client.Request, project string) {
+	r.Query.Del("project_id")
+	if project != "" {
+		r.Query.Set("project_id", project)
 	}
 }
 

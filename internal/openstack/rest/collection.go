@@ -45,6 +45,11 @@ type Collection[S any] struct {
 	Prefer, Version string
 	// Query narrows a listing.
 	Query func(s *Session) url.Values
+	// ListFor changes a listing's request to be for another project, or for all if it is given none. It is for a service that
+	// takes one project at a time.
+	ListFor func(r *client.Request, project string)
+	// Header is sent with every call.
+	Header map[string]string
 	// Shared says that other projects' objects can be looked up, so that an admin's listing is not narrowed to the project.
 	Shared bool
 	// Extension is one that the collection needs, and Role one that a member may need. Without it the collection is unavailable.
@@ -101,7 +106,7 @@ func (c Collection[S]) many() string { return cmp.Or(c.Many, c.One+"s") }
 
 // Request returns a request with a body that is wrapped as the collection's objects are. A nil body is none.
 func (c Collection[S]) Request(method, path string, body map[string]any) client.Request {
-	r := client.Request{Service: c.Service.Type, Method: method, Path: path}
+	r := client.Request{Service: c.Service.Type, Method: method, Path: path, Header: c.Header}
 	if body == nil {
 		r.Prefer = c.Prefer
 		return r
@@ -126,6 +131,9 @@ func (c Collection[S]) Entries(ctx context.Context, s *Session, filter url.Value
 		list = s.EntriesInReach
 	}
 	entries, err := list(ctx, r, c.many())
+	if err == nil && c.ListFor != nil {
+		entries, err = s.withOtherProjects(ctx, entries, r, c.many(), c.ListFor)
+	}
 	if err != nil {
 		return nil, c.explainRefusal(ctx, s, err)
 	}
@@ -347,5 +355,5 @@ func (c Collection[S]) Delete(ctx context.Context, s *Session, o *resource.Objec
 
 // Send makes any other call to the collection's service, with the body as it is, and drops the reply.
 func (c Collection[S]) Send(ctx context.Context, s *Session, method, path string, body any) error {
-	return s.Do(ctx, client.Request{Service: c.Service.Type, Method: method, Path: path, Body: body}, nil)
+	return s.Do(ctx, client.Request{Service: c.Service.Type, Method: method, Path: path, Body: body, Header: c.Header}, nil)
 }

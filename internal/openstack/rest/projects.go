@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -107,4 +108,39 @@ func (s *Session) EntriesInReach(ctx context.Context, r client.Request, key stri
 		}
 	}
 	return entries, nil
+}
+
+// maxListedApart is the most projects that get a request each. Beyond it, one listing of the whole cloud is likely to cost less.
+const maxListedApart = 4
+
+// withOtherProjects adds to the session's own entries those of the projects in its reach; see Collection.ListFor.
+func (s *Session) withOtherProjects(ctx context.Context, own []Attributes, r client.Request, key string, listFor func(*client.Request, string)) ([]Attributes, error) {
+	if !s.Admin || len(s.Projects) == 0 {
+		return own, nil
+	}
+	projects := s.Projects
+	if len(projects) > maxListedApart {
+		projects = []string{""}
+	}
+	all, listed := slices.Clone(own), ByID(own)
+	for _, project := range projects {
+		request := r
+		request.Query, request.Header = maps.Clone(r.Query), maps.Clone(r.Header)
+		listFor(&request, project)
+		name := fmt.Sprint(r.Service, " ", r.Path, "?", request.Query.Encode(), " for ", project)
+		found, err := s.Share(name, func() ([]Attributes, error) { return s.FreshEntries(ctx, request, key) })
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range found {
+			if a.Text("id") == "" {
+				return nil, resource.Errorf(resource.Transient, "an entry in %s's listing of %s has no ID", r.Service.Title(), key)
+			}
+			if s.Reaches(a.Text("project_id")) && listed[a.Text("id")] == nil {
+				listed[a.Text("id")] = a
+				all = append(all, a)
+			}
+		}
+	}
+	return all, nil
 }

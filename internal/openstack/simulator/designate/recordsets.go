@@ -14,7 +14,7 @@ func (s *Service) addRecordSets() {
 	name := func(set object) (string, bool) { return attr.Str(set["name"]), set["name"] != set["zone_name"] }
 	s.NewTable(recordSets, core.Census{Path: "recordsets?limit=max", Key: "recordsets", Name: name}, "zone_id")
 	s.On("GET /recordsets", func(q *core.Call) (int, any) {
-		return s.listing(q, "recordsets", recordSets, s.Where(recordSets, "project", q.Caller.ID))
+		return s.listing(q, "recordsets", recordSets, s.visible(q, recordSets))
 	})
 	s.On("GET /recordsets/*", s.redirectToRecordSet)
 	s.On("GET /zones/*/recordsets", func(q *core.Call) (int, any) {
@@ -39,7 +39,7 @@ func (s *Service) recordSet(q *core.Call) *core.Record {
 
 func (s *Service) redirectToRecordSet(q *core.Call) (int, any) {
 	set := s.Get(recordSets, q.Args[0])
-	if set == nil || set.Project != q.Caller.ID {
+	if set == nil || !sees(q, set) {
 		refuseMissingRecordSet()
 	}
 	root := q.Root

@@ -15,12 +15,7 @@ const (
 func (s *Service) addZones() {
 	s.NewTable(zones, core.Census{Path: "zones?limit=max", Key: "zones"})
 	s.On("GET /zones", func(q *core.Call) (int, any) {
-		project := q.Caller.ID
-		if other := q.Header.Get("X-Auth-Sudo-Project-Id"); other != "" {
-			q.NeedsAdmin("use_sudo")
-			project = other
-		}
-		return s.listing(q, "zones", zones, s.Where(zones, "project", project))
+		return s.listing(q, "zones", zones, s.visible(q, zones))
 	})
 	s.On("GET /zones/*", func(q *core.Call) (int, any) { return 200, view(s.zone(q)) })
 	s.On("POST /zones", s.createZone)
@@ -28,10 +23,10 @@ func (s *Service) addZones() {
 	s.On("DELETE /zones/*", s.deleteZone)
 }
 
-// zone is the one that the call's path names. Even an admin sees only those of the token's project.
+// zone is the one that the call's path names. Without a header, even an admin sees only those of the token's project.
 func (s *Service) zone(q *core.Call) *core.Record {
 	zone := s.Get(zones, q.Args[0])
-	if zone == nil || zone.Project != q.Caller.ID {
+	if zone == nil || !sees(q, zone) {
 		core.Refuse(404, "zone_not_found", "Could not find Zone")
 	}
 	return zone
@@ -63,12 +58,12 @@ func (s *Service) createZone(q *core.Call) (int, any) {
 		invalid("Domain %s is invalid", name)
 	}
 	checkEmail(in["email"])
-	s.checkZoneQuota(q.Caller.ID)
+	s.checkZoneQuota(projectOf(q))
 	if strings.Count(name, ".") < 2 {
 		core.Refuse(400, "invalid_zone_name", "More than one label is required")
 	}
 	for _, other := range s.All(zones) {
-		switch foreign := other.Project != q.Caller.ID; {
+		switch foreign := other.Project != projectOf(q); {
 		case strings.EqualFold(other.Str("name"), name) && foreign:
 			core.Refuse(409, "duplicate_zone", "Zone already exists, owned by a different tenant")
 		case strings.EqualFold(other.Str("name"), name):
@@ -80,7 +75,7 @@ func (s *Service) createZone(q *core.Call) (int, any) {
 		}
 	}
 	defaults := object{"description": nil, "ttl": 3600, "attributes": object{}, "type": "PRIMARY", "masters": []any{}, "shared": false}
-	zone := s.Draft(zones, q.Caller.ID, attr.Merged(defaults, in, object{"project_id": q.Caller.ID, "created_at": attr.Now(timeLayout)}))
+	zone := s.Draft(zones, projectOf(q), attr.Merged(defaults, in, object{"project_id": projectOf(q), "created_at": attr.Now(timeLayout)}))
 	s.begin(zone, "CREATE")
 	s.store(zone, object{"name": name, "type": "SOA", "records": []any{nameServer + " hostmaster." + name + " 1 3600 600 86400 3600"}})
 	s.store(zone, object{"name": name, "type": "NS", "records": []any{nameServer}})

@@ -51,6 +51,11 @@ func Register(c *core.Cloud) *Service {
 	s.On("GET /images/*", func(q *core.Call) (int, any) { return 200, s.image(q).Fields })
 	s.On("POST /images", func(q *core.Call) (int, any) {
 		in := q.JSON()
+		owner := cmp.Or(attr.Str(in["owner"]), q.Caller.ID)
+		if owner != q.Caller.ID && !q.IsAdmin() {
+			core.Reject(403, "You are not permitted to create images owned by '%s'", owner)
+		}
+		delete(in, "owner")
 		for name, value := range in {
 			checkImageField(q, name, value, schema.Post)
 		}
@@ -60,7 +65,7 @@ func Register(c *core.Cloud) *Service {
 		if s.AtQuota(q.Caller.ID, "image_count_total", "images") {
 			core.Reject(413, "The request returned a 413 Request Entity Too Large. Project %s is over a limit for [Resource image_count_total]", q.Caller.ID)
 		}
-		return 201, s.addImage(q.Caller.ID, in).Fields
+		return 201, s.addImage(owner, in).Fields
 	})
 	s.imageMemberRoutes()
 	s.dataRoutes()
