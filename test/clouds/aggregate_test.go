@@ -29,7 +29,7 @@ func TestAnEmptyHostMovesBetweenZonesInOneCommitAndOneWithServersStays(t *testin
 	admin.StaysUnwritten(zoneAggregate("east", "compute-0, compute-1")+zoneAggregate("west", "compute-1"), "HostAggregate/east", planner.Failed,
 		`HostAggregate/west puts the host compute-1 in the zone "west", and a host can be in only one`)
 	admin.StaysUnwritten(zoneAggregate("east", "compute-0")+rig.Doc("HostAggregate/west", "hosts: [compute-1]"), "HostAggregate/west", planner.Failed,
-		`Nova cannot take the zone "west" from an aggregate`)
+		`the zone "west" cannot be taken from an aggregate`)
 }
 
 func TestAnAggregateIsOursAfterAKillAtAnyWriteEvenWithNoState(t *testing.T) {

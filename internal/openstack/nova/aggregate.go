@@ -101,7 +101,7 @@ func (a *HostAggregate) preflight(change resource.Change[*HostAggregate], view r
 	case !view.Project().Admin:
 		return errors.New("only an admin can manage a host aggregate, and these credentials lack the role admin")
 	case have.AvailabilityZone != "" && a.AvailabilityZone == "":
-		return fmt.Errorf("Nova cannot take the zone %q from an aggregate; put availabilityZone back, or move its hosts to a new one", have.AvailabilityZone)
+		return fmt.Errorf("the zone %q cannot be taken from an aggregate; put availabilityZone back, or move its hosts to a new one", have.AvailabilityZone)
 	}
 	if err := view.CheckChoice(computeHosts, missingFrom(have.Hosts, a.Hosts)...); err != nil {
 		return err

@@ -121,7 +121,7 @@ func serviceOfType(ctx context.Context, s *rest.Session, serviceType string) (fo
 	}
 	for id, other := range types {
 		if other == serviceType && found != "" {
-			return "", fmt.Errorf("Keystone has several services of the type %q; delete those that are not in use", serviceType)
+			return "", fmt.Errorf("several services in Keystone have the type %q; delete those that are not in use", serviceType)
 		}
 		if other == serviceType {
 			found = id
