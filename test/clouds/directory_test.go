@@ -68,7 +68,7 @@ func TestADomainThatThePlainListingLeavesOutKeepsItsUsersAndGroups(t *testing.T)
 		return strings.HasPrefix(r.Path, "/v3/users/") && !strings.HasSuffix(r.Path, "/groups")
 	}
 	assert.False(t, slices.ContainsFunc(p.Sim.Requests(), byID), "the domain is listed once, and no user by itself")
-	assert.Equal(t, []string{"delete Group/staff", "delete User/ann", "delete User/bob"}, rig.Steps(p.Apply(corp).Done))
+	assert.Equal(t, []string{"delete Group/staff", "delete User/ann", "delete User/bob"}, rig.Steps(p.Approve(corp).Done))
 }
 
 func TestARefusalThatQuotesAPasswordDoesNotShowIt(t *testing.T) {
