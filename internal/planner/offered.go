@@ -125,7 +125,9 @@ func (p *planner) offering(kind *resource.Kind, r *resource.Resource, manifest r
 		if !about(need) || need.Type != resource.LinkNeeds && need.Type != resource.LinkFollows {
 			continue
 		}
-		offers := func(link resource.Link) bool { return link.Type == resource.LinkOffers && link.Name == need.Name && about(link) }
+		offers := func(link resource.Link) bool {
+			return link.Type == resource.LinkOffers && link.Name == need.Name && about(link)
+		}
 		for _, other := range p.Kinds {
 			for _, offerer := range p.links.desired.Referrers(manifest, other.Name) {
 				if offerer.Existing == nil && slices.ContainsFunc(p.linksOfSpec(other, offerer.Spec), offers) {
