@@ -55,6 +55,8 @@ func kinds() []rest.Kind {
 		cinder.VolumeSnapshotKind(),
 		cinder.VolumeBackupKind(),
 		glance.ImageKind(),
+		glance.ImageMemberKind(),
+		glance.ImageAcceptanceKind(),
 		nova.FlavorKind(),
 		nova.FlavorAccessKind(),
 		cinder.VolumeTypeKind(),

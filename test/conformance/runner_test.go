@@ -163,6 +163,7 @@ func (r row) run(p *rig.Project) {
 
 // untested says why the table cannot set a field.
 var untested = map[string]string{
+	"ImageAcceptance.image":         "it takes two projects, so it has a scenario of its own",
 	"LoadBalancer.availabilityZone": "the lab's Octavia has no zones",
 	"LoadBalancer.securityGroups":   "Zed lacks them, so they have a scenario of their own",
 }

@@ -27,6 +27,8 @@ type Image struct {
 	MinRAM     *int              `json:"minRAM" api:"min_ram" min:"0" usual:"0" doc:"The least memory that it boots with, in MiB."`
 	Properties map[string]string `json:"properties" spec:"additive" doc:"Properties under Glance's names, such as os_distro or hw_disk_bus. Those that others add stay. The key osgitops holds the ownership marker."`
 
+	SharedWith []rest.Recipient `json:"sharedWith" spec:"parts,set,revocable,maybenone" emptied:"list the projects, or write [] for none" doc:"The projects that may use it. Any other member is then drift."`
+
 	// maker is what an observed image has under makerKey.
 	maker string
 }
@@ -60,6 +62,8 @@ func ImageKind() rest.Kind {
 		Published: true,
 		Duration:  30 * time.Second,
 		Offered:   resource.AnyName,
+		Parts:     (*Image).parts,
+		Implies:   (*Image).implies,
 		Preflight: (*Image).preflight,
 		Health:    (*Image).health,
 		Summary:   (*Image).summary,
@@ -93,6 +97,7 @@ func (d *ImageDownload) Validate(errs *resource.FieldErrors) {
 
 // Validate implements resource.Validator.
 func (i *Image) Validate(errs *resource.FieldErrors) {
+	i.validateSharing(errs)
 	for _, key := range slices.Sorted(maps.Keys(i.Properties)) {
 		if !isImageProperty(key) {
 			errs.Add("properties."+key, "properties: the key %q is reserved; use the field for it, or another key", key)

@@ -149,7 +149,7 @@ func (f *FloatingIP) parts(r *resource.Resource) (parts []*resource.Resource) {
 
 func (f *FloatingIP) links(*resource.Index) []resource.Link {
 	holds := resource.Holds("address", resource.Literal(f.FloatingIP)).At("floatingIP", 0).Unique("address " + f.FloatingIP)
-	return append(FollowsSubnets(f.FloatingNetwork), holds, followsZone(f.DNSDomain))
+	return append(followsExternalNetwork(f.FloatingNetwork), holds, followsZone(f.DNSDomain))
 }
 
 func (f *FloatingIP) derive() error {

@@ -41,7 +41,7 @@ func Register(c *core.Cloud) *Service {
 	}
 	t := s.NewTable("images", core.Census{Path: "images?owner={project}", Key: "images"})
 	t.Visible = func(q *core.Call, r *core.Record) bool {
-		return r.Fields["visibility"] == "public" || r.Fields["visibility"] == "community" || isPendingMember(q, r)
+		return r.Fields["visibility"] == "public" || r.Fields["visibility"] == "community" || isMember(q, r)
 	}
 	t.Touch = func(r *core.Record) { r.Fields["updated_at"] = attr.Now(attr.ZonedSeconds) }
 	for _, name := range []string{"debian-12", "ubuntu-24.04"} {
@@ -180,7 +180,7 @@ func (s *Service) listImages(q *core.Call) (int, any) {
 	visibility := q.Query.Get("visibility")
 	records := core.Filter(s.All("images"), func(r *core.Record) bool {
 		listed := visibility == "all" || visibility == r.Fields["visibility"] || visibility == "" && (r.Fields["visibility"] != "community" || r.Project == q.Caller.ID)
-		if isPendingMember(q, r) && !q.Owns(r) && q.Query.Get("member_status") != "all" {
+		if isMember(q, r) && memberStatus(r, q.Caller.ID) != "accepted" && !q.Owns(r) && q.Query.Get("member_status") != "all" {
 			return false
 		}
 		return listed && q.Sees(r) && r.Fields["os_hidden"] == q.Flag("os_hidden")
@@ -237,28 +237,4 @@ func (s *Service) patchImage(q *core.Call) (int, any) {
 	r.Fields = image
 	r.Set(object{"tags": attr.SortedSet(attr.List(image["tags"]))})
 	return 200, r.Fields
-}
-
-// isPendingMember reports whether an image was shared with the caller. No member accepts one here.
-func isPendingMember(q *core.Call, r *core.Record) bool {
-	return r.Fields["visibility"] == "shared" && slices.Contains(core.Grantees(r), any(q.Caller.ID))
-}
-
-func (s *Service) imageMemberRoutes() {
-	shared := func(q *core.Call) *core.Record {
-		r := s.writableImage(q)
-		if r.Fields["visibility"] != "shared" {
-			core.Reject(403, "Only shared images have members.")
-		}
-		return r
-	}
-	member := func(project any) object { return object{"member_id": project, "status": "pending"} }
-	s.On("GET /images/*/members", func(q *core.Call) (int, any) {
-		return 200, object{"members": attr.Each(core.Grantees(shared(q)), member)}
-	})
-	s.On("POST /images/*/members", func(q *core.Call) (int, any) {
-		project := attr.Str(q.JSON()["member"])
-		core.Grant(shared(q), project)
-		return 200, member(project)
-	})
 }
