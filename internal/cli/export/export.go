@@ -22,11 +22,9 @@ type Options struct {
 	Portable bool
 	// Machines writes a server with its ports, volumes and floating IP as one Machine, where that keeps every ID and name.
 	Machines bool
-	// AllProjects exports what the cloud's operator manages, in place of one project's objects. It takes neither Kinds nor Select.
+	// AllProjects exports what the cloud's operator manages, in place of one project's objects. It takes no Select.
 	AllProjects bool
-	// Kinds are listed besides those that a project can have.
-	Kinds []string
-	// Select, if it is set, is shown the listings, and says which objects to export.
+	// Select, if it is set, is shown the listings, may add to them, and says which objects to export.
 	Select func(*resource.Snapshot) (*Selection, error)
 }
 
@@ -83,7 +81,7 @@ func observeAndSelect(ctx context.Context, from observer.Observer, o Options) (*
 	if o.AllProjects {
 		return observeCloud(ctx, from)
 	}
-	snapshot, err := observe(ctx, from, o.Kinds)
+	snapshot, err := observe(ctx, from)
 	if err != nil || o.Select == nil {
 		return snapshot, nil, err
 	}
@@ -91,15 +89,15 @@ func observeAndSelect(ctx context.Context, from observer.Observer, o Options) (*
 	return snapshot, selection, err
 }
 
-// observe lists every kind that a project can have and the further ones, and then those that their objects refer to.
-func observe(ctx context.Context, from observer.Observer, further []string) (*resource.Snapshot, error) {
+// observe lists every kind that a project can have, and then those that its objects refer to.
+func observe(ctx context.Context, from observer.Observer) (*resource.Snapshot, error) {
 	snapshot, err := from.Login(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var writable []resource.Scope
 	for _, k := range from.Kinds {
-		if (!k.Internal || k.Ownership == resource.Part) && !k.AdminOnly && !k.CloudWide || slices.Contains(further, k.Name) {
+		if (!k.Internal || k.Ownership == resource.Part) && !k.AdminOnly && !k.CloudWide {
 			writable = append(writable, resource.Scope{Kind: k.Name})
 		}
 	}
