@@ -127,3 +127,16 @@ func TestARoleThatWasGivenJustBeforeAKillIsTakenBackWithItsManifest(t *testing.T
 	p.Apply(rest)
 	assert.Len(t, p.Sim.Objects("", "role_assignments"), given)
 }
+
+func TestARoleOnTheSystemIsSeenAlthoughKeystonesCachedListingLacksIt(t *testing.T) {
+	p := simulatedAdmin(t)
+	p.Sim.SetHabits(keystone.CachesAssignments)
+	staff := rig.Doc("Group/staff", "")
+	all := staff + rig.Doc("RoleAssignment/staff", "group: staff, role: reader, system: true")
+	given := len(p.Sim.Objects("", "role_assignments"))
+	p.Apply(all)
+	p.Idle(all)
+	require.Len(t, p.Sim.Objects("", "role_assignments"), given+1)
+	p.Apply(staff)
+	assert.Len(t, p.Sim.Objects("", "role_assignments"), given)
+}

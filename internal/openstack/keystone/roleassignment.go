@@ -38,6 +38,7 @@ func RoleAssignmentKind() rest.Kind {
 		Ownership: resource.Part, PartOf: "roles", OnDemand: true, CloudWide: true, Contained: true,
 		ListedBeside: []string{"User", "Group", "Role"}, // so that a plan can name those of a role that it takes away
 		Duration:     time.Second,
+		ListedWithin: "project", // Find then gets the recorded ones that the listing lacks
 		Outputs:      func(a *RoleAssignment) resource.Values { return idOnceKnown(a, a.path()) },
 		Leaves: func(_ *RoleAssignment, parent any) bool {
 			project, desired := parent.(*Project)
@@ -47,7 +48,8 @@ func RoleAssignmentKind() rest.Kind {
 		Summary:   (*RoleAssignment).summary,
 		Export:    (*RoleAssignment).export,
 	}, rest.Driver{
-		List: listAssignments, Get: getAssignment, Create: createAssignment, Delete: deleteUnlessOwn(func(id string) string { return id }),
+		List: listAssignments, Find: findSystemAssignments, Get: getAssignment,
+		Create: createAssignment, Delete: deleteUnlessOwn(func(id string) string { return id }),
 	})
 }
 
@@ -143,16 +145,18 @@ func (a *RoleAssignment) path() string {
 	case a.Domain != nil:
 		path = domains().At(a.Domain.ID)
 	}
-	if a.User != nil {
-		path += "/" + users().At(a.User.ID)
-	} else {
-		path += "/" + groups().At(idOf(a.Group))
-	}
-	path += "/" + roles().At(a.Role.ID)
+	path += "/" + a.actorPath() + "/" + roles().At(a.Role.ID)
 	if a.Inherited {
 		return inheritedPrefix + path + "/inherited_to_projects"
 	}
 	return path
+}
+
+func (g *Grant) actorPath() string {
+	if g.User != nil {
+		return users().At(g.User.ID)
+	}
+	return groups().At(idOf(g.Group))
 }
 
 func idUnder(a rest.Attributes, name string) string {
@@ -186,20 +190,30 @@ func assignments(ctx context.Context, s *rest.Session, query url.Values) ([]*res
 	r := identityRequest(http.MethodGet, assignmentsPath)
 	r.Query = query
 	entries, err := s.Entries(ctx, r, assignmentsPath)
-	if err != nil || len(entries) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	specs := make([]*RoleAssignment, len(entries))
+	for i, entry := range entries {
+		specs[i], err = readAssignment(entry)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return assignmentObjects(ctx, s, specs)
+}
+
+func assignmentObjects(ctx context.Context, s *rest.Session, specs []*RoleAssignment) ([]*resource.Object, error) {
+	if len(specs) == 0 {
+		return nil, nil
 	}
 	own, err := ownGroups(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	const advice = ", from whom it takes no role; state the role in Git, or take it away by hand"
-	objects := make([]*resource.Object, len(entries))
-	for i, entry := range entries {
-		a, err := readAssignment(entry)
-		if err != nil {
-			return nil, err
-		}
+	objects := make([]*resource.Object, len(specs))
+	for i, a := range specs {
 		objects[i] = &resource.Object{ID: a.path(), Spec: a}
 		switch {
 		case isOwnUser(s, idOf(a.User)):
@@ -224,8 +238,46 @@ func getAssignment(ctx context.Context, s *rest.Session, id string) (*resource.O
 	if user == "" {
 		query = url.Values{"group.id": {actor}}
 	}
-	found, err := assignments(ctx, s, query)
+	read := assignments
+	if strings.HasPrefix(id, systemPrefix) {
+		read = systemAssignments
+	}
+	found, err := read(ctx, s, query)
 	return rest.WithID(found, id), err
+}
+
+const systemPrefix = "system/"
+
+// findSystemAssignments finds new ones on the system. Keystone caches its listing of assignments, and forgets to renew it for those.
+func findSystemAssignments(ctx context.Context, s *rest.Session, filters []*resource.Filter) (found []*resource.Object, err error) {
+	for _, f := range filters {
+		if !strings.HasPrefix(f.ID, systemPrefix) {
+			continue
+		}
+		o, err := getAssignment(ctx, s, f.ID)
+		if err != nil && !client.IsNotFound(err) {
+			return nil, err
+		}
+		if o != nil {
+			found = append(found, o)
+		}
+	}
+	return found, nil
+}
+
+// systemAssignments reads those of the user or the group in a query, past the cache.
+func systemAssignments(ctx context.Context, s *rest.Session, query url.Values) ([]*resource.Object, error) {
+	actor := Grant{User: resource.ByID(query.Get("user.id")), Group: resource.ByID(query.Get("group.id"))}
+	entries, err := s.IdentifiedEntries(ctx, identityRequest(http.MethodGet, systemPrefix+actor.actorPath()+"/roles"), "roles")
+	if err != nil {
+		return nil, err
+	}
+	specs := make([]*RoleAssignment, len(entries))
+	for i, role := range entries {
+		specs[i] = &RoleAssignment{Grant: resource.Clone(actor), System: true}
+		specs[i].Role.ID = role.Text("id")
+	}
+	return assignmentObjects(ctx, s, specs)
 }
 
 func createAssignment(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {

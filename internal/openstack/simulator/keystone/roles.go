@@ -35,6 +35,12 @@ func (s *service) roleRoutes() {
 	s.onAdmin("GET /"+assignments, "list_role_assignments", s.listAssignments)
 	for _, actors := range []string{users, groups} {
 		s.grantRoutes("system/" + actors + "/*/roles/*")
+		s.onAdmin("GET /system/"+actors+"/*/roles", "list_system_grants", func(q *core.Call) (int, any) {
+			given := func(role *core.Record) bool {
+				return s.Get(assignments, "system/"+actors+"/"+q.Args[0]+"/roles/"+role.ID) != nil
+			}
+			return 200, listing(roles, core.Filter(s.All(roles), given))
+		})
 		for _, targets := range []string{projects, domains} {
 			s.grantRoutes(targets + "/*/" + actors + "/*/roles/*")
 			s.grantRoutes("OS-INHERIT/" + targets + "/*/" + actors + "/*/roles/*/inherited_to_projects")
@@ -157,9 +163,10 @@ func (s *service) rolesIn(user, project *core.Record) (names []string) {
 func (s *service) listAssignments(q *core.Call) (int, any) {
 	entries := []object{}
 	for _, r := range s.current() {
-		if q.Query.Has("effective") {
+		switch {
+		case q.Query.Has("effective"):
 			entries = append(entries, s.effective(q, r)...)
-		} else {
+		case !s.Has(CachesAssignments) || !strings.HasPrefix(r.ID, "system/"):
 			entries = append(entries, assignmentView(q, r.Fields))
 		}
 	}
