@@ -66,6 +66,9 @@ func newOperatorsWork(t *testing.T) *operatorsWork {
 	w.ByHand(client.Network, http.MethodPut, "routers/"+router+"/add_router_interface", attrs{"subnet_id": subnet})
 	w.neutron("network", attrs{"name": "uplink", "router:external": true})
 	w.neutron("network", attrs{"name": "private", "project_id": w.shop})
+	peering := w.neutron("network", attrs{"name": "peering", "project_id": w.shop})
+	w.Make(client.Network, "rbac-policies", "rbac_policy",
+		attrs{"object_type": "network", "object_id": peering, "action": "access_as_shared", "target_tenant": w.find(client.Identity, "projects", "Shop Tests")})
 	return w
 }
 
@@ -114,11 +117,11 @@ func TestARunningCloudIsAdoptedWithNothingChanged(t *testing.T) {
 	result, text := w.adoptCloud()
 	require.Subset(t, slices.Collect(maps.Keys(result.Files)), []string{
 		"project-shop.yaml", "project-corp-shop.yaml", "project-shop-tests.yaml", "domains.yaml", "groups.yaml", "roles.yaml", "role-assignments.yaml",
-		"network-backbone.yaml", "network-uplink.yaml",
+		"network-backbone.yaml", "network-uplink.yaml", "network-peering.yaml",
 	})
 	for _, want := range []string{
 		"cores: 64", "floatingIPs: 4", "enabled: false", "name: auditor", "name: local", "{role: member, group: staff}", "{existing: bob}",
-		"domain: corp}", "shared: true", "external: true", "cidr: 10.50.0.0/24", "\nproject: shop\n", "name: admin-admin-admins", "name: corp-reader-bob",
+		"domain: corp}", "shared: true", "{project: shop-tests}", "external: true", "cidr: 10.50.0.0/24", "\nproject: shop\n", "name: admin-admin-admins", "name: corp-reader-bob",
 	} {
 		require.Contains(t, text, want)
 	}
@@ -157,6 +160,16 @@ func TestUsersOfADomainThatKeystoneDoesNotListAreStillFoundByAnExport(t *testing
 	_, text := w.adoptCloud()
 	require.Contains(t, text, "name: carol")
 	require.NotContains(t, text, "ignoreFields")
+}
+
+func TestAnExportOfTheCloudLeavesAnotherOwnersGroupAndItsRolesAlone(t *testing.T) {
+	w := newOperatorsWork(t)
+	other := rig.New(t, rig.Options{Admin: true, Owner: "other", Beside: w.Project})
+	other.StopTranscript()
+	other.Apply(rig.Doc("Group/theirs", "") + rig.Doc("RoleAssignment/theirs", "group: theirs, role: reader, system: true"))
+	result, text := w.adoptCloud()
+	require.NotContains(t, text, "theirs")
+	require.Contains(t, result.Notes, `left out: the owner "other" has it`)
 }
 
 func TestAnAdminsPlainExportHasNothingOfKeystonesOrOfAnotherProject(t *testing.T) {

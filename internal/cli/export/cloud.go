@@ -91,12 +91,18 @@ func (c *cloud) names(kinds ...string) map[ObjectID]string {
 	return names
 }
 
-// chooseAssignments selects and names those that need a manifest: a chosen domain's and a chosen group's, unless a project's has them.
+// chooseAssignments names those that need a manifest: a chosen domain's and a chosen group's, unless a project's has them. A domain or
+// a group with a marker may turn out to be another owner's, so its assignments get manifests only if it does.
 func (c *cloud) chooseAssignments() {
 	names := c.names("User", "Group", "Role", "Project", "Domain")
+	marked := map[string]bool{}
+	for _, o := range slices.Concat(c.listing("Domain").Objects, c.listing("Group").Objects) {
+		marked[o.ID] = o.Marker != nil
+	}
+	isAdopted := func(kind string, ref *resource.Ref) bool { return c.isChosen(kind, ref) && !marked[ref.ID] }
 	for _, o := range c.listing("RoleAssignment").Objects {
 		a := o.Spec.(*keystone.RoleAssignment)
-		if c.isChosen("Project", a.Project) || !c.isChosen("Domain", a.Domain) && !c.isChosen("Group", a.Group) {
+		if c.isChosen("Project", a.Project) || !isAdopted("Domain", a.Domain) && !isAdopted("Group", a.Group) {
 			continue
 		}
 		word := map[string]string{}
@@ -192,9 +198,9 @@ func (c *cloud) chooseDomains() {
 }
 
 // chooseNetworks selects those that other projects can use, with their subnets. The routers on them are their projects' business.
-func (c *cloud) chooseNetworks() {
+func (c *cloud) chooseNetworks(sharedWithSome map[string]bool) {
 	for _, o := range c.listing("Network").Objects {
-		if network := o.Spec.(*neutron.Network); *network.Shared || *network.External {
+		if network := o.Spec.(*neutron.Network); *network.Shared || *network.External || sharedWithSome[o.ID] {
 			c.choose(o, "")
 		}
 	}

@@ -35,16 +35,21 @@ func observeCloud(ctx context.Context, from observer.Observer) (*resource.Snapsh
 		reach = append(reach, project.ID)
 	}
 	snapshot = from.Widened(snapshot, "", reach)
-	c := &cloud{Observer: from, Selection: &Selection{Chosen: map[ObjectID]Choice{}, Omitted: map[ObjectID]bool{}, Keep: true}}
+	c := &cloud{Observer: from}
+	c.Selection = &Selection{Chosen: map[ObjectID]Choice{}, Omitted: map[ObjectID]bool{}, Keep: true}
 	c.snapshot = from.Complete(ctx, snapshot, nil, nil, scopesOf(identityKinds()...)...)
 	for _, kind := range identityKinds() {
 		if err := c.listing(kind).Err; err != nil { // one that is withheld too, as there would be little left to export
 			return nil, nil, listingFailed(kind, err)
 		}
 	}
+	sharedWithSome, err := c.networksWithAccess(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	c.searchDomains(ctx)
 	c.chooseIdentities()
-	c.chooseNetworks()
+	c.chooseNetworks(sharedWithSome)
 	c.listParts(ctx)
 
 	// Listed last, the users include those of other domains that the members and the assignments name.
@@ -78,6 +83,21 @@ func (c *cloud) searchDomains(ctx context.Context) {
 		}
 		c.snapshot.Listings[resource.Scope{Kind: kind}] = listing
 	}
+}
+
+// networksWithAccess returns the IDs of the networks that are open to single projects, which a network does not show by itself.
+func (c *cloud) networksWithAccess(ctx context.Context) (map[string]bool, error) {
+	const kind = "NetworkAccess"
+	listing := c.CloudsOf(c.snapshot)[""].List(ctx, []string{kind})[kind]
+	if listing.Err != nil && !listing.Unsupported {
+		return nil, listingFailed(kind, listing.Err)
+	}
+	ids := map[string]bool{}
+	for _, access := range listing.Objects {
+		network, _ := resource.SplitPartID(access.ID)
+		ids[network] = true
+	}
+	return ids, nil
 }
 
 // listParts reads the parts that cost a request for each parent, such as quotas and members, of the chosen objects only.
