@@ -81,6 +81,7 @@ linters:
             - "!$test"
           allow:
             - github.com/osgitops/osgitops/internal/manifest/yamltree$
+            - github.com/osgitops/osgitops/internal/openstack/quota$
             - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
@@ -116,6 +117,7 @@ linters:
             - github.com/osgitops/osgitops/internal/openstack/designate$
             - github.com/osgitops/osgitops/internal/openstack/glance
             - github.com/osgitops/osgitops/internal/openstack/neutron$
+            - github.com/osgitops/osgitops/internal/openstack/quota$
             - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/openstack/rest$
             - github.com/osgitops/osgitops/internal/resource$
