@@ -78,3 +78,11 @@ func TestORCsKeystoneFiltersReferToOtherManifests(t *testing.T) {
 	assert.Equal(t, map[string]string{"enabled": "false"}, all[0].Existing.Fields)
 	assert.Equal(t, map[string]string{"interface": "public", "url": "https://bills.example.org"}, all[7].Existing.Fields)
 }
+
+func TestAnApplicationCredentialHasRoomForALongDescription(t *testing.T) {
+	credential := func(length int) files {
+		return files{"a.yaml": native("ApplicationCredential", "a", "{roles: [reader], description: "+strings.Repeat("x", length)+"}")}
+	}
+	assert.NotContains(t, credential(255).errors("."), "description")
+	assert.Contains(t, credential(1020).errors("."), "shorten it")
+}

@@ -21,7 +21,7 @@ import (
 // ApplicationCredential is the spec of a Keystone application credential. Keystone can change nothing of one.
 type ApplicationCredential struct {
 	Name        *string `json:"name" spec:"immutable" min:"1" max:"240" doc:"The name in OpenStack, to which a dash and eight random characters are added unless it has secretFrom. Default: metadata.name."`
-	Description string  `json:"description" spec:"always,immutable" format:"description" doc:"Free text."`
+	Description string  `json:"description" spec:"always,immutable" format:"description" max:"1024" doc:"Free text. It shares 1024 characters with the ownership marker."`
 	// Keystone adds the roles that these imply, and respells them, so they are compared by the marker.
 	Roles        []string          `json:"roles" spec:"immutable,writeonly,set,fromgit" emptied:"name a role, such as reader" doc:"The names of its roles in the project. The user who runs osgitops must have them all. Give this, roleRefs or allRoles."`
 	RoleRefs     []resource.Ref    `json:"roleRefs" ref:"Role,loose" spec:"immutable,writeonly,set" doc:"The same, as references. Only an admin can look a role up."`
