@@ -81,7 +81,6 @@ linters:
             - "!$test"
           allow:
             - github.com/osgitops/osgitops/internal/manifest/yamltree$
-            - github.com/osgitops/osgitops/internal/openstack/quota$
             - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
