@@ -14,7 +14,10 @@ func (x *expansion) warnOfStraySubnets() {
 			continue
 		}
 		network := x.byKey[subnet.Network.Key]
-		if network == nil || resource.ProjectOf(network.Spec) == nil {
+		if network == nil || resource.ProjectOf(network.Spec) == nil || network.Key.Cloud != r.Key.Cloud {
+			continue
+		}
+		if x.manifest(r).APIVersion == "" { // one of ORC's, where a network often names the project of the credentials
 			continue
 		}
 		warning := x.manifest(r).Problem("spec.network", "its network is in the project %s, and it would be in that of the credentials; give it the same project",

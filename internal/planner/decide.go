@@ -313,6 +313,8 @@ func (d *draft) decideReplace(n *node, why string) {
 	}
 	n.do(Replace, why)
 	switch {
+	case n.moves() && n.r.Policy.Replace != resource.ReplaceAllow:
+		n.hold = n.whyMoveWaits()
 	case n.needsApproval():
 		n.hold = cmp.Or(n.kind.Loss.Reason, "policy.replace is approve") + n.wayToKeep()
 	case n.marker.Source == resource.SeveralSources:

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
@@ -70,4 +72,22 @@ func (n *node) isElsewhere() bool {
 		return resource.ProjectOf(n.spec) != nil
 	}
 	return n.object != nil && n.object.Project != ""
+}
+
+// moves reports whether a node's object is in another project than its manifest asks for.
+func (n *node) moves() bool {
+	return slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return f.Envelope })
+}
+
+// whyMoveWaits is the hold on a replacement in another project. One lost line would otherwise take an object from its users.
+func (n *node) whyMoveWaits() string {
+	to := n.draft.planner.Snapshot.Projects[n.key.Cloud].Name + ", that of the credentials"
+	if project := resource.ProjectOf(n.spec); project != nil {
+		to = project.String()
+	}
+	why := "it is deleted in its project, and made again in the project " + to
+	if n.kind.Loss.Any() {
+		why += "; " + n.kind.Loss.Reason
+	}
+	return why
 }

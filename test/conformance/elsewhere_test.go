@@ -119,7 +119,10 @@ func TestANetworkStaysInItsProjectWhileTheTeamUsesIt(t *testing.T) {
 	operator.StaysUnwritten(network, "Network/n", planner.Waiting, port)
 
 	team.ByHand(client.Network, http.MethodDelete, "ports/"+port, nil)
-	moved := operator.Apply(network)
+	held := operator.StatusOf(operator.Try(network).Last, "Network/n")
+	assert.Equal(t, planner.Held, held.State)
+	assert.Contains(t, held.Message, "made again in the project admin, that of the credentials")
+	moved := operator.Approve(network)
 	assert.Equal(t, []string{"Network/n"}, replaced(moved))
 	assert.Equal(t, operator.Session().ProjectID, neutronGet(operator, "networks", operator.ID(moved, "Network/n"))["project_id"])
 	operator.Idle(network)

@@ -113,5 +113,5 @@ func TestTheRequestsOfAnIdlePassForAHundredProjects(t *testing.T) {
 	for _, request := range operator.Sim.Requests() {
 		counts[request.Service]++
 	}
-	assert.Equal(t, map[string]int{"identity": 9, "network": 9, "compute": 203, "volume": 104, "image": 2, "lb": 1}, counts)
+	assert.Equal(t, map[string]int{"identity": 9, "network": 9, "compute": 203, "volume": 104, "image": 2, "lb": 2}, counts)
 }

@@ -68,6 +68,7 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 	for key := range records {
 		named[key.Scope()] = true
 	}
+	namesNothing := len(named) == 0
 	for _, scope := range o.companionScopes(desired, records, also) {
 		named[scope] = true
 	}
@@ -94,7 +95,7 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 		o.addPartsByParent(ctx, name, include, listings, base, desired, records)
 		// With neither manifests nor records, nothing tells which services the owner uses.
 		mayUse := func(service string) bool {
-			return len(named) == 0 || slices.ContainsFunc(o.Kinds, func(k *resource.Kind) bool { return k.Service == service && needed(name, k) })
+			return namesNothing || slices.ContainsFunc(o.Kinds, func(k *resource.Kind) bool { return k.Service == service && needed(name, k) })
 		}
 		return func() {
 			for kind, listing := range listings {
