@@ -149,10 +149,19 @@ func Load(ctx context.Context, fsys fs.FS, dir string, o Options) ([]*resource.M
 		manifests = append(manifests, &resource.Manifest{})
 	}
 	if len(manifests) == 0 {
-		problems = append(problems, resource.Problem{Position: resource.Position{File: dir}, Warning: true,
-			Message: "the folder holds no manifests; they are read from .yaml, .yml and .json files"})
+		problems = append(problems, resource.Problem{Position: resource.Position{File: dir}, Warning: true, Message: whyNoManifests(results)})
 	}
 	return manifests, problems
+}
+
+// whyNoManifests words the warning for a folder that gives no resource.
+func whyNoManifests(results []inputResult) string {
+	for i := range results {
+		if len(results[i].patterns) > 0 {
+			return "the folder's manifests expand to no resources; look for an empty forEach, a false when, or a Module that no Stack uses"
+		}
+	}
+	return "the folder holds no manifests; they are read from .yaml, .yml and .json files"
 }
 
 // mergeResults joins the results, without those of files that turned out to be user data.

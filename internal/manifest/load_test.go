@@ -269,6 +269,13 @@ func TestAFolderWithoutManifestsIsOnlyAWarning(t *testing.T) {
 	assert.Contains(t, problems.Error(), "warning: the folder holds no manifests")
 }
 
+func TestAFolderThatExpandsToNothingSaysSo(t *testing.T) {
+	const text = "{apiVersion: osgitops/v2, kind: Network, forEach: [], metadata: {name: '${{ each.key }}'}}"
+	manifests, problems := files{"a.yaml": text}.loadWith(".", manifest.Options{})
+	assert.Empty(t, manifests)
+	assert.Contains(t, problems.Error(), "warning: the folder's manifests expand to no resources")
+}
+
 func TestACancelledLoadGivesNoManifests(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -85,7 +85,7 @@ func (g *orderer) claimFrom(n *node, claim resource.Link, h holder) {
 	if n.implied {
 		n = n.parent
 	}
-	g.blocked[n.slot] = inUse.because(g.planner.describeTaken(n.key.Cloud, h.object))
+	g.blocked[n.slot] = inUse.because(g.planner.describeTaken(n.key.Cloud, h.object, claim))
 }
 
 // cleanup returns the delete with which a service takes back what it made for itself, as a subnet's does its router's port.

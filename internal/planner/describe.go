@@ -89,7 +89,19 @@ func (n *node) step() *Step {
 	}
 	step.Changes = append(n.withPicks(step.Changes), n.lostAdditions()...)
 	step.Losses = n.losses()
+	step.KeptName = n.keptName()
 	return step
+}
+
+// keptName returns the object's name if the step renames its resource and that name cannot follow.
+func (n *node) keptName() string {
+	if n.action != Update || n.object.Marker == nil || n.object.Marker.Key.Name == n.key.Name || n.object.Name == n.key.Name {
+		return ""
+	}
+	if !hasFixedName(n.kind) || n.kind.Field("name").Stated(n.r.Spec) {
+		return ""
+	}
+	return n.object.Name
 }
 
 func (n *node) summary() string {
@@ -149,9 +161,18 @@ func (d *draft) statuses(held []*Step) []*ResourceStatus {
 		if step := holds[place{n.key, id}]; step != nil && n.action == "" && !n.isPart() && s.State != Held && s.State != Failed {
 			s.State, s.Reason, s.Message = Held, ReasonApproval, step.Held
 		}
+		if n.r == nil && n.action == "" && n.waitsFor.Kind == resource.ProjectKind && isPrincipal(n.kind) {
+			s.Message += "; until then, the roles that it has there can still be used to log in"
+		}
 		statuses = append(statuses, s)
 	}
 	return statuses
+}
+
+// isPrincipal reports whether a kind's objects are given roles, as users and groups are. Those are the entries of a directory
+// that lose something when they are replaced.
+func isPrincipal(kind *resource.Kind) bool {
+	return kind.CloudWide && kind.ListedWithin != "" && kind.Loss.Any()
 }
 
 func (n *node) describeStatus() *ResourceStatus {
@@ -217,19 +238,43 @@ func (p *planner) describe(cloud string, o *resource.Object) string {
 }
 
 // describeTaken says which object has what a step claims and, if nobody can make it let go, what to do.
-func (p *planner) describeTaken(cloud string, holder *resource.Object) string {
+func (p *planner) describeTaken(cloud string, holder *resource.Object, claim resource.Link) string {
 	message := "what it needs is taken by " + p.describe(cloud, holder)
+	// The key of a renamed manifest no longer shows which name its object holds.
+	owner := p.owners[holder]
+	if owner != nil && owner.r != nil && claim.Name == "name" && hasFixedName(owner.kind) && owner.key.Name != holder.Name {
+		message += fmt.Sprintf(", whose name in OpenStack is %q and cannot change", holder.Name)
+	}
 	if holder.Purpose.Advice != "" {
 		message += "; " + holder.Purpose.Advice
 	}
 	return message
 }
 
+func hasFixedName(kind *resource.Kind) bool {
+	f := kind.Field("name")
+	return f != nil && f.Fixed
+}
+
+// describeUser is describe for what stands in the way of a delete. Where a part's summary begins with the kind and the name of a
+// parent that is not ours, it does not repeat them.
+func (p *planner) describeUser(cloud string, o *resource.Object) string {
+	if kind := p.kinds[o.Kind]; kind.Ownership == resource.Part && p.owners[o] == nil {
+		if parents := p.parentsOf(cloud, o); len(parents) > 0 && parents[0].object != nil && p.owners[parents[0].object] == nil {
+			parent := parents[0].object
+			if more, repeats := strings.CutPrefix(kind.Summary(p.linked(cloud, o)), resource.Lower(parent.Kind)+" "+parent.Name+" "); repeats {
+				return p.describe(cloud, parent) + " " + more
+			}
+		}
+	}
+	return p.describe(cloud, o)
+}
+
 func (p *planner) describeAll(cloud string, objects []*resource.Object) string {
 	const most = 5
 	var names []string
 	for _, o := range objects[:min(len(objects), most)] {
-		names = append(names, p.describe(cloud, o))
+		names = append(names, p.describeUser(cloud, o))
 	}
 	if len(objects) > most {
 		names = append(names, fmt.Sprintf("%d more", len(objects)-most))

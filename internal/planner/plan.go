@@ -109,6 +109,8 @@ type Step struct {
 	ID              string
 	Summary, Reason string
 	Changes         []Change
+	// KeptName is the name that a renamed resource's object keeps, because OpenStack cannot change it.
+	KeptName string
 	// Drift says that the step only undoes what was done outside Git.
 	Drift bool
 	// Held says why a held step is, and Waits what a later one waits for.

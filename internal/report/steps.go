@@ -80,7 +80,7 @@ func foldSteps(steps []*planner.Step, all *units) []Step {
 
 func newStep(s *planner.Step) Step {
 	step := Step{
-		Action: s.Action, Kind: s.Key.Kind, Name: s.Key.Name, Cloud: s.Key.Cloud, ID: s.ID, Summary: s.Summary, Reason: s.Reason,
+		Action: s.Action, Kind: s.Key.Kind, Name: s.Key.Name, Cloud: s.Key.Cloud, ID: s.ID, Summary: s.Summary, Reason: reasonOf(s),
 		Changes: changesOf(s.Changes, ""), Drift: s.Drift, Held: s.Held, Waits: s.Waits, Protected: s.Protected, Losses: lossesOf(s),
 	}
 	if s.Part {
@@ -266,4 +266,12 @@ func splitHeld(steps []Step) (pending, held []Step) {
 	pending = filtered(steps, func(s Step) bool { return s.Held == "" })
 	held = filtered(steps, func(s Step) bool { return s.Held != "" })
 	return pending, held
+}
+
+// reasonOf adds to a step's reason what a rename leaves as it is.
+func reasonOf(s *planner.Step) string {
+	if s.KeptName == "" {
+		return s.Reason
+	}
+	return s.Reason + "; its name in OpenStack cannot change, and stays " + s.KeptName
 }

@@ -9,6 +9,8 @@ spec:
     instances: {type: integer, minimum: 0}
     flavor: {type: object, default: {vcpus: 1, ram: 1024, disk: 10}}
     externalNetwork: {type: string, default: public}
+    renamedFrom: {type: string, default: null} # the Stack's policy reads it
+    renamedUsers: {type: object, additionalProperties: {type: string}, default: {}} # the former name under each present one
   resources:
     - kind: Project
       metadata:
@@ -36,6 +38,8 @@ spec:
       forEach: ${{ params.users }}
       metadata:
         name: ${{ each.key }}
+      policy:
+        renamedFrom: ${{ params.renamedUsers[?each.key].orValue(null) }}
       spec:
         defaultProject: ${{ stack.name }}
         password:
@@ -47,6 +51,7 @@ spec:
       metadata:
         name: ${{ each.key }}
       spec:
+        seed: ${{ params.renamedUsers[?each.key].orValue(each.key) }}
         generate:
           password: {type: password}
 

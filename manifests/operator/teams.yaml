@@ -26,6 +26,8 @@ kind: Stack
 forEach: ${{ Values.cloud.teams }}
 metadata:
   name: ${{ each.key }}
+policy:
+  renamedFrom: ${{ each.value.?renamedFrom.orValue(null) }}
 spec:
   module: team
   params: ${{ each.value }}

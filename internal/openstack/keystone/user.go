@@ -86,7 +86,7 @@ func (u *User) export(d resource.Drafts, o *resource.Object) error {
 
 func users() rest.Collection[User] {
 	return rest.Collection[User]{
-		Service: service(), Path: "users", One: "user", Unsupported: []string{"federated", "options"},
+		Service: service(), Path: "users", One: "user", Watch: watchEnabled(), Unsupported: []string{"federated", "options"},
 		ReadMore: func(_ context.Context, s *rest.Session, _ rest.Attributes, o *resource.Object) error {
 			if isOwnUser(s, o.ID) {
 				o.Occupied = "it is " + ownUser + ", which it never deletes; put its manifest back, or give osgitops another user's credentials"

@@ -3,6 +3,7 @@ package quota
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -64,12 +65,21 @@ func (r refusals) err() error {
 		return nil
 	}
 	class := resource.Terminal
-	messages := make([]string, len(r))
-	for i, refusal := range r {
-		messages[i] = refusal.Error()
+	var messages []string
+	var low []belowUse
+	for _, refusal := range r {
+		if limit, isLow := errors.AsType[belowUse](refusal); isLow {
+			low = append(low, limit)
+			continue
+		}
+		messages = append(messages, refusal.Error())
 		if resource.ClassOf(refusal) == resource.Waiting {
 			class = resource.Waiting
 		}
+	}
+	if len(low) > 0 {
+		class = resource.Waiting
+		messages = slices.Insert(messages, 0, describeBelowUse(low))
 	}
 	return resource.Errorf(class, "%s", strings.Join(messages, "; "))
 }
@@ -133,8 +143,7 @@ func (s service) explain(name string, value int, refusal error) error {
 	switch {
 	case says("already used"), says("existing resources"), says("must be greater than"):
 		if s.belowUse == nil {
-			return resource.Errorf(resource.Waiting, "%s: %d is less than the project uses, and %s cannot be forced; free some, or raise the limit: %w",
-				s.where(name), value, s.api.Title(), refusal)
+			return belowUse{s.where(name), value, ", and " + s.api.Title() + " cannot be forced; free some, or raise the limit", refusal}
 		}
 		return s.belowUseError(name, value, refusal)
 	case volumeType != "" && says("Bad key"):
@@ -144,8 +153,31 @@ func (s service) explain(name string, value int, refusal error) error {
 }
 
 func (s service) belowUseError(name string, value int, cause error) error {
-	return resource.Errorf(resource.Waiting, "%s: %d is less than the project uses; free some, raise the limit, or set quota.allowBelowUse: %w",
-		s.where(name), value, cause)
+	return belowUse{s.where(name), value, "; free some, raise the limit, or set quota.allowBelowUse", cause}
+}
+
+// belowUse is the refusal of a limit that is less than the project uses.
+type belowUse struct {
+	where  string
+	value  int
+	advice string
+	cause  error
+}
+
+func (b belowUse) Error() string { return describeBelowUse([]belowUse{b}) }
+
+// describeBelowUse names each limit, and gives the advice and the service's words only for the first.
+func describeBelowUse(limits []belowUse) string {
+	first := limits[0]
+	var others []string
+	for _, limit := range limits[1:] {
+		others = append(others, fmt.Sprintf("%s: %d", limit.where, limit.value))
+	}
+	also := ""
+	if len(others) > 0 {
+		also = " (also " + strings.Join(others, ", ") + ")"
+	}
+	return fmt.Sprintf("%s: %d is less than the project uses%s%s: %v", first.where, first.value, also, first.advice, first.cause)
 }
 
 // Reset takes a project's own limits out of every service, whoever set them. Deleting a project removes only those that Keystone
