@@ -68,6 +68,7 @@ type holdFinder struct {
 func (d *draft) findHolds() map[resource.Key]hold {
 	c := d.newHoldFinder()
 	c.holdForTheHost()
+	c.holdBesideContradictions()
 	c.holdRenames()
 	c.hintAtBlockedRenames()
 	c.holdLeftBehind()

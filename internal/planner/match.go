@@ -47,6 +47,7 @@ func (p *planner) matchAll() {
 	p.desired = make(map[resource.Key]*match, len(p.Desired))
 	p.renamed = map[resource.Key]resource.Key{}
 	p.disputed = map[*resource.Object]resource.Key{}
+	p.contradicted = resource.Key{}
 	p.givenUp, p.abandoned = map[string]bool{}, map[string]bool{}
 	p.owners = make(map[*resource.Object]*match, len(p.Desired))
 	for _, r := range p.Desired {
@@ -66,6 +67,7 @@ func (p *planner) matchAll() {
 		}
 	}
 	for _, m := range p.matches {
+		p.refuseContradiction(m)
 		m.saved = p.findSaved(m)
 		if id := m.abandonedID(); id != "" {
 			p.abandoned[id] = true

@@ -41,7 +41,7 @@ func (d *draft) decideOrphan(m *match) *node {
 	case n.superseded() && !n.marker.Protect:
 		n.do(Delete, "it has been replaced")
 	case !d.planner.disputed[m.object].IsZero():
-		n.stop(dependency.because(fmt.Sprintf("%s names it in policy.renamedFrom, and cannot take it over", d.planner.disputed[m.object])))
+		n.stop(dependency.because(d.planner.whyDisputed(m.object)))
 	case n.marker.Keep && m.method != asDuplicate && n.kind.FixedMarker:
 		n.stop(status{}) // its marker cannot be taken off, so its record goes on saying that it is kept
 	case n.marker.Keep && m.method != asDuplicate:

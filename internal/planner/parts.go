@@ -146,6 +146,9 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		if above == nil && i == 0 && p.object != nil && d.planner.kinds[p.object.Kind].Ownership == resource.Part {
 			return nil // it is under a part that is left alone, or that goes with its own parent
 		}
+		if m := d.planner.owners[p.object]; m != nil && m.fault != nil {
+			held = true // the object has no node while its resource is an error, and stays as it is
+		}
 		// An entry that is not shown the part has no say in it, unless the state knows that it was made here.
 		if above == nil || above.borrowed || !recorded && !d.planner.lists(above.key.Cloud, o) {
 			owned = false

@@ -56,8 +56,10 @@ type planner struct {
 	renamed map[resource.Key]resource.Key
 	// owners holds, for each object of ours that is no part, the resource or the orphan that it is.
 	owners map[*resource.Object]*match
-	// disputed holds the orphans that a resource names in renamedFrom and cannot take over, each with that resource.
+	// disputed holds the orphans that a resource names in renamedFrom or adopt and cannot take over, each with that resource.
 	disputed map[*resource.Object]resource.Key
+	// contradicted is the first resource that has one object and adopts another, if there is one.
+	contradicted resource.Key
 	// givenUp holds the IDs of the new objects whose resources have taken their old ones back.
 	givenUp map[string]bool
 	// abandoned holds the IDs of the new objects that could not be completed.
