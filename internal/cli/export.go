@@ -56,15 +56,16 @@ It only reads the cloud. It needs no owner; with one, it leaves out what other o
 		if *allProjects {
 			subject = "the cloud"
 		}
-		if err := a.saveExport(args[0], subject, result, *force); err != nil || result.Manifests == 0 {
+		if from != (origin{}) {
+			if err := checkNoOtherExport(args[0], result); err != nil {
+				return err
+			}
+		}
+		if err := a.checkCombined(c.Context(), args[0], result); err != nil {
 			return err
 		}
-		if _, err := a.loadManifests(c.Context(), args[0], nil); err != nil {
-			a.printError(err)
-			return fmt.Errorf("the export is valid by itself, but not together with the other files in %s; remove those, or export to an empty folder", args[0])
-		}
-		if steps == "" {
-			return nil
+		if err := a.saveExport(args[0], subject, result, *force); err != nil || steps == "" {
+			return err
 		}
 		return a.print([]byte("\n" + steps))
 	}

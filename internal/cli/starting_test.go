@@ -38,7 +38,8 @@ func TestInitExportAndDoctorKeepTheirExitStatuses(t *testing.T) {
 	run(0, "2 manifests are valid", "validate", exported)
 	run(0, "Manifests: 3.", "export", "--owner", "dev", "--force", exported)
 	run(0, "3 manifests are valid", "validate", exported)
-	run(1, "not together with the other files", "export", repo)
+	run(1, "not together with the other files", "export", "--force", repo)
+	require.NoFileExists(t, filepath.Join(repo, "security-groups.yaml"))
 
 	run(0, "has 7 records", "doctor", "--owner", "dev", "--dir", exported)
 	run(1, "To do: ", "doctor", "--cloud", "nowhere")

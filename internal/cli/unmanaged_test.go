@@ -88,7 +88,7 @@ func TestUnmanagedListsWhatWasForgottenAndNothingThatAnyoneHas(t *testing.T) {
 
 	_, text = runIn(p, "unmanaged")
 	require.Regexp(t, `(?m)^Volume +old\\x1b\[2J\\tdata\\n\\u202e +`+volume+` +\d+[mhd] +unattached; 7 GiB$`, text)
-	require.Contains(t, text, "3 objects with no owner, holding 7 GiB.\n")
+	require.Contains(t, text, "3 objects with no owner, holding 7 GiB.\nWhat Terraform, Heat or Kubernetes manages is listed too")
 	_, inJSON := runIn(p, "unmanaged", "--output", "json")
 	require.False(t, strings.ContainsAny(text+inJSON, "\x1b\t\u202e"))
 }

@@ -55,6 +55,9 @@ func UnmanagedText(objects []unmanaged.Object, gaps []unmanaged.Gap, now time.Ti
 		total += "; there may be more, since " + count(len(gaps), "kind") + " could not be read"
 	}
 	t.line(total + ".")
+	if len(objects) > 0 {
+		t.line("What Terraform, Heat or Kubernetes manages is listed too, so check what uses an object before you delete it.")
+	}
 	return t.lines()
 }
 

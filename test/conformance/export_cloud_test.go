@@ -167,6 +167,8 @@ func TestAnExportOfTheCloudLeavesAnotherOwnersGroupAndItsRolesAlone(t *testing.T
 	other := rig.New(t, rig.Options{Admin: true, Owner: "other", Beside: w.Project})
 	other.StopTranscript()
 	other.Apply(rig.Doc("Group/theirs", "") + rig.Doc("RoleAssignment/theirs", "group: theirs, role: reader, system: true"))
+	_, withoutOwner := exported(w.Project, export.Options{AllProjects: true})
+	require.NotContains(t, withoutOwner, "theirs")
 	result, text := w.adoptCloud()
 	require.NotContains(t, text, "theirs")
 	require.Contains(t, result.Notes, `left out: the owner "other" has it`)

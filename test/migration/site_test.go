@@ -35,8 +35,13 @@ type export struct {
 // export runs the command on a new folder. It holds that the cloud was only read, and that no secret came out.
 func (s site) export(stdin string, args ...string) export {
 	s.T.Helper()
+	return s.exportTo(filepath.Join(s.T.TempDir(), "manifests"), stdin, args...)
+}
+
+func (s site) exportTo(dir, stdin string, args ...string) export {
+	s.T.Helper()
 	var stdout, stderr strings.Builder
-	e := export{dir: filepath.Join(s.T.TempDir(), "manifests"), files: map[string]string{}}
+	e := export{dir: dir, files: map[string]string{}}
 	variables := map[string]string{"OS_CLIENT_CONFIG_FILE": s.CloudsFile, "OS_CLOUD": s.Cloud}
 	app := cli.App{In: strings.NewReader(stdin), Out: &stdout, Err: &stderr, Getenv: func(name string) string { return variables[name] }}
 	e.status = app.Run(s.T.Context(), append([]string{"export", e.dir, "--owner", s.Owner}, args...))

@@ -16,7 +16,7 @@ import (
 
 // Options say what to export.
 type Options struct {
-	// Owner, if it is set, leaves out what other owners have.
+	// Owner, if it is set, leaves out what other owners have. With AllProjects and no Owner, that is what any owner has.
 	Owner string
 	// Portable leaves out what ties the manifests to this project: adoption IDs and public addresses.
 	Portable bool
@@ -38,10 +38,15 @@ type Result struct {
 	Notes string
 	// Holders has the manifest of each object that has one, or is a part of one.
 	Holders map[ObjectID]resource.Key
+	// OwnerHasMore says that the owner has objects outside the selection.
+	OwnerHasMore bool
 }
 
 // NotesFile keeps the notes beside the manifests.
 const NotesFile = "not-exported.txt"
+
+// nobody is a name that no owner can have.
+const nobody = "(none)"
 
 // Project exports the observer's default cloud.
 func Project(ctx context.Context, from observer.Observer, o Options) (*Result, error) {
@@ -49,6 +54,9 @@ func Project(ctx context.Context, from observer.Observer, o Options) (*Result, e
 	snapshot, selection, err := observeAndSelect(ctx, from, o)
 	if err != nil {
 		return nil, err
+	}
+	if o.AllProjects && o.Owner == "" {
+		o.Owner = nobody
 	}
 	p := newProject(from.Kinds, snapshot, o.Owner, selection)
 	d, err := p.converge(ctx)
@@ -70,6 +78,7 @@ func Project(ctx context.Context, from observer.Observer, o Options) (*Result, e
 		return nil, fmt.Errorf("nothing was written, as the manifests would not be valid:\n%s", problems.Error())
 	}
 	result := &Result{Project: snapshot.Projects[""], Files: files, Manifests: len(d.manifests), Notes: d.report(), Holders: d.holders()}
+	result.OwnerHasMore = p.ownerHasMore
 	if result.Notes != "" {
 		files[NotesFile] = []byte(result.Notes)
 	}

@@ -17,6 +17,8 @@ type project struct {
 	// selection is nil if the whole project is exported. reserved are the names that the owner has given to objects outside it.
 	selection *Selection
 	reserved  map[resource.Key]bool
+	// ownerHasMore says that the owner has objects outside the selection.
+	ownerHasMore bool
 
 	byID      map[resource.Key]*resource.Object
 	providers map[string][]*resource.Object
@@ -91,6 +93,7 @@ func (p *project) disown(o *resource.Object, owner string) *resource.Object {
 		return o
 	}
 	if o.Marker.Owner == owner {
+		p.ownerHasMore = p.ownerHasMore || !o.Foreign
 		p.reserved[resource.Key{Kind: o.Kind, Name: o.Marker.Key.Name}] = true
 		for _, whole := range o.Marker.Path {
 			p.reserved[resource.Key{Kind: o.Kind, Name: whole.Name}] = true

@@ -85,8 +85,8 @@ func ReadStack(ctx context.Context, api *client.Client, nameOrID string) (*Inven
 	if err != nil {
 		return nil, err
 	}
-	letGo := func(_ []*entry, dir string) (string, map[string][]byte) {
-		return stackSteps(strings.TrimSuffix(endpoint, "/stacks"), r.stacks, r.risks, dir)
+	letGo := func(_ []*entry, to destination) (string, map[string][]byte) {
+		return stackSteps(strings.TrimSuffix(endpoint, "/stacks"), r.stacks, r.risks, to)
 	}
 	return &Inventory{noun: "the stack", entries: r.entries, letGo: letGo}, nil
 }

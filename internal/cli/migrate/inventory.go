@@ -15,7 +15,7 @@ type Inventory struct {
 	noun    string
 	entries []*entry
 	// letGo returns the steps that make the tool forget the entries, and any files that those need in the export's folder.
-	letGo func(taken []*entry, dir string) (steps string, files map[string][]byte)
+	letGo func(taken []*entry, to destination) (steps string, files map[string][]byte)
 }
 
 // entry is one resource of the other tool.

@@ -42,22 +42,23 @@ func (inv *Inventory) Export(ctx context.Context, from observer.Observer, region
 		return nil, err
 	}
 	result := &Result{Result: exported}
-	taken, notes := m.outcome(exported.Holders)
+	taken, notes := m.outcome(exported.Holders, o.Owner)
 	result.Notes = notes + result.Notes
 	if result.Notes != "" {
 		result.Files[export.NotesFile] = []byte(result.Notes)
 	}
 	if len(taken) > 0 && !o.Portable {
-		steps, files := inv.letGo(taken, dir)
-		result.Steps = steps
-		result.Files[StepsFile] = []byte(steps)
+		to := newDestination(dir, o.Owner, exported)
+		steps, files := inv.letGo(taken, to)
+		result.Steps = to.cautions() + steps
+		result.Files[StepsFile] = []byte(result.Steps)
 		maps.Copy(result.Files, files)
 	}
 	return result, nil
 }
 
 // outcome returns the entries that the manifests take over, and the notes on the entries.
-func (m *matcher) outcome(holders map[export.ObjectID]resource.Key) (taken []*entry, notes string) {
+func (m *matcher) outcome(holders map[export.ObjectID]resource.Key, owner string) (taken []*entry, notes string) {
 	borrowed := m.borrowedAddresses(holders)
 	remarks := export.Notes{}
 	for _, e := range m.entries {
@@ -71,6 +72,8 @@ func (m *matcher) outcome(holders map[export.ObjectID]resource.Key) (taken []*en
 			if e.kind == "FloatingIP" && !e.setting {
 				remarks.Add(e.address, "it is the floatingIP of its load balancer, which borrows the address and never releases it")
 			}
+		case !e.setting && owner != "" && objects[0].Marker != nil && objects[0].Marker.Owner != owner:
+			continue // the export's own notes say who has it
 		case e.setting || m.kinds.Kind(objects[0].Kind).Ownership == resource.Part:
 			m.obstacles[e] = "what it belongs to has no manifest here"
 			continue

@@ -136,8 +136,8 @@ func ReadState(r io.Reader) (*Inventory, error) {
 	}
 	// The two formats list them in different orders, and the order decides between two entries that want one name.
 	slices.SortStableFunc(inv.entries, func(a, b *entry) int { return strings.Compare(a.address, b.address) })
-	inv.letGo = func(taken []*entry, dir string) (string, map[string][]byte) {
-		return stateSteps(program, taken, len(inv.entries), dir), nil
+	inv.letGo = func(taken []*entry, to destination) (string, map[string][]byte) {
+		return stateSteps(program, taken, len(inv.entries), to), nil
 	}
 	return inv, nil
 }

@@ -11,7 +11,7 @@ const addressesPerCommand = 200
 
 // stateSteps says how Terraform or OpenTofu lets go of some entries. It lets go before osgitops adopts, since its next apply would
 // take the markers for drift. The commands are `state rm`, as a removed block can name no instance, and its default is to destroy.
-func stateSteps(program string, taken []*entry, all int, dir string) string {
+func stateSteps(program string, taken []*entry, all int, to destination) string {
 	var commands strings.Builder
 	for entries := range slices.Chunk(taken, addressesPerCommand) {
 		commands.WriteString(program + " state rm")
@@ -26,7 +26,7 @@ func stateSteps(program string, taken []*entry, all int, dir string) string {
 	}
 	return fmt.Sprintf(`To make %[1]s let go without deleting anything, and never with its destroy:
 1. Stop whatever runs %[1]s on this state. Check that this plan has only adoptions:
-     osgitops plan --owner NAME %[2]s
+     osgitops plan %[2]s
 2. In the configuration's folder and workspace, save the state, and take the resources out of it.
    Keep the copy out of Git. It may be the only place of private keys and passwords that %[1]s made.
      %[1]s state pull > before-osgitops.tfstate
@@ -34,6 +34,6 @@ func stateSteps(program string, taken []*entry, all int, dir string) string {
 %[4]s   This plan must then create and destroy none of them:
      %[1]s plan
 4. Adopt them:
-     osgitops apply --owner NAME %[2]s
-`, program, shellQuote(dir), indent("     ", commands.String()), rest)
+     osgitops apply %[2]s
+`, program, to.arguments(), indent("     ", commands.String()), rest)
 }
