@@ -55,7 +55,7 @@ func sharings(t *testing.T) map[string]sharing {
 			service: client.Network, listing: "rbac-policies?object_id=ID",
 			grant: func(p *rig.Project, id, project string) {
 				p.Sim.Patch("networks", id, map[string]any{"availability_zone_hints": []string{"closed"}})
-				p.Make(client.Network, "rbac-policies", "rbac_policy", map[string]any{"object_id": id, "action": "access_as_shared", "target_tenant": project})
+				p.Make(client.Network, "rbac-policies", "rbac_policy", map[string]any{"object_type": "network", "object_id": id, "action": "access_as_shared", "target_tenant": project})
 			},
 		},
 	}

@@ -23,6 +23,9 @@ func TestTheCensusFindsALeakInEveryCollectionThatIsNotExempt(t *testing.T) {
 		for name, project := range map[string]string{"leaked": p.Sim.ProjectID(p.Name), "theirs": p.Sim.ProjectID("other")} {
 			id := c.Collection + "-" + name
 			fields := map[string]any{"id": id, "name": name, "project_id": project, "owner": project, "os_hidden": false}
+			if name == "leaked" {
+				fields["user_id"] = p.Session().UserID
+			}
 			object := map[string]any{"collection": c.Collection, "project": project, "fields": fields}
 			if c.Service == simulator.LoadBalancer {
 				object["balancer"] = id
