@@ -52,7 +52,7 @@ type holdFinder struct {
 	removals, protected []removal
 	// passing holds the nodes that take over the object of a removed unit, each with that unit.
 	passing map[*node]resource.Key
-	// newcomers are the new resources, and arrivals those of them that will hold data or an address.
+	// newcomers are the new resources, and arrivals those of them that are held if they may be a rename.
 	newcomers, arrivals []*node
 	// established holds the manifests that already have an object, and adds says that some resource has none yet.
 	established map[resource.Key]bool
@@ -97,7 +97,7 @@ func (d *draft) newHoldFinder() *holdFinder {
 			if n.object == nil {
 				c.newcomers = append(c.newcomers, n)
 			}
-			if n.object == nil && irreplaceable(n.kind, &n.marker) {
+			if n.object == nil && isHeldAsRename(n.kind, &n.marker) {
 				c.arrivals = append(c.arrivals, n)
 			}
 		case n.method != asDuplicate && !n.marker.Keep:
@@ -156,6 +156,12 @@ func irreplaceable(kind *resource.Kind, marker *resource.Marker) bool {
 	return kind.Loss.Data && !marker.Disposable || kind.Loss.Address != "" && marker.Group == ""
 }
 
+// isHeldAsRename reports whether removing an object beside a new one of its kind needs approval. A group holds no data, but a new
+// one lacks the roles that others gave the old.
+func isHeldAsRename(kind *resource.Kind, marker *resource.Marker) bool {
+	return irreplaceable(kind, marker) || isPrincipal(kind)
+}
+
 // hold notes why a step needs approval. The first reason stands, unless a later one is lasting and the first is not.
 func (c *holdFinder) hold(slot resource.Key, why string, lasting bool) {
 	h := c.holds[slot]
@@ -192,7 +198,7 @@ func (c *holdFinder) holdRenames() {
 	suspects := map[resource.Key]string{}
 	waiting := map[resource.Key]string{}
 	for _, r := range slices.Concat(c.removals, c.protected) {
-		if !irreplaceable(r.kind, r.marker) {
+		if !isHeldAsRename(r.kind, r.marker) {
 			continue
 		}
 		c.noteSuccessors(r)
@@ -220,6 +226,21 @@ func (c *holdFinder) holdRenames() {
 		}
 	}
 	c.holdArrivals(waiting)
+	c.holdForNewProjects()
+}
+
+// holdForNewProjects holds a new resource whose parts refer to a new project that is held, as a private flavor's do. It could be
+// made without those, and would then be a duplicate once renamedFrom is added.
+func (c *holdFinder) holdForNewProjects() {
+	for _, n := range c.newcomers {
+		for _, part := range c.parts[n] {
+			for _, need := range part.needs {
+				if why := c.holds[need.slot].why; why != "" && need.kind.Name == resource.ProjectKind && need.object == nil {
+					c.hold(n.slot, why, false)
+				}
+			}
+		}
+	}
 }
 
 // noteSuccessors works out what a removal may have been renamed to: what was new when it was first seen. Whatever a later
@@ -252,7 +273,7 @@ func (c *holdFinder) renameHold(r removal, made *node) string {
 	switch {
 	case c.mayBeRenamed(r, made):
 		advice = r.howToRename()
-	case !r.kind.Loss.Data && slices.Contains(c.holds[r.slot].successors, made.key):
+	case !r.kind.Loss.Data && !isPrincipal(r.kind) && slices.Contains(c.holds[r.slot].successors, made.key):
 		advice = fmt.Sprintf("to move the address, give its number as %s in %s", r.kind.Loss.Address, made.r.Origin())
 	}
 	return fmt.Sprintf("%s, and %s is new; %s", r.loss(), made.key, advice)
@@ -265,6 +286,8 @@ func (r removal) loss() string {
 		return fmt.Sprintf("deleting %s %s", r.key, r.kind.Loss.Effect)
 	case r.kind.Loss.Data:
 		return fmt.Sprintf("deleting %s erases its data", r.key)
+	case isPrincipal(r.kind):
+		return fmt.Sprintf("deleting %s drops the roles that others gave it", r.key)
 	case r.node == nil:
 		return fmt.Sprintf("deleting %s releases its address", r.key)
 	}

@@ -88,7 +88,7 @@ func (n *node) leftoverRecord(h hold) *resource.Record {
 	if h.lasting {
 		record.Held = h.why
 	}
-	if record.Removed == nil && n.cause != none && irreplaceable(n.kind, &n.marker) {
+	if record.Removed == nil && n.cause != none && isHeldAsRename(n.kind, &n.marker) {
 		record.Removed = &resource.Removal{Successors: h.successors}
 	}
 	return record

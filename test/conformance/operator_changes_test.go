@@ -100,3 +100,31 @@ func TestARoutersWaitNamesAnothersFloatingIPOnce(t *testing.T) {
 	require.Contains(t, message, "on port")
 	assert.Equal(t, 1, strings.Count(message, "floating IP"), message)
 }
+
+func TestATeamThatIsRenamedWithoutRenamedFromGetsNothingNew(t *testing.T) {
+	operator, example, before := onboarded(t)
+	forgotten := strings.Replace(example, "    sandbox:\n", "    playground:\n", 1)
+	writes := operator.Writes()
+	operator.Try(forgotten)
+	plan := operator.Try(forgotten).Last
+	assert.Equal(t, writes, operator.Writes())
+	for _, name := range []string{"Project/playground", "Group/playground", "Flavor/playground.standard"} {
+		assert.Contains(t, operator.StatusOf(plan, name).Message, "policy.renamedFrom: sandbox", name)
+	}
+	renamed := strings.Replace(example, "    sandbox:\n", "    playground:\n      renamedFrom: sandbox\n", 1)
+	assert.Empty(t, operator.Plan(renamed).Held)
+	assert.Equal(t, operator.ID(before, "Group/sandbox"), operator.ID(operator.Apply(renamed), "Group/playground"))
+	operator.Approve(example) // reverting is a rename too, and approving it makes the team anew
+	operator.Idle(example)
+}
+
+func TestAGroupThatMayHaveBeenRenamedIsHeldOnBothSides(t *testing.T) {
+	operator, example, _ := onboarded(t)
+	operator.Apply(example + rig.Doc2("Group/old", ""))
+	plan := operator.Try(example + rig.Doc2("Group/new", "")).Last
+	for _, name := range []string{"Group/old", "Group/new"} {
+		assert.Equal(t, planner.Held, operator.StatusOf(plan, name).State, name)
+		assert.Contains(t, operator.StatusOf(plan, name).Message, "drops the roles that others gave it, and Group/new is new")
+	}
+	operator.Approve(example + rig.Doc2("Group/new", ""))
+}
