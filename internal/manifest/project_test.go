@@ -41,7 +41,8 @@ func TestAProjectThatIsNotDefinedIsAnErrorAtItsLine(t *testing.T) {
 	text := inProject("shpo", "Network", "a", "{}")
 	_, problems := compose.Expand(files{"a.yaml": text, "b.yaml": native("Project", "shop", "{}")}.load(t, "."), compose.Clouds{})
 	assert.Contains(t, problems.Error(), `project "shpo" is not defined; did you mean "shop"?`)
-	assert.Equal(t, strings.Count(text[:strings.Index(text, "project:")], "\n")+1, problems[0].Position.Line)
+	above, _, _ := strings.Cut(text, "project:")
+	assert.Equal(t, strings.Count(above, "\n")+1, problems[0].Position.Line)
 }
 
 func TestASubnetThatLeavesOutItsNetworksProjectGetsAWarning(t *testing.T) {

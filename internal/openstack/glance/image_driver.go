@@ -93,9 +93,9 @@ func updateImage(ctx context.Context, s *rest.Session, w resource.Write) (*resou
 	for _, key := range properties.Remove {
 		patch = append(patch, map[string]any{"op": "remove", "path": at(key)})
 	}
-	switch maker := wantedMaker(s, w); {
-	case maker == w.Object.Spec.(*Image).maker:
-	case maker == "":
+	switch maker := wantedMaker(s, w); maker {
+	case w.Object.Spec.(*Image).maker:
+	case "":
 		patch = append(patch, map[string]any{"op": "remove", "path": at(makerKey)})
 	default:
 		patch = append(patch, map[string]any{"op": "add", "path": at(makerKey), "value": maker})
