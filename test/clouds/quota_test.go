@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -237,6 +238,10 @@ func TestAnOlderNeutronIsAskedToLookAtWhatIsInUse(t *testing.T) {
 	p.Sim.Do("shop", simulator.Network, http.MethodPost, "networks", map[string]any{"network": map[string]any{}})
 	assert.Equal(t, planner.Waiting, p.StatusOf(p.Try(teamWithQuota("shop", "network: {networks: 0}")).Last, "NetworkQuota/shop").State)
 	p.Apply(teamWithQuota("shop", "network: {networks: 0}, allowBelowUse: true"))
+
+	// Such a Neutron takes -1 for less than the use.
+	p.Apply(teamWithQuota("shop", "network: {networks: -1, ports: 5}"))
+	assert.ElementsMatch(t, []int{-1, 5}, slices.Collect(maps.Values(ownLimits(p, "shop"))))
 }
 
 func TestANovaWithUnifiedLimitsEnforcesThoseAndIgnoresItsOwn(t *testing.T) {

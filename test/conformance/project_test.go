@@ -48,7 +48,8 @@ func projectRows() []row {
 			spec:    fields{"description": "first", "service": "NAME", "interface": "public", "url": `"https://a.example.org/%(project_id)s"`, "region": "RegionOne"},
 			check:   identityHas("endpoint", "region_id", "RegionOne"),
 			changes: []change{
-				{set: fields{"interface": "internal", "url": "https://b.example.org", "region": "", "enabled": "false"}, check: identityHas("endpoint", "region_id", nil)},
+				{set: fields{"interface": "internal", "url": "https://b.example.org", "enabled": "false"}, check: identityHas("endpoint", "enabled", false)},
+				withoutRegion(),
 				{set: fields{"service": "NAME-2"}, replaces: true},
 			},
 			drift: identityEdit("endpoint", "url", "https://c.example.org"),
@@ -151,4 +152,12 @@ func TestProjectsDomainsServicesAndEndpointsAreLookedUp(t *testing.T) {
 		kind, _, _ := strings.Cut(name, "/")
 		assert.Equal(t, p.ID(made, name), reader.ID(found, fmt.Sprintf("%s/n%d", kind, i)), name)
 	}
+}
+
+// withoutRegion takes an endpoint out of its region. Zed's Keystone cannot do that, so there it changes only the description.
+func withoutRegion() change {
+	if rig.OnZed() {
+		return change{set: fields{"description": "second"}}
+	}
+	return change{set: fields{"region": ""}, check: identityHas("endpoint", "region_id", nil)}
 }

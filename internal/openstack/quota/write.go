@@ -104,7 +104,9 @@ func (s service) send(ctx context.Context, session *rest.Session, want *Set, cha
 		body[s.apiName(name)] = value
 	}
 	if s.belowUse != nil {
-		options, err := s.belowUse(ctx, session, want.AllowBelowUse)
+		// Having no limit is never below the use, although Zed's Neutron compares -1 like any other number.
+		liftsAll := slices.Max(slices.Collect(maps.Values(changes))) < 0
+		options, err := s.belowUse(ctx, session, want.AllowBelowUse || liftsAll)
 		if err != nil {
 			return nil, err
 		}

@@ -60,6 +60,11 @@ func (s *Service) quotaSetRoutes() {
 		checks := in["force"] != true
 		if s.Lacks("quota-check-limit-default") {
 			checks = in["check_limit"] == true
+			for name, limit := range limits {
+				if checks && limit < 0 {
+					core.Refuse(400, "HTTPBadRequest", "Quota limit %d for %s must be greater than or equal to already used 0", limit, name)
+				}
+			}
 		}
 		if checks {
 			quotas.CheckUse(q.Args[0], limits, func(name string, limit, used int) {
