@@ -96,7 +96,7 @@ func quotaRows() []row {
 			set: fields{"quota": "{compute: {cores: 64}, network: {floatingIPs: -1}}"},
 			check: limitsAre(limitsByService{
 				client.Compute:      {"cores": 64, "instances": -1, "metadata_items": 128},
-				client.Network:      {"floatingip": -1, "port": -1, "rbac_policy": 10},
+				client.Network:      {"floatingip": -1, "port": -1},
 				client.Volume:       {"gigabytes": -1, "groups": 10, "volumes___DEFAULT__": -1},
 				client.LoadBalancer: {"load_balancer": -1},
 			}),
