@@ -81,6 +81,10 @@ func TestTheOperatorExampleOnboardsTeamsAndRemovesOnlyEmptyOnes(t *testing.T) {
 	operator.StaysUnwritten(without, named("Project/sandbox"), planner.Waiting, "server first")
 	user.Idle(server("first"))
 	user.Destroy()
+	// Nova can list a deleted server for a moment longer.
+	operator.Eventually("the project is empty", func() bool {
+		return operator.StatusOf(operator.Plan(without), named("Project/sandbox")).State == planner.Held
+	})
 	operator.Approve(without)
 	assert.Empty(t, operator.ByHand(client.Identity, http.MethodGet, "projects?name="+named("sandbox"), nil)["projects"])
 	assert.Empty(t, operator.ByHand(client.Identity, http.MethodGet, "users?name="+named("sandbox-dev"), nil)["users"])
