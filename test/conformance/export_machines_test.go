@@ -11,30 +11,8 @@ import (
 
 	"github.com/osgitops/osgitops/internal/cli/export"
 	"github.com/osgitops/osgitops/internal/openstack/client"
-	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/test/rig"
 )
-
-// adoptsWith is adoptsUnchanged for an export with options.
-func adoptsWith(p *rig.Project, o export.Options) (*export.Result, string) {
-	p.T.Helper()
-	p.StopTranscript()
-	before := holdings(p)
-	o.Owner = p.Owner
-	result, text := exported(p, o)
-	plan := p.Plan(text)
-	require.Empty(p.T, slices.Concat(plan.Later, plan.Held), text)
-	for _, step := range plan.Steps {
-		require.Equal(p.T, planner.Adopt, step.Action, "%s in\n%s", step.Key, text)
-		require.Empty(p.T, step.Changes, step.Key)
-	}
-	p.Apply(text)
-	p.Idle(text)
-	p.LoseState()
-	require.Empty(p.T, slices.DeleteFunc(p.Plan(text).Steps, func(s *planner.Step) bool { return s.Action == planner.Adopt }), "without the state")
-	require.Equal(p.T, before, holdings(p))
-	return result, text
-}
 
 // route connects the subnet to the network public.
 func (h *handiwork) route() (public string) {

@@ -53,8 +53,21 @@ func holdings(p *rig.Project) (lines []string) {
 // adoptsUnchanged exports a project, and holds that applying the export adopts and does nothing else.
 func adoptsUnchanged(p *rig.Project) (*export.Result, string) {
 	p.T.Helper()
+	return exportAndAdopt(p, export.Options{})
+}
+
+// adoptsWith is adoptsUnchanged for an export with options, whose plans have no golden file.
+func adoptsWith(p *rig.Project, o export.Options) (*export.Result, string) {
+	p.T.Helper()
+	p.StopTranscript()
+	return exportAndAdopt(p, o)
+}
+
+func exportAndAdopt(p *rig.Project, o export.Options) (*export.Result, string) {
+	p.T.Helper()
 	before := holdings(p)
-	result, text := exported(p, export.Options{Owner: p.Owner})
+	o.Owner = p.Owner
+	result, text := exported(p, o)
 	plan := p.Plan(text)
 	require.Empty(p.T, slices.Concat(plan.Later, plan.Held), text)
 	for _, step := range plan.Steps {
