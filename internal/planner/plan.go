@@ -162,7 +162,9 @@ type ResourceStatus struct {
 	Field string
 	// Virtual resources have no object of their own, and Removed ones are no longer in Git.
 	Virtual, Removed, Borrowed bool
-	State                      State
+	// Temporary ones belong to the extra member of a roll, which is none of its set's own.
+	Temporary bool
+	State     State
 	// Reason is a word or two that programs can rely on, and Message a sentence.
 	Reason, Message string
 	Warning         string

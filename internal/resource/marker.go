@@ -66,6 +66,8 @@ type Flags struct {
 	Approve bool `json:"approve,omitempty"`
 	// ApproveLoss says the same, where it follows from ApproveLosses. Unlike Approve, it lets an address go back to its pool.
 	ApproveLoss bool `json:"approveLoss,omitempty"`
+	// Temporary says that the object was made for the extra member of a roll. No policy keeps or guards it.
+	Temporary bool `json:"temporary,omitempty"`
 }
 
 // Asked returns the flags that a manifest's policy sets, without those that describe the object.
@@ -94,10 +96,10 @@ func (f Flags) ShownOnDelete() string {
 	return f.OnDelete()
 }
 
-const flagLetters = "kpaxhl"
+const flagLetters = "kpaxhlt"
 
 func (f *Flags) inOrder() [len(flagLetters)]*bool {
-	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable, &f.Approve, &f.ApproveLoss}
+	return [...]*bool{&f.Keep, &f.Protect, &f.Adopted, &f.Disposable, &f.Approve, &f.ApproveLoss, &f.Temporary}
 }
 
 // Digest is a hash of the texts, cut to length characters of base64url.
@@ -279,7 +281,8 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 func (k *Kind) MarkerSize(r *Resource) int {
 	m := Marker{
 		Owner: strings.Repeat("o", MaxOwner), Key: r.Key, Path: r.Path,
-		Flags:  Flags{Keep: true, Protect: true, Adopted: true, Disposable: r.Disposable}, // Keep, Approve and ApproveLoss exclude each other
+		// Keep, Approve, ApproveLoss and Temporary exclude each other.
+		Flags:  Flags{Keep: true, Protect: true, Adopted: true, Disposable: r.Disposable},
 		Digest: Digest(specDigest), WriteOnlyHashes: k.HashWriteOnly(r.Spec, nil, nil), Lookups: map[string]string{}, Group: r.Group, Stamp: ShortHash(""),
 	}
 	for _, at := range k.Refs(r.Spec) {

@@ -102,6 +102,9 @@ type Resource struct {
 	Memo map[string]string
 	// Roll limits how many of a set of resources are disrupted at once.
 	Roll *Roll
+	// Surge makes the resource temporary. It names the extra member of a Roll that the resource is, or exists for, such as
+	// Server/web-surge-0. The planner leaves such resources out unless a roll needs that member.
+	Surge Key
 	// Outputs are shown in the status, beside those of the object.
 	Outputs Values
 	// Formulas say what each placeholder in its spec stands for, and Sources are the resources that those of its own fields read.
@@ -117,6 +120,9 @@ type Roll struct {
 	MaxUnavailable int
 	MinReady       time.Duration
 }
+
+// Temporary reports whether r exists only while a roll needs an extra member.
+func (r *Resource) Temporary() bool { return !r.Surge.IsZero() }
 
 // Origin is the manifest that r came from.
 func (r *Resource) Origin() Key { return Origin(r.Key, r.Path) }
@@ -137,6 +143,7 @@ func (r *Resource) Part(kind, suffix string, spec any) *Resource {
 		Path:   append(r.Path[:len(r.Path):len(r.Path)], r.Key),
 		Policy: r.Policy,
 		Spec:   spec,
+		Surge:  r.Surge,
 	}
 	part.Policy.RenamedFrom = ""
 	if part.Policy.Adopt != AdoptByName && part.Policy.AdoptID() != "" {
