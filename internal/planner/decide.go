@@ -180,6 +180,8 @@ func (d *draft) decideExisting(n *node) {
 	switch {
 	case fixed != "":
 		n.stop(invalid.because(fmt.Sprintf("the %s of a %s cannot change; put it back, or give the manifest another name", fixed, resource.Lower(n.kind.Name))))
+	case n.renewed():
+		d.decideRenewal(n)
 	case immutable != "" && !n.isPart():
 		d.decideReplace(n, immutable+n.changedHow())
 	case n.object.State == resource.Busy || n.object.State == resource.Failed:

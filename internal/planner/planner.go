@@ -68,6 +68,8 @@ type planner struct {
 	heldAlone map[resource.Key]bool
 	// deadlocks holds, by slot, the steps that would wait for each other's values for ever. withKnownValues fills it.
 	deadlocks map[resource.Key]deadlock
+	// renewals holds the objects to replace although their specs have not changed.
+	renewals map[*resource.Object]renewal
 
 	// These remember what drafts have asked for.
 	lookups   map[lookupKey]lookupResult
@@ -84,8 +86,9 @@ type planner struct {
 }
 
 func newPlanner(in Input, inv *inventory) *planner {
-	p := &planner{Input: in, inventory: inv, lookups: map[lookupKey]lookupResult{}}
+	p := &planner{Input: in, inventory: inv, lookups: map[lookupKey]lookupResult{}, renewals: map[*resource.Object]renewal{}}
 	p.matchAll()
+	p.resumeRenewals()
 	return p
 }
 

@@ -22,6 +22,9 @@ func (d *draft) preflight(n *node) {
 	if why == nil && n.action == Replace {
 		why = cmp.Or(n.awaitsOtherReplacement(), n.usesUnseen())
 	}
+	if why == nil && n.fresh() {
+		why = n.awaitsCompanion()
+	}
 	if why != nil {
 		n.stop(*why)
 	}

@@ -132,6 +132,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	}
 	record.UnseenSince, record.Memo = time.Time{}, n.r.Memo
 	record.Successor, record.Superseded = n.successorRecord(), false
+	record.Renewal = n.renewalRecord()
 	record.Marker = n.marker
 	if n.prior() != nil && (n.object.Marker != nil || n.kind.RewritesMarker() || n.pinned || n.action != "") {
 		record.Marker = *n.prior()

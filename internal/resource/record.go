@@ -44,6 +44,8 @@ type Record struct {
 	Successor *Successor `json:"successor,omitempty"`
 	// Superseded says that the object's replacement is complete, so that it only remains to delete this one.
 	Superseded bool `json:"superseded,omitempty"`
+	// Renewal is why a disposable object is to be replaced along with its user, although no spec has changed.
+	Renewal string `json:"renewal,omitempty"`
 	// Undo holds what is deleted to make room for the resource's new object, until that is there.
 	Undo *Undo `json:"undo,omitempty"`
 }
