@@ -67,6 +67,8 @@ type decision struct {
 	restoresProtection bool
 	// repeatsUnseen says that it needs a new object although one was made that the cloud has never shown.
 	repeatsUnseen bool
+	// repairs says that its step is part of replacing an unhealthy member of a set. That takes no turn in a roll.
+	repairs bool
 	// restores is set on a node that puts an object back. It is the node whose new object could not be made.
 	restores *node
 	// restoresUnrecorded says that the object does not become ours by that.

@@ -13,6 +13,7 @@ type Input struct {
 	Desired  []*resource.Resource
 	Snapshot *resource.Snapshot
 	Records  resource.Records
+	Health   []resource.HealthRecord
 	Guards   Guards
 	Now      time.Time
 }
@@ -69,6 +70,8 @@ type Plan struct {
 	NeedsContents []resource.Enclosure
 	// Wake, if it is not zero, is when a roll may be able to go on.
 	Wake time.Time
+	// Repairs is what the plan found of the health of the sets that are repaired.
+	Repairs Repairs
 }
 
 // Output is a value that the manifests publish. It is never secret.
@@ -113,6 +116,8 @@ type Step struct {
 	KeptName string
 	// Drift says that the step only undoes what was done outside Git.
 	Drift bool
+	// Repair says that the step replaces an unhealthy member of a set, or finishes that.
+	Repair bool
 	// Held says why a held step is, and Waits what a later one waits for.
 	Held, Waits string
 	// Protected says that no code releases the step.
@@ -176,6 +181,8 @@ type ResourceStatus struct {
 	Drift []Change
 	// Needs lists the resources that this one refers to.
 	Needs []resource.Key
+	// NotRepaired is set on an unhealthy member of a set that is repaired, unless a step of this plan replaces it.
+	NotRepaired NotRepaired
 }
 
 // The reasons in a ResourceStatus.
@@ -196,6 +203,7 @@ const (
 	ReasonProtected  = "Protected"
 	ReasonPaused     = "Paused"
 	ReasonDrift      = "Drift"
+	ReasonUnhealthy  = "Unhealthy" // it fails a health check, and its set is repaired
 )
 
 // Verb is what an operation asks of the cloud.

@@ -48,7 +48,7 @@ func (d *draft) roll() pins {
 
 // outdated reports whether this draft interrupts a member of a set, or replaces something that only it has.
 func (n *node) outdated() bool {
-	return n.object != nil && !n.pinned && (n.disrupts() || len(n.ownReplacements()) > 0)
+	return n.object != nil && !n.pinned && !n.repairs && (n.disrupts() || len(n.ownReplacements()) > 0)
 }
 
 // ownReplacements are those of what only this member has. One that follows from replacing what the members share is left

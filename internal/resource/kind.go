@@ -282,6 +282,10 @@ type Health struct {
 	Stalled bool
 	// Failing says that a health check fails.
 	Failing bool
+	// Unhealthy says that the check has been made and has failed. One that is only Failing may not have been made yet.
+	Unhealthy bool
+	// Withdrawn, if it is set, says how someone has taken the object out of service, by hand or in Git: "stopped".
+	Withdrawn string
 	// UnprovenUntil is the time before which a check that does not fail says nothing, as it has had no time to.
 	UnprovenUntil time.Time
 	// Unfinished names work that the driver's Update must still do, such as confirming a resize.

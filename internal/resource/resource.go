@@ -119,6 +119,8 @@ type Roll struct {
 	Set            Key
 	MaxUnavailable int
 	MinReady       time.Duration
+	// Repair is nil if unhealthy members are left as they are.
+	Repair *Repair
 }
 
 // Temporary reports whether r exists only while a roll needs an extra member.
