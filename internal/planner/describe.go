@@ -180,7 +180,7 @@ func (n *node) describeStatus() *ResourceStatus {
 	s := &ResourceStatus{
 		Key: n.key, Path: n.path, Part: n.isPart(), Field: n.kind.PartOf,
 		Virtual: n.kind.Ownership == resource.Virtual, Removed: n.r == nil, Borrowed: n.borrowed,
-		Message: n.message(), Warning: n.warning, Object: n.object, Summary: n.summary(), Temporary: n.marker.Temporary,
+		Message: n.message(), Warning: n.warning, Object: n.object, Summary: n.summary(), Names: n.referredNames(), Temporary: n.marker.Temporary,
 	}
 	_, s.Reason = n.cause.display()
 	s.State, _ = n.rootCause().display()

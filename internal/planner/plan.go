@@ -176,6 +176,8 @@ type ResourceStatus struct {
 	Summary         string
 	Object          *resource.Object
 	Outputs         resource.Values
+	// Names has the names of what the object refers to, such as its flavor, by field.
+	Names map[string]string
 	// Drift is how the object differs from Git through no change in Git. One that is missing, or should not be there, has
 	// the field "object".
 	Drift []Change
