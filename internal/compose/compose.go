@@ -61,6 +61,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 	for _, r := range x.resources {
 		x.checkAndBind(r)
 	}
+	x.bindJumps()
 	x.bindFormulas()
 	x.addParts()
 	if !x.full {

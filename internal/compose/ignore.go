@@ -48,7 +48,7 @@ func (x *expansion) machineShapes(field string) shapes {
 // structural reports whether a composite's field decides which parts there are, and so cannot be left alone.
 func structural(k *resource.Kind, field string) bool {
 	return slices.Contains(map[string][]string{
-		"Machine":      {"trunk", "cluster", "role"},
+		"Machine":      {"trunk", "cluster", "role", "ssh"},
 		"MachineGroup": {"replicas", "firstIndex", "maxUnavailable", "minReady"},
 		"Cluster":      {"subnet"},
 	}[k.Name], field)
@@ -96,7 +96,7 @@ func (x *expansion) checkIgnored(r *resource.Resource, k *resource.Kind) {
 	for _, name := range r.Policy.IgnoreFields {
 		switch {
 		case slices.Contains(known, name):
-		case structural(k, name):
+		case structural(k, name), holds && structural(x.kinds["Machine"], strings.TrimPrefix(name, holder+".")):
 			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which no object of the cloud holds, so it cannot be left as it is", name)
 		case holds && slices.Contains(known, holder+"."+name):
 			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of a %s's spec; did you mean %q?", name, k.Name, holder+"."+name)

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/manifest/yamltree"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -188,6 +189,14 @@ func (d *decoder) explicitZero(n *yaml.Node, v reflect.Value, f *resource.Field)
 	}
 }
 
+// isMachineField reports whether a kind holds the spec of a machine, and that has a field of the name.
+func isMachineField(kind *resource.Kind, name string) bool {
+	if kind == nil || compose.MachineField(kind.Name) == "" {
+		return false
+	}
+	return slices.ContainsFunc(resource.FieldsOf(reflect.TypeFor[compose.Machine]()), func(f *resource.Field) bool { return f.Name == name && Writable(f) })
+}
+
 func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
 	d.failed = true
 	if d.tooManyProblems() {
@@ -209,6 +218,8 @@ func (d *decoder) unknownField(key *yaml.Node, fields []*resource.Field) {
 		hint = `; did you mean "forEach"?`
 	case string(d.path) == ".spec" && slices.Contains([]string{"policy", "cloud", "project", "forEach", "when"}, key.Value):
 		hint = "; it belongs beside spec"
+	case string(d.path) == ".spec" && isMachineField(d.kind, key.Value):
+		hint = "; it is a field of a machine, so it belongs under " + compose.MachineField(d.kind.Name)
 	case hint == "":
 		hint = "; the fields are " + strings.Join(names, ", ")
 	}

@@ -119,6 +119,14 @@ func (r *renaming) resolve(kind, name string, whole bool) string {
 	return name
 }
 
+// host returns the name that a written one stands for, where that can be a Machine's or a Server's.
+func (r *renaming) host(name string) string {
+	if server := r.resolve("Server", name, true); server != name {
+		return server
+	}
+	return r.resolve("Machine", name, false)
+}
+
 // follow renames what the manifests of the build refer to.
 func (n *renames) follow(kinds resource.Catalog) {
 	for _, m := range n.manifests {
@@ -160,6 +168,9 @@ func (m renamedManifest) follow(kinds resource.Catalog) {
 				p.Secret = rename(secretKind, p.Secret, true)
 			}
 		})
+		if ssh := compose.SSHOf(spec); ssh != nil && ssh.Via != "" {
+			ssh.Via = m.renaming.host(ssh.Via)
+		}
 		if user, ok := spec.(secretUser); ok {
 			for _, name := range user.SecretNames() {
 				*name = rename(secretKind, *name, true)

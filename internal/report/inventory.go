@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -9,13 +10,16 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // host is a server that can be reached.
 type host struct {
 	Resource
 	address netip.Addr
-	// via is the bastion to jump through, or nil.
+	user    string
+	// via is the host to jump through, or nil.
 	via *host
 }
 
@@ -26,28 +30,81 @@ var (
 )
 
 func hostsOf(s *Status) (hosts []*host) {
-	bastions := map[string]*host{}
+	byKey := map[resource.Key]*host{}
+	bastions := map[resource.Key]*host{}
+	taken := map[string]bool{}
 	for _, r := range s.Resources {
 		if r.Kind != machineKind && r.Kind != serverKind || r.Removed || !hostName.MatchString(r.Name) {
 			continue
 		}
-		if h := (&host{Resource: r, address: best(r.Addresses, func(a Address) bool { return a.Floating })}); h.address.IsValid() {
-			hosts = append(hosts, h)
-			if r.Role == bastionRole {
-				bastions[r.Cluster] = h
-			}
+		h := &host{Resource: r, address: best(r.Addresses, isFloating)}
+		// Two clouds can each have a machine of one name, and ssh would take the first for both.
+		for taken[h.Name] {
+			h.Name += "." + nonWord.ReplaceAllString(cmp.Or(r.Cloud, "default"), "_")
+		}
+		taken[h.Name] = true
+		if !h.address.IsValid() {
+			continue
+		}
+		if resource.IsSSHWord(r.SSH.User) {
+			h.user = r.SSH.User
+		}
+		hosts = append(hosts, h)
+		byKey[resource.Key{Cloud: r.Cloud, Kind: r.Kind, Name: r.Name}] = h
+		if r.Role == bastionRole {
+			bastions[h.clusterKey()] = h
 		}
 	}
-	// A cluster's groups let SSH in from the bastion alone, so even a machine with a floating IP is reached through it.
 	for _, h := range hosts {
-		if bastion := bastions[h.Cluster]; bastion != nil && bastion != h {
-			h.via = bastion
-			h.address = best(h.Addresses, func(a Address) bool {
-				return !a.Floating && slices.ContainsFunc(bastion.Addresses, func(b Address) bool { return b.Network == a.Network })
-			})
+		// A cluster's groups let SSH in from the bastion alone, so even a machine with a floating IP is reached through it.
+		if !h.SSH.Via.IsZero() {
+			h.via = byKey[h.SSH.Via]
+		} else if h.Role != bastionRole {
+			h.via = bastions[h.clusterKey()]
+		}
+		if h.via != nil && slices.ContainsFunc(h.Addresses, h.via.isBeside) {
+			h.address = best(h.Addresses, h.via.isBeside)
 		}
 	}
-	return hosts
+	return filtered(hosts, (*host).reachable)
+}
+
+func isFloating(a Address) bool { return a.Floating }
+
+func (h *host) clusterKey() resource.Key {
+	return resource.Key{Cloud: h.Cloud, Kind: clusterKind, Name: h.Cluster}
+}
+
+// isBeside reports whether an address is a fixed one on a network that the host is on too.
+func (h *host) isBeside(a Address) bool {
+	return !a.Floating && slices.ContainsFunc(h.Addresses, func(own Address) bool { return own.Network == a.Network })
+}
+
+// route returns the host's jump hosts in the order in which a connection passes them, and then the host.
+func (h *host) route() (hops []*host) {
+	for at := h; at != nil && !slices.Contains(hops, at); at = at.via {
+		hops = append(hops, at)
+	}
+	slices.Reverse(hops)
+	return hops
+}
+
+// reachable reports whether all jump hosts on the way have addresses. With no jump, a private address may be quite another machine's.
+func (h *host) reachable() bool {
+	first := h.route()[0]
+	return first.via == nil && first.SSH.Via.IsZero()
+}
+
+// destination is the host as ProxyJump takes it where ssh_config is not read.
+func (h *host) destination() string {
+	address := h.address.String()
+	if h.address.Is6() {
+		address = "[" + address + "]"
+	}
+	if h.user == "" {
+		return address
+	}
+	return h.user + "@" + address
 }
 
 // best returns the first address that is preferred, else the first, and IPv4 before IPv6.
@@ -75,6 +132,9 @@ func sshConfig(hosts []*host) []byte {
 	b.WriteString("# Written by osgitops. Use it with ssh -F, or Include it in your own configuration.\n")
 	for _, h := range hosts {
 		fmt.Fprintf(&b, "\nHost %s\n  HostName %s\n", h.Name, h.address)
+		if h.user != "" {
+			fmt.Fprintf(&b, "  User %s\n", h.user)
+		}
 		if h.via != nil {
 			fmt.Fprintf(&b, "  ProxyJump %s\n", h.via.Name)
 		}
@@ -120,12 +180,11 @@ func ansibleInventory(hosts []*host) []byte {
 
 func (h *host) variables() map[string]any {
 	variables := map[string]any{"ansible_host": h.address.String(), "osgitops_id": literal(Line(h.ID))}
+	if h.user != "" {
+		variables["ansible_user"] = h.user
+	}
 	if h.via != nil {
-		jump := h.via.address.String()
-		if h.via.address.Is6() {
-			jump = "[" + jump + "]"
-		}
-		variables["ansible_ssh_common_args"] = "-o ProxyJump=" + jump
+		variables["ansible_ssh_common_args"] = "-o ProxyJump=" + strings.Join(mapped(h.via.route(), (*host).destination), ",")
 	}
 	if len(h.Labels) > 0 {
 		labels := map[literal]literal{}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/test/rig"
 )
 
 // checkOut writes a status's inventory, and returns a way to run programs beside it. None of them connects to a host.
@@ -47,4 +48,18 @@ func TestAnsibleTakesNoLabelForATemplate(t *testing.T) {
 	require.Contains(t, out, `"note": "{{ 6*7 }}"`)
 	require.Contains(t, out, `"on": "no"`)
 	require.NotContains(t, run("ssh", "-T", "-G", "-F", "ssh_config", "web"), "proxycommand")
+}
+
+func TestAnsibleAndSSHReadJumpHostsAndUsers(t *testing.T) {
+	status := statusOf(t, rig.Simulated(t).Apply(jumping).Last, jumping)
+	run := checkOut(t, status)
+	jumps := "ada@example.org@" + find(t, status, "Machine/bastion").IPs(true) + ",debian@" + find(t, status, "Machine/db").IPs(false)
+	variables := run("ansible-inventory", "-i", "hosts.yaml", "--host", "deep")
+	require.Contains(t, variables, `"-o ProxyJump=`+jumps+`"`)
+	require.Contains(t, variables, `"ansible_user": "no"`)
+	require.Contains(t, run("ssh", "-T", "-G", "-F", "none", "-o", "ProxyJump="+jumps, "deep"), "\nproxyjump ada@example.org@")
+	config := run("ssh", "-T", "-G", "-F", "ssh_config", "deep")
+	require.Contains(t, config, "\nuser no\n")
+	require.Contains(t, config, "\nproxyjump db\n")
+	require.Contains(t, run("ssh", "-T", "-G", "-F", "ssh_config", "bastion"), "\nuser ada@example.org\n")
 }

@@ -31,6 +31,8 @@ type Resource struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	Addresses []Address         `json:"addresses,omitempty"`
 	Facts     map[string]any    `json:"facts,omitempty"`
+	// SSH is what a machine's manifest says of its jump host and its user.
+	SSH resource.SSHAccess `json:"ssh,omitzero"`
 	// Drift goes from what the cloud has to what Git asks for.
 	Drift []Change `json:"drift,omitempty"`
 	// Needs lists the manifests that it or its parts refer to.
@@ -117,6 +119,9 @@ func (v planIndex) describe(u *unit) Resource {
 		r.Borrowed = primary.Borrowed
 		r.Facts = factsOf(primary)
 		r.Addresses = v.addresses(primary)
+	}
+	if u.own != nil {
+		r.SSH, _ = u.own.Outputs[resource.SSHOutput].(resource.SSHAccess)
 	}
 	var worst *planner.ResourceStatus
 	for _, s := range u.members {
