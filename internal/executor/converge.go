@@ -58,13 +58,19 @@ func (t *task) pendingUpdate(o *resource.Object) (write resource.Write, left str
 	for _, f := range fields {
 		write.Fields = append(write.Fields, f.Name)
 		what = append(what, fmt.Sprintf("%s is %s, not %s", f.Name, resource.Show(f.Encode(o.Spec)), resource.Show(f.Encode(merged))))
-		if t.Kind.NeedsNewObject(f, t.spec) {
+		if t.Kind.NeedsNewObject(f, t.spec) || f.Erases && !t.Rebuilds {
 			return write, "", resource.Errorf(resource.Terminal, "OpenStack made it otherwise than asked: %s; write that in the manifest", what[len(what)-1])
 		}
 	}
 	if t.Kind.RewritesMarker() && write.WritesMarker() {
 		write.Fields = append(write.Fields, t.WriteOnly...)
 		what = append(what, "its marker is not stored")
+	}
+	if err := t.askForRebuild(&write); err != nil {
+		return write, "", err
+	}
+	if write.Rebuild {
+		what = append(what, "it is not rebuilt")
 	}
 	unfinished := t.Kind.Health(t.spec, o).Unfinished
 	if unfinished != "" && t.Marker != nil && (!t.Interim || t.Finishes) {
@@ -109,7 +115,7 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 		o = seen
 		t.shown = t.shown || seen != nil
 	}
-	if o.State == resource.Failed && t.Marker != nil || o.State != resource.Ready && t.Verb == planner.OpWait {
+	if o.State == resource.Failed && t.Marker != nil && !t.mends(o) || o.State != resource.Ready && t.Verb == planner.OpWait {
 		return nil, resource.Errorf(resource.Terminal, "OpenStack has it as %s", o.Status)
 	}
 	return o, nil

@@ -65,8 +65,10 @@ func (t *task) stillOurs(o *resource.Object) bool {
 }
 
 func (r *run) sendDelete(t *task, o *resource.Object) (err error) {
+	doomed := *o
+	doomed.Spared = t.Spares
 	for try := range maxTries {
-		err = t.cloud.Delete(r.calls, o)
+		err = t.cloud.Delete(r.calls, &doomed)
 		if !retryable(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}

@@ -91,7 +91,7 @@ func (a *approval) guard(d *draft) pins {
 func (a *approval) pinChain(n *node, out pins, why string) {
 	out[n.slot] = needsApproval.because(why)
 	a.pinned = append(a.pinned, n)
-	if n.action != Replace {
+	if !n.startsAnew() {
 		return
 	}
 	for _, at := range n.kind.Refs(n.spec) {
@@ -129,7 +129,7 @@ func (a *approval) stillApproved(whole *draft) []string {
 		if n.lack == nil || n.isPart() {
 			continue
 		}
-		for _, action := range []Action{Create, Replace} {
+		for _, action := range []Action{Create, Rebuild, Replace} {
 			if step := n.fingerprintOf(action); a.released[step] {
 				kept = append(kept, step)
 			}
@@ -159,7 +159,7 @@ func heldSteps(held []*node, whole *draft) (steps []*Step) {
 	return steps
 }
 
-func (n *node) fingerprint() string { return n.fingerprintOf(n.action) }
+func (n *node) fingerprint() string { return n.fingerprintOf(n.shownAction()) }
 
 func (n *node) fingerprintOf(action Action) string {
 	var id string
@@ -167,6 +167,9 @@ func (n *node) fingerprintOf(action Action) string {
 		id = n.object.ID
 	} else if n.record != nil {
 		id = n.record.ID
+	}
+	if action == Rebuild && n.object != nil {
+		id += n.object.Build.Mark
 	}
 	return fingerprint(n.draft.planner.Snapshot, n.key, action, id+pickedIDs(n.spec), n.r)
 }

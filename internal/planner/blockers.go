@@ -57,6 +57,9 @@ func (g *orderer) collateral(n *node) *status {
 		return new(inUse.because(fmt.Sprintf("a %s uses it, and %s", resource.Lower(n.object.UsedBy), users.unknown(n.object.UsedBy).detail)))
 	}
 	for _, link := range resource.OfType(n.object.Links, resource.LinkDeletes) {
+		if slices.Contains(g.deletes[n].Spares, link.Subject()) {
+			continue
+		}
 		o := g.planner.find(n.key.Cloud, link.Subject())
 		if o == nil {
 			why := cmp.Or(g.firstUnknown(n.key.Cloud, func(*resource.Kind) bool { return true }), g.maybeWithheld(n.key.Cloud, link.Subject()))
@@ -75,6 +78,17 @@ func (g *orderer) collateral(n *node) *status {
 		}
 	}
 	return nil
+}
+
+// spared returns the IDs of the objects that OpenStack would delete along with the node's, and that pass to its new one instead.
+func (n *node) spared() (ids []string) {
+	for _, link := range resource.OfType(n.object.Links, resource.LinkDeletes) {
+		o := n.draft.planner.find(n.key.Cloud, link.Subject())
+		if link.Separable && n.action == Replace && o != nil && refersTo(n.kind, n.spec, o) {
+			ids = append(ids, o.ID)
+		}
+	}
+	return ids
 }
 
 // maybeWithheld returns the status of a delete that would take along an unlisted object, if a withheld listing may have that.

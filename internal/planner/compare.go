@@ -27,7 +27,7 @@ func (n *node) compare() difference {
 		case f.WriteOnly && n.writeOnlyChanged(f), f.Derived && n.isUnknown(f):
 			diff.fields = append(diff.fields, f)
 		case !slices.Contains(differing, f):
-		case n.fromGit(f):
+		case n.fromGit(f), f.Erases && n.object.Build.Missed: // our own rebuild has left it so
 			diff.fields = append(diff.fields, f)
 		case slices.Contains(n.object.Rewritten, f.Name):
 		case n.driftMode() == resource.DriftCorrect:

@@ -173,7 +173,7 @@ func (d *draft) decideExisting(n *node) {
 	fixed := names(n.fields, func(f *resource.Field) bool { return f.Fixed })
 	// A failed object takes no change, so one that might mend it can only be made to a new object.
 	immutable := names(n.fields, func(f *resource.Field) bool {
-		return n.kind.NeedsNewObject(f, n.spec) || (f.Immutable || f.Disruptive) && n.object.State == resource.Failed
+		return n.kind.NeedsNewObject(f, n.spec) || (f.Immutable || f.Disruptive) && n.object.State == resource.Failed && !n.rebuildsFor(f)
 	})
 	unmarked := n.kind.RewritesMarker() && n.object.Marker == nil
 	n.isDrift = (len(n.fields) > 0 || unmarked) && !slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return !slices.Contains(n.drifted, f) })
@@ -184,6 +184,8 @@ func (d *draft) decideExisting(n *node) {
 		d.decideRenewal(n)
 	case immutable != "" && !n.isPart():
 		d.decideReplace(n, immutable+n.changedHow())
+	case n.needsRebuild():
+		d.decideRebuild(n)
 	case n.object.State == resource.Busy || n.object.State == resource.Failed:
 		n.drifted, n.isDrift = nil, false
 	case len(n.fields) > 0:
@@ -330,7 +332,7 @@ func (n *node) wayToKeep() (advice string) {
 	for _, f := range n.fields {
 		switch {
 		case !n.kind.NeedsNewObject(f, n.spec):
-		case f.Unless == "" || n.object.State == resource.Failed:
+		case f.Unless == "" || f.Erases || n.object.State == resource.Failed:
 			return ""
 		default:
 			advice += fmt.Sprintf("; to keep it and change its %s, set %s", f.Name, f.Unless)

@@ -64,7 +64,7 @@ func (d *draft) stepsAndOps() (steps []*Step, ops []*Op) {
 }
 
 func (n *node) step() *Step {
-	step := &Step{Action: n.action, Key: n.key, Path: n.path, Part: n.isPart(), Field: n.kind.PartOf, Reason: n.why, Summary: n.summary(), Drift: n.isDrift}
+	step := &Step{Action: n.shownAction(), Key: n.key, Path: n.path, Part: n.isPart(), Field: n.kind.PartOf, Reason: n.why, Summary: n.summary(), Drift: n.isDrift}
 	step.Repair = n.repairs
 	switch {
 	case n.object != nil:

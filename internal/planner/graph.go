@@ -126,6 +126,7 @@ func (g *orderer) addOps(n *node, handover bool) {
 	case n.dying():
 		remove := g.newOp(OpDelete, n)
 		remove.Spec, remove.Marker, remove.Interim = n.spec, &n.marker, n.action == Replace
+		remove.Spares = n.spared()
 		g.deletes[n] = remove
 		if write != nil {
 			g.displace(n, remove)
@@ -155,10 +156,11 @@ func (g *orderer) describeWrite(n *node, op *Op) {
 	op.Deferred = n.deferred()
 	op.Compare = resource.Comparison{Shared: n.r.Shared}
 	if op.Verb == OpUpdate {
+		op.Rebuilds = n.rebuilds
 		op.Compare = n.comparison()
 		op.Compare.Skip = n.fieldsBut(n.fields...)
 		for _, f := range n.fields {
-			if f.WriteOnly && !f.Immutable {
+			if f.WriteOnly && !n.kind.NeedsNewObject(f, n.spec) {
 				op.WriteOnly = append(op.WriteOnly, f.Name)
 			}
 		}

@@ -29,7 +29,7 @@ func (d *draft) prerequisites() pins {
 		blockable[d.graph.writes[n]] = slices.ContainsFunc(d.planner.users(n.key.Cloud, n.object), func(u use) bool { return u.strength == required })
 	}
 	for _, n := range d.nodes {
-		if n.action != Replace {
+		if !n.startsAnew() {
 			continue
 		}
 		for _, need := range n.needs {
@@ -41,7 +41,11 @@ func (d *draft) prerequisites() pins {
 			if comesOfBlockable || write.awaitsDelete() || n.holdsWhatIsWantedBy(need) || n.deadlockedWith(need) {
 				continue
 			}
-			out[n.slot] = dependency.because(fmt.Sprintf("it is replaced once %s is ready", need.key))
+			done := "replaced"
+			if n.rebuilds {
+				done = "rebuilt"
+			}
+			out[n.slot] = dependency.because(fmt.Sprintf("it is %s once %s is ready", done, need.key))
 			break
 		}
 	}

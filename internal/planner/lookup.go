@@ -17,7 +17,7 @@ func (d *draft) resolveLookup(n *node, at resource.RefAt, prior *resource.Marker
 	}
 	scope, text := resource.Scope{Cloud: n.key.Cloud, Kind: at.Field.Ref}, at.LookupHash()
 	var pinned string
-	if prior != nil {
+	if prior != nil && (!n.rebuilds || !at.Top.Erases) {
 		pinned = prior.Lookups[text]
 	}
 	at.Ref.ID = d.stillResolved(n, at, scope, pinned)

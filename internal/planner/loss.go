@@ -6,6 +6,9 @@ import (
 
 // losses returns what the node's step destroys for good. A new object that never became complete has held nothing, and the old one stays.
 func (n *node) losses() (losses []Loss) {
+	if n.shownAction() == Rebuild {
+		return []Loss{{Kind: n.kind.Name, ID: n.object.ID, Name: n.key.Name, Erased: true}}
+	}
 	if !n.dying() {
 		return nil
 	}

@@ -69,6 +69,8 @@ type decision struct {
 	repeatsUnseen bool
 	// repairs says that its step is part of replacing an unhealthy member of a set. That takes no turn in a roll.
 	repairs bool
+	// rebuilds says that its update erases what the object holds.
+	rebuilds bool
 	// restores is set on a node that puts an object back. It is the node whose new object could not be made.
 	restores *node
 	// restoresUnrecorded says that the object does not become ours by that.
@@ -99,7 +101,7 @@ func (n *node) dying() bool { return n.action == Delete || n.action == Replace }
 
 // disrupts reports whether the action interrupts what the object serves.
 func (n *node) disrupts() bool {
-	return n.action == Replace || n.action == Update && slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return f.Disruptive })
+	return n.startsAnew() || n.action == Update && slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return f.Disruptive })
 }
 
 // requires reports whether another node's object cannot be deleted while this one uses it, as a port's subnet cannot and a

@@ -79,7 +79,7 @@ func (k picker) choose(n, named *node, follow bool) (pick, *status) {
 	case current == "":
 	case follow && newest != nil && newest.Created.After(k.madeBy(n, current)):
 		return pick{id: newest.ID, why: pickedNewest + ", which it follows", follows: true}, nil
-	case !n.remake || k.usable(current) != nil:
+	case !n.remake && !n.rebuilds || k.usable(current) != nil:
 		if follow && newest != nil && k.listed.byID[current] == nil {
 			n.warning = fmt.Sprintf("its %s is gone, and %s may be an older one, so it waits for the next",
 				resource.Lower(k.scope.Kind), k.describe(k.scope.Cloud, newest))
@@ -228,7 +228,7 @@ func (k picker) holdings(n *node) map[string]holding {
 			continue
 		}
 		h := holdings[id]
-		h.since = earliest(h.since, m.object.Created)
+		h.since = earliest(h.since, m.object.Started())
 		if m.object.State != resource.Failed {
 			h.sound++
 		}
@@ -278,7 +278,7 @@ func pickedIDs(spec any) string {
 
 // withPicks adds to a step's changes what its new object is made from, and why. A name alone may be that of the old one too.
 func (n *node) withPicks(changes []Change) []Change {
-	if !n.fresh() {
+	if !n.fresh() && !n.startsAnew() {
 		return changes
 	}
 	described := []*node{n}

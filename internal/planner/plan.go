@@ -91,6 +91,7 @@ const (
 	Create  Action = "create"
 	Adopt   Action = "adopt"
 	Update  Action = "update"
+	Rebuild Action = "rebuild"
 	Replace Action = "replace"
 	Delete  Action = "delete"
 	Release Action = "release"
@@ -134,6 +135,8 @@ type Loss struct {
 	// GiB is the size of a volume, and Address the public address that is released.
 	GiB     int
 	Address string
+	// Erased says that the object itself stays, as it is only rebuilt.
+	Erased bool
 }
 
 // Change is one field's, with values as resource.Encode gives them.
@@ -240,6 +243,10 @@ type Op struct {
 	Ignore  []string
 	// WriteOnly names the changed fields that no read shows. The update that writes the marker carries them.
 	WriteOnly []string
+	// Rebuilds says that an update may change the fields that erase the object.
+	Rebuilds bool
+	// Spares holds, for a delete, the IDs of the objects that OpenStack would take along, and that the new object needs.
+	Spares []string
 	// Deferred names the fields that an update leaves for later, as their values are not known. Their record stays as it is.
 	Deferred []string
 	// Marker is the one to apply, less the digests that rest on IDs yet to be known. It is nil for a release.

@@ -185,7 +185,7 @@ func (d *draft) withKnownValues() *draft {
 // minus returns the nodes whose step in d is not in the other draft.
 func (d *draft) minus(other *draft) (nodes []*node) {
 	for _, n := range d.nodes {
-		if same := other.bySlot[n.slot]; n.action != "" && !n.implied && (same == nil || same.action != n.action) {
+		if same := other.bySlot[n.slot]; n.action != "" && !n.implied && (same == nil || same.shownAction() != n.shownAction()) {
 			nodes = append(nodes, n)
 		}
 	}

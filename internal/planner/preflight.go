@@ -9,7 +9,8 @@ import (
 
 // preflight stops a step that could not succeed, before anything is taken down for it.
 func (d *draft) preflight(n *node) {
-	if n.fresh() && d.lacksDependency(n) || !n.fresh() && len(n.fields) == 0 {
+	anew := n.fresh() || n.startsAnew()
+	if anew && d.lacksDependency(n) || !anew && len(n.fields) == 0 {
 		return
 	}
 	if len(n.afterApply) > 0 {
@@ -19,7 +20,7 @@ func (d *draft) preflight(n *node) {
 	if why == nil {
 		why = d.check(n)
 	}
-	if why == nil && n.action == Replace {
+	if why == nil && n.startsAnew() {
 		why = cmp.Or(n.awaitsOtherReplacement(), n.usesUnseen())
 	}
 	if why == nil && n.fresh() {
@@ -80,7 +81,7 @@ func (n *node) waits() bool {
 
 // check asks the kind whether OpenStack would refuse the step.
 func (d *draft) check(n *node) *status {
-	change := resource.Change[any]{Key: n.key, Now: d.planner.Now, New: n.fresh(), Object: n.object}
+	change := resource.Change[any]{Key: n.key, Now: d.planner.Now, New: n.fresh(), Rebuild: n.rebuilds, Object: n.object}
 	if n.object != nil {
 		change.Have = d.planner.linked(n.key.Cloud, n.object)
 	}

@@ -146,7 +146,7 @@ func (d *draft) availabilityOf(n *node, checks []*node) (h availability, why str
 			return weak, "has not been checked for long enough", proven
 		}
 	}
-	if mature := n.object.Created.Add(n.r.Roll.MinReady); n.r.Roll.MinReady > 0 && d.planner.Now.Before(mature) {
+	if mature := n.object.Started().Add(n.r.Roll.MinReady); n.r.Roll.MinReady > 0 && d.planner.Now.Before(mature) {
 		return weak, "is younger than minReady", mature
 	}
 	return serving, "", until

@@ -262,7 +262,7 @@ func (n *node) awaitValues() {
 	case n.lack == nil, !unowned && n.yields():
 	case n.pinned && n.cause == dependency && n.inYieldingDeadlock():
 		n.status = *n.lack // a server whose new root volume waits for the same value can still give up its ports
-	case n.fresh() || unowned && n.awaitsValues():
+	case n.fresh() || n.startsAnew() || unowned && n.awaitsValues():
 		n.stop(*n.lack)
 	case n.action == "" && !n.pinned && n.awaitsValues() && (n.cause == none || n.cause == drifted):
 		n.status = *n.lack

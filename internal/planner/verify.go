@@ -146,6 +146,8 @@ func (v *verifier) check(op *Op) string {
 		return "although its listing failed"
 	case op.Verb == OpDelete:
 		return v.checkDelete(op)
+	case v.whyNotRebuilt(op) != "":
+		return v.whyNotRebuilt(op)
 	case op.Verb == OpCreate && v.remakesUnasked(op):
 		return "which vanished, without approval"
 	case op.Resource != nil && len(op.Resource.Formulas) > 0 && slices.ContainsFunc(resource.Slots(op.Spec), func(s resource.Slot) bool { return !s.Top.Parts }):

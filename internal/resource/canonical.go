@@ -99,7 +99,7 @@ func (k *Kind) text(spec any, as form, include func(*Field) bool) string {
 
 // Digest identifies a spec as Git has it, less the fields that are ignored.
 func (k *Kind) Digest(spec any, ignore []string) string {
-	return Digest(specDigest, k.text(spec, asWritten, func(f *Field) bool { return !f.Envelope && !slices.Contains(ignore, f.Name) }))
+	return Digest(specDigest, k.text(spec, asWritten, func(f *Field) bool { return !f.Envelope && !f.Manner && !slices.Contains(ignore, f.Name) }))
 }
 
 // Content identifies what a resolved or an observed spec shows. A record knows an object that has no marker by this, so of such

@@ -51,6 +51,8 @@ type Field struct {
 	Parts      bool // "parts": it stands for parts, and only Def.Parts reads it
 	Derived    bool // "derived": Def.Derive sets it, so it is unknown while anything that the spec refers to is
 	Disruptive bool // "disruptive": changing it interrupts service, so it counts against a roll
+	Erases     bool // "erases": changing it in place is a rebuild, which loses what a replacement does and is guarded like one
+	Manner     bool // "manner": it says only how changes are made, so it is not in the spec's digest
 	Restricted bool // "restricted": a cloud's policy may refuse it, so the record keeps the value that the cloud has taken
 
 	MayBeNone bool // "maybenone": [] means none, so it is no emptied value
@@ -136,7 +138,7 @@ func parseFields(t reflect.Type) []*Field {
 			"writeonly": &f.WriteOnly, "local": &f.Local, "parts": &f.Parts, "derived": &f.Derived, "disruptive": &f.Disruptive,
 			"parent": &f.Parent, "dies": &f.Dies, "loose": &f.Loose, "drains": &f.Drains, "external": &f.External, "revocable": &f.Revocable,
 			"maybenone": &f.MayBeNone, "printable": &f.Printable, "opaque": &f.Opaque, "restricted": &f.Restricted, "fromgit": &f.FromGit,
-			"envelope": &f.Envelope, "keyed": &f.Keyed,
+			"envelope": &f.Envelope, "keyed": &f.Keyed, "erases": &f.Erases, "manner": &f.Manner,
 		}
 		for _, trait := range traits {
 			if known[trait] == nil {

@@ -171,7 +171,7 @@ func Define[S any](def Def[*S]) *Kind {
 		}
 		have, _ := change.Have.(*S)
 		typed := Change[*S]{Key: change.Key, Now: change.Now, New: change.New, Object: change.Object, Have: have, Accepted: change.Accepted}
-		typed.Fields = change.Fields
+		typed.Fields, typed.Rebuild = change.Fields, change.Rebuild
 		return def.Preflight(want.(*S), typed, view)
 	}
 	k.Additions = func(have any, known bool, view View) []string {
@@ -238,6 +238,8 @@ const (
 type Loss struct {
 	// Reason tells the person who is asked to approve: "replacing a volume erases its data".
 	Reason string
+	// Rebuild says the same of a rebuild, if the kind has fields that erase.
+	Rebuild string
 	// Data says that the object is nothing but data, so that deleting it needs more care than removing a line.
 	Data bool
 	// Effect says what deleting such an object does, where "erases its data" would not. Its step in a plan then says so too.
@@ -262,6 +264,8 @@ type Change[S any] struct {
 	Now time.Time
 	// New says that the step makes a new object, by a create or a replacement.
 	New bool
+	// Rebuild says that it erases the object, and keeps it.
+	Rebuild bool
 	// Object is what exists now, and Have is its spec. Both are nil for a create.
 	Object *Object
 	Have   S

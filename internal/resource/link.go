@@ -31,6 +31,8 @@ type Link struct {
 	// Renewed says that what OpenStack deletes along with the object is also made along with it, as the root volume that a server
 	// gets from its image. Its loss belongs to a replacement, and does not stand in the way of one.
 	Renewed bool
+	// Separable says that the driver's Delete can keep OpenStack from deleting it, when it is among Object.Spared.
+	Separable bool
 }
 
 // LinkType is how a spec relates to what a link names.

@@ -45,7 +45,8 @@ type Marker struct {
 	Group   string            `json:"group,omitempty"`
 	// Source is the ShortHash of the repository that made the object, or SeveralSources. It may be empty.
 	Source string `json:"source,omitempty"`
-	// Stamp ties the marker to one object or project, where markers can be copied. It is the driver's to set and check.
+	// Stamp ties the marker to one object or project, where markers can be copied, or to a server's last rebuild.
+	// It is the driver's to set and check.
 	Stamp string `json:"stamp,omitempty"`
 }
 

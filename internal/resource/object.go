@@ -36,6 +36,7 @@ type Object struct {
 	Unlisted   bool
 	RevealedBy string
 	Created    time.Time
+	Build      Build
 
 	State State
 	// SoftDeleted objects were deleted, and are kept for a while with all that they held, as Nova can keep a server with its ports
@@ -48,6 +49,8 @@ type Object struct {
 
 	// Links are those that only the API shows, such as the volumes that Nova deletes with a server. Def.Links gives the others.
 	Links []Link
+	// Spared is set only for Cloud.Delete. It holds the IDs of the objects in Separable links that must not go along with this one.
+	Spared []string
 	// UsedBy is the kind of an object that uses it, where it shows that itself, as a bound port does. It is not deleted while
 	// that kind is withheld.
 	UsedBy string
@@ -197,6 +200,8 @@ type Write struct {
 	// Object and Fields are set for an update: what is there, and the fields to send.
 	Object *Object
 	Fields []string
+	// Rebuild says that the object has yet to be rebuilt. Fields then has all that the spec states of those that erase.
+	Rebuild bool
 	// LastTry says that the update is not sent again in this pass, however it fails.
 	LastTry bool
 }
