@@ -36,9 +36,10 @@ func resourcePath(r Resource) string {
 	return "resources/" + fileName(r.Kind) + "/" + fileName(r.Name) + ".yaml"
 }
 
-// normalized returns a copy without request IDs and local ports, so that two tries that fail alike give the same status.
+// normalized returns a copy without the clock, request IDs and local ports, so that two tries that fail alike give the same status.
 func (s *Status) normalized() *Status {
 	c := *s
+	c.Freshness = nil
 	c.Errors = mapped(s.Errors, stripVolatile)
 	c.Warnings = mapped(s.Warnings, stripVolatile)
 	c.Held = mapped(s.Held, normalizedStep)

@@ -24,6 +24,8 @@ func CommitMessage(previous, now *Status, done []Step) string {
 	if r := now.Revision; r.Attempted != "" {
 		t.line("At revision " + Line(r.Attempted+" "+r.Subject))
 	}
+	t.remarks(now.RevisionNote())
+	t.remarks(now.ProgressNotes()...)
 	t.paragraph()
 	lost := lostIn(done)
 	if lost != "" {
@@ -42,6 +44,7 @@ func CommitMessage(previous, now *Status, done []Step) string {
 	t.excerpt(now.Held, maxRows)
 	t.paragraph()
 	t.sentences(now.PendingLoss(), now.HeldLoss())
+	t.remarks(now.ApprovalNotes()...)
 	if now.Approval != "" {
 		t.line("The approval code is " + Line(now.Approval) + ".")
 	}
@@ -53,11 +56,12 @@ func Subject(previous, now *Status, done []Step) string {
 	was := cmp.Or(previous, &Status{}).normalized()
 	is := now.normalized()
 	revision := cmp.Or(Short(is.Revision.Attempted), "the manifests")
-	fresh := is.Revision.Attempted != was.Revision.Attempted
+	fresh := is.Revision.Attempted != was.Revision.Attempted || was.Revision.Pending && !is.Revision.Pending
 	stuck := newly(was.Troubled(), is.Troubled(), func(r Resource) string { return r.Message })
 	failed := filtered(stuck, func(r Resource) bool { return r.State == planner.Failed })
 	waiting := filtered(stuck, func(r Resource) bool { return r.State == planner.Waiting })
 	drifting := newly(was.Drifting(), is.Drifting(), func(r Resource) string { return string(encodeJSON(r.Drift)) })
+	advanced := filtered(is.Progress, func(c Completion) bool { return c.Done > 0 && len(is.Pending) > 0 && !slices.Contains(was.Progress, c) })
 	switch {
 	case len(done) > 0 && !slices.ContainsFunc(done, func(s Step) bool { return !s.Drift }) && (!fresh || len(is.Errors) > 0):
 		return "Correct drift in " + named(done)
@@ -72,8 +76,14 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Report an error: " + Line(is.Errors[0])
 	case is.Paused && !was.Paused:
 		return "Pause"
+	case is.Revision.Pending && fresh:
+		return "Receive " + revision + ": it waits for the cloud"
 	case len(failed) > 0:
 		return "Report the failure of " + named(failed)
+	case !fresh && len(advanced) > 0 && advanced[0].Resource != "":
+		return "Continue " + revision + ": " + advanced[0].Count() + " in " + Line(advanced[0].Resource)
+	case !fresh && len(advanced) > 0:
+		return "Continue " + revision + ": " + advanced[0].Count() + " changes"
 	case len(is.Held) > 0 && (fresh || is.Approval != was.Approval || len(is.Held) != len(was.Held)):
 		return "Hold " + revision + ": " + tally(is.Held, false) + " (" + named(worstFirst(is.Held)) + ")"
 	case len(drifting) > 0:
@@ -88,6 +98,8 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Resume"
 	case is.State == Synced && was.State != Synced && previous != nil:
 		return "Return to sync at " + revision
+	case len(is.Approvals) > 0 && !slices.Equal(is.Approvals, was.Approvals):
+		return "Report the approval " + Line(is.Approvals[0].Code)
 	case now.Same(previous):
 		return "Update the previews"
 	}

@@ -30,13 +30,6 @@ const (
 	Failed      State = "failed"
 )
 
-// Revision is the commit that was last tried, with its subject, and the last one that was applied in full.
-type Revision struct {
-	Attempted string `json:"attempted"`
-	Applied   string `json:"applied"`
-	Subject   string `json:"subject,omitempty"`
-}
-
 // Input is what a status is made from.
 type Input struct {
 	Owner    string
@@ -60,6 +53,10 @@ type Input struct {
 	Waiting string
 	// SignApproval says that a trailer counts only in a signed commit.
 	SignApproval bool
+	// Approvals are the codes that were given, and that no pass has acted on.
+	Approvals []SeenApproval
+	// Work is what the pass has done so far, if it has not ended. Plan is then Work's.
+	Work *Work
 }
 
 // Status is status.json. All that is printed of it follows from its JSON.
@@ -82,6 +79,12 @@ type Status struct {
 	// Corrected has the most often corrected first.
 	Corrected []Correction `json:"corrected,omitempty"`
 	Outputs   []Output     `json:"outputs,omitempty"`
+	// Approvals were given, and no pass has acted on them.
+	Approvals []SeenApproval `json:"approvals,omitempty"`
+	// Progress counts the machines of each group that is changing, and then the other changes of a pass that is under way.
+	Progress []Completion `json:"progress,omitempty"`
+	// Freshness is set only for those who ask for the status.
+	Freshness *Freshness `json:"freshness,omitempty"`
 
 	// rejected says that the revision itself is at fault, for the commit that follows.
 	rejected bool
@@ -90,7 +93,7 @@ type Status struct {
 // Summarize makes the status of a pass.
 func Summarize(in Input) *Status {
 	s := &Status{
-		Version: formatVersion, Owner: in.Owner, Revision: in.Revision, Paused: in.Paused, Waiting: in.Waiting,
+		Version: formatVersion, Owner: in.Owner, Revision: in.Revision, Paused: in.Paused, Waiting: in.Waiting, Approvals: in.Approvals,
 		Errors: []string{}, Warnings: append([]string{}, in.Warnings...), Held: []Step{}, Pending: []Step{}, Resources: []Resource{},
 	}
 	errs := in.Errors
@@ -103,6 +106,7 @@ func Summarize(in Input) *Status {
 		pending, held := splitHeld(stepsOf(plan, all))
 		s.Pending = append(s.Pending, pending...)
 		s.Held = append(s.Held, held...)
+		s.Progress = completions(in, all, pending, held)
 		for _, at := range plan.Statuses {
 			if at.Warning != "" {
 				s.Warnings = append(s.Warnings, unitOf(at.Key, at.Path).String()+": "+at.Warning)
@@ -114,8 +118,11 @@ func Summarize(in Input) *Status {
 	s.Corrected = corrections(in, s.Resources)
 	s.Outputs = outputsOf(in)
 	_, invalid := errors.AsType[resource.Problems](errors.Join(in.Errors...))
-	s.rejected = invalid || in.Rejected
+	s.rejected = invalid || in.Rejected || in.Revision.Rejected
 	s.State = s.state(in.Plan != nil)
+	if in.Work != nil {
+		in.Work.amend(s)
+	}
 	return s
 }
 

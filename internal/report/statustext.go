@@ -5,23 +5,31 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/planner"
 )
 
 // Text is the status for a terminal: resource by resource, and what needs a person last.
-func (s *Status) Text(colour bool) string {
+func (s *Status) Text(colour bool) string { return s.text("", colour) }
+
+// TextAt is Text with the age that the status has at a time.
+func (s *Status) TextAt(now time.Time, colour bool) string {
+	return s.text(s.Freshness.Note(now), colour)
+}
+
+func (s *Status) text(age string, colour bool) string {
 	t := &text{colour: colour}
 	t.line(t.paint(bold, Line(s.Owner)) + " is " + t.paint(colourOf(s.State), Line(string(s.State))) + ": " + s.StateCounts())
 	if r := s.Revision; r.Attempted != "" {
 		t.line("revision " + Short(r.Attempted) + " " + Line(r.Subject))
-		if r.Applied != r.Attempted && r.Applied != "" {
+		t.remarks(s.RevisionNote())
+		if r.Applied != r.Attempted && r.Applied != r.Enforced && r.Applied != "" {
 			t.line("last applied in full: " + Short(r.Applied))
 		}
 	}
-	if why := s.ReadOnlyReason(); why != "" {
-		t.line(Line(why))
-	}
+	t.remarks(age, s.ReadOnlyReason())
+	t.remarks(s.ProgressNotes()...)
 	t.paragraph()
 	for _, r := range s.Resources {
 		t.fit(r.Key())
@@ -34,7 +42,7 @@ func (s *Status) Text(colour bool) string {
 	}
 	t.paragraph()
 	t.outputs(OutputRows(s.Outputs))
-	t.notes(s.Errors, s.Warnings)
+	t.notes(s.Errors, s.OtherWarnings())
 	t.held(s)
 	return t.lines()
 }
@@ -43,6 +51,7 @@ func (s *Status) Text(colour bool) string {
 func (s *Status) Outcome(colour bool) string {
 	t := &text{colour: colour}
 	t.notes(s.Errors, s.Warnings)
+	t.remarks(s.RevisionNote())
 	for _, r := range s.Troubled() {
 		t.troubled(r)
 	}
@@ -50,13 +59,23 @@ func (s *Status) Outcome(colour bool) string {
 	return t.lines()
 }
 
-// held ends a status with the held steps, what will be lost, and the code.
+// remarks writes each sentence that is not empty on a line of its own.
+func (t *text) remarks(sentences ...string) {
+	for _, sentence := range sentences {
+		if sentence != "" {
+			t.line(Line(sentence))
+		}
+	}
+}
+
+// held ends a status with the held steps, what will be lost, the approvals that were seen, and the code.
 func (t *text) held(s *Status) {
 	t.paragraph()
 	t.steps(worstLast(s.Held))
 	t.paragraph()
 	t.sentences(s.PendingLoss(), s.HeldLoss())
-	if s.Approval != "" {
+	t.remarks(s.ApprovalNotes()...)
+	if s.CodeToGive() != "" {
 		t.line(approvalPrompt(s.Held, s.SignApproval))
 		t.line(Indent + t.paint(bold, Trailer(s.Approval)))
 	}
