@@ -44,6 +44,9 @@ func expanded(desired *reconcile.Desired, parts bool) (manifests []*resource.Man
 		}
 	}
 	for _, r := range desired.Resources {
+		if r.Temporary() {
+			continue
+		}
 		kind := kinds.Kind(r.Key.Kind)
 		// A part is a field of its parent, but for what a composite makes as if it were a manifest, such as a router's interface.
 		folded := kind.Ownership == resource.Part && len(r.Path) > 0 && (kind.Internal || kinds.Kind(r.Origin().Kind).Ownership != resource.Virtual)

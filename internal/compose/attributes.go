@@ -41,7 +41,7 @@ func (x *expansion) newEstate() *estate {
 	}
 	for _, r := range x.resources {
 		name := resource.Key{Kind: r.Key.Kind, Name: r.Key.Name}
-		if e.clouds[name] == nil {
+		if e.clouds[name] == nil && !r.Temporary() { // a temporary one is known to itself, and is in no list
 			e.names[name.Kind] = append(e.names[name.Kind], name.Name)
 		}
 		e.clouds[name] = append(e.clouds[name], r.Key.Cloud)

@@ -55,6 +55,9 @@ func (b *balancerExpansion) meta() octavia.PartMeta {
 func (b *balancerExpansion) add(of *resource.Resource, kind, suffix string, spec any, after ...resource.Key) *resource.Resource {
 	p := of.Part(kind, suffix, spec)
 	p.After = after
+	if member, ok := spec.(*octavia.BalancerMember); ok {
+		p.Surge = b.x.surgeOf(member.Server)
+	}
 	p.Policy.IgnoreFields = shapes{"tags": "tags"}.ignored(b.balancer.Policy.IgnoreFields, b.x.kinds[kind])
 	if b.balancer.Policy.Adopt != "" { // no manifest can name a part, so one that was made by hand keeps the name it has
 		p.Policy.IgnoreFields = append(p.Policy.IgnoreFields, "name")
@@ -158,8 +161,9 @@ func (x *expansion) members(entry octavia.Member) (members []*octavia.BalancerMe
 	case entry.Machine != nil:
 		addMachine(entry.Machine.Key, "")
 	case entry.MachineGroup != nil:
-		for _, suffix := range specOf[MachineGroup](x, entry.MachineGroup.Key).suffixes() {
-			addMachine(entry.MachineGroup.Key, suffix)
+		group := specOf[MachineGroup](x, entry.MachineGroup.Key)
+		for place := range group.Size() {
+			addMachine(entry.MachineGroup.Key, group.Suffix(place))
 		}
 	default:
 		members = append(members, &octavia.BalancerMember{Address: entry.Address})

@@ -192,7 +192,8 @@ func (x *expansion) expandAPI(c *cluster) {
 	slices.SortFunc(c.controlPlane, func(a, b neutron.Candidate) int { return strings.Compare(a.Server.Name, b.Server.Name) })
 	if !api.balanced() {
 		if api.FloatingIP.Wanted() {
-			x.floatingIP(c.Resource, apiSuffix, "api", api.FloatingIP, c, c.spec.Tags).Spec.(*neutron.FloatingIP).Candidates = c.controlPlane
+			lasting := slices.DeleteFunc(c.controlPlane, func(machine neutron.Candidate) bool { return !x.surgeOf(machine.Server).IsZero() })
+			x.floatingIP(c.Resource, apiSuffix, "api", api.FloatingIP, c, c.spec.Tags).Spec.(*neutron.FloatingIP).Candidates = lasting
 		}
 		return
 	}

@@ -74,6 +74,7 @@ func Expand(manifests []*resource.Manifest, clouds Clouds) ([]*resource.Resource
 		x.checkExclusive(links)
 		x.checkMarkerSize()
 		x.addDependencies(links)
+		x.checkTemporaryUsers()
 		x.checkCycles()
 	}
 	errs, warnings := x.problems.Split()

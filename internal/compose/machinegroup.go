@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/nova"
@@ -19,10 +20,11 @@ type MachineGroup struct {
 	Template          Machine  `json:"template" spec:"required" doc:"The spec of each machine."`
 	AvailabilityZones []string `json:"availabilityZones" max:"255" doc:"Zones that the machines take in turn, by their numbers: the first zone is that of machine 0."`
 	AntiAffinity      string   `json:"antiAffinity" enum:"soft,hard" doc:"Keep the machines on different hosts: where possible, or always."`
-	MaxUnavailable    *int     `json:"maxUnavailable" min:"1" default:"1" doc:"How many machines may be unavailable while a change rolls through them."`
+	MaxSurge          int      `json:"maxSurge" min:"0" doc:"How many temporary machines a roll adds first, and removes at its end. They are named <group>-surge-0 and so on, and their volumes are deleted with them. Default: 0."`
+	MaxUnavailable    *int     `json:"maxUnavailable" min:"0" default:"1" doc:"How many fewer than replicas may be available while a change rolls through the machines. 0 needs a maxSurge."`
 	MinReady          string   `json:"minReady" format:"duration" doc:"How old a server must be before it counts as available. Default: none, but 2m for a control plane."`
 
-	// Machines holds the template as it is evaluated for each machine, if it has expressions that use self.
+	// Machines holds the template as it is evaluated for each machine, the temporary ones last, if it has expressions that use self.
 	Machines []*Machine
 }
 
@@ -49,13 +51,20 @@ func (g *MachineGroup) Validate(errs *resource.FieldErrors) {
 	if g.AntiAffinity != "" && t.ServerGroup != nil {
 		errs.Add("antiAffinity", "a server can be in one group only: give antiAffinity or the template's serverGroup")
 	}
-	if *g.Replicas < 2 {
+	if *g.MaxUnavailable == 0 && g.MaxSurge == 0 {
+		errs.Add("maxUnavailable", "with maxUnavailable: 0 no machine could ever be replaced; add maxSurge: 1, or allow one to be unavailable")
+	}
+	if g.Size() < 2 {
 		return
 	}
 	first, second := exclusiveFields(g.machine(0)), exclusiveFields(g.machine(1))
 	for _, path := range slices.Sorted(maps.Keys(first)) {
-		if first[path] != "" && first[path] == second[path] {
+		switch {
+		case first[path] == "" || first[path] != second[path]:
+		case *g.Replicas > 1:
 			errs.Add("template."+path, "template.%s can be one machine's only, and the group has %d; leave it out", path, *g.Replicas)
+		case path != "floatingIP" && !strings.HasSuffix(path, ".adopt"): // a temporary machine takes neither
+			errs.Add("template."+path, "template.%s can be one machine's only, and maxSurge adds a second; leave out one of the two", path)
 		}
 	}
 }
@@ -91,7 +100,7 @@ func (g *MachineGroup) machine(place int) *Machine {
 	return &g.Template
 }
 
-// suffixes returns what follows the group's name in that of each machine.
+// suffixes returns what follows the group's name in that of each of its own machines.
 func (g *MachineGroup) suffixes() []string {
 	var suffixes []string
 	for i := 0; g.Replicas != nil && i < min(*g.Replicas, MaxResources); i++ {
@@ -123,7 +132,7 @@ func (g *MachineGroup) summary() string {
 func replicaSuffix(i int) string { return "-" + strconv.Itoa(i) }
 
 func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
-	if !x.fits(r, min(*g.Replicas, MaxResources)*LeastResources("Machine")) {
+	if !x.fits(r, g.Size()*LeastResources("Machine")) {
 		return
 	}
 	x.clusters[named(r, "Cluster", g.Template.Cluster)].lead(r)
@@ -141,16 +150,21 @@ func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
 	}
 	shape := x.machineShapes("template")
 	shape["availabilityZones"], shape["antiAffinity"] = "availabilityZone", "serverGroup"
-	for i := 0; i < *g.Replicas && !x.full; i++ {
+	for i := 0; i < g.Size() && !x.full; i++ {
 		spec := resource.Clone(g.machine(i))
 		spec.ServerGroup = cmp.Or(resource.Clone(serverGroup), spec.ServerGroup)
 		if zones := g.AvailabilityZones; len(zones) > 0 {
 			spec.AvailabilityZone = zones[(g.FirstIndex+i)%len(zones)]
 		}
-		part := r.Part("Machine", replicaSuffix(g.FirstIndex+i), spec)
-		if x.addPart(part, "template", shape) {
-			m := x.newMachine(part, "template")
-			m.roll = roll
+		part := r.Part("Machine", g.Suffix(i), spec)
+		if !x.addPart(part, "template", shape) {
+			continue
+		}
+		m := x.newMachine(part, "template")
+		m.roll = roll
+		if g.isTemporary(i) {
+			x.expandTemporary(m)
+		} else {
 			x.expandMachine(m)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -26,6 +27,8 @@ type evaluation struct {
 	failed   bool
 	// template is the node of a group's template, before it was evaluated.
 	template *yaml.Node
+	// temporary is the name of the temporary machine for which the template is being evaluated, if it is.
+	temporary string
 }
 
 // decode adds the manifest that an instance stands for, and reports whether it has no errors.
@@ -54,6 +57,9 @@ func (x *expander) decode(in instance) bool {
 
 func (e *evaluation) fail(err error) {
 	e.failed = true
+	if e.temporary != "" {
+		err = fmt.Errorf("%w; this is for %s, which maxSurge adds with the next self.index", err, e.temporary)
+	}
 	e.report(e.instance, e.key, err)
 }
 
@@ -133,7 +139,7 @@ func (e *evaluation) spec(n *yaml.Node) *yaml.Node {
 	}
 	// From here on, self is the machine.
 	first, _ := strconv.Atoi(yamltree.Text(spec, "firstIndex"))
-	e.scope = e.scope.withSelf(machineSelf(e.key, first))
+	e.scope = e.scope.withSelf(machineSelf(compose.MachineName(e.key, first), e.key, first))
 	e.sawSelf = false
 	if e.template = yamltree.Get(n, machineField); e.template != nil {
 		spec.Content[slices.Index(spec.Content, e.template)] = e.tree(e.template)
@@ -141,8 +147,8 @@ func (e *evaluation) spec(n *yaml.Node) *yaml.Node {
 	return spec
 }
 
-func machineSelf(of resource.Key, index int) *self {
-	machine := &self{kind: "Machine", name: compose.MachineName(of, index)}
+func machineSelf(name string, of resource.Key, index int) *self {
+	machine := &self{kind: "Machine", name: name}
 	if of.Kind == "MachineGroup" {
 		machine.index = &index
 	}
@@ -159,15 +165,18 @@ func (e *evaluation) complete(d *decoder, spec any) {
 
 // decodeMachines gives each machine of a group a spec of its own, if the template uses self.
 func (e *evaluation) decodeMachines(d *decoder, group *compose.MachineGroup) {
-	if !e.sawSelf || d.failed || group.Replicas == nil || *group.Replicas > maxManifests/compose.LeastResources("Machine") {
+	if !e.sawSelf || d.failed || group.Replicas == nil || group.Size() > maxManifests/compose.LeastResources("Machine") {
 		return
 	}
 	evaluated := yamltree.Get(d.root, "spec", "template")
-	if !e.spend(e.instance, evaluated, *group.Replicas*countValues(evaluated)) {
+	if !e.spend(e.instance, evaluated, group.Size()*countValues(evaluated)) {
 		d.failed = true
 	}
-	for i := 0; i < *group.Replicas && !d.failed; i++ {
-		e.scope = e.scope.withSelf(machineSelf(e.key, group.FirstIndex+i))
+	for i := 0; i < group.Size() && !d.failed; i++ {
+		e.scope = e.scope.withSelf(machineSelf(e.key.Name+group.Suffix(i), e.key, group.FirstIndex+i))
+		if i >= *group.Replicas {
+			e.temporary = e.scope.self.name
+		}
 		if e.template != nil {
 			evaluated = e.tree(e.template)
 		}

@@ -43,8 +43,8 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 		a := &approval{holds: holds, released: released}
 		out := outcome{covered: covered}
 		out.allowed = p.fixpoint(whole, a.guard)
-		out.now = p.fixpoint(out.allowed.withKnownValues(), a.guard, (*draft).backOff, (*draft).scope, (*draft).roll, (*draft).quota,
-			(*draft).prerequisites, (*draft).readers)
+		out.now = p.fixpoint(out.allowed.withKnownValues(), a.guard, (*draft).backOff, (*draft).scope, (*draft).surgeQuota, (*draft).roll,
+			(*draft).quota, (*draft).prerequisites, (*draft).readers)
 		out.held = a.heldNodes(whole.minus(out.allowed))
 		out.approved = a.stillApproved(whole)
 		if len(a.pinned) == 0 {
@@ -74,7 +74,7 @@ func (a *approval) guard(d *draft) pins {
 		if n.hold == "" {
 			n.hold = d.planner.whyHostHolds(n)
 		}
-		if n.hold == "" {
+		if n.hold == "" || n.temporary() {
 			continue
 		}
 		fingerprint := n.fingerprint()
@@ -174,13 +174,15 @@ func (n *node) fingerprintOf(action Action) string {
 	return fingerprint(n.draft.planner.Snapshot, n.key, action, id+pickedIDs(n.spec), n.r)
 }
 
-// fingerprintsOf leaves out parts, as they follow from their parents' specs.
+// fingerprintsOf leaves out parts, as they follow from their parents' specs. It also leaves out a surge, which joins the plan
+// only once the code has been given.
 func fingerprintsOf(nodes []*node) (fingerprints []string) {
 	for _, n := range nodes {
-		if !n.isPart() {
-			fingerprints = append(fingerprints, n.fingerprint())
+		if n.isPart() || n.temporary() {
+			continue
 		}
-		if !n.isPart() && len(n.inputs) > 0 {
+		fingerprints = append(fingerprints, n.fingerprint())
+		if len(n.inputs) > 0 {
 			fingerprints = append(fingerprints, n.valuesFingerprint())
 		}
 	}

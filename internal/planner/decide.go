@@ -125,7 +125,7 @@ func (d *draft) decideMissing(n *node) {
 	n.marker.Adopted, n.marker.Source = false, d.planner.source(n.kind)
 	switch {
 	case record == nil || record.Borrowed || record.Intent == resource.Deleting || record.ID == "":
-		n.do(Create, "it is new")
+		n.do(Create, n.whyNew())
 	case d.planner.mayStillAppear(record):
 		n.stop(busy.because(fmt.Sprintf("it was made as %s, and the cloud does not show it yet", record.ID)))
 	default:

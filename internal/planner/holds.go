@@ -87,7 +87,7 @@ func (d *draft) newHoldFinder() *holdFinder {
 	for _, n := range d.nodes {
 		from := d.passesFrom(n)
 		switch {
-		case n.isPart() || n.borrowed || n.kind.Ownership == resource.Virtual:
+		case n.isPart() || n.borrowed || n.kind.Ownership == resource.Virtual || n.temporary():
 		case !from.IsZero():
 			c.passing[n] = from
 		case n.r != nil && (n.object != nil && n.method != byName && n.method != byPolicy || n.record != nil && n.record.ID != ""):
@@ -142,6 +142,9 @@ func (c *holdFinder) addHiddenRemovals() {
 			continue
 		}
 		key, path := record.Marker.In(slot.Cloud)
+		if c.planner.isTemporary(&record.Marker, key, path) {
+			continue
+		}
 		r := removal{slot: slot, key: key, kind: s.kind, marker: &record.Marker, record: record}
 		r.unit, r.origin = c.planner.unit(key, path), resource.Origin(key, path)
 		hidden = append(hidden, r)
@@ -416,7 +419,7 @@ func (c *holdFinder) holdPassing() {
 func (c *holdFinder) holdDuplicates() {
 	held := map[*resource.Kind]resource.Key{}
 	for _, m := range c.planner.orphans {
-		if m.method == asDuplicate && m.kind.Loss.Any() && !c.bySlot[m.slot].belongsToHandover() {
+		if n := c.bySlot[m.slot]; m.method == asDuplicate && m.kind.Loss.Any() && !n.belongsToHandover() && !n.temporary() {
 			held[m.kind] = m.key
 		}
 	}

@@ -7,7 +7,7 @@ import "github.com/osgitops/osgitops/internal/resource"
 
 // partFlags returns what the record of a desired part holds of its policy.
 func (n *node) partFlags() resource.Flags {
-	return resource.Flags{Keep: len(n.r.Path) == 0 && n.r.Policy.OnDelete == resource.Keep}
+	return resource.Flags{Keep: len(n.r.Path) == 0 && n.r.Policy.OnDelete == resource.Keep, Temporary: n.r.Temporary()}
 }
 
 // isKeptPart reports whether an extra part had a manifest of its own, which is gone and said to keep it.

@@ -196,7 +196,7 @@ func (p *planner) matchID(m *match, s *index) {
 
 func (p *planner) matchName(m *match, s *index) {
 	f := m.kind.Field("name")
-	if f == nil || m.r.Policy.AdoptID() != "" {
+	if f == nil || m.r.Policy.AdoptID() != "" || m.r.Temporary() {
 		return
 	}
 	found := p.namesakes(m, s, f)
@@ -329,7 +329,10 @@ func (m *match) flags() resource.Flags {
 func (m *match) under(policy resource.Policy) resource.Flags {
 	flags := m.flags()
 	if m.r != nil {
-		flags.Disposable = m.r.Disposable
+		flags.Disposable, flags.Temporary = m.r.Disposable, m.r.Temporary()
+	}
+	if flags.Temporary {
+		return resource.Flags{Disposable: flags.Disposable, Temporary: true}
 	}
 	flags.ApproveLoss = policy.OnDelete == resource.ApproveLosses && m.kind.Loss.IsDataOrAddress() && !flags.Disposable
 	flags.Keep = policy.OnDelete == resource.Keep

@@ -29,6 +29,9 @@ func (d *draft) decideOrphan(m *match) *node {
 	} else if policy, known := d.planner.Guards.Former[origin]; known {
 		n.marker.Flags = m.under(policy)
 	}
+	if n.temporary() {
+		why = rollIsOver
+	}
 	if m.method == asDuplicate {
 		why = "another object has the same marker"
 	}

@@ -91,7 +91,8 @@ func (d *draft) decideMissingPart(n *node) {
 	} else {
 		n.isDrift = record == nil && !n.hasUnknown() && !d.detached[n.key] && n.root != nil && !n.root.recorded() && n.root.unchanged()
 	}
-	why := "it is new"
+	n.isDrift = n.isDrift && !n.r.Temporary()
+	why := n.whyNew()
 	if n.isDrift {
 		why = "it was removed outside Git"
 	}
@@ -179,6 +180,8 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		n.stop(status{})
 	case dying:
 		n.do(Delete, "what it belongs to goes")
+	case d.servesTemporary(n):
+		n.do(Delete, rollIsOver)
 	case n.ignored(n.root) || n.isKeptPart() || !recorded && (n.tolerated() || n.leftToOthers()):
 		return nil
 	case recorded || !n.root.settled():

@@ -14,16 +14,14 @@ import (
 
 // Compute returns the plan that brings the snapshot toward the desired resources.
 func Compute(in Input) *Plan {
-	p := prepare(in)
-
-	// What would happen if everything were approved, and nothing had to wait its turn.
-	whole := p.fixpoint(p.draft(pins{}, false))
-	p.whole = whole
-
-	holds := whole.findHolds()
-	out := p.approve(whole, holds)
+	out, holds := outcomeOf(surge{}.apply(in))
+	if s := out.neededSurge(in.Desired); len(s.members)+len(s.blocked) > 0 {
+		out, holds = outcomeOf(s.apply(in))
+	}
 	allowed, now := out.allowed, out.now
+	p, whole := now.planner, now.planner.whole
 	now.addRenameHints(holds)
+	now.explainSurges()
 
 	plan := &Plan{
 		Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
@@ -39,6 +37,18 @@ func Compute(in Input) *Plan {
 	plan.Outputs = now.outputs()
 	plan.Records = now.records(holds)
 	return plan
+}
+
+// outcomeOf drafts the plans for an input. It also returns the holds that follow from the plan as a whole.
+func outcomeOf(in Input) (outcome, map[resource.Key]hold) {
+	p := prepare(in)
+	p.renewFailedSurges()
+
+	// What would happen if everything were approved, and nothing had to wait its turn.
+	p.whole = p.fixpoint(p.draft(pins{}, false))
+
+	holds := p.whole.findHolds()
+	return p.approve(p.whole, holds), holds
 }
 
 // planner holds what is the same in every draft: the input, indexed and matched.

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,15 +28,9 @@ const recheck = 5 * time.Second
 // roll pins the disruptions that would leave too many of a set unavailable. It rests on the snapshot alone, so a roll
 // survives a crash, and stops at a member that fails.
 func (d *draft) roll() pins {
-	sets := map[resource.Key][]*node{}
-	for _, n := range d.nodes {
-		if n.r != nil && n.r.Roll != nil {
-			sets[n.r.Roll.Set] = append(sets[n.r.Roll.Set], n)
-		}
-	}
 	out := pins{}
 	var checks map[*node][]*node
-	for _, set := range sets {
+	for _, set := range d.rollingSets() {
 		if slices.ContainsFunc(set, (*node).outdated) {
 			if checks == nil {
 				checks = d.checks()
@@ -45,6 +40,32 @@ func (d *draft) roll() pins {
 	}
 	return out
 }
+
+// rollingSets returns the members of each set, its extra ones included.
+func (d *draft) rollingSets() map[resource.Key][]*node {
+	sets := map[resource.Key][]*node{}
+	for _, n := range d.nodes {
+		if n.r != nil && n.r.Roll != nil {
+			sets[n.r.Roll.Set] = append(sets[n.r.Roll.Set], n)
+		}
+	}
+	return sets
+}
+
+// splitSet parts a set's own members from those of its surge.
+func splitSet(set []*node) (own, extras []*node) {
+	for _, n := range set {
+		if n.r.Temporary() {
+			extras = append(extras, n)
+		} else {
+			own = append(own, n)
+		}
+	}
+	return own, extras
+}
+
+// awaitsTurn reports whether a member has yet to be interrupted, in this draft or in a later one.
+func (n *node) awaitsTurn() bool { return n.outdated() || n.cause == rolling && !n.repairs }
 
 // outdated reports whether this draft interrupts a member of a set, or replaces something that only it has.
 func (n *node) outdated() bool {
@@ -82,49 +103,120 @@ func (d *draft) checks() map[*node][]*node {
 	return checks
 }
 
-func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
-	limit := set[0].r.Roll.MaxUnavailable
-	levels := make([]availability, len(set))
+// turns gives the members of one set their turns.
+type turns struct {
+	levels map[*node]availability
+	// limit is how many may be unavailable. Each extra member raises it, and counts against it until it is available.
+	limit int
 	// lost counts those that a replacement cannot make worse; unavailable also counts the weak ones that have yet to go.
-	var lost, unavailable int
-	var first string
-	var wake time.Time
-	for i, n := range set {
-		var why string
-		var until time.Time
-		levels[i], why, until = d.availabilityOf(n, checks[n])
-		if levels[i] == serving {
+	lost, unavailable int
+	// first says what the next member waits for, and wake when that may end by itself.
+	first string
+	wake  time.Time
+
+	// due says that one of the set's own members has yet to take its turn.
+	due bool
+	// unproven says what the set's own members wait for while no extra member is both available and up to date.
+	unproven string
+	// covered says that an extra member is available, even if it is outdated.
+	covered bool
+}
+
+func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
+	own, extras := splitSet(set)
+	t := d.newTurns(own, extras, checks)
+	for _, level := range []availability{down, unseen, weak, serving} {
+		for _, n := range slices.Concat(extras, own) {
+			if t.levels[n] != level || !n.outdated() {
+				continue
+			}
+			why := t.take(n)
+			if why == "" {
+				continue
+			}
+			for _, waits := range append(n.ownReplacements(), n) {
+				out[waits.slot] = rolling.because(why)
+			}
+			d.planner.wake = earliest(d.planner.wake, t.wake)
+		}
+	}
+}
+
+func (d *draft) newTurns(own, extras []*node, checks map[*node][]*node) *turns {
+	all := slices.Concat(extras, own)
+	t := &turns{levels: make(map[*node]availability, len(all)), limit: all[0].r.Roll.MaxUnavailable + len(extras)}
+	t.due = slices.ContainsFunc(own, (*node).awaitsTurn)
+	proven := false
+	for _, n := range all {
+		level, why, until := d.availabilityOf(n, checks[n])
+		t.levels[n] = level
+		if n.r.Temporary() {
+			t.covered = t.covered || level == serving
+			proven = proven || level == serving && !n.awaitsTurn()
+			t.unproven = cmp.Or(t.unproven, n.whyUnproven(why))
+		}
+		if level == serving {
 			continue
 		}
-		unavailable++
-		if levels[i] != weak || !n.outdated() && n.cause != rolling {
-			lost++
-			if first == "" {
-				first = fmt.Sprintf("%s %s", n.key, why)
-			}
-			wake = earliest(wake, until)
+		t.unavailable++
+		if level != weak || !n.awaitsTurn() {
+			t.lost++
+			t.first = cmp.Or(t.first, fmt.Sprintf("%s %s", n.key, why))
+			t.wake = earliest(t.wake, until)
 		}
 	}
-	for _, turn := range []availability{unseen, weak, serving} {
-		for i, n := range set {
-			switch {
-			case levels[i] != turn || !n.outdated():
-			case turn == weak && lost < limit, turn == serving && unavailable < limit:
-				lost++
-				if turn == serving {
-					unavailable++
-				}
-				if first == "" {
-					first = n.key.String() + " goes first"
-				}
-			default:
-				for _, waits := range append(n.ownReplacements(), n) {
-					out[waits.slot] = rolling.because("waits its turn in the roll: " + first)
-				}
-				d.planner.wake = earliest(d.planner.wake, wake)
-			}
+	if proven {
+		t.unproven = ""
+	}
+	return t
+}
+
+// whyUnproven says what an extra member lacks, given why it is not available.
+func (n *node) whyUnproven(why string) string {
+	switch {
+	case n.awaitsTurn():
+		why = "is outdated too"
+	case n.action == Create:
+		why = "is made first"
+	case n.object == nil && n.detail != "":
+		why = "cannot be made yet: " + n.detail
+	}
+	return fmt.Sprintf("the temporary %s %s", n.key, why)
+}
+
+// take gives an outdated member its turn, or says why it must wait.
+func (t *turns) take(n *node) (why string) {
+	const waits = "waits its turn in the roll: "
+	level, extra := t.levels[n], n.r.Temporary()
+	switch {
+	case extra && !t.due:
+		return goesWithRoll
+	case n.object.State == resource.Failed:
+		return ""
+	// One that is out of service cannot wait for an outdated extra member to be renewed, since that one is standing in for it.
+	case !extra && t.unproven != "" && (level == serving || !t.covered):
+		return waits + t.unproven
+	case level == down:
+		return ""
+	case level == weak && (extra || t.lost < t.limit):
+	case level == serving && t.unavailable < t.limit:
+		t.unavailable++
+	default:
+		return waits + cmp.Or(t.first, "no member may be unavailable")
+	}
+	t.lost++
+	t.first = cmp.Or(t.first, n.key.String()+" goes first")
+	return ""
+}
+
+// firstUnavailable returns the first of some members that is not serving, or nil, with what availabilityOf says of it.
+func (d *draft) firstUnavailable(members []*node, checks map[*node][]*node) (n *node, why string, until time.Time) {
+	for _, n := range members {
+		if level, why, until := d.availabilityOf(n, checks[n]); level != serving {
+			return n, why, until
 		}
 	}
+	return nil, "", until
 }
 
 // availabilityOf also says why, and when that may end by itself.

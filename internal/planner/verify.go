@@ -184,6 +184,9 @@ func (v *verifier) checkDelete(op *Op) string {
 	if cloud, wanted := v.wantedElsewhere(op); wanted {
 		return "which " + resource.CloudName(cloud) + " has a manifest for"
 	}
+	if marker != nil && marker.Temporary && v.wanted[resource.Origin(op.Step.Key, op.Step.Path)] != nil {
+		return ""
+	}
 	flags := v.flagsOf(op, record)
 	if flags.Protect && !v.isIncompleteSuccessor(op) {
 		return "which is protected"
@@ -312,6 +315,9 @@ func (v *verifier) flagsOf(op *Op, record *resource.Record) resource.Flags {
 			return resource.Flags{}
 		}
 		policy, stated = manifest.Policy, true
+	}
+	if flags.Temporary {
+		return flags
 	}
 	if stated {
 		flags.Approve = policy.OnDelete == resource.Approve
