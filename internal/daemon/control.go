@@ -14,15 +14,6 @@ import (
 // Sync fetches and makes a pass now, tries again all that has failed, and returns the outcome. It needs Run.
 func (d *Daemon) Sync(ctx context.Context) (*report.Status, error) { return d.fetchAndPass(ctx, true) }
 
-func (d *Daemon) fetchAndPass(ctx context.Context, retry bool) (*report.Status, error) {
-	reply := make(chan *report.Status, 1)
-	select {
-	case d.syncs <- passRequest{retry: retry, replies: []chan<- *report.Status{reply}}:
-	case <-ctx.Done():
-	}
-	return await(ctx, reply)
-}
-
 func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, error) {
 	select {
 	case status := <-reply:

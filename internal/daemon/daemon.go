@@ -40,6 +40,7 @@ type Options struct {
 
 	// Tests set these in place of the constants, and of the system's DNS.
 	longApply, previewTime time.Duration
+	patience               time.Duration
 	timing                 timing
 	resolver               compose.Resolver
 }
@@ -77,6 +78,7 @@ func New(o Options) (*Daemon, error) {
 	}
 	o.longApply = cmp.Or(o.longApply, longApply)
 	o.previewTime = cmp.Or(o.previewTime, previewTime)
+	o.patience = cmp.Or(o.patience, patience)
 	o.timing = cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
 	d := &Daemon{options: o, queue: workQueue{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan passRequest)}
 	d.store, err = statestore.Open(s.State, s.Owner)

@@ -35,6 +35,9 @@ func (s *session) watch(ctx context.Context) {
 			asked.graceful = was != nil && now != nil && was.id == now.id
 			s.queue.add(asked)
 		}
+		if asked.fetched != nil {
+			close(asked.fetched)
+		}
 		s.leaseChecks.send()
 	}
 }

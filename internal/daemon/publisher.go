@@ -53,7 +53,7 @@ func (p *publisher) add(e entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, reply := range e.replies {
-		p.replies = append(p.replies, func() { reply <- p.withFailure(e.status) })
+		p.replies = append(p.replies, p.replyAfterPush(reply, e.status))
 	}
 	if n := len(p.queued); !e.private && (n == 0 || len(e.done) > 0 || !e.status.Same(p.queued[n-1].status)) {
 		p.queued = append(p.queued, e)

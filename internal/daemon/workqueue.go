@@ -18,6 +18,8 @@ type passRequest struct {
 	retry bool
 	// replies have room for the outcome of a pass that began after the request.
 	replies []chan<- *report.Status
+	// fetched, if it is not nil, is closed once the source has been looked at for this request.
+	fetched chan struct{}
 	// graceful lets the running pass go on for gracePeriod, because its revision is still the newest.
 	graceful bool
 	// continuous is false for `run --once`. A continuous pass limits its waits for OpenStack, because another pass follows.

@@ -68,6 +68,8 @@ type Git struct {
 
 	previews previews
 	status   statusBranch
+
+	polls, reports Line
 }
 
 // NewGit checks the options and loads the cache. It does not contact the remote.
@@ -131,7 +133,7 @@ func (g *Git) Poll(ctx context.Context) (Update, error) {
 	var update Update
 	var branches map[string]plumbing.Hash
 	operation := "ls-remote"
-	err := g.remote.withSession(ctx, fetchService, func(ctx context.Context, s *session) (err error) {
+	err := g.remote.withSessionOn(ctx, &g.polls, fetchService, func(ctx context.Context, s *session) (err error) {
 		branches = s.branches
 		update.Branch, err = g.watched(s)
 		if err != nil {

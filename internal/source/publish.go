@@ -178,7 +178,7 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		return errors.New("no status branch is set")
 	}
 	operation := "ls-remote"
-	err := g.remote.withSession(ctx, fetchService, func(ctx context.Context, s *session) error {
+	err := g.remote.withSessionOn(ctx, &g.reports, fetchService, func(ctx context.Context, s *session) error {
 		if branch == s.defaultBranch {
 			return errors.New("it is the remote's default branch; choose another name")
 		}
@@ -287,7 +287,7 @@ func (g *Git) pushStatus(ctx context.Context, commits []statusCommit, choose Cho
 	if err != nil {
 		return false, err
 	}
-	err = g.remote.withSession(ctx, pushService, func(ctx context.Context, s *session) error {
+	err = g.remote.withSessionOn(ctx, &g.reports, pushService, func(ctx context.Context, s *session) error {
 		return s.push(ctx, g.options.StatusBranch, b.commit, tip, pack)
 	})
 	g.options.Observe("push", err)

@@ -88,15 +88,22 @@ var ErrTimeout = errors.New("timed out")
 
 // withSession connects, lists the branches and calls use, all under the time limits. Its error is safe to show.
 func (r *remote) withSession(ctx context.Context, service string, use func(context.Context, *session) error) error {
+	return r.withSessionOn(ctx, &Line{}, service, use)
+}
+
+// withSessionOn is withSession for a session that others may watch.
+func (r *remote) withSessionOn(ctx context.Context, line *Line, service string, use func(context.Context, *session) error) error {
 	limit := slowTransferFactor * r.timeout
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: not done after %s", ErrTimeout, limit))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	idle := time.AfterFunc(r.timeout, func() { cancel(fmt.Errorf("%w: no answer for %s", ErrTimeout, r.timeout)) })
-	defer idle.Stop()
+	idle := startIdleTimer(r.timeout, cancel)
+	defer idle.stop()
+	line.current.Store(idle)
+	defer line.current.CompareAndSwap(idle, nil)
 
-	s := &session{service: service, idle: idle, timeout: r.timeout}
+	s := &session{service: service, idle: idle}
 	err := r.open(ctx, s)
 	if err == nil {
 		defer s.conn.Close()

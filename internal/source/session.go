@@ -9,7 +9,6 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -37,9 +36,7 @@ type session struct {
 	defaultBranch string // "" if the remote does not say
 	capabilities  *capability.List
 
-	// idle ends the session when the remote has sent nothing for the length of timeout.
-	idle    *time.Timer
-	timeout time.Duration
+	idle *idleTimer
 	// messages is what the remote wrote for people, such as the output of a hook.
 	messages messageBuffer
 	// secrets are the texts that no error may show.
@@ -61,7 +58,7 @@ func (s *session) connect(client transport.Transport, endpoint *transport.Endpoi
 func (s *session) watch(r io.Reader) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := r.Read(p)
-		s.idle.Reset(s.timeout)
+		s.idle.restart()
 		return n, err
 	})
 }
@@ -160,7 +157,7 @@ func (s *session) fetch(ctx context.Context, r fetchRequest) (io.Reader, error) 
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := pack.Read(p)
 		if errors.Is(err, io.EOF) {
-			s.idle.Stop() // indexing the pack may take long, and that is not the remote's silence
+			s.idle.stop() // indexing the pack may take long, and that is not the remote's silence
 		} else if err != nil {
 			err = s.fail(err)
 		}
