@@ -107,6 +107,7 @@ func (d *draft) decideWhole(n *node) {
 	}
 	n.awaitValues()
 	n.markKey()
+	n.markRequest()
 	d.guardUnseen(n)
 	if n.action != "" {
 		d.preflight(n)
@@ -156,6 +157,7 @@ func (d *draft) leaveDrift(n *node, what string) bool {
 
 func (d *draft) decideExisting(n *node) {
 	n.hashWriteOnly()
+	n.markRequest()
 	n.difference = n.compare()
 	n.status = stateOf(n.object)
 	if n.stalled() {

@@ -122,6 +122,8 @@ func (p *planner) matchMarker(m *match, s *index) {
 	case len(found) > 1 && m.kind.KeptForReaders:
 		p.take(m, preferred(m.madeAsGitHasIt(found), m.record), byMarker)
 	case len(found) > 1 && p.takeBack(m, found):
+	case len(found) > 1 && m.r.Disposable:
+		p.take(m, preferred(p.usedFirst(m, found), m.record), byMarker)
 	case len(found) > 0:
 		p.take(m, preferred(found, m.record), byMarker)
 	}

@@ -25,6 +25,8 @@ type Guards struct {
 	MaxDeletes int
 	// Codes are the approval codes that people have given, and Approved the steps that earlier codes released.
 	Codes, Approved []string
+	// Replace holds the requests that people have made, the oldest first.
+	Replace []Request
 	// ApproveAll releases every step that a code could.
 	ApproveAll bool
 	// Former holds the last policy of each removed manifest, where Git's history shows it.
@@ -54,6 +56,8 @@ type Plan struct {
 	Approved []string
 	// Covered holds, for each code that released steps of this plan, the fingerprints that the code is made of.
 	Covered map[string][]string
+	// Requests are those of Guards.Replace, with what this plan has found of each. They are stored before the first write.
+	Requests []Request
 	// Statuses has every desired resource, and every other object of ours that is left.
 	Statuses []*ResourceStatus
 	// Outputs holds the value of each Output manifest, in the order of their names.

@@ -35,6 +35,7 @@ func Compute(in Input) *Plan {
 	}
 	plan.Statuses = now.statuses(plan.Held)
 	plan.Outputs = now.outputs()
+	plan.Requests = now.requestOutcomes()
 	plan.Records = now.records(holds)
 	return plan
 }
@@ -80,6 +81,9 @@ type planner struct {
 	deadlocks map[resource.Key]deadlock
 	// renewals holds the objects to replace although their specs have not changed.
 	renewals map[*resource.Object]renewal
+	// requests are those of the guards, bound to their objects, and lastAsked holds the last commit among them that names each resource.
+	requests  []Request
+	lastAsked map[*match]string
 
 	// These remember what drafts have asked for.
 	lookups   map[lookupKey]lookupResult
@@ -99,6 +103,7 @@ func newPlanner(in Input, inv *inventory) *planner {
 	p := &planner{Input: in, inventory: inv, lookups: map[lookupKey]lookupResult{}, renewals: map[*resource.Object]renewal{}}
 	p.matchAll()
 	p.resumeRenewals()
+	p.takeRequests()
 	return p
 }
 

@@ -42,6 +42,22 @@ func (p *planner) companions(m *match) (found []*match) {
 	return found
 }
 
+// usedFirst puts first, among the objects of a disposable resource, one that its whole is built on. With no record, the old one of
+// a renewal that was cut off would otherwise be kept, and its new user replaced again.
+func (p *planner) usedFirst(m *match, objects []*resource.Object) []*resource.Object {
+	for _, other := range p.matches {
+		if !slices.Equal(other.path, m.path) || !slices.Contains(p.companions(other), m) {
+			continue
+		}
+		for _, user := range p.index(other.key.Scope()).marked[other.key.Name] {
+			if i := slices.IndexFunc(objects, func(o *resource.Object) bool { return refersTo(other.kind, user.Spec, o) }); i >= 0 {
+				return slices.Concat(objects[i:i+1], objects[:i], objects[i+1:])
+			}
+		}
+	}
+	return objects
+}
+
 // resumeRenewals goes on with the disposable objects whose user was deleted for a renewal that was then cut off. Whatever
 // called for that renewal went with the user, so only their records still know of it.
 func (p *planner) resumeRenewals() {

@@ -337,7 +337,7 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 	case v.Guards.HoldDeletes != "" || v.Guards.HoldLosses != "" && precious:
 		return "the host holds such steps"
 	case r != nil && op.Step.Action == Replace:
-		if replacementWaits(op.Kind, r) {
+		if replacementWaits(op.Kind, r) && !v.isRequested(op, r) {
 			return "it is replaced"
 		}
 	case record != nil && record.Superseded: // its replacement was approved, and is complete

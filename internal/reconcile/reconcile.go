@@ -34,8 +34,11 @@ type Request struct {
 	Desired []*resource.Resource
 	// LeftOut is that of the same revision.
 	LeftOut Policies
-	// Guards are the host's. The pass fills in Approved, Former, Started and Only.
+	// Guards are the host's. The pass fills in Approved, Replace, Former, Started and Only.
 	Guards planner.Guards
+	// Replace names what to replace once, and Unstored holds further requests for that. The pass adds those of the state.
+	Replace  []string
+	Unstored []planner.Request
 	// ReadOnly plans, and writes nothing to the cloud or the state.
 	ReadOnly bool
 	// Backlog is the state's as it was when Desired was the newest revision. If it is nil, the pass reads it, and adds the
@@ -70,6 +73,7 @@ type Result struct {
 func (r *Reconciler) Pass(ctx context.Context, req Request) (*Result, error) {
 	req.Guards.Started = time.Now()
 	r.applyBacklog(&req)
+	r.takeRequests(&req)
 	result, err := r.rounds(ctx, &req)
 	if result == nil && req.Confirm == nil {
 		// The policies were asked for, and must count even though the cloud is down.
@@ -95,6 +99,9 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 		}
 		first := result == nil
 		if first {
+			if err := refusedRequest(req, plan); err != nil {
+				return nil, err
+			}
 			result = &Result{First: plan}
 		}
 		result.Last = plan
@@ -150,6 +157,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	}
 	req.Guards.Approved = nil
 	r.Store.Value(approvedValue, &req.Guards.Approved)
+	req.Guards.Replace = append(ReadRequests(r.Store), req.Unstored...)
 	setFormerPolicies := func(fromHistory Policies) {
 		seen := req.Backlog.Policies.Then(fromHistory).Then(req.Backlog.Refused).Then(req.LeftOut)
 		req.Guards.Former = seen.forRemoved(r.Owner, records, *snapshot)

@@ -77,6 +77,9 @@ func (r *Reconciler) savePlanState(req *Request, plan *planner.Plan, snapshot *r
 			return err
 		}
 	}
+	if err := r.saveRequests(req, plan); err != nil {
+		return err
+	}
 	if err := r.Store.Put(plan.Records); err != nil {
 		return err
 	}

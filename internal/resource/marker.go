@@ -45,6 +45,8 @@ type Marker struct {
 	Group   string            `json:"group,omitempty"`
 	// Source is the ShortHash of the repository that made the object, or SeveralSources. It may be empty.
 	Source string `json:"source,omitempty"`
+	// Request is the ShortHash of the last commit that asked for the resource's replacement, and got it. It may be empty.
+	Request string `json:"request,omitempty"`
 	// Stamp ties the marker to one object or project, where markers can be copied, or to a server's last rebuild.
 	// It is the driver's to set and check.
 	Stamp string `json:"stamp,omitempty"`
@@ -171,7 +173,7 @@ func (m *Marker) String() string {
 	out.WriteString(markerPrefix + strconv.Itoa(MarkerVersion))
 	for _, item := range [][2]string{
 		{"o", m.Owner}, {"k", m.Key.String()}, {"p", strings.Join(path, ",")}, {"f", strings.Join(flags, "")}, {"d", m.Digest},
-		{"w", joinPairs(m.WriteOnlyHashes)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"r", m.Source}, {"s", m.Stamp},
+		{"w", joinPairs(m.WriteOnlyHashes)}, {"l", joinPairs(m.Lookups)}, {"g", m.Group}, {"r", m.Source}, {"n", m.Request}, {"s", m.Stamp},
 	} {
 		if item[1] != "" {
 			out.WriteString(" " + item[0] + "=" + item[1])
@@ -187,7 +189,8 @@ func (m *Marker) Same(o *Marker) bool {
 	}
 	samePlace := func(a, b Key) bool { return a.Kind == b.Kind && a.Name == b.Name }
 	return m.Owner == o.Owner && samePlace(m.Key, o.Key) && slices.EqualFunc(m.Path, o.Path, samePlace) && m.Flags == o.Flags &&
-		m.Digest == o.Digest && m.Group == o.Group && m.Source == o.Source && maps.Equal(m.WriteOnlyHashes, o.WriteOnlyHashes) && maps.Equal(m.Lookups, o.Lookups)
+		m.Digest == o.Digest && m.Group == o.Group && m.Source == o.Source && m.Request == o.Request &&
+		maps.Equal(m.WriteOnlyHashes, o.WriteOnlyHashes) && maps.Equal(m.Lookups, o.Lookups)
 }
 
 // In returns the marker's key and path as those of a resource in the given cloud.
@@ -237,6 +240,7 @@ func parseMarker(body string) *Marker {
 		return m
 	}
 	m.Digest, m.Group, m.Source, m.Stamp = items["d"], items["g"], items["r"], items["s"]
+	m.Request = items["n"]
 	m.Key.Kind, m.Key.Name, _ = strings.Cut(items["k"], "/")
 	for i, set := range m.inOrder() {
 		*set = strings.Contains(items["f"], flagLetters[i:i+1])
