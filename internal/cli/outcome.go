@@ -39,7 +39,7 @@ func exitWith(status *report.Status) error {
 
 // offerApproval prints the command that approves the held steps. The report's commit trailer works only where a daemon reads commits.
 func (a *App) offerApproval(status *report.Status, command string) {
-	if status.Approval != "" {
+	if status.CodeToGive() != "" {
 		a.notef("Or run %s %s", command, status.Approval)
 	}
 }

@@ -39,10 +39,11 @@ type Options struct {
 	Reported func(status *report.Status, done []report.Step)
 
 	// Tests set these in place of the constants, and of the system's DNS.
-	longApply, previewTime time.Duration
-	patience               time.Duration
-	timing                 timing
-	resolver               compose.Resolver
+	slowRead, longApply, progressGap time.Duration
+	previewTime                      time.Duration
+	patience                         time.Duration
+	timing                           timing
+	resolver                         compose.Resolver
 }
 
 // Daemon is one installation. It holds what outlives a reload of the settings.
@@ -76,7 +77,9 @@ func New(o Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.slowRead = cmp.Or(o.slowRead, slowRead)
 	o.longApply = cmp.Or(o.longApply, longApply)
+	o.progressGap = cmp.Or(o.progressGap, progressGap)
 	o.previewTime = cmp.Or(o.previewTime, previewTime)
 	o.patience = cmp.Or(o.patience, patience)
 	o.timing = cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
@@ -87,7 +90,7 @@ func New(o Options) (*Daemon, error) {
 	}
 	d.persisted = loadPersistedState(d.store)
 	d.metrics = newMetrics(d)
-	d.statuses.Store(&cachedStatus{last: LastStatus(d.store)})
+	d.statuses.Store(restoreStatuses(d.store))
 	d.seed = cmp.Or(d.persisted.get().Seed, rand.Text())
 	d.inheritedCodes = d.persisted.get().Codes
 	first, err := d.newSession(s)
@@ -163,6 +166,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 		s = d.reloadSession(ctx, s)
 	}
 	notify(systemd.SdNotifyStopping)
+	s.saveAtStop()
 	s.publisher.finalFlush(ctx)
 	s.log.Info("stopped")
 	return nil

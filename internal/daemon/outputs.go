@@ -1,8 +1,6 @@
 package daemon
 
 import (
-	"cmp"
-
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/statestore"
@@ -34,18 +32,12 @@ func WithdrawOutputs(store *statestore.Store, in report.Input) ([]report.Output,
 	return outputs, saveOutputs(store, outputs)
 }
 
-// withdrawOutputs does that for those who ask the daemon too.
+// withdrawOutputs does that, and only logs a failure.
 func (s *session) withdrawOutputs(in report.Input, plan *planner.Plan) []report.Output {
 	in.Plan = plan
 	outputs, err := WithdrawOutputs(s.store, in)
 	if err != nil {
 		s.log.Warn(err.Error())
-	}
-	cached := s.statuses.Load()
-	if shown := cmp.Or(cached.inProgress, cached.last); shown != nil && len(shown.Outputs) > 0 {
-		status := *shown
-		status.Outputs = outputs
-		s.statuses.setInProgress(&status)
 	}
 	return outputs
 }

@@ -14,12 +14,8 @@ import (
 	"github.com/osgitops/osgitops/internal/source"
 )
 
-const (
-	// A pass waits for OpenStack for about one interval, within these bounds, so that drift elsewhere is not left for long.
-	minWaitTimeout, maxWaitTimeout = 30 * time.Second, 5 * time.Minute
-	// longApply is how long a revision may take before the status branch says that it is under way.
-	longApply = 15 * time.Second
-)
+// A pass waits for OpenStack for about one interval, within these bounds, so that drift elsewhere is not left for long.
+const minWaitTimeout, maxWaitTimeout = 30 * time.Second, 5 * time.Minute
 
 // passState is what one pass leaves to the next.
 type passState struct {
@@ -27,8 +23,8 @@ type passState struct {
 	done  []report.Step
 	began time.Time
 	wake  time.Time
-	// announced is the last revision that the status branch showed as under way, and logged the last status in the log.
-	announced string
+	// announcer is used only by the goroutine that announce starts, and logged is the last status in the log.
+	announcer announcer
 	logged    *report.Status
 	// lastWrite is when a pass last wrote to the cloud.
 	lastWrite time.Time
@@ -43,10 +39,7 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	if s.passState.began.IsZero() {
 		s.passState.began = began
 	}
-	last := s.attempt(ctx, asked)
-	for last.replan && ctx.Err() == nil {
-		last = s.attempt(ctx, asked)
-	}
+	last := s.attempts(ctx, asked)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -59,14 +52,22 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	done := s.passState.done
 	in.Done = done
 	in.LastOutputs = LastOutputs(s.store)
-	status := summarize(in)
+	keepIgnored(&in)
+	var shown *report.Status
+	if in.Plan == nil {
+		shown = s.statuses.shown()
+	}
+	status := summarize(in, shown)
 	s.passState.done = nil
 	s.passState.began = time.Time{}
-	s.statuses.recordPass(status, began, done, in.Plan != nil)
+	s.statuses.recordPass(status, began, done, in.Plan)
 	s.metrics.passed(status, time.Since(began))
 	s.countUnmanaged(last.snapshot)
 	if err := SaveStatus(s.store, status); err != nil {
 		s.log.Warn(err.Error())
+	}
+	if len(done) > 0 || !status.Same(in.Previous) {
+		s.saveReadAt()
 	}
 	// No status branch is pushed to an empty repository. Once it has commits, the branch should not begin with that old error.
 	emptyRepository := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
@@ -87,6 +88,18 @@ type attempt struct {
 	replan bool
 }
 
+// attempts runs the reconciler until a run needs no other after it, and tells the status branch if that takes long.
+func (s *session) attempts(ctx context.Context, asked passRequest) attempt {
+	if asked.continuous {
+		defer s.announce(ctx, s.passState.began)()
+	}
+	last := s.attempt(ctx, asked)
+	for last.replan && ctx.Err() == nil {
+		last = s.attempt(ctx, asked)
+	}
+	return last
+}
+
 func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	s.joinElection(ctx, asked)
 	s.targetMu.Lock()
@@ -96,18 +109,28 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	s.targetMu.Unlock()
 	in := s.baseReport(target, persisted)
 	if target.good == nil {
+		in.Approvals = s.givenApprovals(target, persisted, nil).seen(nil)
 		return attempt{target: target, in: in}
 	}
 	request, readOnlyReason := s.request(target, persisted, &in)
 	request.Backlog = &backlog
 	request.Guards.Retry = asked.retry
+	given := s.givenApprovals(target, persisted, request.Guards.Codes)
+	given.forbid(persisted.Paused, readOnlyReason)
+	in.Approvals = given.seen(nil)
+	s.statuses.beginReading()
+	s.showOpening(in)
 
 	runCtx, stop := context.WithCancel(ctx)
 	permit := &permit{s: s, target: target, stop: stop}
 	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
-		return permit.allows(runCtx, plan, snapshot)
+		allowed := permit.allows(runCtx, plan, snapshot)
+		if allowed {
+			s.noteTaken(given, plan)
+		}
+		return allowed
 	}
-	result, err := s.enforceOnce(runCtx, asked, request, in)
+	result, err := s.enforceOnce(runCtx, asked, request, in, given)
 	permit.end()
 	if permit.writing {
 		s.passState.lastWrite = time.Now()
@@ -118,6 +141,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	if permit.readOnlyReason != "" {
 		readOnlyReason = permit.readOnlyReason
 		request.ReadOnly = true
+		given.forbid(persisted.Paused, readOnlyReason)
 	}
 
 	in.Errors = append(in.Errors, err)
@@ -128,11 +152,12 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 		return attempt{target: target, in: in}
 	}
 	in.Plan = result.Last
+	in.Approvals = given.seen(in.Plan)
 	s.passState.wake = result.Last.Wake
 	if len(in.Plan.Steps) > 0 {
 		in.Waiting = readOnlyReason
 	}
-	in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, in.Plan)...)
+	in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, given.taken, in.Plan)...)
 	if err == nil && !request.ReadOnly && !target.fromState {
 		in.Errors = append(in.Errors, s.Reconciler(s.store).LiftHolds(backlog, in.Plan))
 	}
@@ -158,7 +183,12 @@ func (s *session) baseReport(t *target, m persistedState) report.Input {
 		in.Revision.Attempted = t.tip.id
 		in.Revision.Subject = t.tip.subject
 		in.Errors = []error{t.tip.refusal}
-		in.Rejected = t.tip.refusal != nil
+		in.Revision.Rejected = t.tip.refusal != nil
+		in.Revision.AcceptedBefore = in.Revision.Rejected && (t.tip.id == m.Enforced || t.tip.id == m.Applied)
+	}
+	if t.tip != nil && t.good != nil && (in.Revision.Rejected || t.tip.id != t.good.id) {
+		in.Revision.Enforced = t.good.id
+		in.Revision.Pending = !in.Revision.Rejected
 	}
 	in.Errors = append(in.Errors, t.unreachable)
 	if t.good == nil {
@@ -202,40 +232,36 @@ func (s *session) guards(good *revision) planner.Guards {
 }
 
 // unmatched returns a warning if the newest approval code does not match the steps that are held.
-func unmatched(codes []string, plan *planner.Plan) []string {
-	if len(codes) == 0 || plan.Approval == "" {
+func unmatched(codes, taken []string, plan *planner.Plan) []string {
+	if len(codes) == 0 || plan.Approval == "" || slices.Contains(taken, codes[0]) {
 		return nil
 	}
 	return []string{"the approval " + codes[0] + " does not release the steps that are held now; their code is " + plan.Approval}
 }
 
-// enforceOnce runs the reconciler, and shows a new revision as under way meanwhile.
-func (s *session) enforceOnce(ctx context.Context, asked passRequest, request reconcile.Request, in report.Input) (*reconcile.Result, error) {
+// enforceOnce runs the reconciler, and has the status follow it meanwhile.
+func (s *session) enforceOnce(
+	ctx context.Context, asked passRequest, request reconcile.Request, in report.Input, given *givenApprovals,
+) (*reconcile.Result, error) {
+	pass := &underWay{news: isNews(in, in.Previous), outputs: LastOutputs(s.store)}
 	r := s.Reconciler(s.store)
-	r.Executor.Observe = func(e executor.Event) { s.observe(ctx, e) }
+	r.Executor.Observe = func(e executor.Event) {
+		pass.observe(e)
+		s.observe(ctx, e)
+	}
 	if asked.continuous {
 		r.Executor.WaitTimeout = min(max(s.Interval, minWaitTimeout), maxWaitTimeout)
 	}
-	cancelAdd := func() (late bool) { return false }
-	request.Planned = func(plan *planner.Plan) {
-		outputs := s.withdrawOutputs(in, plan)
-		if in.Plan != nil || len(plan.Steps) == 0 || in.Revision.Attempted == in.Revision.Applied {
-			return
+	permit := request.Permit
+	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
+		allowed := permit(plan, snapshot)
+		if allowed && (len(plan.Ops) > 0 || !plan.Wake.IsZero()) { // after any other plan the pass ends
+			s.showRound(pass, in, given, plan)
 		}
-		in.Plan = plan
-		status := report.Summarize(in)
-		status.Outputs = outputs
-		s.statuses.setInProgress(status)
-		if asked.continuous && s.passState.announced != in.Revision.Attempted {
-			cancelAdd = s.publisher.addLater(status, s.options.longApply-time.Since(s.passState.began))
-			notifyStatus(status)
-		}
+		return allowed
 	}
+	request.Planned = func(plan *planner.Plan) { pass.setOutputs(s.withdrawOutputs(in, plan)) }
 	result, err := r.Pass(ctx, request)
-	late := cancelAdd()
-	if late {
-		s.passState.announced = in.Revision.Attempted
-	}
 	if result != nil {
 		done := report.Done(result.First, result.Last, result.Done)
 		s.passState.done = append(s.passState.done, done...)
@@ -272,16 +298,4 @@ func (s *session) advance(id string, plan *planner.Plan, request reconcile.Reque
 		applied = m.Applied
 	})
 	return applied
-}
-
-// summarize makes the status. If there is no plan, the resources stay as they were last seen, and so does the inventory.
-func summarize(in report.Input) *report.Status {
-	status := report.Summarize(in)
-	if last := in.Previous; in.Plan == nil && last != nil {
-		status.Resources = last.Resources
-		status.Held = last.Held
-		status.Approval = last.Approval
-		status.SignApproval = last.SignApproval
-	}
-	return status
 }

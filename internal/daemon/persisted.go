@@ -31,6 +31,8 @@ type persistedState struct {
 	// Codes were given with `osgitops approve`, and no pass has acted on them yet.
 	Codes  []string `json:"codes,omitempty"`
 	Paused bool     `json:"paused,omitempty"`
+	// Taken are the codes that passes have acted on, of those that counted when the last one was.
+	Taken []string `json:"taken,omitempty"`
 
 	// Seen is the last good revision whose policies are in the records or the backlog, and Refused the tip after it, if that was refused.
 	Seen    string `json:"seen,omitempty"`
@@ -98,7 +100,10 @@ func SaveStatus(store *statestore.Store, status *report.Status) error {
 	if err := saveOutputs(store, status.Outputs); err != nil {
 		return err
 	}
-	return store.SetValue(statusValue, &rest)
+	if err := store.SetValue(statusValue, &rest); err != nil {
+		return err
+	}
+	return dropUnfinished(store)
 }
 
 // SetAsideNotice tells of a state file that was found damaged.

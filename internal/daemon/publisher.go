@@ -29,6 +29,8 @@ type entry struct {
 	replies []chan<- *report.Status
 	// private entries go only to their replies.
 	private bool
+	// interim entries are of a pass that has not ended. Whatever comes next takes the place of one that still waits.
+	interim bool
 }
 
 // publisher writes the status branch, one commit for each pass that found or did something new.
@@ -55,6 +57,9 @@ func (p *publisher) add(e entry) {
 	for _, reply := range e.replies {
 		p.replies = append(p.replies, p.replyAfterPush(reply, e.status))
 	}
+	if n := len(p.queued); n > 1 && p.queued[n-1].interim && !e.private { // the first may be on its way
+		p.queued = p.queued[:n-1]
+	}
 	if n := len(p.queued); !e.private && (n == 0 || len(e.done) > 0 || !e.status.Same(p.queued[n-1].status)) {
 		p.queued = append(p.queued, e)
 	}
@@ -62,18 +67,6 @@ func (p *publisher) add(e entry) {
 		p.queued = slices.Delete(p.queued, 1, 2)
 	}
 	p.due.send()
-}
-
-// addLater adds a status after a delay, unless it has been withdrawn by then.
-func (p *publisher) addLater(status *report.Status, delay time.Duration) (cancelAdd func() (late bool)) {
-	var once sync.Once
-	timer := time.AfterFunc(delay, func() { once.Do(func() { p.add(entry{status: status}) }) })
-	return func() bool {
-		timer.Stop()
-		late := true
-		once.Do(func() { late = false }) // waits for an add that has begun, which must not follow the outcome
-		return late
-	}
 }
 
 func (p *publisher) setPreviews(files map[string][]byte) {

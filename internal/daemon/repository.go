@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"path"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/config/host"
+	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
 )
@@ -114,28 +114,38 @@ func (r *repository) verify(id string) error {
 	return err
 }
 
-// codes returns the approvals that commits up to tip give, and for each code that does not count, why.
-func (r *repository) codes(tip string, m persistedState) (codes, ignored []string) {
+// codes returns the approvals that commits up to tip give, and a warning for each code that does not count.
+func (r *repository) codes(tip string, m persistedState) (codes, warnings []string) {
+	codes, ignored, err := r.approvals(tip, m)
+	if err != nil {
+		return nil, []string{fmt.Sprintf("approvals cannot be read: %v", err)}
+	}
+	for _, approval := range ignored {
+		warnings = append(warnings, ignoredWarning(approval))
+	}
+	return codes, warnings
+}
+
+// approvals returns the codes that commits up to tip give: those that count, and the others.
+func (r *repository) approvals(tip string, m persistedState) (codes []string, ignored []report.SeenApproval, err error) {
 	since := m.Since
 	switch tip {
 	case m.Applied:
-		return nil, nil
+		return nil, nil, nil
 	case since:
 		since = "" // the history starts here, and the tip's own trailer counts
 	}
 	found, err := r.Approvals(tip, since, r.approvers)
 	if err != nil {
-		return nil, []string{fmt.Sprintf("approvals cannot be read: %v", err)}
+		return nil, nil, err
 	}
-	for _, code := range slices.Sorted(maps.Keys(found.Ignored)) {
-		ignored = append(ignored, fmt.Sprintf("the approval %s does not count: %v", code, found.Ignored[code]))
-	}
+	ignored = unsignedApprovals(found.Ignored)
 	for _, code := range found.Codes {
 		if tip == m.Since && slices.Contains(m.VoidCodes, code) {
-			ignored = append(ignored, fmt.Sprintf("the approval %s does not count: it came with a rewritten history; give it in a new commit", code))
+			ignored = append(ignored, report.SeenApproval{Code: code, Ignored: "it came with a rewritten history; give it in a new commit"})
 		} else {
 			codes = append(codes, code)
 		}
 	}
-	return codes, ignored
+	return codes, ignored, nil
 }

@@ -1,31 +1,73 @@
 package daemon
 
 import (
-	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/report/page"
 )
 
-const maxRecent = 30
+const (
+	maxRecent = 30
+	// A reading of the cloud is overdue once it has taken this many times as long as the last one, and longer than slowRead.
+	overdueFactor = 3
+)
 
 // statusCache holds the latest status and the recent passes, for HTTP, the metrics and the control socket. Only the goroutine
 // that runs the passes writes it, by replacing the whole value.
 type statusCache struct{ atomic.Pointer[cachedStatus] }
 
 type cachedStatus struct {
-	// last is the status of the last pass that finished, also before a restart, and inProgress that of one that is applying.
-	last, inProgress *report.Status
-	recent           []page.Pass
+	// last is the status of the last pass that finished, also before a restart, and underWay that of a later one, if it says more.
+	last     *report.Status
+	underWay *underWay
+	recent   []page.Pass
 	// planned says that the last pass reached the cloud with a good revision.
 	planned bool
+
+	// readAt is when the whole cloud was last read, and restored says that this comes from the state file.
+	readAt   time.Time
+	restored bool
+	// readingSince is when a pass began its first reading, until that ends, and readTook how long the last whole one took.
+	readingSince time.Time
+	readTook     time.Duration
+	// confirmed says that a pass of this process has ended, or has made a plan.
+	confirmed bool
 }
 
-// recordPass records a pass that has ended. Consecutive idle passes with the same result keep only the newest entry.
-func (c *statusCache) recordPass(status *report.Status, began time.Time, done []report.Step, planned bool) {
+func (c *statusCache) change(edit func(*cachedStatus)) {
+	next := *c.Load()
+	edit(&next)
+	c.Store(&next)
+}
+
+// beginReading notes that a pass turns to the cloud. A pass that was cut short while it waited leaves its wait to the next.
+func (c *statusCache) beginReading() {
+	c.change(func(next *cachedStatus) {
+		if next.readingSince.IsZero() {
+			next.readingSince = time.Now()
+		}
+	})
+}
+
+// endReading notes that the cloud has answered with a plan, or has failed to if plan is nil.
+func (c *cachedStatus) endReading(plan *planner.Plan) {
+	if plan != nil && len(plan.Errors) == 0 {
+		c.readAt = time.Now().UTC().Truncate(time.Second)
+		c.restored = false
+		if !c.readingSince.IsZero() {
+			c.readTook = time.Since(c.readingSince)
+		}
+	}
+	c.readingSince = time.Time{}
+	c.confirmed = true
+}
+
+// recordPass records a pass that has ended, with its last plan or nil. Consecutive idle passes with the same result keep only the newest entry.
+func (c *statusCache) recordPass(status *report.Status, began time.Time, done []report.Step, plan *planner.Plan) {
 	pass := page.Pass{Started: began, Duration: time.Since(began), Revision: status.Revision.Attempted, State: status.State, Summary: report.Tally(done)}
 	recent := c.Load().recent
 	if len(recent) > 0 {
@@ -34,13 +76,35 @@ func (c *statusCache) recordPass(status *report.Status, began time.Time, done []
 		}
 	}
 	recent = slices.Concat([]page.Pass{pass}, recent[:min(len(recent), maxRecent-1)])
-	c.Store(&cachedStatus{last: status, recent: recent, planned: planned})
+	c.change(func(next *cachedStatus) {
+		next.last = status
+		next.underWay = nil
+		next.recent = recent
+		next.planned = plan != nil
+		next.endReading(plan)
+	})
 }
 
-func (c *statusCache) setInProgress(status *report.Status) {
-	next := *c.Load()
-	next.inProgress = status
-	c.Store(&next)
+func (c *statusCache) showOpening(pass *underWay) {
+	c.change(func(next *cachedStatus) { next.underWay = pass })
+}
+
+// showRound shows a pass that has a new plan.
+func (c *statusCache) showRound(pass *underWay, plan *planner.Plan) {
+	c.change(func(next *cachedStatus) {
+		next.underWay = pass
+		next.endReading(plan)
+	})
+}
+
+// shown returns the newest status, or nil.
+func (c *statusCache) shown() *report.Status { return c.Load().shown() }
+
+func (c *cachedStatus) shown() *report.Status {
+	if c.underWay != nil {
+		return c.underWay.status()
+	}
+	return c.last
 }
 
 func (c *statusCache) lastFinished() *report.Status { return c.Load().last }
@@ -52,13 +116,21 @@ func (c *statusCache) failing() bool {
 	return last == nil || len(last.Errors) > 0
 }
 
-// Status returns the status of the pass that is applying, or else of the last one.
+// Status returns the status of the pass that is under way, or else of the last one, and says how old it is.
 func (d *Daemon) Status() *report.Status {
 	cached := d.statuses.Load()
-	status := cmp.Or(cached.inProgress, cached.last)
+	status := cached.shown()
 	s := d.session.Load()
 	if status == nil {
 		status = report.Summarize(report.Input{Owner: s.Owner, Paused: d.persisted.get().Paused})
+	}
+	freshness := report.Freshness{ReadAt: cached.readAt, Restored: cached.restored}
+	if !cached.confirmed || time.Since(cached.readingSince) > max(d.options.slowRead, overdueFactor*cached.readTook) {
+		freshness.WaitingSince = cached.readingSince.UTC().Truncate(time.Second)
+	}
+	status = status.WithFreshness(freshness)
+	if !cached.confirmed && status.State == report.Synced { // the remote may hang before any pass begins
+		status.State = report.Progressing
 	}
 	return s.publisher.withFailure(status)
 }

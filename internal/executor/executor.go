@@ -59,6 +59,8 @@ type Event struct {
 	Delay time.Duration
 	// Others counts the operations that share the call. They get no Retrying or Searching event of their own.
 	Others int
+	// Object is what a create or an update has left, once it is Done.
+	Object *resource.Object
 }
 
 // Phase is what an event says.

@@ -190,11 +190,15 @@ func (s *schedule) finish(t *task) {
 		}
 		return
 	}
-	s.Observe(Event{Op: t.Op, Phase: Done})
-	s.outcome.Progress = true
+	done := Event{Op: t.Op, Phase: Done}
 	s.mu.Lock()
 	s.writeCounts[t.identity()]++
+	if t.Verb != planner.OpDelete {
+		done.Object = s.completed[t.Key]
+	}
 	s.mu.Unlock()
+	s.Observe(done)
+	s.outcome.Progress = true
 	s.remaining[t.Step]--
 	if s.remaining[t.Step] == 0 && t.Step != nil {
 		s.outcome.Done = append(s.outcome.Done, t.Step)

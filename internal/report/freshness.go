@@ -9,8 +9,7 @@ import (
 type Freshness struct {
 	// ReadAt is when the whole cloud was last read. It is zero if that is not known.
 	ReadAt time.Time `json:"readAt,omitzero"`
-	// Restored says that the status comes from the state file. An idle pass does not write that, so the last reading may have
-	// been later than ReadAt.
+	// Restored says that ReadAt comes from the state file. An idle pass does not write that, so the last reading may have been later.
 	Restored bool `json:"restored,omitempty"`
 	// WaitingSince is when a pass began to read the cloud, if that is overdue or is the first reading since the daemon started.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
@@ -26,9 +25,9 @@ func (f *Freshness) Note(now time.Time) string {
 	case f == nil:
 		return ""
 	case f.Restored && f.ReadAt.IsZero():
-		note = "This is from the state file, and its age is not known."
+		note = "The state file does not say when the cloud was last read."
 	case f.Restored:
-		note = "This is from the state file: the cloud was last read at most " + Age(now.Sub(f.ReadAt)) + " ago."
+		note = "By the state file, the cloud was last read at most " + Age(now.Sub(f.ReadAt)) + " ago."
 	case f.ReadAt.IsZero():
 		note = "The cloud has not been read in full yet."
 	default:

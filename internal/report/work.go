@@ -176,7 +176,7 @@ func (w *Work) withoutGoneFacts(o *resource.Object) *resource.Object {
 // amend corrects what only holds once a pass has ended. Until then the whole is not synced, and nobody is needed for what waits
 // for the pass itself.
 func (w *Work) amend(s *Status) {
-	if s.State == Synced {
+	if s.State == Synced && (w.stepped || s.Revision.Applied != s.Revision.Attempted) {
 		s.State = Progressing
 	}
 	passing := []string{planner.ReasonPending, planner.ReasonRolling, planner.ReasonBusy, planner.ReasonDependency}

@@ -101,7 +101,7 @@ func TestABrokenPushIsReportedAndTheLastGoodRevisionStillHolds(t *testing.T) {
 	broken := s.repo.Commit("Break", "a.yaml", "apiVersion: osgitops/v1\nkind: [\n")
 	s.openSSHByHand()
 	s.run(1, "run", "--once")
-	require.Equal(t, report.Revision{Attempted: broken, Applied: good, Subject: "Break"}, s.status().Revision)
+	require.Equal(t, report.Revision{Attempted: broken, Applied: good, Subject: "Break", Rejected: true, Enforced: good}, s.status().Revision)
 	require.Regexp(t, `^a.yaml:\d`, s.status().Errors[0])
 	require.Equal(t, rules, s.rules())
 
