@@ -194,6 +194,7 @@ func pollServers(ctx context.Context, s *rest.Session, ids []string) (servers []
 			return known
 		})
 	}
+	servers = withFaults(ctx, s, servers)
 	for _, id := range ids {
 		a, err := getServer(ctx, s, id)
 		if err != nil {
@@ -211,6 +212,8 @@ func listServerObjects(ctx context.Context, s *rest.Session) ([]*resource.Object
 	if err != nil {
 		return nil, err
 	}
+	forgetFaults(s, servers)
+	servers = withFaults(ctx, s, servers)
 	// Neither of these two listings is needed, so their failure is not the servers': the first tells a root volume from the
 	// others, and the second shows the group of a server that may be adopted.
 	var volumes map[string]rest.Attributes
@@ -344,7 +347,7 @@ func serverObject(s *rest.Session, a rest.Attributes, ports []rest.Attributes, b
 	if o.SoftDeleted {
 		o.Restorable = "it was deleted, and `openstack server restore " + id + "` brings it back until Nova reclaims it"
 	}
-	fault := strings.Join(strings.Fields(rest.Get[rest.Attributes](a, "fault").Text("message")), " ")
+	fault := faultOf(a)
 	if fault != "" {
 		o.Status += ": " + fault
 	}

@@ -14,17 +14,19 @@ import (
 
 // Cloud is a resource.Cloud that speaks to OpenStack.
 type Cloud struct {
-	client  *client.Client
-	kinds   map[string]Kind
-	choices map[string]ChoiceList
-	login   *atomic.Pointer[client.Session]
-	reach   *reach
-	spared  []string
+	client     *client.Client
+	kinds      map[string]Kind
+	choices    map[string]ChoiceList
+	login      *atomic.Pointer[client.Session]
+	reach      *reach
+	spared     []string
+	remembered *sync.Map
 }
 
 // Connect returns the cloud behind a client. Login must be called before its other methods.
 func Connect(api *client.Client, kinds []Kind) *Cloud {
 	c := &Cloud{client: api, kinds: map[string]Kind{}, choices: map[string]ChoiceList{}, login: &atomic.Pointer[client.Session]{}, reach: &reach{}}
+	c.remembered = &sync.Map{}
 	for _, k := range kinds {
 		c.kinds[k.Name] = k
 		for _, list := range k.Driver.Choices {
@@ -225,7 +227,7 @@ func (c *Cloud) finish(kind string, objects ...*resource.Object) []*resource.Obj
 
 func (c *Cloud) session() *Session {
 	return &Session{
-		Client: c.client, Session: *c.login.Load(), Projects: c.reach.sorted(), spared: c.spared,
+		Client: c.client, Session: *c.login.Load(), Projects: c.reach.sorted(), spared: c.spared, Remembered: c.remembered,
 		listings: map[string]func() ([]Attributes, error){},
 	}
 }

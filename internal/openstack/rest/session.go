@@ -20,6 +20,8 @@ type Session struct {
 	// Projects holds the sorted IDs of the other projects that listings cover: those that manifests or the state name.
 	Projects []string
 	spared   []string
+	// Remembered outlives the session. A driver keeps in it, under keys of a type of its own, what it need not read in every pass.
+	Remembered *sync.Map
 
 	mu       sync.Mutex
 	listings map[string]func() ([]Attributes, error)

@@ -233,7 +233,10 @@ func TestAServerCanFailOrBeInACellThatIsDown(t *testing.T) {
 	u := start(t, Options{})
 	u.FailServer("db", "no room")
 	u.server("db", "none")
-	assert.Equal(t, "no room", attr.Obj(u.only("servers")["fault"])["message"])
+	listed := attr.Objects(u.want(200, "compute GET /servers/detail", nil)["servers"])[0]
+	assert.NotContains(t, listed, "fault")
+	read := attr.Obj(u.want(200, "compute GET /servers/"+attr.Str(listed["id"]), nil)["server"])
+	assert.Equal(t, "no room", attr.Obj(read["fault"])["message"])
 
 	u.SetCellDown("db")
 	assert.Equal(t, "UNKNOWN", attr.Objects(u.want(200, "compute GET /servers/detail", nil)["servers"])[0]["status"])

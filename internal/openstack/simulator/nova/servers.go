@@ -107,6 +107,9 @@ func (s *Service) serverRoutes() {
 			return attr.Merged(attr.Pick(r.Fields, "id", "tenant_id", "created", "links"), object{"status": "UNKNOWN"})
 		}
 		view := s.serverView(r, q.Minor, q.IsAdmin())
+		if len(q.Args) == 0 { // a listing looks for faults in one cell's database, and that is seldom the server's
+			delete(view, "fault")
+		}
 		if q.Minor >= 71 && len(q.Args) > 0 { // a listing never has them
 			view["server_groups"] = []any{}
 			if group := s.Get("server_groups", r.Hidden["group"]); group != nil {
