@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,7 @@ With one installation on the host it needs no flags.`,
 	}
 	output := outputFlag(c, "text", "json")
 	exitCode := c.Flags().Bool("exit-code", false, "exit as that pass did: 1 if something failed or waits, 3 if steps are held")
+	all := c.Flags().Bool("all", false, "give each machine, port and error a line of its own")
 	c.RunE = func(c *cobra.Command, _ []string) error {
 		status, running, err := a.lastStatus(c.Context())
 		if err != nil {
@@ -35,8 +37,12 @@ With one installation on the host it needs no flags.`,
 			a.notef("No daemon is running; this is the last pass that the state file has.")
 		}
 		text := status.JSON()
-		if output.chosen == "text" {
-			text = []byte(status.Text(a.styled()))
+		switch {
+		case output.chosen != "text":
+		case *all:
+			text = []byte(status.UnfoldedTextAt(time.Now(), a.styled()))
+		default:
+			text = []byte(status.TextAt(time.Now(), a.styled()))
 		}
 		if err := a.print(text); err != nil {
 			return err

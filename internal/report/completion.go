@@ -85,7 +85,7 @@ func groupCompletions(all *units, pending, held []Step) []Completion {
 			c.Done++
 		}
 	}
-	slices.SortFunc(groups, resource.Key.Compare)
+	slices.SortFunc(groups, compareKeys)
 	counts := mapped(groups, func(group resource.Key) Completion { return *changing[group] })
 	return filtered(counts, func(c Completion) bool { return c.Total > 0 })
 }

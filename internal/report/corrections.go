@@ -35,7 +35,7 @@ func corrections(in Input, resources []Resource) []Correction {
 		}
 		maps.DeleteFunc(all, func(key string, _ Correction) bool { return !exists[key] })
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b Correction) int { return cmp.Or(b.Times-a.Times, cmp.Compare(a.Resource, b.Resource)) })
+	return slices.SortedFunc(maps.Values(all), func(a, b Correction) int { return cmp.Or(b.Times-a.Times, compareNames(a.Resource, b.Resource)) })
 }
 
 // correctedChanges says what a step corrected, in the words of Resource.Drift.

@@ -17,6 +17,7 @@ const (
 	outputKind  = "Output"
 
 	volumeKind     = "Volume"
+	portKind       = "Port"
 	floatingIPKind = "FloatingIP"
 	balancerKind   = "LoadBalancer"
 )

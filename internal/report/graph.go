@@ -53,7 +53,7 @@ func Graph(resources []*resource.Resource, limit int) Diagram {
 		needs[origin] = list
 	}
 	var manifests []Resource
-	for _, key := range slices.SortedFunc(maps.Keys(needs), resource.Key.Compare) {
+	for _, key := range slices.SortedFunc(maps.Keys(needs), compareKeys) {
 		manifests = append(manifests, Resource{Kind: key.Kind, Name: key.Name, Needs: needs[key]})
 	}
 	return diagramOf(manifests, limit)

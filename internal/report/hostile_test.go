@@ -94,6 +94,7 @@ func TestMarkdownHasMarkupOnlyOfItsOwn(t *testing.T) {
 				fence = marks[1]
 			case marks != nil && len(marks[1]) >= len(fence):
 				fence = ""
+			case regexp.MustCompile(`^(<details><summary>[\w ,]+</summary>|</details>)\n$`).MatchString(line):
 			case fence == "":
 				unescaped := regexp.MustCompile(`\\.`).ReplaceAllString(line, "x")
 				require.NotRegexp(t, "<|\\]\\(javascript|`c`|\\*\\*d|https://|^- (- |1\\. | )", unescaped, name)

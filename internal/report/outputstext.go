@@ -17,7 +17,7 @@ type OutputRow struct {
 
 // OutputRows returns the table of a pass's outputs.
 func OutputRows(outputs []Output) []OutputRow {
-	return mapped(outputs, func(o Output) OutputRow {
+	return mapped(inOrder(outputs), func(o Output) OutputRow {
 		row := OutputRow{Name: cell(o.Name), Description: cell(o.Description)}
 		if o.Value == nil {
 			row.Note = "(not known: " + cell(o.Waits) + ")"
@@ -34,7 +34,7 @@ func OutputRows(outputs []Output) []OutputRow {
 // plannedRows returns the table of a plan's outputs. The plan itself shows what they wait for.
 func plannedRows(outputs []Output) []OutputRow {
 	rows := OutputRows(outputs)
-	for i, o := range outputs {
+	for i, o := range inOrder(outputs) {
 		if o.Value == nil {
 			rows[i].Note = "(known after apply)"
 		}

@@ -37,6 +37,7 @@ func viewOf(plan *planner.Plan) planView {
 	}
 	for _, r := range s.Resources {
 		r.Facts, r.Parts, r.Needs, r.Addresses = nil, nil, nil, nil // only a status shows these
+		r.Flavor, r.Image = "", ""
 		r.Drift = left[r.Key()]
 		step, hasStep := stepped[r.Key()]
 		switch {

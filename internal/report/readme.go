@@ -15,9 +15,7 @@ var (
 	readmeTemplate = template.Must(template.New("README.md").Funcs(template.FuncMap{
 		"md": markdown, "strong": strong, "list": bullets, "more": andMore, "fenced": fenced, "clip": clip, "show": Show, "heldNoun": heldNoun,
 		"described": func(changes []Change) string { return strings.Join(mapped(changes, Change.Described), "; ") },
-		"link": func(r Resource) string {
-			return "[" + markdown(r.Key()) + "](" + strings.ReplaceAll(resourcePath(r), "%", "%25") + ")"
-		},
+		"link":      link, "errors": errorsMarkdown, "addresses": addressesMarkdown,
 		"outputs": func(outputs []Output) string { return outputsMarkdown(OutputRows(outputs)) },
 		"steps": func(steps []Step) string {
 			excerpt := ExcerptOf(steps, maxRows)
@@ -30,9 +28,9 @@ var (
 // readmeView is what the template shows.
 type readmeView struct {
 	*Status
-	Troubled, Addressed Head[Resource]
-	Drift               Head[driftRow]
-	Corrected           Head[Correction]
+	Troubled  Head[ResourceFold]
+	Drift     Head[driftRow]
+	Corrected Head[Correction]
 	// Protected says that some held step is.
 	Protected bool
 }
@@ -50,7 +48,7 @@ func readme(s *Status) []byte {
 		}
 	}
 	view := readmeView{
-		Status: s, Troubled: HeadOf(s.Troubled(), maxRows), Addressed: HeadOf(addressed(s.Resources), maxRows), Drift: HeadOf(drift, maxRows),
+		Status: s, Troubled: HeadOf(FoldResources(s.Troubled()), maxRows), Drift: HeadOf(drift, maxRows),
 		Corrected: HeadOf(s.Corrected, maxRows), Protected: slices.ContainsFunc(s.Held, func(step Step) bool { return step.Protected }),
 	}
 	var b strings.Builder
@@ -69,26 +67,17 @@ func (v readmeView) ApprovalCommand() string {
 	return command + " --allow-empty -m 'Approve the held " + heldNoun(v.Held) + "' -m '" + Trailer(v.Approval) + "'\n"
 }
 
-// addressed returns the resources that have an address, the public ones first. A port's or a floating IP's address is shown once,
-// with what answers at it.
-func addressed(resources []Resource) []Resource {
-	shown := map[Address]bool{}
-	var public, private []Resource
-	for _, carriers := range []bool{false, true} {
-		for _, r := range resources {
-			if carriers != (r.Kind == "Port" || r.Kind == "FloatingIP") || r.Kind == "RouterInterface" ||
-				carriers && !slices.ContainsFunc(r.Addresses, func(a Address) bool { return !shown[a] }) {
-				continue
-			}
-			for _, a := range r.Addresses {
-				shown[a] = true
-			}
-			if r.IPs(true) != "" {
-				public = append(public, r)
-			} else if r.IPs(false) != "" {
-				private = append(private, r)
-			}
+// link leads to a resource's file.
+func link(r Resource) string {
+	return "[" + markdown(r.Key()) + "](" + strings.ReplaceAll(resourcePath(r), "%", "%25") + ")"
+}
+
+// errorsMarkdown lists the errors, and those that have one cause as one.
+func errorsMarkdown(errs []string) string {
+	return bullets(mapped(FoldErrors(errs), func(fold ErrorFold) string {
+		if fold.Where == "" {
+			return fold.Text
 		}
-	}
-	return append(public, private...)
+		return fold.Text + " (" + fold.Where + ")"
+	}))
 }

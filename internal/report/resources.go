@@ -24,6 +24,9 @@ type Resource struct {
 	Removed  bool   `json:"removed,omitempty"`
 	Borrowed bool   `json:"borrowed,omitempty"`
 	Summary  string `json:"summary,omitempty"`
+	// Flavor and Image are the names of those that its object has now. Facts has their IDs.
+	Flavor string `json:"flavor,omitempty"`
+	Image  string `json:"image,omitempty"`
 	// PartOf is the manifest that a machine comes from, if that is not its own.
 	PartOf    string            `json:"partOf,omitempty"`
 	Cluster   string            `json:"cluster,omitempty"`
@@ -68,16 +71,22 @@ func ResourceStates() []planner.State {
 // Severity orders the states of resources, the worst highest.
 func Severity(state planner.State) int { return slices.Index(ResourceStates(), state) }
 
-// planIndex looks up a plan's resources by key, and its floating addresses by port.
+// planIndex looks up a plan's resources by key, its floating addresses by port, its ports by address, and its images by volume.
 type planIndex struct {
 	plan     *planner.Plan
 	statuses map[resource.Key]*planner.ResourceStatus
 	stepped  map[resource.Key]bool
 	floating map[string][]Address
+	ports    map[Address]string
+	images   map[string]string
 }
 
 func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest) []Resource {
-	v := planIndex{plan, make(map[resource.Key]*planner.ResourceStatus, len(plan.Statuses)), map[resource.Key]bool{}, floatingByPort(plan.Statuses)}
+	floating := floatingByPort(plan.Statuses)
+	v := planIndex{
+		plan: plan, statuses: make(map[resource.Key]*planner.ResourceStatus, len(plan.Statuses)), stepped: map[resource.Key]bool{},
+		floating: floating, ports: portsByAddress(plan.Statuses, floating), images: imagesByVolume(plan.Statuses),
+	}
 	for _, s := range plan.Statuses {
 		if v.statuses[s.Key] == nil {
 			v.statuses[s.Key] = s
@@ -91,7 +100,7 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 		written[m.Key.String()] = m
 	}
 
-	sorted := slices.SortedFunc(slices.Values(all.list), func(a, b *unit) int { return a.key.Compare(b.key) })
+	sorted := slices.SortedFunc(slices.Values(all.list), func(a, b *unit) int { return compareKeys(a.key, b.key) })
 	resources := make([]Resource, len(sorted))
 	byKey := make(map[resource.Key]*Resource, len(sorted))
 	for i, u := range sorted {
@@ -118,6 +127,8 @@ func (v planIndex) describe(u *unit) Resource {
 		r.ID = idOf(primary)
 		r.Borrowed = primary.Borrowed
 		r.Facts = factsOf(primary)
+		r.Flavor = primary.Names["flavor"]
+		r.Image = v.imageOf(primary)
 		r.Addresses = v.addresses(primary)
 	}
 	if u.own != nil {
@@ -141,9 +152,9 @@ func (v planIndex) describe(u *unit) Resource {
 	}
 	// A listing's order is the cloud's, and may change from one pass to the next.
 	slices.SortFunc(r.Parts, func(a, b Part) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), compareNames(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
-	slices.SortStableFunc(r.Drift, func(a, b Change) int { return cmp.Compare(a.Part, b.Part) })
+	slices.SortStableFunc(r.Drift, func(a, b Change) int { return compareNames(a.Part, b.Part) })
 	if worst != nil {
 		r.State = worst.State
 		r.Reason = worst.Reason

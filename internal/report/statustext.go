@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,15 +10,19 @@ import (
 )
 
 // Text is the status for a terminal: resource by resource, and what needs a person last.
-func (s *Status) Text(colour bool) string { return s.text("", colour) }
+func (s *Status) Text(colour bool) string { return s.text(&text{colour: colour}, "") }
 
 // TextAt is Text with the age that the status has at a time.
 func (s *Status) TextAt(now time.Time, colour bool) string {
-	return s.text(s.Freshness.Note(now), colour)
+	return s.text(&text{colour: colour}, s.Freshness.Note(now))
 }
 
-func (s *Status) text(age string, colour bool) string {
-	t := &text{colour: colour}
+// UnfoldedTextAt is TextAt with a line for each machine, each port and each error.
+func (s *Status) UnfoldedTextAt(now time.Time, colour bool) string {
+	return s.text(&text{colour: colour, unfolded: true}, s.Freshness.Note(now))
+}
+
+func (s *Status) text(t *text, age string) string {
 	t.line(t.paint(bold, Line(s.Owner)) + " is " + t.paint(colourOf(s.State), Line(string(s.State))) + ": " + s.StateCounts())
 	if r := s.Revision; r.Attempted != "" {
 		t.line("revision " + Short(r.Attempted) + " " + Line(r.Subject))
@@ -31,18 +34,13 @@ func (s *Status) text(age string, colour bool) string {
 	t.remarks(age, s.ReadOnlyReason())
 	t.remarks(s.ProgressNotes()...)
 	t.paragraph()
-	for _, r := range s.Resources {
-		t.fit(r.Key())
-	}
-	for _, r := range s.Resources {
-		addresses := slices.DeleteFunc([]string{r.IPs(true), r.IPs(false)}, func(ips string) bool { return ips == "" })
-		detail := cmp.Or(r.Message, strings.Join(addresses, ", "), r.Summary)
-		t.line(Line(r.Key()) + t.padding(r.Key()) + t.paint(colourOf(r.State), fmt.Sprintf("%-7s", Line(string(r.State)))) + "   " + Line(detail))
-		t.drift(r.Drift)
-	}
+	t.resources(s.Rows())
 	t.paragraph()
 	t.outputs(OutputRows(s.Outputs))
 	t.notes(s.Errors, s.OtherWarnings())
+	if t.folded {
+		t.line(t.paint(dim, "What is alike shares a line; osgitops status --all shows each."))
+	}
 	t.held(s)
 	return t.lines()
 }
@@ -52,9 +50,7 @@ func (s *Status) Outcome(colour bool) string {
 	t := &text{colour: colour}
 	t.notes(s.Errors, s.Warnings)
 	t.remarks(s.RevisionNote())
-	for _, r := range s.Troubled() {
-		t.troubled(r)
-	}
+	t.troubles(s.Troubled())
 	t.held(s)
 	return t.lines()
 }

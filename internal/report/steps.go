@@ -70,6 +70,7 @@ func stepsOf(plan *planner.Plan, all *units) []Step {
 	steps := foldSteps(slices.Concat(plan.Steps, plan.Later, plan.Held), all)
 	held := func(s Step) int { return min(len(s.Held), 1) }
 	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Or(held(a)-held(b), a.danger()-b.danger()) })
+	sortNumbered(steps)
 	return steps
 }
 

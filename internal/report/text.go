@@ -33,6 +33,8 @@ type text struct {
 	strings.Builder
 	colour bool
 	column int
+	// unfolded asks for a line for each machine and each error, and folded says that some had to share one.
+	unfolded, folded bool
 }
 
 func (t *text) paint(style, s string) string {
@@ -81,9 +83,7 @@ func (t *text) troubled(r Resource) {
 }
 
 func (t *text) notes(errs, warnings []string) {
-	for _, message := range errs {
-		t.line(t.paint(red, "error:") + " " + Line(message))
-	}
+	t.errors(errs)
 	for _, message := range warnings {
 		t.line(t.paint(yellow, "warning:") + " " + Line(strings.Replace(message, "warning: ", "", 1)))
 	}
