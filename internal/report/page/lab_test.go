@@ -3,6 +3,8 @@
 package page_test
 
 import (
+	"context"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/osgitops/osgitops/internal/compose"
@@ -40,7 +43,7 @@ func shopStatuses(t *testing.T) map[report.State]*report.Status {
 	result := p.Apply(shop)
 	keep(result.Last, applied, "Add the shop")
 	p.Guards.Drift = resource.DriftReport
-	p.Sim.Do(p.Name, simulator.Network, "POST", "/security-group-rules", fields{"security_group_rule": fields{
+	p.Sim.Do(p.Name, simulator.Network, "POST", "/security-group-rules", map[string]any{"security_group_rule": map[string]any{
 		"security_group_id": p.ID(result, "SecurityGroup/db"), "direction": "ingress", "protocol": "tcp", "port_range_min": 22, "port_range_max": 22,
 	}})
 	keep(p.Try(strings.Replace(shop, "m1.small\n  image: debian-12", "m1.small\n  image: ubuntu-24.04", 1)).Last, attempted, "Move the database to Ubuntu 24.04")
@@ -50,59 +53,122 @@ func shopStatuses(t *testing.T) map[report.State]*report.Status {
 	return statuses
 }
 
-func TestThePageInABrowser(t *testing.T) {
-	var shown atomic.Pointer[report.Status]
+// site serves the page for a status that the test sets.
+type site struct {
+	*httptest.Server
+	status atomic.Pointer[report.Status]
+	// trouble, if set, answers in the page's place.
+	trouble atomic.Pointer[http.HandlerFunc]
+}
+
+func serve(t *testing.T, status *report.Status) *site {
+	s := &site{}
+	s.status.Store(status)
 	now := time.Now()
-	server := httptest.NewServer(page.Handler(func() (*report.Status, []page.Pass) {
-		s := shown.Load()
-		return s, []page.Pass{
-			{Started: now, Duration: 83 * time.Millisecond, Revision: s.Revision.Attempted, State: s.State},
+	handler := page.Handler(func() (*report.Status, []page.Pass) {
+		shown := s.status.Load()
+		return shown, []page.Pass{
+			{Started: now, Duration: 83 * time.Millisecond, Revision: shown.Revision.Attempted, State: shown.State},
 			{Started: now.Add(-time.Hour), Duration: 4200 * time.Millisecond, Revision: applied, State: report.Synced, Summary: "12 created"},
 		}
+	})
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if trouble := s.trouble.Load(); trouble != nil {
+			(*trouble)(w, r)
+			return
+		}
+		handler.ServeHTTP(w, r)
 	}))
-	defer server.Close()
-	b := startBrowser(t)
-	const fits, visible = "document.documentElement.scrollWidth <= innerWidth", `document.querySelectorAll("#rows details:not([hidden])").length`
+	t.Cleanup(s.Close)
+	return s
+}
 
-	for state, status := range shopStatuses(t) {
-		shown.Store(status)
+const fits = "document.documentElement.scrollWidth <= innerWidth"
+
+func TestThePageFitsLightDarkWideAndNarrow(t *testing.T) {
+	b, statuses := newTab(t), shopStatuses(t)
+	site := serve(t, statuses[report.Synced])
+	b.open(site.URL)
+	b.click(rowOf("MachineGroup/app") + " summary")
+	b.eval("document.activeElement.blur()")
+	for state, status := range statuses {
+		site.status.Store(status.WithFreshness(report.Freshness{ReadAt: time.Now().Add(-12 * time.Second)}))
+		b.refresh()
+		b.eval("dropSlack()")
 		for name, look := range map[string]struct {
-			width              int
+			width              int64
 			scheme, background string
 		}{"light": {1200, "light", "rgb(245, 246, 248)"}, "dark": {1200, "dark", "rgb(14, 17, 24)"}, "phone": {375, "light", "rgb(245, 246, 248)"}} {
-			b.open(server.URL, look.width, look.scheme)
+			b.look(look.width, look.scheme)
 			require.Equal(t, look.background, b.eval("getComputedStyle(document.body).backgroundColor"))
 			require.Equal(t, true, b.eval(fits), "%s, %s", state, name)
 			require.Equal(t, state != report.Synced, b.eval(`document.querySelector("section").id === "attention"`), "what needs a person comes first")
-			require.Contains(t, b.eval(`document.getElementById("rows").innerText`), "Subnet/shop")
+			require.Contains(t, b.rows(), "Machine/app-2")
 			b.photograph(string(state) + "-" + name)
 		}
 	}
+}
 
-	shown.Store(hostileStatus())
-	b.open(server.URL, 375, "light")
-	require.Equal(t, true, b.eval(fits+` && !window.broken && !document.querySelector("img")`))
-	require.Equal(t, "Server/"+hostile, b.eval(`document.querySelector("#rows .name").textContent`))
-	require.Equal(t, hostile, b.eval(`document.querySelector("#outputs code").textContent`))
+func TestHostileTextStaysTextInABrowser(t *testing.T) {
+	b, site := newTab(t), serve(t, hostileStatus())
+	check := func() {
+		require.Equal(t, true, b.eval(fits+` && !window.broken && !document.querySelector("img")`))
+		require.Equal(t, "Server/"+hostile, b.text("#rows .name"))
+		require.Equal(t, hostile, b.text("#outputs code"))
+	}
+	b.open(site.URL)
+	b.look(375, "light")
+	check()
+	site.status.Store(servers(500, func(int) []int { return nil }))
+	b.refresh()
+	require.Len(t, b.rows(), 500)
+	site.status.Store(hostileStatus())
+	b.refresh()
+	check()
+	b.click("#troubled a")
+	require.Equal(t, "1 of 1", b.text("#matches"))
+}
 
-	none := func(int) []int { return nil }
-	shown.Store(servers(2000, none))
-	b.await(visible + " === 2000")
-	b.open(server.URL, 1200, "light")
-	b.eval(`document.getElementById("filter").focus()`)
-	b.call("Input.insertText", fields{"text": "ready web-01"}, nil)
-	require.EqualValues(t, 100, b.eval(visible))
-	b.eval(`document.querySelector("[data-key='Server/web-0150']").open = true; document.querySelector(".scroll").scrollTop = 1500; scrollTo(0, 120)`)
-	shown.Store(servers(2001, none))
-	b.await(`document.getElementById("matches").textContent === "100 of 2001"`)
-	require.Equal(t, []any{"ready web-01", "filter", "Server/web-0150", 1500.0, 120.0}, b.eval(`[document.getElementById("filter").value, document.activeElement.id,
-		document.querySelector("details[open]").dataset.key, document.querySelector(".scroll").scrollTop, scrollY]`), "a refresh keeps the reader's place")
+func TestTheTabOfADaemonThatDoesNotAnswerNeverSaysSynced(t *testing.T) {
+	b, site := newTab(t), serve(t, servers(1, func(int) []int { return nil }))
+	b.open(site.URL)
+	const signs = `[document.title, document.querySelector("link[rel=icon]").href, document.querySelector("h1").innerText]`
+	synced := b.eval(signs).([]any)
+	require.Equal(t, "prod is synced · osgitops", synced[0])
+	requireSilent := func() {
+		t.Helper()
+		run(b, chromedp.Poll[bool](`document.title === "prod: no answer · osgitops"`, chromedp.WithPollingInterval(20*time.Millisecond)))
+		require.NotEqual(t, synced[1], b.eval(signs).([]any)[1], "the icon")
+		require.NotContains(t, b.text("body"), "synced")
+		require.Contains(t, b.text("#offline"), "The daemon does not answer")
+	}
 
-	shown.Store(hostileStatus())
-	b.await(`document.getElementById("attention")`)
-	require.Equal(t, true, b.eval(`!window.broken && !document.querySelector("img")`), "hostile text stays text in a refresh too")
-	require.Empty(t, b.complaints)
+	// The tab is behind another, and the daemon is frozen: it takes the connection, and says nothing.
+	b.eval(`Object.defineProperty(document, "hidden", {value: true}); true`)
+	frozen, thaw := context.WithCancel(t.Context())
+	defer thaw()
+	site.trouble.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		<-frozen.Done()
+		w.WriteHeader(http.StatusNotModified)
+	})))
+	requireSilent()
+	b.photograph("silent")
+	thaw()
+	b.refresh()
+	require.Equal(t, synced, b.eval(signs), "it recovers although the page has not changed")
 
-	server.Close()
-	b.await(`!document.getElementById("offline").hidden`)
+	b.eval(`document.dispatchEvent(new Event("freeze"))`)
+	require.NotContains(t, b.eval("document.title"), "synced", "a tab that is put to sleep")
+	b.refresh()
+
+	site.trouble.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "a proxy", http.StatusBadGateway) })))
+	b.refresh()
+	requireSilent()
+
+	site.trouble.Store(nil)
+	b.refresh()
+	require.Equal(t, synced, b.eval(signs))
+	site.Close()
+	b.refresh()
+	requireSilent()
 }

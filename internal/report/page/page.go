@@ -1,5 +1,5 @@
 // Package page serves the status as one read-only web page that loads nothing from elsewhere. The page is whole without its
-// script, which adds the filter and the refresh. It has no login: whoever can reach it may see the status.
+// scripts, which add the filter and the refresh. It has no login: whoever can reach it may see the status.
 package page
 
 import (
@@ -22,9 +22,18 @@ var (
 	markup string
 	//go:embed page.css
 	style string
+	//go:embed filter.js
+	filterScript string
+	//go:embed patch.js
+	patchScript string
+	//go:embed place.js
+	placeScript string
 	//go:embed page.js
-	script string
+	pageScript string
 )
+
+// ageHeader carries the sentence about the age of the status, which changes while the page does not.
+const ageHeader = "Osgitops-Age"
 
 // Pass is one that has ended.
 type Pass struct {
@@ -56,8 +65,10 @@ type handler struct {
 
 // Handler serves the page at whatever path it is given.
 func Handler(source Source) http.Handler {
+	script := `"use strict";` + "\n" + filterScript + patchScript + placeScript + pageScript
 	functions := template.FuncMap{
-		"line": report.Line, "short": report.Short, "trailer": report.Trailer,
+		"line": report.Line, "short": report.Short, "trailer": report.Trailer, "icon": icon,
+		"build":  func() string { return digest([]byte(markup + style + script)) },
 		"show":   func(value any) string { return report.Line(report.Show(value)) },
 		"style":  func() template.CSS { return template.CSS(style) }, //nolint:gosec // embedded at build time
 		"script": func() template.JS { return template.JS(script) },  //nolint:gosec // embedded at build time
@@ -85,11 +96,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if status == nil {
 		status = report.Summarize(report.Input{Waiting: "the first pass has not ended yet"})
 	}
-	version := digest(status.JSON())
+	timeless := *status
+	timeless.Freshness = nil
+	version := digest(fmt.Append(timeless.JSON(), status.Freshness.Doubtful()))
 	tag := `W/"` + digest(fmt.Append(nil, version, passes, h.policy)) + `"`
+	age := status.Freshness.Note(time.Now())
 	for name, value := range map[string]string{
 		"Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": h.policy, "X-Content-Type-Options": "nosniff",
-		"Referrer-Policy": "no-referrer", "Cache-Control": "no-cache", "Vary": "Accept-Encoding", "ETag": tag,
+		"Referrer-Policy": "no-referrer", "Cache-Control": "no-cache", "Vary": "Accept-Encoding", "ETag": tag, ageHeader: age,
 	} {
 		header.Set(name, value)
 	}
@@ -99,7 +113,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	var body bytes.Buffer
-	if err := h.template.Execute(&body, newView(status, passes, version, tag)); err != nil {
+	if err := h.template.Execute(&body, newView(status, passes, version, tag, age)); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}

@@ -1,87 +1,99 @@
-"use strict";
+// The refresh, and what the page does when the daemon does not answer.
 
 const refreshEvery = 3000;
-const states = ["ready", "waiting", "held", "drifted", "paused", "failed"];
-const byId = (id) => document.getElementById(id);
-const filter = byId("filter");
-let rows = [];
+// A daemon that has not answered after silentAfter counts as silent. A slow answer is still taken until giveUpAfter.
+const silentAfter = 5000;
+const giveUpAfter = 30000;
 
-function index() {
-  rows = Array.from(document.querySelectorAll("#rows details"), (element) => ({
-    element,
-    key: element.dataset.key.toLowerCase(),
-    text: Array.from(element.querySelectorAll("summary, dd"), (part) => part.textContent).join(" ").toLowerCase(),
-  }));
-  for (const time of document.querySelectorAll("time")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-  }
-  applyFilter();
+const root = document.documentElement;
+// heard is what the daemon last said of itself, and when.
+let heard = { ...signsOf(document), at: new Date() };
+let asking = null;
+let timer = 0;
+
+function signsOf(page) {
+  return { title: page.title, icon: page.getElementById("icon").href, state: page.getElementById("state").textContent };
 }
 
-// A word is a state, the start of a Kind/name, or else any text of the resource. All words must match.
-function matcher(word) {
-  if (states.includes(word)) return (row) => row.element.className === word;
-  if (/^[a-z]+\//.test(word) && rows.some((row) => row.key.startsWith(word))) return (row) => row.key.startsWith(word);
-  return (row) => row.text.includes(word);
+const localTime = (date) => date.toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+function localizeTimes(page) {
+  for (const time of page.querySelectorAll("time[datetime]")) time.textContent = localTime(new Date(time.dateTime));
 }
 
-function applyFilter() {
-  const matchers = filter.value.toLowerCase().split(/\s+/).filter(Boolean).map(matcher);
-  let shown = 0;
-  for (const row of rows) {
-    const matches = matchers.every((match) => match(row));
-    if (row.element.hidden === matches) row.element.hidden = !matches;
-    shown += matches;
-  }
-  byId("matches").textContent = matchers.length ? `${shown} of ${rows.length}` : "";
-}
-
-// Only what has changed is replaced, and the reader's place in it is kept.
 function update(page) {
-  const open = new Set(rows.filter((row) => row.element.open).map((row) => row.element.dataset.key));
-  const focused = document.activeElement.closest("details")?.dataset.key;
-  const list = document.querySelector(".scroll");
-  const place = { page: scrollY, list: list.scrollTop, graph: byId("graph")?.scrollLeft };
+  localizeTimes(page);
+  keepOrder(page.getElementById("rows"));
   for (const fresh of page.querySelectorAll("[data-version]")) {
-    if (byId(fresh.id).dataset.version !== fresh.dataset.version) byId(fresh.id).replaceWith(fresh);
+    if (byId(fresh.id).dataset.version !== fresh.dataset.version) patch(byId(fresh.id), fresh);
   }
-  document.title = page.title;
-  document.documentElement.dataset.tag = page.documentElement.dataset.tag;
-  index();
-  for (const { element } of rows) {
-    if (open.has(element.dataset.key)) element.open = true;
-    if (element.dataset.key === focused) element.firstElementChild.focus({ preventScroll: true });
-  }
-  list.scrollTop = place.list;
-  byId("graph")?.scrollTo(place.graph ?? 0, 0);
-  scrollTo(scrollX, place.page);
-}
-
-async function refresh() {
-  try {
-    if (document.hidden) return;
-    const reply = await fetch(location.pathname, {
-      cache: "no-store",
-      headers: { "If-None-Match": document.documentElement.dataset.tag },
-      signal: AbortSignal.timeout(20000),
-    });
-    if (reply.status !== 304) {
-      const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-      if (!page.documentElement.dataset.tag) throw new Error("this is not the status page");
-      update(page);
-    }
-    byId("offline").hidden = true;
-  } catch {
-    byId("offline").hidden = false;
-  } finally {
-    setTimeout(refresh, refreshEvery);
-  }
-}
-
-function find(text) {
-  filter.value = text;
-  history.replaceState(null, "", text ? "?q=" + encodeURIComponent(text) : location.pathname);
+  root.dataset.tag = page.documentElement.dataset.tag;
+  indexRows();
   applyFilter();
+}
+
+// showSigns sets the title, the icon and the state, and the banner that says that the daemon is silent.
+function showSigns({ title, icon, state }, silent) {
+  if (document.title !== title) document.title = title;
+  if (byId("icon").href !== icon) byId("icon").href = icon;
+  setText(byId("state"), state);
+  root.classList.toggle("silent", silent);
+  byId("offline").hidden = !silent;
+}
+
+function signsWithoutState(state) {
+  const owner = byId("owner").textContent;
+  return { title: `${owner && owner + ": "}${state} · osgitops`, icon: byId("icon").dataset.silent, state };
+}
+
+function showSilence() {
+  keepingPlace(() => {
+    setText(byId("offline").querySelector("time"), localTime(heard.at));
+    showSigns(signsWithoutState("no answer"), true);
+  });
+}
+
+// fetchPage returns the age of the status, and the page if it has changed.
+async function fetchPage() {
+  const reply = await fetch(location.pathname, {
+    cache: "no-store",
+    headers: { "If-None-Match": root.dataset.tag },
+    signal: AbortSignal.timeout(giveUpAfter),
+  });
+  const age = reply.headers.get("Osgitops-Age") ?? "";
+  if (reply.status === 304) return { age };
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  if (!page.documentElement.dataset.tag) throw new Error("this is not the status page");
+  return { age, page };
+}
+
+async function ask() {
+  const watchdog = setTimeout(showSilence, silentAfter);
+  try {
+    const { age, page } = await fetchPage();
+    // Another version of osgitops has other styles and scripts.
+    if (page && page.documentElement.dataset.build !== root.dataset.build) return location.reload();
+    heard = { ...(page ? signsOf(page) : heard), at: new Date() };
+    keepingPlace(() => {
+      if (page) update(page);
+      setText(byId("age"), age);
+      showSigns(heard, false);
+    });
+  } catch {
+    showSilence();
+  } finally {
+    clearTimeout(watchdog);
+  }
+}
+
+// refresh also runs in a tab that is not in front, since its title and its icon are still seen.
+function refresh() {
+  clearTimeout(timer);
+  asking ??= ask().finally(() => {
+    asking = null;
+    timer = setTimeout(refresh, refreshEvery);
+  });
+  return asking;
 }
 
 filter.hidden = false;
@@ -89,7 +101,9 @@ filter.value = new URLSearchParams(location.search).get("q") ?? "";
 filter.addEventListener("input", () => find(filter.value));
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-find]");
-  if (link) find(link.dataset.find);
+  if (!link) return;
+  const found = find(link.dataset.find);
+  if (found.length === 1) found[0].open = true;
 });
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== filter) {
@@ -101,5 +115,11 @@ document.addEventListener("mouseover", (event) => {
   const node = event.target.closest("[data-node]")?.dataset.node;
   for (const edge of document.querySelectorAll(".edge")) edge.classList.toggle("lit", edge.dataset.ends.split(" ").includes(node));
 });
-index();
-setTimeout(refresh, refreshEvery);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+// A browser may put a tab to sleep. It then cannot learn that the daemon has stopped, so it must not claim a state.
+document.addEventListener("freeze", () => showSigns(signsWithoutState("not watched"), false));
+document.addEventListener("resume", refresh);
+localizeTimes(document);
+indexRows();
+applyFilter();
+timer = setTimeout(refresh, refreshEvery);

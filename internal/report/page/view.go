@@ -18,15 +18,19 @@ const (
 type view struct {
 	*report.Status
 	// Version changes with the status, and Tag with the page.
-	Version, Tag       string
-	Troubled, Drifting report.Head[report.Resource]
-	Corrected          report.Head[report.Correction]
-	Errors             report.Head[string]
-	Outputs            report.Head[report.OutputRow]
-	Held, Pending      plan
-	Counts             []stateCount
-	// Sorted has the resources, the worst first.
-	Sorted  []report.Resource
+	Version, Tag string
+	// Age says how old the status is.
+	Age           string
+	Troubled      report.Head[report.ResourceFold]
+	Drifting      report.Head[report.Resource]
+	Corrected     report.Head[report.Correction]
+	Errors        report.Head[report.ErrorFold]
+	Outputs       report.Head[report.OutputRow]
+	Held, Pending plan
+	Counts        []stateCount
+	Progress      []progress
+	// Rows has the manifests, the worst first.
+	Rows    []row
 	Drawing drawing
 	Passes  []Pass
 }
@@ -50,25 +54,41 @@ type stateCount struct {
 	X, Width float64
 }
 
-func newView(s *report.Status, passes []Pass, version, tag string) view {
+// progress is a sentence such as "94 of 140 changes are done.", with its numbers.
+type progress struct {
+	report.Completion
+	Note string
+}
+
+func newView(s *report.Status, passes []Pass, version, tag, age string) view {
 	v := view{
-		Status: s, Version: version, Tag: tag, Sorted: slices.Clone(s.Resources), Drawing: layOut(s.Graph()),
-		Troubled: report.HeadOf(s.Troubled(), maxListed), Drifting: report.HeadOf(s.Drifting(), maxListed),
-		Errors: report.HeadOf(s.Errors, maxListed), Corrected: report.HeadOf(s.Corrected, maxListed),
+		Status: s, Version: version, Tag: tag, Age: age, Rows: rowsOf(s), Counts: countStates(s.Resources), Drawing: layOut(s.Graph()),
+		Troubled: report.HeadOf(report.FoldResources(s.Troubled()), maxListed), Drifting: report.HeadOf(s.Drifting(), maxListed),
+		Errors: report.HeadOf(report.FoldErrors(s.Errors), maxListed), Corrected: report.HeadOf(s.Corrected, maxListed),
 		Held: planOf(s.Held), Pending: planOf(s.Pending), Passes: passes[:min(len(passes), maxPasses)],
 		Outputs: report.HeadOf(report.OutputRows(s.Outputs), maxListed),
 	}
-	slices.SortStableFunc(v.Sorted, func(a, b report.Resource) int { return report.Severity(b.State) - report.Severity(a.State) })
-	share := 100 / float64(max(len(v.Sorted), 1))
-	for i, r := range v.Sorted {
-		if i == 0 || r.State != v.Sorted[i-1].State {
-			v.Counts = append(v.Counts, stateCount{State: r.State, X: float64(i) * share})
-		}
-		last := &v.Counts[len(v.Counts)-1]
-		last.Count++
-		last.Width = float64(last.Count) * share
+	for i, note := range report.HeadOf(s.ProgressNotes(), maxListed).Items {
+		v.Progress = append(v.Progress, progress{s.Progress[i], note})
 	}
 	return v
+}
+
+// countStates counts the resources in each state, the worst first.
+func countStates(resources []report.Resource) (counts []stateCount) {
+	byState := map[planner.State]int{}
+	for _, r := range resources {
+		byState[r.State]++
+	}
+	x := 0.0
+	for _, state := range slices.Backward(report.ResourceStates()) {
+		if n := byState[state]; n > 0 {
+			width := 100 * float64(n) / float64(len(resources))
+			counts = append(counts, stateCount{state, n, x, width})
+			x += width
+		}
+	}
+	return counts
 }
 
 func planOf(steps []report.Step) plan {
