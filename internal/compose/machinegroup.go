@@ -23,6 +23,7 @@ type MachineGroup struct {
 	MaxSurge          int      `json:"maxSurge" min:"0" doc:"How many temporary machines a roll adds first, and removes at its end. They are named <group>-surge-0 and so on, and their volumes are deleted with them. Default: 0."`
 	MaxUnavailable    *int     `json:"maxUnavailable" min:"0" default:"1" doc:"How many fewer than replicas may be available while a change rolls through the machines. 0 needs a maxSurge."`
 	MinReady          string   `json:"minReady" format:"duration" doc:"How old a server must be before it counts as available. Default: none, but 2m for a control plane."`
+	Repair            *Repair  `json:"repair" doc:"Replace a machine that stays in ERROR, or keeps failing a load balancer's monitor. It keeps its ports and data volumes. Default: none is."`
 
 	// Machines holds the template as it is evaluated for each machine, the temporary ones last, if it has expressions that use self.
 	Machines []*Machine
@@ -136,7 +137,7 @@ func (x *expansion) expandGroup(r *resource.Resource, g *MachineGroup) {
 		return
 	}
 	x.clusters[named(r, "Cluster", g.Template.Cluster)].lead(r)
-	roll := &resource.Roll{Set: r.Key, MaxUnavailable: *g.MaxUnavailable}
+	roll := &resource.Roll{Set: r.Key, MaxUnavailable: *g.MaxUnavailable, Repair: x.repairOf(r, g)}
 	roll.MinReady, _ = time.ParseDuration(g.MinReady)
 	if g.MinReady == "" && g.Template.Role == roleControlPlane {
 		roll.MinReady = controlPlaneMinReady

@@ -43,8 +43,8 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 		a := &approval{holds: holds, released: released}
 		out := outcome{covered: covered}
 		out.allowed = p.fixpoint(whole, a.guard)
-		out.now = p.fixpoint(out.allowed.withKnownValues(), a.guard, (*draft).backOff, (*draft).scope, (*draft).surgeQuota, (*draft).roll,
-			(*draft).quota, (*draft).prerequisites, (*draft).readers)
+		out.now = p.fixpoint(out.allowed.withKnownValues(), a.guard, (*draft).backOff, (*draft).scope, (*draft).repairTurns,
+			(*draft).surgeQuota, (*draft).roll, (*draft).quota, (*draft).prerequisites, (*draft).readers)
 		out.held = a.heldNodes(whole.minus(out.allowed))
 		out.approved = a.stillApproved(whole)
 		if len(a.pinned) == 0 {

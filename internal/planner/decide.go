@@ -74,6 +74,7 @@ func (d *draft) decideDesired(m *match) *node {
 	default:
 		d.decideWhole(n)
 	}
+	n.markRepair()
 	d.applyPins(n)
 	return n
 }

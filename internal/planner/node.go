@@ -200,7 +200,8 @@ func attempt(kind *resource.Kind, o *resource.Object, marker *resource.Marker, s
 
 // failure is the recorded error of what the node tries now, or nil.
 func (n *node) failure() *resource.Failure {
-	if record := n.draft.planner.Records[n.slot]; record != nil && record.Failure != nil && record.Failure.Attempt == n.attempt() {
+	record := n.draft.planner.Records[n.slot]
+	if record != nil && record.Failure != nil && record.Failure.Attempt == n.attempt() && !n.predatesRepair(record.Failure) {
 		return record.Failure
 	}
 	return nil

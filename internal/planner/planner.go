@@ -34,6 +34,8 @@ func Compute(in Input) *Plan {
 		plan.Later = append(plan.Later, step)
 	}
 	plan.Statuses = now.statuses(plan.Held)
+	now.describeHealth(plan.Statuses)
+	plan.Repairs = now.repairOutcome()
 	plan.Outputs = now.outputs()
 	plan.Requests = now.requestOutcomes()
 	plan.Records = now.records(holds)
@@ -46,7 +48,7 @@ func outcomeOf(in Input) (outcome, map[resource.Key]hold) {
 	p.renewFailedSurges()
 
 	// What would happen if everything were approved, and nothing had to wait its turn.
-	p.whole = p.fixpoint(p.draft(pins{}, false))
+	p.whole = p.fixpoint(p.draft(pins{}, false).withRepairs())
 
 	holds := p.whole.findHolds()
 	return p.approve(p.whole, holds), holds
@@ -75,6 +77,8 @@ type planner struct {
 	givenUp map[string]bool
 	// abandoned holds the IDs of the new objects that could not be completed.
 	abandoned map[string]bool
+	// repairs is filled by withRepairs.
+	repairs repairPlan
 	// heldAlone holds the slots of the orphans whose hold does not keep them attached. findHolds fills it.
 	heldAlone map[resource.Key]bool
 	// deadlocks holds, by slot, the steps that would wait for each other's values for ever. withKnownValues fills it.

@@ -166,7 +166,8 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	var in planner.Input
 	compute := func() *planner.Plan {
 		in = planner.Input{
-			Kinds: r.Kinds, Owner: r.Owner, Desired: req.Desired, Snapshot: *snapshot, Records: records, Guards: req.Guards, Now: time.Now(),
+			Kinds: r.Kinds, Owner: r.Owner, Desired: req.Desired, Snapshot: *snapshot, Records: records, Health: r.readHealth(),
+			Guards: req.Guards, Now: time.Now(),
 		}
 		return planner.Compute(in)
 	}

@@ -80,6 +80,9 @@ func (r *Reconciler) savePlanState(req *Request, plan *planner.Plan, snapshot *r
 	if err := r.saveRequests(req, plan); err != nil {
 		return err
 	}
+	if err := r.saveHealth(plan.Repairs.Begun); err != nil {
+		return err
+	}
 	if err := r.Store.Put(plan.Records); err != nil {
 		return err
 	}

@@ -18,8 +18,9 @@ type Repair struct {
 // which docs/formats.md describes.
 type HealthRecord struct {
 	Key Key `json:"key"`
-	// ID is that of the object which the record is about.
-	ID string `json:"id"`
+	// ID and Started are those of the object which the record is about.
+	ID      string    `json:"id"`
+	Started time.Time `json:"started,omitzero"`
 	// UnhealthySince is when a pass first found the object unhealthy, if none has found it otherwise since.
 	UnhealthySince time.Time `json:"unhealthySince,omitzero"`
 	// Replacing is when a repair began to replace the object.

@@ -38,7 +38,7 @@ func (p *Project) Kill(manifests, code string, n int, after bool) (killed bool) 
 		}
 		killed = true
 		_ = survivor.Put(p.Store.Records())
-		for _, name := range []string{"approved", "projects", "reach", "replace"} {
+		for _, name := range []string{"approved", "health", "projects", "reach", "replace"} {
 			if value := json.RawMessage(nil); p.Store.Value(name, &value) {
 				_ = survivor.SetValue(name, value)
 			}

@@ -1,6 +1,7 @@
 package octavia
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"regexp"
@@ -167,13 +168,29 @@ func (m *BalancerMember) warning() string {
 // health passes a member that gets no traffic because its manifest says so. Amphora shows one with weight 0 as DRAINING
 // while its checks pass, and nobody checks one that is switched off.
 func (m *BalancerMember) health(have *resource.Object) resource.Health {
-	switch have.Outputs["operatingStatus"] {
+	observed, status := have.Spec.(*BalancerMember), have.Outputs["operatingStatus"]
+	health := resource.Health{Unhealthy: status == "ERROR", Withdrawn: cmp.Or(m.withdrawn(), observed.withdrawn())}
+	switch status {
 	case "ONLINE":
-		return resource.Health{UnprovenUntil: have.Spec.(*BalancerMember).unprovenUntil}
-	case "NO_MONITOR", "DRAINING":
-		return resource.Health{}
+		health.UnprovenUntil = observed.unprovenUntil
+	case "NO_MONITOR":
+	case "DRAINING":
+		health.Withdrawn = cmp.Or(health.Withdrawn, "draining")
+	default:
+		health.Failing = !rest.IsOff(m.AdminStateUp)
 	}
-	return resource.Health{Failing: !rest.IsOff(m.AdminStateUp)}
+	return health
+}
+
+// withdrawn says how the member is kept from new connections, if it is.
+func (m *BalancerMember) withdrawn() string {
+	switch {
+	case rest.IsOff(m.AdminStateUp):
+		return "switched off"
+	case m.Weight != nil && *m.Weight == 0:
+		return "draining"
+	}
+	return ""
 }
 
 // It names the server, if a member that did would get this very address.
