@@ -76,6 +76,9 @@ func (m *Machine) Validate(errs *resource.FieldErrors) {
 	if m.RootVolume != nil && (m.Image == nil || m.BootVolume != nil) {
 		errs.Add("rootVolume", "rootVolume needs an image to be made from, and takes the place of bootVolume")
 	}
+	if m.RootVolume != nil && m.Rebuild {
+		errs.Add("rebuild", "%s; remove rebuild to have the server replaced along with its root volume, or remove rootVolume", nova.RebuildNeedsLocalDisk)
+	}
 	if m.Role != "" && m.Cluster == nil {
 		errs.Add("role", "a role needs a cluster")
 	}

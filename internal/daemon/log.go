@@ -46,7 +46,7 @@ func (s *session) observe(ctx context.Context, e executor.Event) {
 		attrs = append(attrs, "reason", step.Reason)
 	}
 	verb := map[planner.Verb]string{planner.OpCreate: "create", planner.OpDelete: "delete"}[e.Op.Verb]
-	if verb == "" && (step.Action == planner.Adopt || step.Action == planner.Release) {
+	if verb == "" && (step.Action == planner.Adopt || step.Action == planner.Release || step.Action == planner.Rebuild) {
 		verb = string(step.Action)
 	}
 	verb = cmp.Or(verb, "update")

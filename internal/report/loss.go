@@ -23,6 +23,8 @@ type Loss struct {
 	Address string `json:"address,omitempty"`
 	// Disposable marks a machine's root volume, which is made from its image.
 	Disposable bool `json:"disposable,omitempty"`
+	// Erased marks a server that is rebuilt: it stays, and loses its local disks.
+	Erased bool `json:"erased,omitempty"`
 	// Held says that it is lost only once the approval code is given.
 	Held bool `json:"held,omitempty"`
 }
@@ -33,7 +35,7 @@ func lossesOf(step *planner.Step) []Loss {
 		return nil
 	}
 	return mapped(step.Losses, func(l planner.Loss) Loss {
-		return Loss{Kind: l.Kind, Name: l.Name, ID: l.ID, GiB: l.GiB, Address: l.Address, Held: step.Held != ""}
+		return Loss{Kind: l.Kind, Name: l.Name, ID: l.ID, GiB: l.GiB, Address: l.Address, Erased: l.Erased, Held: step.Held != ""}
 	})
 }
 
@@ -54,6 +56,8 @@ type Total struct {
 	Counts    map[string]int `json:"counts"`
 	GiB       int            `json:"gib"`
 	Addresses []string       `json:"addresses"`
+	// Erased is the number of servers that are rebuilt. Counts leaves them out.
+	Erased int `json:"erased,omitempty"`
 }
 
 // totalOf counts each object once, even if two steps name it, as two servers that share a volume do.
@@ -68,18 +72,22 @@ func totalOf(losses []Loss) *Total {
 			continue
 		}
 		seen[loss] = true
+		if loss.Erased {
+			total.Erased++
+			continue
+		}
 		total.Counts[loss.Kind]++
 		total.GiB += loss.GiB
 		if loss.Address != "" && loss.Kind == floatingIPKind {
 			total.Addresses = append(total.Addresses, loss.Address)
 		}
 	}
-	total.Summary = total.words("deletes", "releases", "destroys")
+	total.Summary = total.words("deletes", "releases", "destroys", "erases")
 	return total
 }
 
-// words says the total with the verbs for volumes, for addresses and for all else.
-func (t *Total) words(deletes, releases, destroys string) string {
+// words says the total with the verbs for volumes, for addresses, for all else that goes, and for what is rebuilt.
+func (t *Total) words(deletes, releases, destroys, erases string) string {
 	var phrases []string
 	if t.Counts[volumeKind] > 0 {
 		phrases = append(phrases, deletes+" "+count(t.Counts[volumeKind], "volume")+", "+strconv.Itoa(t.GiB)+" GiB")
@@ -98,6 +106,9 @@ func (t *Total) words(deletes, releases, destroys string) string {
 	}
 	if len(others) > 0 {
 		phrases = append(phrases, destroys+" "+strings.Join(others, " and "))
+	}
+	if t.Erased > 0 {
+		phrases = append(phrases, erases+" the local disks of "+count(t.Erased, "server"))
 	}
 	return strings.Join(phrases, "; ")
 }
@@ -154,7 +165,7 @@ func lostIn(done []Step) string {
 	if total == nil {
 		return ""
 	}
-	return total.words("deleted", "released", "destroyed")
+	return total.words("deleted", "released", "destroyed", "erased")
 }
 
 // LossLabel begins each line of a plan's text that says what a step loses.

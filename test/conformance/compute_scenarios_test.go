@@ -120,10 +120,16 @@ func TestAPortThatNovaMadeIsNotLostByADetachOrAReplacement(t *testing.T) {
 	estate := func(more string) string { return portsNamed() + tinyServer("old", more, "adopt: true") }
 	ports := "ports: [{port: {existing: " + port + "}}]"
 	assert.Equal(t, server, p.ID(p.Apply(estate(ports)), "Server/old"))
-	p.StaysUnwritten(estate(ports+", userData: new"), "Server/old", planner.Failed, "would delete")
+	p.StaysUnwritten(estate("userData: new"), "Server/old", planner.Failed, "would delete")
 
 	assert.Contains(t, strings.Join(rig.Troubles(p.Try(estate("")).Last), "\n"), "would delete")
 	assert.Equal(t, server, neutronGet(p, "ports", port)["device_id"])
+
+	p.StopTranscript()
+	replaced := p.Approve(estate(ports + ", userData: new"))
+	assert.Equal(t, p.ID(replaced, "Server/old"), neutronGet(p, "ports", port)["device_id"])
+	p.Apply(portsNamed())
+	p.ByHand(client.Network, http.MethodDelete, "ports/"+port, nil)
 }
 
 func TestAServerIsReportedAsItIsAndNeverReplacedForItsState(t *testing.T) {

@@ -166,6 +166,7 @@ var untested = map[string]string{
 	"ImageAcceptance.image":         "it takes two projects, so it has a scenario of its own",
 	"LoadBalancer.availabilityZone": "the lab's Octavia has no zones",
 	"LoadBalancer.securityGroups":   "Zed lacks them, so they have a scenario of their own",
+	"Server.rebuild":                "a rebuild keeps the ID and is held too, so it has a scenario of its own",
 }
 
 func TestTheTableHasEveryFieldOfEveryPrimitive(t *testing.T) {

@@ -1,6 +1,7 @@
 package nova
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -37,7 +38,7 @@ func PortAttachmentKind() rest.Kind {
 // serverOfPort returns the ID of the server that a port is bound to, if there is one. Kuryr's are containers.
 func serverOfPort(port rest.Attributes) string {
 	if owner := port.Text("device_owner"); strings.HasPrefix(owner, "compute:") && owner != "compute:kuryr" {
-		return port.Text("device_id")
+		return cmp.Or(port.Text("device_id"), formerBindingOf(port).server)
 	}
 	return ""
 }

@@ -19,14 +19,14 @@ type Server struct {
 	Description      string            `json:"description" spec:"always,printable" max:"255" doc:"Free text."`
 	Tags             []string          `json:"tags" spec:"additive" format:"tag" doc:"Up to 50 tags. Those that others add stay."`
 	Flavor           resource.Ref      `json:"flavor" spec:"required,disruptive" ref:"Flavor,loose" doc:"Its size. A change resizes the server, which restarts it, and confirms the resize."`
-	Image            *resource.Ref     `json:"image" spec:"immutable" ref:"Image,loose" doc:"The image to boot from, on a local disk. Give this or bootVolume."`
+	Image            *resource.Ref     `json:"image" spec:"immutable,erases" unless:"rebuild" ref:"Image,loose" doc:"The image to boot from, on a local disk. Give this or bootVolume."`
 	BootVolume       *resource.Ref     `json:"bootVolume" spec:"immutable,writeonly" ref:"Volume" doc:"The volume to boot from. It outlives the server."`
 	BootVolumeTag    string            `json:"bootVolumeTag" spec:"local" format:"tag" doc:"A device tag, by which the guest finds the boot volume in its metadata. It is set when the server is made."`
 	Ports            []ServerPort      `json:"ports" spec:"local" doc:"Its network interfaces, in order. Later changes attach and detach ports, and reorder none. With no ports, the server has no network."`
 	Volumes          []resource.Ref    `json:"volumes" spec:"parts" ref:"Volume" doc:"Data volumes, attached once the server is up. They outlive it."`
 	VolumeDevices    []VolumeDevice    `json:"volumeDevices" spec:"parts" doc:"Device names to ask for when some of the volumes are attached."`
-	KeyPair          *resource.Ref     `json:"keypair" spec:"immutable" ref:"KeyPair,loose" doc:"The key pair whose public key the guest is given."`
-	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path}, {template: path} or {secret: name, key: value}. It is never shown."`
+	KeyPair          *resource.Ref     `json:"keypair" spec:"immutable,erases" unless:"rebuild" ref:"KeyPair,loose" doc:"The key pair whose public key the guest is given."`
+	UserData         *resource.Payload `json:"userData" spec:"immutable,writeonly,erases" unless:"rebuild" doc:"What cloud-init is given, up to 49,149 bytes: a text, {file: path}, {template: path} or {secret: name, key: value}. It is never shown."`
 	ConfigDrive      bool              `json:"configDrive" spec:"immutable,writeonly,always" doc:"Whether metadata and user data also come on a drive. A cloud may add one anyway."`
 	Metadata         map[string]string `json:"metadata" spec:"additive" doc:"Entries that the guest can read. Those that others add stay. The key osgitops holds the ownership marker."`
 	AvailabilityZone string            `json:"availabilityZone" spec:"immutable,writeonly" max:"255" usual:"nova" doc:"The zone to start it in. That the cloud's operator moves it later is no drift."`
@@ -34,6 +34,10 @@ type Server struct {
 	SchedulerHints   *SchedulerHints   `json:"schedulerHints" spec:"immutable,writeonly" doc:"Further wishes for its placement. They count only where the cloud has the scheduler's filter for them."`
 	LocalDisks       []LocalDisk       `json:"localDisks" spec:"immutable,writeonly" doc:"Blank disks on the hypervisor, out of the flavor's ephemeral space. They are erased with the server."`
 	PowerState       string            `json:"powerState" enum:"running,stopped" usual:"running" doc:"Whether it runs. Left out, a server that someone stopped stays so, and is shown as waiting."`
+	Rebuild          bool              `json:"rebuild" spec:"local,manner" doc:"Whether a new image, keypair or userData rebuilds the server, which keeps its ID. That erases its local disks, and needs the same approval as a replacement. It must boot from a local disk."`
+
+	// portsLetGo says that an observed server's replacement was cut off after it had let go of a port.
+	portsLetGo bool
 }
 
 // ServerPort is an entry of a server's ports.
@@ -90,7 +94,7 @@ func ServerKind() rest.Kind {
 	return rest.Define(client.Compute, resource.Def[*Server]{
 		Doc: "A virtual machine. Its ports and volumes are resources of their own, and outlive it. " +
 			"A port or volume that someone else attaches is left alone.",
-		Loss:       resource.Loss{Reason: "replacing a server erases its local disks"},
+		Loss:       resource.Loss{Reason: "replacing a server erases its local disks", Rebuild: "rebuilding a server erases its local disks"},
 		Duration:   20 * time.Second,
 		Attributes: ServerAttributes(),
 		Parts:      (*Server).parts,
@@ -101,7 +105,8 @@ func ServerKind() rest.Kind {
 		Summary:    (*Server).Summary,
 		Export:     (*Server).export,
 	}, rest.Driver{
-		List: listServerObjects, Get: getServerObject, Poll: pollServerObjects, Create: createServer, Update: updateServer, Delete: deleteServer,
+		List: listServerObjects, Get: getServerObject, Poll: pollServerObjects, Create: createServer, Update: updateServer,
+		Delete:  deleteServerSparingPorts,
 		Choices: []rest.ChoiceList{rest.Zones(zoneList, client.Compute)},
 	})
 }
@@ -143,6 +148,9 @@ func (s *Server) Validate(errs *resource.FieldErrors) {
 	}
 	if s.BootVolumeTag != "" && s.BootVolume == nil {
 		errs.Add("bootVolumeTag", "bootVolumeTag needs a volume to boot from; give one, or remove the tag")
+	}
+	if s.Rebuild && s.BootVolume != nil {
+		errs.Add("rebuild", "%s, and it would leave volume %s as it is; remove rebuild", RebuildNeedsLocalDisk, s.BootVolume)
 	}
 	s.validateDevices(errs)
 	if len(s.Tags) > maxServerTags {
@@ -243,6 +251,9 @@ func holdsVolume(ref resource.Ref, desired *resource.Index) resource.Link {
 func (s *Server) health(have *resource.Object) resource.Health {
 	if resizeUnconfirmed(have) {
 		return resource.Health{Stalled: true, Unfinished: "confirm the resize"}
+	}
+	if have.Spec.(*Server).portsLetGo {
+		return resource.Health{Unfinished: "give it back the ports that a new server was to get"}
 	}
 	return resource.Health{Stalled: s.PowerState != powerStopped && have.Spec.(*Server).PowerState == powerStopped}
 }

@@ -15,12 +15,14 @@ import (
 
 func (s *Server) preflight(change resource.Change[*Server], view resource.View) error {
 	switch {
-	case !change.New && s.Flavor.ID == change.Have.Flavor.ID:
+	case !change.New && !change.Rebuild && s.Flavor.ID == change.Have.Flavor.ID:
 		return nil
-	case !change.New:
+	case !change.New && !change.Rebuild:
 		return s.checkFlavor()
 	case s.UserData != nil && len(s.UserData.Text) > MaxUserData:
 		return fmt.Errorf("userData has %d bytes, and Nova takes %d; compress it, or have it fetch the rest", len(s.UserData.Text), MaxUserData)
+	case change.Rebuild:
+		return s.checkRebuild(change)
 	}
 	err := cmp.Or(glance.CheckActive(s.Image), s.checkBootable(view), s.checkFlavor(), s.checkHints())
 	if err != nil || !change.Replaces() {
@@ -165,12 +167,17 @@ func (s *Server) leastRAM() (mebibytes int, source string) {
 }
 
 func (s *Server) checkFlavor() error {
+	if s.Flavor.Object != nil && s.Flavor.Object.Status == flavorDisabled {
+		return fmt.Errorf("flavor %s is disabled; choose another", s.Flavor)
+	}
+	return s.checkFit()
+}
+
+// checkFit holds the flavor against the disks and the image.
+func (s *Server) checkFit() error {
 	flavor := resource.SpecOf[Flavor](&s.Flavor)
 	if flavor == nil {
 		return nil
-	}
-	if s.Flavor.Object.Status == flavorDisabled {
-		return fmt.Errorf("flavor %s is disabled; choose another", s.Flavor)
 	}
 	local := 0
 	for _, disk := range s.LocalDisks {

@@ -344,6 +344,7 @@ func serverObject(s *rest.Session, a rest.Attributes, ports []rest.Attributes, b
 		ID: id, Name: *spec.Name, Spec: spec, Marker: serverMarker(a), Foreign: s.IsOtherProject(a.Text("tenant_id")), Created: a.Time("created"),
 		State: serverState(a), SoftDeleted: isSoftDeleted(a), Status: status, Outputs: map[string]any{},
 	}
+	o.Build = buildOf(a, o)
 	if o.SoftDeleted {
 		o.Restorable = "it was deleted, and `openstack server restore " + id + "` brings it back until Nova reclaims it"
 	}
@@ -386,8 +387,11 @@ func readServerPorts(a rest.Attributes, ports []rest.Attributes, o *resource.Obj
 	}) {
 		spec.Ports = append(spec.Ports, ServerPort{Port: resource.Ref{ID: port.Text("id")}})
 		if madeByNova(port, a) {
-			o.Links = append(o.Links, resource.Deletes(port.Text("id")))
+			link := resource.Deletes(port.Text("id"))
+			link.Separable = true
+			o.Links = append(o.Links, link)
 		}
+		spec.portsLetGo = spec.portsLetGo || formerBindingOf(port).server != ""
 		for _, fixed := range rest.Get[[]rest.Attributes](port, "fixed_ips") {
 			if ip, err := resource.Format("ip", fixed.Text("ip_address")); err == nil {
 				o.Addresses = append(o.Addresses, resource.Address{IP: ip, Network: port.Text("network_id"), Subnet: fixed.Text("subnet_id")})

@@ -146,30 +146,43 @@ func (s *Server) hints() map[string]any {
 	return hints
 }
 
-// updateServer starts at most one task, and writes the marker only in a call that has none left to start.
+// updateServer starts at most one task, and writes the marker only with a rebuild, or in a call that has no task left to start.
 func updateServer(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	want, have, path := w.Spec.(*Server), w.Object.Spec.(*Server), serverPath(w.Object.ID)
+	if have.portsLetGo {
+		if err := takePortsBack(ctx, s, w.Object.ID, have.portIDs()); err != nil {
+			return nil, err
+		}
+	}
 	if resizeUnconfirmed(w.Object) {
 		return nil, confirmResize(ctx, s, w)
 	}
 	if w.Object.Outputs["state"] == awaitsConfirmation {
 		return nil, resource.Errorf(resource.Waiting, "it cannot be changed while it is %s", w.Object.Status)
 	}
+	if rebuildsNow(w) {
+		return nil, unlessStalled(w.Object, rebuildServer(ctx, s, w))
+	}
 	if err := relabelServer(ctx, s, w); err != nil {
 		return nil, err
 	}
 	metadata, action := rest.DiffEntries(have.Metadata, want.Metadata), nextServerAction(w)
 	if action == nil && w.WritesMarker() {
-		metadata = metadata.Marked(w.Marker)
+		metadata = metadata.Marked(keepingMark(w))
 	}
 	err := metadata.Send(ctx, s, client.Compute, path+"/metadata", "metadata")
 	if err == nil && action != nil {
 		err = s.Do(ctx, request(http.MethodPost, path+"/action", action), nil)
 	}
-	if client.Status(err) == http.StatusConflict && w.Object.State == resource.Stalled {
-		return nil, resource.Errorf(resource.Waiting, "it cannot be changed while it is %s: %s", w.Object.Status, err.Error())
+	return nil, unlessStalled(w.Object, err)
+}
+
+// unlessStalled makes a wait of the refusal to change a server that is paused or shelved.
+func unlessStalled(o *resource.Object, err error) error {
+	if client.Status(err) == http.StatusConflict && o.State == resource.Stalled {
+		return resource.Errorf(resource.Waiting, "it cannot be changed while it is %s: %s", o.Status, err.Error())
 	}
-	return nil, err
+	return err
 }
 
 func relabelServer(ctx context.Context, s *rest.Session, w resource.Write) error {

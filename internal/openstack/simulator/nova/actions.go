@@ -39,6 +39,11 @@ func (s *Service) serverAction(q *core.Call) (int, any) {
 			move(action, "unpausing", "ACTIVE", "PAUSED")
 		case "shelve":
 			move(action, "shelving", "SHELVED_OFFLOADED", "ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED")
+		case "rebuild":
+			s.rebuild(q, r)
+			return 202, object{"server": s.serverView(r, q.Minor, q.IsAdmin())}
+		case "reboot":
+			move(action, "rebooting_hard", "ACTIVE", "ACTIVE", "SHUTOFF", "ERROR")
 		case "resize":
 			s.resize(r, s.flavor(q, attr.Obj(argument)["flavorRef"], 400))
 			recordAction(q, r, action)
@@ -104,7 +109,7 @@ func (s *Service) migrate(r *core.Record, flavor object) {
 			return
 		}
 		setFlavor(r, flavor)
-		r.Set(object{"status": "VERIFY_RESIZE"})
+		r.Set(object{"status": "VERIFY_RESIZE", "OS-SRV-USG:launched_at": attr.Now(attr.BareMicros)})
 		if s.Options.AutoConfirmResize {
 			s.confirmResize(r)
 		}

@@ -37,13 +37,12 @@ func (s *Service) plug(r *core.Record, nic object) *core.Record {
 	port := s.neutron.Get("ports", nic["port"])
 	if nic["port"] == nil {
 		port = s.neutron.MakePort(r.Project, object{"network_id": nic["uuid"]})
-		port.Hidden["made by Nova"] = true
 	}
 	if port == nil || port.Str("device_id") != "" || s.neutron.Count("trunks", "subport", port.ID) > 0 {
 		core.Reject(500, "Build of instance %s aborted: Failed to allocate the network(s), not rescheduling.", r.ID)
 	}
 	s.Serial++
-	port.Hidden["slot"] = s.Serial
+	port.Hidden["slot"], port.Hidden["made by Nova"] = s.Serial, nic["port"] == nil // Nova remembers that for one server only
 	port.Set(object{"device_id": r.ID, "device_owner": "compute:nova", "binding:host_id": r.Fields["OS-EXT-SRV-ATTR:host"], "status": "ACTIVE"})
 	s.neutron.Plugged(port)
 	return port

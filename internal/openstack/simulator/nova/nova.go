@@ -121,6 +121,7 @@ func (s *Service) checkText(q *core.Call) {
 type Faults struct {
 	cloud             *core.Cloud
 	builds            map[string]string
+	rebuilds          map[string]RebuildFault
 	resizes, cellDown []string
 }
 
