@@ -23,13 +23,22 @@ func (n *node) mayHandOver() bool {
 		return false
 	}
 	held := n.draft.planner.claimsOf(n.key.Cloud, n.object)
-	if slices.ContainsFunc(n.plannedClaims(), func(claim resource.Link) bool { return conflicts(claim, held) }) {
+	if slices.ContainsFunc(n.plannedClaims(), func(claim resource.Link) bool { return conflicts(claim, held) || n.mayYetTake(claim, held) }) {
 		return false
 	}
 	// The cloud lacked something for a second object, such as a free address. The old one may have it, and can be put back.
 	failure := n.failure()
 	lacksRoom := failure != nil && failure.Class == resource.Waiting && !failure.Undone && !n.hasSuccessor()
 	return !lacksRoom || !restorable(n.kind)
+}
+
+// mayYetTake reports whether the node's object is busy, and may be about to hold another resource's object that it does not show
+// yet. A server that is being built shows no ports at first, for example.
+func (n *node) mayYetTake(claim resource.Link, held []resource.Link) bool {
+	if n.object.State != resource.Busy || len(claim.Of) != 1 || claim.Of[0].Object == nil {
+		return false
+	}
+	return !slices.ContainsFunc(held, func(shown resource.Link) bool { return shown.Name == claim.Name })
 }
 
 // impossibleHandovers returns the replacements of a draft that must delete first after all.

@@ -419,7 +419,7 @@ func (c *holdFinder) holdPassing() {
 func (c *holdFinder) holdDuplicates() {
 	held := map[*resource.Kind]resource.Key{}
 	for _, m := range c.planner.orphans {
-		if n := c.bySlot[m.slot]; m.method == asDuplicate && m.kind.Loss.Any() && !n.belongsToHandover() && !n.temporary() {
+		if n := c.bySlot[m.slot]; n.isPreciousDuplicate() && !n.belongsToHandover() {
 			held[m.kind] = m.key
 		}
 	}

@@ -99,7 +99,7 @@ const askedForApproval = "policy.onDelete is approve"
 func (d *draft) whyHoldDelete(n *node) string {
 	remains := d.planner.desired[resource.Origin(n.key, n.path)] != nil
 	switch {
-	case n.method == asDuplicate && n.kind.Loss.Any():
+	case n.isPreciousDuplicate():
 		return d.whyHoldDuplicate(n)
 	case n.marker.Approve:
 		return askedForApproval
@@ -122,6 +122,14 @@ func (d *draft) whyHoldDelete(n *node) string {
 }
 
 const unrecorded = "the state has no record of it, so it may belong to another installation with the same owner name"
+
+// isPreciousDuplicate reports whether the node's object is a duplicate that may hold data or an address. A disposable one does not
+// count if its resource may be replaced with no approval, as the root volume of a group's machine may.
+func (n *node) isPreciousDuplicate() bool {
+	kept := n.draft.planner.desired[n.key]
+	expendable := n.marker.Disposable && kept != nil && kept.r.Policy.Replace == resource.ReplaceAllow
+	return n.method == asDuplicate && n.kind.Loss.Any() && !expendable && !n.temporary()
+}
 
 // whyHoldDuplicate says which of two objects stays, since both have the same name.
 func (d *draft) whyHoldDuplicate(n *node) string {

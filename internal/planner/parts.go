@@ -91,7 +91,7 @@ func (d *draft) decideMissingPart(n *node) {
 	} else {
 		n.isDrift = record == nil && !n.hasUnknown() && !d.detached[n.key] && n.root != nil && !n.root.recorded() && n.root.unchanged()
 	}
-	n.isDrift = n.isDrift && !n.r.Temporary()
+	n.isDrift = n.isDrift && !n.awaitedBySurge()
 	why := n.whyNew()
 	if n.isDrift {
 		why = "it was removed outside Git"

@@ -124,7 +124,7 @@ func (d *draft) lastingNamesake(r *resource.Resource) resource.Key {
 func (p *planner) renewFailedSurges() {
 	for _, m := range p.matches {
 		if m.r.Temporary() && m.r.Roll != nil && m.recorded() && m.object.State == resource.Failed && m.record.Failure != nil {
-			p.renew(m, renewal{why: "it could not be made the last time"})
+			p.renewals[m.object] = renewal{why: "it could not be made the last time"}
 		}
 	}
 }
@@ -150,6 +150,22 @@ func (d *draft) servesTemporary(n *node) bool {
 	return drainable(n.kind) && slices.ContainsFunc(d.planner.orphans, func(m *match) bool {
 		return d.bySlot[m.slot].temporary() &&
 			slices.ContainsFunc(d.planner.users(m.key.Cloud, m.object), func(u use) bool { return u.object == n.object && u.strength == ordering })
+	})
+}
+
+// awaitedBySurge reports whether a missing part is one that a surge cannot end without, and so no drift: a temporary one, or one
+// that the roll may have taken off a member before the state was lost.
+func (n *node) awaitedBySurge() bool {
+	if n.r.Temporary() || n.record != nil {
+		return n.r.Temporary()
+	}
+	return slices.ContainsFunc(n.needs, func(need *node) bool {
+		if need.r == nil || need.r.Roll == nil || !drainable(n.kind) {
+			return false
+		}
+		return slices.ContainsFunc(n.draft.planner.Desired, func(r *resource.Resource) bool {
+			return r.Temporary() && r.Origin() == need.r.Roll.Set
+		})
 	})
 }
 

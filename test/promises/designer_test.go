@@ -287,8 +287,8 @@ func (d *designer) machineGroup(subnet string, machines []string) {
 			d.expect("Server/"+machine, "metadata", peer)
 		}
 		spec := func(peer string) string {
-			return fmt.Sprintf("replicas: %d, template: {flavor: m1.tiny, image: %s, subnet: %s%s, userData: %q, metadata: {peer: %q}}",
-				len(machines), d.one("debian-12", "ubuntu-24.04"), subnet, d.one("", ", rootVolume: {size: 1}"), userData+own, peer)
+			return fmt.Sprintf("replicas: %d%s, template: {flavor: m1.tiny, image: %s, subnet: %s%s, userData: %q, metadata: {peer: %q}}",
+				len(machines), d.one("", ", "+oneMore), d.one("debian-12", "ubuntu-24.04"), subnet, d.one("", ", rootVolume: {size: 1}"), userData+own, peer)
 		}
 		if !d.v2 || d.often() {
 			d.add("MachineGroup/m", "%s", spec(peer))

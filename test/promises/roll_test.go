@@ -2,9 +2,12 @@ package promises
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -36,4 +39,21 @@ func TestARollWaitsUntilTheNewMachineIsAsOldAsMinReady(t *testing.T) {
 	require.Contains(t, p.StatusOf(result.Last, "Server/m-1").Message, "younger than minReady")
 	age()
 	p.Apply(text("ubuntu-24.04"))
+}
+
+func TestAServerThatIsStillBeingBuiltGoesBeforeAnotherTakesItsPort(t *testing.T) {
+	p := rig.New(t, rig.Options{Simulator: &simulator.Options{BootTime: time.Hour}})
+	text := func(image string) string {
+		return ground + rig.Doc("MachineGroup/m", "replicas: 1, template: {flavor: m1.tiny, subnet: n, image: "+image+"}")
+	}
+	p.Apply(ground)
+	require.True(t, p.Kill(text("ubuntu-24.04"), "", 2, true))
+	require.Len(t, ids(p, "servers"), 1)
+	var verbs []planner.Verb
+	for _, op := range p.Plan(text("debian-12")).Ops {
+		if op.Kind.Name == "Server" {
+			verbs = append(verbs, op.Verb)
+		}
+	}
+	require.Equal(t, []planner.Verb{planner.OpDelete, planner.OpCreate}, verbs)
 }
