@@ -15,10 +15,12 @@ func (a *App) apply() *cobra.Command {
 		Long: `Plan, ask, and carry the plan out. What failed earlier is tried again.
 It can be stopped at any time: the next run finishes the job.`,
 		Example: `  osgitops apply --owner prod ./manifests
-  osgitops apply --owner prod --yes --approve 3f9c2a71d0b4 ./manifests`,
+  osgitops apply --owner prod --yes --approve 3f9c2a71d0b4 ./manifests
+  osgitops apply --owner prod --replace Machine/web-0 ./manifests`,
 	})
 	yes := yesFlag(c)
 	codes := c.Flags().StringSlice("approve", nil, "release the held steps that have this `CODE`")
+	replace := replaceFlag(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		h, err := a.connect()
 		if err != nil {
@@ -31,7 +33,7 @@ It can be stopped at any time: the next run finishes the job.`,
 		guards := h.Guards()
 		guards.Codes = *codes
 		return a.runApply(c.Context(), h, applyOptions{
-			desired: desired, guards: guards, yes: *yes, question: "Apply this plan to %s?",
+			desired: desired, guards: guards, replace: *replace, yes: *yes, question: "Apply this plan to %s?",
 			describe: func(plan *planner.Plan) string { return report.PlanText(plan, a.styled()) },
 		})
 	}

@@ -25,6 +25,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 	})
 	output := outputFlag(c, "text", "json", "markdown")
 	exitCode := c.Flags().Bool("exit-code", false, "exit with 2 if there are changes or drift")
+	replace := replaceFlag(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		h, err := a.connect()
 		if err != nil {
@@ -41,7 +42,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 		} else if err != nil {
 			return err
 		}
-		request := reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: h.Guards(), ReadOnly: true}
+		request := reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: h.Guards(), Replace: *replace, ReadOnly: true}
 		request.Guards.Retry = true // as apply has it
 		result, err := h.Reconciler(store).Pass(c.Context(), request)
 		if err != nil {
@@ -53,6 +54,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 		if err := a.printPlan(result.First, output.chosen); err != nil {
 			return err
 		}
+		a.noteStalledRequests(result.First)
 		switch {
 		case blocked(result.First):
 			return exitFailed

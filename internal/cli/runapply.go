@@ -21,6 +21,8 @@ import (
 type applyOptions struct {
 	desired *reconcile.Desired
 	guards  planner.Guards
+	// replace names what to replace once.
+	replace []string
 	// describe gives the text of the plan. Unless yes is set, question follows it, with the installation in place of its %s.
 	describe func(*planner.Plan) string
 	question string
@@ -71,7 +73,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 			refusal = a.showBeforeApplying(plan, opts)
 		}
 	}
-	request := reconcile.Request{Desired: opts.desired.Resources, LeftOut: opts.desired.LeftOut, Guards: opts.guards}
+	request := reconcile.Request{Desired: opts.desired.Resources, LeftOut: opts.desired.LeftOut, Guards: opts.guards, Replace: opts.replace}
 	request.Planned = func(plan *planner.Plan) {
 		show(plan)
 		if _, err := daemon.WithdrawOutputs(store, report.Input{Plan: plan}); err != nil {
@@ -98,6 +100,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	}
 	show(result.First)
 
+	a.endRequests(store, result)
 	status := report.Summarize(report.Input{
 		Owner: h.Owner, Plan: result.Last, Manifests: opts.desired.Manifests, Errors: []error{err}, LastOutputs: daemon.LastOutputs(store),
 	})

@@ -110,6 +110,9 @@ func (s *session) storeChanges(good *revision, changes *revisionChanges) error {
 		}
 	})
 	s.backlogErr = err
+	if err == nil && changes.abandoned != "" {
+		err = s.voidOldRequests(good.id)
+	}
 	if err != nil {
 		return err
 	}

@@ -88,5 +88,9 @@ func (d *Daemon) controlHandler() http.Handler {
 	handle("POST /pause", func(r *http.Request) (*report.Status, error) { return d.SetPaused(r.Context(), true) })
 	handle("POST /resume", func(r *http.Request) (*report.Status, error) { return d.SetPaused(r.Context(), false) })
 	handle("POST /approve", func(r *http.Request) (*report.Status, error) { return d.Approve(r.Context(), r.FormValue("code")) })
+	names := func(r *http.Request) []string { return r.URL.Query()["name"] }
+	handle("POST /replace", func(r *http.Request) (*report.Status, error) { return d.Replace(r.Context(), names(r)) })
+	handle("POST /replace/plan", func(r *http.Request) (*report.Status, error) { return d.PlanReplace(r.Context(), names(r)) })
+	handle("POST /replace/withdraw", func(r *http.Request) (*report.Status, error) { return d.Withdraw(r.Context(), names(r)) })
 	return mux
 }

@@ -106,6 +106,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	target := s.target.Load()
 	persisted := s.persisted.get()
 	backlog := reconcile.ReadBacklog(s.store)
+	trailersErr := s.takeTrailers(target, persisted)
 	s.targetMu.Unlock()
 	in := s.baseReport(target, persisted)
 	if target.good == nil {
@@ -144,7 +145,9 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 		given.forbid(persisted.Paused, readOnlyReason)
 	}
 
+	err = errors.Join(err, trailersErr) // the trailers must not lapse unread
 	in.Errors = append(in.Errors, err)
+	in.Warnings = append(in.Warnings, s.noteRequests(target.good.id, result)...)
 	if target.fromState && persisted.StaleEvidence != "" {
 		in.Waiting = readOnlyReason // also with no step to wait, since drift would not be corrected
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -36,6 +37,8 @@ type candidate struct {
 	report.Preview
 	into    *revision
 	desired *reconcile.Desired
+	// requests are those that its trailers make.
+	requests []planner.Request
 	// rendered is the preview of a branch that has no plan, kept in place of its errors, of which there may be very many.
 	rendered []byte
 	// skip says that the branch gets no preview: merging it would change nothing, or it is not meant to be merged.
@@ -93,10 +96,21 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 			return branch.Err
 		}
 		merge, err := s.repository.Merge(ctx, v.target.tip.id, branch)
-		if err != nil || merge.Outcome != source.Clean {
+		if err != nil || merge.Outcome == source.Conflicting || merge.Outcome == source.Unrelated {
 			c.Conflicts = merge.Conflicts
-			c.skip = err == nil && merge.Outcome != source.Conflicting
+			c.skip = err == nil && merge.Outcome == source.Unrelated
 			return err
+		}
+		c.requests, c.Warnings, err = s.branchRequests(ctx, v.target.tip.id, branch)
+		if err != nil {
+			return err
+		}
+		if merge.Outcome == source.AlreadyMerged { // its commits may still ask for something
+			c.skip = len(c.requests) == 0
+			if !c.skip {
+				c.desired = v.target.good.desired
+			}
+			return nil
 		}
 		desired, err := s.LoadUntrusted(ctx, merge.Revision.FS, s.repository.folder(), v.target.good.desired, v.target.good.size)
 		if err != nil {
@@ -106,7 +120,7 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 			return fmt.Errorf("it adds more than %d resources, which is too many for a preview; run osgitops plan", maxPreviewGrowth)
 		}
 		c.desired = &reconcile.Desired{Resources: desired.Resources, LeftOut: desired.LeftOut}
-		c.Warnings = warnings(desired)
+		c.Warnings = append(c.Warnings, warnings(desired)...)
 		if len(c.Warnings) > maxPreviewWarnings {
 			c.Warnings = slices.Concat(c.Warnings[:maxPreviewWarnings], []string{"there are more; osgitops validate lists them all"})
 		}
@@ -125,7 +139,7 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 
 func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) report.Preview {
 	p := c.Preview
-	request := reconcile.Request{Desired: c.desired.Resources, LeftOut: c.desired.LeftOut, Guards: s.guards(v.target.good)}
+	request := reconcile.Request{Desired: c.desired.Resources, LeftOut: c.desired.LeftOut, Guards: s.guards(v.target.good), Unstored: c.requests}
 	request.History = func() (map[resource.Key]resource.Policy, error) {
 		former := map[resource.Key]resource.Policy{}
 		for _, m := range v.target.good.desired.Manifests {
@@ -136,6 +150,7 @@ func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) 
 	p.Errors = s.runIsolated(ctx, func(ctx context.Context) error {
 		plan, unresolved, err := s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired)
 		p.Plan = plan
+		p.Warnings = slices.Concat(p.Warnings, refusalsIn(plan, c.requests))
 		if len(unresolved) > 0 {
 			p.Warnings = append(slices.Clip(p.Warnings), "a preview resolves no new host name, such as "+unresolved[0]+
 				", so what needs one is shown as waiting; osgitops plan shows the whole")

@@ -65,6 +65,11 @@ func listenControl(ctx context.Context, path string) (listener net.Listener, err
 
 // Call gives the daemon at a socket a command: status, sync, pause, resume, or approve with its code.
 func Call(ctx context.Context, socket, command, code string) (*report.Status, error) {
+	return CallWith(ctx, socket, command, url.Values{"code": {code}})
+}
+
+// CallWith is Call for a command that takes other arguments, as replace takes names.
+func CallWith(ctx context.Context, socket, command string, arguments url.Values) (*report.Status, error) {
 	var conn net.Conn
 	switch err := viaShortPath(socket, func(short string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", short)
@@ -79,7 +84,7 @@ func Call(ctx context.Context, socket, command, code string) (*report.Status, er
 	}
 	defer func() { _ = conn.Close() }()
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://osgitops/"+command+"?code="+url.QueryEscape(code), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://osgitops/"+command+"?"+arguments.Encode(), nil)
 	if err != nil {
 		return nil, err
 	}

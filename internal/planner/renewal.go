@@ -99,7 +99,7 @@ func (d *draft) decideRenewal(n *node) {
 	severalSources := n.marker.Source == resource.SeveralSources
 	d.decideReplace(n, why)
 	switch {
-	case !r.asked || n.hold == "" || severalSources || irreplaceable(n.kind, &n.marker):
+	case !r.asked || n.hold == "" || severalSources || n.kind.Loss.IsDataOrAddress() && !n.r.Disposable:
 	case changed != "":
 		n.hold += "; asking for its replacement does not approve the change of " + changed
 	default:

@@ -139,9 +139,7 @@ func (p *planner) bind(request *Request) error {
 			continue
 		}
 		for _, each := range all {
-			// What the old object is not built on is new, and so is what was made for the request while there is no old object.
-			isNew := each != m && each.object != nil && m.object != nil && !refersTo(m.kind, m.object.Spec, each.object)
-			if each.object == nil || isNew || p.madeFor(*request, each) {
+			if each.object == nil || p.isNewerThan(each, m) || p.madeFor(*request, each) {
 				continue
 			}
 			if err := p.whyNotBound(*request, each); err != nil {
@@ -155,6 +153,16 @@ func (p *planner) bind(request *Request) error {
 	}
 	request.Objects, request.Done = objects, len(objects) == 0
 	return nil
+}
+
+// isNewerThan reports whether a companion's object was made after its user's, which still refers to the one before it.
+func (p *planner) isNewerThan(companion, user *match) bool {
+	if companion == user || user.object == nil {
+		return false
+	}
+	return slices.ContainsFunc(p.index(companion.key.Scope()).marked[companion.key.Name], func(o *resource.Object) bool {
+		return o != companion.object && refersTo(user.kind, user.object.Spec, o)
+	})
 }
 
 // madeFor reports whether the marker of a resource's object shows that it was made for a commit's request, or for a later one.

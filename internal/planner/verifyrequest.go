@@ -10,7 +10,7 @@ import (
 // isRequested reports whether a person has asked for the replacement that a delete belongs to, and that stands for their approval.
 // It does not for data or an address, or if the new object would differ in a field that cannot change.
 func (v *verifier) isRequested(op *Op, r *resource.Resource) bool {
-	if op.Kind.Loss.Data && !r.Disposable || op.Kind.Loss.Address != "" && r.Group == "" {
+	if op.Kind.Loss.IsDataOrAddress() && !r.Disposable {
 		return false
 	}
 	for _, change := range op.Step.Changes {

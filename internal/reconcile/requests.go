@@ -31,7 +31,9 @@ func NewRequest(name string) planner.Request { return planner.Request{Name: name
 func (r *Reconciler) takeRequests(req *Request) {
 	req.Unstored = slices.Clone(req.Unstored)
 	for _, name := range req.Replace {
-		same := func(other planner.Request) bool { return other.Name == name && other.Commit == "" && other.Refusal == "" }
+		same := func(other planner.Request) bool {
+			return other.Name == name && other.Commit == "" && other.Refusal == ""
+		}
 		if !slices.ContainsFunc(ReadRequests(r.Store), same) && !slices.ContainsFunc(req.Unstored, same) {
 			req.Unstored = append(req.Unstored, NewRequest(name))
 		}

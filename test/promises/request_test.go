@@ -227,3 +227,12 @@ func countCreates(p *rig.Project) *atomic.Int32 {
 	})
 	return made
 }
+
+func TestTheAddressOfABalancerCanBeReplaced(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	text := ground + rig.Doc("LoadBalancer/l", "subnet: n, floatingIP: true")
+	before := p.Apply(text).Last
+	ask(p, "FloatingIP/l", "")
+	require.Equal(t, []string{"FloatingIP/l"}, renewedSince(before, p.Approve(text).Last))
+}

@@ -44,9 +44,22 @@ func FloatingIPAssociationKind() rest.Kind {
 func (a *FloatingIPAssociation) links(desired *resource.Index) []resource.Link {
 	links := []resource.Link{resource.Holds("floating IP", a.FloatingIP).Against("PortForwarding")}
 	if a.Port != nil {
-		links = append(links, resource.Holds("fixed IP", resource.Literal(a.FixedIP), *a.Port, resource.Literal(a.network)))
+		links = append(links, resource.Holds("fixed IP", resource.Literal(a.leadsTo()), *a.Port, resource.Literal(a.network)))
 	}
 	return append(links, needsRouters(desired, cmp.Or(a.Balancer, a.Port).Key)...)
+}
+
+// leadsTo is the port's address. For a load balancer, whose port is not among the resources, it is the balancer's own.
+func (a *FloatingIPAssociation) leadsTo() string {
+	if a.FixedIP != "" || a.Balancer == nil || a.Balancer.Object == nil {
+		return a.FixedIP
+	}
+	for _, address := range a.Balancer.Object.Addresses {
+		if !address.Floating {
+			return address.IP
+		}
+	}
+	return ""
 }
 
 // needsRouters puts what leads to a desired port or load balancer after the routers and interfaces of its subnets.
