@@ -113,6 +113,14 @@ func TestSelfIsEachMachineOfAGroup(t *testing.T) {
 	}
 }
 
+func TestATemporaryMachineHasTheNextIndex(t *testing.T) {
+	group := func(list string) files {
+		return files{"a.yaml": v2("MachineGroup", "g", `{replicas: 2, maxSurge: 1, template: {`+tiny+`, userData: "${{ self.name }} ${{ `+list+`[self.index] }}"}}`)}
+	}
+	assert.Equal(t, "g-surge-0 c", bootText(group("['a', 'b', 'c']").expanded(t, ".")["Server/g-surge-0"]))
+	assert.Contains(t, group("['a', 'b']").errors("."), "this is for g-surge-0, which maxSurge adds with the next self.index")
+}
+
 const tier = `
   params:
     cidr: {type: string}

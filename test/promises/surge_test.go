@@ -317,12 +317,12 @@ func TestAKillAndALostStateLeaveNoTemporaryMachineAndNoGapInService(t *testing.T
 }
 
 func TestATemporaryMachineJoinsAClustersBalancerAndTakesNoKnownAddress(t *testing.T) {
-	for name, api := range map[string]string{"a balancer": "loadBalancer: {}", "a floating IP": ""} {
+	for name, api := range map[string]string{"a balancer": "{}", "a floating IP": "none"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := rig.Simulated(t)
 			text := func(image string) string {
-				return rig.Doc("Cluster/k", "cidr: 10.6.0.0/24, api: {"+api+"}") + rig.Doc("FloatingIPPool/known", "maxIPs: 1") +
+				return rig.Doc("Cluster/k", "cidr: 10.6.0.0/24, api: {loadBalancer: "+api+"}") + rig.Doc("FloatingIPPool/known", "maxIPs: 1") +
 					rig.Doc("MachineGroup/cp", "minReady: 0s, "+oneMore+", template: {cluster: k, role: controlPlane, "+image+"}") +
 					rig.Doc("MachineGroup/edge", oneMore+", template: {cluster: k, floatingIP: {pool: known}, "+image+"}")
 			}
@@ -330,7 +330,7 @@ func TestATemporaryMachineJoinsAClustersBalancerAndTakesNoKnownAddress(t *testin
 			addresses := ids(p, "floatingips")
 			done := strings.Join(rig.Steps(p.Apply(text(newImage)).Done), "\n")
 			assert.Contains(t, done, "create Server/edge-surge-0")
-			assert.Equal(t, api != "", strings.Contains(done, "create BalancerMember/k-api:tcp-6443:cp-surge-0:6443"), done)
+			assert.Equal(t, api != "none", strings.Contains(done, "create BalancerMember/k-api:tcp-6443:cp-surge-0:6443"), done)
 			assert.NotContains(t, done, "FloatingIP/")
 			assert.Equal(t, addresses, ids(p, "floatingips"))
 		})
