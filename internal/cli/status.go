@@ -79,7 +79,7 @@ func storedStatus(s *config.Settings) (*report.Status, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if status := daemon.LastStatus(store); status != nil {
+	if status := daemon.StoredStatus(store); status != nil {
 		return status, nil
 	}
 	return nil, fmt.Errorf("no daemon is running, and no pass has ended with the state %s", s.State)

@@ -18,7 +18,7 @@ const (
 )
 
 // announcer decides when the status branch hears of a pass that has not ended. A quick pass gets one commit, for its outcome.
-// A long one also gets a commit for each tenth that it finishes, and for any progress once it has gone on half as long again.
+// A long one also gets a commit for each tenth that it finishes, and for any change once it has gone on half as long again.
 // So the commits are bounded by ten and the logarithm of the time, however many rounds there are.
 type announcer struct {
 	slowRead, longApply, progressGap time.Duration
@@ -26,9 +26,10 @@ type announcer struct {
 	revision string
 
 	// These are of the last announcement.
-	pass          *underWay
-	at            time.Time
-	steps, tenths int
+	pass   *underWay
+	status *report.Status
+	at     time.Time
+	tenths int
 	// checked is when a status was last made only to count its progress.
 	checked time.Time
 }
@@ -43,16 +44,15 @@ func (a *announcer) due(pass *underWay, began, now time.Time) *report.Status {
 		if !pass.news || pass == a.pass || elapsed < a.slowRead {
 			return nil
 		}
-		a.note(pass, now, 0, 0)
+		a.note(pass, pass.fixed, now, 0)
 		return pass.fixed
 	}
 	if elapsed < a.longApply || now.Sub(a.checked) < a.progressGap/5 {
 		return nil
 	}
-	steps := pass.stepsDone()
 	first := pass != a.pass
 	gap := now.Sub(a.at)
-	if !first && (steps == a.steps || gap < a.progressGap) {
+	if !first && gap < a.progressGap {
 		return nil
 	}
 	a.checked = now
@@ -62,21 +62,21 @@ func (a *announcer) due(pass *underWay, began, now time.Time) *report.Status {
 	switch {
 	case first && pass.news:
 	case first && revision.Attempted != revision.Applied && revision.Attempted != a.revision && len(status.Pending) > 0:
-	case first && steps > 0 && gap >= a.progressGap:
-	case !first && (tenths > a.tenths || gap >= a.at.Sub(began)/2):
+	case first && pass.stepsDone() > 0 && gap >= a.progressGap:
+	case !first && (tenths > a.tenths || gap >= a.at.Sub(began)/2) && !status.Same(a.status):
 		tenths = max(tenths, a.tenths)
 	default:
 		return nil
 	}
 	a.revision = revision.Attempted
-	a.note(pass, now, steps, tenths)
+	a.note(pass, status, now, tenths)
 	return status
 }
 
-func (a *announcer) note(pass *underWay, now time.Time, steps, tenths int) {
+func (a *announcer) note(pass *underWay, status *report.Status, now time.Time, tenths int) {
 	a.pass = pass
+	a.status = status
 	a.at = now
-	a.steps = steps
 	a.tenths = tenths
 }
 

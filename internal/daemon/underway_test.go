@@ -46,7 +46,8 @@ func hasProgress(want ...report.Completion) func(*report.Status) bool {
 func TestTheStatusFollowsARollAndNamesNoServerThatHasGone(t *testing.T) {
 	t.Parallel()
 	replicas := 3
-	if os.Getenv("THOROUGH") != "" {
+	thorough := os.Getenv("THOROUGH") != ""
+	if thorough {
 		replicas = 140
 	}
 	for name, c := range map[string]struct {
@@ -63,7 +64,9 @@ func TestTheStatusFollowsARollAndNamesNoServerThatHasGone(t *testing.T) {
 			require.Equal(t, report.Synced, f.once().State)
 			old := f.ids("servers")
 
-			f.options.longApply, f.options.progressGap = time.Nanosecond, time.Nanosecond
+			if !thorough {
+				f.options.longApply, f.options.progressGap = time.Nanosecond, time.Nanosecond
+			}
 			arrived, pass := f.gateServers()
 			tip := f.repo.Commit("Roll", "a.yaml", groupOf(replicas, c.settings, "two"))
 			d := f.run()
@@ -78,7 +81,7 @@ func TestTheStatusFollowsARollAndNamesNoServerThatHasGone(t *testing.T) {
 				for _, id := range slices.Concat(old, present) {
 					require.Equal(t, slices.Contains(present, id), strings.Contains(text, id), "server %s in turn %d", id, turn)
 				}
-				if want.Done == 2*replicas/3 && replicas < 10 {
+				if want.Done == 2 && !thorough {
 					f.awaitStatus(f.publishedStatus, hasProgress(want))
 					f.requireSays(status, "MachineGroup/web: 2 of 3 machines are up to date.")
 					require.Contains(t, f.subjects(), "Continue "+tip[:7]+": 2 of 3 in MachineGroup/web")
@@ -102,7 +105,7 @@ func TestTheStatusFollowsACreateWithinItsOneRoundAndAcrossARestart(t *testing.T)
 		<-arrived
 	}
 	pass <- struct{}{}
-	progress := hasProgress(report.Completion{Resource: "MachineGroup/web", Done: 1, Total: 3}, report.Completion{Done: 2, Total: 2})
+	progress := hasProgress(report.Completion{Resource: "MachineGroup/web", Done: 1, Total: 3})
 	status := f.awaitStatus(d.Status, progress)
 	require.Equal(t, "3 ready, 3 waiting", status.StateCounts())
 	require.Contains(t, string(status.JSON()), f.ids("servers")[0])
@@ -131,12 +134,13 @@ func TestAPassOfManyRoundsGetsFewCommits(t *testing.T) {
 	require.Nil(t, a.due(pass, began, began.Add(longApply-time.Second)))
 
 	var counts []int
-	for i, op := range plan.Ops {
+	for i, op := range plan.Ops[:rounds-1] {
 		pass.change(func() { pass.work.Done(op, nil) })
 		if status := a.due(pass, began, began.Add(time.Duration(i+1)*roundTime)); status != nil {
 			counts = append(counts, status.Progress[0].Done)
 		}
 	}
-	require.Equal(t, []int{1, 2, 3, 5, 8, 12, 14, 21, 28, 42, 56, 70, 84, 98, 112, 126, 140}, counts)
+	require.Equal(t, []int{1, 2, 3, 5, 8, 12, 14, 21, 28, 42, 56, 70, 84, 98, 112, 126}, counts)
+	require.Equal(t, "139 of 140", a.due(pass, began, began.Add(2*time.Hour)).Progress[0].Count(), "a pass that stalls is not left behind")
 	require.Nil(t, a.due(pass, began, began.Add(100*time.Hour)), "time alone makes no commit")
 }

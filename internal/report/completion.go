@@ -53,7 +53,7 @@ func completions(in Input, all *units, pending, held []Step) []Completion {
 			left++
 		}
 	}
-	if total := len(finished) + left; total > 1 {
+	if total := len(finished) + left; total > 1 && left > 0 {
 		counts = append(counts, Completion{Done: len(finished), Total: total})
 	}
 	return counts

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -20,6 +21,8 @@ type Work struct {
 	// The rest is of the current round. remaining counts the operations that each step still needs.
 	plan      *planner.Plan
 	remaining map[*planner.Step]int
+	// carriers holds, for each step that has no operation, the one that brings it about, as a server's create attaches its ports.
+	carriers map[*planner.Step]*planner.Step
 	// made holds the objects that writes have left, and refusals why steps have failed for good.
 	made     map[*planner.Step]*resource.Object
 	refusals map[*planner.Step]string
@@ -42,6 +45,28 @@ func (w *Work) Planned(plan *planner.Plan) {
 		if op.Step != nil {
 			w.remaining[op.Step]++
 		}
+	}
+	w.findCarriers()
+}
+
+// findCarriers takes the step of the nearest resource that a part belongs to, or else that of its machine's server.
+func (w *Work) findCarriers() {
+	w.carriers = map[*planner.Step]*planner.Step{}
+	operated := map[resource.Key]*planner.Step{}
+	for _, step := range w.plan.Steps {
+		if w.remaining[step] > 0 {
+			operated[step.Key] = step
+		}
+	}
+	for _, step := range w.plan.Steps {
+		if w.remaining[step] > 0 {
+			continue
+		}
+		carrier := operated[primaryOf(unitOf(step.Key, step.Path))]
+		for _, above := range step.Path {
+			carrier = cmp.Or(operated[above], carrier)
+		}
+		w.carriers[step] = carrier
 	}
 }
 
@@ -123,7 +148,7 @@ func (w *Work) Plan() *planner.Plan {
 }
 
 func (w *Work) isDone(step *planner.Step) bool {
-	left, begun := w.remaining[step]
+	left, begun := w.remaining[cmp.Or(w.carriers[step], step)]
 	return begun && left == 0
 }
 
