@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,6 +92,11 @@ func (n *node) step() *Step {
 	step.Changes = append(n.withPicks(step.Changes), n.lostAdditions()...)
 	step.Losses = n.losses()
 	step.KeptName = n.keptName()
+	step.PutsBack = n.restores != nil
+	step.Reason = cmp.Or(n.whyDrained(), step.Reason)
+	if same := n.comesBackAs(); same != nil {
+		step.ComesBackAs = same.key
+	}
 	return step
 }
 
@@ -151,7 +157,7 @@ func (d *draft) statuses(held []*Step) []*ResourceStatus {
 	}
 	statuses := make([]*ResourceStatus, 0, len(d.nodes))
 	for _, n := range d.nodes {
-		if n.r == nil && n.cause == none {
+		if n.r == nil && n.cause == none || n.comesBackAs() != nil && n.failure() == nil {
 			continue
 		}
 		s := n.describeStatus()
@@ -184,6 +190,8 @@ func (n *node) describeStatus() *ResourceStatus {
 	}
 	_, s.Reason = n.cause.display()
 	s.State, _ = n.rootCause().display()
+	s.Message = cmp.Or(n.whyDrained(), s.Message) + n.remedy()
+	s.Ignored = n.ignoredFields()
 	if n.action != "" {
 		if f := n.failure(); f != nil && f.Class == resource.Waiting {
 			s.State, s.Reason, s.Message = Waiting, ReasonRefused, f.Message
@@ -217,6 +225,31 @@ func (n *node) describeStatus() *ResourceStatus {
 	}
 	n.reportUnusual(s)
 	return s
+}
+
+// remedy ends the message of an object that is in a state which it does not leave by itself.
+func (n *node) remedy() string {
+	if n.cause != notReady || n.r == nil || n.object == nil || n.borrowed {
+		return ""
+	}
+	remedy := n.health().Remedy
+	if remedy.Advice == "" || slices.Contains(n.r.Policy.IgnoreFields, remedy.Field) {
+		return ""
+	}
+	return "; " + remedy.Advice
+}
+
+// asSeenFromOutside is the node's status in the message of another that needs it, where "it" would mean that other.
+func (n *node) asSeenFromOutside() status {
+	why := n.status
+	if !why.waitsFor.IsZero() || !strings.HasPrefix(why.detail, "it ") {
+		return why
+	}
+	why.waitsFor = n.key
+	if own := n.draft.planner.whole.bySlot[n.slot]; own != nil && own.action != "" {
+		why.detail = "" // its own step says that
+	}
+	return why
 }
 
 // describe names an object in a message.

@@ -119,6 +119,10 @@ type Step struct {
 	Changes         []Change
 	// KeptName is the name that a renamed resource's object keeps, because OpenStack cannot change it.
 	KeptName string
+	// PutsBack says that a create restores what was deleted for a replacement which failed.
+	PutsBack bool
+	// ComesBackAs is set on the delete of a part that is only taken out for a while. It is the key of the step that puts it back.
+	ComesBackAs resource.Key
 	// Drift says that the step only undoes what was done outside Git.
 	Drift bool
 	// Repair says that the step replaces an unhealthy member of a set, or finishes that.
@@ -188,6 +192,8 @@ type ResourceStatus struct {
 	// Drift is how the object differs from Git through no change in Git. One that is missing, or should not be there, has
 	// the field "object".
 	Drift []Change
+	// Ignored names the fields in which the object differs from Git, and that policy.ignoreFields leaves so.
+	Ignored []string
 	// Needs lists the resources that this one refers to.
 	Needs []resource.Key
 	// NotRepaired is set on an unhealthy member of a set that is repaired, unless a step of this plan replaces it.

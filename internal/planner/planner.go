@@ -218,6 +218,9 @@ func (d *draft) statusOf(other *node) status {
 			continue
 		}
 		if same := d.bySlot[n.slot]; same != nil && same.action == "" && same.cause != none {
+			if n != other && n != other.root {
+				return same.asSeenFromOutside()
+			}
 			return same.status
 		}
 	}

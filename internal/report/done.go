@@ -73,3 +73,10 @@ func Tally(done []Step) string {
 	}
 	return tally(done, true) + ". That " + Line(lost)
 }
+
+// isUndone reports whether a unit's steps take back a refused change, and make no other change to a whole object.
+func isUndone(steps []*planner.Step) bool {
+	undoes := func(s *planner.Step) bool { return s.PutsBack || s.Reason == planner.NeverComplete }
+	lasts := func(s *planner.Step) bool { return !s.Part && !undoes(s) && len(s.Changes)+len(s.Losses) > 0 }
+	return slices.ContainsFunc(steps, undoes) && !slices.ContainsFunc(steps, lasts)
+}

@@ -20,6 +20,7 @@ type planView struct {
 	Errors   []string   `json:"errors"`
 	Warnings []string   `json:"warnings"`
 	Outputs  []Output   `json:"outputs,omitempty"`
+	Ignored  []Ignored  `json:"ignored,omitempty"`
 	paused   []string
 	signed   bool
 }
@@ -28,7 +29,7 @@ func viewOf(plan *planner.Plan) planView {
 	s := Summarize(Input{Plan: plan})
 	v := planView{
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
-		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(), Outputs: s.Outputs,
+		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(), Outputs: s.Outputs, Ignored: s.Ignored(),
 	}
 	stepped := map[string]Step{}
 	left := driftLeft(plan)
@@ -170,7 +171,7 @@ func (v planView) totals() string {
 	case totals != "":
 	case len(v.Blocked)+len(v.Errors) > 0:
 		totals = "Nothing can be done now"
-	case len(v.Drifted)+len(v.paused) > 0:
+	case len(v.Drifted)+len(v.paused)+len(v.Ignored) > 0:
 		totals = "Nothing to do"
 	default:
 		return "Nothing to do: the cloud matches the manifests."
@@ -183,6 +184,9 @@ func (v planView) totals() string {
 	}
 	if n := len(v.Drifted); n > 0 {
 		totals += "; drift is left in " + count(n, "resource")
+	}
+	if n := len(v.Ignored); n > 0 {
+		totals += "; differences are ignored in " + count(n, "resource")
 	}
 	return totals + "."
 }
@@ -219,6 +223,7 @@ func (t *text) planBody(v planView) {
 		t.fit(s.Key())
 	}
 	t.paragraph()
+	t.ignored(v.Ignored)
 	for _, key := range v.paused {
 		t.heading(dim, "·", key, t.paint(dim, "paused: left as it is"))
 	}

@@ -77,6 +77,8 @@ func (p *Progress) Planned(plan *planner.Plan) {
 		if s.Reason == planner.NeverComplete {
 			j.words.doing += " the incomplete replacement for"
 			j.words.done += " the incomplete replacement"
+		} else if s.Undone {
+			j.words = wording{"~", "putting back", "put back as it was", yellow}
 		}
 		if s.Partly {
 			j.words.done += " in part"
@@ -205,15 +207,20 @@ func (p *Progress) Close() {
 // live returns lines that fit the terminal, as one that wrapped or scrolled away could not be erased.
 func (p *Progress) live() (lines []string) {
 	columns, rows := p.size()
+	// One row is for the cursor, one for the totals, and one for the end of the last line.
+	room := rows - 3
+	if room < 0 {
+		return nil
+	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	p.frame++
-	for _, j := range p.active[:max(min(len(p.active), maxLive, rows-2), 0)] {
+	for _, j := range p.active[:min(len(p.active), maxLive, room)] {
 		before := fmt.Sprintf("%c %s ", spinner[p.frame%len(spinner)], j.words.doing)
 		key := []rune(Line(j.key))
 		after := ", " + elapsed(j.began)
 		// Machines of one group differ only at the end of their names.
-		if room := max(columns-1-utf8.RuneCountInString(before+after), 2); len(key) > room {
-			key = append([]rune("…"), key[len(key)-room+1:]...)
+		if width := max(columns-1-utf8.RuneCountInString(before+after), 2); len(key) > width {
+			key = append([]rune("…"), key[len(key)-width+1:]...)
 		}
 		lines = append(lines, before+string(key)+after)
 	}
@@ -226,17 +233,16 @@ func (p *Progress) live() (lines []string) {
 	return lines
 }
 
-// draw leaves the cursor above the live lines, where it stays even if a narrowed window wraps them anew.
+// draw leaves the cursor on an empty line above the live ones. It stays there even if a narrowed window wraps them anew. If someone
+// presses Enter, which moves it down, the next frame still erases them all.
 func (p *Progress) draw(live []string) {
 	var b strings.Builder
 	// From the window's very corner, tmux would take the erasure for a cleared screen, and keep every frame in its history.
 	b.WriteString("\r \x1b[J\r" + p.lasting.String())
-	for _, line := range live {
-		b.WriteString(line + "\n")
-	}
 	p.lasting.Reset()
 	if len(live) > 0 {
-		fmt.Fprintf(&b, "\x1b[%dA", len(live))
+		// Wrapping is off meanwhile: a terminal may draw a character twice as wide as others, or be narrower than it says.
+		fmt.Fprintf(&b, "\x1b[?7l\n%s\n\x1b[?7h\x1b[%dA", strings.Join(live, "\n"), len(live)+1)
 	}
 	_, _ = io.WriteString(p.w, b.String())
 }

@@ -38,6 +38,8 @@ type Resource struct {
 	SSH resource.SSHAccess `json:"ssh,omitzero"`
 	// Drift goes from what the cloud has to what Git asks for.
 	Drift []Change `json:"drift,omitempty"`
+	// Ignored names the fields that differ from Git, and that policy.ignoreFields leaves so.
+	Ignored []string `json:"ignored,omitempty"`
 	// Needs lists the manifests that it or its parts refer to.
 	Needs []string `json:"needs,omitempty"`
 	Parts []Part   `json:"parts,omitempty"`
@@ -131,6 +133,7 @@ func (v planIndex) describe(u *unit) Resource {
 		r.Image = v.imageOf(primary)
 		r.Addresses = v.addresses(primary)
 	}
+	r.Ignored = ignoredIn(u)
 	if u.own != nil {
 		r.SSH, _ = u.own.Outputs[resource.SSHOutput].(resource.SSHAccess)
 	}

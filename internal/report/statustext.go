@@ -37,6 +37,7 @@ func (s *Status) text(t *text, age string) string {
 	t.resources(s.Rows())
 	t.paragraph()
 	t.outputs(OutputRows(s.Outputs))
+	t.ignored(s.Ignored())
 	t.notes(s.Errors, s.OtherWarnings())
 	if t.folded {
 		t.line(t.paint(dim, "What is alike shares a line; osgitops status --all shows each."))
@@ -50,6 +51,7 @@ func (s *Status) Outcome(colour bool) string {
 	t := &text{colour: colour}
 	t.notes(s.Errors, s.Warnings)
 	t.remarks(s.RevisionNote())
+	t.ignored(s.Ignored())
 	t.troubles(s.Troubled())
 	t.held(s)
 	return t.lines()

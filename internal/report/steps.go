@@ -30,6 +30,8 @@ type Step struct {
 	Waits     string `json:"waits,omitempty"`
 	Partly    bool   `json:"partly,omitempty"`
 	Protected bool   `json:"protected,omitempty"`
+	// Undone says that OpenStack refused a change halfway, and that the step brings back what was there before.
+	Undone bool `json:"undone,omitempty"`
 	// Field is set for a part that is an entry of its parent's field, as a rule is.
 	Field string `json:"field,omitempty"`
 	// Under names that parent, if it is itself a part, as a cluster's security group is.
@@ -45,6 +47,8 @@ type Change struct {
 	Part  string `json:"part,omitempty"`
 	// Inputs names the values of other resources that the change follows.
 	Inputs []string `json:"inputs,omitempty"`
+	// Note says what the change means, where its values would not.
+	Note string `json:"note,omitempty"`
 }
 
 // Key is the step's resource, as Kind/name.
@@ -84,6 +88,12 @@ func newStep(s *planner.Step) Step {
 		Action: s.Action, Kind: s.Key.Kind, Name: s.Key.Name, Cloud: s.Key.Cloud, ID: s.ID, Summary: s.Summary, Reason: reasonOf(s),
 		Changes: changesOf(s.Changes, ""), Drift: s.Drift, Held: s.Held, Waits: s.Waits, Protected: s.Protected, Losses: lossesOf(s),
 	}
+	for i, c := range step.Changes {
+		// No manifest has this field. It holds what the server is made with, so that the two are replaced together.
+		if s.Key.Kind == volumeKind && c.Field == "server" {
+			step.Changes[i].Note = "a new server gets a new root volume, made from the image"
+		}
+	}
 	if s.Part {
 		step.Field = cmp.Or(s.Field, resource.Lower(s.Key.Kind))
 	}
@@ -100,6 +110,7 @@ func changesOf(changes []planner.Change, part string) []Change {
 
 // fold makes one step of those of a unit.
 func (u *unit) fold(steps []*planner.Step) Step {
+	steps = joinDrained(steps)
 	// The deletion of a duplicate has the unit's key, and stands for the unit only if nothing else happens to it.
 	onlyDeletes := !slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Action != planner.Delete })
 	at := slices.IndexFunc(steps, func(s *planner.Step) bool {
@@ -133,6 +144,10 @@ func (u *unit) fold(steps []*planner.Step) Step {
 	if at < 0 || step.Action == planner.Update && len(steps[at].Changes) == 0 && len(step.Parts) > 0 && step.Reason == markerOnly {
 		step.Reason = step.reasonOfParts()
 	}
+	if onlyMembers(steps) && !step.Drift && step.Action == planner.Update {
+		step.Reason = "only its members changed"
+	}
+	step.Undone = isUndone(steps)
 	return step
 }
 
@@ -189,6 +204,9 @@ func (s *Step) add(part Step) {
 			s.Held = part.label() + ": " + part.Held
 		}
 	}
+	if s.Waits == "" && strings.HasPrefix(part.Waits, "it ") {
+		s.Waits = part.label() + ": " + part.Waits
+	}
 	s.Waits = cmp.Or(s.Waits, part.Waits)
 	s.Protected = s.Protected || part.Protected
 }
@@ -240,11 +258,14 @@ func wordsFor(action planner.Action) wording {
 // tally counts steps by action, as in "1 to create, 2 to delete" or "1 created, 2 deleted".
 func tally(steps []Step, done bool) string {
 	counts := map[planner.Action]int{}
-	begun := 0
+	var begun, undone int
 	for _, s := range steps {
-		if done && s.Partly {
+		switch {
+		case done && s.Partly:
 			begun++
-		} else {
+		case done && s.Undone:
+			undone++
+		default:
 			counts[s.Action]++
 		}
 	}
@@ -258,6 +279,9 @@ func tally(steps []Step, done bool) string {
 	}
 	if begun > 0 {
 		phrases = append(phrases, fmt.Sprintf("%d begun", begun))
+	}
+	if undone > 0 {
+		phrases = append(phrases, fmt.Sprintf("%d undone", undone))
 	}
 	return strings.Join(phrases, ", ")
 }

@@ -123,6 +123,8 @@ func (t *text) note(s Step) string {
 		return t.paint(magenta, "held"+partly+":") + " " + Line(s.Held)
 	case s.Waits != "":
 		return t.paint(cyan, "later"+partly+":") + " " + Line(s.Waits)
+	case s.Undone && s.Reason != planner.NeverComplete:
+		return "undone: its change was refused, so it is put back as it was"
 	case s.Partly && len(s.Losses) > 0:
 		return "in part: the step did not finish"
 	case s.Partly:
@@ -204,6 +206,8 @@ func (t *text) part(prefix string, whole, p Step) {
 		note = "later"
 	case p.Action == planner.Replace && p.Kind == certificateKind: // its changes show nothing of its content
 		note = p.Summary
+	case p.Field != "" && p.Action == planner.Update && len(p.Changes) == 0:
+		note = p.Reason
 	case p.Field != "" || len(p.Changes) > 0 && p.Action != planner.Create:
 	case p.Action == planner.Create || p.Action == planner.Delete:
 		note = p.Summary
@@ -231,6 +235,9 @@ func (c Change) Where() string {
 func (c Change) Described() string { return strings.TrimLeft(c.Part+" "+c.text(), " ") }
 
 func (c Change) text() string {
+	if c.Note != "" {
+		return c.Note
+	}
 	if len(c.Inputs) > 0 {
 		return c.valuesText() + ", following " + strings.Join(c.Inputs, ", ")
 	}

@@ -292,6 +292,8 @@ type Health struct {
 	Withdrawn string
 	// UnprovenUntil is the time before which a check that does not fail says nothing, as it has had no time to.
 	UnprovenUntil time.Time
+	// Remedy says what a person can do about an object that is stalled, by this or by its State.
+	Remedy Remedy
 	// Unfinished names work that the driver's Update must still do, such as confirming a resize.
 	Unfinished string
 }

@@ -17,8 +17,11 @@ import (
 // KeyPair is the spec of a Nova key pair.
 type KeyPair struct {
 	Name      *string `json:"name" api:"name" spec:"fixed" min:"1" max:"255" doc:"The name in OpenStack, which cannot change. Default: metadata.name."`
-	PublicKey string  `json:"publicKey" api:"public_key" spec:"required,immutable" doc:"An OpenSSH public key, or a certificate in PEM. Servers that exist keep the key that they were given."`
+	PublicKey string  `json:"publicKey" api:"public_key" spec:"required,immutable" doc:"An OpenSSH public key, or a certificate in PEM. Servers that exist keep the key that they were given, and a warning names them."`
 	Type      string  `json:"type" api:"type" spec:"immutable" enum:"ssh,x509" usual:"ssh" doc:"What publicKey holds. Nova's default is ssh."`
+
+	// oldKeyOn names the servers that hold another key. prepareKeyPairs sets it.
+	oldKeyOn []string
 }
 
 // KeyPairKind defines KeyPair.
@@ -31,6 +34,9 @@ func KeyPairKind() rest.Kind {
 		Offered:  resource.AnyName,
 		Outputs:  func(k *KeyPair) resource.Values { return resource.Values{"id": *cmp.Or(k.Name, new(""))} },
 		Export:   (*KeyPair).export,
+		Prepare:  []func(*resource.Estate){prepareKeyPairs},
+		Warning:  (*KeyPair).warning,
+		Settings: []string{oldKeySetting},
 	}, rest.Driver{List: listKeyPairs, Create: createKeyPair})
 }
 

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/rest"
@@ -220,6 +221,12 @@ func (m *BalancerMember) summary() string {
 	host := m.Address
 	if m.Server != nil {
 		host = m.Server.String()
+	} else if m.hasOwnName() {
+		// An observed member has only an address. Its name ends with what Git called it, and with its port.
+		words := strings.Split(*m.Name, ":")
+		if !strings.HasSuffix(*m.Name, ":"+m.Address+":"+strconv.Itoa(m.Port)) {
+			host = strings.TrimPrefix(words[len(words)-2], "existing ")
+		}
 	}
 	return "member " + net.JoinHostPort(host, strconv.Itoa(m.Port)) + " of " + m.Pool.String()
 }

@@ -1,0 +1,79 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// A part that drains with a resource is deleted before that is disrupted, and made again afterwards. Those are two nodes, and to
+// people they are one thing. This file has the words for both.
+
+// comesBackAs returns the desired part that takes the place of an extra one which drains, or nil. With no record, the object's name
+// tells which that is.
+func (n *node) comesBackAs() *node {
+	if n.r != nil || n.action != Delete || !n.isPart() || !drainable(n.kind) {
+		return nil
+	}
+	for _, name := range []string{n.key.Name, n.object.Name} {
+		if same := n.draft.bySlot[n.key.Sibling(n.key.Kind, name)]; same != nil && same.action == Create && same.drainsWith() != nil {
+			return same
+		}
+	}
+	return nil
+}
+
+// drainsWith returns the resource whose disruption takes a desired part out, or nil.
+func (n *node) drainsWith() *node {
+	for _, at := range n.kind.Refs(n.r.Spec) {
+		if at.Field.Drains {
+			return n.draft.bySlot[at.Ref.Key]
+		}
+	}
+	return nil
+}
+
+// whyDrained returns the reason of a step that takes such a part out or puts it back. It is empty for any other step.
+func (n *node) whyDrained() string {
+	if n.action == "" || !n.isPart() || !drainable(n.kind) {
+		return ""
+	}
+	if n.r != nil && n.action == Create {
+		return whyTakenOut(n.drainsWith())
+	}
+	if same := n.comesBackAs(); same != nil {
+		if why := whyTakenOut(same.drainsWith()); why != "" {
+			return why
+		}
+		return "it is made again, to follow " + same.drainsWith().key.String()
+	}
+	if gone := n.goesBefore(); gone != nil {
+		return "it goes with " + gone.key.String()
+	}
+	return ""
+}
+
+func whyTakenOut(served *node) string {
+	if served == nil || !served.disrupts() {
+		return ""
+	}
+	what := map[Action]string{Replace: "replaced", Rebuild: "rebuilt", Update: "updated"}[served.shownAction()]
+	return fmt.Sprintf("it is taken out while %s is %s, and then put back", served.key, what)
+}
+
+// goesBefore returns the orphan whose deletion an extra part drains for, or nil.
+func (n *node) goesBefore() *node {
+	if n.r != nil || n.action != Delete {
+		return nil
+	}
+	p := n.draft.planner
+	follows := func(u use) bool { return u.object == n.object && u.strength == ordering }
+	for _, m := range p.orphans {
+		drainsWithKind := slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Drains && f.Ref == m.kind.Name })
+		if drainsWithKind && slices.ContainsFunc(p.users(m.key.Cloud, m.object), follows) {
+			return n.draft.bySlot[m.slot]
+		}
+	}
+	return nil
+}
