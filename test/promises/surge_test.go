@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	oldImage  = "flavor: m1.tiny, image: debian-12"
-	newImage  = "flavor: m1.tiny, image: ubuntu-24.04"
-	oneMore   = "maxSurge: 1, maxUnavailable: 0"
-	withDisks = ", rootVolume: {size: 1}, volumes: [{name: data, size: 1}], floatingIP: true"
+	onDebian    = "flavor: m1.tiny, image: debian-12"
+	onUbuntu    = "flavor: m1.tiny, image: ubuntu-24.04"
+	oneMore     = "maxSurge: 1, maxUnavailable: 0"
+	andAllParts = ", rootVolume: {size: 1}, volumes: [{name: data, size: 1}], floatingIP: true"
 )
 
 // surging returns MachineGroup/web behind a balancer that only reports drift, so that no step of a roll can pass as a correction.
@@ -94,15 +94,15 @@ func TestARollWithASurgeKeepsItsMachinesInService(t *testing.T) {
 		settings, from, to string
 		fewest, most       int
 	}{
-		"a group of one":      {1, oneMore, oldImage, newImage, 1, 2},
-		"a group of three":    {3, oneMore, oldImage, newImage, 3, 4},
-		"volumes":             {2, oneMore, oldImage + withDisks, newImage + withDisks, 2, 3},
-		"a resize":            {2, oneMore, oldImage, "flavor: m1.small, image: debian-12", 2, 3},
-		"two more":            {4, "maxSurge: 2, maxUnavailable: 0", oldImage, newImage, 4, 6},
-		"more than it has":    {1, "maxSurge: 5, maxUnavailable: 0", oldImage, newImage, 1, 2},
-		"one may be missing":  {3, "maxSurge: 1", oldImage, newImage, 2, 4},
-		"values of its own":   {2, oneMore, oldImage, oldImage + ", userData: '${{ self.name }} ${{ self.index }} ${{ self.address }}'", 2, 3},
-		"no change that hurt": {2, oneMore, oldImage, oldImage + ", metadata: {tier: web}", 2, 2},
+		"a group of one":      {1, oneMore, onDebian, onUbuntu, 1, 2},
+		"a group of three":    {3, oneMore, onDebian, onUbuntu, 3, 4},
+		"volumes":             {2, oneMore, onDebian + andAllParts, onUbuntu + andAllParts, 2, 3},
+		"a resize":            {2, oneMore, onDebian, "flavor: m1.small, image: debian-12", 2, 3},
+		"two more":            {4, "maxSurge: 2, maxUnavailable: 0", onDebian, onUbuntu, 4, 6},
+		"more than it has":    {1, "maxSurge: 5, maxUnavailable: 0", onDebian, onUbuntu, 1, 2},
+		"one may be missing":  {3, "maxSurge: 1", onDebian, onUbuntu, 2, 4},
+		"values of its own":   {2, oneMore, onDebian, onDebian + ", userData: '${{ self.name }} ${{ self.index }} ${{ self.address }}'", 2, 3},
+		"no change that hurt": {2, oneMore, onDebian, onDebian + ", metadata: {tier: web}", 2, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -123,25 +123,25 @@ func TestAddingASurgeChangesNothingAndNoListShowsIt(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	lists := rig.Doc2("Output/all", `value: "${{ Machine.map(name, name) + MachineGroup.web.machines.map(m, m.name) }}"`)
-	p.Apply(surging(1, "maxSurge: 0", oldImage) + lists)
-	p.Idle(surging(1, oneMore, oldImage) + lists)
-	assert.Equal(t, []any{"web-0", "web-0"}, p.Plan(surging(1, oneMore, newImage) + lists).Outputs[0].Value)
+	p.Apply(surging(1, "maxSurge: 0", onDebian) + lists)
+	p.Idle(surging(1, oneMore, onDebian) + lists)
+	assert.Equal(t, []any{"web-0", "web-0"}, p.Plan(surging(1, oneMore, onUbuntu) + lists).Outputs[0].Value)
 }
 
 func TestNoOldMachineIsTouchedWhileTheNewOneIsNotAvailable(t *testing.T) {
 	for _, settings := range []string{oneMore, "maxSurge: 1, maxUnavailable: 1"} {
 		t.Run(settings, func(t *testing.T) {
 			t.Parallel()
-			p, old := rig.Simulated(t), surging(2, settings, oldImage+withDisks)
+			p, old := rig.Simulated(t), surging(2, settings, onDebian+andAllParts)
 			p.Apply(old)
 			servers, volumes := ids(p, "servers"), ids(p, "volumes")
 			failMembersOf(p, "web-surge-0")
-			result := p.Try(surging(2, settings, newImage+withDisks))
+			result := p.Try(surging(2, settings, onUbuntu+andAllParts))
 			assert.Equal(t, "waits its turn in the roll: the temporary Server/web-surge-0 is not healthy yet", p.StatusOf(result.Last, "Server/web-0").Message)
 			assert.Subset(t, ids(p, "servers"), servers)
 
 			// Another try replaces only the temporary machine, and a revert removes it.
-			done := rig.Steps(p.Try(surging(2, settings, newImage+withDisks+", userData: mended")).Done)
+			done := rig.Steps(p.Try(surging(2, settings, onUbuntu+andAllParts+", userData: mended")).Done)
 			assert.Contains(t, done, "replace Server/web-surge-0")
 			p.Apply(old)
 			assert.Equal(t, servers, ids(p, "servers"))
@@ -156,24 +156,24 @@ func TestATemporaryMachineThatFoundNoHostIsTriedAgain(t *testing.T) {
 	text := func(replicas int, image string) string {
 		return surging(replicas, oneMore+", antiAffinity: hard", image+", rootVolume: {size: 1}")
 	}
-	p.Apply(text(2, oldImage))
+	p.Apply(text(2, onDebian))
 	servers := ids(p, "servers")
-	result := p.Try(text(2, newImage))
+	result := p.Try(text(2, onUbuntu))
 	assert.Contains(t, p.StatusOf(result.Last, "Server/web-surge-0").Message, "No valid host")
 	assert.Subset(t, ids(p, "servers"), servers)
-	assert.Empty(t, writes(p, func() { p.Guards.Retry = false; p.Try(text(2, newImage)) }), "it backs off")
+	assert.Empty(t, writes(p, func() { p.Guards.Retry = false; p.Try(text(2, onUbuntu)) }), "it backs off")
 
 	p.Guards.Retry = true
-	p.Try(text(1, newImage)) // this frees a host, but may be too late for this try
-	p.Apply(text(1, newImage))
+	p.Try(text(1, onUbuntu)) // this frees a host, but may be too late for this try
+	p.Apply(text(1, onUbuntu))
 	assert.Len(t, ids(p, "servers"), 1)
 	assert.NotSubset(t, servers, ids(p, "servers"))
 }
 
 func TestATemporaryMachineStaysUntilTheLastOneIsAvailable(t *testing.T) {
 	t.Parallel()
-	p, to := rig.Simulated(t), surging(1, oneMore, newImage)
-	p.Apply(surging(1, oneMore, oldImage))
+	p, to := rig.Simulated(t), surging(1, oneMore, onUbuntu)
+	p.Apply(surging(1, oneMore, onDebian))
 	failMembersOf(p, "web-0")
 	result := p.Try(to)
 	require.Contains(t, rig.Steps(result.Done), "replace Server/web-0")
@@ -188,12 +188,12 @@ func TestATemporaryMachineStaysUntilTheLastOneIsAvailable(t *testing.T) {
 	})
 	assert.Empty(t, writes(p, func() { p.Try(to) }))
 	p.Sim.SetHook(nil)
-	assert.Empty(t, writes(p, func() { p.Try(surging(1, oneMore, newImage+", userData: later", "replace: approve")) }))
+	assert.Empty(t, writes(p, func() { p.Try(surging(1, oneMore, onUbuntu+", userData: later", "replace: approve")) }))
 
 	for _, id := range ids(p, "members") {
 		p.Sim.Patch("members", id, object{"operating_status": "ONLINE"})
 	}
-	assert.Empty(t, writes(p, func() { p.Try(surging(1, oneMore, newImage, "paused: true")) }))
+	assert.Empty(t, writes(p, func() { p.Try(surging(1, oneMore, onUbuntu, "paused: true")) }))
 	p.Apply(to)
 	assert.Empty(t, surgeLeftovers(p))
 }
@@ -201,7 +201,7 @@ func TestATemporaryMachineStaysUntilTheLastOneIsAvailable(t *testing.T) {
 func TestASurgeAndAllThatTheRollAddsMustFitTheQuotaBeforeAnythingIsMade(t *testing.T) {
 	t.Parallel()
 	p, to := rig.Simulated(t), surging(2, oneMore, "flavor: m1.medium, image: debian-12")
-	p.Apply(surging(2, oneMore, oldImage))
+	p.Apply(surging(2, oneMore, onDebian))
 	const medium = 2
 	p.Sim.SetQuota(p.Name, "cores", 3*medium-1) // the surge alone would fit
 	p.StaysUnwritten(to, "Server/web-surge-0", planner.Waiting, "quota exceeded for cores: the plan needs 4, and 3 of 5 are free")
@@ -217,10 +217,10 @@ func TestTwoGroupsWithRoomForOneSurgeRollInTurn(t *testing.T) {
 		image += ", rootVolume: {size: 1}"
 		return surging(2, oneMore, image) + rig.Doc("MachineGroup/api", "replicas: 2, "+oneMore+", template: {subnet: n, "+image+"}")
 	}
-	p.Apply(text(oldImage))
+	p.Apply(text(onDebian))
 	p.Sim.SetQuota(p.Name, "instances", 5)
 	p.Sim.SetQuota(p.Name, "volumes", 5)
-	assert.Subset(t, rig.Steps(p.Apply(text(newImage)).Done), []string{"create Server/api-surge-0", "create Server/web-surge-0", "replace Server/web-1"})
+	assert.Subset(t, rig.Steps(p.Apply(text(onUbuntu)).Done), []string{"create Server/api-surge-0", "create Server/web-surge-0", "replace Server/web-1"})
 }
 
 func TestASurgeWaitsForTheApprovalOfItsRollAndNeedsNoneToGo(t *testing.T) {
@@ -229,13 +229,13 @@ func TestASurgeWaitsForTheApprovalOfItsRollAndNeedsNoneToGo(t *testing.T) {
 	p.Guards.MaxDeletes = 0
 	// The group reads a machine that is held too, so the surge has steps that follow from a held one.
 	text := func(image string) string {
-		return surging(2, oneMore, oldImage+withDisks+", userData: '${{ Machine.db.id }}'", "replace: approve", "onDelete: keep") +
+		return surging(2, oneMore, onDebian+andAllParts+", userData: '${{ Machine.db.id }}'", "replace: approve", "onDelete: keep") +
 			rig.Doc2("Machine/db", "subnet: n, "+image)
 	}
-	p.Apply(text(oldImage))
+	p.Apply(text(onDebian))
 	before, seen := p.Census(), watchService(p)
-	assert.Empty(t, writes(p, func() { p.Try(text(newImage)) }))
-	assert.Subset(t, rig.Steps(p.Approve(text(newImage)).Done), []string{"replace Server/db", "replace Server/web-1", "delete Volume/web-surge-0-data"})
+	assert.Empty(t, writes(p, func() { p.Try(text(onUbuntu)) }))
+	assert.Subset(t, rig.Steps(p.Approve(text(onUbuntu)).Done), []string{"replace Server/db", "replace Server/web-1", "delete Volume/web-surge-0-data"})
 	fewest, _ := seen()
 	assert.Equal(t, 2, fewest)
 	assert.Equal(t, before, p.Census())
@@ -243,20 +243,20 @@ func TestASurgeWaitsForTheApprovalOfItsRollAndNeedsNoneToGo(t *testing.T) {
 
 func TestATemporaryMachineGoesWhateverBecomesOfItsGroup(t *testing.T) {
 	for name, next := range map[string]string{
-		"maxSurge is taken out": surging(2, "maxSurge: 0", newImage+withDisks, "onDelete: keep"),
-		"it shrinks to none":    surging(0, oneMore, newImage+withDisks, "onDelete: keep"),
-		"it is protected":       surging(2, oneMore, oldImage+withDisks, "protect: true"),
+		"maxSurge is taken out": surging(2, "maxSurge: 0", onUbuntu+andAllParts, "onDelete: keep"),
+		"it shrinks to none":    surging(0, oneMore, onUbuntu+andAllParts, "onDelete: keep"),
+		"it is protected":       surging(2, oneMore, onDebian+andAllParts, "protect: true"),
 		"it is removed":         ground,
 		"it is renamed": strings.NewReplacer(`name: "web"}`+"\npolicy: {re", `name: "front"}`+"\npolicy: {re", "machineGroup: web", "machineGroup: front").
-			Replace(surging(2, oneMore, newImage+withDisks, "renamedFrom: web")),
+			Replace(surging(2, oneMore, onUbuntu+andAllParts, "renamedFrom: web")),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := rig.Simulated(t)
-			p.Apply(surging(2, oneMore, oldImage+withDisks, "onDelete: keep"))
+			p.Apply(surging(2, oneMore, onDebian+andAllParts, "onDelete: keep"))
 			volumes := slices.DeleteFunc(p.Census(), func(line string) bool { return !strings.HasSuffix(line, "-data") })
 			failMembersOf(p, "web-surge-0")
-			p.Try(surging(2, oneMore, newImage+withDisks, "onDelete: keep"))
+			p.Try(surging(2, oneMore, onUbuntu+andAllParts, "onDelete: keep"))
 			require.Contains(t, surgeLeftovers(p), "volumes web-surge-0-data")
 			p.Sim.SetHook(nil)
 			for _, id := range ids(p, "members") {
@@ -274,8 +274,8 @@ func TestASurgeTakesOverNothingThatWasMadeToLast(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	byHand := p.Make(client.Volume, "volumes", "volume", object{"name": "web-surge-0-data", "size": 1})
-	p.Apply(surging(1, "maxSurge: 0", oldImage+withDisks, "adopt: true") + rig.Doc2("Volume/web-surge-0-root", "size: 1"))
-	to := surging(1, oneMore, newImage+withDisks, "adopt: true")
+	p.Apply(surging(1, "maxSurge: 0", onDebian+andAllParts, "adopt: true") + rig.Doc2("Volume/web-surge-0-root", "size: 1"))
+	to := surging(1, oneMore, onUbuntu+andAllParts, "adopt: true")
 	assert.Empty(t, writes(p, func() {
 		assert.Contains(t, p.StatusOf(p.Try(to).Last, "Server/web-0").Message, "its roll needs the name of Volume/web-surge-0-root for a temporary member")
 	}))
@@ -286,7 +286,7 @@ func TestASurgeTakesOverNothingThatWasMadeToLast(t *testing.T) {
 
 // Each kill has a project of its own. After it, either the roll is finished or its commit is reverted.
 func TestAKillAndALostStateLeaveNoTemporaryMachineAndNoGapInService(t *testing.T) {
-	from, to := surging(2, oneMore, oldImage+withDisks), surging(2, oneMore, newImage+withDisks)
+	from, to := surging(2, oneMore, onDebian+andAllParts), surging(2, oneMore, onUbuntu+andAllParts)
 	stride := 5
 	if os.Getenv("THOROUGH") != "" {
 		stride = 1
@@ -326,9 +326,9 @@ func TestATemporaryMachineJoinsAClustersBalancerAndTakesNoKnownAddress(t *testin
 					rig.Doc("MachineGroup/cp", "minReady: 0s, "+oneMore+", template: {cluster: k, role: controlPlane, "+image+"}") +
 					rig.Doc("MachineGroup/edge", oneMore+", template: {cluster: k, floatingIP: {pool: known}, "+image+"}")
 			}
-			p.Apply(text(oldImage))
+			p.Apply(text(onDebian))
 			addresses := ids(p, "floatingips")
-			done := strings.Join(rig.Steps(p.Apply(text(newImage)).Done), "\n")
+			done := strings.Join(rig.Steps(p.Apply(text(onUbuntu)).Done), "\n")
 			assert.Contains(t, done, "create Server/edge-surge-0")
 			assert.Equal(t, api != "none", strings.Contains(done, "create BalancerMember/k-api:tcp-6443:cp-surge-0:6443"), done)
 			assert.NotContains(t, done, "FloatingIP/")
