@@ -152,6 +152,7 @@ func TestThePageFollowsARoll(t *testing.T) {
 	i.await("#progress", "MachineGroup/worker: 94 of 140 machines")
 	require.Contains(t, i.text(rowOf("MachineGroup/worker")), "94 ready, 46 waiting")
 	require.InDelta(t, wasAt, i.eval(top), 1)
+	require.Regexp(t, `^Not done yet\s+46 steps`, i.text("#pending"))
 	i.photograph("roll")
 	i.cloud.Eventually("no row has the ID of a server that is gone", func() bool {
 		i.refresh()

@@ -75,15 +75,18 @@ function patchChildren(parent, freshParent) {
   }
 }
 
+const endsOf = (selection) => ["anchor", "focus"].map((end) => ({ node: selection[end + "Node"], offset: selection[end + "Offset"] }));
+
 // keepingFocus makes a change, and then gives back the focus and the selection to nodes that lost them by being moved.
 function keepingFocus(change) {
   const focused = document.activeElement;
   const selection = getSelection();
-  const selects = focused !== filter && !selection.isCollapsed;
-  selectionEnds = selects ? ["anchor", "focus"].map((end) => ({ node: selection[end + "Node"], offset: selection[end + "Offset"] })) : [];
+  selectionEnds = focused === filter || selection.isCollapsed ? [] : endsOf(selection);
   change();
   if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
-  if (selects && selectionEnds.every(({ node }) => node.isConnected)) {
+  const now = endsOf(selection);
+  const kept = selectionEnds.every(({ node, offset }, i) => node === now[i].node && offset === now[i].offset);
+  if (!kept && selectionEnds.every(({ node }) => node.isConnected)) {
     selection.setBaseAndExtent(...selectionEnds.flatMap(({ node, offset }) => [node, Math.min(offset, node.length ?? node.childNodes.length)]));
   }
   selectionEnds = [];

@@ -37,33 +37,43 @@ function dropSlack() {
   main.style.marginBottom = "";
 }
 
+// The page scrolls by whole pixels. The fraction by which a landmark missed its place is made up next time, so that none adds up.
+let missed = { landmark: null, at: 0, wanted: 0 };
+const placeOf = (element) => (element === missed.landmark && topOf(element) === missed.at ? missed.wanted : topOf(element));
+
+// shift scrolls only if it must, since that would end a scroll that the reader has begun.
+function shift(scroller, pixels) {
+  if (Math.abs(pixels) > 0.5) scroller.scrollBy(0, Math.round(pixels));
+}
+
 // keepingPlace makes a change, and then scrolls so that the first landmark that is still there has not moved.
 function keepingPlace(change) {
   const used = inUse().filter(onScreen);
   // At the top of the page, with nothing in use, news should come into view.
   const others = scrollY > 0 ? Array.from(document.querySelectorAll("section")).filter(onScreen) : [];
   const firstRow = list.scrollTop > 0 && rows.find((row) => row.element.checkVisibility() && topOf(row.element) >= topOf(list))?.element;
-  const tops = new Map([...used, ...others, list, firstRow || list].map((element) => [element, topOf(element)]));
-  const moved = (element) => topOf(element) - tops.get(element);
-  const scrolled = { page: scrollY, list: list.scrollTop };
+  const places = new Map([...used, ...others, list, firstRow || list].map((element) => [element, placeOf(element)]));
+  const moved = (element) => topOf(element) - places.get(element);
 
   keepingFocus(change);
 
   dropSlack();
-  scrollTo(scrollX, scrolled.page);
-  list.scrollTop = scrolled.list;
   const stays = (element) => element && element.isConnected && element.checkVisibility();
   const landmark = [...used, ...others].find(stays);
   const row = [landmark, firstRow].find((element) => stays(element) && list.contains(element));
-  if (row) list.scrollTop += moved(row) - moved(list);
+  if (row) shift(list, Math.trunc(moved(row) - moved(list)));
   if (!landmark) return;
-  scrollBy(0, moved(landmark));
-  if (!used.includes(landmark)) return;
-  if (moved(landmark) <= -1) main.style.marginTop = -moved(landmark) + "px";
-  if (moved(landmark) >= 1) {
-    const spare = Math.max(innerHeight - main.getBoundingClientRect().bottom, 0);
-    main.style.marginBottom = moved(landmark) + spare + "px";
-    scrollBy(0, moved(landmark));
+  shift(window, moved(landmark));
+  if (used.includes(landmark)) addSlack(moved(landmark));
+  missed = { landmark: Math.abs(moved(landmark)) < 1 ? landmark : null, at: topOf(landmark), wanted: places.get(landmark) };
+}
+
+// addSlack makes room above or below the page, for a landmark that is still some pixels too low, or too high if that is negative.
+function addSlack(pixels) {
+  if (pixels <= -1) main.style.marginTop = -pixels + "px";
+  if (pixels >= 1) {
+    main.style.marginBottom = pixels + Math.max(innerHeight - main.getBoundingClientRect().bottom, 0) + "px";
+    shift(window, pixels);
   }
 }
 

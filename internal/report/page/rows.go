@@ -112,6 +112,9 @@ func (r row) portEntries() (entries []entry) {
 
 func (r row) partEntries() (entries []entry) {
 	for _, p := range r.ownParts() {
+		if r.repeatsPort(p) {
+			continue
+		}
 		e := entry{Key: p.Kind + "/" + p.Name, Text: p.Label(), Aside: p.ID, Message: p.Message, State: p.State}
 		if p.ID != r.ID { // the addresses of a machine's server are those of its ports
 			e.Addresses = p.IPs()
@@ -119,6 +122,12 @@ func (r row) partEntries() (entries []entry) {
 		entries = append(entries, e)
 	}
 	return entries
+}
+
+// repeatsPort reports whether a part only says that a port is attached, which the line with its address says too.
+func (r row) repeatsPort(p report.Part) bool {
+	return p.Kind == "PortAttachment" && p.State == planner.Ready &&
+		slices.ContainsFunc(r.Addresses, func(a report.Address) bool { return p.Name == r.Name+":"+a.Port })
 }
 
 func headed(term string, entries []entry) []entry {

@@ -12,6 +12,8 @@ const (
 	// maxListed bounds the lists above the resources, so that these stay within reach.
 	maxListed = 50
 	maxPasses = 12
+	// maxUnfolded is how many lines of steps that need no person are shown before they are folded.
+	maxUnfolded = 24
 )
 
 // view is what the template shows.
@@ -40,6 +42,9 @@ type plan struct {
 	Lines []planLine
 	Rest  string
 }
+
+// Long reports whether the lines would push the resources out of reach.
+func (p plan) Long() bool { return len(p.Lines) > maxUnfolded }
 
 // planLine is a line of a plan's text, in pieces that a narrow screen can wrap.
 type planLine struct {
