@@ -77,6 +77,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	request.Planned = func(plan *planner.Plan) {
 		show(plan)
 		if _, err := daemon.WithdrawOutputs(store, report.Input{Plan: plan}); err != nil {
+			progress.Close() // the note must not land among the live lines, which the next event brings back
 			a.notef("%v", err)
 		}
 		progress.Planned(plan)
@@ -122,6 +123,12 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 
 func (a *App) showBeforeApplying(plan *planner.Plan, opts applyOptions) error {
 	text := opts.describe(plan)
+	// The code covers IDs and values that the other steps may change, so only the one at the end is sure to work.
+	if len(plan.Ops) > 0 && plan.Approval != "" {
+		withoutCode := *plan
+		withoutCode.Approval = ""
+		text = opts.describe(&withoutCode) + "The approval code for what is held follows once the other steps are done.\n"
+	}
 	if len(plan.Ops) > 0 {
 		text += "\n"
 	}
