@@ -206,6 +206,9 @@ func (n *node) describeStatus() *ResourceStatus {
 	if n.r != nil {
 		s.Outputs = n.r.Outputs
 	}
+	if s.Virtual && s.Temporary {
+		s.Summary += "; all of it is deleted when the roll is done"
+	}
 	if s.Warning == "" && n.spec != nil {
 		s.Warning = n.kind.Warning(n.spec)
 	}
