@@ -36,6 +36,14 @@ groups:
         annotations:
           summary: '{{ $labels.instance }}: {{ $value }} of kind {{ $labels.kind }} failed.'
 
+      # A machine may wait for as long as repair.after says, and one that someone has drained is theirs to look after.
+      - alert: OsgitopsMachineNotRepaired
+        expr: osgitops_unhealthy{reason!~"Waiting|Withdrawn"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }}: {{ $labels.kind }}/{{ $labels.name }} is unhealthy, and is not repaired: {{ $labels.reason }}.'
+
       - alert: OsgitopsStepsHeld
         expr: osgitops_held_steps > 0
         for: 15m

@@ -186,3 +186,19 @@ tests:
           - exp_labels: {job: osgitops, instance: prod, kind: Certificate, name: 'shop:old', severity: warning}
             exp_annotations: {summary: 'prod: Certificate/shop:old has expired.'}
       - {eval_time: 21m, alertname: OsgitopsExpiresSoon, exp_alerts: []}
+
+  - name: a machine that is not repaired fires, and one that has time to recover, is drained or soon gets its turn does not
+    interval: 1m
+    input_series:
+      - {series: 'osgitops_unhealthy{job="osgitops", instance="prod", kind="Machine", name="web-0", reason="GivenUp"}', values: 1x14 stale}
+      - {series: 'osgitops_unhealthy{job="osgitops", instance="prod", kind="Machine", name="web-1", reason="Waiting"}', values: 1x20}
+      - {series: 'osgitops_unhealthy{job="osgitops", instance="prod", kind="Machine", name="web-2", reason="Withdrawn"}', values: 1x20}
+      - {series: 'osgitops_unhealthy{job="osgitops", instance="prod", kind="Machine", name="web-3", reason="OtherRepair"}', values: 1x4 stale}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: OsgitopsMachineNotRepaired, exp_alerts: []}
+      - eval_time: 10m
+        alertname: OsgitopsMachineNotRepaired
+        exp_alerts:
+          - exp_labels: {job: osgitops, instance: prod, kind: Machine, name: web-0, reason: GivenUp, severity: warning}
+            exp_annotations: {summary: 'prod: Machine/web-0 is unhealthy, and is not repaired: GivenUp.'}
+      - {eval_time: 16m, alertname: OsgitopsMachineNotRepaired, exp_alerts: []}

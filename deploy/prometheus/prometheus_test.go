@@ -81,7 +81,9 @@ func TestTheDaemonServesEveryMetricThatAnAlertOrAPanelNames(t *testing.T) {
 	p := rig.Simulated(t)
 	p.Sim.SetQuota(p.Name, "network", 10)
 	site := rig.NewCertificate(t, "example.org", 1).Secret("tls") + rig.Doc("Subnet/web", "network: web, cidr: 10.0.0.0/24") +
-		rig.Doc("LoadBalancer/web", "subnet: web, listeners: [{port: 443, protocol: TERMINATED_HTTPS, certificate: {secret: tls}}]")
+		rig.Doc("LoadBalancer/web", "subnet: web, listeners: [{port: 443, protocol: TERMINATED_HTTPS, certificate: {secret: tls}}]") +
+		rig.Doc("MachineGroup/web", "repair: {after: 1h}, template: {flavor: m1.tiny, image: debian-12, subnet: web}")
+	p.Sim.FailServer("web-0", "No valid host was found.")
 	address, names := startDaemon(t, p, site), regexp.MustCompile(`osgitops_\w+`)
 	named := names.FindAllString(read(t, "alerts.yaml")+read(t, "dashboard.json"), -1)
 	require.NotEmpty(t, named)
@@ -90,6 +92,7 @@ func TestTheDaemonServesEveryMetricThatAnAlertOrAPanelNames(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) { // quotas are read last
 		metrics = get(c, "http://"+address+"/metrics")
 		assert.Contains(c, metrics, "\nosgitops_quota_usage_ratio{")
+		assert.Contains(c, metrics, `osgitops_unhealthy{kind="Machine",name="web-0",reason="Waiting"} 1`)
 		assert.Contains(c, metrics, `osgitops_expiry_timestamp_seconds{kind="Certificate",name="web:tls"} 4.0709088e+09`)
 	})
 	for _, name := range named {

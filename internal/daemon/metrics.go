@@ -33,7 +33,7 @@ type metrics struct {
 	registry *prometheus.Registry
 	table    []metric
 
-	corrections, requests, git *prometheus.CounterVec
+	corrections, repairs, requests, git *prometheus.CounterVec
 	passTime, requestTime      *prometheus.HistogramVec
 
 	// lastSuccess is in Unix milliseconds.
@@ -73,6 +73,7 @@ func newMetrics(d *Daemon) *metrics {
 			}
 		})
 	m.addUnmanagedGauge()
+	m.addRepairMetrics(d.statuses.lastFinished)
 	m.gauge("build_info", "Always 1.", []string{"version", "commit", "goversion"}, func(emit emit) {
 		emit(1, d.options.Version, d.options.Commit, runtime.Version())
 	})

@@ -156,7 +156,10 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	}
 	in.Plan = result.Last
 	in.Approvals = given.seen(in.Plan)
-	s.passState.wake = result.Last.Wake
+	s.passState.wake = wakeAfter(result.Last)
+	if err == nil && request.ReadOnly {
+		in.Errors = append(in.Errors, s.Reconciler(s.store).NoteHealth(result))
+	}
 	if len(in.Plan.Steps) > 0 {
 		in.Waiting = readOnlyReason
 	}
@@ -269,6 +272,7 @@ func (s *session) enforceOnce(
 		done := report.Done(result.First, result.Last, result.Done)
 		s.passState.done = append(s.passState.done, done...)
 		s.metrics.corrected(done)
+		s.noteRepairs(done)
 	}
 	return result, err
 }

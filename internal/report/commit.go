@@ -62,7 +62,9 @@ func Subject(previous, now *Status, done []Step) string {
 	waiting := filtered(stuck, func(r Resource) bool { return r.State == planner.Waiting })
 	drifting := newly(was.Drifting(), is.Drifting(), func(r Resource) string { return string(encodeJSON(r.Drift)) })
 	advanced := filtered(is.Progress, func(c Completion) bool { return c.Done > 0 && len(is.Pending) > 0 && !slices.Contains(was.Progress, c) })
-	switch {
+	switch repair := repairSubject(done); {
+	case repair != "" && (!fresh || len(is.Errors) > 0):
+		return repair
 	case len(done) > 0 && !slices.ContainsFunc(done, func(s Step) bool { return !s.Drift }) && (!fresh || len(is.Errors) > 0):
 		return "Correct drift in " + named(done)
 	case len(done) > 0:

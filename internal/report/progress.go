@@ -72,7 +72,7 @@ func (p *Progress) Planned(plan *planner.Plan) {
 		unitsOf[s.Key] = unitOf(s.Key, s.Path)
 	}
 	for _, s := range foldSteps(plan.Steps, all) {
-		j := &job{key: s.Key(), words: wordsFor(s.Action)}
+		j := &job{key: s.Key(), words: s.words()}
 		byUnit[resource.Key{Cloud: s.Cloud, Kind: s.Kind, Name: s.Name}] = j
 		if s.Reason == planner.NeverComplete {
 			j.words.doing += " the incomplete replacement for"

@@ -27,6 +27,8 @@ type Resource struct {
 	// Flavor and Image are the names of those that its object has now. Facts has their IDs.
 	Flavor string `json:"flavor,omitempty"`
 	Image  string `json:"image,omitempty"`
+	// NotRepaired is set on an unhealthy machine of a group with repair, and says why it has not been replaced.
+	NotRepaired planner.NotRepaired `json:"notRepaired,omitempty"`
 	// PartOf is the manifest that a machine comes from, if that is not its own.
 	PartOf    string            `json:"partOf,omitempty"`
 	Cluster   string            `json:"cluster,omitempty"`
@@ -128,6 +130,7 @@ func (v planIndex) describe(u *unit) Resource {
 	if primary := cmp.Or(u.primary, u.own); primary != nil {
 		r.ID = idOf(primary)
 		r.Borrowed = primary.Borrowed
+		r.NotRepaired = primary.NotRepaired
 		r.Facts = factsOf(primary)
 		r.Flavor = primary.Names["flavor"]
 		r.Image = v.imageOf(primary)

@@ -25,6 +25,8 @@ type Step struct {
 	Losses []Loss `json:"losses,omitempty"`
 	// Drift says that the step only undoes what was done outside Git.
 	Drift bool `json:"drift,omitempty"`
+	// Repair says that the step replaces an unhealthy machine of a group, or finishes that.
+	Repair bool `json:"repair,omitempty"`
 	// Held says why it waits for a person, and Waits what else it waits for. Partly says that only some of it goes ahead.
 	Held      string `json:"held,omitempty"`
 	Waits     string `json:"waits,omitempty"`
@@ -94,6 +96,7 @@ func newStep(s *planner.Step) Step {
 			step.Changes[i].Note = "a new server gets a new root volume, made from the image"
 		}
 	}
+	step.Repair = s.Repair
 	if s.Part {
 		step.Field = cmp.Or(s.Field, resource.Lower(s.Key.Kind))
 	}
@@ -137,6 +140,7 @@ func (u *unit) fold(steps []*planner.Step) Step {
 		}
 	}
 	step.Drift = !slices.ContainsFunc(steps, func(s *planner.Step) bool { return !s.Drift })
+	step.Repair = slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Repair })
 	step.Partly = step.Held+step.Waits != "" && slices.ContainsFunc(steps, func(s *planner.Step) bool { return s.Held+s.Waits == "" })
 	if at < 0 && step.Action == planner.Create && u.key.Kind == machineKind {
 		step.Partly = true

@@ -104,7 +104,7 @@ func (t *text) steps(steps []Step) {
 		words := wordsFor(s.Action)
 		t.heading(words.colour, words.sign, s.Key(), t.note(s))
 		t.losses(s)
-		if s.Held+s.Waits != "" && s.Action == planner.Adopt {
+		if waits := s.Held+s.Waits != ""; waits && s.Action == planner.Adopt || s.Repair && (waits || s.Partly) {
 			t.line(Indent + Line(s.Reason))
 		}
 		t.changes(Indent, s)
@@ -131,7 +131,7 @@ func (t *text) note(s Step) string {
 		return "in part, without its server"
 	case s.Drift && s.Action == planner.Update && len(s.Changes) > 0:
 		return t.paint(yellow, "drift")
-	case s.Action == planner.Create && !s.Drift:
+	case s.Action == planner.Create && !s.Drift && !s.Repair:
 		return Line(s.Summary)
 	}
 	return Line(s.Reason)

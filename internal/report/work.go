@@ -176,6 +176,7 @@ func (w *Work) statusNow(was *planner.ResourceStatus, step *planner.Step) *plann
 	switch {
 	case w.isDone(step):
 		now.State, now.Reason, now.Message, now.Drift = planner.Ready, "", "", nil
+		now.NotRepaired = ""
 	case w.refusals[step] != "":
 		now.State, now.Reason, now.Message = planner.Failed, planner.ReasonRefused, w.refusals[step]
 	}

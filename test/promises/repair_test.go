@@ -229,6 +229,7 @@ func TestWhatSomeoneHasTakenOutOfServiceIsNotRepaired(t *testing.T) {
 	}
 	for name, withdraw := range map[string]func(w *ward){
 		"stopped": status("SHUTOFF"), "shelved": status("SHELVED_OFFLOADED"), "rescued": status("RESCUE"), "migrating": status("MIGRATING"),
+		"stopped in Git":       func(w *ward) { w.template = "powerState: stopped" },
 		"switched off by hand": func(w *ward) { w.patchMembers(object{"admin_state_up": false}, "m-0") },
 		"drained in Git":       func(w *ward) { w.member = "weight: 0" },
 		"not checked":          func(w *ward) { w.patchMembers(object{"operating_status": "OFFLINE"}, "m-0") },

@@ -255,7 +255,10 @@ func (s *Server) health(have *resource.Object) resource.Health {
 	if have.Spec.(*Server).portsLetGo {
 		return resource.Health{Unfinished: "give it back the ports that a new server was to get"}
 	}
-	return resource.Health{Stalled: s.PowerState != powerStopped && have.Spec.(*Server).PowerState == powerStopped, Remedy: s.remedy(have)}
+	if s.PowerState == powerStopped {
+		return resource.Health{Withdrawn: powerStopped, Remedy: s.remedy(have)}
+	}
+	return resource.Health{Stalled: have.Spec.(*Server).PowerState == powerStopped, Remedy: s.remedy(have)}
 }
 
 func (s *Server) quota() map[string]int {
