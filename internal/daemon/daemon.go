@@ -20,6 +20,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
 	"github.com/osgitops/osgitops/internal/statestore"
@@ -63,6 +64,8 @@ type Daemon struct {
 	// stateChecked says that the state has been compared with the cloud, and inheritedCodes are those that it held at the start.
 	stateChecked   atomic.Bool
 	inheritedCodes []string
+	// inheritedRequests are the requests for replacements that it held then, and that had not begun.
+	inheritedRequests []planner.Request
 	// backlogErr is why the policies of a revision could not be stored. Only refresh uses it.
 	backlogErr error
 
@@ -93,6 +96,7 @@ func New(o Options) (*Daemon, error) {
 	d.statuses.Store(restoreStatuses(d.store))
 	d.seed = cmp.Or(d.persisted.get().Seed, rand.Text())
 	d.inheritedCodes = d.persisted.get().Codes
+	d.inheritedRequests = waitingRequests(d.store)
 	first, err := d.newSession(s)
 	if err != nil {
 		return nil, errors.Join(err, d.store.Close())

@@ -9,6 +9,7 @@ import (
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 // Replace asks for what has these names to be replaced once, and returns the outcome of the next pass. It needs Run.
@@ -109,4 +110,24 @@ func (d *Daemon) Withdraw(ctx context.Context, names []string) (*report.Status, 
 	}
 	s.log.Info("withdrew a replacement on the control socket", "resources", names)
 	return d.changeAndPass(ctx, func(*persistedState) {})
+}
+
+// waitingRequests returns those of a state that have neither begun nor ended.
+func waitingRequests(store *statestore.Store) []planner.Request {
+	return slices.DeleteFunc(reconcile.ReadRequests(store), func(r planner.Request) bool { return r.Begun || r.Ended() })
+}
+
+// refuseInheritedRequests is for a state that may be old: what waited then may have been withdrawn since.
+func (s *session) refuseInheritedRequests() error {
+	if len(s.inheritedRequests) == 0 {
+		return nil
+	}
+	return reconcile.ChangeRequests(s.store, func(stored []planner.Request) []planner.Request {
+		for i, r := range stored {
+			if !r.Ended() && slices.ContainsFunc(s.inheritedRequests, r.Is) {
+				stored[i].Refusal = "the state file may be an old copy; ask again"
+			}
+		}
+		return stored
+	})
 }

@@ -161,3 +161,29 @@ func TestAPreviewShowsWhatItsTrailersWouldReplace(t *testing.T) {
 	f.once()
 	require.True(t, replaced())
 }
+
+func TestATrailerOnARejectedCommitWaitsForOneThatIsAccepted(t *testing.T) {
+	t.Parallel()
+	f, replaced := withMachine(t)
+	f.repo.Commit(replaceDB, "broken.yaml", "kind: [")
+	require.Contains(t, warningsOf(f.once()), "was seen, and waits for a commit that is accepted")
+	require.False(t, replaced())
+	f.repo.Commit("Mend", "broken.yaml", "")
+	f.once()
+	require.True(t, replaced())
+}
+
+func TestAnOldStateDoesNotRepeatTheRequestThatWaitedInIt(t *testing.T) {
+	t.Parallel()
+	f, replaced := withMachine(t)
+	f.set.DryRun = true
+	f.repo.Commit(replaceDB)
+	f.once()
+	restoreState, _ := f.backUp()
+	f.set.DryRun = false
+	f.once()
+	require.True(t, replaced())
+	restoreState()
+	require.Contains(t, warningsOf(f.once()), "may be an old copy")
+	require.False(t, replaced())
+}

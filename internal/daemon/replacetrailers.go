@@ -118,11 +118,9 @@ func (s *session) voidOldRequests(tip string) error {
 
 // noteRequests stores what a pass for the revision tip has found of the requests, and returns the warnings about them. result may be nil.
 func (s *session) noteRequests(tip string, result *reconcile.Result) []string {
-	if len(reconcile.ReadRequests(s.store)) == 0 {
-		return nil
-	}
-	if result == nil {
-		return reconcile.RequestWarnings(reconcile.ReadRequests(s.store))
+	early := s.earlyRequests(tip)
+	if stored := reconcile.ReadRequests(s.store); len(stored) == 0 || result == nil {
+		return append(reconcile.RequestWarnings(stored), early...)
 	}
 	plan := result.Last
 	err := errors.Join(
@@ -132,7 +130,24 @@ func (s *session) noteRequests(tip string, result *reconcile.Result) []string {
 	if err != nil {
 		s.log.Warn(err.Error())
 	}
-	return reconcile.RequestWarnings(plan.Requests)
+	return append(reconcile.RequestWarnings(plan.Requests), early...)
+}
+
+// earlyRequests returns a warning for each trailer in the rejected commits that follow the enforced one.
+func (s *session) earlyRequests(enforced string) (warnings []string) {
+	tip := s.target.Load().tip
+	if s.repository == nil || tip == nil || tip.refusal == nil || !s.repository.descends(tip.id, enforced) {
+		return nil
+	}
+	found, _ := s.repository.Replacements(tip.id, enforced, s.repository.approvers) // the tip's refusal says if it cannot be read
+	for _, r := range requestsOf(found) {
+		if r.Refusal == "" {
+			warnings = append(warnings, fmt.Sprintf("the request to replace %.200q %s was seen, and waits for a commit that is accepted", r.Name, r.Origin()))
+		} else {
+			warnings = append(warnings, reconcile.RequestWarnings([]planner.Request{r})...)
+		}
+	}
+	return warnings
 }
 
 // branchRequests returns the requests that merging a branch would make. One that lacks an approver's signature is shown all the

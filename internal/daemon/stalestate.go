@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -84,7 +85,7 @@ func (s *session) markStateStale(evidence string) {
 // dropStoredApprovals is for a state that may be old: what was approved then may have been taken back since.
 func (s *session) dropStoredApprovals() {
 	s.persist(func(m *persistedState) { m.Codes = nil })
-	err := reconcile.ForgetApprovals(s.store)
+	err := errors.Join(reconcile.ForgetApprovals(s.store), s.refuseInheritedRequests())
 	if err != nil {
 		s.log.Warn(err.Error()) // a pass that cannot write the state writes nothing to the cloud either
 	}
@@ -165,7 +166,7 @@ func (s *session) checkCloud(t *target, plan *planner.Plan, snapshot *resource.S
 	evidence := s.evidenceOfLaterWrite(snapshot)
 	if !t.fromState {
 		s.stateChecked.Store(true)
-		if evidence == "" || len(s.inheritedCodes) == 0 && !reconcile.HasApprovals(s.store) {
+		if evidence == "" || len(s.inheritedCodes)+len(s.inheritedRequests) == 0 && !reconcile.HasApprovals(s.store) {
 			return "", false
 		}
 		s.log.Warn("the approvals in the state file are dropped: it may be an old copy, since " + evidence)

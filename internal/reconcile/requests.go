@@ -60,7 +60,9 @@ func (r *Reconciler) saveRequests(req *Request, plan *planner.Plan) error {
 	var unstored, begun []planner.Request
 	for i := range requests {
 		request := &requests[i]
-		request.Begun = request.Begun || slices.ContainsFunc(plan.Steps, request.Covers)
+		// The first steps of a roll with a surge are not the request's own.
+		prepared := len(plan.Steps) > 0 && slices.ContainsFunc(plan.Later, request.Covers)
+		request.Begun = request.Begun || prepared || slices.ContainsFunc(plan.Steps, request.Covers)
 		switch {
 		case !slices.ContainsFunc(req.Unstored, request.Is):
 		case request.Begun:

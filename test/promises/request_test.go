@@ -106,6 +106,7 @@ func TestARequestApprovesNothingElse(t *testing.T) {
 	for name, c := range map[string]struct{ from, to, asked, held string }{
 		"a new image":                  {local, strings.Replace(local, "debian-12", "ubuntu-24.04", 1), "Machine/db", "change of image"},
 		"a new image on a root volume": {machine, strings.Replace(machine, "debian-12", "ubuntu-24.04", 1), "Machine/db", "change of image"},
+		"a rebuild":                    {local, strings.Replace(local, "debian-12", "ubuntu-24.04, rebuild: true", 1), "Machine/db", "change of image"},
 		"the loss of data":             {machine, machine, "Volume/db-data", "erases its data"},
 		"the loss of an address":       {machine, machine, "FloatingIP/db", "gives up its address"},
 		"the server on a volume":       {machine, machine, "Volume/db-root", "erases its local disks"},
