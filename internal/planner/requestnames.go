@@ -9,9 +9,6 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// maxRequestName is longer than any name that a resource can have.
-const maxRequestName = 200
-
 // Replaceable returns the resources that a request to replace "Kind/name" stands for, or why there can be no such request.
 // Where several clouds have the name, "Kind/name@cloud" chooses among them.
 func Replaceable(kinds resource.Catalog, desired []*resource.Resource, name string) ([]*resource.Resource, error) {
@@ -72,7 +69,7 @@ func requestName(key resource.Key) string {
 
 // suggestName offers the outermost resource whose name lacks only the right kind, else the closest name.
 func suggestName(desired []*resource.Resource, name string) string {
-	_, bare, hasKind := strings.Cut(name, "/")
+	kind, bare, hasKind := strings.Cut(name, "/")
 	if !hasKind {
 		bare = name
 	}
@@ -85,15 +82,16 @@ func suggestName(desired []*resource.Resource, name string) string {
 		if r.Key.Name == bare && (namesake == nil || len(r.Path) < len(namesake.Path)) {
 			namesake = r
 		}
-		names = append(names, requestName(r.Key))
+		if strings.EqualFold(r.Key.Kind, kind) {
+			kind = r.Key.Kind
+			names = append(names, strings.TrimPrefix(requestName(r.Key), kind+"/"))
+		}
 	}
 	if namesake != nil {
 		return fmt.Sprintf("; did you mean %q?", requestName(namesake.Key))
 	}
-	if hasKind && len(name) <= maxRequestName {
-		if suggestion := resource.Suggest(name, slices.Values(names)); suggestion != "" {
-			return suggestion
-		}
+	if closest := resource.Closest(bare, slices.Values(names)); closest != "" {
+		return fmt.Sprintf("; did you mean %q?", kind+"/"+closest)
 	}
 	return "; write a kind and a name as `osgitops status` shows them"
 }
