@@ -87,14 +87,11 @@ const fits = "document.documentElement.scrollWidth <= innerWidth"
 
 func TestThePageFitsLightDarkWideAndNarrow(t *testing.T) {
 	b, statuses := newTab(t), shopStatuses(t)
-	site := serve(t, statuses[report.Synced])
-	b.open(site.URL)
-	b.click(rowOf("MachineGroup/app") + " summary")
-	b.eval("document.activeElement.blur()")
+	site := serve(t, nil)
 	for state, status := range statuses {
 		site.status.Store(status.WithFreshness(report.Freshness{ReadAt: time.Now().Add(-12 * time.Second)}))
-		b.refresh()
-		b.eval("dropSlack()")
+		b.open(site.URL)
+		b.eval(`document.querySelector(".group > details").open = true`)
 		for name, look := range map[string]struct {
 			width              int64
 			scheme, background string

@@ -29,6 +29,7 @@ function keepOrder(fresh) {
   const all = Array.from(fresh.children);
   const known = all.filter((row) => places.has(keyOf(row))).sort((a, b) => places.get(keyOf(b)) - places.get(keyOf(a)));
   fresh.replaceChildren(...all.map((row) => (places.has(keyOf(row)) ? known.pop() : row)));
+  fresh.dataset.version += " as it was ordered"; // so that a later page sorts them, even if it has the same status
 }
 
 // dropSlack takes away the room that was added where the page could not scroll far enough.

@@ -158,6 +158,21 @@ func TestARefreshLeavesTheReaderWhereTheyAre(t *testing.T) {
 	}
 }
 
+func TestTheWorstComeFirstAgainOnceNoRowIsInUse(t *testing.T) {
+	b, site := newTab(t), serve(t, fleet(nil))
+	b.open(site.URL)
+	b.click(rowOf("Network/net-1") + " summary")
+	site.status.Store(fleet(nil, "net-9"))
+	b.refresh()
+	require.Equal(t, "MachineGroup/worker", b.rows()[0])
+
+	b.click(rowOf("Network/net-1") + " summary")
+	b.click("#filter")
+	b.eval(`root.dataset.tag = "from before the last pass"`)
+	b.refresh()
+	require.Equal(t, "Network/net-9", b.rows()[0])
+}
+
 func TestARefreshKeepsTheCaretInTheFilterAndWhatIsUsedAboveTheList(t *testing.T) {
 	b, site := newTab(t), serve(t, fleet(outage(), "net-7"))
 	b.open(site.URL)

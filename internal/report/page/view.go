@@ -102,7 +102,7 @@ func planOf(steps []report.Step) plan {
 	for line := range strings.Lines(report.StepsText(excerpt.Steps)) {
 		text, note, _ := strings.Cut(strings.TrimSpace(line), "   ")
 		sign, _, _ := strings.Cut(text, " ")
-		class := map[string]string{"+": "add", "=": "add", "-": "remove", "±": "remove", "~": "change", "/": "change"}[sign]
+		class := map[string]string{"+": "add", "=": "add", "-": "remove", "±": "remove", "↻": "remove", "~": "change", "/": "change"}[sign]
 		if strings.TrimSuffix(sign, ":") == report.LossLabel {
 			class = "remove"
 		}
