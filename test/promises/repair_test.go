@@ -396,20 +396,28 @@ func TestARepairDoesNotDependOnTheDriftPolicy(t *testing.T) {
 }
 
 func TestAServerThatNovaWillNotDeleteHoldsUpNoOtherRepair(t *testing.T) {
-	t.Parallel()
-	w := newWard(t, 4)
-	locked := w.find("servers", "m-0")
-	w.Sim.Patch("servers", locked, object{"locked": true})
-	w.breakServers("m-0", "m-1")
-	names := repaired(w.afterAWhile())
-	result := w.pass()
-	assert.Equal(t, []string{"m-1"}, append(names, repaired(result)...))
-	w.assertLeft(result, "m-0", planner.NotRepairedBlocked, "locked")
+	for name, adjust := range map[string][]func(*ward){"on a local disk": nil, "with volumes": {withDisks}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWard(t, 4, adjust...)
+			locked, volumes := w.find("servers", "m-0"), len(ids(w.Project, "volumes"))
+			w.Sim.Patch("servers", locked, object{"locked": true})
+			w.breakServers("m-0", "m-1")
+			names := repaired(w.afterAWhile())
+			result := w.pass()
+			assert.Equal(t, []string{"m-1"}, append(names, repaired(result)...))
+			w.assertLeft(result, "m-0", planner.NotRepairedBlocked, "locked")
+			made := ids(w.Project, "volumes")
+			w.pass()
+			assert.Equal(t, made, ids(w.Project, "volumes"), "no root volume is made for each try")
 
-	w.Sim.Patch("servers", locked, object{"status": "ACTIVE", "locked": false})
-	w.Guards.Retry = true
-	w.Apply(w.text())
-	assert.Equal(t, locked, w.find("servers", "m-0"), "it has recovered")
+			w.Sim.Patch("servers", locked, object{"status": "ACTIVE", "locked": false})
+			w.Guards.Retry = true
+			w.Apply(w.text())
+			assert.Equal(t, adjust == nil, locked == w.find("servers", "m-0"), "one that has recovered stays, unless its new root volume is made")
+			assert.Len(t, ids(w.Project, "volumes"), volumes)
+		})
+	}
 }
 
 func TestRepairsDoNotCarryOnARollThatHasStopped(t *testing.T) {
