@@ -29,6 +29,13 @@ func (s *session) watch(ctx context.Context) {
 		case <-s.fetches:
 		case asked = <-s.syncs:
 		}
+		// A person who waits must not lose the turn to the ticker, which is always due after a poll that hung.
+		if len(asked.replies) == 0 {
+			select {
+			case asked = <-s.syncs:
+			default:
+			}
+		}
 		was := s.target.Load().tip
 		if changed := s.refresh(ctx, asked.retry); changed || len(asked.replies) > 0 {
 			now := s.target.Load().tip
