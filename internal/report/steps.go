@@ -62,7 +62,8 @@ func (s Step) label() string {
 
 // danger ranks a step by the worst thing that it does.
 func (s Step) danger() int {
-	rank := slices.Index([]planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Release, planner.Delete, planner.Replace}, s.Action)
+	rising := []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Release, planner.Delete, planner.Rebuild, planner.Replace}
+	rank := slices.Index(rising, s.Action)
 	for _, part := range s.Parts {
 		if part.Field == "" && (part.Action == planner.Delete || part.Action == planner.Replace) {
 			rank = max(rank, part.danger())
@@ -251,6 +252,8 @@ func wordsFor(action planner.Action) wording {
 		return wording{"=", "adopting", "adopted", cyan}
 	case planner.Replace:
 		return wording{"±", "replacing", "replaced", red}
+	case planner.Rebuild:
+		return wording{"↻", "rebuilding", "rebuilt", red}
 	case planner.Delete:
 		return wording{"-", "deleting", "deleted", red}
 	case planner.Release:
@@ -274,7 +277,8 @@ func tally(steps []Step, done bool) string {
 		}
 	}
 	var phrases []string
-	for _, action := range []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Replace, planner.Delete, planner.Release} {
+	actions := []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Rebuild, planner.Replace, planner.Delete, planner.Release}
+	for _, action := range actions {
 		if n := counts[action]; n > 0 && done {
 			phrases = append(phrases, fmt.Sprintf("%d %s", n, wordsFor(action).done))
 		} else if n > 0 {

@@ -29,6 +29,7 @@ func TestAServerIsRebuiltInPlaceOnceThatIsApproved(t *testing.T) {
 	plan := p.Plan(estate(changed + ", rebuild: true"))
 	text := report.PlanText(plan, false)
 	assert.Contains(t, text, "held: rebuilding a server erases its local disks")
+	assert.Contains(t, text, "1 to rebuild")
 	assert.Contains(t, text, "Approving what is held erases the local disks of 1 server.")
 	assert.Empty(t, plan.Ops)
 
