@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/test/gittest"
@@ -44,6 +45,7 @@ func warningsOf(status *report.Status) string { return strings.Join(status.Warni
 func TestATrailerReplacesOnceWhateverBecomesOfTheStateAndTheHistory(t *testing.T) {
 	t.Parallel()
 	f, replaced := withMachine(t)
+	f.set.StatusBranch = config.None // a new state would wait for the old writer to hand over
 	loseState := func() { require.NoError(t, os.Remove(f.StateFile)) }
 	f.repo.Commit(replaceDB)
 	status := f.once()
