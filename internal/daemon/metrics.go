@@ -34,7 +34,7 @@ type metrics struct {
 	table    []metric
 
 	corrections, repairs, requests, git *prometheus.CounterVec
-	passTime, requestTime      *prometheus.HistogramVec
+	passTime, requestTime               *prometheus.HistogramVec
 
 	// lastSuccess is in Unix milliseconds.
 	lastSuccess atomic.Int64
