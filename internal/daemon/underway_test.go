@@ -118,6 +118,19 @@ func TestTheStatusFollowsACreateWithinItsOneRoundAndAcrossARestart(t *testing.T)
 	require.True(t, progress(d.Status()), d.Status().Text(false))
 }
 
+func TestAGroupIsCountedWhileALaterPassOnlyWaitsForItsServers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{BootTime: time.Hour})
+	f.repo.Commit("Add", "a.yaml", groupOf(2, "", "one"))
+	d := f.run()
+	f.waitFor("servers", 2)
+	d.stop()
+
+	d = f.run()
+	status := f.awaitStatus(d.Status, func(s *report.Status) bool { return !s.Freshness.Doubtful() && len(s.Pending) == 0 })
+	require.Equal(t, []string{"MachineGroup/web: 0 of 2 machines are up to date."}, status.ProgressNotes())
+}
+
 func TestAPassOfManyRoundsGetsFewCommits(t *testing.T) {
 	t.Parallel()
 	const rounds, roundTime = 140, 30 * time.Second

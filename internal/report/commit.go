@@ -82,10 +82,8 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Receive " + revision + ": it waits for the cloud"
 	case len(failed) > 0:
 		return "Report the failure of " + named(failed)
-	case !fresh && len(advanced) > 0 && advanced[0].Resource != "":
-		return "Continue " + revision + ": " + advanced[0].Count() + " in " + Line(advanced[0].Resource)
 	case !fresh && len(advanced) > 0:
-		return "Continue " + revision + ": " + advanced[0].Count() + " changes"
+		return "Continue " + revision + ": " + advanced[0].inSubject()
 	case len(is.Held) > 0 && (fresh || is.Approval != was.Approval || len(is.Held) != len(was.Held)):
 		return "Hold " + revision + ": " + tally(is.Held, false) + " (" + named(worstFirst(is.Held)) + ")"
 	case len(drifting) > 0:
@@ -104,6 +102,8 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Report the approval " + Line(is.Approvals[0].Code)
 	case now.Same(previous):
 		return "Update the previews"
+	case len(is.Progress) > 0 && is.State == Progressing:
+		return "Continue " + revision + ": " + is.Progress[0].inSubject()
 	}
 	return "Update the status: " + is.StateCounts()
 }

@@ -21,6 +21,13 @@ type Completion struct {
 // Count is "94 of 140".
 func (c Completion) Count() string { return fmt.Sprintf("%d of %d", c.Done, c.Total) }
 
+func (c Completion) inSubject() string {
+	if c.Resource == "" {
+		return c.Count() + " changes"
+	}
+	return c.Count() + " in " + Line(c.Resource)
+}
+
 // ProgressNotes has a sentence for each entry of Progress, up to the length of other lists. They are not escaped.
 func (s *Status) ProgressNotes() []string {
 	return mapped(HeadOf(s.Progress, maxRows).Items, func(c Completion) string {
@@ -37,7 +44,7 @@ func (s *Status) ProgressNotes() []string {
 // completions makes Status.Progress. A group of which nothing is done is counted only while a pass works on it.
 func completions(in Input, all *units, pending, held []Step) []Completion {
 	counts := groupCompletions(all, pending, held)
-	if in.Work == nil || !in.Work.stepped {
+	if in.Work == nil {
 		return filtered(counts, func(c Completion) bool { return c.Done > 0 })
 	}
 	finished := map[resource.Key]bool{}
@@ -53,14 +60,15 @@ func completions(in Input, all *units, pending, held []Step) []Completion {
 			left++
 		}
 	}
-	if total := len(finished) + left; total > 1 && left > 0 {
+	if total := len(finished) + left; in.Work.stepped && total > 1 && left > 0 {
 		counts = append(counts, Completion{Done: len(finished), Total: total})
 	}
 	return counts
 }
 
-// groupCompletions counts the machines of each group that has a step under way or waiting its turn. The count rests on the plan
-// alone, so it is the same after a restart. A machine that is leaving and the extra one of a roll are none of the group's own.
+// groupCompletions counts the machines of each group that has a step to come, or a server that OpenStack is working on. The count
+// rests on the plan alone, so it is the same after a restart.
+// A machine that is leaving and the extra one of a roll are none of the group's own.
 func groupCompletions(all *units, pending, held []Step) []Completion {
 	unfinished := map[resource.Key]bool{}
 	for _, step := range slices.Concat(pending, held) {
@@ -68,9 +76,13 @@ func groupCompletions(all *units, pending, held []Step) []Completion {
 	}
 	changing := map[resource.Key]*Completion{}
 	var groups []resource.Key
+	stepped := map[resource.Key]bool{}
 	for _, step := range pending {
-		u := all.byKey[step.unit()]
-		if u != nil && u.inGroup() && changing[u.origin] == nil {
+		stepped[step.unit()] = true
+	}
+	for _, u := range all.list {
+		busy := u.primary != nil && u.primary.Reason == planner.ReasonBusy
+		if (stepped[u.key] || busy) && u.inGroup() && changing[u.origin] == nil {
 			changing[u.origin] = &Completion{Resource: u.origin.String()}
 			groups = append(groups, u.origin)
 		}

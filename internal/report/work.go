@@ -26,6 +26,8 @@ type Work struct {
 	// made holds the objects that writes have left, and refusals why steps have failed for good.
 	made     map[*planner.Step]*resource.Object
 	refusals map[*planner.Step]string
+	// awaited holds the objects that OpenStack has finished with while the round only waited for them.
+	awaited map[resource.Key]*resource.Object
 	// gone holds the IDs of the objects whose deletion has begun.
 	gone map[string]bool
 }
@@ -37,6 +39,7 @@ func (w *Work) Planned(plan *planner.Plan) {
 	w.remaining = map[*planner.Step]int{}
 	w.made = map[*planner.Step]*resource.Object{}
 	w.refusals = map[*planner.Step]string{}
+	w.awaited = map[resource.Key]*resource.Object{}
 	w.gone = map[string]bool{}
 	if w.changed == nil {
 		w.changed = map[resource.Key]resource.Key{}
@@ -94,6 +97,10 @@ func (w *Work) setGone(op *planner.Op, gone bool) {
 
 // Done notes that an operation has succeeded. object is what it has left, or nil.
 func (w *Work) Done(op *planner.Op, object *resource.Object) {
+	if op.Verb == planner.OpWait && object != nil {
+		w.awaited[op.Key] = object
+		w.steps++
+	}
 	step := op.Step
 	if step == nil {
 		return
@@ -108,7 +115,7 @@ func (w *Work) Done(op *planner.Op, object *resource.Object) {
 	}
 }
 
-// StepsDone counts the steps that the pass has finished, those of parts included.
+// StepsDone counts the steps that the pass has finished, those of parts included, and the waits that have ended well.
 func (w *Work) StepsDone() int { return w.steps }
 
 // Copy returns one that later events do not change.
@@ -118,6 +125,7 @@ func (w *Work) Copy() *Work {
 	c.remaining = maps.Clone(w.remaining)
 	c.made = maps.Clone(w.made)
 	c.refusals = maps.Clone(w.refusals)
+	c.awaited = maps.Clone(w.awaited)
 	c.gone = maps.Clone(w.gone)
 	return &c
 }
@@ -177,6 +185,8 @@ func (w *Work) statusNow(was *planner.ResourceStatus, step *planner.Step) *plann
 	case w.isDone(step):
 		now.State, now.Reason, now.Message, now.Drift = planner.Ready, "", "", nil
 		now.NotRepaired = ""
+	case step == nil && was.Reason == planner.ReasonBusy && w.awaited[was.Key] != nil:
+		now.State, now.Reason, now.Message, now.Object = planner.Ready, "", "", w.awaited[was.Key]
 	case w.refusals[step] != "":
 		now.State, now.Reason, now.Message = planner.Failed, planner.ReasonRefused, w.refusals[step]
 	}
