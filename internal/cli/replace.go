@@ -122,12 +122,12 @@ func (a *App) noteStalledRequests(plan *planner.Plan) {
 }
 
 // endRequests says what apply leaves of the requests, and forgets those that have ended.
-func (a *App) endRequests(store *statestore.Store, result *reconcile.Result) {
+func (a *App) endRequests(store *statestore.Store, result *reconcile.Result, asked []string) {
 	stored := reconcile.ReadRequests(store)
 	for _, r := range result.Last.Requests {
 		doneBefore := slices.ContainsFunc(result.First.Requests, func(first planner.Request) bool { return first.Is(r) && first.Done })
 		switch {
-		case r.Commit == "" && r.Begun && doneBefore:
+		case r.Commit == "" && doneBefore && slices.Contains(asked, r.Name):
 			a.notef("An earlier run that was cut short has already replaced %s. To replace it once more, run this again.", r.Name)
 		case r.Done || r.Commit != "" && r.Refusal != "":
 		case r.Refusal != "" || slices.ContainsFunc(stored, r.Is):

@@ -101,7 +101,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	}
 	show(result.First)
 
-	a.endRequests(store, result)
+	a.endRequests(store, result, opts.replace)
 	status := report.Summarize(report.Input{
 		Owner: h.Owner, Plan: result.Last, Manifests: opts.desired.Manifests, Errors: []error{err}, LastOutputs: daemon.LastOutputs(store),
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
+	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/test/gittest"
 	"github.com/osgitops/osgitops/test/rig"
@@ -121,6 +122,7 @@ func TestARequestOnTheHostIsShownKeptThroughAPauseAndCanBeWithdrawn(t *testing.T
 	for range 2 {
 		require.Equal(t, report.Synced, must(d.Replace(ctx, db)).State)
 		require.True(t, replaced())
+		require.Empty(t, reconcile.ReadRequests(d.store))
 	}
 
 	must(d.SetPaused(ctx, true))

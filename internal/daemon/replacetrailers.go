@@ -30,8 +30,7 @@ func (s *session) takeTrailers(t *target, m persistedState) error {
 	}
 	return reconcile.ChangeRequests(s.store, func(stored []planner.Request) []planner.Request {
 		stored = slices.DeleteFunc(stored, func(r planner.Request) bool {
-			lapsed := r.EndedAt != "" && r.EndedAt != tip && !slices.ContainsFunc(found, r.Is)
-			return lapsed || r.Done && r.Commit == ""
+			return r.EndedAt != "" && r.EndedAt != tip && !slices.ContainsFunc(found, r.Is)
 		})
 		for _, r := range found {
 			if !slices.ContainsFunc(stored, r.Is) {
@@ -42,7 +41,9 @@ func (s *session) takeTrailers(t *target, m persistedState) error {
 	})
 }
 
+// noteEnds forgets the host's requests that are done, and notes the revision at which others have ended.
 func noteEnds(requests []planner.Request, tip string) []planner.Request {
+	requests = slices.DeleteFunc(requests, func(r planner.Request) bool { return r.Done && r.Commit == "" })
 	for i, r := range requests {
 		if r.Ended() && r.EndedAt == "" {
 			requests[i].EndedAt = tip
