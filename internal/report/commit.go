@@ -82,6 +82,8 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Receive " + revision + ": it waits for the cloud"
 	case len(failed) > 0:
 		return "Report the failure of " + named(failed)
+	case !fresh && len(newRepairs(was.Pending, is.Pending)) > 0:
+		return "Plan to repair " + named(newRepairs(was.Pending, is.Pending))
 	case !fresh && len(advanced) > 0:
 		return "Continue " + revision + ": " + advanced[0].inSubject()
 	case len(is.Held) > 0 && (fresh || is.Approval != was.Approval || len(is.Held) != len(was.Held)):

@@ -1,5 +1,7 @@
 package report
 
+import "slices"
+
 // Repaired returns the steps that are repairs, and were carried out in full.
 func Repaired(done []Step) []Step {
 	return filtered(done, func(s Step) bool { return s.Repair && !s.Partly })
@@ -14,6 +16,13 @@ func repairSubject(done []Step) string {
 		return "Try to repair " + named(tried)
 	}
 	return ""
+}
+
+// newRepairs returns the repairs among some pending steps that were not pending before.
+func newRepairs(was, is []Step) []Step {
+	return filtered(is, func(s Step) bool {
+		return s.Repair && !slices.ContainsFunc(was, func(before Step) bool { return before.Repair && before.unit() == s.unit() })
+	})
 }
 
 // words says how a step is spoken of. A repair has the sign of its action.
