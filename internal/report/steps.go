@@ -152,7 +152,7 @@ func (u *unit) fold(steps []*planner.Step) Step {
 	if onlyMembers(steps) && !step.Drift && step.Action == planner.Update {
 		step.Reason = "only its members changed"
 	}
-	step.Undone = isUndone(steps)
+	step.Undone = step.Action != planner.Delete && isUndone(steps)
 	return step
 }
 
