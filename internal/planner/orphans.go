@@ -30,7 +30,7 @@ func (d *draft) decideOrphan(m *match) *node {
 		n.marker.Flags = m.under(policy)
 	}
 	if n.temporary() {
-		why = rollIsOver
+		why = RollIsOver
 	}
 	if m.method == asDuplicate {
 		why = "another object has the same marker"

@@ -181,7 +181,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	case dying:
 		n.do(Delete, "what it belongs to goes")
 	case d.servesTemporary(n):
-		n.do(Delete, rollIsOver)
+		n.do(Delete, RollIsOver)
 	case n.ignored(n.root) || n.isKeptPart() || !recorded && (n.tolerated() || n.leftToOthers()):
 		return nil
 	case recorded || !n.root.settled():

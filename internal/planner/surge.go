@@ -14,11 +14,11 @@ import (
 // first made without them, and then again with those that it shows to be needed. In a plan without them, what exists of them is
 // an orphan that nothing holds. All this rests on the snapshot and its markers, so a lost state file leaves none behind.
 
-// The reasons for making a temporary object, and for deleting it.
-const (
-	goesWithRoll = "it is temporary, and goes when the roll is done"
-	rollIsOver   = "it is temporary, and no roll needs it any more"
-)
+// goesWithRoll is the reason of a step that makes a temporary object.
+const goesWithRoll = "it is temporary, and goes when the roll is done"
+
+// RollIsOver is the reason of a step that deletes a temporary object.
+const RollIsOver = "it is temporary, and no roll needs it any more"
 
 // surge says which temporary resources a plan has.
 type surge struct {

@@ -26,7 +26,11 @@ func Done(first, last *planner.Plan, done []*planner.Step) []Step {
 		places[s.Key] = i - len(first.Statuses)
 	}
 	slices.SortStableFunc(done, func(a, b *planner.Step) int { return places[a.Key] - places[b.Key] })
-	steps := foldSteps(done, foldStatuses(first.Statuses))
+	all := foldStatuses(first.Statuses)
+	// One pass can both make and delete the temporary machine of a roll. Those are two steps.
+	endsSurge := func(s *planner.Step) bool { return s.Reason == planner.RollIsOver && !s.Part }
+	others := slices.DeleteFunc(slices.Clone(done), endsSurge)
+	steps := slices.Concat(foldSteps(others, all), foldSteps(filtered(done, endsSurge), all))
 	for i, step := range steps {
 		if unfinishedUnits[resource.Key{Cloud: step.Cloud, Kind: step.Kind, Name: step.Name}] {
 			steps[i].Partly = true

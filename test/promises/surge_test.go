@@ -16,6 +16,7 @@ import (
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -117,6 +118,26 @@ func TestARollWithASurgeKeepsItsMachinesInService(t *testing.T) {
 			p.Idle(to)
 		})
 	}
+}
+
+func TestAPlanAndItsTallySayThatTheTemporaryMachineGoes(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	p.Apply(surging(2, oneMore, onDebian))
+	result := p.Apply(surging(2, oneMore, onUbuntu))
+	assert.Contains(t, p.StatusOf(result.First, "Machine/web-surge-0").Summary, "all of it is deleted when the roll is done")
+	assert.Equal(t, "1 created, 1 updated, 2 replaced, 1 deleted. That destroyed 3 servers", report.Tally(report.Done(result.First, result.Last, result.Done)))
+}
+
+func TestASurgeStandsInForMachinesThatAreRebuilt(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	p.Apply(surging(2, oneMore, onDebian+", rebuild: true"))
+	servers, seen := ids(p, "servers"), watchService(p)
+	p.Apply(surging(2, oneMore, onUbuntu+", rebuild: true"))
+	fewest, most := seen()
+	assert.Equal(t, []int{2, 3}, []int{fewest, most})
+	assert.Equal(t, servers, ids(p, "servers"))
 }
 
 func TestAddingASurgeChangesNothingAndNoListShowsIt(t *testing.T) {
