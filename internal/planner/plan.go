@@ -42,6 +42,8 @@ type Guards struct {
 	Started time.Time
 	// Only, if it is not nil, holds the manifests that may be acted on.
 	Only map[resource.Key]bool
+	// OnlyRepairs, if it is not nil, holds the resources that may be repaired.
+	OnlyRepairs map[resource.Key]bool
 }
 
 // Plan is what to do, and how everything stands.

@@ -14,9 +14,9 @@ import (
 
 // Compute returns the plan that brings the snapshot toward the desired resources.
 func Compute(in Input) *Plan {
-	out, holds := outcomeOf(surge{}.apply(in))
+	out, holds := outcomeOf(in, surge{})
 	if s := out.neededSurge(in.Desired); len(s.members)+len(s.blocked) > 0 {
-		out, holds = outcomeOf(s.apply(in))
+		out, holds = outcomeOf(in, s)
 	}
 	allowed, now := out.allowed, out.now
 	p, whole := now.planner, now.planner.whole
@@ -42,13 +42,14 @@ func Compute(in Input) *Plan {
 	return plan
 }
 
-// outcomeOf drafts the plans for an input. It also returns the holds that follow from the plan as a whole.
-func outcomeOf(in Input) (outcome, map[resource.Key]hold) {
-	p := prepare(in)
+// outcomeOf drafts the plans for an input and a surge. It also returns the holds that follow from the plan as a whole.
+func outcomeOf(in Input, s surge) (outcome, map[resource.Key]hold) {
+	p := prepare(s.apply(in))
+	p.wake = s.wake
 	p.renewFailedSurges()
 
 	// What would happen if everything were approved, and nothing had to wait its turn.
-	p.whole = p.fixpoint(p.draft(pins{}, false).withRepairs())
+	p.whole = p.fixpoint(p.draft(s.pins(p), false).withRepairs())
 
 	holds := p.whole.findHolds()
 	return p.approve(p.whole, holds), holds

@@ -119,6 +119,8 @@ func (p *planner) chooseRepairs(set []*member) {
 		case m.health.Tries >= rules.MaxTries && !m.refused:
 			m.holdBack(NotRepairedGivenUp, "its tries are used up (repair.maxTries is %d); mend the cause, then run `osgitops replace %s`",
 				rules.MaxTries, p.unit(m.key, m.path))
+		case p.Guards.OnlyRepairs != nil && !p.Guards.OnlyRepairs[m.key]:
+			m.holdBack(NotRepairedBlocked, "its repair was not in the plan that was shown; apply again")
 		default:
 			p.repair(m)
 		}
@@ -134,7 +136,7 @@ func (m *member) noteWidespread(widespread bool, now time.Time) {
 	m.health.Widespread = widespread && m.object.State != resource.Failed
 }
 
-// repairTime is the time by which a repair must be due. In a confirmed pass it stands still, so that none begins which was not shown.
+// repairTime is the time by which a repair must be due. In a confirmed pass it stands still, so that no second try begins unasked.
 func (p *planner) repairTime() time.Time {
 	if p.Guards.Only != nil {
 		return p.Guards.Started

@@ -28,6 +28,8 @@ func requestTargets(kinds resource.Catalog, desired []*resource.Resource, name s
 		return nil, err
 	}
 	switch kind := kinds.Kind(r.Key.Kind); {
+	case r.Temporary():
+		return nil, fmt.Errorf("it exists only while %s rolls; delete it in OpenStack, and the roll makes it again", r.Origin())
 	case r.Existing != nil || kind.Ownership == resource.ReadOnly:
 		return nil, errors.New("it is only looked up, and osgitops never writes to it")
 	case kind.Ownership == resource.Virtual:

@@ -114,8 +114,6 @@ type turns struct {
 	first string
 	wake  time.Time
 
-	// due says that one of the set's own members has yet to take its turn.
-	due bool
 	// unproven says what the set's own members wait for while no extra member is both available and up to date.
 	unproven string
 	// covered says that an extra member is available, even if it is outdated.
@@ -145,7 +143,6 @@ func (d *draft) rollSet(set []*node, checks map[*node][]*node, out pins) {
 func (d *draft) newTurns(own, extras []*node, checks map[*node][]*node) *turns {
 	all := slices.Concat(extras, own)
 	t := &turns{levels: make(map[*node]availability, len(all)), limit: all[0].r.Roll.MaxUnavailable + len(extras)}
-	t.due = slices.ContainsFunc(own, (*node).awaitsTurn)
 	proven := false
 	for _, n := range all {
 		level, why, until := d.availabilityOf(n, checks[n])
@@ -189,8 +186,6 @@ func (t *turns) take(n *node) (why string) {
 	const waits = "waits its turn in the roll: "
 	level, extra := t.levels[n], n.r.Temporary()
 	switch {
-	case extra && !t.due:
-		return goesWithRoll
 	case n.object.State == resource.Failed:
 		return ""
 	// One that is out of service cannot wait for an outdated extra member to be renewed, since that one is standing in for it.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -24,6 +24,10 @@ const RollIsOver = "it is temporary, and no roll needs it any more"
 type surge struct {
 	// members holds the keys of the extra members.
 	members map[resource.Key]bool
+	// staying holds those of them that only stand in until their set is available again, each with what it waits for.
+	staying map[resource.Key]string
+	// wake is when one of those may be able to go.
+	wake time.Time
 	// blocked holds, by set, why a roll cannot have the extra member that it needs.
 	blocked map[resource.Key]string
 }
@@ -51,7 +55,7 @@ func (s surge) apply(in Input) Input {
 // neededSurge returns the surge for an outcome that was planned with none. A roll gets an extra member for each member that has
 // yet to take its turn, as far as the input has them. It keeps one until all of the set are available again.
 func (o outcome) neededSurge(desired []*resource.Resource) surge {
-	s := surge{members: map[resource.Key]bool{}, blocked: map[resource.Key]string{}}
+	s := surge{members: map[resource.Key]bool{}, staying: map[resource.Key]string{}, blocked: map[resource.Key]string{}}
 	extras := map[resource.Key][]*resource.Resource{}
 	taken := map[resource.Key]resource.Key{}
 	for _, r := range desired {
@@ -80,15 +84,34 @@ func (o outcome) neededSurge(desired []*resource.Resource) surge {
 			}
 			continue
 		}
-		awaited, _, _ := o.allowed.firstUnavailable(sets[set], checks)
-		underWay := due > 0 || awaited != nil || slices.ContainsFunc(sets[set], (*node).paused)
+		awaited, how, until := o.allowed.firstUnavailable(sets[set], checks)
+		if awaited == nil && slices.ContainsFunc(sets[set], (*node).paused) {
+			awaited, how = sets[set][0], "is paused"
+		}
 		for i, r := range members {
-			if i < due || underWay && (o.allowed.mayServe(r.Key) || !r.Former.IsZero() && o.allowed.mayServe(r.Former)) {
+			exists := o.allowed.mayServe(r.Key) || !r.Former.IsZero() && o.allowed.mayServe(r.Former)
+			switch {
+			case i < due || due > 0 && exists:
 				s.members[r.Key] = true
+			case awaited != nil && exists:
+				s.members[r.Key] = true
+				s.staying[r.Key] = fmt.Sprintf("it is temporary, and stays while %s %s", awaited.key, how)
+				s.wake = earliest(s.wake, until)
 			}
 		}
 	}
 	return s
+}
+
+// pins leaves the extra members that only stand in as they are. No template is tried on them, as no roll is left to follow.
+func (s surge) pins(p *planner) pins {
+	out := pins{}
+	for _, m := range p.matches {
+		if why := s.staying[m.r.Surge]; why != "" && m.kind.Ownership == resource.Marked && m.object != nil {
+			out[m.slot] = rolling.because(why)
+		}
+	}
+	return out
 }
 
 // needsStandIn reports whether the draft takes a member out of service that may be in service.
@@ -196,24 +219,11 @@ func (d *draft) surgeQuota() pins {
 
 func (n *node) joinsSurge() bool { return n.action == Create && n.r != nil && n.r.Temporary() }
 
-// explainSurges says of each extra member why it is there, and has the pass look again when it may be able to go.
+// explainSurges says of each extra member that has nothing else to report why it is there.
 func (d *draft) explainSurges() {
-	checks := sync.OnceValue(d.checks)
-	for _, set := range d.rollingSets() {
-		own, extras := splitSet(set)
-		if len(extras) == 0 {
-			continue
-		}
-		why := goesWithRoll
-		awaited, how, until := d.firstUnavailable(own, checks())
-		if awaited != nil && !slices.ContainsFunc(own, (*node).awaitsTurn) {
-			why = fmt.Sprintf("it is temporary, and stays while %s %s", awaited.key, how)
-			d.planner.wake = earliest(d.planner.wake, until)
-		}
-		for _, n := range extras {
-			if n.cause == none {
-				n.status = rolling.because(why)
-			}
+	for _, n := range d.nodes {
+		if n.r != nil && n.r.Temporary() && n.r.Roll != nil && n.cause == none {
+			n.status = rolling.because(goesWithRoll)
 		}
 	}
 }

@@ -34,7 +34,7 @@ type Request struct {
 	Desired []*resource.Resource
 	// LeftOut is that of the same revision.
 	LeftOut Policies
-	// Guards are the host's. The pass fills in Approved, Replace, Former, Started and Only.
+	// Guards are the host's. The pass fills in Approved, Replace, Former, Started, Only and OnlyRepairs.
 	Guards planner.Guards
 	// Replace names what to replace once, and Unstored holds further requests for that. The pass adds those of the state.
 	Replace  []string
@@ -242,6 +242,12 @@ func confirm(req *Request, plan *planner.Plan) bool {
 		if s.State != planner.Ready || changing[s.Key] || slices.ContainsFunc(s.Needs, func(need resource.Key) bool { return changing[need] }) {
 			changing[s.Key] = true
 			req.Guards.Only[resource.Origin(s.Key, s.Path)] = true
+		}
+	}
+	req.Guards.OnlyRepairs = map[resource.Key]bool{}
+	for _, step := range slices.Concat(plan.Steps, plan.Later, plan.Held) { // one replacement can lift the brake on another
+		if step.Repair {
+			req.Guards.OnlyRepairs[step.Key] = true
 		}
 	}
 	return req.Confirm(plan)

@@ -72,6 +72,7 @@ func TestAProjectsUnifiedLimitIsSetCorrectedAndTakenAway(t *testing.T) {
 	p.Apply(registered("10") + rig.Doc("Project/"+p.Name+"-team", ""))
 	assert.Empty(t, ownUnifiedLimits(p, id))
 
+	p.Apply(registered("20") + rig.Doc("Project/"+p.Name+"-team", "")) // the default must change while no project has its own value
 	p.Apply(registered("20") + team(p.Name, "5"))
 	p.Destroy()
 }

@@ -471,3 +471,16 @@ func TestARepairThatIsKilledAtAnyWriteIsFinishedAsOneTry(t *testing.T) {
 		})
 	}
 }
+
+func TestAConfirmedPassRepairsNoMachineThatItsPlanLeftAlone(t *testing.T) {
+	t.Parallel()
+	w := newWard(t, 2)
+	w.breakServers("m-0", "m-1")
+	w.assertLeft(w.afterAWhile(), "m-1", planner.NotRepairedTooMany, "2 of 2 are unhealthy")
+	confirm := func(*planner.Plan) bool { return true }
+	result, err := w.Pass(t.Context(), reconcile.Request{Desired: w.Load(w.text()), Guards: w.Guards, Replace: []string{"Machine/m-0"}, Confirm: confirm})
+	require.NoError(t, err)
+	assert.Contains(t, rig.Steps(result.Done), "replace Server/m-0")
+	w.assertLeft(result, "m-1", planner.NotRepairedBlocked, "its repair was not in the plan that was shown")
+	assert.Equal(t, []string{"m-1"}, repaired(w.pass()))
+}

@@ -209,7 +209,13 @@ func TestATemporaryMachineStaysUntilTheLastOneIsAvailable(t *testing.T) {
 	})
 	assert.Empty(t, writes(p, func() { p.Try(to) }))
 	p.Sim.SetHook(nil)
-	assert.Empty(t, writes(p, func() { p.Try(surging(1, oneMore, onUbuntu+", userData: later", "replace: approve")) }))
+	assert.Empty(t, writes(p, func() {
+		plan := p.Try(surging(1, oneMore, onUbuntu+", userData: later", "replace: approve")).Last
+		assert.Empty(t, plan.Later, "it is never going to get that change")
+		assert.Contains(t, p.StatusOf(plan, "Server/web-surge-0").Message, "stays while Server/web-0 is not healthy yet")
+	}))
+	_, err := planner.Replaceable(p.Kinds, p.Load(to), "Machine/web-surge-0")
+	assert.ErrorContains(t, err, "it exists only while MachineGroup/web rolls")
 
 	for _, id := range ids(p, "members") {
 		p.Sim.Patch("members", id, object{"operating_status": "ONLINE"})
