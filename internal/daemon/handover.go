@@ -71,6 +71,7 @@ func (s *session) awaitHandover(ctx context.Context) (waited bool) {
 	left := min(time.Until(old.Since.Add(delays.handover)), delays.handover) // the clock may have been set back
 	deadline := time.Now().Add(left)
 	s.log.Info("waiting for the daemon that wrote before to stop", "writer", old.Awaits, "limit", max(left, 0).Round(time.Second))
+	defer s.statuses.waitFor("the daemon that wrote before to stop")()
 	for time.Now().Before(deadline) && !s.lastLease().standsBy(old.Awaits) && !s.standsBy() {
 		if !sleep(ctx, delays.check/3) {
 			return true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,6 +57,28 @@ func (s *session) errSilent(limit time.Duration) error {
 	}
 	return fmt.Errorf("the Git remote %s has not answered for %s, so nothing was fetched, and %s; check that server and the network to it. "+
 		"The daemon keeps trying, and `osgitops status` shows how that goes", s.repository, limit, enforced)
+}
+
+// withRemoteTrouble adds a warning to a status while a poll hangs, or has failed and no pass has reported that yet.
+func (s *session) withRemoteTrouble(status *report.Status) *report.Status {
+	if s.repository == nil {
+		return status
+	}
+	var warning string
+	switch failure := s.target.Load().unreachable; {
+	case s.repository.Polls().Silence() >= s.options.patience:
+		warning = fmt.Sprintf("the Git remote %s has not answered for at least %s, so it may have newer commits; the daemon keeps trying",
+			s.repository, s.options.patience)
+	case failure != nil && !slices.ContainsFunc(status.Errors, func(text string) bool {
+		return text == failure.Error() || strings.Contains(text, s.repository.String())
+	}):
+		warning = "the last look for new commits failed, and the daemon keeps trying: " + failure.Error()
+	default:
+		return status
+	}
+	warned := *status
+	warned.Warnings = append(slices.Clip(status.Warnings), warning)
+	return &warned
 }
 
 // replyAfterPush returns the function that answers a person once the push of a status was tried. If the remote falls silent

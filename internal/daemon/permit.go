@@ -44,7 +44,9 @@ func (p *permit) allows(ctx context.Context, plan *planner.Plan, snapshot *resou
 	}
 	if len(plan.Ops) > 0 && !p.writing {
 		if s.target.Load().unreachable == nil {
+			end := s.statuses.waitFor("the Git remote")
 			s.takeOver(ctx)
+			end()
 		}
 		// The old writer may have changed the cloud since the snapshot.
 		p.replan = s.awaitHandover(ctx)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,9 @@ type cachedStatus struct {
 	// readingSince is when a pass began its first reading, until that ends, and readTook how long the last whole one took.
 	readingSince time.Time
 	readTook     time.Duration
+	// waitingFor is what the pass has waited for since waitingSince, while that is not the cloud.
+	waitingFor   string
+	waitingSince time.Time
 	// confirmed says that a pass of this process has ended, or has made a plan.
 	confirmed bool
 }
@@ -53,6 +57,22 @@ func (c *statusCache) beginReading() {
 	})
 }
 
+// waitFor notes that the pass waits for something else than the cloud, until end is called. That time counts toward no reading.
+func (c *statusCache) waitFor(what string) (end func()) {
+	c.change(func(next *cachedStatus) {
+		next.waitingFor = what
+		next.waitingSince = time.Now()
+	})
+	return func() {
+		c.change(func(next *cachedStatus) {
+			if !next.readingSince.IsZero() {
+				next.readingSince = next.readingSince.Add(time.Since(next.waitingSince))
+			}
+			next.waitingFor = ""
+		})
+	}
+}
+
 // endReading notes that the cloud has answered with a plan, or has failed to if plan is nil.
 func (c *cachedStatus) endReading(plan *planner.Plan) {
 	if plan != nil && len(plan.Errors) == 0 {
@@ -68,10 +88,15 @@ func (c *cachedStatus) endReading(plan *planner.Plan) {
 
 // recordPass records a pass that has ended, with its last plan or nil. Consecutive idle passes with the same result keep only the newest entry.
 func (c *statusCache) recordPass(status *report.Status, began time.Time, done []report.Step, plan *planner.Plan) {
-	pass := page.Pass{Started: began, Duration: time.Since(began), Revision: status.Revision.Attempted, State: status.State, Summary: report.Tally(done)}
+	pass := page.Pass{Started: began, Duration: time.Since(began), State: status.State, Summary: report.Tally(done)}
+	pass.Revision = cmp.Or(status.Revision.InForce(), status.Revision.Attempted)
+	if status.Revision.Rejected && status.Revision.Attempted != pass.Revision {
+		pass.Rejected = status.Revision.Attempted
+	}
 	recent := c.Load().recent
 	if len(recent) > 0 {
-		if newest := recent[0]; newest.Summary+pass.Summary == "" && newest.State == pass.State && newest.Revision == pass.Revision {
+		newest := recent[0]
+		if newest.Summary+pass.Summary == "" && newest.State == pass.State && newest.Revision == pass.Revision && newest.Rejected == pass.Rejected {
 			recent = recent[1:]
 		}
 	}
@@ -125,12 +150,17 @@ func (d *Daemon) Status() *report.Status {
 		status = report.Summarize(report.Input{Owner: s.Owner, Paused: d.persisted.get().Paused})
 	}
 	freshness := report.Freshness{ReadAt: cached.readAt, Restored: cached.restored}
-	if !cached.confirmed || time.Since(cached.readingSince) > max(d.options.slowRead, overdueFactor*cached.readTook) {
-		freshness.WaitingSince = cached.readingSince.UTC().Truncate(time.Second)
+	since, usual := cached.readingSince, overdueFactor*cached.readTook
+	if cached.waitingFor != "" {
+		since, usual = cached.waitingSince, 0
+	}
+	if !cached.confirmed || time.Since(since) > max(d.options.slowRead, usual) {
+		freshness.WaitingSince = since.UTC().Truncate(time.Second)
+		freshness.WaitingFor = cached.waitingFor
 	}
 	status = status.WithFreshness(freshness)
 	if !cached.confirmed && status.State == report.Synced { // the remote may hang before any pass begins
 		status.State = report.Progressing
 	}
-	return s.publisher.withFailure(status)
+	return s.publisher.withFailure(s.withRemoteTrouble(status))
 }

@@ -81,7 +81,7 @@ func (u *underWay) status() *report.Status {
 	if in.Work != nil {
 		in.Plan = in.Work.Plan()
 		u.made = report.Summarize(in)
-		u.made.Outputs = outputs
+		u.made.SetOutputsUnderWay(outputs)
 	}
 	return u.made
 }

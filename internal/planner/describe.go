@@ -200,7 +200,7 @@ func (n *node) describeStatus() *ResourceStatus {
 	// What was rebuilt on an object that was put back may need approval again. That must not hide the refusal.
 	if n.pinned && n.cause != refused && n.remake && n.undone() {
 		if f := n.record.Failure; f != nil && f.Attempt == n.createAttempt() {
-			s.State, s.Reason, s.Message = Failed, ReasonRefused, f.Message+"; "+n.undoOutcome()
+			s.State, s.Reason, s.Message = Failed, ReasonRefused, resource.Clause(f.Message)+"; "+n.undoOutcome()
 		}
 	}
 	if n.r != nil {

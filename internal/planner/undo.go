@@ -142,7 +142,7 @@ func (d *draft) afterUndo(n *node, f *resource.Failure) *status {
 	case !inThisPass && !d.planner.Now.Before(f.Until) && (f.Class != resource.Waiting || d.planner.Now.Sub(f.At) >= retryAfterWait):
 		return nil
 	}
-	return new(refused.because(f.Message + "; " + n.undoOutcome() + advice))
+	return new(refused.because(resource.Clause(f.Message) + "; " + n.undoOutcome() + advice))
 }
 
 // undoOutcome says what has become of the old object of a replacement that failed.

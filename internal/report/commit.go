@@ -55,7 +55,9 @@ func CommitMessage(previous, now *Status, done []Step) string {
 func Subject(previous, now *Status, done []Step) string {
 	was := cmp.Or(previous, &Status{}).normalized()
 	is := now.normalized()
-	revision := cmp.Or(Short(is.Revision.Attempted), "the manifests")
+	// Steps belong to the revision in force, which is not the newest one if that was rejected.
+	newest := cmp.Or(Short(is.Revision.Attempted), "the manifests")
+	revision := cmp.Or(Short(is.Revision.InForce()), newest)
 	fresh := is.Revision.Attempted != was.Revision.Attempted || was.Revision.Pending && !is.Revision.Pending
 	stuck := newly(was.Troubled(), is.Troubled(), func(r Resource) string { return r.Message })
 	failed := filtered(stuck, func(r Resource) bool { return r.State == planner.Failed })
@@ -71,15 +73,17 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Apply " + revision + ": " + tally(done, true) + unfinishedSummary(is)
 	case len(is.Errors) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied:
 		if is.rejected {
-			return "Reject " + revision + ": " + Line(is.Errors[0])
+			return "Reject " + newest + ": " + Line(is.Errors[0])
 		}
-		return "Fail " + revision + ": " + Line(is.Errors[0])
+		return "Fail " + newest + ": " + Line(is.Errors[0])
 	case len(is.Errors) > 0 && !slices.Equal(is.Errors, was.Errors):
 		return "Report an error: " + Line(is.Errors[0])
 	case is.Paused && !was.Paused:
 		return "Pause"
 	case is.Revision.Pending && fresh:
-		return "Receive " + revision + ": it waits for the cloud"
+		return "Receive " + newest + ": it waits for the cloud"
+	case len(failed) > 0 && fresh && is.Revision.Attempted != is.Revision.Applied:
+		return "Fail " + revision + ": " + named(failed)
 	case len(failed) > 0:
 		return "Report the failure of " + named(failed)
 	case !fresh && len(newRepairs(was.Pending, is.Pending)) > 0:
@@ -106,6 +110,8 @@ func Subject(previous, now *Status, done []Step) string {
 		return "Update the previews"
 	case len(is.Progress) > 0 && is.State == Progressing:
 		return "Continue " + revision + ": " + is.Progress[0].inSubject()
+	case is.underWay:
+		return "Continue " + revision + ": " + is.StateCounts()
 	}
 	return "Update the status: " + is.StateCounts()
 }

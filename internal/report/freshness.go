@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -13,6 +15,8 @@ type Freshness struct {
 	Restored bool `json:"restored,omitempty"`
 	// WaitingSince is when a pass began to read the cloud, if that is overdue or is the first reading since the daemon started.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	// WaitingFor names what the daemon has waited for since then, if that is not the cloud.
+	WaitingFor string `json:"waitingFor,omitempty"`
 }
 
 // Doubtful reports whether the status may well be out of date. f may be nil.
@@ -28,15 +32,16 @@ func (f *Freshness) Note(now time.Time) string {
 		note = "The state file does not say when the cloud was last read."
 	case f.Restored:
 		note = "By the state file, the cloud was last read at most " + Age(now.Sub(f.ReadAt)) + " ago."
+	case f.ReadAt.IsZero() && f.WaitingFor != "": // the cloud has answered, but the status has nothing of that yet
 	case f.ReadAt.IsZero():
 		note = "The cloud has not been read in full yet."
 	default:
 		note = "The cloud was last read " + Age(now.Sub(f.ReadAt)) + " ago."
 	}
 	if !f.WaitingSince.IsZero() {
-		note += " The daemon has been waiting for the cloud for " + Age(now.Sub(f.WaitingSince)) + "."
+		note += " The daemon has been waiting for " + cmp.Or(f.WaitingFor, "the cloud") + " for " + Age(now.Sub(f.WaitingSince)) + "."
 	}
-	return note
+	return strings.TrimSpace(note)
 }
 
 // Age is a duration as exact as a reader needs it: "42s", "3m 10s", "5h 2m" or "12d 4h".

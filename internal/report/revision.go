@@ -1,6 +1,11 @@
 package report
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/planner"
+)
 
 // Revision is the newest commit, with its subject, and says how far it has come.
 type Revision struct {
@@ -37,8 +42,15 @@ func (r Revision) ReadFor() string {
 	return cmp.Or(r.Shown, r.InForce())
 }
 
-// RevisionNote explains a revision that was rejected or is pending, and resources that were read for an earlier one. It is empty
-// otherwise, when the revision is either applied or not applied in full. It is not escaped.
+// Confirming reports whether a pass has done all that the newest commit asks for, and has yet to read the cloud once more.
+func (s *Status) Confirming() bool {
+	r := s.Revision
+	return s.State == Progressing && !r.Pending && !r.Rejected && r.Attempted != r.Applied && len(s.Pending) == 0 &&
+		!slices.ContainsFunc(s.Resources, func(r Resource) bool { return r.State != planner.Ready })
+}
+
+// RevisionNote explains a revision that was rejected, is pending or is being confirmed, and resources that were read for an earlier one.
+// It is empty otherwise, when the revision is either applied or not applied in full. It is not escaped.
 func (s *Status) RevisionNote() string {
 	r := s.Revision
 	var note string
@@ -51,6 +63,8 @@ func (s *Status) RevisionNote() string {
 		note = Short(r.Attempted) + " is pending. " + s.enforcedNote()
 	case r.Pending:
 		note = Short(r.Attempted) + " is pending: it has not been compared with the cloud yet."
+	case s.Confirming():
+		note = Short(r.Attempted) + " has no step left, and counts as applied once a reading of the cloud confirms that."
 	}
 	if note != "" && r.Shown != "" {
 		note += " The resources are shown as they were last seen, at " + Short(r.Shown) + "."

@@ -88,6 +88,8 @@ type Status struct {
 
 	// rejected says that the revision itself is at fault, for the commit that follows.
 	rejected bool
+	// underWay says that the pass has not ended, also for that commit.
+	underWay bool
 }
 
 // Summarize makes the status of a pass.

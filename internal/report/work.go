@@ -30,6 +30,8 @@ type Work struct {
 	awaited map[resource.Key]*resource.Object
 	// gone holds the IDs of the objects whose deletion has begun.
 	gone map[string]bool
+	// names holds, by ID, the names of what writes have left and of what they referred to.
+	names map[string]string
 }
 
 // Planned begins a round.
@@ -41,6 +43,7 @@ func (w *Work) Planned(plan *planner.Plan) {
 	w.refusals = map[*planner.Step]string{}
 	w.awaited = map[resource.Key]*resource.Object{}
 	w.gone = map[string]bool{}
+	w.names = map[string]string{}
 	if w.changed == nil {
 		w.changed = map[resource.Key]resource.Key{}
 	}
@@ -107,6 +110,7 @@ func (w *Work) Done(op *planner.Op, object *resource.Object) {
 	}
 	if object != nil {
 		w.made[step] = object
+		w.learnNames(op, object)
 	}
 	w.remaining[step]--
 	if w.remaining[step] == 0 {
@@ -127,6 +131,7 @@ func (w *Work) Copy() *Work {
 	c.refusals = maps.Clone(w.refusals)
 	c.awaited = maps.Clone(w.awaited)
 	c.gone = maps.Clone(w.gone)
+	c.names = maps.Clone(w.names)
 	return &c
 }
 
@@ -152,6 +157,7 @@ func (w *Work) Plan() *planner.Plan {
 			now.Statuses = append(now.Statuses, w.statusNow(was, step))
 		}
 	}
+	w.dropEndedWaits(&now)
 	return &now
 }
 
@@ -176,8 +182,10 @@ func (w *Work) statusNow(was *planner.ResourceStatus, step *planner.Step) *plann
 	switch o := was.Object; {
 	case w.made[step] != nil:
 		now.Object = w.made[step]
+		now.Names = w.namesOf(now.Object, was)
 	case o != nil && w.gone[o.ID]:
 		now.Object = nil
+		now.Names = nil
 	case o != nil:
 		now.Object = w.withoutGoneFacts(o)
 	}
@@ -212,6 +220,7 @@ func (w *Work) withoutGoneFacts(o *resource.Object) *resource.Object {
 // amend corrects what only holds once a pass has ended. Until then the whole is not synced, and nobody is needed for what waits
 // for the pass itself.
 func (w *Work) amend(s *Status) {
+	s.underWay = true
 	if s.State == Synced && (w.stepped || s.Revision.Applied != s.Revision.Attempted) {
 		s.State = Progressing
 	}

@@ -72,7 +72,7 @@ func (c collection) get(ctx context.Context, s *rest.Session, id string) (rest.A
 // explainRefusal names the role that Barbican's older policy asks of members.
 func explainRefusal(err error) error {
 	if client.Status(err) == http.StatusForbidden {
-		return client.Restricted(fmt.Errorf("%w; the user may need the role creator", err))
+		return client.Restricted(fmt.Errorf("%w; the user may need the role creator", resource.AsClause(err)))
 	}
 	return err
 }

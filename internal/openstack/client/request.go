@@ -114,7 +114,7 @@ func (c *Client) run(ctx context.Context, k *call) (err error) {
 		return err
 	}
 	// The refusal of a repeated write may be the first attempt's doing.
-	return resource.Errorf(resource.Uncertain, "%w; an earlier attempt may have taken effect: %s", err, k.uncertain.Error())
+	return resource.Errorf(resource.Uncertain, "%w; an earlier attempt may have taken effect: %s", resource.AsClause(err), k.uncertain.Error())
 }
 
 // hasGap reports whether a part of a path is missing. An empty ID would turn a call on one object into a call on its collection.

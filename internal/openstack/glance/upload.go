@@ -173,7 +173,7 @@ func takeBack(ctx context.Context, s *rest.Session, w resource.Write, failure er
 		err = deleteImage(ctx, s, now)
 	}
 	if err != nil && !client.IsNotFound(err) {
-		return fmt.Errorf("%w; the empty image %s could not be deleted: %s", failure, w.Object.ID, err.Error())
+		return fmt.Errorf("%w; the empty image %s could not be deleted: %s", resource.AsClause(failure), w.Object.ID, err.Error())
 	}
 	return resource.TakenBack(failure)
 }

@@ -116,7 +116,7 @@ func explainPolicy(err error) error {
 		{"_port:allowed_address_pairs", "only the network's owner may change allowedAddressPairs; list those that the port has, or name the field in policy.ignoreFields"},
 	} {
 		if says(err, rule.name) {
-			return fmt.Errorf("%w; on most clouds, %s", err, rule.advice)
+			return fmt.Errorf("%w; on most clouds, %s", resource.AsClause(err), rule.advice)
 		}
 	}
 	return err

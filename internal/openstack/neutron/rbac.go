@@ -75,7 +75,7 @@ type rbacType struct {
 func (t rbacType) add(ctx context.Context, s *rest.Session, a rest.Access) error {
 	err := s.Do(ctx, policyRequest(t.name, a), nil)
 	if says(err, "DuplicateRbacPolicy") && !s.Admin {
-		return fmt.Errorf("%w; if an admin made that policy, Neutron hides it from members, so ask for it to be deleted", err)
+		return fmt.Errorf("%w; if an admin made that policy, Neutron hides it from members, so ask for it to be deleted", resource.AsClause(err))
 	}
 	return err
 }

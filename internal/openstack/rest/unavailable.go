@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // absentError says that the cloud lacks a collection, and unservedError that it does not serve one which it may have.
@@ -32,7 +33,7 @@ func isWithheld(err error) bool {
 func (c Collection[S]) explainRefusal(ctx context.Context, s *Session, err error) error {
 	switch status := client.Status(err); {
 	case status == http.StatusForbidden && c.Role != "":
-		return client.Restricted(fmt.Errorf("%w; the user may need the role %s", err, c.Role))
+		return client.Restricted(fmt.Errorf("%w; the user may need the role %s", resource.AsClause(err), c.Role))
 	case status == http.StatusNotFound && c.Extension != "":
 		has, askErr := s.HasExtension(ctx, c.Extension)
 		if askErr == nil && !has {

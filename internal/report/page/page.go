@@ -39,8 +39,9 @@ const ageHeader = "Osgitops-Age"
 type Pass struct {
 	Started  time.Time
 	Duration time.Duration
-	Revision string
-	State    report.State
+	// Revision is the commit that it worked toward, or else the newest. Rejected is the newer one in whose place it did so.
+	Revision, Rejected string
+	State              report.State
 	// Summary is what it did, as report.Tally says it. It is empty if it did nothing.
 	Summary string
 }
