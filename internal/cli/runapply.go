@@ -104,6 +104,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	a.endRequests(store, result, opts.replace)
 	status := report.Summarize(report.Input{
 		Owner: h.Owner, Plan: result.Last, Manifests: opts.desired.Manifests, Errors: []error{err}, LastOutputs: daemon.LastOutputs(store),
+		LastSeen: daemon.StoredStatus(store),
 	})
 	if err := daemon.SaveStatus(store, status); err != nil {
 		a.notef("%v", err)

@@ -45,7 +45,7 @@ type Machine struct {
 	FloatingIP    *MachineAddress `json:"floatingIP" doc:"A floating IP, on the port that a router connects to its network: true, an address or its host name to borrow, or where to take one from."`
 	Cluster       *resource.Ref   `json:"cluster" ref:"Cluster" doc:"The cluster whose network, tags and security group it gets."`
 	Role          string          `json:"role" enum:"controlPlane,worker" doc:"Its role in the cluster. A control-plane machine serves the cluster's API once it is active. Default: worker."`
-	SSH           *SSH            `json:"ssh" doc:"Its jump host and its user, for the inventory on the status branch. The cloud never sees them."`
+	SSH           *SSH            `json:"ssh" emptied:"give via or user; for no jump host and no user, leave the key out" doc:"Its jump host and its user, for the inventory on the status branch. The cloud never sees them."`
 }
 
 // MachinePort is an entry of a machine's ports.

@@ -10,7 +10,7 @@ import (
 // SSH says how the inventory reaches a machine. It reaches none of the machine's parts, so the cloud never sees it.
 type SSH struct {
 	// Via is no reference, since it must order nothing.
-	Via  string `json:"via" spec:"fromgit" doc:"The name of a Machine or a Server to jump through. Default: its cluster's bastion, else none."`
+	Via  string `json:"via" spec:"fromgit" emptied:"name the jump host; for none, or for its cluster's bastion, leave the key out" doc:"The name of a Machine or a Server to jump through. Default: its cluster's bastion, else none."`
 	User string `json:"user" spec:"fromgit" max:"255" doc:"The user to log in as. A jump host has a user of its own."`
 }
 

@@ -57,7 +57,9 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	if in.Plan == nil {
 		shown = s.statuses.shown()
 	}
+	in.LastSeen = s.lastSeen(in.Plan)
 	status := summarize(in, shown)
+	status.Warnings = append(status.Warnings, status.InventoryWarnings()...)
 	s.passState.done = nil
 	s.passState.began = time.Time{}
 	s.statuses.recordPass(status, began, done, in.Plan)
@@ -76,6 +78,15 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 		s.options.Reported(status, done)
 	}
 	return status
+}
+
+// lastSeen returns the status that fills in what a plan, which may be nil, does not show. That of a pass under way is newer but
+// has to be made first, so it is used only where the cloud was not read.
+func (s *session) lastSeen(plan *planner.Plan) *report.Status {
+	if plan == nil || len(plan.Unlisted) > 0 {
+		return s.statuses.shown()
+	}
+	return s.statuses.lastFinished()
 }
 
 // attempt is the outcome of one run of the reconciler.
@@ -120,6 +131,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	given.forbid(persisted.Paused, readOnlyReason)
 	in.Approvals = given.seen(nil)
 	s.statuses.beginReading()
+	in.LastSeen = s.lastSeen(nil)
 	s.showOpening(in)
 
 	runCtx, stop := context.WithCancel(ctx)
@@ -262,6 +274,7 @@ func (s *session) enforceOnce(
 	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
 		allowed := permit(plan, snapshot)
 		if allowed && (len(plan.Ops) > 0 || !plan.Wake.IsZero()) { // after any other plan the pass ends
+			in.LastSeen = s.lastSeen(plan)
 			s.showRound(pass, in, given, plan)
 		}
 		return allowed

@@ -49,6 +49,8 @@ type publisher struct {
 	// that the branch had at the start.
 	published        *report.Status
 	files, inherited map[string][]byte
+	// onBranch are the files that were last read from the branch, or pushed to it.
+	onBranch map[string][]byte
 }
 
 func (p *publisher) add(e entry) {
@@ -170,12 +172,14 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 		if p.published != nil && p.published.Revision.Attempted == "" && len(p.published.Errors) == 0 {
 			p.published = nil // it is only the placeholder that came with the writer file
 		}
+		p.onBranch = maps.Clone(found)
 		maps.DeleteFunc(found, func(path string, _ []byte) bool { return !strings.HasPrefix(path, report.PreviewFolder) })
 		p.inherited = found
 	}
 	own := p.files
 	if own == nil || !e.status.Same(p.published) {
 		own = report.BranchFiles(e.status)
+		report.KeepUnread(e.status, own, p.onBranch)
 	}
 	if previews == nil && p.s.Previews {
 		previews = p.inherited
@@ -192,6 +196,7 @@ func (p *publisher) publish(ctx context.Context, e entry, previews map[string][]
 	}
 	p.published = e.status
 	p.files = own
+	p.onBranch = own
 	return nil
 }
 

@@ -126,6 +126,16 @@ func (s *index) unknown(kind string) status {
 	return unknownListing.because(why)
 }
 
+// unlisted returns the kinds whose listings failed.
+func (p *planner) unlisted() (kinds []resource.Key) {
+	for _, scope := range p.scopes {
+		if p.indexes[scope].failed() {
+			kinds = append(kinds, resource.Key{Cloud: scope.Cloud, Kind: scope.Kind})
+		}
+	}
+	return kinds
+}
+
 // listingErrors names each cause once, with the kinds that it hides.
 func (p *planner) listingErrors() []error {
 	var errs []error

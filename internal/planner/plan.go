@@ -68,6 +68,8 @@ type Plan struct {
 	Records resource.Records
 	// Errors are the listings that could not be read.
 	Errors []error
+	// Unlisted has the kinds that those hide, each as a key with a cloud and no name.
+	Unlisted []resource.Key
 	// NeedsQuota lists the clouds whose quotas the snapshot should have had.
 	NeedsQuota []string
 	// NeedsChoices lists the choices that it should have had. A plan that needs either must be made again before it is executed.

@@ -27,6 +27,7 @@ func Compute(in Input) *Plan {
 		Held: heldSteps(out.held, whole), Approval: out.code, Approved: out.approved, Covered: out.covered,
 		Errors: p.listingErrors(), NeedsQuota: now.needsQuota(), NeedsChoices: p.unreadChoices, NeedsContents: p.unreadContents, Wake: p.wake,
 	}
+	plan.Unlisted = p.unlisted()
 	plan.Steps, plan.Ops = now.stepsAndOps()
 	for _, n := range allowed.minus(now) {
 		step := n.step()

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -10,7 +11,7 @@ import (
 // BranchFiles returns the files of the status branch, but for the previews. Two passes that find the same give the same bytes.
 func BranchFiles(s *Status) map[string][]byte {
 	s = s.normalized()
-	hosts := hostsOf(s)
+	hosts := filtered(hostsOf(s), (*host).reachable)
 	files := map[string][]byte{"README.md": readme(s), "status.json": s.JSON()}
 	files["inventory/hosts.yaml"] = ansibleInventory(hosts)
 	files["inventory/ssh_config"] = sshConfig(hosts)
@@ -30,6 +31,25 @@ func BranchFiles(s *Status) map[string][]byte {
 		files[path] = content
 	}
 	return files
+}
+
+// KeepUnread puts back among a status's files those of the branch that tell of what the cloud has not shown yet, as after the
+// loss of the state file.
+func KeepUnread(s *Status, files, onBranch map[string][]byte) {
+	unread := filtered(s.Resources, func(r Resource) bool { return r.Unread })
+	if !s.Unread && len(unread) == 0 {
+		return
+	}
+	keep := map[string]bool{"outputs.json": s.Unread || slices.ContainsFunc(s.Outputs, func(o Output) bool { return o.Value == nil })}
+	for _, r := range unread {
+		keep[resourcePath(r)] = true
+	}
+	hosts := s.Unread || slices.ContainsFunc(unread, Resource.isHost)
+	for path, content := range onBranch {
+		if keep[path] || hosts && strings.HasPrefix(path, "inventory/") || files[path] == nil && strings.HasPrefix(path, "resources/") {
+			files[path] = content
+		}
+	}
 }
 
 func resourcePath(r Resource) string {

@@ -106,7 +106,7 @@ func TestSubjectsTellWhatHappened(t *testing.T) {
 
 func TestAPassThatCouldNotBeginIsAFailureWithEmptyLists(t *testing.T) {
 	status := report.Summarize(report.Input{Owner: "prod", Errors: []error{nil, errors.Join(errors.New("one"), errors.New("two"))}})
-	require.JSONEq(t, `{"version": 1, "owner": "prod", "state": "failed", "revision": {"attempted": "", "applied": ""},
+	require.JSONEq(t, `{"version": 1, "owner": "prod", "state": "failed", "unread": true, "revision": {"attempted": "", "applied": ""},
 		"errors": ["one", "two"], "warnings": [], "held": [], "pending": [], "resources": []}`, string(status.JSON()))
 	require.Equal(t, 1, status.ExitCode())
 }

@@ -29,14 +29,45 @@ var (
 	nonWord  = regexp.MustCompile(`\W`)
 )
 
+func (r Resource) isHost() bool { return r.Kind == machineKind || r.Kind == serverKind }
+
+// candidates returns the resources that may be hosts. Those that have left Git come last, so that they take no other's name.
+func candidates(s *Status) []Resource {
+	var wanted, removed []Resource
+	for _, r := range s.Resources {
+		switch {
+		case !r.isHost() || !hostName.MatchString(r.Name):
+		case !r.Removed:
+			wanted = append(wanted, r)
+		// If its manifest is not known, neither is its jump host, so a private address will not do.
+		case r.LastManifest || slices.ContainsFunc(r.Addresses, isFloating):
+			removed = append(removed, r)
+		}
+	}
+	return append(wanted, removed...)
+}
+
+// InventoryWarnings names the hosts that the inventory leaves out for want of a jump host.
+func (s *Status) InventoryWarnings() []string {
+	const most = 10
+	lost := filtered(hostsOf(s), func(h *host) bool { return !h.reachable() && h.route()[0].via == nil })
+	missing, hosts := grouped(lost, func(h *host) string { return h.route()[0].SSH.Via.String() })
+	return mapped(missing, func(via string) string {
+		names := mapped(hosts[via], func(h *host) string { return h.Name })
+		list := strings.Join(names[:min(len(names), most)], ", ")
+		if len(names) > most {
+			list += " and " + count(len(names)-most, "other")
+		}
+		return "the inventory leaves out " + list + ", since the jump host " + via + " has no address"
+	})
+}
+
+// hostsOf returns the servers that have an address, reachable or not.
 func hostsOf(s *Status) (hosts []*host) {
 	byKey := map[resource.Key]*host{}
 	bastions := map[resource.Key]*host{}
 	taken := map[string]bool{}
-	for _, r := range s.Resources {
-		if r.Kind != machineKind && r.Kind != serverKind || r.Removed || !hostName.MatchString(r.Name) {
-			continue
-		}
+	for _, r := range candidates(s) {
 		h := &host{Resource: r, address: best(r.Addresses, isFloating)}
 		// Two clouds can each have a machine of one name, and ssh would take the first for both.
 		for taken[h.Name] {
@@ -50,23 +81,24 @@ func hostsOf(s *Status) (hosts []*host) {
 			h.user = r.SSH.User
 		}
 		hosts = append(hosts, h)
-		byKey[resource.Key{Cloud: r.Cloud, Kind: r.Kind, Name: r.Name}] = h
+		byKey[r.fullKey()] = h
 		if r.Role == bastionRole {
 			bastions[h.clusterKey()] = h
 		}
 	}
 	for _, h := range hosts {
 		// A cluster's groups let SSH in from the bastion alone, so even a machine with a floating IP is reached through it.
+		// A bastion that has left Git serves only the machines that have left too.
 		if !h.SSH.Via.IsZero() {
 			h.via = byKey[h.SSH.Via]
-		} else if h.Role != bastionRole {
-			h.via = bastions[h.clusterKey()]
+		} else if bastion := bastions[h.clusterKey()]; bastion != nil && h.Role != bastionRole && (h.Removed || !bastion.Removed) {
+			h.via = bastion
 		}
 		if h.via != nil && slices.ContainsFunc(h.Addresses, h.via.isBeside) {
 			h.address = best(h.Addresses, h.via.isBeside)
 		}
 	}
-	return filtered(hosts, (*host).reachable)
+	return hosts
 }
 
 func isFloating(a Address) bool { return a.Floating }

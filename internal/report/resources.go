@@ -24,6 +24,11 @@ type Resource struct {
 	Removed  bool   `json:"removed,omitempty"`
 	Borrowed bool   `json:"borrowed,omitempty"`
 	Summary  string `json:"summary,omitempty"`
+	// Stale says that a listing failed, and that what it hides is shown as it was last seen. Unread says that it was never seen.
+	Stale  bool `json:"stale,omitempty"`
+	Unread bool `json:"unread,omitempty"`
+	// LastManifest is set on a removed host whose SSH, Labels, Cluster and Role are those that its manifest last gave.
+	LastManifest bool `json:"lastManifest,omitempty"`
 	// Flavor and Image are the names of those that its object has now. Facts has their IDs.
 	Flavor string `json:"flavor,omitempty"`
 	Image  string `json:"image,omitempty"`

@@ -41,6 +41,8 @@ type Input struct {
 	// Previous is the status of the pass before, if there is one, and Done what was done since. They give Corrected.
 	Previous *Status
 	Done     []Step
+	// LastSeen is the newest earlier status, if there is one. It gives what a failed listing hides, and the way to a removed host.
+	LastSeen *Status
 	// LastOutputs are those that the state holds. They give the values that this pass could not read.
 	LastOutputs []Output
 	// Errors may be joined, or be resource.Problems: each becomes an entry of its own.
@@ -76,6 +78,8 @@ type Status struct {
 	Held      []Step     `json:"held"`
 	Pending   []Step     `json:"pending"`
 	Resources []Resource `json:"resources"`
+	// Unread says that the cloud has not been read since the state file was made, so the resources are not known.
+	Unread bool `json:"unread,omitempty"`
 	// Corrected has the most often corrected first.
 	Corrected []Correction `json:"corrected,omitempty"`
 	Outputs   []Output     `json:"outputs,omitempty"`
@@ -102,7 +106,7 @@ func Summarize(in Input) *Status {
 	if plan := in.Plan; plan != nil {
 		all := foldStatuses(plan.Statuses)
 		s.Approval = plan.Approval
-		s.Resources = resourcesOf(plan, all, in.Manifests)
+		s.Resources = recall(resourcesOf(plan, all, in.Manifests), plan, in.LastSeen)
 		errs = slices.Concat(errs, plan.Errors)
 		s.SignApproval = in.SignApproval && plan.Approval != ""
 		pending, held := splitHeld(stepsOf(plan, all))
@@ -115,6 +119,7 @@ func Summarize(in Input) *Status {
 			}
 		}
 	}
+	s.Unread = in.Plan == nil && (in.LastSeen == nil || in.LastSeen.Unread)
 	s.Errors = distinct(messages(errs))
 	s.Warnings = distinct(s.Warnings)
 	s.Corrected = corrections(in, s.Resources)

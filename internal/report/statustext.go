@@ -89,6 +89,9 @@ func (s *Status) Headline() string {
 
 // StateCounts counts the resources by state, as in "9 ready, 1 held".
 func (s *Status) StateCounts() string {
+	if s.Unread {
+		return "the resources are not known yet"
+	}
 	counts := map[planner.State]int{}
 	for _, r := range s.Resources {
 		counts[r.State]++

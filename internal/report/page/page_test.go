@@ -107,3 +107,10 @@ func TestBoxesNeverOverlapEvenWhenManifestsNeedEachOther(t *testing.T) {
 	}
 	require.Len(t, boxes, n)
 }
+
+func TestResourcesThatWereNeverReadAreNotSaidToBeNone(t *testing.T) {
+	body := get(report.Summarize(report.Input{}), nil, http.MethodGet, nil).Body.String()
+	require.Contains(t, body, "Resources not known yet")
+	require.NotContains(t, body, "There are none.")
+	require.Contains(t, get(servers(0, nil), nil, http.MethodGet, nil).Body.String(), "There are none.")
+}
