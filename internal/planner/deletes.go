@@ -330,6 +330,18 @@ func drainable(kind *resource.Kind) bool {
 	return slices.ContainsFunc(kind.Fields(), func(f *resource.Field) bool { return f.Drains })
 }
 
+// markDrains has the pass plan again if an interruption fails, so that the parts which were taken out for it are put back.
+func (g *orderer) markDrains() {
+	for _, n := range g.draft.nodes {
+		if n.action != Create || !n.isPart() || !n.drains() {
+			continue
+		}
+		if served := n.drainsWith(); served != nil && served.disrupts() {
+			cmp.Or(g.deletes[served], g.writes[served]).HasFallback = true
+		}
+	}
+}
+
 // orderDrains puts an update that interrupts a resource after the deletes of the parts that drain with it.
 func (g *orderer) orderDrains() {
 	for _, n := range g.draft.nodes {

@@ -34,6 +34,14 @@ func (n *node) drainsWith() *node {
 	return nil
 }
 
+// drainsParts reports whether desired parts are taken out for the step of a node whose object could serve.
+func (n *node) drainsParts() bool {
+	if n.r == nil || !n.disrupts() || n.object.State != resource.Ready {
+		return false
+	}
+	return slices.ContainsFunc(n.draft.nodes, func(part *node) bool { return part.r != nil && part.isPart() && part.drainsWith() == n })
+}
+
 // whyDrained returns the reason of a step that takes such a part out or puts it back. It is empty for any other step.
 func (n *node) whyDrained() string {
 	if n.action == "" || !n.isPart() || !drainable(n.kind) {

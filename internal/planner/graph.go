@@ -59,6 +59,7 @@ func order(d *draft, deletesFirst map[resource.Key]bool) {
 	g.orderGuests()
 	g.orderSaved()
 	g.orderAccessories()
+	g.markDrains()
 	g.dropPostponed()
 	g.sort()
 }

@@ -82,6 +82,11 @@ func (d *draft) backOff() pins {
 			if d.planner.inThisPass(f.At) || !d.planner.Guards.Retry && d.planner.Now.Before(f.Until) {
 				out[n.slot] = refused.because(f.Message)
 			}
+		case n.drainsParts():
+			// What only has to wait is otherwise tried in every plan. Here that would keep the parts away for as long.
+			if d.planner.inThisPass(f.At) || !d.planner.Guards.Retry && d.planner.Now.Sub(f.At) < retryAfterWait {
+				out[n.slot] = refused.because(f.Message)
+			}
 		}
 	}
 	return out

@@ -15,6 +15,11 @@ import (
 // Compute returns the plan that brings the snapshot toward the desired resources.
 func Compute(in Input) *Plan {
 	out, holds := outcomeOf(in, surge{})
+	takenBack := out.now.planner.calledOffRenewals()
+	if len(takenBack) > 0 {
+		in = in.withRecords(takenBack)
+		out, holds = outcomeOf(in, surge{})
+	}
 	if s := out.neededSurge(in.Desired); len(s.members)+len(s.blocked) > 0 {
 		out, holds = outcomeOf(in, s)
 	}
@@ -39,7 +44,8 @@ func Compute(in Input) *Plan {
 	plan.Repairs = now.repairOutcome()
 	plan.Outputs = now.outputs()
 	plan.Requests = now.requestOutcomes()
-	plan.Records = now.records(holds)
+	plan.Records = takenBack
+	maps.Copy(plan.Records, now.records(holds))
 	return plan
 }
 

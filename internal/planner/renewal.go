@@ -62,9 +62,8 @@ func (p *planner) usedFirst(m *match, objects []*resource.Object) []*resource.Ob
 // called for that renewal went with the user, so only their records still know of it.
 func (p *planner) resumeRenewals() {
 	for _, m := range p.matches {
-		going := m.record != nil && m.record.Intent == resource.Deleting && (m.object == nil || m.object.State == resource.Busy)
 		unmade := m.record != nil && m.record.ID == "" && m.object == nil
-		if !going && !unmade {
+		if !m.going() && !unmade {
 			continue
 		}
 		for _, companion := range p.companions(m) {
@@ -126,9 +125,9 @@ func (n *node) awaitsCompanion() *status {
 	return nil
 }
 
-// renewalRecord is what the record of the node's object says of its renewal.
+// renewalRecord is what the record of the node's object says of its renewal. That is nothing if it alone was asked for.
 func (n *node) renewalRecord() string {
-	if r, due := n.renewal(); due && n.r.Disposable {
+	if r, due := n.renewal(); due && n.r.Disposable && n.draft.planner.stayingUser(n.draft.planner.desired[n.key]) == nil {
 		return r.why
 	}
 	return ""

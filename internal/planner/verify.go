@@ -188,7 +188,7 @@ func (v *verifier) checkDelete(op *Op) string {
 		return ""
 	}
 	flags := v.flagsOf(op, record)
-	if flags.Protect && !v.isIncompleteSuccessor(op) {
+	if flags.Protect && !v.isIncompleteSuccessor(op) && !v.isUnusedRenewal(op) {
 		return "which is protected"
 	}
 	if why := v.needsApproval(op, record, flags); why != "" && !v.isApproved(op, op.Object.ID) {
@@ -341,7 +341,7 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 			return "it is replaced"
 		}
 	case record != nil && record.Superseded: // its replacement was approved, and is complete
-	case v.isIncompleteSuccessor(op):
+	case v.isIncompleteSuccessor(op), v.isUnusedRenewal(op):
 	case flags.Approve || flags.ApproveLoss:
 		return "its policy says so"
 	case r != nil && precious && r.Policy.Replace != resource.ReplaceAllow:
@@ -365,6 +365,20 @@ func (v *verifier) needsApproval(op *Op, record *resource.Record, flags resource
 func (v *verifier) isIncompleteSuccessor(op *Op) bool {
 	record := v.Records[op.Step.Key]
 	return record != nil && record.Successor != nil && record.Successor.ID == op.Object.ID && record.ID != op.Object.ID
+}
+
+// isUnusedRenewal reports whether a delete is of the new disposable object of a renewal, while the old one stays and is still in use.
+func (v *verifier) isUnusedRenewal(op *Op) bool {
+	if op.Object.Marker == nil || !op.Object.Marker.Disposable {
+		return false
+	}
+	for id, old := range v.records {
+		renewed := old.Superseded && old.Renewal != "" && old.Marker.Key == op.Object.Marker.Key
+		if renewed && id.Scope == v.id(op.Key.Scope(), "").Scope && !v.deleted[id] && len(v.users[id]) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func replacementWaits(kind *resource.Kind, r *resource.Resource) bool {

@@ -80,7 +80,7 @@ func TestAPortThatNovaMadeOutlivesAKillAtAnyPointOfAReplacement(t *testing.T) {
 
 func TestAServerThatCannotBeDeletedGetsItsPortBack(t *testing.T) {
 	p := newAdoptedServer(t)
-	p.Sim.Patch("servers", p.server, object{"locked": true})
+	refuseServer(p.Project, p.server, http.StatusConflict)
 	text := p.with("ubuntu-24.04")
 	require.Contains(t, p.StatusOf(p.Try(text, p.Plan(text).Approval).Last, "Server/app").Message, "locked")
 	assert.Equal(t, p.server, p.ByHand(client.Network, http.MethodGet, "ports/"+p.port, nil)["port"].(object)["device_id"])

@@ -113,8 +113,11 @@ func TestARefusedRebuildLosesNothing(t *testing.T) {
 	p.StaysUnwritten(rebuildable("flavor: m1.tiny, image: huge"), "Server/s", planner.Failed, "too small")
 	p.Sim.Patch("servers", p.id, object{"locked": true})
 	assert.Contains(t, p.attempt(rebuildable(newData)).Message, "locked")
+	p.Sim.Patch("servers", p.id, object{"locked": false})
+	refuseServer(p.Project, p.id, http.StatusConflict)
+	assert.Contains(t, p.attempt(rebuildable(newData)).Message, "locked")
 	p.Idle(rebuildable(oldSystem))
-	assert.Zero(t, p.accepted.Load())
+	assert.Equal(t, p.id, p.server()["id"])
 }
 
 func TestAFailedRebuildIsNeverTakenForDoneAndARevertMendsIt(t *testing.T) {

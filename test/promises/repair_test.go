@@ -414,7 +414,7 @@ func TestAServerThatNovaWillNotDeleteHoldsUpNoOtherRepair(t *testing.T) {
 			w.Sim.Patch("servers", locked, object{"status": "ACTIVE", "locked": false})
 			w.Guards.Retry = true
 			w.Apply(w.text())
-			assert.Equal(t, adjust == nil, locked == w.find("servers", "m-0"), "one that has recovered stays, unless its new root volume is made")
+			assert.Equal(t, locked, w.find("servers", "m-0"), "one that has recovered stays")
 			assert.Len(t, ids(w.Project, "volumes"), volumes)
 		})
 	}

@@ -38,6 +38,8 @@ type Server struct {
 
 	// portsLetGo says that an observed server's replacement was cut off after it had let go of a port.
 	portsLetGo bool
+	// locked says that Nova lets only an administrator delete or change an observed server.
+	locked bool
 }
 
 // ServerPort is an entry of a server's ports.

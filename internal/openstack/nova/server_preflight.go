@@ -17,6 +17,8 @@ func (s *Server) preflight(change resource.Change[*Server], view resource.View) 
 	switch {
 	case !change.New && !change.Rebuild && s.Flavor.ID == change.Have.Flavor.ID:
 		return nil
+	case change.Object != nil && change.Object.Spec.(*Server).locked && !view.Project().Admin:
+		return resource.Errorf(resource.Waiting, "it is locked; to let it be replaced, rebuilt or resized, run `openstack server unlock %s`", change.Object.ID)
 	case !change.New && !change.Rebuild:
 		return s.checkFlavor()
 	case s.UserData != nil && len(s.UserData.Text) > MaxUserData:

@@ -335,6 +335,7 @@ func serverObject(s *rest.Session, a rest.Attributes, ports []rest.Attributes, b
 		BootVolume: resource.ByID(bootVolume), KeyPair: resource.ByID(a.Text("key_name")),
 		ConfigDrive: strings.EqualFold(a.Text("config_drive"), "true"), AvailabilityZone: a.Text("OS-EXT-AZ:availability_zone"),
 		Metadata: rest.TextEntries(rest.Get[rest.Attributes](a, "metadata"), rest.AnyKeyBut(rest.MarkerKey)), PowerState: powerRunning,
+		locked: rest.Get[bool](a, "locked"),
 	}
 	const shutDown = 4
 	if status == "SHUTOFF" || strings.Contains(status, "RESIZE") && rest.Get[int](a, "OS-EXT-STS:power_state") == shutDown {

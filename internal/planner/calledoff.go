@@ -1,0 +1,58 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
+
+// A renewal makes the new disposable objects first, and then replaces their user. If it is called off between the two, the user
+// must not be replaced for their sake.
+
+// calledOffRenewals returns the changes to the records that give each such resource its old object back, and give up the new one.
+// All renewals must be known by then.
+func (p *planner) calledOffRenewals() resource.Records {
+	changes := resource.Records{}
+	for _, old := range p.orphans {
+		heir := p.desired[old.key]
+		if !old.superseded() || old.record.Renewal == "" || heir == nil || !heir.recorded() {
+			continue
+		}
+		user := p.stayingUser(heir)
+		if user == nil || !refersTo(user.kind, user.object.Spec, old.object) {
+			continue
+		}
+		record := *old.record
+		record.Superseded, record.Renewal = false, ""
+		record.Successor = &resource.Successor{ID: heir.object.ID}
+		changes[heir.slot], changes[old.slot] = &record, nil
+	}
+	return changes
+}
+
+// withRecords returns the input with changes made to a copy of its records.
+func (in Input) withRecords(changes resource.Records) Input {
+	in.Records = maps.Clone(in.Records)
+	maps.Copy(in.Records, changes)
+	maps.DeleteFunc(in.Records, func(_ resource.Key, record *resource.Record) bool { return record == nil })
+	return in
+}
+
+// stayingUser returns the resource that a disposable one goes with, if that has an object which is neither going nor to be renewed.
+func (p *planner) stayingUser(companion *match) *match {
+	for _, m := range p.matches {
+		if m.object == nil || !slices.Equal(m.path, companion.path) || !slices.Contains(p.companions(m), companion) {
+			continue
+		}
+		if _, renewed := p.renewals[m.object]; !renewed && !m.going() && !m.object.SoftDeleted {
+			return m
+		}
+	}
+	return nil
+}
+
+// going reports whether the delete of the match's object has been sent, and has not been refused.
+func (m *match) going() bool {
+	return m.record != nil && m.record.Intent == resource.Deleting && (m.object == nil || m.object.State == resource.Busy)
+}
