@@ -23,6 +23,8 @@ func (g *orderer) whyInUse(n *node, blockers []*resource.Object) status {
 		switch {
 		case user != nil && user.cause == rolling:
 			return user.status
+		case user != nil && n.marker.Disposable && g.draft.refusals[user.slot].cause == dependency:
+			return *user.awaited() // it goes with its user, so what that waits for is what a person must know
 		case user == nil || !user.held() && !user.paused():
 			why.inherited = none
 			return why

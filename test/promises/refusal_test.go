@@ -55,7 +55,11 @@ func TestNothingIsMadeOrRemovedForALockedServer(t *testing.T) {
 			id := w.find("servers", "m-0")
 			w.Sim.Patch("servers", id, object{"locked": true})
 			text, before := c.change(w), w.Writes()
-			require.Contains(t, w.StatusOf(w.Try(text).Last, "Server/m-0").Message, "openstack server unlock "+id)
+			troubles := rig.Troubles(w.Try(text).Last)
+			require.NotEmpty(t, troubles)
+			for _, trouble := range troubles {
+				require.Contains(t, trouble, "openstack server unlock "+id)
+			}
 			require.Equal(t, before, w.Writes())
 
 			w.Sim.Patch("servers", id, object{"locked": false})
