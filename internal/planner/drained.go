@@ -70,16 +70,21 @@ func whyTakenOut(served *node) string {
 	return fmt.Sprintf("it is taken out while %s is %s, and then put back", served.key, what)
 }
 
+// restsOn reports whether the node's object must be taken away before another's, although it does not block that one's delete.
+// A load balancer's member rests so on the server that has its address.
+func (n *node) restsOn(other *match) bool {
+	users := n.draft.planner.users(other.key.Cloud, other.object)
+	return slices.ContainsFunc(users, func(u use) bool { return u.object == n.object && u.strength == ordering })
+}
+
 // goesBefore returns the orphan whose deletion an extra part drains for, or nil.
 func (n *node) goesBefore() *node {
 	if n.r != nil || n.action != Delete {
 		return nil
 	}
-	p := n.draft.planner
-	follows := func(u use) bool { return u.object == n.object && u.strength == ordering }
-	for _, m := range p.orphans {
+	for _, m := range n.draft.planner.orphans {
 		drainsWithKind := slices.ContainsFunc(n.kind.Fields(), func(f *resource.Field) bool { return f.Drains && f.Ref == m.kind.Name })
-		if drainsWithKind && slices.ContainsFunc(p.users(m.key.Cloud, m.object), follows) {
+		if drainsWithKind && n.restsOn(m) {
 			return n.draft.bySlot[m.slot]
 		}
 	}

@@ -122,20 +122,11 @@ func (d *draft) readChecks(n *node, checks []*node) (failed, withdrawn string) {
 	if len(checks) == 0 {
 		return "", ""
 	}
-	kind := checks[0].kind
-	for _, user := range d.planner.users(n.key.Cloud, n.object) {
-		check := d.byObject[user.object]
-		if user.object.Kind != kind.Name || check == nil {
-			continue
-		}
-		want := user.object.Spec
-		if check.r != nil {
-			want = check.r.Spec
-		}
+	for check, health := range d.checkResults(n, checks[0].kind) {
 		// A check that Git has dropped condemns nothing. In a roll, all of an outdated member's are such, and it is not repaired anyway.
 		counts := check.r != nil || n.outdated()
 		origin := resource.Origin(check.key, check.path)
-		switch health := kind.Health(want, user.object); {
+		switch {
 		case health.Withdrawn != "":
 			withdrawn = max(withdrawn, fmt.Sprintf("it is %s in %s", health.Withdrawn, origin))
 		case health.Unhealthy && counts:

@@ -250,8 +250,7 @@ func (n *node) leftToOthers() bool {
 func (d *draft) servesHeld(n *node) bool {
 	return drainable(n.kind) && slices.ContainsFunc(d.planner.orphans, func(m *match) bool {
 		orphan := d.bySlot[m.slot]
-		return (orphan.cause == needsApproval || orphan.cause == paused) &&
-			slices.ContainsFunc(d.planner.users(m.key.Cloud, m.object), func(u use) bool { return u.object == n.object && u.strength == ordering })
+		return (orphan.cause == needsApproval || orphan.cause == paused) && n.restsOn(m)
 	})
 }
 
@@ -309,9 +308,8 @@ func (n *node) holdsClaimOf(desired *node) bool {
 // precedesDisruption reports whether an extra part must go before something that this draft deletes or interrupts,
 // as a member must before its server.
 func (d *draft) precedesDisruption(n *node) bool {
-	follows := func(u use) bool { return u.object == n.object && u.strength == ordering }
 	return slices.ContainsFunc(d.nodes, func(other *node) bool {
-		return (other.dying() || other.disrupts()) && slices.ContainsFunc(d.planner.users(other.key.Cloud, other.object), follows)
+		return (other.dying() || other.disrupts()) && n.restsOn(&other.match)
 	})
 }
 

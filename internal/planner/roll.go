@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -239,18 +240,28 @@ func (d *draft) availabilityOf(n *node, checks []*node) (h availability, why str
 	return serving, "", until
 }
 
+// checkResults yields each part of a kind that the cloud has for the node's object, with its health.
+func (d *draft) checkResults(n *node, kind *resource.Kind) iter.Seq2[*node, resource.Health] {
+	return func(yield func(*node, resource.Health) bool) {
+		for _, user := range d.planner.users(n.key.Cloud, n.object) {
+			check := d.byObject[user.object]
+			if user.object.Kind != kind.Name || check == nil {
+				continue
+			}
+			want := user.object.Spec
+			if check.r != nil {
+				want = check.r.Spec
+			}
+			if !yield(check, kind.Health(want, user.object)) {
+				return
+			}
+		}
+	}
+}
+
 // passingChecks counts the node's checks that do not fail, and returns the time by which all of them could have.
 func (d *draft) passingChecks(n *node, kind *resource.Kind) (passing int, proven time.Time) {
-	for _, user := range d.planner.users(n.key.Cloud, n.object) {
-		check := d.byObject[user.object]
-		if user.object.Kind != kind.Name || check == nil {
-			continue
-		}
-		want := user.object.Spec
-		if check.r != nil {
-			want = check.r.Spec
-		}
-		health := kind.Health(want, user.object)
+	for _, health := range d.checkResults(n, kind) {
 		if health.Failing {
 			continue
 		}

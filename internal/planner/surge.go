@@ -171,8 +171,7 @@ func (p *planner) isTemporary(marker *resource.Marker, key resource.Key, path []
 // Such a part is ours even if the state does not know it.
 func (d *draft) servesTemporary(n *node) bool {
 	return drainable(n.kind) && slices.ContainsFunc(d.planner.orphans, func(m *match) bool {
-		return d.bySlot[m.slot].temporary() &&
-			slices.ContainsFunc(d.planner.users(m.key.Cloud, m.object), func(u use) bool { return u.object == n.object && u.strength == ordering })
+		return d.bySlot[m.slot].temporary() && n.restsOn(m)
 	})
 }
 
