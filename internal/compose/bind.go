@@ -114,9 +114,7 @@ func (x *expansion) await(r *resource.Resource, path string, key resource.Key) {
 // block makes r wait, with a warning at the manifest's own field.
 func (x *expansion) block(r *resource.Resource, path, reason string) {
 	if len(r.Path) == 0 {
-		warning := x.manifest(r).Problem(specPath(path), "%s; what needs it waits", reason)
-		warning.Warning = true
-		x.problems = append(x.problems, warning)
+		x.warn(r, specPath(path), "%s; what needs it waits", reason)
 	}
 	// A cluster's bastion waits by itself.
 	if _, isCluster := r.Spec.(*Cluster); r.Blocked == "" && !isCluster {

@@ -69,6 +69,13 @@ func (x *expansion) fail(r *resource.Resource, path, format string, args ...any)
 	x.faulty[r.Origin()] = true
 }
 
+// warn reports a warning in the same way.
+func (x *expansion) warn(r *resource.Resource, path, format string, args ...any) {
+	warning := x.manifest(r).Problem(path, format, args...)
+	warning.Warning = true
+	x.problems = append(x.problems, warning)
+}
+
 // failField reports an error in a field of r's spec. A part is named, as the field may not be written anywhere.
 func (x *expansion) failField(r *resource.Resource, path, format string, args ...any) {
 	at, composed := x.source[r.Key]

@@ -1,10 +1,6 @@
 package compose
 
 import (
-	"strconv"
-	"strings"
-	"unicode/utf8"
-
 	"github.com/osgitops/osgitops/internal/openstack/neutron"
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -20,13 +16,7 @@ func (x *expansion) checkMarkerSize() {
 		if claim, ok := r.Spec.(*neutron.FloatingIP); ok && claim.Pool != nil {
 			marked.Group = claim.Pool.Name
 		}
-		room, used := resource.MaxMarked, 0
-		if f := k.Field("description"); f != nil && f.Format == "description" {
-			used = utf8.RuneCountInString(strings.Join(k.Texts(r.Spec, f.Name), ""))
-			if shorter, err := strconv.Atoi(f.Max); err == nil {
-				room = shorter
-			}
-		}
+		room, used, _ := k.MarkerRoom(r.Spec)
 		left := room - k.MarkerSize(&marked)
 		switch {
 		case left < 0:

@@ -20,9 +20,7 @@ func (x *expansion) warnOfStraySubnets() {
 		if x.manifest(r).APIVersion == "" { // one of ORC's, where a network often names the project of the credentials
 			continue
 		}
-		warning := x.manifest(r).Problem("spec.network", "its network is in the project %s, and it would be in that of the credentials; give it the same project",
+		x.warn(r, "spec.network", "its network is in the project %s, and it would be in that of the credentials; give it the same project",
 			resource.ProjectOf(network.Spec))
-		warning.Warning = true
-		x.problems = append(x.problems, warning)
 	}
 }

@@ -58,11 +58,9 @@ func (x *expansion) repairOf(r *resource.Resource, g *MachineGroup) *resource.Re
 	}
 	if _, valid := parsePercent(g.Repair.MaxUnhealthy); valid && repair.MaxUnhealthy == 0 {
 		least := fmt.Sprintf("%d%%", (100+*g.Replicas-1) / *g.Replicas)
-		warning := x.manifest(r).Problem(specPath("repair.maxUnhealthy"),
+		x.warn(r, specPath("repair.maxUnhealthy"),
 			"%s of %s is less than one, so none is ever repaired; write at least %s, or leave maxUnhealthy out",
 			g.Repair.MaxUnhealthy, count(*g.Replicas, "machine"), least)
-		warning.Warning = true
-		x.problems = append(x.problems, warning)
 	}
 	return repair
 }

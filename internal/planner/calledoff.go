@@ -2,7 +2,6 @@ package planner
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -41,11 +40,8 @@ func (in Input) withRecords(changes resource.Records) Input {
 
 // stayingUser returns the resource that a disposable one goes with, if that has an object which is neither going nor to be renewed.
 func (p *planner) stayingUser(companion *match) *match {
-	for _, m := range p.matches {
-		if m.object == nil || !slices.Equal(m.path, companion.path) || !slices.Contains(p.companions(m), companion) {
-			continue
-		}
-		if _, renewed := p.renewals[m.object]; !renewed && !m.going() && !m.object.SoftDeleted {
+	for _, m := range p.accompaniedBy(companion) {
+		if _, renewed := p.renewals[m.object]; m.object != nil && !renewed && !m.going() && !m.object.SoftDeleted {
 			return m
 		}
 	}

@@ -42,13 +42,20 @@ func (p *planner) companions(m *match) (found []*match) {
 	return found
 }
 
+// accompaniedBy returns the resources that have a disposable one among their companions.
+func (p *planner) accompaniedBy(companion *match) (found []*match) {
+	for _, m := range p.matches {
+		if slices.Equal(m.path, companion.path) && slices.Contains(p.companions(m), companion) {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
 // usedFirst puts first, among the objects of a disposable resource, one that its whole is built on. With no record, the old one of
 // a renewal that was cut off would otherwise be kept, and its new user replaced again.
 func (p *planner) usedFirst(m *match, objects []*resource.Object) []*resource.Object {
-	for _, other := range p.matches {
-		if !slices.Equal(other.path, m.path) || !slices.Contains(p.companions(other), m) {
-			continue
-		}
+	for _, other := range p.accompaniedBy(m) {
 		for _, user := range p.index(other.key.Scope()).marked[other.key.Name] {
 			if i := slices.IndexFunc(objects, func(o *resource.Object) bool { return refersTo(other.kind, user.Spec, o) }); i >= 0 {
 				return slices.Concat(objects[i:i+1], objects[:i], objects[i+1:])

@@ -1,12 +1,6 @@
 package planner
 
-import (
-	"strconv"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/osgitops/osgitops/internal/resource"
-)
+import "github.com/osgitops/osgitops/internal/resource"
 
 // A marker notes the last commit that asked for its resource's replacement, so that reading the commit again replaces nothing.
 // Every later object of the resource inherits the note.
@@ -36,12 +30,9 @@ func (n *node) markRequest() {
 
 // hasRoomForMark reports whether the note fits beside the longest marker that this owner can give a resource, and its description.
 func (p *planner) hasRoomForMark(m *match, spec any) bool {
-	room := resource.MaxMarked
-	if f := m.kind.Field("description"); f != nil && f.Format == "description" {
-		if shorter, err := strconv.Atoi(f.Max); err == nil {
-			room = shorter
-		}
-		room -= utf8.RuneCountInString(strings.Join(m.kind.Texts(spec, f.Name), "")) + len(" ")
+	room, used, shared := m.kind.MarkerRoom(spec)
+	if shared {
+		room -= used + len(" ")
 	}
 	item := len(" n=") + len(resource.ShortHash(""))
 	size := m.kind.MarkerSize(m.r) - resource.MaxOwner + len(p.Owner) + item

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // The marker's format, which docs/formats.md describes. The lengths of the digests are part of it.
@@ -280,6 +281,20 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 		pairs[text[:nameLength]] = text[nameLength:size]
 	}
 	return pairs, true
+}
+
+// MarkerRoom returns how many characters the field that carries the marker has. If that is the kind's description, shared is true,
+// and used is how many of them the spec's own text takes.
+func (k *Kind) MarkerRoom(spec any) (room, used int, shared bool) {
+	f := k.Field("description")
+	if f == nil || f.Format != "description" {
+		return MaxMarked, 0, false
+	}
+	room = MaxMarked
+	if shorter, err := strconv.Atoi(f.Max); err == nil {
+		room = shorter
+	}
+	return room, utf8.RuneCountInString(strings.Join(k.Texts(spec, f.Name), "")), true
 }
 
 // MarkerSize is the length of the longest marker that r can get, under any owner and policy.

@@ -21,16 +21,13 @@ var approvalTrailer = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)*osgitops-a
 // Approvals reads the trailers of the commits that tip has and since has not. If tip does not descend from since, as after a
 // force-push, it reads the tip alone. With approvers, only commits signed by one of those keys count.
 func (g *Git) Approvals(tip, since string, approvers *Keys) (Approvals, error) {
-	span, err := g.Span(tip, since)
+	commits, err := g.trailerCommits(tip, since)
 	if err != nil {
 		return Approvals{}, err
 	}
-	if !span.Descends {
-		span.Commits = []string{tip}
-	}
 	found := Approvals{Ignored: map[string]error{}}
 	counted := map[string]bool{}
-	for _, id := range span.Commits {
+	for _, id := range commits {
 		commit, _, err := g.cache.lookup(id)
 		if err != nil {
 			return Approvals{}, err
@@ -53,4 +50,16 @@ func (g *Git) Approvals(tip, since string, approvers *Keys) (Approvals, error) {
 		}
 	}
 	return found, nil
+}
+
+// trailerCommits returns the commits whose trailers count, the newest first. If the tip does not descend from since, that is the tip alone.
+func (g *Git) trailerCommits(tip, since string) ([]string, error) {
+	span, err := g.Span(tip, since)
+	if err != nil {
+		return nil, err
+	}
+	if !span.Descends {
+		return []string{tip}, nil
+	}
+	return span.Commits, nil
 }

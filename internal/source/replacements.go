@@ -46,14 +46,11 @@ func (g *Git) Replacements(tip, since string, approvers *Keys) ([]Replacement, e
 	if since == "" {
 		return g.replacementsOf([]string{tip}, approvers)
 	}
-	span, err := g.Span(tip, since)
+	commits, err := g.trailerCommits(tip, since)
 	if err != nil {
 		return nil, err
 	}
-	if !span.Descends {
-		span.Commits = []string{tip}
-	}
-	return g.replacementsOf(span.Commits, approvers)
+	return g.replacementsOf(commits, approvers)
 }
 
 // PastReplacements reads the trailers of a tip and of the commits before it, up to MaxHistory of them, whoever signed them.
