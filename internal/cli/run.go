@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -64,5 +64,5 @@ func (a *App) runOnce(ctx context.Context, d *daemon.Daemon) error {
 	if outcome := a.printSummary(status); err == nil {
 		return outcome
 	}
-	return errors.Join(errors.New("the pass ended, but the status branch is behind"), err)
+	return fmt.Errorf("the pass ended, but %w", err)
 }

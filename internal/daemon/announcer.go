@@ -104,7 +104,7 @@ func (s *session) announce(ctx context.Context, began time.Time) (stop func()) {
 				continue
 			}
 			s.saveUnfinished(status)
-			s.publisher.add(entry{status: status, interim: true})
+			s.sinks.add(outcome{status: status, interim: true})
 			notifyStatus(status)
 		}
 	})

@@ -1,8 +1,9 @@
 // Package daemon decides when to run a pass, and tells the world how it went: the status branch, HTTP, metrics, the control
 // socket, the log and systemd.
 //
-// Loops run side by side, so that none waits for another: one watches the source, one runs passes, one publishes, one makes
-// previews, and one looks out for a second daemon. It assumes that a pass may be cut off at any instant, and loses nothing by that.
+// Loops run side by side, so that none waits for another: one watches the source, one runs passes, one makes
+// previews, one looks out for a second daemon, and one serves each sink.
+// It assumes that a pass may be cut off at any instant, and loses nothing by that.
 package daemon
 
 import (
@@ -139,7 +140,7 @@ func (d *Daemon) Once(ctx context.Context) (*report.Status, error) {
 		return nil, ctx.Err()
 	}
 	s.preview(ctx)
-	return status, s.publisher.flush(ctx)
+	return status, s.sinks.flush(ctx)
 }
 
 // Run reconciles until ctx ends. It fails only if it cannot start.
@@ -171,7 +172,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	}
 	notify(systemd.SdNotifyStopping)
 	s.saveAtStop()
-	s.publisher.finalFlush(ctx)
+	s.sinks.finalFlush(ctx)
 	s.log.Info("stopped")
 	return nil
 }

@@ -60,7 +60,12 @@ func newMetrics(d *Daemon) *metrics {
 		emit(boolValue(d.session.Load().target.Load().unreachable == nil))
 	})
 	m.gauge("status_push_failing", "1 while the status branch is behind because it cannot be pushed.", nil, func(emit emit) {
-		emit(boolValue(d.session.Load().publisher.failing() != nil))
+		emit(boolValue(d.session.Load().sinks.failing()[statusBranchKind]))
+	})
+	m.gauge("sink_failing", "1 while reports cannot be sent to a sink that is in use: status-branch, forge or notify.", []string{"sink"}, func(emit emit) {
+		for kind, failing := range d.session.Load().sinks.failing() {
+			emit(boolValue(failing), kind)
+		}
 	})
 	m.gauge("last_success_timestamp_seconds",
 		"When a pass last read the whole cloud for a good revision and ended with no resource failed; 0 until one has since the start.", nil, func(emit emit) {

@@ -76,14 +76,12 @@ func (s *session) withRemoteTrouble(status *report.Status) *report.Status {
 	default:
 		return status
 	}
-	warned := *status
-	warned.Warnings = append(slices.Clip(status.Warnings), warning)
-	return &warned
+	return withWarning(status, warning)
 }
 
 // replyAfterPush returns the function that answers a person once the push of a status was tried. If the remote falls silent
 // before that, the answer goes out without it.
-func (p *publisher) replyAfterPush(reply chan<- *report.Status, status *report.Status) func() {
+func (p *publisher) replyAfterPush(reply chan<- *report.Status, status *report.Status) func(pushErr error) {
 	answered := make(chan struct{})
 	var once sync.Once
 	answer := func(status *report.Status) {
@@ -95,14 +93,18 @@ func (p *publisher) replyAfterPush(reply chan<- *report.Status, status *report.S
 	if p.s.repository != nil {
 		go func() {
 			if p.fallsSilentBefore(answered) {
-				warned := *status
-				warned.Warnings = append(slices.Clip(status.Warnings), fmt.Sprintf(
-					"the status branch is behind: %s has not answered for %s; the daemon keeps trying", p.s.repository, p.s.options.patience))
-				answer(&warned)
+				answer(withWarning(status, fmt.Sprintf(
+					"%s is behind: %s has not answered for %s; the daemon keeps trying", statusBranchName, p.s.repository, p.s.options.patience)))
 			}
 		}()
 	}
-	return func() { answer(p.withFailure(status)) }
+	return func(pushErr error) {
+		if pushErr != nil {
+			answer(withWarning(status, statusBranchName+" is behind: "+pushErr.Error()))
+		} else {
+			answer(status)
+		}
+	}
 }
 
 // fallsSilentBefore reports whether the remote leaves the status branch's session unanswered for too long, before done closes.

@@ -45,7 +45,7 @@ type candidate struct {
 	skip bool
 }
 
-// preview works out what merging each other branch would do, and hands that to the publisher.
+// preview works out what merging each other branch would do, and hands that to the sinks.
 func (s *session) preview(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -63,7 +63,7 @@ func (s *session) preview(ctx context.Context) {
 		s.log.Warn("only the newest branches get a preview; delete those that are done with", "without", omitted)
 	}
 	s.omitted = omitted
-	files := map[string][]byte{}
+	var previews []branchPreview
 	candidates := map[string]*candidate{}
 	for _, branch := range branches {
 		if ctx.Err() != nil {
@@ -76,15 +76,17 @@ func (s *session) preview(ctx context.Context) {
 		if branch.Err == nil {
 			candidates[branch.Name] = c
 		}
+		preview := branchPreview{branch: branch.Name, commit: branch.ID}
 		if c.desired != nil {
-			files[report.PreviewPath(branch.Name)] = s.planBranch(ctx, v, c).Markdown()
+			preview.markdown = s.planBranch(ctx, v, c).Markdown()
 		} else if !c.skip {
-			files[report.PreviewPath(branch.Name)] = c.rendered
+			preview.markdown = c.rendered
 		}
+		previews = append(previews, preview)
 	}
 	if ctx.Err() == nil {
 		s.previewed = candidates
-		s.publisher.setPreviews(files)
+		s.sinks.setPreviews(previews)
 	}
 }
 

@@ -23,7 +23,7 @@ type session struct {
 	source        revisionSource
 	// repository is the source, if that is Git.
 	repository *repository
-	publisher  *publisher
+	sinks      sinks
 
 	election election
 	// reportedWriters is what the last pass said of other daemons.
@@ -73,7 +73,7 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 		}
 		s.source = s.repository
 	}
-	s.publisher = &publisher{s: s, due: newSignal()}
+	s.sinks = sinks{newSinkWorker(statusBranchKind, statusBranchName, &publisher{s: s})}
 	s.election.self = newIdentity(d.seed, set.State)
 	s.target.Store(&target{})
 	return s, nil
@@ -87,7 +87,9 @@ func (s *session) run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { s.watch(ctx) })
 	loops.Go(func() { s.reconcile(ctx) })
-	loops.Go(func() { s.publisher.run(ctx) })
+	for _, worker := range s.sinks {
+		loops.Go(func() { worker.run(ctx, s.log, s.GitInterval) })
+	}
 	loops.Go(func() { s.previews.each(ctx, s.preview) })
 	loops.Go(func() { s.leaseChecks.each(ctx, s.watchLease) })
 	loops.Go(func() { s.quotas.each(ctx, s.readQuotas) })
@@ -117,7 +119,7 @@ func (d *Daemon) reloadSession(ctx context.Context, old *session) *session {
 		old.log.Error(old.reloadErr.Error())
 		return old
 	}
-	old.publisher.finalFlush(ctx)
+	old.sinks.finalFlush(ctx)
 	s.passState.lastWrite = old.passState.lastWrite
 	s.passState.done = old.passState.done
 	if s.Dir != "" && s.Dir == old.Dir {

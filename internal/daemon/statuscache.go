@@ -162,5 +162,5 @@ func (d *Daemon) Status() *report.Status {
 	if !cached.confirmed && status.State == report.Synced { // the remote may hang before any pass begins
 		status.State = report.Progressing
 	}
-	return s.publisher.withFailure(s.withRemoteTrouble(status))
+	return s.sinks.withFailures(s.withRemoteTrouble(status))
 }
