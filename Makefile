@@ -19,10 +19,10 @@ build:
 demo: build
 	bin/osgitops demo
 
-# Needs only Go, make and git. The race detector makes test/promises five times as slow, so that has it only with THOROUGH=1.
+# Needs only Go, make and git. The race detector makes test/promises and test/clouds five times as slow, so they have it only with THOROUGH=1.
 test:
-	go test $(RACE) -timeout 30m $$(go list ./... | grep -v /test/promises)
-	go test $(if $(THOROUGH),$(RACE) -timeout 3h,-timeout 30m) ./test/promises
+	go test $(RACE) -timeout 30m $$(go list ./... | grep -Ev '/test/(promises|clouds)')
+	go test $(if $(THOROUGH),$(RACE) -timeout 3h,-timeout 30m) ./test/promises ./test/clouds
 
 # Needs the programs that `make tools` installs.
 lint: lint-go lint-scripts
@@ -42,7 +42,7 @@ lint-scripts:
 	if command -v ruff >/dev/null; then ruff check lab bench && ruff format --check lab bench; else pyflakes3 lab bench; fi
 	mypy
 
-# Needs the lab (lab/lab up) and the Debian packages that .ci/run lists. The tests mostly wait for
+# Needs the lab (lab/lab up), Gitea (make tools) and the Debian packages that .ci/run lists. The tests mostly wait for
 # OpenStack, but more of them at once than this starve it on two cores. THOROUGH=1 adds every scenario.
 test-lab:
 	lab/lab test
