@@ -12,6 +12,9 @@ import (
 // Settings are what the operator chose. Secrets are only ever the paths of files.
 type Settings struct {
 	Config, Instance, Owner, State string
+	// Etcd lists the members of the cluster that holds the state in place of the file.
+	Etcd                                  []string
+	EtcdCAFile, EtcdCertFile, EtcdKeyFile string
 
 	Cloud, CloudsFile string
 	ExtraClouds       []string
@@ -87,6 +90,12 @@ func (s *Settings) table() []setting {
 		{name: "state", group: Installation, to: &s.State, place: plainPath,
 			otherwise: "OWNER.db in $STATE_DIRECTORY, else in ~/.local/state/osgitops",
 			usage:     "the state `FILE`; the Git cache and the control socket lie beside it"},
+		{name: "etcd", group: Installation, to: &s.Etcd,
+			usage: "keep the state in the etcd at these `ENDPOINTS`, with commas between them, so that several daemons can elect a leader"},
+		{name: "etcd-ca-file", group: Installation, to: &s.EtcdCAFile, place: credential, otherwise: "the system's",
+			usage: "the `FILE` of certificates to trust for etcd"},
+		{name: "etcd-cert-file", group: Installation, to: &s.EtcdCertFile, place: credential, usage: "the `FILE` with the client certificate for etcd"},
+		{name: "etcd-key-file", group: Installation, to: &s.EtcdKeyFile, place: credential, usage: "the `FILE` with that certificate's private key"},
 
 		{name: "cloud", group: Cloud, to: &s.Cloud, otherwise: "$OS_CLOUD, else the OS_* variables", usage: "the `ENTRY` of clouds.yaml"},
 		{name: "extra-cloud", group: Cloud, to: &s.ExtraClouds, usage: "a further `ENTRY` that manifests may name; repeatable"},

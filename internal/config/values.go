@@ -85,7 +85,7 @@ func checkListen(address string) error {
 	return nil
 }
 
-// CheckOwner reports whether the settings name an owner, and so a state file.
+// CheckOwner reports whether the settings name an owner, and a place for its state.
 func (s *Settings) CheckOwner() error {
 	switch {
 	case s.Owner == "":
@@ -93,7 +93,10 @@ func (s *Settings) CheckOwner() error {
 	case s.State == "":
 		return errors.New("there is no home folder to keep the state in; name a file with --state")
 	}
-	return resource.CheckOwner(s.Owner)
+	if err := resource.CheckOwner(s.Owner); err != nil {
+		return err
+	}
+	return s.CheckEtcd()
 }
 
 // CheckSource reports whether the settings name one source of manifests, and nothing that it cannot honour.
