@@ -1,0 +1,29 @@
+package forge
+
+import (
+	"context"
+	"net/http"
+)
+
+// gitea is a repository on Gitea or Forgejo.
+type gitea struct{ repository }
+
+func newGitea(a *api) *gitea {
+	return &gitea{repository{api: a, sizeParameter: "limit", whoAmI: a.askUser}}
+}
+
+// Comments makes one request, since this listing has no pages.
+func (g *gitea) Comments(ctx context.Context, pull int) ([]Comment, error) {
+	var all []issueComment
+	if err := g.call(ctx, http.MethodGet, g.url("/issues/%d/comments", pull), nil, &all); err != nil {
+		return nil, err
+	}
+	return g.own(ctx, all)
+}
+
+// CommentLimit is what MySQL's TEXT holds, in which older installations keep comments. Gitea itself has no limit.
+func (g *gitea) CommentLimit() int { return 65535 }
+
+func (g *gitea) FileURL(branch, path string) string {
+	return g.String() + "/src/branch/" + escapePath(branch+"/"+path)
+}
