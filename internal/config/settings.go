@@ -37,9 +37,11 @@ type Settings struct {
 	DryRun, Previews                  bool
 	Listen, WebhookSecretFile         string
 	LogLevel, LogFormat               string
+
+	Forge, ForgeURL, ForgeTokenFile string
 }
 
-// None turns off the status branch, or the listener.
+// None turns off the status branch, the listener or the forge.
 const None = "none"
 
 // Group is a set of settings that commands take together.
@@ -144,6 +146,10 @@ func (s *Settings) table() []setting {
 			usage: "the `ADDRESS` of the status page, /metrics, /healthz, /readyz and /webhook, or none"},
 		{name: "webhook-secret-file", group: Daemon, to: &s.WebhookSecretFile, place: credential,
 			usage: "the `FILE` with the secret that turns /webhook on"},
+		{name: "forge", group: Daemon, to: &s.Forge, check: oneOf("github", "gitlab", "gitea", None),
+			usage: "comment on pull requests and set commit statuses on this `KIND` of forge: github, gitlab, gitea (also for Forgejo) or none"},
+		{name: "forge-url", group: Daemon, to: &s.ForgeURL, otherwise: "from --repo", usage: "the `URL` of the forge's front page"},
+		{name: "forge-token-file", group: Daemon, to: &s.ForgeTokenFile, place: credential, usage: "the `FILE` with the token for the forge's API"},
 		{name: "stuck-after", group: Daemon, to: &s.StuckAfter, initial: "30m",
 			usage: "fail /healthz and systemd's watchdog when a pass shows no activity for this `DURATION`"},
 		{name: "log-level", group: Daemon, to: &s.LogLevel, check: oneOf("debug", "info", "warn", "error"), initial: "info",
