@@ -48,6 +48,8 @@ type Pull struct {
 	Branch, Commit, Base string
 	// Fork says that Branch is in another repository, and so has nothing to do with a branch of the same name in this one.
 	Fork bool
+	// Updated changes when the pull request does, and as a rule when a comment is added or deleted. An edit of one may not show.
+	Updated string
 }
 
 // Head is the commit whose statuses the pull request shows.

@@ -61,6 +61,8 @@ func (g *gitLab) Pulls(ctx context.Context) ([]Pull, error) {
 		Target        string `json:"target_branch"`
 		SourceProject int64  `json:"source_project_id"`
 		TargetProject int64  `json:"target_project_id"`
+		Notes         int    `json:"user_notes_count"`
+		UpdatedAt     string `json:"updated_at"`
 	}
 	target, err := g.url(ctx, "/merge_requests")
 	if err != nil {
@@ -71,7 +73,10 @@ func (g *gitLab) Pulls(ctx context.Context) ([]Pull, error) {
 	found, err := list[mergeRequest](ctx, g.api, target, query)
 	var pulls []Pull
 	for _, m := range found {
-		pulls = append(pulls, Pull{Number: m.IID, Branch: m.Source, Commit: m.SHA, Base: m.Target, Fork: m.SourceProject != m.TargetProject})
+		pulls = append(pulls, Pull{
+			Number: m.IID, Branch: m.Source, Commit: m.SHA, Base: m.Target, Fork: m.SourceProject != m.TargetProject,
+			Updated: fmt.Sprint(m.UpdatedAt, " ", m.Notes),
+		})
 	}
 	return byNumber(pulls), err
 }

@@ -37,6 +37,8 @@ func (r *repository) Pulls(ctx context.Context) ([]Pull, error) {
 	}
 	type pull struct {
 		Number     int
+		Comments   int    // only on Gitea
+		UpdatedAt  string `json:"updated_at"`
 		Head, Base end
 	}
 	query := r.pageQuery()
@@ -44,7 +46,10 @@ func (r *repository) Pulls(ctx context.Context) ([]Pull, error) {
 	found, err := list[pull](ctx, r.api, r.url("/pulls"), query)
 	var pulls []Pull
 	for _, p := range found {
-		pulls = append(pulls, Pull{Number: p.Number, Branch: p.Head.Ref, Commit: p.Head.SHA, Base: p.Base.Ref, Fork: p.Head.Repo.ID != p.Base.Repo.ID})
+		pulls = append(pulls, Pull{
+			Number: p.Number, Branch: p.Head.Ref, Commit: p.Head.SHA, Base: p.Base.Ref, Fork: p.Head.Repo.ID != p.Base.Repo.ID,
+			Updated: fmt.Sprint(p.UpdatedAt, " ", p.Comments),
+		})
 	}
 	return byNumber(pulls), err
 }
