@@ -44,6 +44,8 @@ type Guards struct {
 	Only map[resource.Key]bool
 	// OnlyRepairs, if it is not nil, holds the resources that may be repaired.
 	OnlyRepairs map[resource.Key]bool
+	// Rules is nil if the host has none.
+	Rules Rules
 }
 
 // Plan is what to do, and how everything stands.
@@ -80,6 +82,8 @@ type Plan struct {
 	Wake time.Time
 	// Repairs is what the plan found of the health of the sets that are repaired.
 	Repairs Repairs
+	// Rules holds what the host's rules say of the steps. A step that one denies is in no list of steps, and its resource has failed.
+	Rules []RuleMatch
 }
 
 // Output is a value that the manifests publish. It is never secret.
@@ -220,6 +224,7 @@ const (
 	ReasonRefused    = "Refused" // a call failed
 	ReasonApproval   = "Approval"
 	ReasonProtected  = "Protected"
+	ReasonDenied     = "Denied" // one of the host's rules forbids its step
 	ReasonPaused     = "Paused"
 	ReasonDrift      = "Drift"
 	ReasonUnhealthy  = "Unhealthy" // it fails a health check, and its set is repaired
