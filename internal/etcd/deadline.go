@@ -37,15 +37,32 @@ type deadline struct {
 	mu      sync.Mutex
 	renewed instant
 	passed  bool
+	// extended is closed by the next extension. It is nil while nobody waits for that.
+	extended chan struct{}
 }
 
 // extend notes that etcd has confirmed a renewal that was sent at the given time. Answers may come in any order.
 func (d *deadline) extend(sent instant) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.holdsLocked() && sent.monotonic > d.renewed.monotonic {
-		d.renewed = sent
+	if !d.holdsLocked() || sent.monotonic <= d.renewed.monotonic {
+		return
 	}
+	d.renewed = sent
+	if d.extended != nil {
+		close(d.extended)
+		d.extended = nil
+	}
+}
+
+// renewedSince reports whether a renewal that was sent at or after a time has been confirmed. If not, next tells when to ask again.
+func (d *deadline) renewedSince(asked instant) (renewed bool, next <-chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.extended == nil {
+		d.extended = make(chan struct{})
+	}
+	return d.renewed.monotonic >= asked.monotonic, d.extended
 }
 
 func (d *deadline) holds() bool {

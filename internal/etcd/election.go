@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -50,48 +51,57 @@ func (c *Cluster) Leader(ctx context.Context) (*Candidate, error) {
 	return leader, err
 }
 
-func (c *Cluster) oldest(ctx context.Context) (key string, leader *Candidate, err error) {
+// oldest returns the candidate whose key is the oldest, with its lease.
+func (c *Cluster) oldest(ctx context.Context) (lease clientv3.LeaseID, leader *Candidate, err error) {
 	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	found, err := c.Client.Get(limited, c.election()+"/", clientv3.WithFirstCreate()...)
 	if err != nil {
-		return "", nil, c.explain(ctx, err)
+		return 0, nil, c.explain(ctx, err)
 	}
 	if len(found.Kvs) == 0 {
-		return "", nil, nil
+		return 0, nil, nil
 	}
-	key = string(found.Kvs[0].Key)
-	if err := json.Unmarshal(found.Kvs[0].Value, &leader); err != nil || leader == nil {
-		return "", nil, fmt.Errorf("%s: the key %q was not written by osgitops, and keeps everyone from leading; delete it", c, key)
+	entry := found.Kvs[0]
+	if err := json.Unmarshal(entry.Value, &leader); err != nil || leader == nil {
+		return 0, nil, fmt.Errorf("%s: the key %q was not written by osgitops, and keeps everyone from leading; delete it", c, entry.Key)
 	}
-	return key, leader, nil
+	return clientv3.LeaseID(entry.Lease), leader, nil
 }
 
-// Campaign waits until this process leads. It fails if etcd is out of reach for some seconds, and may then be called
-// again. The term outlives ctx.
-func (c *Cluster) Campaign(ctx context.Context, self Candidate) (*Term, error) {
-	return c.campaign(ctx, self, func(Candidate) error { return nil })
-}
-
-// TryCampaign is Campaign for a command that does not wait its turn. It returns a *LedError if another process leads.
-func (c *Cluster) TryCampaign(ctx context.Context, self Candidate) (*Term, error) {
-	return c.campaign(ctx, self, func(leader Candidate) error { return &LedError{Leader: leader} })
-}
-
-// campaign tells behind, again and again, who leads instead, and gives up if that returns an error.
-func (c *Cluster) campaign(ctx context.Context, self Candidate, behind func(Candidate) error) (*Term, error) {
+// Campaign waits until this process leads. Meanwhile it tells seen, again and again, who leads or why that is not known.
+// It fails if etcd is out of reach for some seconds, and may then be called again. The term outlives ctx.
+func (c *Cluster) Campaign(ctx context.Context, self Candidate, seen func(*Candidate, error)) (*Term, error) {
 	t, err := c.newTerm(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.awaitTurn(ctx, t, self, behind); err != nil {
+	looking, stop := context.WithCancel(ctx)
+	var looks sync.WaitGroup
+	looks.Go(func() { t.Inherited = c.watchLeader(looking, t.lease, seen) })
+	err = c.awaitTurn(ctx, t, self)
+	stop()
+	looks.Wait()
+	if err != nil {
 		t.Resign()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (c *Cluster) awaitTurn(ctx context.Context, t *Term, self Candidate, behind func(Candidate) error) error {
+// TryCampaign is Campaign for a command that does not wait its turn. It returns a *LedError if another process leads.
+func (c *Cluster) TryCampaign(ctx context.Context, self Candidate) (*Term, error) {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	return c.Campaign(ctx, self, func(leader *Candidate, err error) {
+		if leader != nil {
+			err = &LedError{Leader: *leader}
+		}
+		giveUp(err)
+	})
+}
+
+func (c *Cluster) awaitTurn(ctx context.Context, t *Term, self Candidate) error {
 	session, err := concurrency.NewSession(c.Client, concurrency.WithLease(t.lease), concurrency.WithContext(t.ctx))
 	if err != nil {
 		return c.explain(ctx, err)
@@ -102,43 +112,56 @@ func (c *Cluster) awaitTurn(ctx context.Context, t *Term, self Candidate, behind
 	value, _ := json.Marshal(self) // it holds only texts and a number
 	// A campaign that is called off waits for etcd to hear of that, which may be down.
 	result := make(chan error, 1)
-	go func() { result <- election.Campaign(t.ctx, string(value)) }()
+	go func() { result <- election.Campaign(clientv3.WithRequireLeader(t.ctx), string(value)) }()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-t.Done():
+		return c.explain(ctx, context.DeadlineExceeded)
+	case err := <-result:
+		if err != nil {
+			return c.explain(ctx, err)
+		}
+	}
+	// All older keys are gone, but so may be this one.
+	t.revision = election.Rev()
+	t.won.Store(true)
+	return t.Confirm(ctx)
+}
 
-	look := time.NewTicker(renewEvery)
-	defer look.Stop()
+// watchLeader tells seen of the leader until ctx ends, and reports whether it saw one renew its lease. A leader's key alone
+// proves nothing, since a backup brings it back for the time of one lease.
+func (c *Cluster) watchLeader(ctx context.Context, own clientv3.LeaseID, seen func(*Candidate, error)) (alive bool) {
+	firstEnd := map[clientv3.LeaseID]time.Time{}
 	for {
+		lease, leader, err := c.oldest(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return alive
+		case err != nil:
+			seen(nil, err)
+		case leader != nil && lease != own:
+			seen(leader, nil)
+			alive = alive || c.wasRenewed(ctx, lease, firstEnd)
+		}
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-t.Done():
-			return c.explain(ctx, context.DeadlineExceeded)
-		case err := <-result:
-			if err != nil {
-				return c.explain(ctx, err)
-			}
-			return c.confirm(ctx, t, election.Rev())
-		case <-look.C:
-			key, leader, err := c.oldest(ctx)
-			if err != nil || leader == nil || key == t.key {
-				continue
-			}
-			if err := behind(*leader); err != nil {
-				return err
-			}
+		case <-time.After(renewEvery):
 		}
 	}
 }
 
-// confirm checks a campaign's result. That says only that all older keys are gone, and so may be the candidate's own.
-func (c *Cluster) confirm(ctx context.Context, t *Term, revision int64) error {
-	key, _, err := c.oldest(ctx)
-	if err != nil {
-		return err
+// wasRenewed reports whether a lease ends later than it did at first sight. etcd gives the time that is left in whole seconds.
+func (c *Cluster) wasRenewed(ctx context.Context, lease clientv3.LeaseID, firstEnd map[clientv3.LeaseID]time.Time) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	left, err := c.Client.TimeToLive(ctx, lease)
+	if err != nil || left.TTL <= 0 {
+		return false
 	}
-	if key != t.key {
-		return errRevoked
+	end := time.Now().Add(time.Duration(left.TTL) * time.Second)
+	if firstEnd[lease].IsZero() {
+		firstEnd[lease] = end
 	}
-	t.revision = revision
-	t.won.Store(true)
-	return t.Check()
+	return end.Sub(firstEnd[lease]) > 2*time.Second
 }

@@ -25,6 +25,12 @@ const resignTimeout = 2 * time.Second
 
 // Term is the time for which one process leads. It lasts until Resign, or until its lease is in doubt.
 type Term struct {
+	// ClusterID tells this cluster from one that holds a copy of the state.
+	ClusterID uint64
+	// Inherited says that the term follows, without a break, that of a process which this one has seen at work. The state
+	// can then not be one that was restored from a backup.
+	Inherited bool
+
 	client   *clientv3.Client
 	lease    clientv3.LeaseID
 	key      string
@@ -32,6 +38,8 @@ type Term struct {
 	deadline *deadline
 	// won is set once the key is known to be the election's oldest.
 	won atomic.Bool
+	// renewNow calls for a renewal ahead of its time.
+	renewNow chan struct{}
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -47,7 +55,10 @@ func (c *Cluster) newTerm(ctx context.Context) (*Term, error) {
 	if err != nil {
 		return nil, c.explain(ctx, err)
 	}
-	t := &Term{client: c.Client, lease: lease.ID, key: fmt.Sprintf("%s/%x", c.election(), lease.ID), deadline: &deadline{now: now, renewed: sent}}
+	t := &Term{
+		ClusterID: lease.GetClusterId(), client: c.Client, lease: lease.ID, key: fmt.Sprintf("%s/%x", c.election(), lease.ID),
+		deadline: &deadline{now: now, renewed: sent}, renewNow: make(chan struct{}, 1),
+	}
 	t.ctx, t.end = context.WithCancelCause(c.Client.Ctx())
 	go t.keepRenewing()
 	return t, nil
@@ -70,6 +81,30 @@ func (t *Term) Check() error {
 	return context.Cause(t.ctx)
 }
 
+// Context ends with the term, and its cause says why.
+func (t *Term) Context() context.Context { return t.ctx }
+
+// Confirm is Check, after it has waited for a renewal that is sent from now on. So it never returns nil while etcd is down.
+func (t *Term) Confirm(ctx context.Context) error {
+	asked := t.deadline.now()
+	select {
+	case t.renewNow <- struct{}{}:
+	default:
+	}
+	for {
+		renewed, next := t.deadline.renewedSince(asked)
+		if err := t.Check(); err != nil || renewed {
+			return err
+		}
+		select {
+		case <-next:
+		case <-t.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
 // Resign ends the term and gives the lease back, so that the next candidate leads at once. The caller must have stopped writing.
 func (t *Term) Resign() {
 	t.end(errResigned)
@@ -85,6 +120,8 @@ func (t *Term) keepRenewing() {
 	for t.Check() == nil {
 		select {
 		case <-ticker.C:
+			go t.renew()
+		case <-t.renewNow:
 			go t.renew()
 		case <-t.Done():
 		}

@@ -35,6 +35,8 @@ type Options struct {
 	Observe func(service client.Service, method string, code int, took time.Duration)
 	// Retrying hears of every request that a cloud's client is about to repeat.
 	Retrying func(client.Retry)
+	// Lease, if it is not nil, must hold for every request to any cloud.
+	Lease client.Lease
 }
 
 // Host holds one installation's settings and its connections to the clouds.
@@ -62,7 +64,7 @@ func Connect(s *config.Settings, o Options) (*Host, error) {
 		}
 		client, err := client.New(client.Options{
 			Name: entry, File: s.CloudsFile, Getenv: o.Getenv, MaxConcurrency: s.MaxConcurrency, Timeout: s.Timeout,
-			RetryDelay: o.Tick, UserAgent: "osgitops/" + o.Version, Observe: o.Observe, Retrying: o.Retrying,
+			RetryDelay: o.Tick, UserAgent: "osgitops/" + o.Version, Observe: o.Observe, Retrying: o.Retrying, Lease: o.Lease,
 		})
 		if err != nil {
 			return nil, err

@@ -60,6 +60,8 @@ type Options struct {
 	Observe func(service Service, method string, code int, took time.Duration)
 	// Retrying hears of every call that the client is about to repeat, from many goroutines.
 	Retrying func(Retry)
+	// Lease, if it is not nil, must hold for every request.
+	Lease Lease
 }
 
 // Client is safe for concurrent use.

@@ -73,7 +73,7 @@ func newTransport(s tlsSettings, opts Options) (*http.Transport, error) {
 	}).ProxyFunc()
 	return &http.Transport{
 		Proxy:                 func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:           dialUnder(opts.Lease, (&net.Dialer{Timeout: connectTimeout}).DialContext),
 		TLSClientConfig:       config,
 		TLSHandshakeTimeout:   connectTimeout,
 		ExpectContinueTimeout: time.Second,
@@ -152,7 +152,7 @@ func (c *Client) send(ctx context.Context, transport *http.Transport, x exchange
 		context.AfterFunc(ctx, func() { _ = x.upload.Close() })
 	}
 	start := time.Now()
-	recorded := &recorder{next: transport}
+	recorded := &recorder{next: transport, lease: c.opts.Lease}
 	err := x.do(ctx, http.Client{Transport: recorded, CheckRedirect: followRedirect}, c.opts.UserAgent)
 	r := recorded.reply
 	if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -174,10 +174,17 @@ func (c *Client) send(ctx context.Context, transport *http.Transport, x exchange
 // errors, secrets and all, and refuse every success that is not on its list for the method.
 type recorder struct {
 	next  http.RoundTripper
+	lease Lease
 	reply reply
 }
 
 func (t *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := admit(t.lease, request); err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, err
+	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
