@@ -22,13 +22,33 @@ const lockTimeout = 100 * time.Millisecond
 // file is the bbolt database behind a store.
 type file struct {
 	path, owner string
+	lock        *os.File
 	db          *bolt.DB
 	// written is how the file stood after our last write. If it differs, someone else removed or changed it.
 	written fs.FileInfo
 }
 
+// Open opens an owner's state file for writing, making it if there is none.
+func Open(path, owner string) (*Store, error) {
+	lock, err := lockFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{path: path, owner: owner, lock: lock}
+	s := &Store{backend: f}
+	s.content, s.SetAside, err = f.open()
+	if err != nil {
+		unlockFile(lock)
+		return nil, err
+	}
+	return s, nil
+}
+
 // open reads the file, or starts a new one in place of a missing or a damaged one.
 func (f *file) open() (all content, setAside string, err error) {
+	if err := checkNotMoved(f.path); err != nil {
+		return all, "", err
+	}
 	all, err = read(f.path, f.path, f.owner)
 	switch {
 	case errors.Is(err, ErrDamaged):
@@ -110,18 +130,29 @@ func (f *file) rewrite(all content) error {
 		_ = os.Remove(next)
 		return err
 	}
-	_ = f.close()
+	_ = f.closeDatabase()
 	f.db = db
-	if folder, err := os.Open(filepath.Dir(f.path)); err == nil {
-		_ = folder.Sync() // not every file system can
-		_ = folder.Close()
-	}
+	syncFolderOf(f.path)
 	f.written, err = os.Stat(f.path)
 	return err
 }
 
-// write stores changes. If the file is no longer the one that was written, it is first made again from all.
-func (f *file) write(changes, all content) (err error) {
+func syncFolderOf(path string) {
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = folder.Sync() // not every file system can
+		_ = folder.Close()
+	}
+}
+
+func (f *file) write(changes, all content) error {
+	if err := f.update(changes, all); err != nil {
+		return fmt.Errorf("cannot write the state file %s: %w; check its disk", f.path, err)
+	}
+	return nil
+}
+
+// update stores changes. If the file is no longer the one that was written, it is first made again from all.
+func (f *file) update(changes, all content) (err error) {
 	if f.db == nil {
 		return fs.ErrClosed
 	}
@@ -130,7 +161,7 @@ func (f *file) write(changes, all content) (err error) {
 			return err
 		}
 	}
-	if len(changes.records)+len(changes.values) == 0 {
+	if changes.empty() {
 		return nil
 	}
 	if err := recoverDamage(func() error { return f.db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, changes) }) }); err != nil {
@@ -151,6 +182,11 @@ func (f *file) unchanged() bool {
 }
 
 func (f *file) close() error {
+	defer unlockFile(f.lock)
+	return f.closeDatabase()
+}
+
+func (f *file) closeDatabase() error {
 	if db := f.db; db != nil {
 		f.db = nil
 		return db.Close()
@@ -161,6 +197,9 @@ func (f *file) close() error {
 // Peek returns a store in memory with what a state file holds now, also while another process has it open.
 // An empty owner accepts any. The error wraps fs.ErrNotExist if there is no file.
 func Peek(path, owner string) (*Store, error) {
+	if err := checkNotMoved(path); err != nil {
+		return nil, err
+	}
 	var data []byte
 	for range 20 { // two equal reads in a row saw no commit between them
 		again, err := os.ReadFile(path)

@@ -24,6 +24,18 @@ const (
 	separator     = "\x00"
 )
 
+func recordName(key resource.Key) string {
+	return key.Cloud + separator + key.Kind + separator + key.Name
+}
+
+func parseRecordName(name string) (resource.Key, error) {
+	parts := strings.SplitN(name, separator, 3)
+	if len(parts) != 3 {
+		return resource.Key{}, errors.New("a record has no key")
+	}
+	return resource.Key{Cloud: parts[0], Kind: parts[1], Name: parts[2]}, nil
+}
+
 func decode(tx *bolt.Tx, path, owner string) (content, error) {
 	all := newContent()
 	meta, records, values := tx.Bucket([]byte(metaBucket)), tx.Bucket([]byte(recordsBucket)), tx.Bucket([]byte(valuesBucket))
@@ -41,11 +53,10 @@ func decode(tx *bolt.Tx, path, owner string) (content, error) {
 	}
 	err = errors.Join(
 		records.ForEach(func(name, data []byte) error {
-			parts := strings.SplitN(string(name), separator, 3)
-			if len(parts) != 3 {
-				return errors.New("a record has no key")
+			key, err := parseRecordName(string(name))
+			if err != nil {
+				return err
 			}
-			key := resource.Key{Cloud: parts[0], Kind: parts[1], Name: parts[2]}
 			all.records[key] = new(resource.Record)
 			return json.Unmarshal(data, all.records[key])
 		}),
@@ -72,7 +83,7 @@ func encode(tx *bolt.Tx, owner string, changes content) error {
 				return err
 			}
 		}
-		records[key.Cloud+separator+key.Kind+separator+key.Name] = data
+		records[recordName(key)] = data
 	}
 	var meta map[string][]byte
 	if tx.Bucket([]byte(metaBucket)) == nil {

@@ -13,8 +13,20 @@ import (
 // ErrLocked is wrapped in the error for a state file that another process holds.
 var ErrLocked = errors.New("in use")
 
+// Lock takes the lock of a state file without opening that. With the state in etcd, it still guards what lies beside the file.
+func Lock(path string) (release func(), err error) {
+	lock, err := lockFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return func() { unlockFile(lock) }, nil
+}
+
 // lockFile locks a file beside the state, which outlives a replacement of the state itself and says who holds it.
 func lockFile(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the state's folder: %w; choose another with --state", err)
+	}
 	lock, err := os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("cannot lock the state file: %w; choose another with --state", err)

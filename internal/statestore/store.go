@@ -1,14 +1,12 @@
-// Package statestore keeps the records, the journal and a few named values in a bbolt file. All of it is also held in memory,
-// so reads cost nothing and a file that is lost under a running program is written again. Nothing in it is needed to know what
-// is ours: a damaged file is set aside, and the markers rebuild it.
+// Package statestore keeps the records, the journal and a few named values in a bbolt file, or in etcd. All of it is also held
+// in memory, so reads cost nothing and a state that is lost under a running program is written again. Nothing in it is needed to
+// know what is ours: a damaged file is set aside, and the markers rebuild it.
 package statestore
 
 import (
+	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -25,10 +23,18 @@ type Store struct {
 	// updating is held from the reading of a value to its writing.
 	updating sync.Mutex
 
-	// writing is held while the file is written. A store in memory has no file.
+	// writing is held while the backend is written. A store in memory has none.
 	writing sync.Mutex
-	file    *file
-	lock    *os.File
+	backend backend
+	// writable ends when a store in etcd takes no more writes. Other stores have none.
+	writable context.Context
+}
+
+// backend is where a store is kept. Its methods are called one at a time.
+type backend interface {
+	// write stores changes, all or none. The state before them is all, from which a lost one is made again.
+	write(changes, all content) error
+	close() error
 }
 
 // content is the whole state, or a set of changes in which nil removes.
@@ -38,6 +44,20 @@ type content struct {
 }
 
 func newContent() content { return content{resource.Records{}, map[string][]byte{}} }
+
+func (c content) clone() content { return content{maps.Clone(c.records), maps.Clone(c.values)} }
+
+func (c content) empty() bool { return len(c.records)+len(c.values) == 0 }
+
+func (c content) apply(changes content) {
+	maps.Copy(c.values, changes.values)
+	for key, record := range changes.records {
+		c.records[key] = record
+		if record == nil {
+			delete(c.records, key)
+		}
+	}
+}
 
 // batch gathers the changes that arrive during one commit, so that they share the next.
 type batch struct {
@@ -49,40 +69,38 @@ type batch struct {
 // Memory returns an empty store that is kept nowhere.
 func Memory() *Store { return &Store{content: newContent()} }
 
-// Open opens an owner's state file for writing, making it if there is none.
-func Open(path, owner string) (*Store, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the state's folder: %w; choose another with --state", err)
-	}
-	lock, err := lockFile(path)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{lock: lock, file: &file{path: path, owner: owner}}
-	s.content, s.SetAside, err = s.file.open()
-	if err != nil {
-		unlockFile(lock)
-		return nil, err
-	}
-	return s, nil
-}
-
 // Copy returns a store in memory with what s holds now.
 func (s *Store) Copy() *Store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &Store{content: content{maps.Clone(s.content.records), maps.Clone(s.content.values)}}
+	return &Store{content: s.content.clone()}
 }
 
-// Close releases the file.
+// Close ends the writing, and releases the file if there is one.
 func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if s.file == nil {
+	if s.backend == nil {
 		return nil
 	}
-	defer unlockFile(s.lock)
-	return s.file.close()
+	return s.backend.close()
+}
+
+// Lost is closed when a store in etcd takes no more writes: its term has ended, a write has failed, or it was closed.
+// That of another store never is.
+func (s *Store) Lost() <-chan struct{} {
+	if s.writable == nil {
+		return nil
+	}
+	return s.writable.Done()
+}
+
+// Err says why Lost is closed, and is nil until then.
+func (s *Store) Err() error {
+	if s.writable == nil {
+		return nil
+	}
+	return whyLost(s.writable)
 }
 
 // Records returns all records. The map is the caller's; the records are shared, and must not be changed.
@@ -103,7 +121,7 @@ func (s *Store) Record(key resource.Key) resource.Record {
 }
 
 // Put stores changes to the records, all or none, and returns when they are on disk.
-// With no changes it only makes sure that the file is still there.
+// With no changes it only makes sure that the state is still there.
 func (s *Store) Put(changes resource.Records) error { return s.commit(content{records: changes}) }
 
 // Value reads the named value into out, and reports whether there is one.
@@ -147,22 +165,15 @@ func (s *Store) commit(changes content) error {
 	s.mu.Lock()
 	s.pending, b.done = nil, true
 	s.mu.Unlock()
-	if s.file != nil {
+	if s.backend != nil {
 		// Only the holder of s.writing changes s.content, so it may read it.
-		b.err = s.file.write(b.content, s.content)
+		b.err = s.backend.write(b.content, s.content)
 		if b.err != nil {
-			b.err = fmt.Errorf("cannot write the state file %s: %w; check its disk", s.file.path, b.err)
 			return b.err
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.Copy(s.content.values, b.values)
-	for key, record := range b.records {
-		s.content.records[key] = record
-		if record == nil {
-			delete(s.content.records, key)
-		}
-	}
+	s.content.apply(b.content)
 	return nil
 }

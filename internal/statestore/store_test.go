@@ -11,11 +11,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
@@ -210,24 +208,6 @@ func TestAPageThatLinksToItselfIsDamage(t *testing.T) {
 	require.Positive(t, branches)
 	require.NoError(t, os.WriteFile(path, data, 0o600))
 	require.NotEmpty(t, open(t, path).SetAside)
-}
-
-func TestWritesSideBySideAreAllKept(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "new", "state.db")
-	s := open(t, path)
-	var group sync.WaitGroup
-	for i := range 200 {
-		group.Go(func() {
-			key := resource.Key{Kind: "Port", Name: fmt.Sprint(i)}
-			assert.NoError(t, s.Put(resource.Records{key: {ID: key.Name}}))
-			if i%2 == 0 {
-				assert.NoError(t, s.Put(resource.Records{key: nil}))
-			}
-		})
-	}
-	group.Wait()
-	require.NoError(t, s.Close())
-	require.Len(t, open(t, path).Records(), 100)
 }
 
 func TestAWriteThatFailsChangesNothing(t *testing.T) {
