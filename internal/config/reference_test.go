@@ -65,7 +65,9 @@ runs to its end. ´apply´ and ´destroy´ are a person's commands, and ignore i
 
 // reference returns the manual's page on the settings.
 func reference() []byte {
-	headings := map[Group]string{Installation: "The installation", Cloud: "The cloud", Planning: "Planning", Git: "The source", Daemon: "The daemon"}
+	headings := map[Group]string{
+		Installation: "The installation", Cloud: "The cloud", Planning: "Planning", Git: "The source", Daemon: "The daemon", Notifications: "Notifications",
+	}
 	page := bytes.NewBufferString(preface)
 	var group Group
 	for _, row := range Defaults().table() {

@@ -39,6 +39,7 @@ type Settings struct {
 	LogLevel, LogFormat               string
 
 	Forge, ForgeURL, ForgeTokenFile string
+	NotifyFile                      string
 }
 
 // None turns off the status branch, the listener or the forge.
@@ -54,8 +55,9 @@ const (
 	Planning
 	Git
 	Daemon
+	Notifications
 
-	All = Installation | Cloud | Planning | Git | Daemon
+	All = Installation | Cloud | Planning | Git | Daemon | Notifications
 )
 
 // place says where a relative path is looked for.
@@ -155,6 +157,9 @@ func (s *Settings) table() []setting {
 		{name: "log-level", group: Daemon, to: &s.LogLevel, check: oneOf("debug", "info", "warn", "error"), initial: "info",
 			usage: "the lowest `LEVEL` that is logged: debug, info, warn or error"},
 		{name: "log-format", group: Daemon, to: &s.LogFormat, check: oneOf("text", "json"), initial: "text", usage: "the log's `FORMAT`: text or json"},
+
+		{name: "notify-file", group: Notifications, to: &s.NotifyFile, check: checkNotURL, place: credential,
+			usage: "the `FILE` of URLs, one to a line, that are told of each change of state: chat, mail or a webhook"},
 	}
 }
 

@@ -74,6 +74,9 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 		s.source = s.repository
 	}
 	s.sinks = sinks{newSinkWorker(statusBranchKind, statusBranchName, &publisher{s: s})}
+	if err := s.addNotificationSinks(); err != nil {
+		return nil, err
+	}
 	s.election.self = newIdentity(d.seed, set.State)
 	s.target.Store(&target{})
 	return s, nil

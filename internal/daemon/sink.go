@@ -59,6 +59,8 @@ type sinkWorker struct {
 	// kind is the sink's label in metrics, such as "forge", and name is what messages call it, such as "the forge".
 	kind, name string
 	due        signal
+	// durable says that the sink keeps its queue in the state, so that neither a stop nor a reload need wait for it.
+	durable bool
 
 	failure atomic.Pointer[error]
 	// unfinished says that the last flush failed or was cut short. Only flush and finalFlush use it.
@@ -151,7 +153,7 @@ func (all sinks) flush(ctx context.Context) error {
 func (all sinks) finalFlush(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalFlushTimeout)
 	defer cancel()
-	waiting := slices.DeleteFunc(slices.Clone(all), func(w *sinkWorker) bool { return !w.unfinished && len(w.due) == 0 })
+	waiting := slices.DeleteFunc(slices.Clone(all), func(w *sinkWorker) bool { return w.durable || !w.unfinished && len(w.due) == 0 })
 	_ = waiting.flush(ctx) // the next start reports how things stand
 }
 

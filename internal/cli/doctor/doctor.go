@@ -44,6 +44,7 @@ func Run(ctx context.Context, s *config.Settings, o host.Options, emit func(Find
 	e := &checker{Settings: s, emit: emit, unavailable: map[resource.Scope]bool{}}
 	loggedIn := e.clouds(ctx, o)
 	e.keyFiles()
+	e.notifications()
 	e.source(ctx)
 	e.state(ctx, loggedIn)
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/osgitops/osgitops/internal/textfile"
 )
 
+// othersRead is the bit of a mode that lets every user read a file.
+const othersRead = 0o004
+
 // keyFiles reads each file that a setting names. Whether the remote takes a key shows when it is asked.
 func (e *checker) keyFiles() {
 	ageKeys := func(path string) error {
@@ -43,7 +46,6 @@ func (e *checker) keyFiles() {
 		if file.path == "" {
 			continue
 		}
-		const othersRead = 0o004
 		if err := file.read(file.path); err != nil {
 			e.fail(file.setting, err, "correct the file or --"+file.setting+"; the user that runs osgitops must be able to read it")
 		} else if info, err := os.Stat(file.path); err == nil && file.secret && info.Mode()&othersRead != 0 {
