@@ -72,7 +72,7 @@ func classify(code int, header http.Header, said string, now time.Time) *Error {
 	case code == http.StatusUnauthorized:
 		e.Class = Denied
 		e.Message += "; the token is wrong or has expired"
-	case code == http.StatusForbidden && (says("locked") || says("archived")):
+	case code == http.StatusForbidden && (says(" locked") || says("archived")):
 		e.Class = Refused
 	case code == http.StatusForbidden:
 		e.Class = Denied

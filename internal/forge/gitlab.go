@@ -2,10 +2,10 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -49,6 +49,15 @@ func (g *gitLab) url(ctx context.Context, format string, args ...any) (string, e
 		g.id.Store(p.ID)
 	}
 	return fmt.Sprintf("%s/projects/%d", g.root, g.id.Load()) + fmt.Sprintf(format, args...), nil
+}
+
+// get reads something in the project.
+func (g *gitLab) get(ctx context.Context, out any, format string, args ...any) error {
+	target, err := g.url(ctx, format, args...)
+	if err != nil {
+		return err
+	}
+	return g.call(ctx, http.MethodGet, target, nil, out)
 }
 
 func gitLabQuery() url.Values { return url.Values{"per_page": {strconv.Itoa(pageSize)}} }
@@ -124,107 +133,6 @@ func (g *gitLab) EditComment(ctx context.Context, pull int, id int64, body strin
 	return g.call(ctx, http.MethodPut, target, map[string]string{"body": body}, &Comment{})
 }
 
-// pipeline returns the parameters that say which of a commit's pipelines a status belongs to. A merge request heeds only its head
-// pipeline, which may be on a ref of its own. If there is none yet, GitLab makes one on the branch.
-func (g *gitLab) pipeline(ctx context.Context, on Commit) (url.Values, error) {
-	where := url.Values{}
-	if on.Branch != "" {
-		where.Set("ref", on.Branch)
-	}
-	if on.Pull == 0 {
-		return where, nil
-	}
-	var request struct {
-		Pipeline struct {
-			ID       int64
-			SHA, Ref string
-		} `json:"head_pipeline"`
-	}
-	target, err := g.url(ctx, "/merge_requests/%d", on.Pull)
-	if err == nil {
-		err = g.call(ctx, http.MethodGet, target, nil, &request)
-	}
-	if head := request.Pipeline; head.SHA == on.ID {
-		where.Set("ref", head.Ref)
-		where.Set("pipeline_id", strconv.FormatInt(head.ID, 10))
-	}
-	return where, err
-}
-
-func (g *gitLab) Status(ctx context.Context, on Commit, context string) (Status, error) {
-	type job struct {
-		ID                        int64
-		Name, Status, Description string
-		Link                      string `json:"target_url"`
-	}
-	query, err := g.pipeline(ctx, on)
-	if err != nil {
-		return Status{}, err
-	}
-	target, err := g.url(ctx, "/repository/commits/%s/statuses", url.PathEscape(on.ID))
-	if err != nil {
-		return Status{}, err
-	}
-	query.Set("name", context)
-	query.Set("per_page", strconv.Itoa(pageSize))
-	jobs, err := list[job](ctx, g.api, target, query)
-	var latest job
-	for _, j := range jobs {
-		if j.Name == context && j.ID > latest.ID {
-			latest = j
-		}
-	}
-	state := State(latest.Status)
-	switch state {
-	case "running":
-		state = Pending
-	case "failed":
-		state = Failure
-	}
-	return Status{Context: latest.Name, State: state, Description: latest.Description, Link: latest.Link}, err
-}
-
-func (g *gitLab) SetStatus(ctx context.Context, on Commit, s Status) error {
-	where, err := g.pipeline(ctx, on)
-	if err != nil {
-		return err
-	}
-	target, err := g.url(ctx, "/statuses/%s", url.PathEscape(on.ID))
-	if err != nil {
-		return err
-	}
-	s = s.Fit()
-	// An unfinished status is changed in place, so a link that has gone must be sent as null.
-	fields := map[string]any{"name": s.Context, "description": s.Description, "target_url": nil}
-	if s.Link != "" {
-		fields["target_url"] = s.Link
-	}
-	set := func(state State) error {
-		fields["state"] = state
-		return g.call(ctx, http.MethodPost, withQuery(target, where), fields, &struct{}{})
-	}
-	if s.State == Failure {
-		return set("failed")
-	}
-	if err := set(s.State); s.State != Pending || !isBadTransition(err) {
-		return err
-	}
-	// An unfinished status takes new words only with a new state. It can go on to running once. After that it must end, and
-	// a new one take its place. Of the ends, only this one neither lets a merge through nor mails a failure.
-	if err := set("running"); !isBadTransition(err) {
-		return err
-	}
-	if err := set("canceled"); err != nil {
-		return err
-	}
-	return set(Pending)
-}
-
-func isBadTransition(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Code == http.StatusBadRequest && strings.Contains(e.Message, "Cannot transition status")
-}
-
 func (g *gitLab) Access(ctx context.Context) (Access, error) {
 	const developer = 30
 	me, err := g.self(ctx, g.askUser)
@@ -242,7 +150,11 @@ func (g *gitLab) Access(ctx context.Context) (Access, error) {
 			level = max(level, m.Level)
 		}
 	}
-	return Access{User: me.Username, ReadOnly: p.Archived || level > 0 && level < developer}, nil
+	// Only an access token can ask about itself, and only on a recent GitLab. So an error here says nothing.
+	var token struct{ Scopes []string }
+	err = g.call(ctx, http.MethodGet, g.root+"/personal_access_tokens/self", nil, &token)
+	onlyReads := err == nil && slices.Contains(token.Scopes, "read_api") && !slices.Contains(token.Scopes, "api")
+	return Access{User: me.Username, ReadOnly: p.Archived || onlyReads || level > 0 && level < developer}, nil
 }
 
 // CommentLimit is GitLab's in characters, of which a text never has more than bytes.
