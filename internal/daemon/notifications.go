@@ -53,3 +53,15 @@ func (n *notificationSink) setPreviews([]branchPreview) bool { return false }
 func (n *notificationSink) flush(ctx context.Context) error {
 	return n.queue.Flush(ctx, func() bool { return !n.s.standsBy() })
 }
+
+// keepUnreportedSteps has the next start tell of what a pass did before a stop cut it short.
+func (s *session) keepUnreportedSteps() {
+	if len(s.passState.done) == 0 || s.standsBy() {
+		return
+	}
+	for _, worker := range s.sinks {
+		if n, is := worker.sink.(*notificationSink); is && n.outbox != nil {
+			n.outbox.Keep(s.passState.done)
+		}
+	}
+}

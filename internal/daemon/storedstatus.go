@@ -81,6 +81,7 @@ func (s *session) saveReadAt() {
 
 // saveAtStop stores what the daemon knows and the state does not, once no pass runs.
 func (s *session) saveAtStop() {
+	s.keepUnreportedSteps()
 	if pass := s.statuses.Load().underWay; pass != nil && (pass.news || pass.stepsDone() > 0) {
 		s.saveUnfinished(pass.status())
 	}

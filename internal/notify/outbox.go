@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/osgitops/osgitops/internal/report"
 )
 
 const (
@@ -33,6 +35,8 @@ type Store interface {
 // stored is the state's value. What was told and what is queued are written together, so that a kill loses and repeats no event.
 type stored struct {
 	Told Told `json:"told,omitzero"`
+	// Unreported are the steps of a pass that a stop has cut short. They count as the next one's.
+	Unreported []report.Step `json:"unreported,omitempty"`
 	// Events are those that some destination still lacks. They are numbered, and the first has the number First.
 	Events []Event `json:"events,omitempty"`
 	First  int     `json:"first,omitempty"`
@@ -117,11 +121,26 @@ func (o *Outbox) Add(p Pass) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	s := o.load()
+	p.Done = slices.Concat(s.Unreported, p.Done)
+	s.Unreported = nil
 	var events []Event
 	s.Told, events = s.Told.After(p)
 	for _, e := range events {
 		e.ID = newID()
 		s.Events = append(s.Events, e)
+	}
+	o.save()
+}
+
+// Keep stores the steps of a pass that will not end, without their details. Of very many it keeps the most destructive.
+func (o *Outbox) Keep(done []report.Step) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s := o.load()
+	s.Unreported = report.ExcerptOf(slices.Concat(s.Unreported, done), maxRemembered).Steps
+	for i := range s.Unreported {
+		s.Unreported[i].Changes = nil
+		s.Unreported[i].Parts = nil
 	}
 	o.save()
 }
