@@ -25,6 +25,11 @@ known-hosts-file: known-hosts
 # Reports go to the branch osgitops/status/OWNER. With a read-only key, turn them off.
 #status-branch: none
 
+# Comments on pull requests and sets commit statuses: github, gitlab or gitea. The URL follows from repo unless it is given.
+#forge: gitea
+#forge-url: https://git.example.org
+#forge-token-file: forge-token
+
 # Apply only commits that these keys signed, and count only approvals that those signed.
 #allowed-signers: allowed-signers
 #approvers: approvers

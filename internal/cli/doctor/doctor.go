@@ -1,6 +1,6 @@
 // Package doctor checks that an installation has all that it needs, and says what to do where it has not.
 //
-// It changes nothing in a cloud or a remote, and takes no lock, so it works beside the daemon. It assumes that the errors of
+// It changes nothing in a cloud, a remote or a forge, and takes no lock, so it works beside the daemon. It assumes that the errors of
 // the packages that it calls hold no secret.
 package doctor
 
@@ -46,6 +46,7 @@ func Run(ctx context.Context, s *config.Settings, o host.Options, emit func(Find
 	e.keyFiles()
 	e.notifications()
 	e.source(ctx)
+	e.forge(ctx, o.Version)
 	e.state(ctx, loggedIn)
 }
 

@@ -42,6 +42,7 @@ func (e *checker) keyFiles() {
 		{"allowed-signers", e.AllowedSigners, false, publicKeys},
 		{"approvers", e.Approvers, false, publicKeys},
 		{"webhook-secret-file", e.WebhookSecretFile, true, hasContent},
+		{"forge-token-file", e.ForgeTokenFile, true, hasContent},
 	} {
 		if file.path == "" {
 			continue
