@@ -21,6 +21,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/forge"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
@@ -40,12 +41,13 @@ type Options struct {
 	// Reported, if set, hears of the end of each pass, and must not block.
 	Reported func(status *report.Status, done []report.Step)
 
-	// Tests set these in place of the constants, and of the system's DNS.
+	// Tests set these in place of the constants, the system's DNS and the forge.
 	slowRead, longApply, progressGap time.Duration
 	previewTime                      time.Duration
 	patience                         time.Duration
 	timing                           timing
 	resolver                         compose.Resolver
+	forge                            forge.Client
 }
 
 // Daemon is one installation. It holds what outlives a reload of the settings.

@@ -306,7 +306,7 @@ func TestAFolderIsWatchedAndItsLastGoodStateHolds(t *testing.T) {
 
 func TestTheWebhookTakesEachForgesProofAndLimitsTheRest(t *testing.T) {
 	secret, fetches := []byte("secret"), 0
-	handler := newWebhook(func() []byte { return secret }, func() { fetches++ })
+	handler := newWebhook(func() []byte { return secret }, func(http.Header) { fetches++ })
 	call := func(header, value, body string) int {
 		request, reply := httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(body)), httptest.NewRecorder()
 		request.Header.Set(header, value)

@@ -82,7 +82,7 @@ func (d *Daemon) publicHandler() http.Handler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", probe(func() bool { return !d.stuck() }, "the pass is stuck"))
 	mux.Handle("GET /readyz", probe(d.statuses.ready, "the last pass did not reach the cloud with a good revision"))
-	mux.Handle("/webhook", newWebhook(func() []byte { return d.session.Load().webhookSecret }, d.fetches.send))
+	mux.Handle("/webhook", newWebhook(func() []byte { return d.session.Load().webhookSecret }, d.hooked))
 	return mux
 }
 

@@ -41,8 +41,9 @@ type candidate struct {
 	requests []planner.Request
 	// rendered is the preview of a branch that has no plan, kept in place of its errors, of which there may be very many.
 	rendered []byte
-	// skip says that the branch gets no preview: merging it would change nothing, or it is not meant to be merged.
-	skip bool
+	review   review
+	// skip says that the branch gets no preview: merging it would change nothing, or it is unrelated, and so not meant to be merged.
+	skip, unrelated bool
 }
 
 // preview works out what merging each other branch would do, and hands that to the sinks.
@@ -51,9 +52,10 @@ func (s *session) preview(ctx context.Context) {
 	defer cancel()
 	s.cancelPreviews.Store(&cancel)
 	v := s.previewBase.Load()
-	if !s.Previews || s.Reports() == "" || v == nil || v.target.tip == nil || v.target.tip != s.target.Load().tip {
+	if !s.Previews || s.Reports() == "" && s.forge == nil || v == nil || v.target.tip == nil || v.target.tip != s.target.Load().tip {
 		return // the pass for the new revision calls again
 	}
+	tips := s.forge.otherTips()
 	branches, omitted, err := s.repository.Branches(ctx)
 	if err != nil {
 		s.log.Debug("the previews stay as they are", "error", err)
@@ -76,9 +78,11 @@ func (s *session) preview(ctx context.Context) {
 		if branch.Err == nil {
 			candidates[branch.Name] = c
 		}
-		preview := branchPreview{branch: branch.Name, commit: branch.ID}
+		preview := branchPreview{branch: branch.Name, commit: branch.ID, review: c.review}
 		if c.desired != nil {
-			preview.markdown = s.planBranch(ctx, v, c).Markdown()
+			planned := s.planBranch(ctx, v, c)
+			preview.markdown = planned.Markdown()
+			preview.review = s.forge.reviewOf(branch.ID, planned)
 		} else if !c.skip {
 			preview.markdown = c.rendered
 		}
@@ -86,7 +90,7 @@ func (s *session) preview(ctx context.Context) {
 	}
 	if ctx.Err() == nil {
 		s.previewed = candidates
-		s.sinks.setPreviews(previews)
+		s.sinks.setPreviews(withUnlisted(previews, tips))
 	}
 }
 
@@ -100,7 +104,8 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 		merge, err := s.repository.Merge(ctx, v.target.tip.id, branch)
 		if err != nil || merge.Outcome == source.Conflicting || merge.Outcome == source.Unrelated {
 			c.Conflicts = merge.Conflicts
-			c.skip = err == nil && merge.Outcome == source.Unrelated
+			c.unrelated = err == nil && merge.Outcome == source.Unrelated
+			c.skip = c.unrelated
 			return err
 		}
 		c.requests, c.Warnings, err = s.branchRequests(ctx, v.target.tip.id, branch)
@@ -134,6 +139,7 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 	}
 	if c.desired == nil {
 		c.rendered = c.Markdown()
+		c.review = s.forge.reviewOfCandidate(branch.ID, c)
 		c.Errors, c.Conflicts = nil, nil
 	}
 	return c

@@ -24,6 +24,8 @@ type session struct {
 	// repository is the source, if that is Git.
 	repository *repository
 	sinks      sinks
+	// forge is among the sinks, or nil.
+	forge *forgeSink
 
 	election election
 	// reportedWriters is what the last pass said of other daemons.
@@ -75,6 +77,9 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 	}
 	s.sinks = sinks{newSinkWorker(statusBranchKind, statusBranchName, &publisher{s: s})}
 	if err := s.addNotificationSinks(); err != nil {
+		return nil, err
+	}
+	if err := s.addForge(); err != nil {
 		return nil, err
 	}
 	s.election.self = newIdentity(d.seed, set.State)

@@ -45,6 +45,8 @@ type branchPreview struct {
 	branch, commit string
 	// markdown is its file on the status branch. It is nil for a branch that would change nothing, or is not meant to be merged.
 	markdown []byte
+	// review is what its pull request shows. It is zero if there is no forge.
+	review review
 }
 
 // postponed is an error that says when to try again, as a rate limit does.

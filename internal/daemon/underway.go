@@ -110,6 +110,7 @@ func (s *session) showOpening(in report.Input) {
 		status.Progress = shown.Progress
 	}
 	s.statuses.showOpening(&underWay{news: news, fixed: status})
+	s.forge.opened(status)
 }
 
 // showRound shows a plan that the pass is about to carry out, or to wait on.

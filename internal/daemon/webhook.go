@@ -39,7 +39,7 @@ func readWebhookSecret(file string) ([]byte, error) {
 }
 
 // newWebhook returns a handler that only asks for a fetch. It reads nothing in the body: the remote says what changed.
-func newWebhook(secret func() []byte, fetch func()) http.HandlerFunc {
+func newWebhook(secret func() []byte, fetch func(http.Header)) http.HandlerFunc {
 	// Strangers have an allowance of their own, so that they cannot use up the forge's.
 	limits := map[bool]*rate.Limiter{true: rate.NewLimiter(webhookRate, webhookBurst), false: rate.NewLimiter(webhookRate, webhookBurst)}
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -65,10 +65,24 @@ func newWebhook(secret func() []byte, fetch func()) http.HandlerFunc {
 		case !genuine:
 			http.Error(w, "the signature or the token is missing or wrong", http.StatusUnauthorized)
 		default:
-			fetch()
+			fetch(r.Header)
 			w.WriteHeader(http.StatusAccepted)
 		}
 	}
+}
+
+// hooked takes a call of the webhook. Git shows no pull requests, so the forge is asked about those.
+func (d *Daemon) hooked(header http.Header) {
+	d.fetches.send()
+	if concernsPull(header) {
+		d.session.Load().forge.lookAtPulls()
+	}
+}
+
+// concernsPull reports whether the event is that a pull request was opened or has changed.
+func concernsPull(h http.Header) bool {
+	event := cmp.Or(h.Get("X-Gitea-Event"), h.Get("X-GitHub-Event"), h.Get("X-Gitlab-Event"))
+	return event == "pull_request" || event == "Merge Request Hook"
 }
 
 // authentic checks GitLab's token, or the signature of GitHub, Gitea or Forgejo.

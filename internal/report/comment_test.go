@@ -54,7 +54,7 @@ func TestALongCommentKeepsTheDangerousStepsAndCountsTheRest(t *testing.T) {
 	comment := commentOn(plan, commentLimit)
 	require.InDelta(t, commentLimit-1000, len(comment), 1000)
 	require.Equal(t, 40, strings.Count(comment, "- Volume/"))
-	require.Contains(t, comment, "- Network/n0 ")
+	require.Contains(t, comment, "- Network/n0\n")
 	left := 2999 - strings.Count(comment, "+ Network/")
 	require.Contains(t, comment, fmt.Sprintf("it leaves out %d steps.**", left))
 	require.Contains(t, comment, fmt.Sprintf("And %d more: %[1]d networks to create.", left))
@@ -74,6 +74,22 @@ func TestACommentSaysWhenNotEvenTheDangerousStepsFit(t *testing.T) {
 	require.Contains(t, comment, "- Volume/v2999 ")
 	require.Contains(t, comment, "deletes 3000 volumes")
 	require.NotContains(t, comment, "+ Network/")
+}
+
+func TestALongCommentKeepsWhatIsDenied(t *testing.T) {
+	withDenials := func(n int) *planner.Plan {
+		plan := crowdedPlan(3000, 40)
+		for i := range n {
+			key := resource.Key{Kind: "Server", Name: fmt.Sprint("s", i)}
+			plan.Statuses = append(plan.Statuses, &planner.ResourceStatus{Key: key, State: planner.Failed, Reason: planner.ReasonDenied, Message: "too large"})
+		}
+		return plan
+	}
+	require.Equal(t, 1000, strings.Count(commentOn(withDenials(1000), commentLimit), "! Server/"))
+	comment := commentOn(withDenials(3000), commentLimit)
+	require.LessOrEqual(t, len(comment), commentLimit)
+	require.Equal(t, 40, strings.Count(comment, "- Volume/"))
+	require.Contains(t, comment, fmt.Sprintf("not even all the dangerous ones fit: %d of those", 3000-strings.Count(comment, "! Server/")))
 }
 
 // outsideCode returns what a forge reads as prose. It fails unless each block and each span of code is closed.
@@ -123,7 +139,7 @@ func TestNoTextFromElsewhereActsInAComment(t *testing.T) {
 
 		reason := preview.Verdict(nil).Reason
 		require.LessOrEqual(t, utf8.RuneCountInString(reason), 140)
-		require.NotRegexp(t, "[\r\n😀]", reason)
+		require.NotRegexp(t, "[\r\n]", reason)
 	})
 }
 

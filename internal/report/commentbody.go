@@ -31,12 +31,19 @@ func (v planView) commentBody(room int) string {
 	return v.cutBody(room)
 }
 
-// cutBody gives the room to the dangerous steps first, then up to half of what is left to the notes, and then to the other steps.
+// cutBody gives the room to what is denied or dangerous first, then up to half of the rest to the notes, and then to the other steps.
 func (v planView) cutBody(room int) string {
 	room -= 4 * maxRest // a character takes up to four bytes
 	_, byDanger := grouped(v.Steps, Step.dangerous)
-	dangerous := byDanger[true]
+	dangerous, others := byDanger[true], byDanger[false]
 	slices.SortStableFunc(dangerous, func(a, b Step) int { return slices.Compare(b.urgency(), a.urgency()) })
+	slices.SortStableFunc(others, func(a, b Step) int { return cmp.Compare(b.danger(), a.danger()) })
+	_, byDenial := grouped(v.Blocked, Resource.denied)
+
+	// Neither the denials nor the dangerous steps may crowd out the other.
+	needed := size(stepsWithin(dangerous, 1, room/2))
+	denials := textsWithin(byDenial[true], room-needed, func(r Resource) string { return planView{Blocked: []Resource{r}}.body() })
+	room -= size(denials)
 	var worst []string
 	for _, lines := range []int{maxStepLines, 3, 1} {
 		worst = stepsWithin(dangerous, lines, room)
@@ -44,24 +51,23 @@ func (v planView) cutBody(room int) string {
 			break
 		}
 	}
-	room -= len(strings.Join(worst, ""))
+	room -= size(worst)
+	unlistedDenials := len(byDenial[true]) - len(denials)
+	unlistedDangers := len(dangerous) - len(worst) + unlistedDenials
 
 	// What cannot go on comes before the warnings, of which there may be many.
 	notes := v
 	notes.Steps, notes.Blocked = nil, nil
-	noted := linesWithin(defuseLines(stripVolatile(planView{Blocked: v.Blocked}.body()+notes.body()), maxCutLine), room/2)
-	others := byDanger[false]
-	slices.SortStableFunc(others, func(a, b Step) int { return cmp.Compare(b.danger(), a.danger()) })
+	noted := linesWithin(defuseLines(stripVolatile(planView{Blocked: byDenial[false]}.body()+notes.body()), maxCutLine), room/2)
 	var rest []string
-	if len(worst) == len(dangerous) {
+	if unlistedDangers == 0 {
 		rest = stepsWithin(others, maxStepLines, room-len(noted))
 	}
 
 	leftOut := slices.Concat(dangerous[len(worst):], others[len(rest):])
-	notice := cutNotice(len(leftOut), len(dangerous)-len(worst))
 	slices.Reverse(worst) // the worst is last, next to the code
-	body := noted + strings.Join(rest, "") + strings.Join(worst, "") + defuseLines(countRest(leftOut), maxRest)
-	return blocks(notice, fenced("diff", body))
+	body := noted + strings.Join(slices.Concat(denials, rest, worst), "") + defuseLines(countRest(leftOut), maxRest)
+	return blocks(cutNotice(len(leftOut)+unlistedDenials, unlistedDangers), fenced("diff", body))
 }
 
 func cutNotice(leftOut, dangerous int) string {
@@ -73,7 +79,7 @@ func cutNotice(leftOut, dangerous int) string {
 		return notice + "it leaves out " + count(leftOut, "step") + ".** Every step that deletes, replaces, is held or is denied is listed."
 	}
 	return notice + "it leaves out " + count(leftOut, "step") + ", and not even all the dangerous ones fit: " + strconv.Itoa(dangerous) +
-		" of those left out would delete or replace something, or wait for a person.** Read the whole plan before you merge or approve."
+		" of those left out delete, replace, are held or are denied.** Read the whole plan before you merge or approve."
 }
 
 // dangerous reports whether a reviewer must not miss the step.
@@ -90,13 +96,21 @@ func (s Step) urgency() []int {
 }
 
 // stepsWithin returns the texts of the first steps that fit in room, each cut to some lines.
-func stepsWithin(steps []Step, lines, room int) (texts []string) {
-	for _, step := range steps {
-		text := stripVolatile(StepsText([]Step{step}))
+func stepsWithin(steps []Step, lines, room int) []string {
+	return textsWithin(steps, room, func(step Step) string {
+		text := StepsText([]Step{step})
 		if lines == 1 {
-			text, _, _ = strings.Cut(text, "\n")
+			heading, _, _ := strings.Cut(text, "\n")
+			return heading
 		}
-		text = defuseLines(firstLines(text, lines, Indent), maxCutLine)
+		return firstLines(text, lines, Indent)
+	})
+}
+
+// textsWithin returns the defused texts of the first items that fit in room.
+func textsWithin[T any](items []T, room int, textOf func(T) string) (texts []string) {
+	for _, item := range items {
+		text := defuseLines(stripVolatile(textOf(item)), maxCutLine)
 		room -= len(text)
 		if room < 0 {
 			break
@@ -105,6 +119,8 @@ func stepsWithin(steps []Step, lines, room int) (texts []string) {
 	}
 	return texts
 }
+
+func size(texts []string) int { return len(strings.Join(texts, "")) }
 
 // linesWithin returns the first lines that fit in room, and then one that counts the others.
 func linesWithin(text string, room int) string {

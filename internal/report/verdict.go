@@ -3,8 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/osgitops/osgitops/internal/planner"
 )
@@ -30,13 +28,7 @@ type Verdict struct {
 
 // NewVerdict makes any reason fit for a commit status, and the same for two tries that fail alike.
 func NewVerdict(result Result, reason string) Verdict {
-	reason = strings.Map(func(r rune) rune {
-		if r > 0xffff { // GitHub refuses these
-			return unicode.ReplacementChar
-		}
-		return r
-	}, Line(stripVolatile(reason)))
-	return Verdict{Result: result, Reason: strings.TrimSpace(clip(reason, maxVerdict))}
+	return Verdict{Result: result, Reason: clip(Line(stripVolatile(reason)), maxVerdict)}
 }
 
 // Verdict says whether a branch is fit to be merged. watched is the status of the branch that it would be merged into, or nil.
@@ -58,6 +50,10 @@ func (p Preview) Verdict(watched *Status) Verdict {
 	})
 	protected := filtered(v.Steps, func(s Step) bool { return s.Protected })
 	switch {
+	case len(p.Plan.Denials()) > 0:
+		return NewVerdict(ResultFailure, "Denied: "+firstOf(mapped(p.Plan.Denials(), func(m planner.RuleMatch) string {
+			return unitOf(m.Key, m.Path).String() + ", by the rule " + m.Rule + ": " + m.Message
+		})))
 	case len(blocked) > 0:
 		return NewVerdict(ResultFailure, "Blocked: "+firstOf(mapped(blocked, Resource.trouble)))
 	case len(v.Errors) > 0:
@@ -69,6 +65,14 @@ func (p Preview) Verdict(watched *Status) Verdict {
 	}
 	return NewVerdict(ResultSuccess, v.totals())
 }
+
+// Seen is the verdict on a commit for which no pass has a plan yet.
+func Seen() Verdict {
+	return NewVerdict(ResultPending, "Seen: it has not been compared with the cloud yet.")
+}
+
+// UnderWay is the verdict on a commit that passes work on.
+func UnderWay() Verdict { return NewVerdict(ResultPending, "Under way.") }
 
 // Applied is the verdict on a commit that was applied in full.
 func Applied() Verdict { return NewVerdict(ResultSuccess, "Applied in full.") }
@@ -83,7 +87,7 @@ func (s *Status) Verdict() Verdict {
 	case len(s.Errors) > 0:
 		return NewVerdict(ResultFailure, "Failed: "+FoldErrors(s.Errors)[0].Text)
 	case r.Pending:
-		return NewVerdict(ResultPending, "Seen: it has not been compared with the cloud yet.")
+		return Seen()
 	}
 	return s.VerdictInForce()
 }
@@ -103,13 +107,15 @@ func (s *Status) VerdictInForce() Verdict {
 	case len(s.Held) > 0 && s.Approval == "":
 		return NewVerdict(ResultPending, "Held: "+s.Held[0].Key()+": "+s.Held[0].Held)
 	}
-	return NewVerdict(ResultPending, "Under way.")
+	return UnderWay()
 }
 
 // passing reports whether a resource waits for something that ends by itself.
 func (r Resource) passing() bool {
 	return r.State == planner.Waiting && slices.Contains([]string{planner.ReasonPending, planner.ReasonBusy, planner.ReasonRolling}, r.Reason)
 }
+
+func (r Resource) denied() bool { return r.Reason == planner.ReasonDenied }
 
 func (r Resource) trouble() string { return r.Key() + ": " + r.Message }
 

@@ -21,6 +21,9 @@ func inWords(v report.Verdict) string { return string(v.Result) + ": " + v.Reaso
 func TestTheVerdictOnABranch(t *testing.T) {
 	broken := planWithServer(planner.Failed, planner.ReasonError, "it is in ERROR")
 	watched := report.Summarize(report.Input{Plan: broken})
+	denied := &planner.Plan{Rules: []planner.RuleMatch{
+		{Key: resource.Key{Kind: "Server", Name: "db"}, Ruling: planner.Ruling{Rule: "small", Verdict: planner.RuleDenies, Message: "Too large."}},
+	}}
 	for want, preview := range map[string]report.Preview{
 		"success: Nothing to do: the cloud matches the manifests.": {Plan: &planner.Plan{}},
 		"success: 2 to create.": {Plan: crowdedPlan(2, 0)},
@@ -28,6 +31,7 @@ func TestTheVerdictOnABranch(t *testing.T) {
 		"success: Nothing can be done now; 1 resource cannot go on.":                {Plan: broken},
 		"failure: Blocked: Server/db: no such image":                                {Plan: planWithServer(planner.Waiting, planner.ReasonNotFound, "no such image")},
 		"failure: It conflicts with the watched branch in a.yaml (and 1 other)":     {Conflicts: []string{"a.yaml", "b.yaml"}},
+		"failure: Denied: Server/db, by the rule small: Too large.":                 {Plan: denied},
 		"failure: There is no plan: a.yaml:1: bad":                                  {Errors: []error{errors.New("a.yaml:1: bad")}},
 		"pending: The plan is not whole yet: cannot list Server: Nova failed (503)": {Plan: &planner.Plan{Errors: []error{errors.New("cannot list Server: Nova failed (503, req-1)")}}},
 	} {

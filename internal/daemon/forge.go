@@ -1,0 +1,271 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/osgitops/osgitops/internal/forge"
+	"github.com/osgitops/osgitops/internal/report"
+)
+
+const (
+	// forgeValue is the name of the state's value that holds the ledger.
+	forgeValue = "forge"
+	// maxSightings bounds the outcomes that wait while a call to the forge hangs.
+	maxSightings = 1000
+	// longestLimit is the longest that a rate limit lasts. A stored one that ends later comes from a clock that was wrong.
+	longestLimit = time.Hour
+)
+
+// forgeSink keeps a forge's comments and commit statuses up to date. It compares what they should be with what the forge has, so
+// it may be cut off at any instant.
+type forgeSink struct {
+	s      *session
+	client forge.Client
+	worker *sinkWorker
+
+	mu        sync.Mutex
+	sightings []sighting
+	// reviews are by branch. The map is nil until previews have been made, and is replaced, never changed.
+	reviews map[string]review
+	// pullsDue says that the pull requests should be listed, and news that anything has happened since the last flush began.
+	pullsDue, news bool
+
+	// Only flush uses these. ledger is nil until it has been read from the state.
+	ledger *ledger
+	memory forgeMemory
+	// refused is what the forge refused in the last flush. That is tried again only once there is news, such as the next pass.
+	refused error
+}
+
+// forgeMemory is what the forge is known to have.
+type forgeMemory struct {
+	// applies and plans are the statuses of the two contexts, by commit.
+	applies, plans map[string]forge.Status
+	comments       map[int]*postedComment
+	// reread is the pull request whose comment and status were last read again in its turn.
+	reread int
+}
+
+func newForgeMemory() forgeMemory {
+	return forgeMemory{applies: map[string]forge.Status{}, plans: map[string]forge.Status{}, comments: map[int]*postedComment{}}
+}
+
+// addForge gives the session its forge, if the settings name one. A dry run checks them, and then leaves the forge to the real daemon.
+func (s *session) addForge() error {
+	client, err := s.OpenForge(s.options.Version)
+	client = cmp.Or(s.options.forge, client)
+	if err != nil || client == nil || s.DryRun || s.repository == nil {
+		return err
+	}
+	s.forge = &forgeSink{s: s, client: client, memory: newForgeMemory()}
+	s.forge.worker = newSinkWorker("forge", "the forge", s.forge)
+	s.sinks = append(s.sinks, s.forge.worker)
+	return nil
+}
+
+// speaks reports whether the forge is this daemon's to write, and not another's with the same owner.
+func (f *forgeSink) speaks() bool {
+	return !f.s.standsBy() && (f.s.mayTakeOver() || !f.s.isOther(f.s.lastLease()))
+}
+
+func (f *forgeSink) add(o outcome) {
+	if o.private || o.status.Revision.Attempted == "" || !f.speaks() {
+		return
+	}
+	seen := sightingOf(o)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if n := len(f.sightings); n == 0 || f.sightings[n-1] != seen {
+		f.sightings = append(f.sightings[max(n-maxSightings, 0):], seen)
+	}
+	f.pullsDue = f.pullsDue || !o.interim
+	f.news = true
+}
+
+// opened takes the status with which a pass begins, so that a commit is pending from then on. f may be nil.
+func (f *forgeSink) opened(status *report.Status) {
+	if f != nil {
+		f.add(outcome{status: status, interim: true})
+		f.worker.due.send()
+	}
+}
+
+func (f *forgeSink) setPreviews(previews []branchPreview) bool {
+	reviews := make(map[string]review, len(previews))
+	for _, p := range previews {
+		reviews[p.branch] = p.review
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.reviews != nil && maps.Equal(f.reviews, reviews) {
+		return false
+	}
+	f.reviews = reviews
+	f.pullsDue, f.news = true, true
+	return true
+}
+
+// lookAtPulls has the pull requests listed now, and not only after the next pass. f may be nil.
+func (f *forgeSink) lookAtPulls() {
+	if f == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.pullsDue, f.news = true, true
+	f.worker.due.send()
+}
+
+func (f *forgeSink) flush(ctx context.Context) error {
+	f.mu.Lock()
+	sightings, reviews, pullsDue, news := f.sightings, f.reviews, f.pullsDue, f.news
+	f.sightings, f.pullsDue, f.news = nil, false, false
+	f.mu.Unlock()
+	if !f.speaks() {
+		f.ledger, f.memory, f.refused = nil, newForgeMemory(), nil // the other daemon changes all of that
+		return nil
+	}
+	if !news {
+		return f.refused
+	}
+
+	// The outcomes are stored before any call, so that they outlive a restart while the forge is down.
+	f.loadLedger()
+	for _, seen := range sightings {
+		f.ledger.take(seen, f.s.repository)
+	}
+	f.saveLedger()
+	defer f.saveLedger()
+
+	var round forgeRound
+	if wait := time.Until(f.ledger.LimitedUntil); wait > 0 && wait <= longestLimit {
+		round.goesOnAfter(&forge.Error{Class: forge.RateLimited, RetryAt: f.ledger.LimitedUntil, Message: "it has asked for a rest"})
+	} else {
+		f.sendApplies(ctx, &round)
+	}
+	if pullsDue && !round.stopped {
+		f.sendPlans(ctx, &round, reviews)
+	}
+	if !round.retryAt.IsZero() {
+		f.ledger.LimitedUntil = round.retryAt
+	}
+	if round.again {
+		f.mu.Lock()
+		f.pullsDue = f.pullsDue || pullsDue
+		f.news = true
+		f.mu.Unlock()
+	}
+	f.refused = round.err()
+	return f.refused
+}
+
+func (f *forgeSink) loadLedger() {
+	if f.ledger != nil {
+		return
+	}
+	f.ledger = &ledger{}
+	if !f.s.store.Value(forgeValue, f.ledger) || f.ledger.Repository != f.client.String() {
+		f.ledger = &ledger{Repository: f.client.String()}
+	}
+}
+
+func (f *forgeSink) saveLedger() {
+	if err := f.s.store.SetValue(forgeValue, f.ledger); err != nil {
+		f.s.log.Warn(err.Error())
+	}
+}
+
+// statusOf makes a commit status as the forge would give it back. check is "plan" or "apply".
+func (f *forgeSink) statusOf(check string, verdict report.Verdict, link string) forge.Status {
+	return forge.Status{Context: f.context(check), State: forge.State(verdict.Result), Description: verdict.Reason, Link: link}.Fit()
+}
+
+func (f *forgeSink) context(check string) string { return "osgitops/" + f.s.Owner + "/" + check }
+
+// link returns the page of a file on the status branch, or "" if there is no such branch.
+func (f *forgeSink) link(path string) string {
+	if f.s.Reports() == "" {
+		return ""
+	}
+	return f.client.FileURL(f.s.Reports(), path)
+}
+
+// readStatus asks the forge for a status, unless known has it.
+func (f *forgeSink) readStatus(ctx context.Context, known map[string]forge.Status, on forge.Commit, check string) (forge.Status, error) {
+	if status, ok := known[on.ID]; ok {
+		return status, nil
+	}
+	status, err := f.client.Status(ctx, on, f.context(check))
+	if err == nil {
+		known[on.ID] = status
+	}
+	return status, err
+}
+
+// writeStatus sets a status. After an error, the forge is asked what it has.
+func (f *forgeSink) writeStatus(ctx context.Context, known map[string]forge.Status, on forge.Commit, status forge.Status) error {
+	delete(known, on.ID)
+	err := f.client.SetStatus(ctx, on, status)
+	if err == nil {
+		known[on.ID] = status
+	}
+	return err
+}
+
+// forgeRound gathers what goes wrong in one flush.
+type forgeRound struct {
+	errs []error
+	// stopped says that no further call is made in this flush, and again that the next one need not wait for news.
+	stopped, again bool
+	retryAt        time.Time
+}
+
+// goesOnAfter takes the outcome of a call, and reports whether other calls are worth making.
+func (r *forgeRound) goesOnAfter(err error) bool {
+	if err == nil {
+		return !r.stopped
+	}
+	r.errs = append(r.errs, err)
+	failure, _ := errors.AsType[*forge.Error](err)
+	switch {
+	case failure == nil, failure.Code == http.StatusUnauthorized:
+		r.stopped, r.again = true, true
+	case failure.Class == forge.RateLimited:
+		r.stopped, r.again, r.retryAt = true, true, failure.RetryAt
+	case failure.Class == forge.Temporary:
+		// The forge itself may fail over one pull request, and serve the others. No answer, or a proxy's, holds for all.
+		r.stopped = !slices.Contains([]int{http.StatusInternalServerError, http.StatusConflict}, failure.Code)
+		r.again = true
+	}
+	return !r.stopped
+}
+
+// err returns the last error, which is the one that stopped the flush if any did.
+func (r *forgeRound) err() error {
+	switch {
+	case len(r.errs) == 0:
+		return nil
+	case !r.retryAt.IsZero():
+		return forgeLimit{error: r.errs[len(r.errs)-1], until: r.retryAt}
+	}
+	return r.errs[len(r.errs)-1]
+}
+
+// forgeLimit is a rate limit, as a postponed error.
+type forgeLimit struct {
+	error
+	until time.Time
+}
+
+func (l forgeLimit) RetryAt() time.Time { return l.until }
+
+func (l forgeLimit) Error() string {
+	return l.error.Error() + "; it is not called before " + l.until.UTC().Format("15:04:05 MST")
+}
