@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +19,8 @@ const (
 	maxSightings = 1000
 	// longestLimit is the longest that a rate limit lasts. A stored one that ends later comes from a clock that was wrong.
 	longestLimit = time.Hour
+	// hanging is how long a call must have gone unanswered for the forge to be left alone, for restAfterHang. So a stop need not wait for it.
+	hanging, restAfterHang = 2 * time.Second, 15 * time.Second
 )
 
 // forgeSink keeps a forge's comments and commit statuses up to date. It compares what they should be with what the forge has, so
@@ -42,6 +42,8 @@ type forgeSink struct {
 	memory forgeMemory
 	// refused is what the forge refused in the last flush. That is tried again only once there is news, such as the next pass.
 	refused error
+	// hung is the error of the last call that hung, with the end of the rest that follows.
+	hung forgeLimit
 }
 
 // forgeMemory is what the forge is known to have.
@@ -144,26 +146,39 @@ func (f *forgeSink) flush(ctx context.Context) error {
 	f.saveLedger()
 	defer f.saveLedger()
 
-	var round forgeRound
-	if wait := time.Until(f.ledger.LimitedUntil); wait > 0 && wait <= longestLimit {
-		round.goesOnAfter(&forge.Error{Class: forge.RateLimited, RetryAt: f.ledger.LimitedUntil, Message: "it has asked for a rest"})
-	} else {
-		f.sendApplies(ctx, &round)
-	}
-	if pullsDue && !round.stopped {
-		f.sendPlans(ctx, &round, reviews)
-	}
-	if !round.retryAt.IsZero() {
-		f.ledger.LimitedUntil = round.retryAt
-	}
-	if round.again {
+	again, err := f.send(ctx, pullsDue, reviews)
+	if again {
 		f.mu.Lock()
 		f.pullsDue = f.pullsDue || pullsDue
 		f.news = true
 		f.mu.Unlock()
 	}
-	f.refused = round.err()
-	return f.refused
+	f.refused = err
+	return err
+}
+
+// send makes the calls of one flush, unless the forge is to be left alone. again says that the next flush need not wait for news.
+func (f *forgeSink) send(ctx context.Context, pullsDue bool, reviews map[string]review) (again bool, err error) {
+	if wait := time.Until(f.ledger.LimitedUntil); wait > 0 && wait <= longestLimit {
+		return true, forgeLimit{error: errors.New("its rate limit is reached"), until: f.ledger.LimitedUntil}
+	}
+	if time.Now().Before(f.hung.until) {
+		return true, f.hung
+	}
+	round := forgeRound{answered: time.Now()}
+	f.sendApplies(ctx, &round)
+	if pullsDue && !round.stopped {
+		f.sendPlans(ctx, &round, reviews)
+	}
+	switch {
+	case !round.retryAt.IsZero():
+		f.ledger.LimitedUntil = round.retryAt
+		return true, forgeLimit{error: round.err, until: round.retryAt}
+	case round.stopped && time.Since(round.answered) >= min(hanging, f.s.options.slowRead):
+		f.hung = forgeLimit{error: round.err, until: time.Now().Add(restAfterHang)}
+		return true, f.hung
+	}
+	return round.again, round.err
 }
 
 func (f *forgeSink) loadLedger() {
@@ -217,55 +232,4 @@ func (f *forgeSink) writeStatus(ctx context.Context, known map[string]forge.Stat
 		known[on.ID] = status
 	}
 	return err
-}
-
-// forgeRound gathers what goes wrong in one flush.
-type forgeRound struct {
-	errs []error
-	// stopped says that no further call is made in this flush, and again that the next one need not wait for news.
-	stopped, again bool
-	retryAt        time.Time
-}
-
-// goesOnAfter takes the outcome of a call, and reports whether other calls are worth making.
-func (r *forgeRound) goesOnAfter(err error) bool {
-	if err == nil {
-		return !r.stopped
-	}
-	r.errs = append(r.errs, err)
-	failure, _ := errors.AsType[*forge.Error](err)
-	switch {
-	case failure == nil, failure.Code == http.StatusUnauthorized:
-		r.stopped, r.again = true, true
-	case failure.Class == forge.RateLimited:
-		r.stopped, r.again, r.retryAt = true, true, failure.RetryAt
-	case failure.Class == forge.Temporary:
-		// The forge itself may fail over one pull request, and serve the others. No answer, or a proxy's, holds for all.
-		r.stopped = !slices.Contains([]int{http.StatusInternalServerError, http.StatusConflict}, failure.Code)
-		r.again = true
-	}
-	return !r.stopped
-}
-
-// err returns the last error, which is the one that stopped the flush if any did.
-func (r *forgeRound) err() error {
-	switch {
-	case len(r.errs) == 0:
-		return nil
-	case !r.retryAt.IsZero():
-		return forgeLimit{error: r.errs[len(r.errs)-1], until: r.retryAt}
-	}
-	return r.errs[len(r.errs)-1]
-}
-
-// forgeLimit is a rate limit, as a postponed error.
-type forgeLimit struct {
-	error
-	until time.Time
-}
-
-func (l forgeLimit) RetryAt() time.Time { return l.until }
-
-func (l forgeLimit) Error() string {
-	return l.error.Error() + "; it is not called before " + l.until.UTC().Format("15:04:05 MST")
 }

@@ -25,7 +25,10 @@ func (f *forgeSink) sendApplies(ctx context.Context, round *forgeRound) {
 		// The forge may have dropped the commit, or take no more statuses for it. That does not get better, nor hold for the others.
 		hopeless := forge.Is(err, forge.Refused) || forge.Is(err, forge.NotFound) && !f.s.repository.descends(l.Tip, e.ID)
 		done[e.ID] = e.Final && (err == nil || hopeless)
-		if err != nil && (!round.goesOnAfter(fmt.Errorf("the status of commit %.7s: %w", e.ID, err)) || !hopeless) {
+		if err != nil {
+			err = fmt.Errorf("the status of commit %.7s: %w", e.ID, err)
+		}
+		if !round.goesOnAfter(err) || err != nil && !hopeless {
 			break
 		}
 	}

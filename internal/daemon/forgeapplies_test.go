@@ -179,6 +179,33 @@ func TestAForgeThatHangsDelaysNeitherAPassNorTheStatusBranch(t *testing.T) {
 	require.Equal(t, appliedInFull, f.forge.says("apply", f.first))
 }
 
+func TestAStopDoesNotWaitForAForgeThatHangsAndLosesNoOutcome(t *testing.T) {
+	f := newForgeFixture(t)
+	f.options.slowRead = time.Nanosecond
+	f.forge.fault = func(ctx context.Context, _ string) error {
+		<-ctx.Done()
+		return &forge.Error{Class: forge.Temporary, Message: "no answer"}
+	}
+	d, err := New(f.options)
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- d.Run(ctx) }()
+	require.Eventually(t, func() bool { return len(f.forge.takeCalls()) > 0 }, time.Minute, 5*time.Millisecond)
+	rejected := f.repo.Commit("Break", "x.yaml", "kind: [")
+	_, err = d.Sync(ctx)
+	require.NoError(t, err)
+	stop()
+	require.NoError(t, <-ended)
+	require.NoError(t, d.Close())
+	require.Empty(t, f.forge.takeCalls())
+
+	f.forge.fault = nil
+	f.repo.Commit("Mend", "x.yaml", "")
+	f.once()
+	require.Contains(t, f.forge.says("apply", rejected), "failure: Rejected")
+}
+
 // countedHistory is a branch whose commits are numbered from 1.
 type countedHistory struct{}
 

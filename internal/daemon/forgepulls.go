@@ -42,6 +42,7 @@ func (f *forgeSink) sendPlans(ctx context.Context, round *forgeRound, reviews ma
 			if !known || want.withdrawn != withdrawn || !f.speaks() {
 				continue
 			}
+			f.memory.forgetIfUpdated(pull, want)
 			if !round.goesOnAfter(aboutPull(pull, f.sendComment(ctx, pull, want))) {
 				return
 			}
@@ -98,7 +99,7 @@ func (f *forgeSink) sendVerdict(ctx context.Context, pull forge.Pull, r review) 
 func (f *forgeSink) sendComment(ctx context.Context, pull forge.Pull, want review) (err error) {
 	posted := f.memory.comments[pull.Number]
 	delete(f.memory.comments, pull.Number) // after an error, the forge is asked what it has
-	if posted == nil || posted.updated != pull.Updated && !want.withdrawn {
+	if posted == nil {
 		posted, err = f.findComment(ctx, pull)
 		if err != nil {
 			return err
@@ -145,6 +146,15 @@ func (m *forgeMemory) keepOnly(pulls []forge.Pull) {
 	}
 	maps.DeleteFunc(m.comments, func(number int, _ *postedComment) bool { return !numbers[number] })
 	maps.DeleteFunc(m.plans, func(commit string, _ forge.Status) bool { return !heads[commit] })
+}
+
+// forgetIfUpdated forgets the comment and the status of a pull request that has changed since they were read. One that has no
+// preview is not worth the calls.
+func (m *forgeMemory) forgetIfUpdated(pull forge.Pull, want review) {
+	if posted := m.comments[pull.Number]; posted != nil && posted.updated != pull.Updated && !want.withdrawn {
+		delete(m.comments, pull.Number)
+		delete(m.plans, pull.Commit)
+	}
 }
 
 // forgetOne forgets the comment and the status of one pull request at each call, in turn. The list of pull requests may not show that

@@ -158,6 +158,20 @@ func TestACommentThatWasDeletedChangedOrDoubledIsPutRight(t *testing.T) {
 	require.NotContains(t, f.forge.bodies(1)[1], "Network/b")
 }
 
+func TestAPullRequestThatChangesIsReadAgainOutOfTurn(t *testing.T) {
+	f := newForgeFixture(t)
+	head := f.open("b", "b.yaml", rig.Doc("Network/b", ""))
+	f.open("c", "c.yaml", rig.Doc("Network/c", ""))
+	pass := f.passes()
+	require.NoError(t, pass())
+	f.forge.takeCalls()
+	delete(f.forge.comments, 1)
+	delete(f.forge.statuses, head+"osgitops/test/plan")
+	f.forge.pulls[0].Updated = "later"
+	require.NoError(t, pass())
+	require.Equal(t, []string{"add 1", "set " + head}, f.forge.takeWrites())
+}
+
 func TestACommentThatGotNoAnswerIsNotAddedAgain(t *testing.T) {
 	f := newForgeFixture(t)
 	f.open("change", "b.yaml", rig.Doc("Network/b", ""))
