@@ -31,7 +31,9 @@ It needs no cloud and no state, and works while the daemon runs.`,
 		Short:   "Try the destinations of notifications",
 		Example: example,
 		Args:    exactArgs(),
-		RunE:    func(c *cobra.Command, _ []string) error { return usageError(c, errors.New("notify needs the command test")) },
+		RunE: func(c *cobra.Command, _ []string) error {
+			return usageError(c, errors.New("notify needs the command test"))
+		},
 	}
 	a.withSettings(test, config.Installation|config.Notifications)
 	c.AddCommand(a.withHiddenSettings(test, config.Cloud|config.Planning|config.Git))

@@ -92,6 +92,7 @@ func (x *expansion) bindSlot(r *resource.Resource, slot resource.Slot) any {
 	if r.Formulas == nil {
 		r.Formulas = map[string]*resource.Formula{}
 	}
+	x.passOn(r, slot, f)
 	shown := resource.Readable(slot.Placeholder)
 	list, isList := f.example.([]any)
 	if isList && slot.Top.Parts {
@@ -107,6 +108,20 @@ func (x *expansion) bindSlot(r *resource.Resource, slot resource.Slot) any {
 	placeholder := resource.Placeholder(shown, f.id)
 	r.Formulas[placeholder] = &bound
 	return slot.StandIn(placeholder)
+}
+
+// passOn gives the composites above r the formula of a placeholder that they have too, so that the host's rules can read its value.
+func (x *expansion) passOn(r *resource.Resource, slot resource.Slot, f *formula) {
+	for _, key := range r.Path {
+		if slot.Shape == resource.UserData || x.kinds[key.Kind].Ownership != resource.Virtual {
+			continue
+		}
+		above := x.byKey[key]
+		if above.PassedOn == nil {
+			above.PassedOn = map[string]*resource.Formula{}
+		}
+		above.PassedOn[slot.Placeholder] = &f.Formula
+	}
 }
 
 func (x *expansion) bindEntries(r *resource.Resource, f *formula, shown string, length int) any {

@@ -63,6 +63,7 @@ func machineKind() *resource.Kind {
 		Doc: "A server with its ports, volumes and floating IP, in one manifest. Its tags reach all of them that take tags. " +
 			"The server is made when all else is ready, and the machine's status is the server's.",
 		Ownership:  resource.Virtual,
+		Principal:  "Server",
 		Attributes: machineAttributes(),
 		Summary:    (*Machine).summary,
 	})

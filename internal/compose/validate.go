@@ -30,6 +30,7 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	x.manifests[key] = m
 	maps.Copy(x.deferred, m.Deferred)
 	r := &resource.Resource{Key: key, Policy: resource.Clone(m.Policy), Spec: k.New(), Existing: resource.Clone(m.Existing), Revocable: m.Revocable}
+	r.Labels = m.Labels
 	if !x.add(r) {
 		return
 	}

@@ -24,6 +24,7 @@ type Settings struct {
 
 	Drift      string
 	MaxDeletes int
+	Rules      string
 	AgeKeyFile string
 	// SecretKeyFile holds what secrets are generated from, and FormerSecretKey is the ID of the key that it replaces.
 	SecretKeyFile, FormerSecretKey string
@@ -113,6 +114,8 @@ func (s *Settings) table() []setting {
 			usage: "the `MODE` for changes made by hand, where a manifest has no policy.drift: correct, report or ignore"},
 		{name: "max-deletes", group: Planning, to: &s.MaxDeletes, minimum: 0, initial: "10",
 			usage: "hold the deletions of a plan that deletes more than `N` resources, or all of them"},
+		{name: "rules", group: Planning, to: &s.Rules, place: credential,
+			usage: "the `FILE` of rules that deny, hold or warn of steps; no commit can lift them"},
 		{name: "age-key-file", group: Planning, to: &s.AgeKeyFile, place: credential, otherwise: "$SOPS_AGE_KEY_FILE",
 			usage: "the `FILE` of age keys that decrypt secrets"},
 		{name: "secret-key-file", group: Planning, to: &s.SecretKeyFile, place: credential,

@@ -28,6 +28,9 @@ const (
 
 // Compiler turns sources into expressions, each once. It is not for use by several goroutines.
 type Compiler struct {
+	// NameAdvice says what an expression can start with, for a name that is like none of them.
+	NameAdvice string
+
 	env       *cel.Env
 	names     []string
 	functions map[string]bool
@@ -46,6 +49,7 @@ func NewCompiler(names []string) *Compiler {
 		panic(err) // the options are fixed
 	}
 	c := &Compiler{env: env, names: names, functions: map[string]bool{}, compiled: map[string]*Expression{}}
+	c.NameAdvice = "start with Values, params, stack, each, self or a kind"
 	for name := range env.Functions() {
 		// Times are of no use without a clock, and their zones are read from files.
 		c.functions[name] = name != "timestamp" && name != "duration"
@@ -58,6 +62,10 @@ type Expression struct {
 	Source string
 	// Paths are the chains of fields that start at a name, in any branch.
 	Paths []Path
+	// OptionalPaths are those that end in a field which may be absent, as a.b.?c does. Paths has them without that field.
+	OptionalPaths []Path
+	// Comparisons are the texts that a path is compared with, by ==, != or in.
+	Comparisons []Comparison
 
 	program cel.Program
 	offsets *ast.SourceInfo
@@ -208,7 +216,7 @@ func (c *nameCheck) visitName(node ast.Expr, steps []string) {
 			hint = resource.Suggest(name, slices.Values(slices.Concat(c.names, c.locals)))
 		}
 		if hint == "" {
-			hint = "; start with Values, params, stack, each, self or a kind, and put a text in quotes"
+			hint = "; " + c.NameAdvice + ", and put a text in quotes"
 		}
 		c.fail(node, "the name %.64q is not known%s", name, hint)
 	}
@@ -220,6 +228,8 @@ func (c *nameCheck) visitCall(node ast.Expr, steps []string) {
 	if !c.functions[name] {
 		c.fail(node, "the function %.64q is not known%s", name, resource.Suggest(name, maps.Keys(c.usableFunctions())))
 	}
+	c.noteComparison(name, call.Args())
+	c.noteOptionalPath(name, call.Args())
 	if target != nil {
 		c.visit(target, nil)
 	}

@@ -18,6 +18,10 @@ const maxSteps = 1_000_000
 // runName is the name under which meters find the run. No expression can spell it.
 const runName = "@run"
 
+// ErrUnknown is what a Mapping returns for an entry that has no value yet. An expression ends with it only if its result may rest on
+// that entry, so false && x is still false.
+var ErrUnknown = errors.New("the value is not known yet")
+
 // Evaluate returns the expression's value as plain data. The error is an *Error, or one that a Mapping returned.
 func (e *Expression) Evaluate(names resource.Mapping, budget *resource.Budget) (value any, err error) {
 	r := &run{expression: e, names: names, budget: budget}
@@ -27,6 +31,9 @@ func (e *Expression) Evaluate(names resource.Mapping, budget *resource.Budget) (
 				panic(cause)
 			}
 			value, err = nil, r.fault
+		}
+		if err != nil && r.metUnknown {
+			err = ErrUnknown
 		}
 	}()
 	r.spend(e.nodes)
@@ -55,6 +62,8 @@ type run struct {
 	whyMissed func() string
 	// missedByName says that it was looked for among names, such as those of a kind's resources, and not in plain data.
 	missedByName bool
+	// metUnknown says that an entry had no value yet.
+	metUnknown bool
 }
 
 // abort ends the run at once. An ordinary error would not: CEL goes on, to see whether the rest of a || b makes up for it.

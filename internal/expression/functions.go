@@ -2,6 +2,7 @@ package expression
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -40,6 +41,7 @@ func ownFunctions() []cel.EnvOption {
 		declare("shellQuote", shellQuote, args{cel.DynType}),
 		declare("cidrHost", cidrHost, args{cel.StringType, cel.IntType}),
 		declare("cidrSubnet", cidrSubnet, args{cel.StringType, cel.IntType, cel.IntType}),
+		cel.Function("cidrContains", cel.Overload("cidrContains_0", args{cel.StringType, cel.StringType}, cel.BoolType, cel.BinaryBinding(cidrContains))),
 	}
 }
 
@@ -131,6 +133,19 @@ func cidrSubnet(args ...ref.Val) (string, error) {
 	}
 	first := addressAfter(prefix.Addr(), index.Mul(index, powerOfTwo(spare-int(more))))
 	return netip.PrefixFrom(first, prefix.Bits()+int(more)).String(), nil
+}
+
+// cidrContains reports whether a range has all of another range, or an address.
+func cidrContains(outer, inner ref.Val) ref.Val {
+	if address, err := netip.ParseAddr(text(inner)); err == nil {
+		inner = types.String(netip.PrefixFrom(address, address.BitLen()).String())
+	}
+	whole, errWhole := parseRange(outer)
+	part, errPart := parseRange(inner)
+	if err := cmp.Or(errWhole, errPart); err != nil {
+		return types.NewErr("cidrContains: %v", err)
+	}
+	return types.Bool(whole.Bits() <= part.Bits() && whole.Contains(part.Addr()))
 }
 
 func parseRange(value ref.Val) (netip.Prefix, error) {

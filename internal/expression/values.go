@@ -83,6 +83,10 @@ func (m *mapping) Find(key ref.Val) (ref.Val, bool) {
 		}
 		return nil, false
 	}
+	if errors.Is(err, ErrUnknown) {
+		m.run.metUnknown = true
+		return types.WrapErr(err), true
+	}
 	if err != nil {
 		m.run.abort(err)
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -19,6 +20,7 @@ type approval struct {
 	used     []string
 	// pinned are the nodes that the guard has held, each from the draft in which it had its step.
 	pinned []*node
+	rules  ruleHolds
 }
 
 // outcome is a plan under the approvals that have been given.
@@ -42,15 +44,15 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 	for {
 		a := &approval{holds: holds, released: released}
 		out := outcome{covered: covered}
-		out.allowed = p.fixpoint(whole, a.guard)
-		out.now = p.fixpoint(out.allowed.withKnownValues(), a.guard, (*draft).backOff, (*draft).scope, (*draft).repairTurns,
-			(*draft).surgeQuota, (*draft).roll, (*draft).quota, (*draft).prerequisites, (*draft).readers)
+		out.allowed = p.fixpoint(whole, (*draft).denials, a.guard)
+		out.now = p.fixpoint(out.allowed.withKnownValues(), (*draft).denials, a.guard, out.allowed.awaitRulings(),
+			(*draft).backOff, (*draft).scope, (*draft).repairTurns, (*draft).surgeQuota, (*draft).roll, (*draft).quota, (*draft).prerequisites, (*draft).readers)
 		out.held = a.heldNodes(whole.minus(out.allowed))
-		out.approved = a.stillApproved(whole)
-		if len(a.pinned) == 0 {
+		out.approved = a.stillApproved(whole, out.allowed)
+		if len(a.pinned)+len(a.rules.nodes) == 0 {
 			return out
 		}
-		fingerprints := fingerprintsOf(out.held)
+		fingerprints := append(fingerprintsOf(out.held), a.rules.fingerprints()...)
 		out.code = approvalCode(p.Owner, fingerprints)
 		given := slices.ContainsFunc(p.Guards.Codes, func(code string) bool { return strings.EqualFold(code, out.code) })
 		if !given && !p.Guards.ApproveAll {
@@ -59,6 +61,9 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 		covered[out.code] = fingerprints
 		for _, n := range a.pinned {
 			released[n.fingerprint()] = true
+		}
+		for _, ticket := range a.rules.wanted {
+			released[ticket] = true
 		}
 	}
 }
@@ -84,7 +89,16 @@ func (a *approval) guard(d *draft) pins {
 			a.pinChain(n, out, n.hold)
 		}
 	}
+	a.holdForRules(d, out)
 	return out
+}
+
+// whyHeld gives all the reasons for which the node's step needs approval.
+func (n *node) whyHeld() string {
+	if n.hold == "" {
+		return strings.Join(n.ruleHolds, "; ")
+	}
+	return strings.Join(append([]string{n.hold}, n.ruleHolds...), "; ")
 }
 
 // pinChain pins n, and the replacements that made its own necessary.
@@ -109,7 +123,7 @@ func (a *approval) heldNodes(held []*node) []*node {
 	for _, n := range held {
 		listed[n.slot] = n.action
 	}
-	for _, n := range a.pinned {
+	for _, n := range slices.Concat(a.pinned, a.rules.nodes) {
 		if listed[n.slot] != n.action {
 			listed[n.slot] = n.action
 			held = append(held, n)
@@ -119,7 +133,7 @@ func (a *approval) heldNodes(held []*node) []*node {
 }
 
 // stillApproved returns the approvals to keep for the next plan: those of steps that are not done.
-func (a *approval) stillApproved(whole *draft) []string {
+func (a *approval) stillApproved(whole, allowed *draft) []string {
 	kept := slices.Clone(a.used)
 	// A step that is only out of sight keeps its approval.
 	if slices.ContainsFunc(whole.nodes, func(n *node) bool { return n.cause == unknownListing || n.cause == busy }) {
@@ -135,6 +149,10 @@ func (a *approval) stillApproved(whole *draft) []string {
 			}
 		}
 	}
+	kept = slices.DeleteFunc(kept, isTicket)
+	if rules := whole.planner.rules; rules != nil {
+		kept = append(kept, rules.entriesToKeep(a.released, allowed)...)
+	}
 	slices.Sort(kept)
 	return slices.Compact(kept)
 }
@@ -143,10 +161,7 @@ func (a *approval) stillApproved(whole *draft) []string {
 func heldSteps(held []*node, whole *draft) (steps []*Step) {
 	for _, n := range held {
 		step := n.step()
-		step.Held = n.hold
-		if n.hold == "" {
-			step.Held = "it belongs with a held step"
-		}
+		step.Held = cmp.Or(n.whyHeld(), "it belongs with a held step")
 		steps = append(steps, step)
 	}
 	for _, n := range whole.nodes {

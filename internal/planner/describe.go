@@ -36,6 +36,7 @@ func (c cause) display() (State, string) {
 		needsApproval:  {Held, ReasonApproval},
 		protected:      {Held, ReasonProtected},
 		paused:         {Paused, ReasonPaused},
+		denied:         {Failed, ReasonDenied},
 	}[c]
 	return shown.state, shown.reason
 }

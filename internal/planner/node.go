@@ -53,6 +53,8 @@ type decision struct {
 	// hold is why the action needs approval, and withheld the action that protection forbids.
 	hold     string
 	withheld Action
+	// ruleHolds are the reasons for which the host's rules hold the action.
+	ruleHolds []string
 	// isDrift says that the action, or the one that the drift policy kept back, only undoes what was done by hand.
 	isDrift bool
 	// implied creates need no call, as the parent's makes the object.

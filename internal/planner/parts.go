@@ -250,8 +250,13 @@ func (n *node) leftToOthers() bool {
 func (d *draft) servesHeld(n *node) bool {
 	return drainable(n.kind) && slices.ContainsFunc(d.planner.orphans, func(m *match) bool {
 		orphan := d.bySlot[m.slot]
-		return (orphan.cause == needsApproval || orphan.cause == paused) && n.restsOn(m)
+		return (orphan.cause == needsApproval || orphan.cause == paused || orphan.keptByRule()) && n.restsOn(m)
 	})
+}
+
+// keptByRule reports whether an orphan stays because a rule has stopped its deletion, or the making of its successor.
+func (n *node) keptByRule() bool {
+	return n.cause == denied || n.cause == dependency && n.draft.planner.rules != nil && n.draft.planner.rules.predecessors[n.slot]
 }
 
 // mayBeDesired reports whether an extra part must stay for the sake of a desired one that is pinned: it may be that very

@@ -288,6 +288,9 @@ type Op struct {
 	Completes []resource.Key
 	// HasFallback says that if the operation fails, the next plan may have something else to do in its place.
 	HasFallback bool
+
+	// subjects are the steps that it is a part of, as the host's rules see them.
+	subjects []ticketed
 }
 
 // Name is the key by which people know what the operation is about. Key differs from it where two objects have one name.

@@ -7,6 +7,7 @@ package planner
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -21,7 +22,7 @@ func Compute(in Input) *Plan {
 		out, holds = outcomeOf(in, surge{})
 	}
 	if s := out.neededSurge(in.Desired); len(s.members)+len(s.blocked) > 0 {
-		out, holds = outcomeOf(in, s)
+		out, holds = out.withSurge(in, s)
 	}
 	allowed, now := out.allowed, out.now
 	p, whole := now.planner, now.planner.whole
@@ -34,6 +35,8 @@ func Compute(in Input) *Plan {
 	}
 	plan.Unlisted = p.unlisted()
 	plan.Steps, plan.Ops = now.stepsAndOps()
+	now.attachSubjects()
+	plan.Rules = p.ruleMatches(out.approved)
 	for _, n := range allowed.minus(now) {
 		step := n.step()
 		step.Waits = now.statusOf(n).message()
@@ -57,9 +60,25 @@ func outcomeOf(in Input, s surge) (outcome, map[resource.Key]hold) {
 
 	// What would happen if everything were approved, and nothing had to wait its turn.
 	p.whole = p.fixpoint(p.draft(s.pins(p), false).withRepairs())
+	if in.Guards.Rules != nil {
+		p.rules = newRuleBook(p.whole)
+		p.whole = p.fixpoint(p.whole, (*draft).denials)
+	}
 
 	holds := p.whole.findHolds()
 	return p.approve(p.whole, holds), holds
+}
+
+// withSurge drafts the plans again with a surge. A rule may hold the surge alone, which changes the code. What the given code has
+// released so far must stay released, since the surge would otherwise leave the plan again.
+func (o outcome) withSurge(in Input, s surge) (outcome, map[resource.Key]hold) {
+	if in.Guards.Rules == nil {
+		return outcomeOf(in, s)
+	}
+	in.Guards.Approved = slices.Concat(in.Guards.Approved, o.approved)
+	out, holds := outcomeOf(in, s)
+	maps.Copy(out.covered, o.covered)
+	return out, holds
 }
 
 // planner holds what is the same in every draft: the input, indexed and matched.
@@ -96,6 +115,8 @@ type planner struct {
 	// requests are those of the guards, bound to their objects, and lastAsked holds the last commit among them that names each resource.
 	requests  []Request
 	lastAsked map[*match]string
+	// rules is nil if the host has none.
+	rules *ruleBook
 
 	// These remember what drafts have asked for.
 	lookups   map[lookupKey]lookupResult
@@ -172,6 +193,8 @@ type draft struct {
 
 	// graph is what order made of the nodes.
 	graph *graph
+	// ruled holds its steps as the host's rules see them. ruledSteps fills it on first use.
+	ruled []*ruledStep
 }
 
 // draft plans under a set of pins. If the order shows that a replacement must delete first, that parts must be detached, or that

@@ -72,7 +72,7 @@ func (n *node) usable() bool {
 
 // behind reports whether the node's object is not as Git has it only because something that it needs is not there yet.
 // What was built on it now would start on the wrong network, say, or behind the wrong firewall.
-func (n *node) behind() bool { return n.rootCause() == dependency }
+func (n *node) behind() bool { return n.rootCause() == dependency || n.inherited == denied }
 
 // waits reports whether the plan waits for OpenStack to finish with the node's object.
 func (n *node) waits() bool {

@@ -34,6 +34,8 @@ const (
 	needsApproval
 	protected
 	paused
+	// denied says that one of the host's rules forbids its step.
+	denied
 )
 
 // status is how a node stands. As a pin, it is why the node gets no step. The zero value is ready.
@@ -53,8 +55,10 @@ func (c cause) because(detail string) status { return status{cause: c, detail: d
 // rootCause is the inherited cause, if there is one.
 func (s status) rootCause() cause { return cmp.Or(s.inherited, s.cause) }
 
-// held reports whether it waits for approval or is protected, itself or through another resource.
-func (s status) held() bool { return s.rootCause() == needsApproval || s.rootCause() == protected }
+// held reports whether it waits for approval, is protected or is denied, itself or through another resource.
+func (s status) held() bool {
+	return s.rootCause() == needsApproval || s.rootCause() == protected || s.rootCause() == denied
+}
 
 // paused reports whether it is paused, itself or through another resource.
 func (s status) paused() bool { return s.rootCause() == paused }

@@ -159,7 +159,7 @@ func (n *node) undoOutcome() string {
 // addRestores adds a node for each saved object that is missing while its successor cannot be made.
 func (d *draft) addRestores() {
 	for _, n := range d.nodes {
-		if !n.pinned || n.cause != refused && n.cause != invalid && n.cause != inUse {
+		if !n.pinned || n.cause != refused && n.cause != invalid && n.cause != inUse && n.cause != denied {
 			continue
 		}
 		byFormerID := map[string]*node{}

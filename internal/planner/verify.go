@@ -49,12 +49,14 @@ type verifier struct {
 	users   map[objectID][]objectID
 	// removals is the number of manifests that are gone from Git and lose an object.
 	removals int
+	// rulings remembers what the rules have answered.
+	rulings map[*Subject][]Ruling
 }
 
 func newVerifier(in Input, plan *Plan) *verifier {
 	v := &verifier{
 		Input: in, wanted: map[resource.Key]*resource.Resource{}, approved: map[string]bool{},
-		deleted: map[objectID]bool{}, updated: map[objectID]bool{},
+		deleted: map[objectID]bool{}, updated: map[objectID]bool{}, rulings: map[*Subject][]Ruling{},
 	}
 	if len(plan.Ops) == 0 {
 		return v
@@ -144,6 +146,8 @@ func (v *verifier) check(op *Op) string {
 		return ""
 	case v.Snapshot.Listings[op.Key.Scope()].Err != nil:
 		return "although its listing failed"
+	case v.whyRulesObject(op) != "":
+		return v.whyRulesObject(op)
 	case op.Verb == OpDelete:
 		return v.checkDelete(op)
 	case v.whyNotRebuilt(op) != "":

@@ -47,3 +47,27 @@ func (r *Reconciler) saveOrphanScopes(req *Request, plan *planner.Plan, snapshot
 		return (listing.Err == nil || listing.Unsupported) && !slices.ContainsFunc(plan.Statuses, orphan)
 	}))
 }
+
+// scopesForRules returns the on-demand scopes that tell the host's rules the names of what a removed object uses, such as its flavor.
+func (r *Reconciler) scopesForRules(req *Request, records resource.Records) (scopes []resource.Scope) {
+	if req.Guards.Rules == nil {
+		return nil
+	}
+	wanted := make(map[resource.Key]bool, len(req.Desired))
+	for _, each := range req.Desired {
+		wanted[each.Key] = true
+	}
+	for key, record := range records {
+		kind := r.Kinds.Kind(key.Kind)
+		if wanted[key] || record.Borrowed || kind == nil {
+			continue
+		}
+		for _, f := range kind.Fields() {
+			scope := resource.Scope{Cloud: key.Cloud, Kind: f.Ref}
+			if used := r.Kinds.Kind(f.Ref); used != nil && used.OnDemand && used.Offered != nil && !slices.Contains(scopes, scope) {
+				scopes = append(scopes, scope)
+			}
+		}
+	}
+	return scopes
+}

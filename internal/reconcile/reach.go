@@ -22,7 +22,7 @@ func (r *Reconciler) storedReach() map[string][]string {
 
 // observe returns the snapshot with all the listings that a request needs.
 func (r *Reconciler) observe(ctx context.Context, snapshot *resource.Snapshot, req *Request, records resource.Records) *resource.Snapshot {
-	also := r.orphanScopes(req, records)
+	also := append(r.orphanScopes(req, records), r.scopesForRules(req, records)...)
 	snapshot = r.WithProjects(ctx, snapshot, req.Desired, records, also...)
 	stored := r.storedReach()
 	for cloud := range r.Clouds {

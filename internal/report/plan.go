@@ -21,6 +21,7 @@ type planView struct {
 	Warnings []string   `json:"warnings"`
 	Outputs  []Output   `json:"outputs,omitempty"`
 	Ignored  []Ignored  `json:"ignored,omitempty"`
+	Rules    []Rule     `json:"rules,omitempty"`
 	paused   []string
 	signed   bool
 }
@@ -29,7 +30,7 @@ func viewOf(plan *planner.Plan) planView {
 	s := Summarize(Input{Plan: plan})
 	v := planView{
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
-		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(), Outputs: s.Outputs, Ignored: s.Ignored(),
+		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(), Outputs: s.Outputs, Ignored: s.Ignored(), Rules: s.Rules,
 	}
 	stepped := map[string]Step{}
 	left := driftLeft(plan)
@@ -52,6 +53,7 @@ func viewOf(plan *planner.Plan) planView {
 			v.Drifted = append(v.Drifted, r)
 		}
 	}
+	deniedFirst(v.Blocked)
 	return v
 }
 

@@ -83,6 +83,8 @@ type Status struct {
 	// Corrected has the most often corrected first.
 	Corrected []Correction `json:"corrected,omitempty"`
 	Outputs   []Output     `json:"outputs,omitempty"`
+	// Rules are those of the host that match a step.
+	Rules []Rule `json:"rules,omitempty"`
 	// Approvals were given, and no pass has acted on them.
 	Approvals []SeenApproval `json:"approvals,omitempty"`
 	// Progress counts the machines of each group that is changing, and then the other changes of a pass that is under way.
@@ -113,6 +115,8 @@ func Summarize(in Input) *Status {
 		s.Pending = append(s.Pending, pending...)
 		s.Held = append(s.Held, held...)
 		s.Progress = completions(in, all, pending, held)
+		s.Rules = rulesOf(plan)
+		s.Warnings = append(s.Warnings, ruleWarnings(s.Rules)...)
 		for _, at := range plan.Statuses {
 			if at.Warning != "" {
 				s.Warnings = append(s.Warnings, unitOf(at.Key, at.Path).String()+": "+at.Warning)

@@ -18,6 +18,8 @@ type Def[S any] struct {
 	Internal bool
 	// PartOf is the field of the parent's spec that parts of this kind come from.
 	PartOf string
+	// Principal is the kind of the part that a composite is built around, and that has the composite's name.
+	Principal string
 	// OnDemand kinds are not listed in a pass unless a manifest or a record names one. AdminOnly ones are also listed for an admin.
 	OnDemand, AdminOnly bool
 	// CloudWide kinds are the operator's, as projects are. The export of one project leaves them out, and looks up those that it needs.
@@ -143,7 +145,7 @@ func Define[S any](def Def[*S]) *Kind {
 		Duration: def.Duration, Offered: def.Offered, Finite: def.Finite, Settings: def.Settings, Prepare: def.Prepare,
 		PartlyListed: def.PartlyListed, Published: def.Published, ReusesIDs: def.ReusesIDs, StandsFor: def.StandsFor,
 		ListedByParent: def.ListedByParent, Permanent: def.Permanent, RemovedBeforeUpdate: def.RemovedBeforeUpdate,
-		PerUser: def.PerUser, Regionless: def.Regionless,
+		PerUser: def.PerUser, Regionless: def.Regionless, Principal: def.Principal,
 
 		Parts: untyped2(def.Parts), Links: untyped2(def.Links), Health: untyped2(def.Health), Outputs: untyped(def.Outputs),
 		Quota: untyped(def.Quota), Lock: untyped(def.Lock), Batch: untyped(def.Batch), Summary: untyped(def.Summary),

@@ -74,6 +74,8 @@ type Resource struct {
 	// object. Each name in it is a prefix of Key.Name, which is how markers store it and how a rename reaches parts.
 	Path   []Key
 	Policy Policy
+	// Labels are set on a manifest's own resource.
+	Labels map[string]string
 	// Spec points to the kind's spec struct. It is shared between passes, so it is copied before any change.
 	Spec any
 	// Existing makes the resource borrowed: found by this filter, used, and never written.
@@ -110,6 +112,8 @@ type Resource struct {
 	// Formulas say what each placeholder in its spec stands for, and Sources are the resources that those of its own fields read.
 	Formulas map[string]*Formula
 	Sources  []Key
+	// PassedOn holds the formulas of the placeholders in a composite's spec, which its parts have as their own. None is secret.
+	PassedOn map[string]*Formula
 	// Output is the value that it publishes, if any.
 	Output *Output
 }

@@ -19,7 +19,7 @@ import (
 // clouds reports whether every cloud took its credentials.
 func (e *checker) clouds(ctx context.Context, o host.Options) (loggedIn bool) {
 	var err error
-	e.host, err = host.Connect(e.Settings, o)
+	e.host, err = host.Connect(e.rulesFile(), o)
 	if err != nil {
 		e.fail("credentials", err, "name an entry of clouds.yaml with --cloud and the file with --clouds-file, or source an openrc file")
 		return false

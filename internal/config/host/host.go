@@ -19,6 +19,7 @@ import (
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
+	"github.com/osgitops/osgitops/internal/rules"
 	"github.com/osgitops/osgitops/internal/secretkey"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
@@ -50,13 +51,19 @@ type Host struct {
 	resolver compose.Resolver
 	names    compose.Clouds
 	secrets  secretkey.Memory
+	rules    rules.Set
 }
 
-// Connect reads the credentials of every cloud that the settings name.
+// Connect reads the rules, and the credentials of every cloud that the settings name.
 func Connect(s *config.Settings, o Options) (*Host, error) {
 	h := &Host{
 		Settings: s, Observer: observer.Observer{Kinds: compose.Catalog(), Clouds: map[string]resource.Cloud{}},
 		Clients: map[string]*client.Client{}, tick: o.Tick, resolver: cmp.Or[compose.Resolver](o.Resolver, net.DefaultResolver),
+	}
+	var err error
+	h.rules, err = rules.Read(s.Rules, h.Kinds)
+	if err != nil {
+		return nil, err
 	}
 	for i, entry := range append([]string{s.Cloud}, s.ExtraClouds...) {
 		if i > 0 && entry == h.names.Default {
@@ -88,7 +95,7 @@ func (h *Host) Reconciler(store *statestore.Store) *reconcile.Reconciler {
 
 // Guards returns the host's limits on a plan.
 func (h *Host) Guards() planner.Guards {
-	return planner.Guards{Drift: resource.Drift(h.Drift), MaxDeletes: h.MaxDeletes}
+	return planner.Guards{Drift: resource.Drift(h.Drift), MaxDeletes: h.MaxDeletes, Rules: h.rules.ForPlanner()}
 }
 
 // Load reads the manifests under dir, and decrypts their secrets.
