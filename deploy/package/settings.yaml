@@ -62,3 +62,7 @@ known-hosts-file: known-hosts
 
 # Turns on /webhook, with which the Git server can announce a push.
 #webhook-secret-file: webhook-secret
+
+# Tells chats, mail addresses and webhooks of each change of state. The file has one URL to a line,
+# and `osgitops notify test` tries them.
+#notify-file: notify-urls

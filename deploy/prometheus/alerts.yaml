@@ -72,6 +72,13 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} cannot push its status branch, which is out of date.'
 
+      - alert: OsgitopsSinkFailing
+        expr: osgitops_sink_failing{sink!="status-branch"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} cannot send {{ if eq $labels.sink "notify" }}notifications{{ else }}to the {{ $labels.sink }}{{ end }}.'
+
       - alert: OsgitopsQuotaNearlySpent
         expr: osgitops_quota_usage_ratio >= 0.9
         for: 30m

@@ -202,3 +202,20 @@ tests:
           - exp_labels: {job: osgitops, instance: prod, kind: Machine, name: web-0, reason: GivenUp, severity: warning}
             exp_annotations: {summary: 'prod: Machine/web-0 is unhealthy, and is not repaired: GivenUp.'}
       - {eval_time: 16m, alertname: OsgitopsMachineNotRepaired, exp_alerts: []}
+
+  - name: a forge or a destination that stays behind fires, and the status branch has an alert of its own
+    interval: 1m
+    input_series:
+      - {series: 'osgitops_sink_failing{job="osgitops", instance="prod", sink="notify"}', values: 1x20 0x5}
+      - {series: 'osgitops_sink_failing{job="osgitops", instance="prod", sink="forge"}', values: 1x20 0x5}
+      - {series: 'osgitops_sink_failing{job="osgitops", instance="prod", sink="status-branch"}', values: 1x26}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: OsgitopsSinkFailing, exp_alerts: []}
+      - eval_time: 15m
+        alertname: OsgitopsSinkFailing
+        exp_alerts:
+          - exp_labels: {job: osgitops, instance: prod, sink: notify, severity: warning}
+            exp_annotations: {summary: 'prod cannot send notifications.'}
+          - exp_labels: {job: osgitops, instance: prod, sink: forge, severity: warning}
+            exp_annotations: {summary: 'prod cannot send to the forge.'}
+      - {eval_time: 21m, alertname: OsgitopsSinkFailing, exp_alerts: []}
