@@ -75,7 +75,7 @@ func (f *fixture) apply(manifests string) (*reconcile.Result, error) {
 	require.NoError(f.T, err)
 	defer d.Close()
 	s := d.session.Load()
-	return s.Reconciler(d.store).Pass(f.T.Context(), reconcile.Request{Desired: f.Load(manifests), Guards: s.Guards()})
+	return s.Reconciler(d.session.Load().store).Pass(f.T.Context(), reconcile.Request{Desired: f.Load(manifests), Guards: s.Guards()})
 }
 
 func (f *fixture) ids(collection string) (ids []string) {
@@ -258,7 +258,7 @@ func TestAPassThatIsCutShortKeepsItsPolicy(t *testing.T) {
 	<-reached
 	removal := f.amend("Remove", bystander())
 	d.fetches.send()
-	require.Eventually(t, func() bool { return d.persisted.get().Enforced == removal }, time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return d.session.Load().persisted.get().Enforced == removal }, time.Minute, 5*time.Millisecond)
 	release()
 	requireProtected(t, d.sync())
 }

@@ -25,9 +25,10 @@ func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, er
 
 // changeAndPass edits the persisted state, and returns the outcome of the next pass.
 func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState)) (*report.Status, error) {
-	storeErr := d.persisted.update(edit)
+	s := d.session.Load()
+	storeErr := s.persisted.update(edit)
 	reply := make(chan *report.Status, 1)
-	d.queue.add(passRequest{replies: []chan<- *report.Status{reply}})
+	s.queue.add(passRequest{replies: []chan<- *report.Status{reply}})
 	if storeErr != nil {
 		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", storeErr)
 	}
@@ -74,16 +75,17 @@ func (d *Daemon) Approve(ctx context.Context, code string) (*report.Status, erro
 // controlHandler serves the control socket. Each call answers with a status, or with an error as text.
 func (d *Daemon) controlHandler() http.Handler {
 	mux := http.NewServeMux()
+	mux.HandleFunc("POST /status", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(d.Status().JSON()) })
 	handle := func(pattern string, do func(*http.Request) (*report.Status, error)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if status, err := do(r); err != nil {
+			command := func(ctx context.Context) (*report.Status, error) { return do(r.WithContext(ctx)) }
+			if status, err := d.asLeader(r.Context(), command); err != nil {
 				http.Error(w, err.Error(), http.StatusConflict)
 			} else {
 				_, _ = w.Write(status.JSON())
 			}
 		})
 	}
-	handle("POST /status", func(*http.Request) (*report.Status, error) { return d.Status(), nil })
 	handle("POST /sync", func(r *http.Request) (*report.Status, error) { return d.Sync(r.Context()) })
 	handle("POST /pause", func(r *http.Request) (*report.Status, error) { return d.SetPaused(r.Context(), true) })
 	handle("POST /resume", func(r *http.Request) (*report.Status, error) { return d.SetPaused(r.Context(), false) })

@@ -3,13 +3,13 @@
 //
 // Loops run side by side, so that none waits for another: one watches the source, one runs passes, one makes
 // previews, one looks out for a second daemon, and one serves each sink.
+// With --etcd they run only while the daemon leads; succession.go has that.
 // It assumes that a pass may be cut off at any instant, and loses nothing by that.
 package daemon
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"net"
@@ -21,11 +21,10 @@ import (
 
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/etcd"
 	"github.com/osgitops/osgitops/internal/forge"
-	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
-	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 // Options are what a daemon is made from. Settings and Log are required.
@@ -50,27 +49,17 @@ type Options struct {
 	forge                            forge.Client
 }
 
-// Daemon is one installation. It holds what outlives a reload of the settings.
+// Daemon is one installation. It holds what outlives both a reload of the settings and a term.
 type Daemon struct {
 	options   Options
-	store     *statestore.Store
-	persisted *stateKeeper
 	metrics   *metrics
-	statuses  statusCache
-	queue     workQueue
 	heartbeat heartbeat
 	listener  net.Listener
 
-	// seed is the random part of the daemon's identity, and resumed says that a person has run `osgitops resume` since the last pass.
-	seed    string
-	resumed atomic.Bool
-	// stateChecked says that the state has been compared with the cloud, and inheritedCodes are those that it held at the start.
-	stateChecked   atomic.Bool
-	inheritedCodes []string
-	// inheritedRequests are the requests for replacements that it held then, and that had not begun.
-	inheritedRequests []planner.Request
-	// backlogErr is why the policies of a revision could not be stored. Only refresh uses it.
-	backlogErr error
+	// etcd is nil for a daemon with a state file. One with etcd holds that file's lock until it calls unlock.
+	etcd          *etcd.Cluster
+	unlock        func()
+	leadersStatus leadersStatus
 
 	session         atomic.Pointer[session]
 	fetches, reload signal
@@ -89,27 +78,22 @@ func New(o Options) (*Daemon, error) {
 	o.previewTime = cmp.Or(o.previewTime, previewTime)
 	o.patience = cmp.Or(o.patience, patience)
 	o.timing = cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
-	d := &Daemon{options: o, queue: workQueue{due: newSignal()}, fetches: newSignal(), reload: newSignal(), syncs: make(chan passRequest)}
-	d.store, err = statestore.Open(s.State, s.Owner)
+	d := &Daemon{options: o, fetches: newSignal(), reload: newSignal(), syncs: make(chan passRequest)}
+	t, err := d.openingTerm(s)
 	if err != nil {
 		return nil, err
 	}
-	d.persisted = loadPersistedState(d.store)
 	d.metrics = newMetrics(d)
-	d.statuses.Store(restoreStatuses(d.store))
-	d.seed = cmp.Or(d.persisted.get().Seed, rand.Text())
-	d.inheritedCodes = d.persisted.get().Codes
-	d.inheritedRequests = waitingRequests(d.store)
-	first, err := d.newSession(s)
+	first, err := d.newSession(s, t)
 	if err != nil {
-		return nil, errors.Join(err, d.store.Close())
+		return nil, errors.Join(err, d.release(t))
 	}
 	d.session.Store(first)
 	if first.repository != nil {
 		first.checkPin()
 	}
-	if d.store.SetAside != "" {
-		first.log.Warn(SetAsideNotice(d.store))
+	if t.store.SetAside != "" {
+		first.log.Warn(SetAsideNotice(t.store))
 	}
 	return d, nil
 }
@@ -122,59 +106,87 @@ func (o Options) load() (*config.Settings, error) {
 	return s, errors.Join(s.CheckOwner(), s.CheckSource())
 }
 
-// Close releases the state file.
+// Close releases the state, and the lead.
 func (d *Daemon) Close() error {
 	if d.listener != nil {
 		_ = d.listener.Close() // Run has, if it got that far
 	}
-	return d.store.Close()
+	return d.release(d.session.Load().term)
+}
+
+func (d *Daemon) release(t *term) error {
+	err := t.close()
+	if d.etcd != nil {
+		d.etcd.Close()
+		d.unlock()
+	}
+	return err
 }
 
 // Once makes one pass, with its previews and its report. It returns an error with a status if only the report failed.
 func (d *Daemon) Once(ctx context.Context) (*report.Status, error) {
-	s := d.session.Load()
+	s, err := d.join(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := s.during(ctx)
+	defer stop()
 	s.refresh(ctx, true)
 	if err := s.target.Load().unreachable; err != nil {
 		return nil, err
 	}
 	status := s.pass(ctx, passRequest{})
 	if status == nil {
-		return nil, ctx.Err()
+		return nil, cmp.Or(s.over(), ctx.Err())
 	}
 	s.preview(ctx)
 	return status, s.sinks.flush(ctx)
 }
 
-// Run reconciles until ctx ends. It fails only if it cannot start.
+// Run reconciles, or stands by, until ctx ends. It fails only if it cannot start, or if its state is kept elsewhere.
 func (d *Daemon) Run(ctx context.Context) error {
-	s := d.session.Load()
 	stopServing, err := d.serve(ctx)
 	if err != nil {
 		return err
 	}
 	defer stopServing()
-	s.refresh(ctx, true)
+	s := d.session.Load()
+	s.look(ctx)
 	// An empty repository is worth waiting for. A wrong address or key is better told at once.
-	if t := s.target.Load(); t.unreachable != nil && t.good == nil && !errors.Is(t.unreachable, source.ErrNoBranch) && ctx.Err() == nil {
-		return t.unreachable
+	if err := s.target.Load().unreachable; err != nil && !s.canStart() && !errors.Is(err, source.ErrNoBranch) && ctx.Err() == nil {
+		return err
+	}
+	s, err = d.join(ctx, false)
+	if err != nil {
+		return err
 	}
 	s.log.Info("started", "version", d.options.Version, "owner", s.Owner, "source", s.source.String(), "state", s.State, "listen", d.Address())
 
 	var watchdog sync.WaitGroup
 	defer watchdog.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	watchdog.Go(func() { d.feedWatchdog(ctx) })
-	for {
+	for ctx.Err() == nil {
 		notify(systemd.SdNotifyReady)
-		s.run(ctx)
-		if ctx.Err() != nil {
-			break
+		reload := s.run(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case reload:
+			notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
+			s = d.reloadSession(ctx, s)
+		default:
+			s, err = d.succeed(ctx, s)
+			if err != nil {
+				return err
+			}
 		}
-		notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
-		s = d.reloadSession(ctx, s)
 	}
 	notify(systemd.SdNotifyStopping)
-	s.saveAtStop()
-	s.sinks.finalFlush(ctx)
+	if s.leads() {
+		s.saveAtStop()
+		s.sinks.finalFlush(ctx)
+	}
 	s.log.Info("stopped")
 	return nil
 }

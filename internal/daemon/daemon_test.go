@@ -372,7 +372,7 @@ func TestARunningDaemonGoesOnEnforcingTheLastGoodRevision(t *testing.T) {
 	d := f.start()
 	f.published("resources/Network/a.yaml")
 	broken := f.repo.Commit("Break", "a.yaml", "kind: [\n")
-	require.Eventually(t, func() bool { return d.statuses.lastFinished().Revision.Attempted == broken }, time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return d.session.Load().statuses.lastFinished().Revision.Attempted == broken }, time.Minute, 5*time.Millisecond)
 	f.Sim.Do(f.Name, simulator.Network, http.MethodDelete, fmt.Sprint("/v2.0/networks/", f.Sim.Objects(f.Name, "networks")[0]["id"]), nil)
 	f.waitFor("networks", 1)
 }

@@ -61,7 +61,7 @@ func newForgeMemory() forgeMemory {
 
 // addForge gives the session its forge, if the settings name one. A dry run checks them, and then leaves the forge to the real daemon.
 func (s *session) addForge() error {
-	client, err := s.OpenForge(s.options.Version)
+	client, err := s.OpenForge(s.options.Version, s.mandate.Confirm)
 	client = cmp.Or(s.options.forge, client)
 	if err != nil || client == nil || s.DryRun || s.repository == nil {
 		return err

@@ -78,10 +78,10 @@ func (d *Daemon) serve(ctx context.Context) (stop func(), err error) {
 // publicHandler serves what needs no credentials. Nothing in it changes the cloud.
 func (d *Daemon) publicHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", page.Handler(func() (*report.Status, []page.Pass) { return d.Status(), d.statuses.passes() }))
+	mux.Handle("GET /{$}", page.Handler(func() (*report.Status, []page.Pass) { return d.Status(), d.session.Load().statuses.passes() }))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", probe(func() bool { return !d.stuck() }, "the pass is stuck"))
-	mux.Handle("GET /readyz", probe(d.statuses.ready, "the last pass did not reach the cloud with a good revision"))
+	mux.HandleFunc("GET /readyz", d.serveReadiness)
 	mux.Handle("/webhook", newWebhook(func() []byte { return d.session.Load().webhookSecret }, d.hooked))
 	return mux
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -26,7 +27,15 @@ type identity struct {
 	Host string `json:"host"`
 }
 
-// newIdentity makes the ID from the state's random seed, the host and the state's path, so that a copied state is another daemon.
+// identity makes the ID from the state's random seed and its place, so that a copied state is another daemon. All daemons that
+// share a state in etcd are one, since its election lets only one of them write.
+func (t *term) identity(statePath string) identity {
+	if t.cluster != 0 {
+		return identity{ID: resource.Digest(12, t.seed, strconv.FormatUint(t.cluster, 16)), Host: "etcd"}
+	}
+	return newIdentity(t.seed, statePath)
+}
+
 func newIdentity(seed, statePath string) identity {
 	host, _ := os.Hostname() // the seed is enough without it
 	path, _ := filepath.Abs(statePath)

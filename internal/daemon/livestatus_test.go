@@ -83,7 +83,7 @@ func TestStepsAreNamedAfterTheEnforcedCommitAndNotARejectedOne(t *testing.T) {
 	release()
 	f.awaitStatus(f.publishedStatus, func(s *report.Status) bool { return s.Revision.Applied == good })
 	require.Contains(t, f.subjects(), "Apply "+good[:7]+": 1 created")
-	pass := d.statuses.passes()[0]
+	pass := d.session.Load().statuses.passes()[0]
 	require.Equal(t, []string{good, broken, "1 created"}, []string{pass.Revision, pass.Rejected, pass.Summary})
 }
 

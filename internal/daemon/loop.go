@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"time"
+
+	"github.com/osgitops/osgitops/internal/report"
 )
 
 // watch looks at the source, and calls for a pass when it has changed or a person asks.
@@ -55,6 +57,9 @@ func (s *session) reconcile(ctx context.Context) {
 		began := time.Now()
 		passCtx, opts := s.queue.begin(ctx)
 		s.heartbeat.start()
+		if s.standing == report.Observing {
+			s.catchUp(passCtx)
+		}
 		status := s.pass(passCtx, opts)
 		s.heartbeat.stop()
 		s.queue.finish(opts, status != nil)

@@ -49,10 +49,16 @@ func newMetrics(d *Daemon) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.quotas.Store(&map[string]float64{})
-	m.addStatusGauges(d.statuses.lastFinished)
+	last := func() *report.Status { return d.session.Load().statuses.lastFinished() }
+	m.addStatusGauges(last)
+	m.addLeaderGauges(d)
 
-	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) { emit(boolValue(d.persisted.get().Paused)) })
-	m.gauge("standby", "1 while this daemon writes nothing because another with the same owner has taken over.", nil, func(emit emit) {
+	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) {
+		if s := d.session.Load(); s.standing != report.StandingBy {
+			emit(boolValue(s.persisted.get().Paused))
+		}
+	})
+	m.gauge("standby", "1 while this daemon writes nothing because one with the same owner and another state has taken over.", nil, func(emit emit) {
 		emit(boolValue(d.session.Load().standsBy()))
 	})
 	m.gauge("window_open", "1 while --window allows changes.", nil, func(emit emit) { emit(boolValue(d.session.Load().Window.Opens(time.Now()).IsZero())) })
@@ -69,7 +75,9 @@ func newMetrics(d *Daemon) *metrics {
 	})
 	m.gauge("last_success_timestamp_seconds",
 		"When a pass last read the whole cloud for a good revision and ended with no resource failed; 0 until one has since the start.", nil, func(emit emit) {
-			emit(float64(m.lastSuccess.Load()) / 1000)
+			if d.session.Load().standing != report.StandingBy {
+				emit(float64(m.lastSuccess.Load()) / 1000)
+			}
 		})
 	m.gauge("quota_usage_ratio", "The used share of each quota that has a limit, read every five minutes; with several clouds, the highest.",
 		[]string{"resource"}, func(emit emit) {
@@ -78,7 +86,7 @@ func newMetrics(d *Daemon) *metrics {
 			}
 		})
 	m.addUnmanagedGauge()
-	m.addRepairMetrics(d.statuses.lastFinished)
+	m.addRepairMetrics(last)
 	m.gauge("build_info", "Always 1.", []string{"version", "commit", "goversion"}, func(emit emit) {
 		emit(1, d.options.Version, d.options.Commit, runtime.Version())
 	})

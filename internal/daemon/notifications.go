@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -51,7 +52,12 @@ func (n *notificationSink) add(o outcome) {
 func (n *notificationSink) setPreviews([]branchPreview) bool { return false }
 
 func (n *notificationSink) flush(ctx context.Context) error {
-	return n.queue.Flush(ctx, func() bool { return !n.s.standsBy() })
+	var lost error
+	err := n.queue.Flush(ctx, func() bool {
+		lost = n.s.mandate.Confirm(ctx)
+		return lost == nil && !n.s.standsBy()
+	})
+	return cmp.Or(err, lost)
 }
 
 // keepUnreportedSteps has the next start tell of what a pass did before a stop cut it short.

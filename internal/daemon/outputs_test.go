@@ -78,6 +78,6 @@ func TestTheDaemonGivesItsLastOutputsUntilAPassWithdrawsThem(t *testing.T) {
 	list()
 	<-writing
 	require.Empty(t, d.Status().Outputs)
-	require.Empty(t, LastOutputs(d.store))
+	require.Empty(t, LastOutputs(d.session.Load().store))
 	write()
 }

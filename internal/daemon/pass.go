@@ -212,8 +212,8 @@ func (s *session) baseReport(t *target, m persistedState) report.Input {
 	if t.good == nil {
 		in.Errors = append(in.Errors, t.unreadable)
 	}
-	if s.reloadErr != nil {
-		in.Warnings = append(in.Warnings, s.reloadErr.Error())
+	if err := s.reloadErr.Load(); err != nil {
+		in.Warnings = append(in.Warnings, (*err).Error())
 	}
 	return in
 }

@@ -122,7 +122,7 @@ func TestARequestOnTheHostIsShownKeptThroughAPauseAndCanBeWithdrawn(t *testing.T
 	for range 2 {
 		require.Equal(t, report.Synced, must(d.Replace(ctx, db)).State)
 		require.True(t, replaced())
-		require.Empty(t, reconcile.ReadRequests(d.store))
+		require.Empty(t, reconcile.ReadRequests(d.session.Load().store))
 	}
 
 	must(d.SetPaused(ctx, true))

@@ -27,7 +27,9 @@ type repository struct {
 	status          atomic.Pointer[string]
 }
 
-func newRepository(h *host.Host, observe func(operation string, err error), writer func(file []byte)) (r *repository, err error) {
+func newRepository(
+	h *host.Host, observe func(operation string, err error), writer func(file []byte), mayPush func(context.Context) error,
+) (r *repository, err error) {
 	r = &repository{host: h}
 	if h.AllowedSigners != "" {
 		r.signers, err = source.ReadKeys(h.AllowedSigners)
@@ -44,7 +46,7 @@ func newRepository(h *host.Host, observe func(operation string, err error), writ
 		}
 	}
 	r.Git, err = source.NewGit(source.Options{
-		URL: h.Repo, Branch: h.Branch, StatusBranch: h.Reports(), CacheDir: h.Cache(), Observe: observe, Writer: writer,
+		URL: h.Repo, Branch: h.Branch, StatusBranch: h.Reports(), CacheDir: h.Cache(), Observe: observe, Writer: writer, MayPush: mayPush,
 		SSHKeyFile: h.SSHKeyFile, KnownHostsFile: h.KnownHostsFile, TokenFile: h.GitTokenFile, Username: h.GitUsername, CAFile: h.GitCAFile,
 	})
 	return r, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,11 +13,13 @@ import (
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/openstack/client"
+	"github.com/osgitops/osgitops/internal/report"
 )
 
-// session is the daemon under one reading of its settings.
+// session is the daemon in one term, under one reading of its settings.
 type session struct {
 	*Daemon
+	*term
 	*host.Host
 	log           *slog.Logger
 	webhookSecret []byte
@@ -43,16 +46,30 @@ type session struct {
 	previewed map[string]*candidate
 	omitted   int
 	quotasAt  time.Time
-	// reloadErr is why the last reload changed nothing. It is set only while no loop runs.
-	reloadErr error
+	// reloadErr is why the last reload changed nothing, or nil.
+	reloadErr atomic.Pointer[error]
 
 	previews, quotas, leaseChecks signal
 }
 
-func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
-	s = &session{Daemon: d, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal(), leaseChecks: newSignal()}
+// bareSession returns a session that has nothing yet of what is read from files.
+func (d *Daemon) bareSession(set *config.Settings, t *term) *session {
+	s := &session{Daemon: d, term: t, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal(), leaseChecks: newSignal()}
+	s.election.self = t.identity(set.State)
+	s.target.Store(&target{})
+	return s
+}
+
+func (d *Daemon) newSession(set *config.Settings, t *term) (s *session, err error) {
+	if t.standing == report.Observing {
+		quiet := *set
+		quiet.StatusBranch = config.None
+		quiet.Previews = false
+		set = &quiet
+	}
+	s = d.bareSession(set, t)
 	s.Host, err = host.Connect(set, host.Options{
-		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver,
+		Getenv: d.options.Getenv, Version: d.options.Version, Tick: d.options.Tick, Resolver: d.options.resolver, Lease: t.mandate,
 		Retrying: func(retry client.Retry) { s.logRetry(retry) },
 		Observe: func(service client.Service, method string, code int, took time.Duration) {
 			d.heartbeat.beat()
@@ -69,7 +86,7 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 	if set.Dir != "" {
 		s.source = newFolder(s.Host)
 	} else {
-		s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeLease)
+		s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeLease, t.mandate.Confirm)
 		if err != nil {
 			return nil, err
 		}
@@ -82,17 +99,37 @@ func (d *Daemon) newSession(set *config.Settings) (s *session, err error) {
 	if err := s.addForge(); err != nil {
 		return nil, err
 	}
-	s.election.self = newIdentity(d.seed, set.State)
-	s.target.Store(&target{})
+	if t.standing == report.Observing {
+		s.sinks = s.sinks[:1] // which has no branch, and only answers those who wait for a pass
+	}
+	for _, worker := range s.sinks {
+		worker.confirm = t.mandate.Confirm
+	}
 	return s, nil
 }
 
 func (s *session) signsApprovals() bool { return s.repository != nil && s.repository.approvers != nil }
 
-// run runs the loops until ctx ends or a reload is asked for.
-func (s *session) run(ctx context.Context) {
-	ctx, stop := context.WithCancel(ctx)
+// run runs the loops until ctx or the term ends, or a reload is asked for.
+func (s *session) run(ctx context.Context) (reload bool) {
+	ctx, stop := s.during(ctx)
 	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer stop()
+	if s.standing == report.StandingBy {
+		loops.Go(func() { s.keepWarm(ctx) })
+	} else {
+		s.startLoops(ctx, &loops)
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-s.reload:
+		return true
+	}
+}
+
+func (s *session) startLoops(ctx context.Context, loops *sync.WaitGroup) {
 	loops.Go(func() { s.watch(ctx) })
 	loops.Go(func() { s.reconcile(ctx) })
 	for _, worker := range s.sinks {
@@ -101,12 +138,6 @@ func (s *session) run(ctx context.Context) {
 	loops.Go(func() { s.previews.each(ctx, s.preview) })
 	loops.Go(func() { s.leaseChecks.each(ctx, s.watchLease) })
 	loops.Go(func() { s.quotas.each(ctx, s.readQuotas) })
-	select {
-	case <-ctx.Done():
-	case <-s.reload:
-	}
-	stop()
-	loops.Wait()
 }
 
 // Reload has the running daemon read its settings and credentials again. If anything is wrong, it keeps what it had.
@@ -114,17 +145,20 @@ func (d *Daemon) Reload() { d.reload.send() }
 
 // reloadSession returns the session to go on with after a reload.
 func (d *Daemon) reloadSession(ctx context.Context, old *session) *session {
+	ctx, stop := old.during(ctx)
+	defer stop()
 	set, err := d.options.load()
-	if err == nil && (set.Owner != old.Owner || set.State != old.State || set.Listen != old.Listen) {
-		err = errors.New("owner, state and listen change only with a restart")
+	if err == nil {
+		err = checkReloadable(old.Settings, set)
 	}
 	var s *session
 	if err == nil {
-		s, err = d.newSession(set)
+		s, err = d.newSession(set, old.term)
 	}
 	if err != nil {
-		old.reloadErr = fmt.Errorf("the new settings were refused, and the old ones hold: %w", err)
-		old.log.Error(old.reloadErr.Error())
+		err = fmt.Errorf("the new settings were refused, and the old ones hold: %w", err)
+		old.reloadErr.Store(&err)
+		old.log.Error(err.Error())
 		return old
 	}
 	old.sinks.finalFlush(ctx)
@@ -133,8 +167,24 @@ func (d *Daemon) reloadSession(ctx context.Context, old *session) *session {
 	if s.Dir != "" && s.Dir == old.Dir {
 		s.target.Store(old.target.Load()) // a folder has no history to find its last good state in
 	}
-	s.refresh(ctx, true)
+	s.look(ctx)
 	d.session.Store(s)
 	s.log.Info("reloaded the settings")
 	return s
+}
+
+// checkReloadable refuses a change to what the daemon holds for as long as it runs.
+func checkReloadable(old, set *config.Settings) error {
+	etcdOf := func(s *config.Settings) []string {
+		return append([]string{s.EtcdCAFile, s.EtcdCertFile, s.EtcdKeyFile}, s.Etcd...)
+	}
+	switch {
+	case set.Owner != old.Owner || set.State != old.State || set.Listen != old.Listen:
+		return errors.New("owner, state and listen change only with a restart")
+	case !slices.Equal(etcdOf(old), etcdOf(set)):
+		return errors.New("etcd and the paths of its TLS files change only with a restart")
+	case len(set.Etcd) > 0 && set.DryRun != old.DryRun:
+		return errors.New("with etcd, dry-run changes only with a restart")
+	}
+	return nil
 }

@@ -61,6 +61,8 @@ type sinkWorker struct {
 	// kind is the sink's label in metrics, such as "forge", and name is what messages call it, such as "the forge".
 	kind, name string
 	due        signal
+	// confirm, if it is set, fails once the daemon no longer leads.
+	confirm func(context.Context) error
 	// durable says that the sink keeps its queue in the state, so that neither a stop nor a reload need wait for it.
 	durable bool
 
@@ -102,6 +104,12 @@ func (w *sinkWorker) run(ctx context.Context, log *slog.Logger, retryAfter time.
 }
 
 func (w *sinkWorker) flush(ctx context.Context) error {
+	if w.confirm != nil {
+		if err := w.confirm(ctx); err != nil {
+			w.unfinished = true
+			return err
+		}
+	}
 	err := w.sink.flush(ctx)
 	w.unfinished = err != nil
 	if ctx.Err() == nil {

@@ -24,11 +24,12 @@ func staleStateReason(evidence string) string {
 	return "the state file may be an old copy, since " + evidence + "; nothing is written until the remote gives a good revision"
 }
 
-// checkPin runs before the first poll of a process. The cache pins each good commit, so it should have the state's.
+// checkPin runs before the first poll of a process. The cache pins each good commit, so it should have the state's. It has an
+// earlier one if the state was in etcd meanwhile, and another host led.
 func (s *session) checkPin() {
 	_, pinned := s.repository.Cached()
 	enforced := s.persisted.get().Enforced
-	if pinned != "" && enforced != "" && pinned != enforced {
+	if pinned != "" && enforced != "" && pinned != enforced && !s.repository.descends(enforced, pinned) {
 		s.markStateStale(fmt.Sprintf("its last good commit is %.7s and the Git cache's is %.7s", enforced, pinned))
 	}
 }

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -141,13 +142,17 @@ func (c *statusCache) failing() bool {
 	return last == nil || len(last.Errors) > 0
 }
 
-// Status returns the status of the pass that is under way, or else of the last one, and says how old it is.
+// Status returns the status of the pass that is under way, or else of the last one, and says how old it is. A standby
+// returns the one that the leader has stored.
 func (d *Daemon) Status() *report.Status {
-	cached := d.statuses.Load()
-	status := cached.shown()
 	s := d.session.Load()
+	if s.standing == report.StandingBy {
+		return s.standbyStatus()
+	}
+	cached := s.statuses.Load()
+	status := cached.shown()
 	if status == nil {
-		status = report.Summarize(report.Input{Owner: s.Owner, Paused: d.persisted.get().Paused})
+		status = report.Summarize(report.Input{Owner: s.Owner, Paused: s.persisted.get().Paused})
 	}
 	freshness := report.Freshness{ReadAt: cached.readAt, Restored: cached.restored}
 	since, usual := cached.readingSince, overdueFactor*cached.readTook
@@ -162,5 +167,5 @@ func (d *Daemon) Status() *report.Status {
 	if !cached.confirmed && status.State == report.Synced { // the remote may hang before any pass begins
 		status.State = report.Progressing
 	}
-	return s.sinks.withFailures(s.withRemoteTrouble(status))
+	return s.sinks.withFailures(s.withRemoteTrouble(status.WithLeadership(s.leadership(context.Background()))))
 }

@@ -32,6 +32,7 @@ type api struct {
 	timeout              time.Duration
 	// Redirects are followed here and not by an http.Client, which would turn a POST into a GET that succeeds.
 	transport *http.Transport
+	mayWrite  func(context.Context) error
 
 	mu      sync.Mutex
 	session *session
@@ -69,6 +70,7 @@ func newAPI(o Options, at address) (*api, error) {
 	a := &api{
 		address: at, tokenFile: o.TokenFile, userAgent: "osgitops/" + cmp.Or(o.Version, "dev"), timeout: cmp.Or(o.Timeout, defaultTimeout),
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, IdleConnTimeout: time.Minute},
+		mayWrite:  o.MayWrite,
 	}
 	if _, err := a.current(); err != nil {
 		return nil, err
@@ -178,6 +180,11 @@ func (a *api) send(ctx context.Context, s *session, method, target string, body 
 }
 
 func (a *api) roundTrip(request *http.Request) (int, reply, *Error) {
+	if a.mayWrite != nil && request.Method != http.MethodGet {
+		if err := a.mayWrite(request.Context()); err != nil {
+			return 0, reply{}, unanswered(err)
+		}
+	}
 	response, err := a.transport.RoundTrip(request)
 	if err != nil {
 		return 0, reply{}, unanswered(err)

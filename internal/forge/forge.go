@@ -87,6 +87,8 @@ type Options struct {
 	Version string
 	// Timeout limits each request. Zero is 30 seconds.
 	Timeout time.Duration
+	// MayWrite, if set, is asked just before each request that changes something. Its error keeps the request from being sent.
+	MayWrite func(context.Context) error
 }
 
 // New checks the options and reads the files. It uses no network.

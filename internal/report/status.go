@@ -91,6 +91,8 @@ type Status struct {
 	Progress []Completion `json:"progress,omitempty"`
 	// Freshness is set only for those who ask for the status.
 	Freshness *Freshness `json:"freshness,omitempty"`
+	// Leadership is too, and only with a state in etcd.
+	Leadership *Leadership `json:"leadership,omitempty"`
 
 	// rejected says that the revision itself is at fault, for the commit that follows.
 	rejected bool

@@ -31,7 +31,7 @@ func (s *Status) text(t *text, age string) string {
 			t.line("last applied in full: " + Short(r.Applied))
 		}
 	}
-	t.remarks(age, s.ReadOnlyReason())
+	t.remarks(s.Leadership.Note(), age, s.ReadOnlyReason())
 	t.remarks(s.ProgressNotes()...)
 	t.paragraph()
 	t.resources(s.Rows())

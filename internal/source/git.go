@@ -54,6 +54,8 @@ type Options struct {
 	Observe func(operation string, err error)
 	// Writer, if set, is given the status branch's WriterFile, or nil if it has none, after each reading of the branch and each push.
 	Writer func(file []byte)
+	// MayPush, if set, is asked last thing before each push, when the connection is open. Its error keeps the push from being sent.
+	MayPush func(context.Context) error
 }
 
 // Git follows one branch of a remote. Polls, previews and publishing each have

@@ -288,6 +288,11 @@ func (g *Git) pushStatus(ctx context.Context, commits []statusCommit, choose Cho
 		return false, err
 	}
 	err = g.remote.withSessionOn(ctx, &g.reports, pushService, func(ctx context.Context, s *session) error {
+		if g.options.MayPush != nil {
+			if err := g.options.MayPush(ctx); err != nil {
+				return err
+			}
+		}
 		return s.push(ctx, g.options.StatusBranch, b.commit, tip, pack)
 	})
 	g.options.Observe("push", err)

@@ -9,7 +9,7 @@ import (
 
 // forge only reads. So a token whose scopes forbid writing may pass, if its user may write.
 func (e *checker) forge(ctx context.Context, version string) {
-	client, err := e.OpenForge(version)
+	client, err := e.OpenForge(version, nil)
 	if err != nil {
 		e.fail("forge", err, "correct the settings, or `run` will not start")
 		return
