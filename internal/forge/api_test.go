@@ -37,6 +37,9 @@ func TestAnAnswerSaysWhetherAndWhenToComeBack(t *testing.T) {
 	// The forge's clock is years behind ours.
 	then := time.Unix(1_600_000_000, 0).UTC()
 	const inTenMinutes = "1600000600"
+	spent := func(prefix, reset string) []string {
+		return []string{prefix + "RateLimit-Remaining", "0", prefix + "RateLimit-Reset", reset}
+	}
 	for name, c := range map[string]struct {
 		code    int
 		headers []string
@@ -45,7 +48,7 @@ func TestAnAnswerSaysWhetherAndWhenToComeBack(t *testing.T) {
 		wait    time.Duration
 		says    string
 	}{
-		"GitHub's primary limit": {403, []string{"X-RateLimit-Remaining", "0", "X-RateLimit-Reset", inTenMinutes}, "", forge.RateLimited, 10 * time.Minute, "403"},
+		"GitHub's primary limit": {403, spent("X-", inTenMinutes), "", forge.RateLimited, 10 * time.Minute, "403"},
 		"its secondary limit": {
 			403, []string{"Retry-After", "90", "X-RateLimit-Remaining", "9", "X-RateLimit-Reset", inTenMinutes}, "", forge.RateLimited, 90 * time.Second, "403",
 		},
@@ -56,13 +59,13 @@ func TestAnAnswerSaysWhetherAndWhenToComeBack(t *testing.T) {
 		"comments too fast": {
 			422, nil, `{"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]}`, forge.RateLimited, time.Minute, "quickly",
 		},
-		"GitLab's limit":     {429, []string{"RateLimit-Remaining", "0", "RateLimit-Reset", inTenMinutes}, "Retry later", forge.RateLimited, 10 * time.Minute, "429"},
-		"a reset in seconds": {429, []string{"RateLimit-Remaining", "0", "RateLimit-Reset", "20"}, "", forge.RateLimited, 20 * time.Second, "429"},
+		"GitLab's limit":     {429, spent("", inTenMinutes), "Retry later", forge.RateLimited, 10 * time.Minute, "429"},
+		"a reset in seconds": {429, spent("", "20"), "", forge.RateLimited, 20 * time.Second, "429"},
 		"a date":             {503, []string{"Retry-After", then.Add(time.Minute * 5).Format(http.TimeFormat)}, "", forge.RateLimited, 5 * time.Minute, "503"},
 		"a time too far off": {429, []string{"Retry-After", "99999999"}, "", forge.RateLimited, time.Hour, "429"},
 		"a time gone by":     {429, []string{"Retry-After", "-5"}, "", forge.RateLimited, time.Second, "429"},
 		"no permission":      {403, []string{"X-RateLimit-Remaining", "9"}, `{"message": "Resource not accessible"}`, forge.Denied, 0, "lacks a permission"},
-		"a missing scope":    {403, nil, `{"error": "insufficient_scope", "error_description": "needs api"}`, forge.Denied, 0, "(insufficient_scope: needs api)"},
+		"a missing scope":    {403, nil, `{"error": "insufficient_scope", "error_description": "needs api"}`, forge.Denied, 0, "scope: needs api"},
 		"an archive":         {403, nil, `{"message": "Repository was archived so is read-only."}`, forge.Refused, 0, "archived"},
 		"a blocked user":     {403, nil, `{"message": "Your account has been blocked."}`, forge.Denied, 0, "blocked"},
 		"too many statuses": {

@@ -101,9 +101,11 @@ func (f *fake) setJob(r *http.Request, in object) (int, any) {
 		return refusal(http.StatusBadRequest, "Cannot transition status via :enqueue from :"+s.state)
 	}
 	s.state = state
-	s.description = in["description"]
-	if link, given := in["target_url"]; given {
-		s.link = link
+	if length(in["description"]) > 0 {
+		s.description = in["description"]
 	}
-	return http.StatusCreated, object{}
+	if length(in["target_url"]) > 0 {
+		s.link = in["target_url"]
+	}
+	return http.StatusCreated, object{"description": s.description, "target_url": s.link}
 }

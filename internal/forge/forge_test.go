@@ -104,6 +104,7 @@ var behaviours = map[string]func(*testing.T, world, forge.Client){
 			{State: forge.Pending, Description: "one", Link: link},
 			{State: forge.Pending, Description: "two"},
 			{State: forge.Pending, Description: "three", Link: link},
+			{State: forge.Pending, Description: "four", Link: link},
 			{State: forge.Failure, Description: " a\nb\x1b 🎉 " + strings.Repeat("ü", 300), Link: link + strings.Repeat("x", 300)},
 			{State: forge.Failure, Description: "another reason"},
 			{State: forge.Pending},

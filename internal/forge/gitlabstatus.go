@@ -10,6 +10,13 @@ import (
 	"strings"
 )
 
+// job is a status as GitLab has it.
+type job struct {
+	ID                        int64
+	Name, Status, Description string
+	Link                      string `json:"target_url"`
+}
+
 // pipeline returns the commit and the parameters that say which pipeline a status belongs to. If there is none, GitLab makes one.
 // A merge request heeds only its newest pipeline, so a status must join the one it has: a new one would hide that one's failures.
 func (g *gitLab) pipeline(ctx context.Context, on Commit) (commit string, where url.Values, err error) {
@@ -46,11 +53,6 @@ func (g *gitLab) pipeline(ctx context.Context, on Commit) (commit string, where 
 }
 
 func (g *gitLab) Status(ctx context.Context, on Commit, context string) (Status, error) {
-	type job struct {
-		ID                        int64
-		Name, Status, Description string
-		Link                      string `json:"target_url"`
-	}
 	commit, query, err := g.pipeline(ctx, on)
 	if err != nil {
 		return Status{}, err
@@ -88,30 +90,36 @@ func (g *gitLab) SetStatus(ctx context.Context, on Commit, s Status) error {
 		return err
 	}
 	s = s.Fit()
-	// An unfinished status is changed in place, so a link that has gone must be sent as null.
-	fields := map[string]any{"name": s.Context, "description": s.Description, "target_url": nil}
+	fields := map[string]string{"name": s.Context, "description": s.Description}
 	if s.Link != "" {
 		fields["target_url"] = s.Link
 	}
+	var got job
 	set := func(state State) error {
-		fields["state"] = state
-		return g.call(ctx, http.MethodPost, withQuery(target, where), fields, &struct{}{})
+		fields["state"] = string(state)
+		return g.call(ctx, http.MethodPost, withQuery(target, where), fields, &got)
 	}
-	if s.State == Failure {
-		return set("failed")
+	state := s.State
+	if state == Failure {
+		state = "failed"
 	}
-	if err := set(s.State); s.State != Pending || !isBadTransition(err) {
+
+	// An unfinished job is changed in place. It takes new words only with a new state, and keeps those that are left out.
+	err = set(state)
+	if state == Pending && isBadTransition(err) {
+		err = set("running")
+	}
+	stale := err == nil && (s.Link == "" && got.Link != "" || s.Description == "" && got.Description != "")
+	if !stale && !isBadTransition(err) {
 		return err
 	}
-	// An unfinished status takes new words only with a new state. It can go on to running once. After that it must end, and
-	// a new one take its place. Of the ends, only this one neither lets a merge through nor mails a failure.
-	if err := set("running"); !isBadTransition(err) {
-		return err
+	// So it must end, and a new one take its place. This end neither lets a merge through nor counts as a failure.
+	if state == Pending {
+		if err := set("canceled"); err != nil {
+			return err
+		}
 	}
-	if err := set("canceled"); err != nil {
-		return err
-	}
-	return set(Pending)
+	return set(state)
 }
 
 func isBadTransition(err error) bool {

@@ -209,7 +209,7 @@ func (s *Server) command(t testing.TB, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, append([]string{"--config", filepath.Join(s.dir, "app.ini")}, args...)...)
 	cmd.Dir = s.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TMPDIR=" + s.dir, "USER=" + s.account.Username}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.credential(), Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.credential(), Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
@@ -238,11 +238,13 @@ func (s *Server) Log() string {
 	return string(data)
 }
 
-// stop kills Gitea with the git commands and hooks that it started, which are in its process group.
+// stop kills Gitea, and removes its folder. A git command that it started may go on writing there for a moment.
 func (s *Server) stop() {
 	if s.process != nil {
-		_ = syscall.Kill(-s.process.Process.Pid, syscall.SIGKILL)
+		_ = s.process.Process.Kill()
 		<-s.exited
 	}
-	_ = os.RemoveAll(s.dir)
+	for try := 0; try < 100 && os.RemoveAll(s.dir) != nil; try++ {
+		time.Sleep(50 * time.Millisecond)
+	}
 }
