@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
 )
 
@@ -55,7 +56,8 @@ func (t toldWork) after(p Pass) (toldWork, []Event) {
 
 func isAskedFor(step report.Step) bool { return !step.Drift && !step.Repair }
 
-// with adds a pass's steps to the untold ones. One that was done before counts again only if the work has now ended.
+// with adds a pass's steps to the untold ones. One that was done before is taken for another try, and counts again only if the
+// work has now ended, or if it has succeeded with no commit asking for it, as a second request for a replacement does.
 func (t toldWork) with(p Pass, ended bool) toldWork {
 	if len(p.Done) == 0 {
 		return t
@@ -65,17 +67,33 @@ func (t toldWork) with(p Pass, ended bool) toldWork {
 		t.Seen = nil
 	}
 	before := t.Seen
+	earlier := len(t.Untold)
 	t.Seen = slices.Clone(t.Seen)
 	t.Untold = slices.Clone(t.Untold)
+	succeeded := map[string]bool{}
+	for _, r := range p.Status.Resources {
+		succeeded[r.Key()] = r.State == planner.Ready && p.Status.Revision.Applied == t.Revision
+	}
 	for _, step := range p.Done {
 		if !isAskedFor(step) || step.Undone && len(step.Losses) == 0 {
 			continue
 		}
 		id := stepDigest(step)
-		if ended || !slices.Contains(before, id) {
-			t.Untold = append(t.Untold, step)
-			t.Seen = append(t.Seen, id)
+		if !ended && !succeeded[step.Key()] && slices.Contains(before, id) {
+			continue
 		}
+		t.Seen = append(t.Seen, id)
+		begun := slices.IndexFunc(t.Untold[:earlier], func(s report.Step) bool { return s.Partly && s.Key() == step.Key() && s.Cloud == step.Cloud })
+		if begun < 0 {
+			t.Untold = append(t.Untold, step)
+			continue
+		}
+		// To a reader, what one pass began and another went on with is one step.
+		if len(t.Untold[begun].Losses) > 0 {
+			step.Action = t.Untold[begun].Action
+			step.Losses = slices.Concat(t.Untold[begun].Losses, step.Losses)
+		}
+		t.Untold[begun] = step
 	}
 	t.Seen = t.Seen[max(len(t.Seen)-maxRemembered, 0):]
 	return t

@@ -139,6 +139,23 @@ func TestWhatIsDoneBesideAHoldOrAFailureIsToldOnceAsAPart(t *testing.T) {
 	assert.Equal(t, []string{"applied r3 in full", "recovered at r3"}, s.pass(synced("r3")))
 }
 
+func TestAStepThatTakesTwoPassesIsOneAndASecondRequestIsAnother(t *testing.T) {
+	s := newStory(t)
+	replaced := report.Step{Action: planner.Replace, Kind: "Machine", Name: "web", Losses: []report.Loss{{Kind: "Server", Name: "web", ID: "1"}}}
+	begun := replaced
+	begun.Partly = true
+	s.pass(statusAt(report.Progressing, "r2", "r1"), begun)
+	assert.Equal(t, []string{"applied r2: 1 replaced"}, s.pass(synced("r2"), report.Step{Action: planner.Create, Kind: "Machine", Name: "web"}))
+	assert.Equal(t, "destroyed 1 server", s.last().Loss)
+
+	another := report.Resource{Kind: "Volume", Name: "v", State: planner.Failed, Stuck: true}
+	failing := statusAt(report.Failed, "r2", "r2", web(planner.Ready, "", ""), another)
+	s.pass(failing)
+	for range 2 {
+		assert.Equal(t, []string{"applied r2 in part: 1 replaced"}, s.pass(failing, replaced))
+	}
+}
+
 func TestALargeChangeDoesNotWaitInTheState(t *testing.T) {
 	s := newStory(t)
 	var done []report.Step
