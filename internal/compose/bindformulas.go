@@ -35,6 +35,9 @@ func (x *expansion) bindFormulas() {
 			}
 		}
 	}
+	for _, r := range x.resources {
+		passOnToTemplate(r)
+	}
 }
 
 // formulaOf returns the formula of a placeholder, or nil if it has errors.
@@ -121,6 +124,20 @@ func (x *expansion) passOn(r *resource.Resource, slot resource.Slot, f *formula)
 			above.PassedOn = map[string]*resource.Formula{}
 		}
 		above.PassedOn[slot.Placeholder] = &f.Formula
+	}
+}
+
+// passOnToTemplate gives a template that uses self the formulas of the group's first machine, whose placeholders are its own.
+func passOnToTemplate(r *resource.Resource) {
+	group, isGroup := r.Spec.(*MachineGroup)
+	if !isGroup || len(group.Machines) == 0 || r.PassedOn == nil {
+		return
+	}
+	first := resource.Slots(group.Machines[0])
+	for i, slot := range resource.Slots(&group.Template) {
+		if i < len(first) && first[i].Path == slot.Path {
+			r.PassedOn[slot.Placeholder] = r.PassedOn[first[i].Placeholder]
+		}
 	}
 }
 

@@ -35,6 +35,7 @@ func Compute(in Input) *Plan {
 	}
 	plan.Unlisted = p.unlisted()
 	plan.Steps, plan.Ops = now.stepsAndOps()
+	plan.Ops = now.withoutUnseenValues(plan.Ops)
 	now.attachSubjects()
 	plan.Rules = p.ruleMatches(out.approved)
 	for _, n := range allowed.minus(now) {

@@ -8,8 +8,8 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// A rule stops a step in one of three ways: it denies it, holds it for approval, or makes it wait for a value that it reads.
-// Each is a guard, and each also pins what would be lost if the rest went ahead without that step.
+// A rule stops a step by denying it or by holding it for approval. Each is a guard, and each also pins what would be lost if the
+// rest went ahead without that step.
 
 // denials pins what a rule denies.
 func (d *draft) denials() pins {
@@ -133,54 +133,6 @@ func (h *ruleHolds) add(n *node) {
 // fingerprints returns what the rules add to a code.
 func (h *ruleHolds) fingerprints() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.wanted, h.covered))))
-}
-
-// awaitRulings returns the guard that keeps a step back while a rule cannot tell yet whether it holds or denies it. It is called on
-// the draft that looks ahead, which has the steps that the other lacks for want of values. What gives the values goes on.
-func (d *draft) awaitRulings() guard {
-	waiting := pins{}
-	return func(now *draft) pins {
-		if d.planner.rules == nil {
-			return nil
-		}
-		for _, s := range slices.Concat(d.ruledSteps(), now.ruledSteps()) {
-			i := slices.IndexFunc(s.rulings, func(r Ruling) bool { return r.Undecided && r.Verdict != RuleWarns })
-			if i < 0 {
-				continue
-			}
-			why := dependency.because(fmt.Sprintf("rule %s is checked first, on a value that is not known yet", s.rulings[i].Rule))
-			why.awaitsValue = true
-			for _, n := range s.waitsForValues(d) {
-				waiting[n.slot] = why
-			}
-		}
-		out := maps.Clone(waiting)
-		maps.Copy(out, now.predecessorsOf(func(n *node) bool { return waiting[n.slot].awaitsValue || waiting[n.waitsFor].awaitsValue }))
-		return out
-	}
-}
-
-// waitsForValues returns the nodes of an undecided step, and of its machine, that its values do not rest on in a draft.
-func (s *ruledStep) waitsForValues(ahead *draft) []*node {
-	first := map[resource.Key]bool{}
-	queue := slices.Clone(s.sources)
-	if len(s.Unknown) > 0 {
-		queue = append(queue, s.own.needs...)
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if n := ahead.bySlot[queue[0].slot]; n != nil && !first[n.slot] {
-			first[n.slot] = true
-			queue = append(append(queue, n.needs...), n.sources...)
-		}
-	}
-	nodes := s.acting
-	if !s.draft.planner.builtAround(s.Path).IsZero() {
-		nodes = s.whole.acting
-	}
-	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool {
-		// An old part stays by itself for a new one that awaits a value, unless it is in that value's way.
-		return first[n.slot] || n.isPart() && n.r == nil
-	})
 }
 
 // rollsStoppedBy pins the rest of a roll in which a member has been stopped.

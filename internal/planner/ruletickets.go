@@ -28,17 +28,27 @@ func (b *ruleBook) changeID(unit resource.Key) string {
 	texts := []string{p.Snapshot.Projects[unit.Cloud].ID, unit.String()}
 	if m := p.desired[unit]; m != nil {
 		manifest := p.desired[m.r.Origin()].r
-		texts = append(texts, resource.Written(m.r.Spec), resource.Show(manifest.Labels), resource.Written(manifest.Policy))
-		texts = append(texts, b.lookedUp(unit)...)
+		// A composite's placeholders are numbered through the revision. Those of its parts stay the same while they mean the same.
+		spec := resource.Clone(m.r.Spec)
+		resource.Fill(spec, func(slot resource.Slot) any { return slot.StandIn(resource.Readable(slot.Placeholder)) })
+		texts = append(texts, resource.Written(spec), resource.Show(manifest.Labels), resource.Written(manifest.Policy))
+		texts = append(texts, b.formulasAndLookups(unit)...)
 	}
 	b.changeIDs[unit] = ticketPrefix + resource.Digest(changeIDLength, texts...)
 	return b.changeIDs[unit]
 }
 
-// lookedUp returns the IDs of the objects that a unit uses and that no manifest describes.
-func (b *ruleBook) lookedUp(unit resource.Key) []string {
+// formulasAndLookups returns the IDs of a unit's formulas, and of the objects that it uses and that no manifest describes. It leaves
+// out a surge, which comes and goes.
+func (b *ruleBook) formulasAndLookups(unit resource.Key) []string {
 	ids := map[string]bool{}
 	for _, n := range b.members()[unit] {
+		if n.r == nil || n.r.Temporary() {
+			continue
+		}
+		for placeholder := range n.r.Formulas {
+			ids[placeholder] = true
+		}
 		for _, at := range resource.AllRefs(n.spec) {
 			named := b.due.bySlot[at.Ref.Key]
 			if at.Ref.ID != "" && (at.Ref.Existing != nil || named != nil && named.borrowed) {

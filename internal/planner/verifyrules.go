@@ -27,7 +27,7 @@ func (v *verifier) whyRulesObject(op *Op) string {
 			switch {
 			case r.Verdict == RuleWarns:
 			case r.Undecided:
-				if s.Key == op.Step.Key && len(s.Unknown) > 0 && op.Verb != OpDelete {
+				if s.Key == op.Step.Key && len(s.Unknown) > 0 && op.Verb != OpDelete && !op.Interim {
 					return "with a value that rule " + r.Rule + " has not seen"
 				}
 			case r.Verdict == RuleDenies:

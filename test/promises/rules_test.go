@@ -239,8 +239,12 @@ func TestARuleWaitsForAValueThatIsKnownAfterApply(t *testing.T) {
 	for name, c := range map[string]struct{ manifest, when string }{
 		"a machine": {reader, "step.kind == 'Machine' && cidrContains('RANGE', resource.spec.metadata.peer)"},
 		"a server":  {reader, "step.kind == 'Server' && cidrContains('RANGE', resource.spec.metadata.?peer.orValue('::1'))"},
-		"a group":   {firewall, "step.kind == 'SecurityGroup' && resource.spec.rules.exists(r, cidrContains('RANGE', r.remoteIPPrefix[0]))"},
-		"a rule":    {firewall, "step.kind == 'SecurityGroupRule' && cidrContains('RANGE', resource.spec.remoteIPPrefix)"},
+		"a template": {
+			rig.Doc2("MachineGroup/g", "template: {"+machine+`, description: "${{ self.name }}", metadata: {peer: `+address+"}}"),
+			"step.kind == 'MachineGroup' && cidrContains('RANGE', resource.spec.template.metadata.peer)",
+		},
+		"a group": {firewall, "step.kind == 'SecurityGroup' && resource.spec.rules.exists(r, cidrContains('RANGE', r.remoteIPPrefix[0]))"},
+		"a rule":  {firewall, "step.kind == 'SecurityGroupRule' && cidrContains('RANGE', resource.spec.remoteIPPrefix)"},
 		"a member": {
 			rig.Doc("Server/s", tiny+", ports: [p]") + rig.Doc("LoadBalancer/b", "subnet: n, listeners: [{port: 80, members: [{server: s}]}]"),
 			"step.kind == 'BalancerMember' && cidrContains('RANGE', resource.spec.address)",
