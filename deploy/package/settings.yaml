@@ -66,3 +66,9 @@ known-hosts-file: known-hosts
 # Tells chats, mail addresses and webhooks of each change of state. The file has one URL to a line,
 # and `osgitops notify test` tries them.
 #notify-file: notify-urls
+
+# Keeps the state in etcd, so that a daemon on another host can stand by. Move an existing state first, with `osgitops state move`.
+#etcd: https://etcd-1.example.org:2379,https://etcd-2.example.org:2379,https://etcd-3.example.org:2379
+#etcd-ca-file: etcd-ca.pem
+#etcd-cert-file: etcd-cert.pem
+#etcd-key-file: etcd-key.pem

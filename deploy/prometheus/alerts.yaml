@@ -9,6 +9,14 @@ groups:
         annotations:
           summary: '{{ or $labels.instance "The job osgitops" }} cannot be scraped, so nothing may be keeping its project in order.'
 
+      # The average also catches daemons that are elected again and again, and resign at once.
+      - alert: OsgitopsNoLeader
+        expr: sum by (job, owner) (avg_over_time(osgitops_leader[2m])) < 0.5
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: 'No daemon of the owner {{ $labels.owner }} leads, so nothing is keeping its project in order.'
+
       # Failed resources also keep a pass from succeeding, but have an alert of their own.
       - alert: OsgitopsNoSuccessfulPass
         expr: |

@@ -18,6 +18,37 @@ tests:
             exp_annotations: {summary: 'prod cannot be scraped, so nothing may be keeping its project in order.'}
       - {eval_time: 11m, alertname: OsgitopsDown, exp_alerts: []}
 
+  - name: an owner with no leader fires, and one with a standby or after a takeover does not
+    interval: 1m
+    input_series:
+      - {series: 'osgitops_leader{job="osgitops", instance="a", owner="prod"}', values: 1 0x9 1x9}
+      - {series: 'osgitops_leader{job="osgitops", instance="b", owner="prod"}', values: 0x20}
+      - {series: 'osgitops_leader{job="osgitops", instance="c", owner="steady"}', values: 1x20}
+      - {series: 'osgitops_leader{job="osgitops", instance="d", owner="steady"}', values: 0x20}
+      - {series: 'osgitops_leader{job="osgitops", instance="e", owner="taken-over"}', values: 1x3 stale}
+      - {series: 'osgitops_leader{job="osgitops", instance="f", owner="taken-over"}', values: 0x4 1x15}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: OsgitopsNoLeader, exp_alerts: []}
+      - eval_time: 7m
+        alertname: OsgitopsNoLeader
+        exp_alerts:
+          - exp_labels: {job: osgitops, owner: prod, severity: critical}
+            exp_annotations: {summary: 'No daemon of the owner prod leads, so nothing is keeping its project in order.'}
+      - {eval_time: 13m, alertname: OsgitopsNoLeader, exp_alerts: []}
+
+  - name: a healthy standby, with all the gauges that it has, fires nothing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="osgitops", instance="standby"}', values: 1x60}
+      - {series: 'osgitops_leader{job="osgitops", instance="standby", owner="prod"}', values: 0x60}
+      - {series: 'osgitops_standby{job="osgitops", instance="standby"}', values: 0x60}
+      - {series: 'osgitops_window_open{job="osgitops", instance="standby"}', values: 1x60}
+      - {series: 'osgitops_source_reachable{job="osgitops", instance="standby"}', values: 1x60}
+      - {series: 'osgitops_status_push_failing{job="osgitops", instance="standby"}', values: 0x60}
+      - {series: 'osgitops_leader{job="osgitops", instance="leader", owner="prod"}', values: 1x60}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 60m, exp_samples: []}
+
   - name: a job with no target fires
     interval: 1m
     input_series:

@@ -23,6 +23,7 @@ const metricsPreface = `# Metrics
 
 ´osgitops run´ serves these at ´/metrics´ on ´--listen´, with Go's usual ´go_*´ and ´process_*´. Gauges describe the last pass that
 ran to its end, and a series goes when its resource does. Parts count under their manifest, and each machine of a group counts alone.
+A [standby](standby.md) makes no passes, and has none of their gauges.
 
 | metric | type | labels | meaning |
 |---|---|---|---|
@@ -46,7 +47,7 @@ cannot be listed. After a pass that did not reach the cloud, no kind has one.
 | path | answers 200 | else 503 |
 |---|---|---|
 | ´/healthz´ | while the daemon works, whatever the cloud and Git do | a pass has shown no activity for ´--stuck-after´; restart it |
-| ´/readyz´ | when the last pass reached the cloud with a good revision | before the first pass, with no good revision, or while the login fails |
+| ´/readyz´ | when the last pass reached the cloud with a good revision | before the first pass, with no good revision, while the login fails, or on a [standby](standby.md#who-leads). With ´--etcd´, a second line says who leads |
 `
 
 func TestTheManualsPageOnMetricsIsCurrent(t *testing.T) {
