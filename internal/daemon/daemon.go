@@ -57,9 +57,8 @@ type Daemon struct {
 	listener  net.Listener
 
 	// etcd is nil for a daemon with a state file. One with etcd holds that file's lock until it calls unlock.
-	etcd          *etcd.Cluster
-	unlock        func()
-	leadersStatus leadersStatus
+	etcd   *etcd.Cluster
+	unlock func()
 
 	session         atomic.Pointer[session]
 	fetches, reload signal

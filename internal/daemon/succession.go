@@ -132,9 +132,11 @@ func (d *Daemon) beginLeading(old *session, won *etcd.Term) (*session, error) {
 	return s, nil
 }
 
-// beginStandingBy keeps of the last term only its settings and the way to the source. It reads no file, so it cannot fail.
+// beginStandingBy keeps of the last term only its settings, its last status and the way to the source. It reads no file, so
+// it cannot fail.
 func (d *Daemon) beginStandingBy(old *session, failure error) *session {
 	s := d.bareSession(old.Settings, standbyTerm(failure))
+	s.leadersStatus.status = StoredStatus(old.store) // until etcd answers again
 	s.Host = old.Host
 	s.webhookSecret = old.webhookSecret
 	s.source = old.source

@@ -40,6 +40,8 @@ type term struct {
 	persisted *stateKeeper
 	statuses  statusCache
 	queue     workQueue
+	// leadersStatus is what a standby shows.
+	leadersStatus leadersStatus
 
 	// cluster is the ID of the etcd that holds the state, or 0 for a file.
 	cluster uint64

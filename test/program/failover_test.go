@@ -109,7 +109,7 @@ func (p *pair) applyWith(name string, fault func()) (struck time.Time) {
 	manifests := network(name) + rig.Doc("Subnet/"+name, "network: "+name+", cidr: 10.0.0.0/24") + rig.Doc("Volume/"+name, "size: 1") +
 		rig.Doc("SecurityGroup/"+name, "rules: [{protocol: tcp, ports: [22, 443], remoteIPPrefix: 10.0.0.0/8}]")
 	for i := range 2 {
-		manifests += rig.Doc(fmt.Sprintf("Port/%s-%d", name, i), "subnet: "+name+", securityGroups: ["+name+"]")
+		manifests += rig.Doc(fmt.Sprintf("Port/%s-%d", name, i), "network: "+name+", addresses: [{subnet: "+name+"}], securityGroups: ["+name+"]")
 	}
 	p.repo.Commit("Add "+name, name+".yaml", manifests)
 	eventually(p.t, func() bool { return len(p.struck) > 0 }, "no subnet was made:\n%s", &p.said)
