@@ -1,7 +1,7 @@
 //go:build lab
 
 // Package giteatest gives tests a real Gitea on loopback, with users, repositories and pull requests. It assumes Linux, and
-// gitea, git and ssh-keygen in PATH. Gitea refuses to run as root, so root's tests run it as nobody, who must be able to reach the program.
+// gitea, git and ssh-keygen in PATH. Gitea refuses to run as root, so root's tests run it as nobody.
 package giteatest
 
 import (
@@ -130,18 +130,19 @@ func start(t testing.TB) *Server {
 		}
 	}()
 	s.configure(t)
+	s.install(t)
 	for _, command := range []string{
 		"migrate",
 		"admin user create --admin --must-change-password=false --username chief --email chief@example.org --password " + s.password,
 	} {
-		out, err := s.command(t, strings.Fields(command)...).CombinedOutput()
+		out, err := s.command(strings.Fields(command)...).CombinedOutput()
 		require.NoError(t, err, "gitea: %s", out)
 	}
 
 	log, err := os.Create(filepath.Join(s.dir, "output"))
 	require.NoError(t, err)
 	defer log.Close()
-	web := s.command(t, "web")
+	web := s.command("web")
 	web.Stdout, web.Stderr = log, log
 	require.NoError(t, web.Start())
 	s.process = web
@@ -193,6 +194,18 @@ func (s *Server) configure(t testing.TB) {
 	}
 }
 
+// install puts the program into the folder, since the one in PATH may be where only root can go.
+func (s *Server) install(t testing.TB) {
+	program, err := exec.LookPath("gitea")
+	require.NoError(t, err, "these tests need Gitea in PATH; conda-forge has it")
+	program, err = filepath.EvalSymlinks(program)
+	require.NoError(t, err)
+	if own := filepath.Join(s.dir, "gitea"); os.Link(program, own) != nil {
+		out, err := exec.Command("install", "-m", "755", program, own).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+	}
+}
+
 // credential is nil unless Gitea runs as another user than the tests.
 func (s *Server) credential() *syscall.Credential {
 	if os.Getuid() != 0 {
@@ -203,10 +216,8 @@ func (s *Server) credential() *syscall.Credential {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
 
-func (s *Server) command(t testing.TB, args ...string) *exec.Cmd {
-	program, err := exec.LookPath("gitea")
-	require.NoError(t, err, "these tests need Gitea in PATH; conda-forge has it")
-	cmd := exec.Command(program, append([]string{"--config", filepath.Join(s.dir, "app.ini")}, args...)...)
+func (s *Server) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(s.dir, "gitea"), append([]string{"--config", filepath.Join(s.dir, "app.ini")}, args...)...)
 	cmd.Dir = s.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TMPDIR=" + s.dir, "USER=" + s.account.Username}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.credential(), Pdeathsig: syscall.SIGKILL}
