@@ -75,6 +75,7 @@ linters:
             - "**/internal/openstack/client/*.go"
             - "**/internal/reconcile/observer/*.go"
             - "**/internal/expression/*.go"
+            - "**/internal/forge/*.go"
             - "**/internal/secretkey/*.go"
             - "**/internal/source/*.go"
             - "**/internal/statestore/*.go"
@@ -86,6 +87,25 @@ linters:
             - github.com/osgitops/osgitops/internal/textfile$
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: this package names no kind and knows nothing of a pass}
+        host-rules:
+          list-mode: lax
+          files: ["**/internal/rules/*.go", "!$test"]
+          allow:
+            - github.com/osgitops/osgitops/internal/expression$
+            - github.com/osgitops/osgitops/internal/manifest/yamltree$
+            - github.com/osgitops/osgitops/internal/planner$
+            - github.com/osgitops/osgitops/internal/resource$
+            - github.com/osgitops/osgitops/internal/textfile$
+          deny:
+            - {pkg: github.com/osgitops/osgitops, desc: rules name no kind and see only what the planner shows them}
+        notify:
+          list-mode: strict
+          files: ["**/internal/notify/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/osgitops/osgitops/internal/planner$
+            - github.com/osgitops/osgitops/internal/report$
+            - github.com/osgitops/osgitops/internal/textfile$
         specs:
           list-mode: lax
           files: ["**/internal/compose/*.go", "**/internal/manifest/**", "!$test"]
@@ -151,6 +171,10 @@ linters:
           files: [$all, "!**/internal/statestore/*.go"]
           deny:
             - {pkg: go.etcd.io/bbolt, desc: go through internal/statestore}
+        etcd:
+          files: [$all, "!**/internal/etcd/*.go", "!**/internal/statestore/*.go", "!**/test/etcdtest/*.go", "!$test"]
+          deny:
+            - {pkg: go.etcd.io/etcd, desc: go through internal/etcd or internal/statestore}
 
   exclusions:
     presets: [std-error-handling]
