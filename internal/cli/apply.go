@@ -33,7 +33,7 @@ It can be stopped at any time: the next run finishes the job.`,
 		guards := h.Guards()
 		guards.Codes = *codes
 		return a.runApply(c.Context(), h, applyOptions{
-			desired: desired, guards: guards, replace: *replace, yes: *yes, question: "Apply this plan to %s?",
+			command: c.Name(), desired: desired, guards: guards, replace: *replace, yes: *yes, question: "Apply this plan to %s?",
 			describe: func(plan *planner.Plan) string { return report.PlanText(plan, a.styled()) },
 		})
 	}

@@ -66,7 +66,7 @@ Exit status: 0 done, or nothing to do; 1 an error, or a resource failed or still
 	group("To begin with:", a.initialize(), a.export(), a.doctor())
 	group("With manifests alone:", a.offline(a.validate()), a.offline(a.render()), a.offline(a.graph()), a.secret(), a.schema())
 	group("With a cloud:", a.plan(), a.apply(), a.destroy(), a.unmanaged())
-	group("The daemon:", a.run(), a.status(), a.output(), a.sync(), a.approve(), a.replace(), a.pause(), a.resume(), a.notify())
+	group("The daemon:", a.run(), a.status(), a.output(), a.sync(), a.approve(), a.replace(), a.pause(), a.resume(), a.state(), a.notify())
 	root.AddCommand(a.demo(), a.version(), a.completion())
 
 	root.SetIn(a.In)

@@ -63,7 +63,7 @@ func (a *App) control(c *cobra.Command, exitWithPass bool) *cobra.Command {
 		if err != nil && c.Context().Err() != nil {
 			return fmt.Errorf("%w; the daemon may still act on this, and `osgitops status` shows how that goes", errInterrupted)
 		} else if err != nil {
-			return err
+			return pointToLeader(c.Context(), s, err)
 		}
 		err = a.printSummary(status)
 		a.offerApproval(status, "osgitops approve")

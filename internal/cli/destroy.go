@@ -27,7 +27,7 @@ The answer, or --yes, is the approval. It exits with 3 if something protected re
 		guards := h.Guards()
 		guards.ApproveAll = true
 		return a.runApply(c.Context(), h, applyOptions{
-			desired: &reconcile.Desired{}, guards: guards, yes: *yes, question: "Delete all this from %s? It cannot be undone.",
+			command: c.Name(), desired: &reconcile.Desired{}, guards: guards, yes: *yes, question: "Delete all this from %s? It cannot be undone.",
 			describe: func(plan *planner.Plan) string {
 				if len(plan.Statuses)+len(plan.Errors) == 0 {
 					return report.Line("Nothing to do: there is nothing of "+describeInstallation(c.Context(), h)+".") + "\n"

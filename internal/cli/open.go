@@ -36,7 +36,11 @@ func (a *App) connect() (*host.Host, error) {
 	if err := s.CheckOwner(); err != nil {
 		return nil, err
 	}
-	return host.Connect(s, host.Options{Getenv: a.Getenv, Version: a.Version, Retrying: a.noteRetries()})
+	return host.Connect(s, a.hostOptions())
+}
+
+func (a *App) hostOptions() host.Options {
+	return host.Options{Getenv: a.Getenv, Version: a.Version, Retrying: a.noteRetries()}
 }
 
 // loadManifests loads a folder's manifests, and prints their warnings. With no host it needs no cloud, and decrypts nothing.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/internal/report"
@@ -35,7 +36,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 		if err != nil {
 			return err
 		}
-		store, err := statestore.Peek(h.State, h.Owner)
+		store, err := host.PeekState(c.Context(), h.Settings)
 		stateless := errors.Is(err, fs.ErrNotExist) || errors.Is(err, statestore.ErrDamaged)
 		if stateless {
 			store = statestore.Memory()
@@ -49,7 +50,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 			return err
 		}
 		if stateless {
-			a.notef("There is no usable state at %s, so what this plan holds may differ from what the daemon holds.", h.State)
+			a.notef("There is no usable state %s, so what this plan holds may differ from what the daemon holds.", host.StatePlace(h.Settings))
 		}
 		if err := a.printPlan(result.First, output.chosen); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/daemon"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/reconcile"
@@ -57,6 +58,7 @@ func replaceFlag(c *cobra.Command) *[]string {
 
 func (a *App) requestReplacements(ctx context.Context, s *config.Settings, names []string, ask bool) error {
 	planned, err := daemon.CallWith(ctx, s.Socket(), "replace/plan", url.Values{"name": names})
+	err = pointToLeader(ctx, s, err)
 	if errors.Is(err, daemon.ErrNotRunning) {
 		return fmt.Errorf("%w\nwith no daemon, run osgitops apply --replace %s DIR", err, strings.Join(names, ","))
 	} else if err != nil {
@@ -85,11 +87,12 @@ func (a *App) requestReplacements(ctx context.Context, s *config.Settings, names
 	return a.printSummary(status)
 }
 
-// withdrawRequests asks the daemon, or changes the state file if none is running.
+// withdrawRequests asks the daemon, or changes the state if none is running.
 func (a *App) withdrawRequests(ctx context.Context, s *config.Settings, names []string) error {
 	_, err := daemon.CallWith(ctx, s.Socket(), "replace/withdraw", url.Values{"name": names})
+	err = pointToLeader(ctx, s, err)
 	if errors.Is(err, daemon.ErrNotRunning) {
-		err = withdrawStored(s, names)
+		err = withdrawStored(ctx, s, names)
 	}
 	if err != nil {
 		return err
@@ -97,15 +100,15 @@ func (a *App) withdrawRequests(ctx context.Context, s *config.Settings, names []
 	return a.print([]byte(report.Line("Withdrawn: "+strings.Join(names, ", ")+". A replacement that is under way may still finish.") + "\n"))
 }
 
-func withdrawStored(s *config.Settings, names []string) error {
-	if _, err := statestore.Peek(s.State, s.Owner); err != nil { // opening it would make a new one
+func withdrawStored(ctx context.Context, s *config.Settings, names []string) error {
+	if _, err := host.PeekState(ctx, s); err != nil { // opening it would make a new one
 		return fmt.Errorf("no daemon is running, and the state cannot be read: %w", err)
 	}
-	store, err := statestore.Open(s.State, s.Owner)
+	state, err := openState(ctx, s, "replace")
 	if err != nil {
 		return err
 	}
-	return errors.Join(reconcile.WithdrawRequests(store, names), reconcile.ForgetEndedRequests(store), store.Close())
+	return errors.Join(reconcile.WithdrawRequests(state.Store, names), reconcile.ForgetEndedRequests(state.Store), state.Close())
 }
 
 // noteStalledRequests tells of the requests that a plan has refused, or has no step for.

@@ -19,6 +19,7 @@ import (
 
 // applyOptions are what differs between apply and destroy.
 type applyOptions struct {
+	command string
 	desired *reconcile.Desired
 	guards  planner.Guards
 	// replace names what to replace once.
@@ -40,24 +41,42 @@ func describeInstallation(ctx context.Context, h *host.Host) string {
 	return name
 }
 
-// runApply shows the plan, asks, shows the progress, and says what is left.
+// runApply takes the state for the time of one pass. With etcd, that pass ends with the command's lead.
 func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (err error) {
 	if h.DryRun {
 		return errors.New("dry-run is set, in OSGITOPS_DRY_RUN or the settings file, and this command writes; use `osgitops plan`, or unset it")
 	}
-	store, err := statestore.Open(h.State, h.Owner)
+	state, err := openState(ctx, h.Settings, opts.command)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		if closeErr := store.Close(); err == nil {
+		if closeErr := state.Close(); err == nil {
 			err = closeErr
 		}
 	}()
-	if store.SetAside != "" {
-		a.notef("%s", daemon.SetAsideNotice(store))
+	if state.SetAside != "" {
+		a.notef("%s", daemon.SetAsideNotice(state.Store))
 	}
+	if state.lead != nil {
+		options := a.hostOptions()
+		options.Lease = state.lead.Term
+		h, err = host.Connect(h.Settings, options)
+		if err != nil {
+			return err
+		}
+	}
+	ctx, cancel := state.whileWritable(ctx)
+	defer cancel()
+	err = a.applyPass(ctx, h, state.Store, opts)
+	if lost := state.Err(); lost != nil && err != nil {
+		return fmt.Errorf("%w; the next run finishes what was begun", lost)
+	}
+	return err
+}
 
+// applyPass shows the plan, asks, shows the progress, and says what is left.
+func (a *App) applyPass(ctx context.Context, h *host.Host, store *statestore.Store, opts applyOptions) error {
 	progress := report.NewProgress(a.Out, a.styled())
 	r := h.Reconciler(store)
 	r.Executor.Observe = func(event executor.Event) {

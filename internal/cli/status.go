@@ -10,16 +10,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/daemon"
 	"github.com/osgitops/osgitops/internal/report"
-	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 func (a *App) status() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "status",
 		Short: "Show the last pass, resource by resource",
-		Long: `Show the last pass, resource by resource. It asks the daemon, or reads the state file if none is running.
+		Long: `Show the last pass, resource by resource. It asks the daemon, or reads the state if none is running.
 With one installation on the host it needs no flags.`,
 		Example: `  osgitops status
   osgitops status --instance prod --output json`,
@@ -33,7 +33,11 @@ With one installation on the host it needs no flags.`,
 		if err != nil {
 			return err
 		}
-		if !running {
+		switch {
+		case running:
+		case status.Leadership != nil:
+			a.notef("No daemon is running here; this is the last pass that etcd has.")
+		default:
 			a.notef("No daemon is running; this is the last pass that the state file has.")
 		}
 		text := status.JSON()
@@ -58,7 +62,7 @@ With one installation on the host it needs no flags.`,
 	return a.withHiddenSettings(a.withSettings(c, config.Installation), config.All)
 }
 
-// lastStatus asks the daemon, or reads the state file if none is running.
+// lastStatus asks the daemon, or reads the state if none is running.
 func (a *App) lastStatus(ctx context.Context) (status *report.Status, running bool, err error) {
 	s, err := a.settings.Find()
 	if err != nil {
@@ -68,19 +72,29 @@ func (a *App) lastStatus(ctx context.Context) (status *report.Status, running bo
 	if !errors.Is(err, daemon.ErrNotRunning) {
 		return status, true, err
 	}
-	status, err = storedStatus(s)
+	status, err = storedStatus(ctx, s)
 	return status, false, err
 }
 
-func storedStatus(s *config.Settings) (*report.Status, error) {
-	store, err := statestore.Peek(s.State, s.Owner)
+func storedStatus(ctx context.Context, s *config.Settings) (*report.Status, error) {
+	store, err := host.PeekState(ctx, s)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no daemon is running, and there is no state at %s; name another with --instance, --owner or --state", s.State)
+		return nil, fmt.Errorf("no daemon is running, and there is no state %s; name another with --instance, --owner or --state", host.StatePlace(s))
 	} else if err != nil {
 		return nil, err
 	}
-	if status := daemon.StoredStatus(store); status != nil {
+	status := daemon.StoredStatus(store)
+	switch {
+	case status == nil && len(s.Etcd) > 0:
+		return nil, errors.New("no daemon is running here, and no pass has ended with the state in etcd")
+	case status == nil:
+		return nil, fmt.Errorf("no daemon is running, and no pass has ended with the state %s", s.State)
+	case len(s.Etcd) == 0:
 		return status, nil
 	}
-	return nil, fmt.Errorf("no daemon is running, and no pass has ended with the state %s", s.State)
+	leader, err := currentLeader(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return status.WithLeadership(&report.Leadership{Role: report.Observing, Leader: (*report.Leader)(leader)}), nil
 }

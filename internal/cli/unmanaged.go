@@ -34,11 +34,11 @@ It needs no owner; with one, it also leaves out what that owner's state has. It 
 		if err != nil {
 			return err
 		}
-		h, err := host.Connect(s, host.Options{Getenv: a.Getenv, Version: a.Version, Retrying: a.noteRetries()})
+		h, err := host.Connect(s, a.hostOptions())
 		if err != nil {
 			return err
 		}
-		records, err := a.recordsIfAny(s)
+		records, err := a.recordsIfAny(c.Context(), s)
 		if err != nil {
 			return err
 		}
@@ -63,13 +63,13 @@ It needs no owner; with one, it also leaves out what that owner's state has. It 
 }
 
 // recordsIfAny returns the records of the owner's state, if there are an owner and a state.
-func (a *App) recordsIfAny(s *config.Settings) (resource.Records, error) {
+func (a *App) recordsIfAny(ctx context.Context, s *config.Settings) (resource.Records, error) {
 	if s.Owner == "" {
 		return nil, nil
 	}
-	store, err := statestore.Peek(s.State, s.Owner)
+	store, err := host.PeekState(ctx, s)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, statestore.ErrDamaged) {
-		a.notef("There is no usable state at %s, so this may list the owner's objects that carry no marker.", s.State)
+		a.notef("There is no usable state %s, so this may list the owner's objects that carry no marker.", host.StatePlace(s))
 		return nil, nil
 	}
 	if err != nil {

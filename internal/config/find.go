@@ -10,15 +10,15 @@ import (
 	"strings"
 )
 
-// Find is Load for commands that ask about an installation that exists. Where the settings do not name a state file that is
-// there, it takes the only one on this host that fits them.
+// Find is Load for commands that ask about an installation that exists. Where the settings name neither etcd nor a state
+// file that is there, it takes the only one on this host that fits them.
 func (l *Loader) Find() (*Settings, error) {
 	s, err := l.Load()
 	if err != nil {
 		return nil, err
 	}
 	usual := filepath.Join(l.stateFolder(s.Instance), s.Owner+".db")
-	if s.State != "" && (s.State != usual || mayExist(s.State)) {
+	if s.State != "" && (s.State != usual || s.installed()) {
 		return s, nil
 	}
 
@@ -35,19 +35,19 @@ func (l *Loader) Find() (*Settings, error) {
 			switch instance, err := l.load(name); {
 			case errors.Is(err, fs.ErrPermission):
 				unreadable = err
-			case err == nil && mayExist(instance.State):
+			case err == nil && instance.installed():
 				add(instance, "--instance "+name)
 			}
 		}
 		for _, name := range namesIn(l.StateRoot, "") {
-			for _, owner := range namesIn(filepath.Join(l.StateRoot, name), ".db") {
+			for _, owner := range ownersIn(filepath.Join(l.StateRoot, name)) {
 				state := filepath.Join(l.StateRoot, name, owner+".db")
 				add(s.with(owner, state), "--state "+state)
 			}
 		}
 	}
 	folder := l.stateFolder(s.Instance)
-	for _, owner := range namesIn(folder, ".db") {
+	for _, owner := range ownersIn(folder) {
 		add(s.with(owner, filepath.Join(folder, owner+".db")), "--owner "+owner)
 	}
 
@@ -68,6 +68,16 @@ func (s *Settings) with(owner, state string) *Settings {
 	other := *s
 	other.Owner, other.State = owner, state
 	return &other
+}
+
+// installed reports whether there are signs of an installation. One that keeps its state in etcd has no state file.
+func (s *Settings) installed() bool {
+	return len(s.Etcd) > 0 || mayExist(s.State) || mayExist(s.Socket())
+}
+
+// ownersIn lists the owners that have a state file or a daemon's socket in a folder. A name may come twice.
+func ownersIn(folder string) []string {
+	return append(namesIn(folder, ".db"), namesIn(folder, ".db.sock")...)
 }
 
 func mayExist(path string) bool {

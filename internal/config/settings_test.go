@@ -106,6 +106,23 @@ func TestFindTakesTheOnlyInstallationOrListsTheChoices(t *testing.T) {
 	}
 }
 
+func TestFindTakesAnInstallationWhoseStateIsInEtcd(t *testing.T) {
+	home := t.TempDir()
+	l := loader(t, map[string]string{"XDG_STATE_HOME": home})
+	socket := write(t, home, "osgitops/mine.db.sock", "")
+	s, err := l.Find()
+	require.NoError(t, err)
+	require.Equal(t, socket, s.Socket())
+
+	write(t, l.ConfigRoot, "eu.yaml", "owner: prod\netcd: [etcd.example.org:2379]")
+	_, err = l.Find()
+	require.EqualError(t, err, "this host has 2 installations; choose one with --instance eu or --owner mine")
+	l.flags = map[string]string{"owner": "prod"}
+	s, err = l.Find()
+	require.NoError(t, err)
+	require.Equal(t, []string{"etcd.example.org:2379"}, s.Etcd)
+}
+
 func TestAWindowSaysWhenItOpens(t *testing.T) {
 	for _, c := range [][3]string{
 		{"always", "2026-03-27T03:00:30Z", ""},

@@ -11,6 +11,7 @@ import (
 	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/source"
+	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 // debounce is how long a folder must stay unchanged before it is used. A file that is being saved is empty for a moment, which reads
@@ -27,6 +28,7 @@ type folder struct {
 
 func newFolder(h *host.Host) *folder {
 	own := []string{h.State, h.State + ".lock", h.State + ".new", h.State + ".damaged", h.Socket(), h.Cache()}
+	own = append(own, h.State+statestore.MovedSuffix, h.State+statestore.IncomingSuffix)
 	return &folder{Folder: source.NewFolder(filepath.Join(h.Dir, h.Path), own...), host: h}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 // callTimeout is how long a question to etcd may take.
@@ -87,6 +89,9 @@ func (c *Cluster) Reach(ctx context.Context) error {
 func (c *Cluster) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		return fmt.Errorf("%s is full (NOSPACE): %w; %s", c, err, statestore.NoSpaceAdvice)
 	}
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%s: %w", c, err)

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -45,6 +46,9 @@ func (m Move) run(ctx context.Context, move func(l *etcdLog, inEtcd content) (Mo
 		return Moved{}, err
 	}
 	defer release()
+	if err := giveToFolderOwner(m.Path + ".lock"); err != nil {
+		return Moved{}, err
+	}
 	l := newEtcdLog(ctx, m.KV, m.Prefix, m.Owner, m.Guard)
 	defer l.lose(nil)
 	inEtcd, err := l.read()
@@ -126,7 +130,7 @@ func (m Move) toFile(l *etcdLog, inEtcd content) (Moved, error) {
 
 func (m Move) copyToFile(path string, all content) error {
 	f := &file{path: path, owner: m.Owner}
-	if err := errors.Join(f.rewrite(all), f.closeDatabase()); err != nil {
+	if err := errors.Join(f.rewrite(all), f.closeDatabase(), giveToFolderOwner(path)); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return m.checkFile(path, all)
@@ -168,6 +172,19 @@ func checkSame(a, b content) error {
 		return errors.New("the copy differs from the state")
 	}
 	return nil
+}
+
+// giveToFolderOwner lets a service open a file that root has made in its folder.
+func giveToFolderOwner(path string) error {
+	folder, err := os.Stat(filepath.Dir(path))
+	if err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	owner := folder.Sys().(*syscall.Stat_t)
+	if owner.Uid == 0 { // as in /tmp, where the file may be anyone's
+		return nil
+	}
+	return os.Lchown(path, int(owner.Uid), int(owner.Gid))
 }
 
 func rename(from, to string) error {

@@ -5,6 +5,7 @@ package statestore
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -122,5 +123,23 @@ func TestAStateThatWentToAnotherHostIsNotMovedFromAnOldCopy(t *testing.T) {
 	for _, move := range []func(string) (Moved, error){p.toEtcd, p.toFile} {
 		_, err := move(here)
 		require.ErrorContains(t, err, there)
+	}
+}
+
+func TestAMoveByRootLeavesFilesThatTheServiceCanOpen(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can make a folder for another user")
+	}
+	const service = 61234
+	p := oneMember(t)(t)
+	require.NoError(t, openAt(t, p).Put(sample()))
+	folder := t.TempDir()
+	require.NoError(t, os.Chown(folder, service, service))
+	_, err := p.toFile(filepath.Join(folder, "prod.db"))
+	require.NoError(t, err)
+	for _, name := range []string{"prod.db", "prod.db.lock"} {
+		info, err := os.Stat(filepath.Join(folder, name))
+		require.NoError(t, err)
+		require.EqualValues(t, service, info.Sys().(*syscall.Stat_t).Uid, name)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/statestore"
@@ -29,13 +30,18 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		return
 	}
 	e.pass("state folder", "%s can be written", folder)
-	store, err := statestore.Peek(e.State, e.Owner)
+	if len(e.Etcd) > 0 && !e.etcd(ctx) {
+		return
+	}
+	store, err := host.PeekState(ctx, e.Settings)
 	if err == nil && loggedIn {
 		err = e.host.Reconciler(store).CheckProjects(ctx)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		e.pass("state", "%s will be made by the first pass", e.State)
+		e.pass("state", "%s will be made by the first pass", e.stateName())
+	case errors.Is(err, statestore.ErrMoved), errors.Is(err, statestore.ErrDamaged) && len(e.Etcd) > 0:
+		e.fail("state", err, "until then, `run` and `apply` will not start")
 	case errors.Is(err, statestore.ErrDamaged):
 		e.warn("state", err.Error(), "restore it from a backup, or let the next pass set it aside and rebuild it from the markers")
 	case err != nil:
@@ -50,10 +56,17 @@ func (e *checker) records(records resource.Records) {
 	lacking := e.unavailableKinds(observer.RecordedScopes(records))
 	if lacking != "" {
 		e.fail("state", fmt.Errorf("it has objects that cannot be listed: %s", lacking),
-			"see the warning about that service; if they are gone for good, remove "+e.State+", which the next pass rebuilds")
+			"see the warning about that service; if they are gone for good, remove "+e.stateName()+", which the next pass rebuilds")
 		return
 	}
-	e.pass("state", "%s has %d records", e.State, len(records))
+	e.pass("state", "%s has %d records", e.stateName(), len(records))
+}
+
+func (e *checker) stateName() string {
+	if len(e.Etcd) > 0 {
+		return "the state in etcd"
+	}
+	return e.State
 }
 
 // tryWrite writes a file and removes it: in the folder, or in the nearest one above it that exists.
