@@ -20,6 +20,8 @@ contents:
   - {src: deploy/package/settings.yaml, dst: /usr/share/osgitops/}
   - {src: deploy/prometheus/alerts.yaml, dst: /usr/share/osgitops/}
   - {src: deploy/prometheus/dashboard.json, dst: /usr/share/osgitops/}
+  - {dst: /usr/share/osgitops/rules, type: dir}
+  - {src: deploy/rules/*.yaml, dst: /usr/share/osgitops/rules/}
   - {dst: /usr/share/doc/osgitops, type: dir}
   - {src: docs/*.md, dst: /usr/share/doc/osgitops/}
   - {src: dist/share/man/*.1.gz, dst: /usr/share/man/man1/}

@@ -50,6 +50,9 @@ known-hosts-file: known-hosts
 # A plan that deletes more resources than this waits for approval.
 #max-deletes: 10
 
+# Rules that deny, hold or warn of steps, and that no commit can lift. /usr/share/osgitops/rules/ has examples.
+#rules: rules.yaml
+
 # When changes may be made. The default is always.
 #window: Mon-Fri 09:00-17:00 Europe/Berlin
 

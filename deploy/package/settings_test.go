@@ -29,7 +29,7 @@ func TestEachLineOfTheSettingsFileIsValidAndNamesAFileThatTheUnitLoads(t *testin
 	require.NoError(t, err)
 	for _, path := range []string{
 		s.SSHKeyFile, s.KnownHostsFile, s.GitTokenFile, s.GitCAFile, s.AllowedSigners, s.Approvers, s.AgeKeyFile, s.SecretKeyFile,
-		s.WebhookSecretFile, s.NotifyFile, s.ForgeTokenFile,
+		s.Rules, s.WebhookSecretFile, s.NotifyFile, s.ForgeTokenFile,
 	} {
 		assert.Equal(t, credentials, filepath.Dir(path), "the unit does not load %s", filepath.Base(path))
 	}

@@ -279,7 +279,13 @@ func (s *session) enforceOnce(
 		}
 		return allowed
 	}
-	request.Planned = func(plan *planner.Plan) { pass.setOutputs(s.withdrawOutputs(in, plan)) }
+	warned := map[string]bool{}
+	request.Planned = func(plan *planner.Plan) {
+		pass.setOutputs(s.withdrawOutputs(in, plan))
+		for _, warning := range report.NewRuleWarnings(plan, warned) { // the status has them only while their steps are to come
+			s.log.Warn("a rule warns", "message", warning)
+		}
+	}
 	result, err := r.Pass(ctx, request)
 	if result != nil {
 		done := report.Done(result.First, result.Last, result.Done)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
@@ -17,17 +18,8 @@ func (d *draft) denials() pins {
 		return nil
 	}
 	out := pins{}
-	for _, s := range d.ruledSteps() {
-		i := slices.IndexFunc(s.rulings, Ruling.Denies)
-		if i < 0 {
-			continue
-		}
-		why := denied.because("denied by " + s.explain(s.rulings[i]))
-		for _, n := range s.stopsAlong() {
-			if _, pinned := out[n.slot]; !pinned {
-				out[n.slot] = why
-			}
-		}
+	for n, reasons := range d.stoppedBy(func(_ *ruledStep, r Ruling) bool { return r.Denies() }) {
+		out[n.slot] = denied.because("denied by " + strings.Join(reasons, "; and by "))
 	}
 	if len(out) > 0 {
 		return out
@@ -51,17 +43,54 @@ func (s *ruledStep) explain(r Ruling) string {
 	return text + ": " + r.Message
 }
 
-// stopsAlong returns the nodes that stay as they are if the step does: its own, the rest of its whole, and the replacements that
-// made theirs necessary. Drift that is corrected beside it has no part in that.
-func (s *ruledStep) stopsAlong() []*node {
-	nodes := slices.Clone(s.acting)
-	if s.whole != s {
-		for _, n := range s.whole.acting {
-			if !n.isDrift || s.Drift && !n.isPart() {
-				nodes = append(nodes, n)
+// stoppedBy returns the nodes that stay as they are for some rulings, each with one reason for each rule.
+func (d *draft) stoppedBy(stops func(*ruledStep, Ruling) bool) map[*node][]string {
+	type stop struct {
+		*node
+		rule string
+	}
+	type spread struct {
+		whole *ruledStep
+		rule  string
+		drift bool
+	}
+	reasons := map[*node][]string{}
+	given, spreads := map[stop]bool{}, map[spread]bool{}
+	add := func(s *ruledStep, r Ruling, nodes []*node) {
+		for _, n := range d.withCauses(nodes) {
+			if !given[stop{n, r.Rule}] {
+				given[stop{n, r.Rule}] = true
+				reasons[n] = append(reasons[n], s.explain(r))
 			}
 		}
 	}
+	var rest []ruleMatch
+	for _, s := range d.ruledSteps() {
+		for _, r := range s.rulings {
+			if !stops(s, r) {
+				continue
+			}
+			add(s, r, s.acting)
+			if key := (spread{s.whole, r.Rule, s.Drift}); !spreads[key] {
+				spreads[key] = true
+				rest = append(rest, ruleMatch{r, s})
+			}
+		}
+	}
+	for _, m := range rest { // a node's own reason goes before that of its neighbour
+		add(m.step, m.Ruling, m.step.restOfWhole())
+	}
+	return reasons
+}
+
+// restOfWhole returns the nodes that would carry out the step's whole in part. Drift that is corrected beside it has no part in that.
+func (s *ruledStep) restOfWhole() []*node {
+	return slices.DeleteFunc(slices.Clone(s.whole.acting), func(n *node) bool { return n.isDrift && (!s.Drift || n.isPart()) })
+}
+
+// withCauses adds to some nodes the replacements that made theirs necessary.
+func (d *draft) withCauses(nodes []*node) []*node {
+	nodes = slices.Clone(nodes)
 	seen := map[*node]bool{}
 	for i := 0; i < len(nodes); i++ {
 		n := nodes[i]
@@ -70,12 +99,12 @@ func (s *ruledStep) stopsAlong() []*node {
 		}
 		seen[n] = true
 		for _, at := range n.kind.Refs(n.spec) {
-			if cause := s.draft.bySlot[at.Ref.Key]; cause != nil && cause.action == Replace && slices.Contains(n.fields, at.Top) {
+			if cause := d.bySlot[at.Ref.Key]; cause != nil && cause.action == Replace && slices.Contains(n.fields, at.Top) {
 				nodes = append(nodes, cause)
 			}
 		}
 	}
-	return resource.WithoutRepeats(nodes)
+	return nodes
 }
 
 // ruleHolds is the part of an approval that is about rules.
@@ -92,20 +121,15 @@ func (a *approval) holdForRules(d *draft, out pins) {
 	if d.planner.rules == nil {
 		return
 	}
-	reasons := map[*node][]string{}
-	for _, s := range d.ruledSteps() {
-		for _, r := range s.rulings {
-			if r.Verdict != RuleHolds || r.Undecided || a.released[s.ticket(r.Rule)] {
-				continue
-			}
+	reasons := d.stoppedBy(func(s *ruledStep, r Ruling) bool {
+		lacksTicket := r.Verdict == RuleHolds && !r.Undecided && !a.released[s.ticket(r.Rule)]
+		if lacksTicket {
 			a.rules.wanted = append(a.rules.wanted, s.tickets(r.Rule)...)
-			for _, n := range s.stopsAlong() {
-				reasons[n] = append(reasons[n], s.explain(r))
-			}
 		}
-	}
+		return lacksTicket
+	})
 	for _, n := range d.nodes {
-		n.ruleHolds = resource.WithoutRepeats(reasons[n])
+		n.ruleHolds = reasons[n]
 		if len(n.ruleHolds) > 0 {
 			out[n.slot] = needsApproval.because(n.whyHeld())
 			a.rules.add(n)

@@ -38,6 +38,8 @@ type Progress struct {
 	lasting strings.Builder
 	frame   int
 	timer   *time.Timer
+	// warned holds the warnings of rules so far. It is nil before the first plan, which has been shown with its own.
+	warned map[string]bool
 }
 
 // job is the operations of one manifest or machine in one round.
@@ -65,6 +67,7 @@ func NewProgress(w io.Writer, terminal bool) *Progress {
 func (p *Progress) Planned(plan *planner.Plan) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.warnOfRules(plan)
 	all := foldStatuses(plan.Statuses)
 	byUnit := map[resource.Key]*job{}
 	unitsOf := map[resource.Key]resource.Key{}
@@ -148,6 +151,11 @@ func (p *Progress) Observe(e executor.Event) {
 			p.active = slices.DeleteFunc(p.active, func(other *job) bool { return other == j })
 		}
 	}
+	p.print(t)
+}
+
+// print writes lines that stay.
+func (p *Progress) print(t *text) {
 	if !p.terminal {
 		_, _ = io.WriteString(p.w, t.String())
 		return

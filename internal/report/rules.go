@@ -23,12 +23,12 @@ type Rule struct {
 }
 
 // rulesOf gives one entry to the matches of a rule that say the same.
-func rulesOf(plan *planner.Plan) []Rule {
+func rulesOf(matches []planner.RuleMatch) []Rule {
 	type saying struct {
 		planner.Ruling
 		approved bool
 	}
-	order, groups := grouped(plan.Rules, func(m planner.RuleMatch) saying { return saying{m.Ruling, m.Approved} })
+	order, groups := grouped(matches, func(m planner.RuleMatch) saying { return saying{m.Ruling, m.Approved} })
 	var rules []Rule
 	for _, s := range order {
 		units := mapped(groups[s], func(m planner.RuleMatch) string { return unitOf(m.Key, m.Path).String() })
@@ -56,9 +56,32 @@ func ruleWarnings(rules []Rule) (warnings []string) {
 	return warnings
 }
 
-// RuleWarnings returns the warnings that the host's rules give of a plan. They are not escaped.
-func RuleWarnings(plan *planner.Plan) []string {
-	return ruleWarnings(filtered(rulesOf(plan), func(r Rule) bool { return !r.Undecided }))
+// NewRuleWarnings returns what rules warn of in a plan, but for what seen shows to have been said, and adds it there. They are not escaped.
+func NewRuleWarnings(plan *planner.Plan, seen map[string]bool) []string {
+	var fresh []planner.RuleMatch
+	for _, m := range plan.Rules {
+		key := m.Rule + " " + unitOf(m.Key, m.Path).String()
+		if m.Verdict == planner.RuleWarns && !m.Undecided && !seen[key] {
+			seen[key] = true
+			fresh = append(fresh, m)
+		}
+	}
+	return ruleWarnings(rulesOf(fresh))
+}
+
+// warnOfRules prints the warnings that no earlier plan of the pass had, as those about a value that is known only now.
+func (p *Progress) warnOfRules(plan *planner.Plan) {
+	first := p.warned == nil
+	if first {
+		p.warned = map[string]bool{}
+	}
+	t := &text{colour: p.colour}
+	for _, warning := range NewRuleWarnings(plan, p.warned) {
+		t.notes(nil, []string{warning})
+	}
+	if !first && t.Len() > 0 {
+		p.print(t)
+	}
 }
 
 // deniedFirst puts the resources that a rule denies before the others, so that they stay where a list is cut.

@@ -117,7 +117,7 @@ func Summarize(in Input) *Status {
 		s.Pending = append(s.Pending, pending...)
 		s.Held = append(s.Held, held...)
 		s.Progress = completions(in, all, pending, held)
-		s.Rules = rulesOf(plan)
+		s.Rules = rulesOf(plan.Rules)
 		s.Warnings = append(s.Warnings, ruleWarnings(s.Rules)...)
 		for _, at := range plan.Statuses {
 			if at.Warning != "" {

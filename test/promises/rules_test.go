@@ -124,26 +124,30 @@ func TestRulesSeeEachStepUnderItsActionAndLoseNothingByDenyingIt(t *testing.T) {
 	group := rig.Doc("MachineGroup/g", "replicas: 2, template: {"+machine+"}")
 	firewall := rig.Doc("SecurityGroup/s", "rules: [{protocol: tcp, ports: 80}]")
 	balancer := rig.Doc("LoadBalancer/b", "subnet: n, listeners: [{port: 80}]")
+	members := edit(t, balancer, "port: 80", "port: 80, members: [{machineGroup: g}]")
+	image, own := rig.Doc("Image/i", imageSource(t)), rig.Doc("Server/s", "flavor: m1.tiny, image: i")
 	newImage := func(text string) string { return edit(t, text, "debian-12", "ubuntu-24.04") }
 	for name, c := range map[string]struct{ from, to, when string }{
-		"a resize":          {one, edit(t, one, "m1.tiny", "m1.small"), "step.kind == 'Machine' && step.action == 'update' && step.changed == ['flavor']"},
-		"a replacement":     {one, newImage(one), "step.kind == 'Server' && step.action == 'replace' && step.destroys"},
-		"a root volume":     {one, newImage(one), "step.kind == 'Volume' && resource.spec.?image.orValue('') == 'ubuntu-24.04'"},
-		"a rebuild":         {local, newImage(local), "step.kind == 'Machine' && step.action == 'rebuild'"},
-		"a removal":         {one, "", "step.kind == 'Volume' && step.action == 'delete' && resource.spec.size == 1"},
-		"a dropped volume":  {one, edit(t, one, "volumes: [{name: data, size: 1}], ", ""), "step.kind == 'Volume' && step.removes"},
-		"a proper rename":   {one, rig.Doc("Machine/new", machine, "renamedFrom: m"), "step.kind == 'Machine' && step.name == 'new'"},
-		"a plain rename":    {one, edit(t, one, `"m"`, `"new"`), "step.kind == 'Server' && step.action == 'create'"},
-		"a renamed group":   {firewall, edit(t, firewall, `"s"`, `"new"`), "step.kind == 'SecurityGroupRule' && step.action == 'create'"},
-		"another kind":      {local, rig.Doc("MachineGroup/g", "template: {"+tiny+", subnet: n}"), "step.kind == 'MachineGroup' && step.action == 'create'"},
-		"more replicas":     {group, edit(t, group, "replicas: 2", "replicas: 3"), "step.kind == 'MachineGroup' && resource.spec.replicas > 2"},
-		"one of a roll":     {group, newImage(group), "step.kind == 'Server' && step.name == 'g-1' && step.manifest == 'MachineGroup/g'"},
-		"a superseded rule": {firewall, edit(t, firewall, "80", "22"), "step.kind == 'SecurityGroupRule' && resource.spec.min == 22"},
-		"a list of rules":   {firewall, edit(t, firewall, "80", "22"), "step.kind == 'SecurityGroup' && resource.spec.rules.exists(r, '22' in r.ports)"},
-		"a default rule":    {"", firewall, "step.kind == 'SecurityGroupRule' && resource.spec.direction == 'egress'"},
-		"a listener":        {balancer, edit(t, balancer, "80", "22"), "step.kind == 'LoadBalancer' && resource.spec.listeners.exists(l, l.port == 22)"},
-		"what it needs":     {"", firewall + rig.Doc("Machine/m", machine+", securityGroups: [s]"), "step.kind == 'SecurityGroup'"},
-		"a policy":          {one, newImage(one), "resource.policy.?replace.orValue('') == 'allow'"},
+		"a resize":           {one, edit(t, one, "m1.tiny", "m1.small"), "step.kind == 'Machine' && step.action == 'update' && step.changed == ['flavor']"},
+		"a replacement":      {one, newImage(one), "step.kind == 'Server' && step.action == 'replace' && step.destroys"},
+		"a root volume":      {one, newImage(one), "step.kind == 'Volume' && resource.spec.?image.orValue('') == 'ubuntu-24.04'"},
+		"a rebuild":          {local, newImage(local), "step.kind == 'Machine' && step.action == 'rebuild'"},
+		"a removal":          {one, "", "step.kind == 'Volume' && step.action == 'delete' && resource.spec.size == 1"},
+		"a dropped volume":   {one, edit(t, one, "volumes: [{name: data, size: 1}], ", ""), "step.kind == 'Volume' && step.removes"},
+		"a proper rename":    {one, rig.Doc("Machine/new", machine, "renamedFrom: m"), "step.kind == 'Machine' && step.name == 'new'"},
+		"a plain rename":     {one, edit(t, one, `"m"`, `"new"`), "step.kind == 'Server' && step.action == 'create'"},
+		"a renamed group":    {firewall, edit(t, firewall, `"s"`, `"new"`), "step.kind == 'SecurityGroupRule' && step.action == 'create'"},
+		"another kind":       {local, rig.Doc("MachineGroup/g", "template: {"+tiny+", subnet: n}"), "step.kind == 'MachineGroup' && step.action == 'create'"},
+		"more replicas":      {group, edit(t, group, "replicas: 2", "replicas: 3"), "step.kind == 'MachineGroup' && resource.spec.replicas > 2"},
+		"a balanced machine": {group + members, edit(t, group, "replicas: 2", "replicas: 1") + members, "step.kind == 'Server' && step.removes"},
+		"a replaced image":   {image + own, edit(t, image, "raw", "qcow2") + own, "step.kind == 'Server' && step.destroys"},
+		"one of a roll":      {group, newImage(group), "step.kind == 'Server' && step.name == 'g-1' && step.manifest == 'MachineGroup/g'"},
+		"a superseded rule":  {firewall, edit(t, firewall, "80", "22"), "step.kind == 'SecurityGroupRule' && resource.spec.min == 22"},
+		"a list of rules":    {firewall, edit(t, firewall, "80", "22"), "step.kind == 'SecurityGroup' && resource.spec.rules.exists(r, '22' in r.ports)"},
+		"a default rule":     {"", firewall, "step.kind == 'SecurityGroupRule' && resource.spec.direction == 'egress'"},
+		"a listener":         {balancer, edit(t, balancer, "80", "22"), "step.kind == 'LoadBalancer' && resource.spec.listeners.exists(l, l.port == 22)"},
+		"what it needs":      {"", firewall + rig.Doc("Machine/m", machine+", securityGroups: [s]"), "step.kind == 'SecurityGroup'"},
+		"a policy":           {one, newImage(one), "resource.policy.?replace.orValue('') == 'allow'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
