@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -102,8 +102,8 @@ func TestTriesBackOffAndHeedRetryAfter(t *testing.T) {
 		p.now = later.RetryAt()
 		return delay
 	}
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		require.Equal(t, seconds*time.Second, wait())
+	for _, seconds := range []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
+		require.Equal(t, time.Duration(seconds)*time.Second, wait())
 	}
 	hook.Answer(func(w http.ResponseWriter, _ notifytest.Request) bool {
 		w.Header().Set("Retry-After", "900")
@@ -136,7 +136,7 @@ func TestAMessageThatIsRefusedForGoodDoesNotBlockTheRest(t *testing.T) {
 	t.Parallel()
 	hook := notifytest.NewHook(t)
 	hook.Answer(func(w http.ResponseWriter, r notifytest.Request) bool {
-		bad := strings.Contains("r1 r2 r5", r.Field("revision").(string))
+		bad := slices.Contains([]any{"r1", "r2", "r5"}, r.Field("revision"))
 		if bad {
 			w.WriteHeader(http.StatusBadRequest)
 		}
