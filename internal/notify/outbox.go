@@ -188,11 +188,11 @@ type Postponed struct {
 // RetryAt is when the next try is due.
 func (p *Postponed) RetryAt() time.Time { return p.at }
 
-// Flush sends what waits, in order, for as long as allowed says so. It makes no try during a back-off, and must not be called twice at once.
+// Flush sends what waits, in order, and asks allowed before each try. It makes none during a back-off, and must not be called twice at once.
 // Its error is a *Postponed, or says that the last message was given up.
 func (q *Queue) Flush(ctx context.Context, allowed func() bool) error {
 	o := q.outbox
-	for allowed() {
+	for {
 		m, number, found := o.peek(q.to)
 		switch {
 		case !found:
@@ -201,6 +201,8 @@ func (q *Queue) Flush(ctx context.Context, allowed func() bool) error {
 			return ctx.Err()
 		case q.postponed != nil && m.sent.Before(q.postponed.at):
 			return q.postponed
+		case !allowed():
+			return nil
 		}
 		failure, failed := errors.AsType[*sendError](q.send(ctx, m))
 		next := place{Next: number + 1}
@@ -226,7 +228,6 @@ func (q *Queue) Flush(ctx context.Context, allowed func() bool) error {
 		q.delay = 0
 		o.move(q.to, next)
 	}
-	return nil
 }
 
 // send makes a try that outlasts ctx by stopGrace.
