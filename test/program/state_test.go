@@ -22,8 +22,7 @@ import (
 
 // connectEtcd gives the host's commands a cluster, and returns a connection to it for the test.
 func (s *site) connectEtcd(cluster *etcdtest.Cluster) *etcd.Cluster {
-	s.env = append(s.env, "OSGITOPS_ETCD="+strings.Join(cluster.Endpoints(), ","),
-		"OSGITOPS_ETCD_CA_FILE="+cluster.CA, "OSGITOPS_ETCD_CERT_FILE="+cluster.Cert, "OSGITOPS_ETCD_KEY_FILE="+cluster.Key)
+	s.useEtcd(cluster)
 	connection, err := etcd.Connect(&config.Settings{
 		Owner: "test", Etcd: cluster.Endpoints(), EtcdCAFile: cluster.CA, EtcdCertFile: cluster.Cert, EtcdKeyFile: cluster.Key,
 	})
