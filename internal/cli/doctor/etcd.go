@@ -6,20 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
-	"time"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/osgitops/osgitops/internal/etcd"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
-const (
-	memberTimeout = 5 * time.Second
-	// defaultQuota is assumed for an etcd before 3.6, which does not tell its own.
-	defaultQuota = 2 << 30
-)
+// defaultQuota is assumed for an etcd that does not tell its own.
+const defaultQuota = 2 << 30
 
 // etcd checks the cluster that holds the state, and reports whether it can be read.
 func (e *checker) etcd(ctx context.Context) bool {
@@ -34,7 +27,7 @@ func (e *checker) etcd(ctx context.Context) bool {
 		e.fail("etcd", err, "no daemon can lead, and nothing is written, until this is put right")
 		return false
 	}
-	members := e.etcdMembers(ctx, cluster.Client)
+	members := e.etcdMembers(cluster.Members(ctx))
 	if e.EtcdUsesTLS() {
 		e.pass("etcd TLS", "the connection is encrypted")
 	} else {
@@ -50,47 +43,37 @@ func (e *checker) etcd(ctx context.Context) bool {
 	return true
 }
 
-// etcdMembers asks each endpoint on its own, and returns the answers.
-func (e *checker) etcdMembers(ctx context.Context, client *clientv3.Client) []*clientv3.StatusResponse {
-	ctx, cancel := context.WithTimeout(ctx, memberTimeout)
-	defer cancel()
-	answers := make([]*clientv3.StatusResponse, len(e.Etcd))
-	var group sync.WaitGroup
-	for i, endpoint := range e.Etcd {
-		group.Go(func() { answers[i], _ = client.Status(ctx, endpoint) }) // its error only tells of the time
-	}
-	group.Wait()
-
-	var members []*clientv3.StatusResponse
-	for i, answer := range answers {
+// etcdMembers reports on each endpoint, and returns those that have answered.
+func (e *checker) etcdMembers(all []etcd.Member) []etcd.Member {
+	var members []etcd.Member
+	for _, m := range all {
 		switch {
-		case answer == nil:
-			e.warn("etcd", e.Etcd[i]+" gives no answer", "start that member, or check its address and its certificate")
-		case len(members) > 0 && answer.Header.ClusterId != members[0].Header.ClusterId:
-			e.fail("etcd", fmt.Errorf("%s is of another cluster than the endpoints before it", e.Etcd[i]),
+		case !m.Answered:
+			e.warn("etcd", m.Endpoint+" gives no answer", "start that member, or check its address and its certificate")
+		case len(members) > 0 && m.ClusterID != members[0].ClusterID:
+			e.fail("etcd", fmt.Errorf("%s is of another cluster than the endpoints before it", m.Endpoint),
 				"name the members of one cluster in --etcd, or two daemons could lead at once")
 		default:
-			e.pass("etcd", "%s answers, with version %s", e.Etcd[i], answer.Version)
-			members = append(members, answer)
+			e.pass("etcd", "%s answers, with version %s", m.Endpoint, m.Version)
+			members = append(members, m)
 		}
 	}
 	return members
 }
 
 // etcdSpace reports alarms, or else how full the fullest member is.
-func (e *checker) etcdSpace(members []*clientv3.StatusResponse) {
+func (e *checker) etcdSpace(members []etcd.Member) {
 	var size, quota int64
 	for _, m := range members {
-		alarms := strings.Join(m.Errors, ", ")
 		switch {
-		case strings.Contains(alarms, "NOSPACE"):
+		case strings.Contains(m.Problems, "NOSPACE"):
 			e.fail("etcd space", errors.New("etcd is full, and takes no writes (NOSPACE)"), statestore.NoSpaceAdvice)
 			return
-		case strings.Contains(alarms, "alarm:"):
-			e.fail("etcd", fmt.Errorf("etcd has raised an alarm: %s", alarms), "see `etcdctl alarm list`, and etcd's log")
+		case strings.Contains(m.Problems, "alarm:"):
+			e.fail("etcd", fmt.Errorf("etcd has raised an alarm: %s", m.Problems), "see `etcdctl alarm list`, and etcd's log")
 			return
-		case m.DbSize > size:
-			size, quota = m.DbSize, cmp.Or(m.DbSizeQuota, defaultQuota)
+		case m.Size > size:
+			size, quota = m.Size, cmp.Or(m.Quota, defaultQuota)
 		}
 	}
 	if size == 0 {
