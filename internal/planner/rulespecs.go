@@ -15,9 +15,9 @@ func (s *ruledStep) filledSpec() any {
 		n = d.bySlot[d.planner.principalOf(s.Key)]
 	}
 	switch {
-	case n == nil:
+	case n == nil, s.own == nil && n.object == nil:
 		return nil
-	case n.r == nil:
+	case s.own == nil, n.r == nil:
 		return d.planner.linked(n.key.Cloud, n.object)
 	}
 	s.sources = slices.Clone(n.sources)

@@ -223,7 +223,8 @@ func (s *ruledStep) presentAction() (action Action, ofItsObject bool) {
 	principal := p.rules.due.bySlot[slot]
 	// A guard may have pinned the principal, and that does not make the rest another step.
 	for _, n := range []*node{s.draft.bySlot[slot], principal} {
-		if n != nil && n.action != "" {
+		passesToAnother := s.own == nil && n != nil && n.r != nil
+		if n != nil && n.action != "" && !passesToAnother {
 			return n.shownAction(), true
 		}
 	}

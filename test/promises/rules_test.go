@@ -377,3 +377,15 @@ func TestAnIdlePassAsksNoRuleAndMakesNoMoreRequests(t *testing.T) {
 	assert.Equal(t, without, requests())
 	assert.Zero(t, counted.Load())
 }
+
+func TestARemovedMachineIsARemovalEvenIfAnotherManifestTakesItsServer(t *testing.T) {
+	t.Parallel()
+	p := grounded(t, rig.Doc("Machine/m", tiny+", subnet: n, volumes: [{name: data, size: 1}]"))
+	before := valuables(p)
+	useRule(p, "deny", "step.kind == 'Machine' && step.action == 'delete' && resource.spec.flavor == 'm1.tiny'")
+	p.Guards.ApproveAll = true
+	denials := p.Try(ground + rig.Doc("Port/m-0", "network: n") + rig.Doc("Server/m", tiny+", ports: [m-0]")).Last.Denials()
+	require.Len(t, denials, 1)
+	assert.False(t, denials[0].Broken, denials[0].Message)
+	assert.Equal(t, before, valuables(p))
+}
