@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -40,6 +41,8 @@ func (c Candidate) String() string {
 	return text + ")"
 }
 
+var errForeignKey = errors.New("was not written by osgitops, and keeps everyone from leading; delete it")
+
 // LedError says that another process leads.
 type LedError struct{ Leader Candidate }
 
@@ -64,12 +67,12 @@ func (c *Cluster) oldest(ctx context.Context) (lease clientv3.LeaseID, leader *C
 	}
 	entry := found.Kvs[0]
 	if err := json.Unmarshal(entry.Value, &leader); err != nil || leader == nil {
-		return 0, nil, fmt.Errorf("%s: the key %q was not written by osgitops, and keeps everyone from leading; delete it", c, entry.Key)
+		return 0, nil, fmt.Errorf("%s: the key %q %w", c, entry.Key, errForeignKey)
 	}
 	return clientv3.LeaseID(entry.Lease), leader, nil
 }
 
-// Campaign waits until this process leads. Meanwhile it tells seen, again and again, who leads or why that is not known.
+// Campaign waits until this process leads. Meanwhile it tells seen, again and again, who leads or why nobody can.
 // It fails if etcd is out of reach for some seconds, and may then be called again. The term outlives ctx.
 func (c *Cluster) Campaign(ctx context.Context, self Candidate, seen func(*Candidate, error)) (*Term, error) {
 	t, err := c.newTerm(ctx)
@@ -138,7 +141,7 @@ func (c *Cluster) watchLeader(ctx context.Context, own clientv3.LeaseID, seen fu
 		switch {
 		case ctx.Err() != nil:
 			return alive
-		case err != nil:
+		case errors.Is(err, errForeignKey): // any other error may be one member's, and an outage ends the campaign
 			seen(nil, err)
 		case leader != nil && lease != own:
 			seen(leader, nil)
