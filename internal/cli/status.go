@@ -96,5 +96,5 @@ func storedStatus(ctx context.Context, s *config.Settings) (*report.Status, erro
 	if err != nil {
 		return nil, err
 	}
-	return status.WithLeadership(&report.Leadership{Role: report.Observing, Leader: (*report.Leader)(leader)}), nil
+	return status.WithLeadership(&report.Leadership{Role: report.Observing, Leader: leader}), nil
 }

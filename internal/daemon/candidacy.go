@@ -104,7 +104,7 @@ func (c *candidacy) leadership() *report.Leadership {
 }
 
 func newLeadership(role report.Role, leader *etcd.Candidate, err error) *report.Leadership {
-	l := &report.Leadership{Role: role, Leader: (*report.Leader)(leader)}
+	l := &report.Leadership{Role: role, Leader: leader}
 	if err != nil {
 		l.Error = err.Error()
 	}

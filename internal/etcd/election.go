@@ -11,17 +11,12 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
+
+	"github.com/osgitops/osgitops/internal/report"
 )
 
-// Candidate is what a process tells the others about itself.
-type Candidate struct {
-	Host string `json:"host"`
-	PID  int    `json:"pid"`
-	// Command is "run" for a daemon, and otherwise the command that leads for as long as it takes.
-	Command string `json:"command"`
-	// Listen is the address of a daemon's page, if it has one.
-	Listen string `json:"listen,omitempty"`
-}
+// Candidate is what a process tells the others about itself. Its JSON is a stored format.
+type Candidate = report.Leader
 
 // Self describes this process.
 func Self(command string) Candidate {
@@ -30,15 +25,6 @@ func Self(command string) Candidate {
 		host = "an unnamed host"
 	}
 	return Candidate{Host: host, PID: os.Getpid(), Command: command}
-}
-
-// String says where to find the candidate.
-func (c Candidate) String() string {
-	text := fmt.Sprintf("osgitops %s on %s (process %d", c.Command, c.Host, c.PID)
-	if c.Listen != "" {
-		text += ", listening on " + c.Listen
-	}
-	return text + ")"
 }
 
 var errForeignKey = errors.New("was not written by osgitops, and keeps everyone from leading; delete it")

@@ -27,14 +27,14 @@ type Leadership struct {
 type Leader struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
-	// Command is "run" for a daemon.
+	// Command is "run" for a daemon, and otherwise the command that leads for as long as it takes.
 	Command string `json:"command"`
 	// Listen is the address of its page, if it has one.
 	Listen string `json:"listen,omitempty"`
 }
 
 // String says where to find the leader. It is not escaped.
-func (l *Leader) String() string {
+func (l Leader) String() string {
 	text := fmt.Sprintf("osgitops %s on %s (process %d", l.Command, l.Host, l.PID)
 	if l.Listen != "" {
 		text += ", listening on " + l.Listen
@@ -48,10 +48,10 @@ func (l *Leadership) Note() string {
 		return ""
 	}
 	var note string
-	switch {
-	case l.Role == Leading:
+	switch l.Role {
+	case Leading:
 		return "This daemon leads: " + l.Leader.String() + "."
-	case l.Role == StandingBy:
+	case StandingBy:
 		note = "This daemon stands by. "
 	}
 	switch {
