@@ -31,7 +31,7 @@ func (f *Freshness) Note(now time.Time) string {
 	case f.Restored && f.ReadAt.IsZero():
 		note = "The state file does not say when the cloud was last read."
 	case f.Restored:
-		note = "By the state file, the cloud was last read at most " + Age(now.Sub(f.ReadAt)) + " ago."
+		note = "By the stored state, the cloud was last read at most " + Age(now.Sub(f.ReadAt)) + " ago."
 	case f.ReadAt.IsZero() && f.WaitingFor != "": // the cloud has answered, but the status has nothing of that yet
 	case f.ReadAt.IsZero():
 		note = "The cloud has not been read in full yet."
