@@ -158,7 +158,9 @@ func TestWhatAPassDidBeforeAStopIsToldAfterTheRestart(t *testing.T) {
 	hook := notifytest.NewHook(t)
 	f.notifies(hook)
 	f.repo.Commit("Add", "a.yaml", rig.Doc("Network/n", "")+rig.Doc("Subnet/n", "network: n, cidr: 10.0.0.0/24"))
-	reached, release := f.stall(func(r *simulator.Request) bool { return r.Method == http.MethodPost && strings.Contains(r.Path, "/subnets") })
+	reached, release := f.stall(func(r *simulator.Request) bool {
+		return r.Method == http.MethodPost && strings.Contains(r.Path, "/subnets")
+	})
 	d := f.run()
 	<-reached
 	d.stop()

@@ -22,6 +22,7 @@ const (
 	Failed         Type = "failed"
 	Recovered      Type = "recovered"
 	DriftCorrected Type = "drift_corrected"
+	Drifted        Type = "drifted"
 	Repaired       Type = "repaired"
 	Test           Type = "test"
 )

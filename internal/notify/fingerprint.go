@@ -48,7 +48,7 @@ func failuresOf(s *report.Status, waits bool) (failures []failure) {
 
 // isFailing reports whether a resource has failed, or waits for something that will not come by itself.
 func isFailing(r report.Resource) bool {
-	lasting := []string{planner.ReasonQuota, planner.ReasonNotFound, planner.ReasonInUse, planner.ReasonNotReady}
+	lasting := []string{planner.ReasonQuota, planner.ReasonNotFound, planner.ReasonInUse, planner.ReasonNotReady, planner.ReasonRefused}
 	return r.Stuck && (r.State == planner.Failed || slices.Contains(lasting, r.Reason) || needsPerson(r.NotRepaired))
 }
 
@@ -125,6 +125,9 @@ func failedEvent(p Pass, failures []failure, flaps bool) Event {
 	e.Revision = s.Revision.Attempted
 	e.Rejected = s.Revision.Rejected
 	tail := []string{s.ReadOnlyReason()}
+	if s.Revision.Applied != "" && s.Revision.Applied == s.Revision.Attempted && !s.Revision.Rejected {
+		tail = append(tail, short(s.Revision.Applied)+" had been applied in full before this.")
+	}
 	if flaps {
 		tail = append(tail, "This comes and goes, so a recovery is told only once it has lasted for 30 minutes.")
 	}

@@ -24,21 +24,23 @@ type Pass struct {
 
 // Told is what people have been told so far. Its JSON is a stored format, and its zero value is that of a first start.
 type Told struct {
-	Work     toldWork     `json:"work,omitzero"`
-	Hold     toldHold     `json:"hold,omitzero"`
-	Failures toldFailures `json:"failures,omitzero"`
-	Drift    toldDrift    `json:"drift,omitempty"`
+	Work      toldWork      `json:"work,omitzero"`
+	Hold      toldHold      `json:"hold,omitzero"`
+	Failures  toldFailures  `json:"failures,omitzero"`
+	Drift     toldDrift     `json:"drift,omitempty"`
+	LeftDrift toldLeftDrift `json:"leftDrift,omitempty"`
 }
 
 // After returns what has been told once a pass's events have, and those events, which lack their IDs. What needs a person comes last.
 func (t Told) After(p Pass) (Told, []Event) {
 	p.Time = p.Time.UTC().Truncate(time.Second)
-	var drift, work, failures, hold []Event
+	var drift, work, leftDrift, failures, hold []Event
 	t.Drift, drift = t.Drift.after(p)
 	t.Work, work = t.Work.after(p)
+	t.LeftDrift, leftDrift = t.LeftDrift.after(p)
 	t.Failures, failures = t.Failures.after(p)
 	t.Hold, hold = t.Hold.after(p)
-	return t, slices.Concat(drift, repairs(p), work, failures, hold)
+	return t, slices.Concat(drift, repairs(p), work, leftDrift, failures, hold)
 }
 
 // event begins an event about the revision in force.
@@ -114,6 +116,9 @@ func heldEvent(p Pass) Event {
 		tail = append(tail, "To release what is held, commit with:", report.Indent+report.Trailer(s.Approval))
 	}
 	head := []string{revisionLine(s, e.Revision), s.ReadOnlyReason()}
+	if notes := s.ApprovalNotes(); len(notes) > 0 {
+		head = append(head, notes[0])
+	}
 	e.describe(head, s.Held, func(left report.Excerpt, _ int) string { return left.Rest }, tail)
 	return e
 }

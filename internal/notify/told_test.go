@@ -330,3 +330,50 @@ func TestOnlyARepairThatWasFinishedIsToldAsOne(t *testing.T) {
 	s.pass(synced("r1"), repair)
 	assert.Equal(t, []Type{Failed, Repaired, Recovered}, s.types())
 }
+
+func TestACallThatIsRefusedForQuotaIsAFailureThoughItIsTriedInEachPass(t *testing.T) {
+	s := newStory(t)
+	waiting := statusAt(report.Progressing, "r2", "r1", web(planner.Waiting, planner.ReasonRefused, "Cinder refused it (413): VolumeLimitExceeded"))
+	require.Equal(t, []string{"failed at r2: Machine/web"}, s.pass(waiting))
+	require.NotContains(t, s.last().Text, "had been applied")
+	s.idle(waiting)
+	s.pass(synced("r2"), created("web"))
+	require.Equal(t, []Type{Failed, Applied, Recovered}, s.types())
+}
+
+func TestAFailureAfterARevisionWasAppliedSaysSo(t *testing.T) {
+	s := newStory(t)
+	s.pass(broken("cannot reach the remote"))
+	require.Contains(t, s.last().Text, "r1 had been applied in full before this.")
+}
+
+func TestAHoldNamesTheApprovalThatDidNotCount(t *testing.T) {
+	s := newStory(t)
+	held := holding("r2", "3f9c2a71d0b4", deletedVolume("data", 40))
+	held.Approvals = []report.SeenApproval{{Code: "341ba10e972c", Ignored: "it is out of date"}}
+	s.pass(held)
+	require.Contains(t, s.last().Text, "The approval 341ba10e972c was seen, and does not count")
+}
+
+func TestDriftThatIsLeftToAPersonIsToldOnce(t *testing.T) {
+	drifted := func(field string) *report.Status {
+		r := web(planner.Drifted, planner.ReasonDrift, field+" is left as it is")
+		r.Drift = []report.Change{{Field: field}}
+		return statusAt(report.Drifted, "r1", "r1", r)
+	}
+	told := []string{"drift in Machine/web is left as it is"}
+	s := newStory(t)
+	require.Equal(t, told, s.pass(drifted("tags")))
+	require.Equal(t, []string{"Machine/web: tags is left as it is"}, s.last().Errors)
+	s.idle(drifted("tags"))
+
+	for range 5 {
+		require.Empty(t, s.pass(synced("r1")))
+		require.Empty(t, s.pass(drifted("tags")), "drift that comes and goes")
+	}
+	require.Equal(t, told, s.pass(drifted("flavor")), "another field")
+
+	s.pass(synced("r1"))
+	s.idle(synced("r1"))
+	require.Equal(t, told, s.pass(drifted("flavor")), "it had stayed away")
+}
