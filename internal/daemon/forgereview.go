@@ -24,7 +24,7 @@ func (f *forgeSink) reviewOf(commit string, p report.Preview) review {
 	}
 	link := f.link(report.PreviewPath(p.Branch))
 	comment := report.Comment{Owner: f.s.Owner, Limit: f.client.CommentLimit(), Link: link}
-	return review{commit: commit, comment: comment.Of(p), verdict: p.Verdict(f.s.statuses.lastFinished()), link: link}
+	return review{commit: commit, comment: comment.Of(p), verdict: p.Verdict(), link: link}
 }
 
 // reviewOfCandidate renders a branch that has no plan. f may be nil.

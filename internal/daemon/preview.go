@@ -44,6 +44,8 @@ type candidate struct {
 	review   review
 	// skip says that the branch gets no preview: merging it would change nothing, or it is unrelated, and so not meant to be merged.
 	skip, unrelated bool
+	// onlyApproves says that it has nothing to merge but approvals.
+	onlyApproves bool
 }
 
 // preview works out what merging each other branch would do, and hands that to the sinks.
@@ -83,6 +85,10 @@ func (s *session) preview(ctx context.Context) {
 			planned := s.planBranch(ctx, v, c)
 			preview.markdown = planned.Markdown()
 			preview.review = s.forge.reviewOf(branch.ID, planned)
+			if c.onlyApproves && planned.Plan != nil && planned.Plan.Approval == "" && planned.Unapproved == nil { // as after its squash
+				preview.markdown = nil
+				preview.review = s.forge.reviewOfCandidate(branch.ID, &candidate{skip: true})
+			}
 		} else if !c.skip {
 			preview.markdown = c.rendered
 		}
@@ -112,8 +118,13 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 		if err != nil {
 			return err
 		}
+		c.Trailers, err = s.branchApprovals(ctx, v.target.tip.id, branch)
+		if err != nil {
+			return err
+		}
 		if merge.Outcome == source.AlreadyMerged { // its commits may still ask for something
-			c.skip = len(c.requests) == 0
+			c.skip = len(c.requests)+len(c.Trailers) == 0
+			c.onlyApproves = len(c.requests) == 0
 			if !c.skip {
 				c.desired = v.target.good.desired
 			}
@@ -138,15 +149,18 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 		c.Commit = ""
 	}
 	if c.desired == nil {
+		tip := v.target.tip // this is kept while the tip stays, so it must not rest on a status that may be an earlier tip's
+		c.Watched = report.Summarize(report.Input{Revision: report.Revision{Attempted: tip.id, Rejected: tip.refusal != nil}, Errors: []error{tip.refusal}})
 		c.rendered = c.Markdown()
 		c.review = s.forge.reviewOfCandidate(branch.ID, c)
-		c.Errors, c.Conflicts = nil, nil
+		c.Errors, c.Conflicts, c.Watched = nil, nil, nil
 	}
 	return c
 }
 
 func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) report.Preview {
 	p := c.Preview
+	p.Watched = s.statuses.lastFinished()
 	request := reconcile.Request{Desired: c.desired.Resources, LeftOut: c.desired.LeftOut, Guards: s.guards(v.target.good), Unstored: c.requests}
 	request.History = func() (map[resource.Key]resource.Policy, error) {
 		former := map[resource.Key]resource.Policy{}
@@ -157,6 +171,11 @@ func (s *session) planBranch(ctx context.Context, v *previewBase, c *candidate) 
 	}
 	p.Errors = s.runIsolated(ctx, func(ctx context.Context) error {
 		plan, unresolved, err := s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired)
+		if codes := countedCodes(c.Trailers); err == nil && slices.Contains(codes, plan.Approval) {
+			p.Unapproved = plan
+			request.Guards.Codes = codes
+			plan, unresolved, err = s.PlanUntrusted(ctx, v.store, v.snapshot, request, v.target.good.desired)
+		}
 		p.Plan = plan
 		p.Warnings = slices.Concat(p.Warnings, refusalsIn(plan, c.requests))
 		if len(unresolved) > 0 {

@@ -12,6 +12,27 @@ func newGitea(a *api) *gitea {
 	return &gitea{repository{api: a, sizeParameter: "limit", whoAmI: a.askUser}}
 }
 
+// Pulls finds out what a 404 means. Gitea gives that too for a repository that has no commit yet, or has pull requests turned off.
+func (g *gitea) Pulls(ctx context.Context) ([]Pull, error) {
+	pulls, err := g.repository.Pulls(ctx)
+	if !Is(err, NotFound) {
+		return pulls, err
+	}
+	repo := struct {
+		Empty    bool
+		HasPulls bool `json:"has_pull_requests"`
+	}{HasPulls: true}
+	switch err := g.call(ctx, http.MethodGet, g.url(""), nil, &repo); {
+	case err != nil:
+		return nil, err
+	case repo.Empty:
+		return nil, nil
+	case !repo.HasPulls:
+		return nil, failure(Denied, "%s has pull requests turned off; turn them on in its settings", g)
+	}
+	return nil, err
+}
+
 // Comments makes one request, since this listing has no pages.
 func (g *gitea) Comments(ctx context.Context, pull int) ([]Comment, error) {
 	var all []issueComment

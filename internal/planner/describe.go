@@ -156,12 +156,14 @@ func (d *draft) statuses(held []*Step) []*ResourceStatus {
 	for _, step := range held {
 		holds[place{step.Key, step.ID}] = step
 	}
+	makesRoom := d.makesRoom()
 	statuses := make([]*ResourceStatus, 0, len(d.nodes))
 	for _, n := range d.nodes {
 		if n.r == nil && n.cause == none || n.comesBackAs() != nil && n.failure() == nil {
 			continue
 		}
 		s := n.describeStatus()
+		s.RoomComes = n.cause == overQuota && makesRoom(n.short)
 		id := ""
 		if n.object != nil {
 			id = n.object.ID

@@ -206,6 +206,8 @@ type ResourceStatus struct {
 	Needs []resource.Key
 	// NotRepaired is set on an unhealthy member of a set that is repaired, unless a step of this plan replaces it.
 	NotRepaired NotRepaired
+	// RoomComes says that it waits for quota which the steps of this plan will free.
+	RoomComes bool
 }
 
 // The reasons in a ResourceStatus.

@@ -69,8 +69,11 @@ func (d *draft) exceededQuotas() map[quotaName]excess {
 func (d *draft) quota() pins {
 	out, exceeded := pins{}, d.exceededQuotas()
 	for _, l := range slices.SortedFunc(maps.Keys(exceeded), func(a, b quotaName) int { return cmp.Compare(b.name, a.name) }) {
+		amount := exceeded[l].lacking + d.freedEarly(l) // a later draft may lack those deletes
 		for _, n := range slices.Concat(exceeded[l].users, d.freedInVain(l, exceeded[l])) {
-			out[n.slot] = exceeded[l].why
+			why := exceeded[l].why
+			why.short = &shortfall{quota: l, amount: amount, next: out[n.slot].short}
+			out[n.slot] = why
 		}
 	}
 	for _, n := range d.nodes {

@@ -48,6 +48,8 @@ type status struct {
 	inherited cause
 	// awaitsValue says that all it lacks is the value of a field.
 	awaitsValue bool
+	// short is what must be freed, if it was pinned because the plan needs too much of a quota.
+	short *shortfall
 }
 
 func (c cause) because(detail string) status { return status{cause: c, detail: detail} }

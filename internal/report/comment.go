@@ -30,14 +30,13 @@ func (c Comment) Of(p Preview) string {
 	foot := c.footer()
 	if p.Plan == nil {
 		lead, lines := whyNoPlan(p)
-		head = blocks(head, lead)
+		head = blocks(head, p.rejectionRemark(), lead)
 		room := c.Limit - len(head) - len(foot) - commentReserve
 		return blocks(head, fenced("", linesWithin(defuseLines(lines, maxLine), room)), foot)
 	}
-	v := viewOf(p.Plan)
-	v.signed = p.SignApproval
+	v := p.view()
 	v.Warnings = distinct(slices.Concat(v.Warnings, p.Warnings))
-	head = blocks(head, inertSentence(v.totals(), maxCommentSentence), inertSentence(v.pendingLoss(), maxCommentSentence))
+	head = blocks(head, inertSentence(v.ownTotals(), maxCommentSentence), inertSentence(v.pendingLoss(), maxCommentSentence), p.remarks(v))
 	foot = blocks(inertSentence(v.Losses.heldSentence(), maxCommentSentence), v.approvalInComment(), foot)
 	return blocks(head, v.commentBody(c.Limit-len(head)-len(foot)-commentReserve), foot)
 }
@@ -81,7 +80,7 @@ func whyNoPlan(p Preview) (lead, lines string) {
 }
 
 // approvalInComment says how to approve, in a way that holds for each of a forge's ways to merge.
-func (v planView) approvalInComment() string {
+func (v previewView) approvalInComment() string {
 	if v.Approval == "" {
 		return ""
 	}
@@ -91,6 +90,9 @@ func (v planView) approvalInComment() string {
 	if v.signed {
 		lead = approvalPrompt(v.Steps, true)
 		more = "A squash or a rebase drops that signature. Use a merge commit, or push the signed commit after the merge."
+	}
+	if len(releasable(v.inherited)) > 0 {
+		more = "**That line also releases what is already waiting on the watched branch.** " + more
 	}
 	return blocks(lead, fenced("", Trailer(v.Approval)+"\n"), more)
 }

@@ -137,7 +137,7 @@ func TestNoTextFromElsewhereActsInAComment(t *testing.T) {
 		require.NotRegexp(t, `(?m)(^|[^A-Za-z0-9])@\w|^\s*/|<!--|Osgitops-Approve: 0123|\r`, rest)
 		require.NotRegexp(t, `eve\b|77|@|merge/|/merge|[<>~\[]`, outsideCode(t, rest))
 
-		reason := preview.Verdict(nil).Reason
+		reason := preview.Verdict().Reason
 		require.LessOrEqual(t, utf8.RuneCountInString(reason), 140)
 		require.NotRegexp(t, "[\r\n]", reason)
 	})

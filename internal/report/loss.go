@@ -29,6 +29,9 @@ type Loss struct {
 	Held bool `json:"held,omitempty"`
 }
 
+// Key is the object, as Kind/name.
+func (l Loss) Key() string { return l.Kind + "/" + cmp.Or(l.Name, l.ID) }
+
 // lossesOf returns what one of the planner's steps loses. A protected step is never carried out, so it loses nothing.
 func lossesOf(step *planner.Step) []Loss {
 	if step.Protected {
@@ -125,6 +128,15 @@ func (t *Total) addressList() string {
 	return strings.Join(named, ", ")
 }
 
+// brief is the summary for a line of few characters. It counts the addresses if there are several.
+func (t *Total) brief() string {
+	short := *t
+	if len(short.Addresses) > 1 {
+		short.Addresses = nil
+	}
+	return short.words("deletes", "releases", "destroys", "erases")
+}
+
 // sentence puts a subject before the total. It is empty if nothing is lost.
 func (t *Total) sentence(subject string) string {
 	if t == nil {
@@ -194,7 +206,7 @@ func (t *text) indirectLosses(s Step) {
 			continue
 		}
 		note := strings.TrimPrefix(loss.extent()+", which OpenStack deletes along with it", ", ")
-		t.line(Indent + t.paint(red, "-") + " " + Line(loss.Kind+"/"+cmp.Or(loss.Name, loss.ID)) + "   " + t.paint(dim, Line(note)))
+		t.line(Indent + t.paint(red, "-") + " " + Line(loss.Key()) + "   " + t.paint(dim, Line(note)))
 	}
 }
 

@@ -19,6 +19,12 @@ type Preview struct {
 	Plan                 *planner.Plan
 	// SignApproval says that a trailer counts only in a signed commit.
 	SignApproval bool
+	// Trailers are the approvals in the branch's own commits, the newest first. If one of them releases steps, Plan has those
+	// released, and Unapproved is the plan without any trailer.
+	Trailers   []BranchApproval
+	Unapproved *planner.Plan
+	// Watched is the status of the watched branch, or nil.
+	Watched *Status
 	// Conflicts are the paths that both sides changed.
 	Conflicts []string
 	Errors    []error
@@ -50,12 +56,11 @@ func (p Preview) Markdown() []byte {
 		text = blocks(text, "**It would conflict.** Merge or rebase it to get a plan. Both sides changed:", bullets(p.Conflicts))
 	}
 	if errs := distinct(messages(p.Errors)); len(errs) > 0 {
-		text = blocks(text, "**There is no plan.** Mend this first:", bullets(mapped(errs, stripVolatile)))
+		text = blocks(text, p.rejectionRemark(), "**There is no plan.** Mend this first:", bullets(mapped(errs, stripVolatile)))
 	}
 	if p.Plan != nil {
-		v := viewOf(p.Plan)
-		v.signed = p.SignApproval
-		text = blocks(text, stripVolatile(v.markdown(v.truncatedBody())), outputsMarkdown(plannedRows(v.Outputs)))
+		v := p.view()
+		text = blocks(text, p.remarks(v), stripVolatile(v.markdown(v.truncatedBody())), outputsMarkdown(plannedRows(v.Outputs)))
 	}
 	if len(p.Warnings) > 0 {
 		text = blocks(text, "## Warnings", bullets(p.Warnings))

@@ -35,7 +35,8 @@ func TestTheVerdictOnABranch(t *testing.T) {
 		"failure: There is no plan: a.yaml:1: bad":                                  {Errors: []error{errors.New("a.yaml:1: bad")}},
 		"pending: The plan is not whole yet: cannot list Server: Nova failed (503)": {Plan: &planner.Plan{Errors: []error{errors.New("cannot list Server: Nova failed (503, req-1)")}}},
 	} {
-		require.Equal(t, want, inWords(preview.Verdict(watched)))
+		preview.Watched = watched
+		require.Equal(t, want, inWords(preview.Verdict()))
 	}
 }
 
@@ -50,9 +51,9 @@ func TestTheVerdictOnACommit(t *testing.T) {
 		"pending: Under way.":                             {Revision: open, Plan: planWithServer(planner.Waiting, planner.ReasonBusy, "it is building")},
 		"pending: Changes wait: the window opens on Mon.": {Revision: open, Plan: crowdedPlan(1, 0), Waiting: "the window opens on Mon"},
 
-		"pending: Paused: nothing is changed until someone runs osgitops resume.":                  {Revision: open, Plan: crowdedPlan(1, 0), Paused: true},
-		"pending: Held until a commit has Osgitops-Approve: 3f9c2a71d0b4 (1 to delete: Volume/v0)": {Revision: open, Plan: crowdedPlan(0, 1)},
-		"pending: Seen: it has not been compared with the cloud yet.":                              {Revision: report.Revision{Attempted: newCommit, Pending: true}},
+		"pending: Paused: nothing is changed until someone runs osgitops resume.":                              {Revision: open, Plan: crowdedPlan(1, 0), Paused: true},
+		"pending: Held until a commit has Osgitops-Approve: 3f9c2a71d0b4 (deletes 1 volume, 1 GiB: Volume/v0)": {Revision: open, Plan: crowdedPlan(0, 1)},
+		"pending: Seen: it has not been compared with the cloud yet.":                                          {Revision: report.Revision{Attempted: newCommit, Pending: true}},
 	} {
 		require.Equal(t, want, inWords(report.Summarize(in).Verdict()))
 	}

@@ -1,9 +1,12 @@
 package source
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Approvals are the codes that commits give in Osgitops-Approve trailers.
@@ -17,6 +20,31 @@ type Approvals struct {
 // A squash indents or bullets the messages that it gathers, so a trailer may be
 // on any line. One that is quoted, commented out or inside a sentence is none.
 var approvalTrailer = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)*osgitops-approve[ \t]*:[ \t]*([0-9a-z]{1,64})[ \t\r]*$`)
+
+// Approval is one Osgitops-Approve trailer. Its code is in lower case.
+type Approval struct {
+	Commit, Code string
+	// Ignored says why it does not count, if its commit lacks an approver's signature.
+	Ignored error
+}
+
+func approvalsIn(commit *object.Commit, approvers *Keys) (found []Approval) {
+	trailers := approvalTrailer.FindAllStringSubmatch(commit.Message, -1)
+	var ignored error
+	if len(trailers) > 0 && approvers != nil {
+		_, ignored = approvers.verify(commit)
+	}
+	for _, trailer := range trailers {
+		found = append(found, Approval{Commit: commit.Hash.String(), Code: strings.ToLower(trailer[1]), Ignored: ignored})
+	}
+	return found
+}
+
+// BranchApprovals reads the trailers of the commits that merging a branch from Branches would add to the revision tip, the newest first.
+func (g *Git) BranchApprovals(ctx context.Context, tip string, branch Branch, approvers *Keys) (found []Approval, err error) {
+	err = g.eachAddedCommit(ctx, tip, branch, func(commit *object.Commit) { found = append(found, approvalsIn(commit, approvers)...) })
+	return found, err
+}
 
 // Approvals reads the trailers of the commits that tip has and since has not. If tip does not descend from since, as after a
 // force-push, it reads the tip alone. With approvers, only commits signed by one of those keys count.
@@ -32,16 +60,11 @@ func (g *Git) Approvals(tip, since string, approvers *Keys) (Approvals, error) {
 		if err != nil {
 			return Approvals{}, err
 		}
-		trailers := approvalTrailer.FindAllStringSubmatch(commit.Message, -1)
-		var refusal error
-		if len(trailers) > 0 && approvers != nil {
-			_, refusal = approvers.verify(commit)
-		}
-		for _, trailer := range trailers {
-			switch code := strings.ToLower(trailer[1]); {
+		for _, trailer := range approvalsIn(commit, approvers) {
+			switch code := trailer.Code; {
 			case counted[code]:
-			case refusal != nil:
-				found.Ignored[code] = fmt.Errorf("commit %.7s: %w", id, refusal)
+			case trailer.Ignored != nil:
+				found.Ignored[code] = fmt.Errorf("commit %.7s: %w", id, trailer.Ignored)
 			default:
 				counted[code] = true
 				found.Codes = append(found.Codes, code)

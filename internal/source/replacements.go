@@ -75,22 +75,27 @@ func (g *Git) replacementsOf(newestFirst []string, approvers *Keys) (found []Rep
 
 // BranchReplacements reads the trailers of the commits that merging a branch from Branches would add to the revision tip.
 func (g *Git) BranchReplacements(ctx context.Context, tip string, branch Branch, approvers *Keys) (found []Replacement, err error) {
+	err = g.eachAddedCommit(ctx, tip, branch, func(commit *object.Commit) { found = append(found, replacementsIn(commit, approvers)...) })
+	slices.Reverse(found)
+	return found, err
+}
+
+// eachAddedCommit visits the commits that merging a branch from Branches would add to the revision tip, the newest first.
+func (g *Git) eachAddedCommit(ctx context.Context, tip string, branch Branch, visit func(*object.Commit)) error {
 	ours, watched, err := g.cache.lookup(tip)
 	if err != nil || branch.fetched.repo == nil {
-		return nil, err
+		return err
 	}
 	merged := map[plumbing.Hash]bool{}
 	if err := eachAncestor(ours, func(commit plumbing.Hash) { merged[commit] = true }); err != nil {
-		return nil, err
+		return err
 	}
 	theirs, err := object.GetCommit(newStore(watched, branch.fetched.repo), parseID(branch.ID))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = object.NewCommitPreorderIter(theirs, merged, nil).ForEach(func(commit *object.Commit) error {
-		found = append(found, replacementsIn(commit, approvers)...)
+	return object.NewCommitPreorderIter(theirs, merged, nil).ForEach(func(commit *object.Commit) error {
+		visit(commit)
 		return ctx.Err()
 	})
-	slices.Reverse(found)
-	return found, err
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,4 +59,27 @@ func TestTheForgeIsCheckedWithoutAWrite(t *testing.T) {
 	i.Forge = ""
 	troubles, _ := i.examine()
 	require.Contains(t, troubles["forge"].Detail, "need --forge")
+}
+
+func TestGiteasRefusalToListPullRequestsIsExplained(t *testing.T) {
+	t.Parallel()
+	i := install(t, simulator.Options{})
+	i.Forge = "gitea"
+	i.ForgeTokenFile = i.file(secret)
+	for repository, want := range map[string]string{
+		`{"empty": true}`: "", `{"has_pull_requests": false}`: "pull requests turned off", `{"has_pull_requests": true}`: "may not see it",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			answer, found := map[string]string{"user": `{"id": 1, "login": "robot"}`, "cloud": repository}[path.Base(r.URL.Path)]
+			if !found {
+				w.WriteHeader(http.StatusNotFound)
+			}
+			_, _ = io.WriteString(w, answer)
+		}))
+		i.ForgeURL = server.URL + "/ops/cloud"
+		troubles, passed := i.examine()
+		server.Close()
+		require.Contains(t, troubles["forge"].Detail, want)
+		require.Equal(t, want == "", slices.Contains(passed, "forge"), repository)
+	}
 }
