@@ -11,6 +11,19 @@ import (
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
+// orSync ends the refusal of a command whose work a running daemon can do.
+const orSync = ", or tell it what to do with `osgitops sync`"
+
+func syncDoesInstead(command string) bool { return command == "apply" || command == "run" }
+
+// suggestSync adds to the error for a locked state file, if that helps with this command.
+func suggestSync(command string, err error) error {
+	if errors.Is(err, statestore.ErrLocked) && syncDoesInstead(command) {
+		return fmt.Errorf("%w"+orSync, err)
+	}
+	return err
+}
+
 // lead is a command's term as the owner's leader in etcd.
 type lead struct {
 	*etcd.Term
@@ -33,7 +46,11 @@ func takeLead(ctx context.Context, s *config.Settings, command string) (*lead, e
 	case !errors.As(err, &led):
 		return nil, err
 	case led.Leader.Command == "run":
-		return nil, fmt.Errorf("the state is in use: %w; stop its standbys and then that, or tell it what to do with `osgitops sync` on its host", err)
+		err = fmt.Errorf("the state is in use: %w; stop its standbys and then that", err)
+		if syncDoesInstead(command) {
+			err = fmt.Errorf("%w"+orSync+" on its host", err)
+		}
+		return nil, err
 	}
 	return nil, fmt.Errorf("the state is in use: %w; wait until that has ended, or for some seconds if it was killed", err)
 }
@@ -55,7 +72,7 @@ func openState(ctx context.Context, s *config.Settings, command string) (*heldSt
 	if len(s.Etcd) == 0 {
 		store, err := statestore.Open(s.State, s.Owner)
 		if err != nil {
-			return nil, err
+			return nil, suggestSync(command, err)
 		}
 		return &heldState{Store: store}, nil
 	}

@@ -18,16 +18,28 @@ func (a *App) printSummary(status *report.Status) error {
 func (a *App) printOutcome(status *report.Status) error {
 	rest := *status
 	rest.Errors = nil
+	// The trailer has to come last, since the command that does the same follows it.
+	endsWithTrailer := status.CodeToGive() != ""
+	if endsWithTrailer {
+		a.noteObstacles(status)
+	}
 	if err := a.print([]byte(rest.Outcome(a.styled()))); err != nil {
 		return err
 	}
+	if !endsWithTrailer {
+		a.noteObstacles(status)
+	}
+	return exitWith(status)
+}
+
+// noteObstacles says why nothing is changed, and what has failed.
+func (a *App) noteObstacles(status *report.Status) {
 	if reason := status.ReadOnlyReason(); reason != "" {
 		a.notef("%s", reason)
 	}
 	for _, message := range status.Errors {
 		a.notef("%s", message)
 	}
-	return exitWith(status)
 }
 
 func exitWith(status *report.Status) error {

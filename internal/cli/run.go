@@ -34,7 +34,7 @@ SIGHUP reads the settings and the credentials again, and SIGTERM stops it cleanl
 		options := daemon.Options{Settings: a.settings.Load, Log: a.Err, Getenv: a.Getenv, Version: a.Version, Commit: a.Commit}
 		d, err := daemon.New(options)
 		if err != nil {
-			return err
+			return suggestSync("run", err)
 		}
 		defer func() { _ = d.Close() }() // every write has been synced
 		if *once {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/daemon"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
@@ -63,13 +64,16 @@ func (a *App) moveState(ctx context.Context, s *config.Settings, toEtcd bool) er
 	defer l.giveUp()
 	defer context.AfterFunc(ctx, l.Resign)()
 	move := statestore.Move{Path: s.State, Owner: s.Owner, KV: l.cluster.Client, Prefix: l.cluster.StatePrefix(), Guard: l.Guard()}
-	run, destination := move.ToFile, s.State
+	run, destination := statestore.Move.ToFile, s.State
 	next := "The copy in etcd is marked as moved. Start one daemon, without --etcd."
+	from, to := daemon.Home{Cluster: l.ClusterID}, daemon.Home{Path: s.State}
 	if toEtcd {
-		run, destination = move.ToEtcd, l.cluster.String()
+		from, to = to, from
+		run, destination = statestore.Move.ToEtcd, l.cluster.String()
 		next = fmt.Sprintf("The file is set aside as %s. Start the daemons with --etcd.", s.State+statestore.MovedSuffix)
 	}
-	moved, err := run(l.Context())
+	move.Amend = func(store *statestore.Store) error { return daemon.CarryRole(store, from, to) }
+	moved, err := run(move, l.Context())
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return fmt.Errorf("%w; nothing is lost, and running this again finishes the move", errInterrupted)

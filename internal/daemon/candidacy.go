@@ -17,6 +17,9 @@ const campaignGap = 500 * time.Millisecond
 // errElected ends a candidacy that has won.
 var errElected = errors.New("this daemon has been elected")
 
+// errNoAnswerYet is why a candidate that has just begun knows of no leader.
+var errNoAnswerYet = errors.New("etcd has not answered yet")
+
 // candidacy is the mandate of a standby. It allows nothing, and ends when the daemon is elected.
 type candidacy struct {
 	ctx context.Context
@@ -99,6 +102,9 @@ func (c *candidacy) leadership() *report.Leadership {
 	err := seen.err
 	if err == nil {
 		err = c.failure
+	}
+	if err == nil && seen.leader == nil { // every look gives one or the other
+		err = errNoAnswerYet
 	}
 	return newLeadership(report.StandingBy, seen.leader, err)
 }

@@ -23,26 +23,38 @@ func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, er
 	}
 }
 
-// changeAndPass edits the persisted state, and returns the outcome of the next pass.
-func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState)) (*report.Status, error) {
+// changeAndPass edits the persisted state, logs that as event once it holds, and returns the outcome of the next pass.
+func (d *Daemon) changeAndPass(ctx context.Context, edit func(*persistedState), event string, attrs ...any) (*report.Status, error) {
 	s := d.session.Load()
-	storeErr := s.persisted.update(edit)
-	reply := make(chan *report.Status, 1)
-	s.queue.add(passRequest{replies: []chan<- *report.Status{reply}})
-	if storeErr != nil {
-		return nil, fmt.Errorf("that holds only until the daemon restarts: %w", storeErr)
+	err := s.persisted.update(edit)
+	switch {
+	case err == nil:
+		s.log.Info(event, attrs...)
+		return d.nextPass(ctx)
+	case s.over() != nil: // the edit has ended with the term
+		return nil, err
 	}
+	s.log.Warn(event+", but only until the daemon restarts", append(attrs, "error", err)...)
+	s.queue.add(passRequest{})
+	return nil, fmt.Errorf("that holds only until the daemon restarts: %w", err)
+}
+
+// nextPass asks for a pass, and returns its outcome.
+func (d *Daemon) nextPass(ctx context.Context) (*report.Status, error) {
+	reply := make(chan *report.Status, 1)
+	d.session.Load().queue.add(passRequest{replies: []chan<- *report.Status{reply}})
 	return await(ctx, reply)
 }
 
 // SetPaused stops or resumes all writes to the cloud, and returns the outcome of the next pass. Resuming also ends a standby.
 // It needs Run.
 func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, error) {
-	d.session.Load().log.Info(map[bool]string{true: "paused", false: "resumed"}[paused])
+	event := "paused"
 	if !paused {
+		event = "resumed"
 		d.session.Load().rejoin()
 	}
-	return d.changeAndPass(ctx, func(m *persistedState) { m.Paused = paused })
+	return d.changeAndPass(ctx, func(m *persistedState) { m.Paused = paused }, event)
 }
 
 // Approve releases the held steps that have this code, and returns the outcome. It needs Run.
@@ -64,12 +76,11 @@ func (d *Daemon) Approve(ctx context.Context, code string) (*report.Status, erro
 			return nil, fmt.Errorf("the code %.64q matches nothing: other steps are held; `osgitops status` shows them with their code", code)
 		}
 	}
-	d.session.Load().log.Info("approved on the control socket", "approval", code)
 	return d.changeAndPass(ctx, func(m *persistedState) {
 		if !slices.Contains(m.Codes, code) {
 			m.Codes = append(m.Codes, code)
 		}
-	})
+	}, "approved on the control socket", "approval", code)
 }
 
 // controlHandler serves the control socket. Each call answers with a status, or with an error as text.

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
+	"github.com/osgitops/osgitops/internal/statestore"
 )
 
 // Two daemons with one owner and two state files would each make every object. So the status branch names one writer. A daemon
@@ -37,6 +39,21 @@ type role struct {
 	// Awaits is the ID of the writer that this one took over from at Since, while that may still be writing.
 	Awaits string    `json:"awaits,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
+	// Formerly are the IDs that the state had before it was moved, for as long as the writer file may name one of them.
+	Formerly []string `json:"formerly,omitempty"`
+}
+
+// CarryRole lets a state that is being moved keep its role on the status branch. It still gets a new ID, so that a backup which
+// is put back in the old home is another daemon. A state that is itself a copy has no role to carry.
+func CarryRole(store *statestore.Store, from, to Home) error {
+	keeper := loadPersistedState(store)
+	if m := keeper.get(); m.Role.ID != from.identity(m.Seed).ID {
+		return nil
+	}
+	return keeper.update(func(m *persistedState) {
+		m.Role.Formerly = append(m.Role.Formerly, m.Role.ID)
+		m.Role.ID = to.identity(m.Seed).ID
+	})
 }
 
 // election is what this process knows of the writer file.
@@ -53,7 +70,7 @@ type election struct {
 
 // role returns this daemon's role, which is zero if it has not taken part.
 func (s *session) role() role {
-	stored := s.persisted.get().Role
+	stored := *s.persisted.role.Load()
 	if stored.ID != s.election.self.ID || s.Reports() == "" {
 		return role{}
 	}
@@ -84,8 +101,11 @@ func (s *session) lastLease() lease {
 
 // isOther reports whether a lease names another daemon as the writer.
 func (s *session) isOther(r lease) bool {
-	return r.Writer.ID != "" && r.Writer.ID != s.election.self.ID
+	return r.Writer.ID != "" && r.Writer.ID != s.election.self.ID && !s.isFormerSelf(r)
 }
+
+// isFormerSelf reports whether a lease names this daemon as it was before its state was moved.
+func (s *session) isFormerSelf(r lease) bool { return slices.Contains(s.role().Formerly, r.Writer.ID) }
 
 // observeLease takes in the writer file each time that it is read or pushed, and yields if it must.
 func (s *session) observeLease(file []byte) {
@@ -100,6 +120,8 @@ func (s *session) observeLease(file []byte) {
 	e.read = true
 	was := s.role()
 	switch {
+	case now.Writer.ID == e.self.ID && len(was.Formerly) > 0:
+		s.persist(func(m *persistedState) { m.Role.Formerly = nil })
 	case now.Writer.ID != e.self.ID || was.ID != "":
 	case s.isOther(before):
 		s.setRole(role{Awaits: before.Writer.ID, Since: time.Now()})
@@ -192,6 +214,8 @@ func (s *session) leaseForStatus(file []byte, changes bool) (next []byte, push b
 		return nil, false
 	case current.Writer.ID == s.election.self.ID:
 		return file, true
+	case s.isFormerSelf(current) && !s.DryRun: // also in a pause, since this displaces nobody
+		return s.claim(), true
 	case s.mayTakeOver() && (changes || s.role().ID != ""):
 		return s.claim(), true
 	}
@@ -215,16 +239,22 @@ func (s *session) editStandbys(ctx context.Context, message string, edit func(*l
 // writerWarnings says what this daemon knows of others.
 func (s *session) writerWarnings() (warnings []string) {
 	current := s.lastLease()
+	advice := s.election.self.etcdAdvice
 	switch {
 	case s.Reports() == "":
 	case s.standsBy():
-		warnings = append(warnings, s.standbyReason()+"; stop one of the two, and run osgitops resume here if this one is to write")
+		warnings = append(warnings, s.standbyReason()+"; "+
+			cmp.Or(advice(s.role().YieldedTo), "stop one of the two, and run osgitops resume here if this one is to write"))
 	case s.isOther(current) && !s.mayTakeOver():
-		warnings = append(warnings, current.Writer.String()+" writes for this owner, so this one leaves the status branch alone")
+		warning := current.Writer.String() + " writes for this owner, so this one leaves the status branch alone"
+		if cause := advice(current.Writer); cause != "" {
+			warning += "; " + cause
+		}
+		warnings = append(warnings, warning)
 	case !s.isOther(current):
 		for _, standby := range current.Standbys {
-			warnings = append(warnings, "a second daemon has this owner: "+standby.String()+
-				" stands by and writes nothing; stop it, then run osgitops resume here to end this warning")
+			warnings = append(warnings, "a second daemon has this owner: "+standby.String()+" stands by and writes nothing; "+
+				cmp.Or(advice(standby), "stop it, then run osgitops resume here to end this warning"))
 		}
 	}
 	return warnings

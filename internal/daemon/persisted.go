@@ -3,6 +3,7 @@ package daemon
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/statestore"
@@ -51,11 +52,14 @@ type stateKeeper struct {
 	store   *statestore.Store
 	mu      sync.Mutex
 	current persistedState
+	// role is that of current. It can be read while a write waits for etcd.
+	role atomic.Pointer[role]
 }
 
 func loadPersistedState(store *statestore.Store) *stateKeeper {
 	k := &stateKeeper{store: store}
 	store.Value(persistedValue, &k.current)
+	k.role.Store(new(k.current.Role))
 	return k
 }
 
@@ -72,6 +76,7 @@ func (k *stateKeeper) update(edit func(*persistedState)) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	edit(&k.current)
+	k.role.Store(new(k.current.Role))
 	return k.store.SetValue(persistedValue, k.current)
 }
 

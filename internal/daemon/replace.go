@@ -33,7 +33,7 @@ func (d *Daemon) Replace(ctx context.Context, names []string) (*report.Status, e
 		return nil, fmt.Errorf("the request cannot be stored: %w", err)
 	}
 	s.log.Info("asked for a replacement on the control socket", "resources", names)
-	status, err := d.changeAndPass(ctx, func(*persistedState) {})
+	status, err := d.nextPass(ctx)
 	for _, r := range reconcile.ReadRequests(s.store) {
 		if err == nil && r.Refusal != "" && slices.ContainsFunc(asked, r.Is) {
 			return nil, reconcile.RefusalOf(r.Name, r.Refusal)
@@ -109,7 +109,7 @@ func (d *Daemon) Withdraw(ctx context.Context, names []string) (*report.Status, 
 		return nil, err
 	}
 	s.log.Info("withdrew a replacement on the control socket", "resources", names)
-	return d.changeAndPass(ctx, func(*persistedState) {})
+	return d.nextPass(ctx)
 }
 
 // waitingRequests returns those of a state that have neither begun nor ended.

@@ -72,7 +72,11 @@ func (s *session) leadership(ctx context.Context) *report.Leadership {
 	case !s.leads():
 		return newLeadership(report.StandingBy, nil, s.over())
 	}
-	return newLeadership(report.Leading, new(s.self()), nil)
+	l := newLeadership(report.Leading, new(s.self()), nil)
+	if s.standsBy() {
+		l.YieldsTo = s.role().YieldedTo.String()
+	}
+	return l
 }
 
 // leadersStatus is the status that the leader has stored, as last read.
@@ -80,7 +84,19 @@ type leadersStatus struct {
 	mu     sync.Mutex
 	status *report.Status
 	err    error
-	readAt time.Time
+	// readAt is the time of the last try, and goodAt that of the last that gave a status. Until then, status is this daemon's own.
+	readAt, goodAt time.Time
+}
+
+// doubt says that the status may be out of date, and how old it is.
+func (l *leadersStatus) doubt() string {
+	switch {
+	case l.status == nil:
+		return "the leader's status cannot be read from etcd"
+	case l.goodAt.IsZero():
+		return "this status may be out of date: it is from when this daemon last led, since etcd cannot be read"
+	}
+	return "this status may be out of date: it is what etcd had at " + l.goodAt.UTC().Format(time.RFC3339) + ", since etcd cannot be read now"
 }
 
 // standbyStatus returns the leader's stored status, with what is wrong on this host.
@@ -89,13 +105,15 @@ func (s *session) standbyStatus() *report.Status {
 	last := &s.leadersStatus
 	last.mu.Lock()
 	defer last.mu.Unlock()
-	if s.mandate.(*candidacy).seen.Load().err == nil && time.Since(last.readAt) >= peekEvery {
+	unreachable := s.mandate.(*candidacy).seen.Load().err != nil
+	if !unreachable && time.Since(last.readAt) >= peekEvery {
 		ctx, cancel := context.WithTimeout(context.Background(), peekTimeout)
 		defer cancel()
 		var store *statestore.Store
 		store, last.err = statestore.PeekEtcd(ctx, s.etcd.Client, s.etcd.StatePrefix(), s.Owner)
 		if last.err == nil {
 			last.status = StoredStatus(store)
+			last.goodAt = time.Now()
 		}
 		last.readAt = time.Now()
 	}
@@ -103,8 +121,12 @@ func (s *session) standbyStatus() *report.Status {
 	if status == nil {
 		status = report.Summarize(report.Input{Owner: s.Owner})
 	}
-	if last.err != nil && !errors.Is(last.err, fs.ErrNotExist) {
-		status = withWarning(status, "the leader's status cannot be read: "+last.err.Error())
+	switch {
+	case unreachable: // the leadership has the error
+		status = withWarning(status, last.doubt())
+	case errors.Is(last.err, fs.ErrNotExist) && last.status == nil: // no leader has stored one yet
+	case last.err != nil:
+		status = withWarning(status, last.doubt()+": "+last.err.Error())
 	}
 	if err := s.reloadErr.Load(); err != nil {
 		status = withWarning(status, (*err).Error())
@@ -138,10 +160,10 @@ func errNotLeading(l *report.Leadership) error {
 	case l.Error != "":
 		return fmt.Errorf("%s, so nothing was changed, and no leader is known: %s", what, l.Error)
 	}
-	return fmt.Errorf("%s, so nothing was changed; nobody leads at the moment, so try again when `osgitops status` names a leader", what)
+	return fmt.Errorf("%s, so nothing was changed; etcd names no leader at the moment, so try again when `osgitops status` names a leader", what)
 }
 
-// serveReadiness answers /readyz. A standby is not ready, so that a load balancer finds the leader.
+// serveReadiness answers /readyz. A standby is not ready, so that a load balancer finds the leader. Nor is a leader that has yielded.
 func (d *Daemon) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	s := d.session.Load()
 	leadership := s.leadership(r.Context())
@@ -150,7 +172,7 @@ func (d *Daemon) serveReadiness(w http.ResponseWriter, r *http.Request) {
 		note = "\n" + report.Line(leadership.Note())
 	}
 	switch {
-	case leadership != nil && leadership.Role == report.StandingBy:
+	case leadership != nil && (leadership.Role == report.StandingBy || leadership.YieldsTo != ""):
 		http.Error(w, "standby"+note, http.StatusServiceUnavailable)
 	case !s.statuses.ready():
 		http.Error(w, "the last pass did not reach the cloud with a good revision"+note, http.StatusServiceUnavailable)

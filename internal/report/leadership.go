@@ -21,6 +21,8 @@ type Leadership struct {
 	Leader *Leader `json:"leader,omitempty"`
 	// Error says why the leader is not known, or why this daemon could not lead.
 	Error string `json:"error,omitempty"`
+	// YieldsTo names a daemon with another state that has taken over on the status branch. The leader then writes nothing.
+	YieldsTo string `json:"yieldsTo,omitempty"`
 }
 
 // Leader is the process that may write.
@@ -47,11 +49,14 @@ func (l *Leadership) Note() string {
 	if l == nil {
 		return ""
 	}
-	var note string
-	switch l.Role {
-	case Leading:
+	if l.Role == Leading && l.YieldsTo != "" {
+		return "This daemon was elected in etcd, but writes nothing: " + l.YieldsTo + " has taken over on the status branch."
+	}
+	if l.Role == Leading {
 		return "This daemon leads: " + l.Leader.String() + "."
-	case StandingBy:
+	}
+	var note string
+	if l.Role == StandingBy {
 		note = "This daemon stands by. "
 	}
 	switch {
@@ -62,7 +67,7 @@ func (l *Leadership) Note() string {
 	case l.Error != "":
 		return note + "No leader is known: " + l.Error + "."
 	}
-	return note + "Nobody leads."
+	return note + "Nobody leads, according to etcd."
 }
 
 // WithLeadership returns a copy that says who leads. The copy is not synced while no leader is known, since nobody may be looking.

@@ -35,8 +35,7 @@ func lockFile(path string) (*os.File, error) {
 		holder, _ := io.ReadAll(io.LimitReader(lock, 200))
 		_ = lock.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("the state file %s is %w by %s; stop that first, or tell it what to do with `osgitops sync`",
-				path, ErrLocked, cmp.Or(string(holder), "another process"))
+			return nil, fmt.Errorf("the state file %s is %w by %s; stop that first", path, ErrLocked, cmp.Or(string(holder), "another process"))
 		}
 		return nil, fmt.Errorf("cannot lock the state file %s: %w", path, err)
 	}

@@ -25,6 +25,8 @@ type Move struct {
 	Prefix      string
 	// Guard is that of a term which lasts for the move.
 	Guard clientv3.Cmp
+	// Amend, if set, edits the copy before it is written. It must make the same edit each time, so that a move can be finished.
+	Amend func(*Store) error
 }
 
 // Moved is what a move has done.
@@ -67,7 +69,7 @@ func (m Move) toEtcd(l *etcdLog, inEtcd content) (Moved, error) {
 	case l.head.inUse():
 		return Moved{Records: len(inEtcd.records), Already: true}, nil
 	case exists(m.Path):
-		all, err := read(m.Path, m.Path, m.Owner)
+		all, err := m.readAmended(m.Path)
 		if err != nil {
 			return Moved{}, fmt.Errorf("cannot move %s: %w", m.Path, err)
 		}
@@ -78,7 +80,7 @@ func (m Move) toEtcd(l *etcdLog, inEtcd content) (Moved, error) {
 			return Moved{}, cutShort(err)
 		}
 		inEtcd = all
-	case l.head.MovingFrom != "" && m.checkFile(m.Path+MovedSuffix, inEtcd) == nil: // only the last step is left
+	case l.head.MovingFrom != "" && m.isCopyOf(m.Path+MovedSuffix, inEtcd): // only the last step is left
 	default:
 		return Moved{}, errors.Join(fmt.Errorf("there is no state file at %s to move; name it with --instance, --owner or --state", m.Path), l.checkNotMoved())
 	}
@@ -103,6 +105,10 @@ func (m Move) copyToEtcd(l *etcdLog, all content) error {
 }
 
 func (m Move) toFile(l *etcdLog, inEtcd content) (Moved, error) {
+	inEtcd, err := m.amended(inEtcd)
+	if err != nil {
+		return Moved{}, err
+	}
 	incoming := m.Path + IncomingSuffix
 	switch {
 	case exists(m.Path):
@@ -134,6 +140,29 @@ func (m Move) copyToFile(path string, all content) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return m.checkFile(path, all)
+}
+
+func (m Move) amended(all content) (content, error) {
+	if m.Amend == nil {
+		return all, nil
+	}
+	edited := &Store{content: all.clone()}
+	err := m.Amend(edited)
+	return edited.content, err
+}
+
+func (m Move) readAmended(path string) (content, error) {
+	all, err := read(path, path, m.Owner)
+	if err != nil {
+		return all, err
+	}
+	return m.amended(all)
+}
+
+// isCopyOf reports whether a move of the file at path makes this copy.
+func (m Move) isCopyOf(path string, copied content) bool {
+	all, err := m.readAmended(path)
+	return err == nil && checkSame(all, copied) == nil
 }
 
 // removeOlderFile removes what the move to etcd set aside, which would go on saying that the state is there.
