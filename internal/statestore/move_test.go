@@ -3,6 +3,7 @@
 package statestore
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -86,6 +87,32 @@ func TestAMoveThatIsKilledLeavesAtMostOneStateAndCanBeRunAgain(t *testing.T) {
 			require.NoError(t, err)
 			requireStored(t, destination, want)
 		}
+	}
+}
+
+func TestAMoveThatIsRunAgainAmendsTheCopyOnce(t *testing.T) {
+	newPlace := oneMember(t)
+	move := func(p etcdPlace, path string, run func(Move, context.Context) (Moved, error)) error {
+		m := p.mover(path)
+		m.Amend = func(s *Store) error {
+			var moves int
+			s.Value("moves", &moves)
+			return s.SetValue("moves", moves+1)
+		}
+		_, err := run(m, p.ctx)
+		return err
+	}
+	for done, killed := 0, true; killed; done++ {
+		p := newPlace(t)
+		path := released(t)
+		killed = false
+		for _, run := range []func(Move, context.Context) (Moved, error){Move.ToEtcd, Move.ToFile} {
+			killed = move(p.killedAfter(done), path, run) != nil || killed
+			require.NoError(t, move(p, path, run))
+		}
+		var moves int
+		open(t, path).Value("moves", &moves)
+		require.Equal(t, 2, moves)
 	}
 }
 

@@ -66,6 +66,12 @@ func TestAPauseMovesWithTheStateAndNoCommandStartsAfreshBesideIt(t *testing.T) {
 
 	require.Contains(t, s.run(0, "state", "move", "--to", "etcd").out.String(), "(records: 1)")
 	require.Contains(t, s.run(0, "state", "move", "--to", "etcd").out.String(), "Nothing to do")
+	isStillTheWriter := func() {
+		d := s.daemon()
+		require.NotContains(t, s.run(0, "status").out.String(), "writes for this owner")
+		d.stop()
+	}
+	isStillTheWriter()
 	s.env = withoutEtcd
 	allRefuse("was moved to etcd; give --etcd")
 
@@ -73,7 +79,7 @@ func TestAPauseMovesWithTheStateAndNoCommandStartsAfreshBesideIt(t *testing.T) {
 	s.run(0, "state", "move", "--to", "file")
 	allRefuse("the state was moved from etcd to")
 	s.env = withoutEtcd
-	s.daemon().stop()
+	isStillTheWriter()
 	require.Equal(t, writes, s.writes(), "the pause is lost")
 }
 
