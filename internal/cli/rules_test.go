@@ -39,6 +39,7 @@ func TestEveryCommandThatPlansFollowsTheRules(t *testing.T) {
 	gittest.Write(t, file, "- {name: r, when: step.kind == 'Network' && step.destroys, then: deny}")
 	expect(1, "denied by rule r", "destroy", "-y")
 	require.Len(t, p.Sim.Objects(p.Name, "networks"), 1)
-	gittest.Write(t, file, "- {name: r, when: step.destroys, then: hold}")
-	expect(0, "1 deleted", "destroy", "-y")
+	gittest.Write(t, file, "- {name: r, when: step.destroys, then: hold, message: Ask first.}")
+	expect(0, "Going on approves what rule r holds (Network/n): Ask first.", "destroy", "-y")
+	require.Empty(t, p.Sim.Objects(p.Name, "networks"))
 }

@@ -10,6 +10,12 @@ import (
 	"github.com/osgitops/osgitops/internal/report"
 )
 
+// These say why a code that may be given releases nothing.
+const (
+	outOfDate      = "it is wrong or out of date, since the steps that are held now have the code "
+	matchesNothing = "it matches no step that waits for approval"
+)
+
 // givenApprovals are all the codes that people have given, for the status to say what became of each.
 type givenApprovals struct {
 	// counted are those that a pass may act on, and taken those of them that one has.
@@ -102,9 +108,9 @@ func (g *givenApprovals) seen(plan *planner.Plan) (seen []report.SeenApproval) {
 		case unread:
 			waits(code, "the cloud to answer")
 		case held != "":
-			add(report.SeenApproval{Code: code, Ignored: "it is wrong or out of date, since the steps that are held now have the code " + held})
+			add(report.SeenApproval{Code: code, Ignored: outOfDate + held})
 		case !g.inherited:
-			add(report.SeenApproval{Code: code, Ignored: "it matches no step that waits for approval"})
+			add(report.SeenApproval{Code: code, Ignored: matchesNothing})
 		}
 	}
 	for _, code := range g.early {
@@ -133,8 +139,8 @@ func (s *session) noteTaken(given *givenApprovals, plan *planner.Plan) {
 }
 
 // keepIgnored goes on saying which approvals of an applied tip did not count. Its trailers are no longer read, and dropping the
-// words would be a commit for an idle pass.
-func keepIgnored(in *report.Input) {
+// words would be a commit for an idle pass. taken are the codes that have counted since.
+func keepIgnored(in *report.Input, taken []string) {
 	last := in.Previous
 	if last == nil || last.Revision.Attempted != in.Revision.Attempted || in.Revision.Applied != in.Revision.Attempted {
 		return
@@ -142,6 +148,12 @@ func keepIgnored(in *report.Input) {
 	for _, approval := range last.Approvals {
 		if approval.Ignored == "" || slices.ContainsFunc(in.Approvals, func(now report.SeenApproval) bool { return now.Code == approval.Code }) {
 			continue
+		}
+		if slices.Contains(taken, approval.Code) && (approval.Ignored == matchesNothing || strings.HasPrefix(approval.Ignored, outOfDate)) {
+			continue
+		}
+		if strings.HasPrefix(approval.Ignored, outOfDate) { // nothing is held once the tip is applied
+			approval.Ignored = matchesNothing
 		}
 		in.Approvals = append(in.Approvals, approval)
 		if warning := ignoredWarning(approval); slices.Contains(last.Warnings, warning) {

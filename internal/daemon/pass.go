@@ -52,7 +52,7 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	done := s.passState.done
 	in.Done = done
 	in.LastOutputs = LastOutputs(s.store)
-	keepIgnored(&in)
+	keepIgnored(&in, s.persisted.get().Taken)
 	var shown *report.Status
 	if in.Plan == nil {
 		shown = s.statuses.shown()

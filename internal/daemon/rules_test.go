@@ -41,6 +41,24 @@ func TestRulesShowInPreviewsAndTheStatusAndAHoldTakesATrailer(t *testing.T) {
 	require.Len(t, log["a rule warns"], 1)
 }
 
+func TestACodeThatWasRefusedAndThenUsedIsNoLongerCalledWrong(t *testing.T) {
+	t.Parallel()
+	const one = "- {name: one, when: step.name == 'held', then: hold}\n"
+	f := newFixture(t, simulator.Options{})
+	f.useRules(one)
+	f.repo.Commit("Add", "a.yaml", bystander()+rig.Doc("Network/held", ""))
+	f.pushApproval(f.once().Approval)
+	f.useRules(one + "- {name: two, when: step.name == 'held', then: hold}")
+	require.Contains(t, f.once().Text(false), "does not count: it is wrong or out of date")
+
+	f.useRules(one)
+	for range 2 {
+		status := f.once()
+		require.Equal(t, report.Synced, status.State)
+		require.Empty(t, status.Approvals)
+	}
+}
+
 func TestAReloadTakesNewRulesAndKeepsTheOldOnesIfTheFileIsBad(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, simulator.Options{})

@@ -117,7 +117,7 @@ func (s *session) showOpening(in report.Input) {
 func (s *session) showRound(pass *underWay, in report.Input, given *givenApprovals, plan *planner.Plan) {
 	in.Approvals = given.seen(plan)
 	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), s.writerWarnings())
-	keepIgnored(&in)
+	keepIgnored(&in, given.taken)
 	pass.planned(in, plan)
 	first := s.statuses.Load().underWay != pass
 	s.statuses.showRound(pass, plan)

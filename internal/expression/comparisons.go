@@ -1,6 +1,9 @@
 package expression
 
 import (
+	"cmp"
+	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,7 +14,10 @@ import (
 
 // Comparison is a path, such as step.kind, with a text that it is compared with, or that is looked for in it.
 type Comparison struct {
+	// Path has [] for any entry of a list, as in a.b[].c for x.c in a.b.exists(x, ...).
 	Path, Text string
+	// Prefix says that the value need only start with the text.
+	Prefix bool
 }
 
 // noteComparison notes the texts that a call compares a path with.
@@ -20,16 +26,68 @@ func (c *nameCheck) noteComparison(function string, args []ast.Expr) {
 		return
 	}
 	for i, arg := range args {
-		path, others := c.dottedPath(arg), []ast.Expr{args[1-i]}
+		path, others := c.comparedPath(arg), []ast.Expr{args[1-i]}
 		if function == operators.In && others[0].Kind() == ast.ListKind {
 			others = others[0].AsList().Elements()
 		}
 		for _, other := range others {
 			if text, isText := other.AsLiteral().(types.String); isText && path != "" {
-				c.expression.Comparisons = append(c.expression.Comparisons, Comparison{path, string(text)})
+				c.expression.Comparisons = append(c.expression.Comparisons, Comparison{Path: path, Text: string(text)})
 			}
 		}
 	}
+}
+
+// notePrefix notes the text that a call tests the start of a path for.
+func (c *nameCheck) notePrefix(function string, target ast.Expr, args []ast.Expr) {
+	if function != "startsWith" || target == nil || len(args) != 1 {
+		return
+	}
+	if text, isText := args[0].AsLiteral().(types.String); isText && c.comparedPath(target) != "" {
+		c.expression.Comparisons = append(c.expression.Comparisons, Comparison{Path: c.comparedPath(target), Text: string(text), Prefix: true})
+	}
+}
+
+// checkRanges refuses a text that cidrContains would fail on whenever it is reached.
+func (c *nameCheck) checkRanges(function string, args []ast.Expr) {
+	if function != "cidrContains" {
+		return
+	}
+	for i, arg := range args {
+		literal, isText := arg.AsLiteral().(types.String)
+		if !isText {
+			continue
+		}
+		if _, err := netip.ParseAddr(string(literal)); err == nil && i == 1 {
+			continue
+		}
+		if _, err := parseRange(literal); err != nil {
+			c.fail(arg, "cidrContains: %v", err)
+		}
+	}
+}
+
+// entriesWithin returns the entries that hold inside a comprehension. Its variables hide those of the same names.
+func (c *nameCheck) entriesWithin(loop ast.ComprehensionExpr) map[string]string {
+	entries := map[string]string{}
+	maps.Copy(entries, c.entries)
+	delete(entries, loop.IterVar())
+	delete(entries, loop.IterVar2())
+	if path := c.comparedPath(loop.IterRange()); path != "" && !loop.HasIterVar2() {
+		entries[loop.IterVar()] = path + "[]"
+	}
+	return entries
+}
+
+// comparedPath is dottedPath, but also follows the variable of a comprehension.
+func (c *nameCheck) comparedPath(node ast.Expr) string {
+	if node.Kind() != ast.SelectKind {
+		return cmp.Or(c.entries[node.AsIdent()], c.dottedPath(node))
+	}
+	if start := c.comparedPath(node.AsSelect().Operand()); start != "" {
+		return start + "." + node.AsSelect().FieldName()
+	}
+	return ""
 }
 
 // noteOptionalPath notes the path of a call that selects a field which may be absent.

@@ -64,7 +64,7 @@ type Expression struct {
 	Paths []Path
 	// OptionalPaths are those that end in a field which may be absent, as a.b.?c does. Paths has them without that field.
 	OptionalPaths []Path
-	// Comparisons are the texts that a path is compared with, by ==, != or in.
+	// Comparisons are the texts that a path is compared with, by ==, !=, in or startsWith.
 	Comparisons []Comparison
 
 	program cel.Program
@@ -161,7 +161,9 @@ type nameCheck struct {
 	expression *Expression
 	// locals are the variables of the comprehensions around the node.
 	locals []string
-	fault  *Error
+	// entries holds, for each of those that goes through a path, the path of its entries.
+	entries map[string]string
+	fault   *Error
 }
 
 func (c *nameCheck) fail(at ast.Expr, format string, args ...any) {
@@ -194,12 +196,13 @@ func (c *nameCheck) visit(node ast.Expr, steps []string) {
 		loop := node.AsComprehension()
 		c.visit(loop.IterRange(), nil)
 		c.visit(loop.AccuInit(), nil)
-		outer := c.locals
+		outer, outerEntries := c.locals, c.entries
+		c.entries = c.entriesWithin(loop)
 		c.locals = append(slices.Clip(outer), loop.IterVar(), loop.IterVar2(), loop.AccuVar())
 		c.visit(loop.LoopCondition(), nil)
 		c.visit(loop.LoopStep(), nil)
 		c.visit(loop.Result(), nil)
-		c.locals = outer
+		c.locals, c.entries = outer, outerEntries
 	}
 }
 
@@ -229,7 +232,9 @@ func (c *nameCheck) visitCall(node ast.Expr, steps []string) {
 		c.fail(node, "the function %.64q is not known%s", name, resource.Suggest(name, maps.Keys(c.usableFunctions())))
 	}
 	c.noteComparison(name, call.Args())
+	c.notePrefix(name, target, call.Args())
 	c.noteOptionalPath(name, call.Args())
+	c.checkRanges(name, call.Args())
 	if target != nil {
 		c.visit(target, nil)
 	}

@@ -44,8 +44,8 @@ func (p *planner) approve(whole *draft, holds map[resource.Key]hold) outcome {
 	for {
 		a := &approval{holds: holds, released: released}
 		out := outcome{covered: covered}
-		out.allowed = p.fixpoint(whole, (*draft).denials, a.guard)
-		out.now = p.fixpoint(out.allowed.withKnownValues(), (*draft).denials, a.guard, out.allowed.awaitRulings(),
+		out.allowed = p.fixpoint(whole, (*draft).denials, a.guard, (*draft).keptInService)
+		out.now = p.fixpoint(out.allowed.withKnownValues(), (*draft).denials, a.guard, (*draft).keptInService, out.allowed.awaitRulings(),
 			(*draft).backOff, (*draft).scope, (*draft).repairTurns, (*draft).surgeQuota, (*draft).roll, (*draft).quota, (*draft).prerequisites, (*draft).readers)
 		out.held = a.heldNodes(whole.minus(out.allowed))
 		out.approved = a.stillApproved(whole, out.allowed)

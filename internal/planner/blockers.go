@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // whyInUse is the status of a delete that others block. If they only wait for a person, so does it.
 func (g *orderer) whyInUse(n *node, blockers []*resource.Object) status {
-	why := inUse.because("it is in use by " + g.planner.describeAll(n.key.Cloud, blockers))
+	why := inUse.because("it is in use by " + g.planner.describeAll(n.key.Cloud, blockers) + g.denialAmong(n.key.Cloud, blockers))
 	for _, o := range blockers {
 		if part := g.draft.byObject[o]; part != nil && part.isPart() && part.cause == inUse {
 			return part.status // what keeps the part says more than the part does
@@ -32,6 +33,25 @@ func (g *orderer) whyInUse(n *node, blockers []*resource.Object) status {
 		why.inherited = user.rootCause()
 	}
 	return why
+}
+
+// denialAmong ends the message of a blocked delete with the rule that keeps one of its blockers, if a rule does.
+func (g *orderer) denialAmong(cloud string, blockers []*resource.Object) string {
+	for _, o := range blockers {
+		users := []*node{g.draft.byObject[o]}
+		for _, p := range g.planner.parentsOf(cloud, o) {
+			users = append(users, g.draft.byObject[p.object])
+		}
+		for _, user := range users {
+			if user == nil || user.rootCause() != denied {
+				continue
+			}
+			if _, rule, found := strings.Cut(user.detail, deniedBy); found {
+				return "; the step that would free it is " + deniedBy + rule
+			}
+		}
+	}
+	return ""
 }
 
 // unseenUsers returns why objects of a kind cannot be deleted now: a listing of what might use them has failed.

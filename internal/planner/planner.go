@@ -63,7 +63,7 @@ func outcomeOf(in Input, s surge) (outcome, map[resource.Key]hold) {
 	p.whole = p.fixpoint(p.draft(s.pins(p), false).withRepairs())
 	if in.Guards.Rules != nil {
 		p.rules = newRuleBook(p.whole)
-		p.whole = p.fixpoint(p.whole, (*draft).denials)
+		p.whole = p.fixpoint(p.whole, (*draft).denials, (*draft).keptInService)
 	}
 
 	holds := p.whole.findHolds()

@@ -12,6 +12,9 @@ import (
 // A rule stops a step by denying it or by holding it for approval. Each is a guard, and each also pins what would be lost if the
 // rest went ahead without that step.
 
+// deniedBy starts the detail of a denial. What waits for the denied step repeats it from there on.
+const deniedBy = "denied by "
+
 // denials pins what a rule denies.
 func (d *draft) denials() pins {
 	if d.planner.rules == nil {
@@ -19,7 +22,7 @@ func (d *draft) denials() pins {
 	}
 	out := pins{}
 	for n, reasons := range d.stoppedBy(func(_ *ruledStep, r Ruling) bool { return r.Denies() }) {
-		out[n.slot] = denied.because("denied by " + strings.Join(reasons, "; and by "))
+		out[n.slot] = denied.because(deniedBy + strings.Join(reasons, "; and by "))
 	}
 	if len(out) > 0 {
 		return out
@@ -195,60 +198,21 @@ func (d *draft) halvesLeftBy(stopped func(*node) bool) pins {
 }
 
 // predecessorsOf pins the removals that a stopped newcomer may have been meant to stand in for, as in a rename with no renamedFrom.
-// Those are of its kind, and have its manifest unless that is new.
 func (d *draft) predecessorsOf(stopped func(*node) bool) pins {
-	p := d.planner
-	type place struct {
-		kind     string
-		manifest resource.Key
-	}
-	newcomers := map[place]*node{}
-	for _, n := range d.nodes {
-		if n.r == nil || n.object != nil || n.isPart() || n.borrowed || n.r.Temporary() || !stopped(n) || !p.leads(n) {
-			continue
-		}
-		at := place{n.key.Kind, n.r.Origin()}
-		if !p.rules.isEstablished(at.manifest) {
-			at.manifest = resource.Key{}
-		}
-		if newcomers[at] == nil {
-			newcomers[at] = n
-		}
-	}
+	rules := d.planner.rules
 	out := pins{}
-	if len(newcomers) == 0 {
-		return out
-	}
-	for _, m := range p.orphans {
-		old := d.bySlot[m.slot]
-		successor := newcomers[place{m.key.Kind, resource.Origin(m.key, m.path)}]
-		if successor == nil {
-			successor = newcomers[place{kind: m.key.Kind}]
-		}
-		if successor == nil || old.action != Delete || old.onlyTidiesUp() || !p.leads(old) {
+	for _, k := range d.predecessors(stopped) {
+		if k.old.action != Delete || k.old.onlyTidiesUp() {
 			continue
 		}
-		why := *successor.awaited()
+		why := *k.successors[0].awaited()
 		why.detail = "that may be meant to take its place: " + why.detail
-		for _, n := range append(p.rules.leftOf(old), old) {
+		for _, n := range append(rules.leftOf(k.old), k.old) {
 			out[n.slot] = why
-			p.rules.predecessors[n.slot] = true
+			rules.predecessors[n.slot] = true
 		}
 	}
 	return out
-}
-
-// leads reports whether a node is no mere accessory of a principal.
-func (p *planner) leads(n *node) bool {
-	composite := p.builtAround(n.path)
-	return composite.IsZero() || p.principalOf(composite) == n.key
-}
-
-// isEstablished reports whether a manifest has an object that leads.
-func (b *ruleBook) isEstablished(manifest resource.Key) bool {
-	return slices.ContainsFunc(b.members()[manifest], func(n *node) bool {
-		return n.object != nil && !n.isPart() && !n.borrowed && n.action != Adopt && b.due.planner.leads(n)
-	})
 }
 
 // leftOf returns the orphans of the removed manifest or composite that an orphan belongs to.

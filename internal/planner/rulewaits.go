@@ -51,7 +51,18 @@ func (d *draft) awaitRulings() guard {
 		if len(waiting) == 0 {
 			return nil
 		}
-		out := now.predecessorsOf(func(n *node) bool { return waiting[n.slot].awaitsValue || waiting[n.waitsFor].awaitsValue })
+		waits := func(n *node) bool { return waiting[n.slot].awaitsValue || waiting[n.waitsFor].awaitsValue }
+		out := now.predecessorsOf(waits)
+		for _, kept := range now.predecessors(waits) {
+			if !kept.staysInService() {
+				continue
+			}
+			for _, n := range now.stepsAwayFrom(kept.old) {
+				if !givesValues[n.slot] && (n.root == nil || !givesValues[n.root.slot]) {
+					out[n.slot] = kept.whyItStays()
+				}
+			}
+		}
 		maps.Copy(out, waiting)
 		return out
 	}

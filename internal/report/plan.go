@@ -108,7 +108,7 @@ func DestroyText(plan *planner.Plan, colour bool) string {
 			v.Steps[i].Reason = s.Summary
 		}
 	}
-	return v.text(colour)
+	return v.text(colour) + approvedHoldsText(plan, colour)
 }
 
 func (v planView) text(colour bool) string {

@@ -41,11 +41,7 @@ func rulesOf(matches []planner.RuleMatch) []Rule {
 // ruleWarnings returns what no step and no resource says of the rules. They are not escaped.
 func ruleWarnings(rules []Rule) (warnings []string) {
 	for _, r := range rules {
-		head := HeadOf(r.Resources, maxNamed)
-		resources := strings.Join(head.Items, ", ")
-		if head.More > 0 {
-			resources += " and " + count(head.More, "other")
-		}
+		resources := r.resourceList()
 		switch {
 		case r.Undecided:
 			warnings = append(warnings, resources+": rule "+r.Name+" reads a value that is known only after apply, and is checked once that is there")
@@ -54,6 +50,34 @@ func ruleWarnings(rules []Rule) (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+// resourceList names the first few of the rule's resources.
+func (r Rule) resourceList() string {
+	head := HeadOf(r.Resources, maxNamed)
+	resources := strings.Join(head.Items, ", ")
+	if head.More > 0 {
+		resources += " and " + count(head.More, "other")
+	}
+	return resources
+}
+
+// approvedHoldsText says which rules' holds a plan lifts with no code, as that of destroy does.
+func approvedHoldsText(plan *planner.Plan, colour bool) string {
+	t := &text{colour: colour}
+	for _, r := range rulesOf(plan.Rules) {
+		if !r.Approved {
+			continue
+		}
+		sentence := "Going on approves what rule " + r.Name + " holds (" + r.resourceList() + ")"
+		if r.Message == "" {
+			sentence += "."
+		} else {
+			sentence += ": " + r.Message
+		}
+		t.line(t.paint(magenta, Line(sentence)))
+	}
+	return t.String()
 }
 
 // NewRuleWarnings returns what rules warn of in a plan, but for what seen shows to have been said, and adds it there. They are not escaped.

@@ -60,6 +60,13 @@ func (s Step) label() string {
 	return label(resource.Key{Kind: s.Kind, Name: s.Name}, s.Field != "", s.Summary)
 }
 
+// isHeldWithoutServer reports whether all that can be made of a new machine is held, and its server is not among that.
+func (s Step) isHeldWithoutServer() bool {
+	hasServer := slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Part == "" })
+	someGoAhead := slices.ContainsFunc(s.Parts, func(part Step) bool { return part.Held == "" })
+	return s.Held != "" && s.Partly && s.Action == planner.Create && s.Kind == machineKind && !hasServer && !someGoAhead
+}
+
 // danger ranks a step by the worst thing that it does.
 func (s Step) danger() int {
 	rising := []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Release, planner.Delete, planner.Rebuild, planner.Replace}

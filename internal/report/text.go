@@ -119,6 +119,8 @@ func (t *text) note(s Step) string {
 		partly = " in part"
 	}
 	switch {
+	case s.isHeldWithoutServer():
+		return t.paint(magenta, "held, and its server cannot be made yet:") + " " + Line(s.Held)
 	case s.Held != "":
 		return t.paint(magenta, "held"+partly+":") + " " + Line(s.Held)
 	case s.Waits != "":

@@ -37,21 +37,43 @@ func mistakesIn(e *expression.Expression, kinds resource.Catalog) (mistakes []st
 		}
 	}
 	actions := []planner.Action{planner.Create, planner.Adopt, planner.Update, planner.Rebuild, planner.Replace, planner.Delete, planner.Release}
-	values := map[string][]string{"step.kind": kindNames, "resource.kind": kindNames, "step.changed": specFields}
+	values := map[string][]string{
+		"step.kind": kindNames, "resource.kind": kindNames, "resource.references[].kind": kindNames,
+		"step.changed": specFields, "step.changed[]": specFields,
+	}
 	for _, action := range actions {
 		values["step.action"] = append(values["step.action"], string(action))
 	}
 	for _, c := range e.Comparisons {
 		known, kind := values[c.Path], kinds.Kind(c.Text)
 		switch {
-		case known == nil:
+		case c.Path == "step.manifest":
+			mistakes = append(mistakes, mistakesInManifest(c, kindNames)...)
+		case known == nil, c.Prefix && startsAny(known, c.Text):
 		case !slices.Contains(known, c.Text):
 			mistakes = append(mistakes, fmt.Sprintf("%.64q never occurs in %s%s", c.Text, c.Path, advice(c.Text, known)))
-		case strings.HasSuffix(c.Path, ".kind") && !hasSteps(kind):
+		case (c.Path == "step.kind" || c.Path == "resource.kind") && !hasSteps(kind):
 			mistakes = append(mistakes, fmt.Sprintf("the kind %s never has a step; write the rule about what uses it", c.Text))
 		}
 	}
 	return resource.WithoutRepeats(mistakes)
+}
+
+// mistakesInManifest checks the kind in a text that step.manifest is compared with.
+func mistakesInManifest(c expression.Comparison, known []string) []string {
+	kind, _, hasSlash := strings.Cut(c.Text, "/")
+	switch {
+	case !hasSlash && c.Prefix && startsAny(known, kind):
+	case !hasSlash:
+		return []string{fmt.Sprintf("%.64q never occurs in step.manifest; write a kind and a name, as in Machine/web", c.Text)}
+	case !slices.Contains(known, kind):
+		return []string{fmt.Sprintf("the kind %.64q never occurs in step.manifest%s", kind, advice(kind, known))}
+	}
+	return nil
+}
+
+func startsAny(texts []string, prefix string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // hasSteps reports whether a kind's resources, or those that they stand for, are ever written.

@@ -46,10 +46,31 @@ func TestAMistakeInTheFileSaysWhereAndWhatToDo(t *testing.T) {
 		when(`"'destroy' != step.action"`):              "choose among create, adopt, update, rebuild, replace, delete, release",
 		when(`"'flavour' in step.changed"`):             `did you mean "flavor"?`,
 		when("step.kind == 'Secret' && !step.removes "): "never has a step",
+
+		when("resource.references.exists(r, r.kind == 'image')"): `"image" never occurs in resource.references[].kind; did you mean "Image"?`,
+		when("step.changed.exists(f, f in ['flavour'])"):         `did you mean "flavor"?`,
+		when("step.manifest.startsWith('Machin/')"):              `the kind "Machin" never occurs in step.manifest; did you mean "Machine"?`,
+		when("step.manifest == 'web'"):                           "write a kind and a name",
+		when("step.kind.startsWith('Balanser')"):                 `"Balanser" never occurs in step.kind`,
+		when("cidrContains('10.0.0.0/33', step.name)"):           `"10.0.0.0/33" is not an address range`,
+		when("cidrContains(step.name, '10.0.0')"):                `"10.0.0" is not an address range`,
 	} {
 		set, err := Parse("rules.yaml", []byte(text), kinds)
 		assert.ErrorContains(t, err, want, text)
 		assert.Nil(t, set)
+	}
+}
+
+func TestATextThatCanMatchIsNoMistake(t *testing.T) {
+	for _, when := range []string{
+		"resource.references.exists(r, r.kind in ['Flavor', 'Image', 'Secret'])",
+		"resource.references.exists(r, [{'kind': 'x'}].exists(r, r.kind == 'x'))",
+		"step.manifest.startsWith('Machine') || step.manifest.startsWith('Machine/we') || step.manifest == 'Server/a'",
+		"step.kind.startsWith('Balancer')",
+		"cidrContains('10.0.0.0/8', '10.0.0.1')",
+	} {
+		_, err := Parse("rules.yaml", []byte("- name: a\n  then: deny\n  when: >\n    "+when), compose.Catalog())
+		assert.NoError(t, err, when)
 	}
 }
 
