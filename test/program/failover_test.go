@@ -193,6 +193,7 @@ func TestOneMemberOfEtcdMayStopAndWithAllOfThemTheApplyWaits(t *testing.T) {
 	written, branch := p.writes[0].Load(), p.repo.Remote("rev-parse", statusBranch)
 	for _, c := range []*candidate{p.first, p.second} {
 		c.logs("no leader is known")
+		require.Regexp(t, "may be out of date|cannot be read from etcd", c.status().Warnings)
 		require.Contains(t, c.command(1, "sync").err.String(), "nothing was changed")
 		require.Contains(t, c.metrics(), `osgitops_leader{owner="test"} 0`)
 	}
