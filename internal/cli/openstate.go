@@ -81,8 +81,12 @@ func openState(ctx context.Context, s *config.Settings, command string) (*heldSt
 		return nil, err
 	}
 	store, err := statestore.OpenEtcd(l.Context(), l.cluster.Client, l.cluster.StatePrefix(), s.Owner, l.Guard())
+	var doubt string
 	if err == nil {
-		err = store.CheckLeftBehind(s.State)
+		doubt, err = store.Witness(s.State)
+	}
+	if doubt != "" {
+		err = statestore.RefuseDoubt(doubt, s.State)
 	}
 	if err != nil {
 		l.giveUp()

@@ -54,7 +54,13 @@ func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, er
 		event = "resumed"
 		d.session.Load().rejoin()
 	}
-	return d.changeAndPass(ctx, func(m *persistedState) { m.Paused = paused }, event)
+	edit := func(m *persistedState) {
+		m.Paused = paused
+		if !paused {
+			m.Doubt = ""
+		}
+	}
+	return d.changeAndPass(ctx, edit, event)
 }
 
 // Approve releases the held steps that have this code, and returns the outcome. It needs Run.

@@ -28,7 +28,7 @@ type folder struct {
 
 func newFolder(h *host.Host) *folder {
 	own := []string{h.State, h.State + ".lock", h.State + ".new", h.State + ".damaged", h.Socket(), h.Cache()}
-	own = append(own, h.State+statestore.MovedSuffix, h.State+statestore.IncomingSuffix)
+	own = append(own, h.State+statestore.MovedSuffix, h.State+statestore.IncomingSuffix, h.State+statestore.SeenSuffix, h.State+statestore.NewSeenSuffix)
 	return &folder{Folder: source.NewFolder(filepath.Join(h.Dir, h.Path), own...), host: h}
 }
 

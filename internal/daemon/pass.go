@@ -212,6 +212,9 @@ func (s *session) baseReport(t *target, m persistedState) report.Input {
 	if t.good == nil {
 		in.Errors = append(in.Errors, t.unreadable)
 	}
+	if m.Doubt != "" {
+		in.Warnings = append(in.Warnings, doubtWarning(m.Doubt))
+	}
 	if err := s.reloadErr.Load(); err != nil {
 		in.Warnings = append(in.Warnings, (*err).Error())
 	}

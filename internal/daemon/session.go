@@ -116,6 +116,9 @@ func (s *session) run(ctx context.Context) (reload bool) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	defer stop()
+	if s.etcd != nil && s.standing != report.Observing {
+		loops.Go(func() { s.watchState(ctx) })
+	}
 	if s.standing == report.StandingBy {
 		loops.Go(func() { s.keepWarm(ctx) })
 	} else {

@@ -68,7 +68,7 @@ func (d *Daemon) join(ctx context.Context, once bool) (*session, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return d.beginLeading(s, won)
+	return d.beginLeading(s, won, true)
 }
 
 func (d *Daemon) campaign(s *session, rest time.Duration) {
@@ -96,7 +96,7 @@ func (d *Daemon) succeed(ctx context.Context, old *session) (*session, error) {
 		_ = old.close() // etcd has every write that counts
 		return d.beginStandingBy(old, failure), nil
 	}
-	s, err := d.beginLeading(old, c.take())
+	s, err := d.beginLeading(old, c.take(), false)
 	if errors.Is(err, statestore.ErrMoved) {
 		return nil, err
 	} else if err != nil {
@@ -111,7 +111,7 @@ func (d *Daemon) succeed(ctx context.Context, old *session) (*session, error) {
 }
 
 // beginLeading reads the state and the credentials afresh. It resigns if that fails.
-func (d *Daemon) beginLeading(old *session, won *etcd.Term) (*session, error) {
+func (d *Daemon) beginLeading(old *session, won *etcd.Term, once bool) (*session, error) {
 	store, err := statestore.OpenEtcd(won.Context(), d.etcd.Client, d.etcd.StatePrefix(), old.Owner, won.Guard())
 	if err != nil {
 		won.Resign()
@@ -120,7 +120,7 @@ func (d *Daemon) beginLeading(old *session, won *etcd.Term) (*session, error) {
 	t := newTerm(report.Leading, won, store)
 	t.cluster = won.ClusterID
 	t.stateChecked.Store(won.Inherited)
-	if err := store.CheckLeftBehind(old.State); err != nil {
+	if err := t.checkState(old, once); err != nil {
 		return nil, errors.Join(err, t.close())
 	}
 	s, err := d.newSession(old.Settings, t)

@@ -32,6 +32,12 @@ type etcdLog struct {
 	weight   weight
 	// leftovers says that there are parts of a write that never took effect.
 	leftovers bool
+
+	// lineage goes into each head, and reached is the highest entry so far. Both outlive a removal of the keys.
+	lineage lineage
+	reached uint64
+	// witness, if set, hears of each head that is written.
+	witness *witness
 }
 
 func newEtcdLog(ctx context.Context, kv clientv3.KV, prefix, owner string, guard clientv3.Cmp) *etcdLog {
@@ -52,7 +58,7 @@ func OpenEtcd(ctx context.Context, kv clientv3.KV, prefix, owner string, guard c
 		l.lose(err)
 		return nil, err
 	}
-	return &Store{content: all, backend: l, writable: l.ctx}, nil
+	return &Store{content: all, backend: l, writable: l.ctx, prefix: prefix}, nil
 }
 
 // PeekEtcd returns a store in memory with what etcd holds now, and needs no lead. An empty owner accepts any.
@@ -67,7 +73,7 @@ func PeekEtcd(ctx context.Context, kv clientv3.KV, prefix, owner string) (*Store
 	if l.head.Last == 0 {
 		return nil, kindError{fs.ErrNotExist, "etcd has no state under " + l.prefix}
 	}
-	return &Store{content: all}, nil
+	return &Store{content: all, prefix: prefix}, nil
 }
 
 func (l *etcdLog) write(changes, all content) error {

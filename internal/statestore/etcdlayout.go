@@ -11,6 +11,7 @@ const etcdFormat = 1
 type head struct {
 	Format int    `json:"format"`
 	Owner  string `json:"owner"`
+	lineage
 	// First is the entry that holds the whole state, and Last the newest. Both are 0 until there is a state.
 	First uint64 `json:"first"`
 	Last  uint64 `json:"last"`

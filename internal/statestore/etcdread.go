@@ -90,6 +90,7 @@ func (l *etcdLog) readHead(text []byte) error {
 		return fmt.Errorf("the state in etcd under %s is that of the owner %q, not of %q; check --owner", l.prefix, h.Owner, l.owner)
 	}
 	l.head, l.headText = h, string(text)
+	l.lineage, l.reached = h.lineage, h.Last
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package statestore
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -45,12 +46,13 @@ func (l *etcdLog) rewrite(all content, next head) error {
 		return err
 	}
 	// Parts without a head would look like damage, so an empty head goes first.
-	if l.headText == "" {
+	// It also clears the parts of a first write that was cut short, whose number may be any.
+	if l.head.Last == 0 {
 		if err := l.putHead(head{MovingFrom: next.MovingFrom}, clientv3.OpDelete(l.logPrefix(), clientv3.WithPrefix())); err != nil {
 			return err
 		}
 	}
-	next.First = l.head.Last + 1
+	next.First = l.reached + 1
 	next.Last = next.First
 	l.weight = weight{whole: len(packed)}
 	return l.putEntry(packed, next, clientv3.OpDelete(l.logPrefix(), clientv3.WithRange(l.entryPrefix(next.First))))
@@ -75,6 +77,8 @@ func (l *etcdLog) putEntry(packed []byte, next head, with ...clientv3.Op) error 
 func (l *etcdLog) putHead(next head, with ...clientv3.Op) error {
 	next.Format = etcdFormat
 	next.Owner = l.owner
+	l.lineage.ID = cmp.Or(l.lineage.ID, rand.Text())
+	next.lineage = l.lineage
 	next.Write = rand.Text()
 	text, err := json.Marshal(next)
 	if err != nil {
@@ -84,6 +88,8 @@ func (l *etcdLog) putHead(next head, with ...clientv3.Op) error {
 		return err
 	}
 	l.head, l.headText = next, string(text)
+	l.reached = max(l.reached, next.Last)
+	l.noteHead()
 	return nil
 }
 

@@ -58,8 +58,10 @@ func (m Move) run(ctx context.Context, move func(l *etcdLog, inEtcd content) (Mo
 		return Moved{}, err
 	}
 	if l.head.inUse() && exists(m.Path) {
-		return Moved{}, fmt.Errorf("both %s and etcd have a state of the owner %q, and a move overwrites neither; "+
-			"remove the one that is out of date (that in etcd with `etcdctl del --prefix %s`)", m.Path, m.Owner, l.prefix)
+		return Moved{}, twoStates(m.Path, l.prefix, inEtcd)
+	}
+	if doubt := readWitness(m.Path).doubt(l.head); l.head.inUse() && doubt != "" {
+		return Moved{}, RefuseDoubt(doubt, m.Path)
 	}
 	return move(l, inEtcd)
 }
@@ -84,6 +86,7 @@ func (m Move) toEtcd(l *etcdLog, inEtcd content) (Moved, error) {
 	default:
 		return Moved{}, errors.Join(fmt.Errorf("there is no state file at %s to move; name it with --instance, --owner or --state", m.Path), l.checkNotMoved())
 	}
+	l.witness = readWitness(m.Path)
 	if err := l.putHead(head{First: l.head.First, Last: l.head.Last}); err != nil {
 		return Moved{}, cutShort(err)
 	}
@@ -165,10 +168,12 @@ func (m Move) isCopyOf(path string, copied content) bool {
 	return err == nil && checkSame(all, copied) == nil
 }
 
-// removeOlderFile removes what the move to etcd set aside, which would go on saying that the state is there.
+// removeOlderFile removes what the move to etcd set aside, and the host's note. They would go on saying that the state is there.
 func (m Move) removeOlderFile() error {
-	if err := os.Remove(m.Path + MovedSuffix); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, suffix := range []string{MovedSuffix, SeenSuffix} {
+		if err := os.Remove(m.Path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }

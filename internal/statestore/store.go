@@ -28,6 +28,8 @@ type Store struct {
 	backend backend
 	// writable ends when a store in etcd takes no more writes. Other stores have none.
 	writable context.Context
+	// prefix is that of the keys of a store that was read from etcd.
+	prefix string
 }
 
 // backend is where a store is kept. Its methods are called one at a time.

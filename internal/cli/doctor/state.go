@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/osgitops/osgitops/internal/config/host"
+	"github.com/osgitops/osgitops/internal/daemon"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/statestore"
@@ -34,6 +35,9 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		return
 	}
 	store, err := host.PeekState(ctx, e.Settings)
+	if (err == nil || errors.Is(err, fs.ErrNotExist)) && e.stateInDoubt(ctx) {
+		return
+	}
 	if err == nil && loggedIn {
 		err = e.host.Reconciler(store).CheckProjects(ctx)
 	}
@@ -47,9 +51,24 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 	case err != nil:
 		e.fail("state", err, "each owner and project needs a --state of its own, which the user who runs osgitops can read")
 	default:
+		if warning := daemon.DoubtWarning(store); warning != "" {
+			e.warn("state", warning, "until then, the daemons write nothing to the cloud")
+		}
 		e.records(store.Records())
 		e.secretKeyIdentity(store.Records())
 	}
+}
+
+// stateInDoubt fails the check if etcd does not have the state that this host knew.
+func (e *checker) stateInDoubt(ctx context.Context) bool {
+	doubt, err := host.StateDoubt(ctx, e.Settings)
+	switch {
+	case err != nil:
+		e.fail("state", err, "check --etcd, and run this again")
+	case doubt != "":
+		e.fail("state", errors.New(doubt), statestore.DoubtAdvice(e.State))
+	}
+	return err != nil || doubt != ""
 }
 
 func (e *checker) records(records resource.Records) {

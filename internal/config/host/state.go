@@ -32,7 +32,27 @@ func PeekState(ctx context.Context, s *config.Settings) (*statestore.Store, erro
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, cmp.Or(statestore.Memory().CheckLeftBehind(s.State), err)
 	}
-	return store, err
+	if err == nil {
+		err = store.CheckLeftBehind(s.State)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
+// StateDoubt says why the state in etcd may not be the one that this host knew. It is "" if there is no doubt, or no etcd.
+func StateDoubt(ctx context.Context, s *config.Settings) (string, error) {
+	if len(s.Etcd) == 0 {
+		return "", nil
+	}
+	cluster, err := etcd.Connect(s)
+	if err != nil {
+		return "", err
+	}
+	defer cluster.Close()
+	seen, err := statestore.Sight(ctx, cluster.Client, cluster.StatePrefix(), s.Owner, s.State)
+	return seen.Doubt, err
 }
 
 // StatePlace says where the state is, in words that follow "the state".
