@@ -71,8 +71,9 @@ func TestWhatIsHeldOnTheWatchedBranchIsNoPullRequestsOwn(t *testing.T) {
 	require.Equal(t, "success: Nothing to do; the watched branch already has 1 step waiting.", f.forge.says("plan", readme))
 	for _, text := range []string{f.comment(1), f.published("plans/docs.md")} {
 		require.Contains(t, text, "Already waiting on `main`, and not from this branch:** `Volume/v`.")
-		require.NotContains(t, text, code)
 	}
+	require.NotContains(t, f.comment(1), code)
+	require.Contains(t, f.published("plans/docs.md"), code)
 	require.Contains(t, f.forge.says("plan", own), f.codeOn(2)+": 1 to delete; the watched branch already has 1 step waiting.")
 	require.Contains(t, f.comment(2), "** `Volume/v`. One code stands for all")
 	require.Regexp(t, "Volume/v +held: already waiting", f.comment(2))
@@ -143,4 +144,16 @@ func TestAPlanThatDoesNotFitTheQuotaFails(t *testing.T) {
 	readme := f.open("docs", "README.md", "No manifest.")
 	f.once()
 	require.Contains(t, f.forge.says("plan", readme), "success: ")
+}
+
+func TestAPullRequestThatChangesAHeldStepGetsItsOwnCode(t *testing.T) {
+	f := newForgeFixture(t)
+	f.repo.Commit("Add", "w.yaml", rig.Doc("Volume/w", "size: 3"))
+	f.once()
+	f.repo.Commit("Use an image", "w.yaml", rig.Doc("Volume/w", "size: 3, image: debian-12"))
+	head := f.open("other", "w.yaml", rig.Doc("Volume/w", "size: 3, image: ubuntu-24.04"))
+	watched := f.once().Approval
+	require.NotEmpty(t, watched)
+	require.NotEqual(t, watched, f.codeOn(1))
+	require.Contains(t, f.forge.says("plan", head), "Held until approved with "+f.codeOn(1))
 }

@@ -60,7 +60,9 @@ func (p Preview) Markdown() []byte {
 	}
 	if p.Plan != nil {
 		v := p.view()
-		text = blocks(text, p.remarks(v), stripVolatile(v.markdown(v.truncatedBody())), outputsMarkdown(plannedRows(v.Outputs)))
+		remarks := p.remarks(v)
+		v.Approval = p.Plan.Approval // the whole plan has its code, whoever is to give it
+		text = blocks(text, remarks, stripVolatile(v.markdown(v.truncatedBody())), outputsMarkdown(plannedRows(v.Outputs)))
 	}
 	if len(p.Warnings) > 0 {
 		text = blocks(text, "## Warnings", bullets(p.Warnings))

@@ -22,7 +22,7 @@ type previewView struct {
 	own, inherited []Step
 }
 
-// view leaves out the code if that would release only inherited steps, since those are not for the branch's author to approve.
+// view leaves out the code if that is the watched branch's own, since those steps are not for the branch's author to approve.
 func (p Preview) view() previewView {
 	v := previewView{planView: viewOf(p.Plan)}
 	v.signed = p.SignApproval
@@ -36,7 +36,7 @@ func (p Preview) view() previewView {
 			v.own = append(v.own, s)
 		}
 	}
-	if n := len(releasable(v.inherited)); n > 0 && n == len(releasable(v.Steps)) {
+	if len(v.inherited) > 0 && v.Approval == p.watched().Approval {
 		v.Approval = ""
 	}
 	return v
