@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/osgitops/osgitops/internal/config"
 	statuses "github.com/osgitops/osgitops/internal/daemon"
@@ -65,13 +67,33 @@ func (s ledState) databaseSize() float64 {
 	return float64(status.DbSize)
 }
 
-// bytesForEachPass stores what passes would that each replace one object, and returns by how much one makes the database grow.
-func (s ledState) bytesForEachPass(passes int, status *report.Status) float64 {
+// bytesWritten adds up every version of every key of the state, which is what an uncompacted cluster keeps.
+// The database's size is no measure of a few passes, since it can grow by megabytes in one step.
+func (s ledState) bytesWritten() (total float64) {
+	ctx, stop := context.WithCancel(s.t.Context())
+	defer stop()
+	prefix := s.cluster.StatePrefix()
+	head, err := s.cluster.Client.Get(ctx, prefix+"head")
+	require.NoError(s.t, err)
+	for changes := range s.cluster.Client.Watch(ctx, prefix, clientv3.WithPrefix(), clientv3.WithRev(1)) {
+		require.NoError(s.t, changes.Err())
+		for _, event := range changes.Events {
+			total += float64(len(event.Kv.Key) + len(event.Kv.Value))
+		}
+		if n := len(changes.Events); n > 0 && changes.Events[n-1].Kv.ModRevision >= head.Kvs[0].ModRevision {
+			break
+		}
+	}
+	return total
+}
+
+// bytesForEachPass stores what passes would that each replace one object, and returns by how much one makes a size grow.
+func (s ledState) bytesForEachPass(passes int, status *report.Status, size func() float64) float64 {
 	var key resource.Key
 	for key = range s.Records() {
 		break
 	}
-	before := s.databaseSize()
+	before := size()
 	for i := range passes {
 		for _, intent := range []resource.Intent{resource.Deleting, resource.Creating, "", ""} {
 			record := s.Record(key)
@@ -86,7 +108,7 @@ func (s ledState) bytesForEachPass(passes int, status *report.Status) float64 {
 		require.NoError(s.t, s.SetValue("readAt", time.Now()))
 		require.NoError(s.t, statuses.SaveStatus(s.Store, status))
 	}
-	return (s.databaseSize() - before) / float64(passes)
+	return (size() - before) / float64(passes)
 }
 
 // unique matches the IDs and the digests in a record or a status.
@@ -128,8 +150,11 @@ func TestTwentyThousandResourcesFitTheDefaultLimitsOfEtcd(t *testing.T) {
 	s := newLedState(t)
 	require.NoError(t, s.Put(records))
 	require.NoError(t, statuses.SaveStatus(s.Store, status))
+	each := s.bytesForEachPass(20, status, s.bytesWritten)
+	t.Logf("a pass writes %.0f bytes, and the database has %.0f", each, s.databaseSize())
+	require.Positive(t, each)
+	require.Less(t, each, float64(defaultQuota/100_000))
 	require.Less(t, s.databaseSize(), float64(defaultQuota/100))
-	require.Less(t, s.bytesForEachPass(20, status), float64(defaultQuota/100_000))
 
 	stored := s.peek()
 	require.Len(t, stored.Records(), len(records))
@@ -158,7 +183,7 @@ func BenchmarkEtcd(b *testing.B) {
 		b.ReportMetric(float64(len(s.Records())), "records")
 		b.ReportMetric(s.databaseSize()/1e6, "built-MB")
 
-		each := s.bytesForEachPass(1000, status)
+		each := s.bytesForEachPass(1000, status, s.databaseSize)
 		b.ReportMetric(each/1e3, "kB/pass")
 		b.ReportMetric(defaultQuota/each, "passes/quota")
 
