@@ -85,6 +85,7 @@ linters:
             - github.com/osgitops/osgitops/internal/openstack/rawjson$
             - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
+            - github.com/osgitops/osgitops/internal/trust$
           deny:
             - {pkg: github.com/osgitops/osgitops, desc: this package names no kind and knows nothing of a pass}
         host-rules:
@@ -105,7 +106,9 @@ linters:
             - $gostd
             - github.com/osgitops/osgitops/internal/planner$
             - github.com/osgitops/osgitops/internal/report$
+            - github.com/osgitops/osgitops/internal/resource$
             - github.com/osgitops/osgitops/internal/textfile$
+            - github.com/osgitops/osgitops/internal/trust$
         specs:
           list-mode: lax
           files: ["**/internal/compose/*.go", "**/internal/manifest/**", "!$test"]

@@ -3,11 +3,12 @@ package forge
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/osgitops/osgitops/internal/trust"
 )
 
 // address is where a repository is on a forge. Each field is escaped, and none ends in a slash.
@@ -89,7 +90,7 @@ func (p place) address(kind string, project []string) (address, error) {
 		host = web
 	}
 	name := (&url.URL{Host: host}).Hostname()
-	if ip, _ := netip.ParseAddr(name); p.scheme == "http" && !ip.IsLoopback() && name != "localhost" {
+	if p.scheme == "http" && !trust.IsLoopback(name) {
 		return address{}, fmt.Errorf("http://%s: the forge's token is not sent without TLS; give an https:// address with --forge-url", host)
 	}
 	a := address{web: p.scheme + "://" + host, project: escapePath(strings.Join(project, "/"))}

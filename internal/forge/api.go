@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"github.com/osgitops/osgitops/internal/textfile"
+	"github.com/osgitops/osgitops/internal/trust"
 )
 
 const (
@@ -54,18 +54,9 @@ type reply struct {
 }
 
 func newAPI(o Options, at address) (*api, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if o.CAFile != "" {
-		pem, err := textfile.ReadKeys(o.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("reading the Git CA file: %w", err)
-		}
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("the Git CA file %s holds no PEM certificate", o.CAFile)
-		}
+	config, err := trust.GitTLS(o.CAFile)
+	if err != nil {
+		return nil, err
 	}
 	a := &api{
 		address: at, tokenFile: o.TokenFile, userAgent: "osgitops/" + cmp.Or(o.Version, "dev"), timeout: cmp.Or(o.Timeout, defaultTimeout),

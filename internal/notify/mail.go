@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/osgitops/osgitops/internal/trust"
 )
 
 const mailForm = "write smtp://USER:PASSWORD@HOST:PORT?from=ADDRESS&to=ADDRESS,ADDRESS"
@@ -59,7 +61,7 @@ func (o Options) mail(u *url.URL, fragment string) (sender, error) {
 		return nil, errors.New("the only value of tls is none, with smtp://; without it, smtp:// requires STARTTLS, and smtps:// begins with TLS")
 	case (m.user == "") != (m.password == ""):
 		return nil, errors.New("a login needs both a user and a password; " + mailForm)
-	case m.plain && m.user != "" && !isLoopback(m.host):
+	case m.plain && m.user != "" && !trust.IsLoopback(m.host):
 		return nil, errors.New("a password is not sent without TLS; take out tls=none, or the login")
 	}
 	return m.send, nil

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/mail"
-	"net/netip"
 	"net/smtp"
 	"net/textproto"
 	"os"
@@ -153,9 +152,4 @@ func smtpError(ctx context.Context, what string, err error) *sendError {
 func isPermanent(err error) bool {
 	reply, isReply := errors.AsType[*textproto.Error](err)
 	return isReply && reply.Code/100 == 5
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }

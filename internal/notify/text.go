@@ -47,7 +47,7 @@ func (e *Event) describe(head []string, steps []report.Step, rest func(excerpt r
 
 // describeDone is describe for steps that were carried out, and adds what they lost.
 func (e *Event) describeDone(head []string, done []report.Step, tail []string) {
-	if _, lost, found := strings.Cut(report.Tally(done), lossIntroduction); found {
+	if _, lost := report.CountsAndLoss(done); lost != "" {
 		e.Loss = clip(lost, maxSentence)
 		tail = slices.Concat([]string{"That " + lost + "."}, tail)
 	}
@@ -90,12 +90,9 @@ func stepLines(step report.Step) []string {
 	return lines
 }
 
-// lossIntroduction parts the counts of a report.Tally from its losses.
-const lossIntroduction = ". That "
-
 // tally counts steps that are done, as in "3 created, 1 deleted".
 func tally(done []report.Step) string {
-	counts, _, _ := strings.Cut(report.Tally(done), lossIntroduction)
+	counts, _ := report.CountsAndLoss(done)
 	return counts
 }
 

@@ -2,13 +2,11 @@ package notify
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // maxRemembered bounds each list of what was told, so that the state's value stays small in an estate of any size.
@@ -124,7 +122,4 @@ func heldEvent(p Pass) Event {
 }
 
 // digest stands for some texts in the state.
-func digest(texts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
-	return hex.EncodeToString(sum[:6])
-}
+func digest(texts ...string) string { return resource.Digest(12, texts...) }

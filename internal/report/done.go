@@ -71,12 +71,15 @@ func unfinishedLosses(first, last *planner.Plan, done []*planner.Step) []*planne
 // Tally says what was done and what that lost, as in "3 created, 1 deleted. That deleted 1 volume, 5 GiB". It is empty if
 // nothing was done.
 func Tally(done []Step) string {
-	lost := lostIn(done)
+	counts, lost := CountsAndLoss(done)
 	if lost == "" {
-		return tally(done, true)
+		return counts
 	}
-	return tally(done, true) + ". That " + Line(lost)
+	return counts + ". That " + lost
 }
+
+// CountsAndLoss returns the two parts of a Tally, such as "1 deleted" and "destroyed 1 server". The second is empty if nothing was lost.
+func CountsAndLoss(done []Step) (counts, lost string) { return tally(done, true), Line(lostIn(done)) }
 
 // isUndone reports whether a unit's steps take back a refused change, and make no other change to a whole object.
 func isUndone(steps []*planner.Step) bool {

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -23,6 +21,7 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/osgitops/osgitops/internal/textfile"
+	"github.com/osgitops/osgitops/internal/trust"
 )
 
 // httpRemote reaches a repository through go-git's HTTP client. It reads the token at every connection, so that it can be rotated.
@@ -47,23 +46,12 @@ func newHTTPRemote(o Options, u *url.URL, user *url.Userinfo) (*httpRemote, erro
 	endpoint.Path = strings.TrimSuffix(u.EscapedPath(), "/")
 	r := &httpRemote{endpoint: *endpoint, user: cmp.Or(o.Username, user.Username()), tokenFile: o.TokenFile}
 	r.password, _ = user.Password()
-	address, _ := netip.ParseAddr(u.Hostname())
-	if u.Scheme == "http" && (user != nil || o.TokenFile != "") && !address.IsLoopback() && u.Hostname() != "localhost" {
+	if u.Scheme == "http" && (user != nil || o.TokenFile != "") && !trust.IsLoopback(u.Hostname()) {
 		return nil, fmt.Errorf("%s: credentials are not sent without TLS; use https://", u)
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if o.CAFile != "" {
-		pem, err := textfile.ReadKeys(o.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("reading the Git CA file: %w", err)
-		}
-		config.RootCAs, err = x509.SystemCertPool()
-		if err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("the Git CA file %s holds no PEM certificate", o.CAFile)
-		}
+	config, err := trust.GitTLS(o.CAFile)
+	if err != nil {
+		return nil, err
 	}
 	r.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config,

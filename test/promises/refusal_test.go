@@ -141,14 +141,20 @@ func TestARenewalThatIsCalledOffKeepsTheServerAndItsRootVolume(t *testing.T) {
 	}
 }
 
+// refusedRequest makes Machine/db, and asks for its replacement, which Nova refuses until relent is called.
+func refusedRequest(p *rig.Project, text string) (before *reconcile.Result, relent func()) {
+	before = p.Apply(text)
+	relent = refuseServer(p, p.ID(before, "Server/db"), http.StatusConflict)
+	ask(p, "Machine/db", "")
+	p.Try(text)
+	return before, relent
+}
+
 func TestProtectionThatEndsARequestKeepsTheOldRootVolume(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	text := ground + rig.Doc("Machine/db", machine)
-	before := p.Apply(text)
-	relent := refuseServer(p, p.ID(before, "Server/db"), http.StatusConflict)
-	ask(p, "Machine/db", "")
-	p.Try(text)
+	before, relent := refusedRequest(p, text)
 	relent()
 	require.Empty(t, renewedSince(before.Last, p.Try(ground+rig.Doc("Machine/db", machine, "protect: true")).Last))
 }
@@ -157,10 +163,7 @@ func TestALoneMachineIsNotHeldAfterItsRequestIsWithdrawn(t *testing.T) {
 	t.Parallel()
 	p := rig.Simulated(t)
 	text := ground + rig.Doc("Machine/db", machine)
-	before := p.Apply(text)
-	relent := refuseServer(p, p.ID(before, "Server/db"), http.StatusConflict)
-	ask(p, "Machine/db", "")
-	p.Try(text)
+	before, relent := refusedRequest(p, text)
 	require.Len(t, ids(p, "volumes"), 3)
 
 	require.NoError(t, reconcile.WithdrawRequests(p.Store, []string{"Machine/db"}))
