@@ -1,4 +1,5 @@
-// Package manual holds the README and docs/ to the program: examples validate, links lead somewhere, and named tests exist.
+// Package manual checks the README and docs/ against the program: examples validate, links lead somewhere, named tests exist,
+// and the tutorial and the how-to pages work when they are followed.
 package manual
 
 import (
@@ -34,19 +35,31 @@ func read(t *testing.T, patterns ...string) map[string]string {
 	return files
 }
 
-func pages(t *testing.T) map[string]string { return read(t, "README.md", "docs/*.md", "lab/README.md") }
+func pages(t *testing.T) map[string]string {
+	howTo, err := fs.Glob(os.DirFS("../.."), "docs/how-to/*.md")
+	require.NoError(t, err)
+	return read(t, append(howTo, "README.md", "docs/*.md", "lab/README.md")...)
+}
+
+// isFollowed reports whether a page is a procedure, which a reader runs in a test of its own.
+func isFollowed(page string) bool {
+	return page == "docs/tutorial.md" || strings.HasPrefix(page, "docs/how-to/")
+}
 
 func TestEveryManifestInTheManualValidates(t *testing.T) {
 	examples := 0
 	for name, text := range pages(t) {
-		if name == tutorial { // its files need each other
+		if name == valuesPage { // its files need each other
 			continue
 		}
-		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(text, -1) {
-			if strings.Contains(block[1], "apiVersion: osgitops/") || strings.Contains(block[1], "apiVersion: openstack.k-orc") {
-				_, err := reconcile.Load(t.Context(), fstest.MapFS{"example.yaml": {Data: []byte(block[1])}}, ".",
+		for _, b := range blocks(text) {
+			if b.language != "yaml" || isFollowed(name) && b.file != "" { // the page's own commands load such a file
+				continue
+			}
+			if strings.Contains(b.text, "apiVersion: osgitops/") || strings.Contains(b.text, "apiVersion: openstack.k-orc") {
+				_, err := reconcile.Load(t.Context(), fstest.MapFS{"example.yaml": {Data: []byte(b.text)}}, ".",
 					manifest.Options{Kinds: compose.Catalog(), Keyless: true}, compose.Clouds{Default: "openstack", Any: true})
-				assert.NoError(t, err, "%s:\n%s", name, block[1])
+				assert.NoError(t, err, "%s:\n%s", name, b.text)
 				examples++
 			}
 		}
@@ -74,5 +87,15 @@ func TestEveryTestThatTheManualNamesExists(t *testing.T) {
 		for _, test := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(text, -1) {
 			assert.True(t, strings.Contains(code.String(), "func "+test[1]+"("), "%s names %s", name, test[1])
 		}
+	}
+}
+
+func TestEveryProcedureIsFollowedByATest(t *testing.T) {
+	var code strings.Builder
+	for _, text := range read(t, "test/manual/*_test.go") {
+		code.WriteString(text)
+	}
+	for name := range pages(t) {
+		assert.True(t, !isFollowed(name) || strings.Contains(code.String(), `.follow("`+name+`")`), "no test follows %s", name)
 	}
 }

@@ -16,11 +16,11 @@ import (
 	"github.com/osgitops/osgitops/internal/reconcile"
 )
 
-const tutorial = "docs/values.md"
+const valuesPage = "docs/values.md"
 
-func TestTheTutorialIsValidAfterEachFile(t *testing.T) {
-	blocks := regexp.MustCompile("(?s)(?:`([\\w./-]+)`)?:\n\n```yaml\n(.*?)```").FindAllStringSubmatch(read(t, tutorial)[tutorial], -1)
-	require.Len(t, blocks, strings.Count(read(t, tutorial)[tutorial], "```yaml"))
+func TestTheValuesPageIsValidAfterEachFile(t *testing.T) {
+	blocks := regexp.MustCompile("(?s)(?:`([\\w./-]+)`)?:\n\n```yaml\n(.*?)```").FindAllStringSubmatch(read(t, valuesPage)[valuesPage], -1)
+	require.Len(t, blocks, strings.Count(read(t, valuesPage)[valuesPage], "```yaml"))
 	tree := fstest.MapFS{}
 	for _, block := range blocks {
 		name, text := block[1], block[2]
@@ -34,8 +34,8 @@ func TestTheTutorialIsValidAfterEachFile(t *testing.T) {
 	}
 }
 
-func TestEachFunctionInTheTutorialGivesItsResult(t *testing.T) {
-	_, section, _ := strings.Cut(read(t, tutorial)[tutorial], "### Functions")
+func TestEachFunctionOnTheValuesPageGivesItsResult(t *testing.T) {
+	_, section, _ := strings.Cut(read(t, valuesPage)[valuesPage], "### Functions")
 	section, _, _ = strings.Cut(section, "\n### ")
 	rows := regexp.MustCompile("(?m)^\\| `(.*)` \\| `(.*)` \\|$").FindAllStringSubmatch(section, -1)
 	require.NotEmpty(t, rows)
