@@ -81,12 +81,12 @@ func openState(ctx context.Context, s *config.Settings, command string) (*heldSt
 		return nil, err
 	}
 	store, err := statestore.OpenEtcd(l.Context(), l.cluster.Client, l.cluster.StatePrefix(), s.Owner, l.Guard())
-	var doubt string
+	var mismatch string
 	if err == nil {
-		doubt, err = store.Witness(s.State)
+		mismatch, err = store.CheckLastSeen(s.State)
 	}
-	if doubt != "" {
-		err = statestore.RefuseDoubt(doubt, s.State)
+	if mismatch != "" {
+		err = statestore.RefuseMismatch(mismatch, s.State)
 	}
 	if err != nil {
 		l.giveUp()

@@ -242,6 +242,12 @@ func (x *expansion) deferSecret(r *resource.Resource, p *resource.Payload, key s
 		}
 		return secret.(resource.Mapping).Get(key)
 	}
-	p.Placeholder = resource.Placeholder("", resource.PlaceholderID(term.Source))
-	x.deferred[p.Placeholder] = &resource.Deferred{Position: term.Position, Pieces: []resource.Piece{{Term: term}}}
+	p.Placeholder = x.deferTerm(term)
+}
+
+// deferTerm returns a placeholder that stands for the value of one term.
+func (x *expansion) deferTerm(term *resource.Term) string {
+	placeholder := resource.Placeholder("", resource.PlaceholderID(term.Source))
+	x.deferred[placeholder] = &resource.Deferred{Position: term.Position, Pieces: []resource.Piece{{Term: term}}}
+	return placeholder
 }

@@ -154,7 +154,7 @@ func (f *formula) userData(read func(*resource.Input) (any, error)) (any, error)
 	}
 	if len(f.Secrets) > 0 && f.key.IsKeyless() {
 		// A preview takes what is made of secrets as unchanged while a pass has made the same of the same inputs.
-		known, _ := f.key.Recall(f.last.Source)
+		known, _ := f.key.CachedResult(f.last.Source)
 		return resource.Payload{Source: f.last.Source, Digest: cmp.Or(known.Digest, f.last.Source), Unkeyed: known.Unkeyed}, nil
 	}
 	return f.last, nil
@@ -177,7 +177,7 @@ func (f *formula) payload(masked, real any) (p resource.Payload, err error) {
 		p.Unkeyed, p.Digest = p.Digest, f.key.Digest(content)
 	}
 	if !f.key.IsKeyless() {
-		f.key.Remember(p.Source, resource.Payload{Digest: p.Digest, Unkeyed: p.Unkeyed})
+		f.key.CacheResult(p.Source, resource.Payload{Digest: p.Digest, Unkeyed: p.Unkeyed})
 	}
 	return p, nil
 }

@@ -104,7 +104,7 @@ func (s *Secret) generated(name, key string, g Generator, public bool) SecretVal
 	case s.Key.Err() != nil:
 		value.Unavailable = fmt.Errorf("secret %q cannot be generated: %w", name, s.Key.Err())
 	case value.Withheld && public:
-		known, ok := s.Key.Recall(value.Source)
+		known, ok := s.Key.CachedResult(value.Source)
 		value.Text, value.Withheld = known.Text, !ok
 	case value.Withheld:
 	case g.Type != generateSSH:
@@ -114,7 +114,7 @@ func (s *Secret) generated(name, key string, g Generator, public bool) SecretVal
 		value.Text = resource.Hidden(private)
 		if public {
 			value.Text = resource.Hidden(half)
-			s.Key.Remember(value.Source, resource.Payload{Text: value.Text})
+			s.Key.CacheResult(value.Source, resource.Payload{Text: value.Text})
 		}
 	}
 	return value

@@ -124,9 +124,9 @@ func (p *MachinePort) suffix(index int) string { return cmp.Or(p.NameSuffix, str
 
 func (m *Machine) summary() string {
 	server := nova.Server{Flavor: m.Flavor, Image: m.Image, BootVolume: m.BootVolume}
-	has := []string{count(len(m.portEntries()), "port")}
+	has := []string{resource.Count(len(m.portEntries()), "port")}
 	if len(m.Volumes) > 0 {
-		has = append(has, count(len(m.Volumes), "volume"))
+		has = append(has, resource.Count(len(m.Volumes), "volume"))
 	}
 	if m.FloatingIP.Wanted() {
 		has = append(has, "a floating IP")
@@ -135,13 +135,6 @@ func (m *Machine) summary() string {
 		has = []string{has[0] + ", " + has[1], has[2]}
 	}
 	return server.Summary() + ", with " + strings.Join(has, " and ")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 // machine is a Machine that is being expanded.

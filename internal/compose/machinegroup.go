@@ -127,7 +127,7 @@ func (g *MachineGroup) summary() string {
 	if g.Replicas == nil {
 		return ""
 	}
-	return count(*g.Replicas, "machine") + ": " + g.Template.summary()
+	return resource.Count(*g.Replicas, "machine") + ": " + g.Template.summary()
 }
 
 func replicaSuffix(i int) string { return "-" + strconv.Itoa(i) }

@@ -16,7 +16,7 @@ func (x *expansion) checkMarkerSize() {
 		if claim, ok := r.Spec.(*neutron.FloatingIP); ok && claim.Pool != nil {
 			marked.Group = claim.Pool.Name
 		}
-		room, used, _ := k.MarkerRoom(r.Spec)
+		room, used, _ := k.MarkerSizeLimit(r.Spec)
 		left := room - k.MarkerSize(&marked)
 		switch {
 		case left < 0:

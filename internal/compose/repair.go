@@ -60,7 +60,7 @@ func (x *expansion) repairOf(r *resource.Resource, g *MachineGroup) *resource.Re
 		least := fmt.Sprintf("%d%%", (100+*g.Replicas-1) / *g.Replicas)
 		x.warn(r, specPath("repair.maxUnhealthy"),
 			"%s of %s is less than one, so none is ever repaired; write at least %s, or leave maxUnhealthy out",
-			g.Repair.MaxUnhealthy, count(*g.Replicas, "machine"), least)
+			g.Repair.MaxUnhealthy, resource.Count(*g.Replicas, "machine"), least)
 	}
 	return repair
 }

@@ -41,9 +41,7 @@ func (x *expansion) bindHeldSecret(r *resource.Resource) {
 		// A plan then gives the reason "secret changed with its settings or the key".
 		return self.(attributes).deriveSecret("its settings or the key")
 	}
-	placeholder := resource.Placeholder("", resource.PlaceholderID(term.Source))
-	x.deferred[placeholder] = &resource.Deferred{Position: term.Position, Pieces: []resource.Piece{{Term: term}}}
-	r.Spec.(resource.SecretHolder).SetSecret(&resource.Payload{Placeholder: placeholder})
+	r.Spec.(resource.SecretHolder).SetSecret(&resource.Payload{Placeholder: x.deferTerm(term)})
 }
 
 // heldSecret returns the attribute secret. It first reads the object, so that the expression waits for one that has this secret.

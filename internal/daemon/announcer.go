@@ -26,7 +26,7 @@ type announcer struct {
 	revision string
 
 	// These are of the last announcement.
-	pass   *underWay
+	pass   *liveStatus
 	status *report.Status
 	at     time.Time
 	tenths int
@@ -35,7 +35,7 @@ type announcer struct {
 }
 
 // due returns the status to publish now, or nil. began is when the first of the passes that have not been reported began.
-func (a *announcer) due(pass *underWay, began, now time.Time) *report.Status {
+func (a *announcer) due(pass *liveStatus, began, now time.Time) *report.Status {
 	elapsed := now.Sub(began)
 	if pass == nil {
 		return nil
@@ -73,7 +73,7 @@ func (a *announcer) due(pass *underWay, began, now time.Time) *report.Status {
 	return status
 }
 
-func (a *announcer) note(pass *underWay, status *report.Status, now time.Time, tenths int) {
+func (a *announcer) note(pass *liveStatus, status *report.Status, now time.Time, tenths int) {
 	a.pass = pass
 	a.status = status
 	a.at = now
@@ -99,7 +99,7 @@ func (s *session) announce(ctx context.Context, began time.Time) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for sleep(ctx, poll) {
-			status := a.due(s.statuses.Load().underWay, began, time.Now())
+			status := a.due(s.statuses.Load().live, began, time.Now())
 			if status == nil {
 				continue
 			}

@@ -25,7 +25,7 @@ type candidacy struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 	// seen is who leads, as last seen.
-	seen atomic.Pointer[glimpse]
+	seen atomic.Pointer[leaderView]
 	// failure is why this daemon's last term came to nothing, if it did.
 	failure error
 
@@ -34,8 +34,8 @@ type candidacy struct {
 	won   *etcd.Term
 }
 
-// glimpse is the result of one look at the election.
-type glimpse struct {
+// leaderView is the result of one look at the election.
+type leaderView struct {
 	leader *etcd.Candidate
 	err    error
 }
@@ -43,7 +43,7 @@ type glimpse struct {
 func newCandidacy(failure error) *candidacy {
 	c := &candidacy{failure: failure}
 	c.ctx, c.end = context.WithCancelCause(context.Background())
-	c.seen.Store(&glimpse{})
+	c.seen.Store(&leaderView{})
 	return c
 }
 
@@ -70,7 +70,7 @@ func (c *candidacy) take() (won *etcd.Term) {
 // start campaigns, after a rest, until the daemon is elected or the candidacy is resigned.
 func (c *candidacy) start(cluster *etcd.Cluster, self etcd.Candidate, rest time.Duration, log func() *slog.Logger) {
 	note := func(leader *etcd.Candidate, err error) {
-		was := c.seen.Swap(&glimpse{leader: leader, err: err})
+		was := c.seen.Swap(&leaderView{leader: leader, err: err})
 		switch {
 		case err != nil && was.err == nil:
 			log().Error("standing by, and no leader is known", "error", err)

@@ -57,7 +57,7 @@ func (d *Daemon) SetPaused(ctx context.Context, paused bool) (*report.Status, er
 	edit := func(m *persistedState) {
 		m.Paused = paused
 		if !paused {
-			m.Doubt = ""
+			m.Mismatch = ""
 		}
 	}
 	return d.changeAndPass(ctx, edit, event)

@@ -3,7 +3,7 @@
 //
 // Loops run side by side, so that none waits for another: one watches the source, one runs passes, one makes
 // previews, one looks out for a second daemon, and one serves each sink.
-// With --etcd they run only while the daemon leads; succession.go has that.
+// With --etcd they run only while the daemon leads; leadership.go has that.
 // It assumes that a pass may be cut off at any instant, and loses nothing by that.
 package daemon
 
@@ -43,7 +43,7 @@ type Options struct {
 	// Tests set these in place of the constants, the system's DNS and the forge.
 	slowRead, longApply, progressGap time.Duration
 	previewTime                      time.Duration
-	patience                         time.Duration
+	silenceTimeout                   time.Duration
 	timing                           timing
 	resolver                         compose.Resolver
 	forge                            forge.Client
@@ -75,7 +75,7 @@ func New(o Options) (*Daemon, error) {
 	o.longApply = cmp.Or(o.longApply, longApply)
 	o.progressGap = cmp.Or(o.progressGap, progressGap)
 	o.previewTime = cmp.Or(o.previewTime, previewTime)
-	o.patience = cmp.Or(o.patience, patience)
+	o.silenceTimeout = cmp.Or(o.silenceTimeout, silenceTimeout)
 	o.timing = cmp.Or(o.timing, timing{check: 3 * time.Second, timeout: 10 * time.Second, drain: 5 * time.Second, handover: 20 * time.Second})
 	d := &Daemon{options: o, fetches: newSignal(), reload: newSignal(), syncs: make(chan passRequest)}
 	t, err := d.openingTerm(s)
@@ -175,7 +175,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 			notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
 			s = d.reloadSession(ctx, s)
 		default:
-			s, err = d.succeed(ctx, s)
+			s, err = d.nextTerm(ctx, s)
 			if err != nil {
 				return err
 			}

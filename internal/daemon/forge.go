@@ -15,8 +15,8 @@ import (
 const (
 	// forgeValue is the name of the state's value that holds the ledger.
 	forgeValue = "forge"
-	// maxSightings bounds the outcomes that wait while a call to the forge hangs.
-	maxSightings = 1000
+	// maxVerdictUpdates bounds the outcomes that wait while a call to the forge hangs.
+	maxVerdictUpdates = 1000
 	// longestLimit is the longest that a rate limit lasts. A stored one that ends later comes from a clock that was wrong.
 	longestLimit = time.Hour
 	// hanging is how long a call must have gone unanswered for the forge to be left alone, for restAfterHang. So a stop need not wait for it.
@@ -30,8 +30,8 @@ type forgeSink struct {
 	client forge.Client
 	worker *sinkWorker
 
-	mu        sync.Mutex
-	sightings []sighting
+	mu      sync.Mutex
+	updates []verdictUpdate
 	// reviews are by branch. The map is nil until previews have been made, and is replaced, never changed.
 	reviews map[string]review
 	// pullsDue says that the pull requests should be listed, and news that anything has happened since the last flush began.
@@ -39,15 +39,15 @@ type forgeSink struct {
 
 	// Only flush uses these. ledger is nil until it has been read from the state.
 	ledger *ledger
-	memory forgeMemory
+	cache  forgeCache
 	// refused is what the forge refused in the last flush. That is tried again only once there is news, such as the next pass.
 	refused error
 	// hung is the error of the last call that hung, with the end of the rest that follows.
 	hung forgeLimit
 }
 
-// forgeMemory is what the forge is known to have.
-type forgeMemory struct {
+// forgeCache is what the forge is known to have.
+type forgeCache struct {
 	// applies and plans are the statuses of the two contexts, by commit.
 	applies, plans map[string]forge.Status
 	comments       map[int]*postedComment
@@ -55,8 +55,8 @@ type forgeMemory struct {
 	reread int
 }
 
-func newForgeMemory() forgeMemory {
-	return forgeMemory{applies: map[string]forge.Status{}, plans: map[string]forge.Status{}, comments: map[int]*postedComment{}}
+func newForgeCache() forgeCache {
+	return forgeCache{applies: map[string]forge.Status{}, plans: map[string]forge.Status{}, comments: map[int]*postedComment{}}
 }
 
 // addForge gives the session its forge, if the settings name one. A dry run checks them, and then leaves the forge to the real daemon.
@@ -66,26 +66,26 @@ func (s *session) addForge() error {
 	if err != nil || client == nil || s.DryRun || s.repository == nil {
 		return err
 	}
-	s.forge = &forgeSink{s: s, client: client, memory: newForgeMemory()}
+	s.forge = &forgeSink{s: s, client: client, cache: newForgeCache()}
 	s.forge.worker = newSinkWorker("forge", "the forge", s.forge)
 	s.sinks = append(s.sinks, s.forge.worker)
 	return nil
 }
 
-// speaks reports whether the forge is this daemon's to write, and not another's with the same owner.
-func (f *forgeSink) speaks() bool {
-	return !f.s.standsBy() && (f.s.mayTakeOver() || !f.s.isOther(f.s.lastLease()))
+// mayWrite reports whether the forge is this daemon's to write, and not another's with the same owner.
+func (f *forgeSink) mayWrite() bool {
+	return !f.s.standsBy() && (f.s.mayTakeOver() || !f.s.isOther(f.s.lastWriterFile()))
 }
 
 func (f *forgeSink) add(o outcome) {
-	if o.private || o.status.Revision.Attempted == "" || !f.speaks() {
+	if o.private || o.status.Revision.Attempted == "" || !f.mayWrite() {
 		return
 	}
-	seen := sightingOf(o)
+	seen := verdictUpdateOf(o)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if n := len(f.sightings); n == 0 || f.sightings[n-1] != seen {
-		f.sightings = append(f.sightings[max(n-maxSightings, 0):], seen)
+	if n := len(f.updates); n == 0 || f.updates[n-1] != seen {
+		f.updates = append(f.updates[max(n-maxVerdictUpdates, 0):], seen)
 	}
 	f.pullsDue = f.pullsDue || !o.interim
 	f.news = true
@@ -127,11 +127,11 @@ func (f *forgeSink) lookAtPulls() {
 
 func (f *forgeSink) flush(ctx context.Context) error {
 	f.mu.Lock()
-	sightings, reviews, pullsDue, news := f.sightings, f.reviews, f.pullsDue, f.news
-	f.sightings, f.pullsDue, f.news = nil, false, false
+	updates, reviews, pullsDue, news := f.updates, f.reviews, f.pullsDue, f.news
+	f.updates, f.pullsDue, f.news = nil, false, false
 	f.mu.Unlock()
-	if !f.speaks() {
-		f.ledger, f.memory, f.refused = nil, newForgeMemory(), nil // the other daemon changes all of that
+	if !f.mayWrite() {
+		f.ledger, f.cache, f.refused = nil, newForgeCache(), nil // the other daemon changes all of that
 		return nil
 	}
 	if !news {
@@ -140,7 +140,7 @@ func (f *forgeSink) flush(ctx context.Context) error {
 
 	// The outcomes are stored before any call, so that they outlive a restart while the forge is down.
 	f.loadLedger()
-	for _, seen := range sightings {
+	for _, seen := range updates {
 		f.ledger.take(seen, f.s.repository)
 	}
 	f.saveLedger()

@@ -19,7 +19,7 @@ func (f *forgeSink) sendApplies(ctx context.Context, round *forgeRound) {
 		return
 	}
 	done := map[string]bool{}
-	for i := 0; i < len(l.Commits) && f.speaks(); i++ {
+	for i := 0; i < len(l.Commits) && f.mayWrite(); i++ {
 		e := &l.Commits[i]
 		err := f.sendApply(ctx, e)
 		// The forge may have dropped the commit, or take no more statuses for it. That does not get better, nor hold for the others.
@@ -33,19 +33,19 @@ func (f *forgeSink) sendApplies(ctx context.Context, round *forgeRound) {
 		}
 	}
 	l.Commits = slices.DeleteFunc(l.Commits, func(e ledgerEntry) bool { return done[e.ID] })
-	maps.DeleteFunc(f.memory.applies, func(id string, _ forge.Status) bool { return l.index(id) < 0 })
+	maps.DeleteFunc(f.cache.applies, func(id string, _ forge.Status) bool { return l.index(id) < 0 })
 }
 
 func (f *forgeSink) sendApply(ctx context.Context, e *ledgerEntry) error {
 	on := f.watchedCommit(e.ID)
 	want := f.statusOf("apply", e.Verdict, f.link("README.md"))
-	have, err := f.readStatus(ctx, f.memory.applies, on, "apply")
+	have, err := f.readStatus(ctx, f.cache.applies, on, "apply")
 	if err != nil || have != want && !e.mayReplace(report.Result(have.State)) {
 		return err
 	}
 	e.Told = true // also if the call gets no answer
 	if have != want {
-		err = f.writeStatus(ctx, f.memory.applies, on, want)
+		err = f.writeStatus(ctx, f.cache.applies, on, want)
 	}
 	e.Again = e.Again && err != nil
 	return err
@@ -71,23 +71,23 @@ func (f *forgeSink) searchForge(ctx context.Context) error {
 		return nil
 	}
 	history, _ := f.s.repository.Span(l.SearchFrom, "") // without a history there is nothing to search
-	var unsettled []string
+	var unfinished []string
 	for i, id := range history.Commits[:min(len(history.Commits), maxSkipped+1)] {
-		have, err := f.readStatus(ctx, f.memory.applies, f.watchedCommit(id), "apply")
+		have, err := f.readStatus(ctx, f.cache.applies, f.watchedCommit(id), "apply")
 		if err != nil && !forge.Is(err, forge.NotFound) && !forge.Is(err, forge.Refused) {
 			return err
 		}
 		if have.State == forge.Success {
 			since, _ := f.s.repository.Span(l.SearchFrom, id)
-			unsettled = since.Commits
+			unfinished = since.Commits
 			break
 		}
 		if have.State != "" {
-			unsettled = history.Commits[:i+1]
+			unfinished = history.Commits[:i+1]
 		}
 	}
-	l.Commits = append(l.followers(unsettled), l.Commits...)
+	l.Commits = append(l.followers(unfinished), l.Commits...)
 	l.SearchFrom = ""
-	l.settle()
+	l.updateFollowers()
 	return nil
 }

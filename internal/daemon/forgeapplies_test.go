@@ -225,7 +225,7 @@ func TestTheLedgerIsBoundedAndForgetsNoPendingCommit(t *testing.T) {
 	t.Parallel()
 	var l ledger
 	arrive := func(n int) {
-		l.take(sighting{revision: report.Revision{Attempted: fmt.Sprintf("%04d", n)}, tip: report.UnderWay()}, countedHistory{})
+		l.take(verdictUpdate{revision: report.Revision{Attempted: fmt.Sprintf("%04d", n)}, tip: report.UnderWay()}, countedHistory{})
 	}
 	arrive(1)
 	l.Commits[0].Told = true
@@ -243,7 +243,7 @@ func TestAPassThatTriesAgainDoesNotHideAFailure(t *testing.T) {
 	t.Parallel()
 	var l ledger
 	failure := report.NewVerdict(report.ResultFailure, "Failed.")
-	l.take(sighting{revision: report.Revision{Attempted: "1"}, tip: failure}, countedHistory{})
-	l.take(sighting{revision: report.Revision{Attempted: "1"}, tip: report.UnderWay(), interim: true}, countedHistory{})
+	l.take(verdictUpdate{revision: report.Revision{Attempted: "1"}, tip: failure}, countedHistory{})
+	l.take(verdictUpdate{revision: report.Revision{Attempted: "1"}, tip: report.UnderWay(), interim: true}, countedHistory{})
 	require.Equal(t, failure, l.Commits[0].Verdict)
 }

@@ -15,8 +15,8 @@ const (
 	maxOpen, maxLedger = 200, 500
 )
 
-// sighting is what one outcome says of the watched branch's commits.
-type sighting struct {
+// verdictUpdate is what one outcome says of the watched branch's commits.
+type verdictUpdate struct {
 	revision report.Revision
 	// tip is the verdict on the newest commit, and inForce that on an earlier one which is enforced in its place.
 	tip, inForce report.Verdict
@@ -24,9 +24,9 @@ type sighting struct {
 	interim bool
 }
 
-func sightingOf(o outcome) sighting {
+func verdictUpdateOf(o outcome) verdictUpdate {
 	r := o.status.Revision
-	seen := sighting{revision: r, tip: o.status.Verdict(), inForce: o.status.VerdictInForce(), interim: o.interim}
+	seen := verdictUpdate{revision: r, tip: o.status.Verdict(), inForce: o.status.VerdictInForce(), interim: o.interim}
 	switch {
 	case !o.interim || r.Rejected:
 	case r.Pending:
@@ -78,7 +78,7 @@ type commitHistory interface {
 }
 
 // take enters an outcome.
-func (l *ledger) take(seen sighting, history commitHistory) {
+func (l *ledger) take(seen verdictUpdate, history commitHistory) {
 	r := seen.revision
 	if r.Attempted != l.Tip {
 		l.advance(r, history)
@@ -100,7 +100,7 @@ func (l *ledger) take(seen sighting, history commitHistory) {
 			e.Follows = true
 		}
 	}
-	l.settle()
+	l.updateFollowers()
 	l.trim()
 }
 
@@ -174,8 +174,8 @@ func (e *ledgerEntry) abandon(reason string) {
 	}
 }
 
-// settle gives each commit that follows another the verdict which that one implies.
-func (l *ledger) settle() {
+// updateFollowers gives each commit that follows another the verdict which that one implies.
+func (l *ledger) updateFollowers() {
 	var applied string
 	var lead report.Result
 	for i := range slices.Backward(l.Commits) {

@@ -31,18 +31,18 @@ func (f *forgeSink) sendPlans(ctx context.Context, round *forgeRound, reviews ma
 	// Anyone may open one from a fork, whose branches are not previewed.
 	pulls = slices.DeleteFunc(pulls, func(p forge.Pull) bool { return p.Fork })
 	slices.SortFunc(pulls, func(a, b forge.Pull) int { return b.Number - a.Number })
-	f.memory.keepOnly(pulls)
-	f.memory.forgetOne(pulls)
+	f.cache.keepOnly(pulls)
+	f.cache.forgetOne(pulls)
 
 	// Two branches may be at one commit, which has only one status.
 	judged := map[string]bool{}
 	for _, withdrawn := range []bool{false, true} {
 		for _, pull := range pulls {
 			want, known := f.reviewFor(pull, reviews[pull.Branch])
-			if !known || want.withdrawn != withdrawn || !f.speaks() {
+			if !known || want.withdrawn != withdrawn || !f.mayWrite() {
 				continue
 			}
-			f.memory.forgetIfUpdated(pull, want)
+			f.cache.forgetIfUpdated(pull, want)
 			if !round.goesOnAfter(aboutPull(pull, f.sendComment(ctx, pull, want))) {
 				return
 			}
@@ -89,16 +89,16 @@ func (f *forgeSink) reviewFor(pull forge.Pull, branch review) (want review, know
 
 func (f *forgeSink) sendVerdict(ctx context.Context, pull forge.Pull, r review) error {
 	want := f.statusOf("plan", r.verdict, r.link)
-	have, err := f.readStatus(ctx, f.memory.plans, pull.Head(), "plan")
+	have, err := f.readStatus(ctx, f.cache.plans, pull.Head(), "plan")
 	if err != nil || have == want {
 		return err
 	}
-	return f.writeStatus(ctx, f.memory.plans, pull.Head(), want)
+	return f.writeStatus(ctx, f.cache.plans, pull.Head(), want)
 }
 
 func (f *forgeSink) sendComment(ctx context.Context, pull forge.Pull, want review) (err error) {
-	posted := f.memory.comments[pull.Number]
-	delete(f.memory.comments, pull.Number) // after an error, the forge is asked what it has
+	posted := f.cache.comments[pull.Number]
+	delete(f.cache.comments, pull.Number) // after an error, the forge is asked what it has
 	if posted == nil {
 		posted, err = f.findComment(ctx, pull)
 		if err != nil {
@@ -116,7 +116,7 @@ func (f *forgeSink) sendComment(ctx context.Context, pull forge.Pull, want revie
 		posted.Comment, err = f.client.AddComment(ctx, pull.Number, want.comment)
 	}
 	if err == nil {
-		f.memory.comments[pull.Number] = posted
+		f.cache.comments[pull.Number] = posted
 	}
 	return err
 }
@@ -138,7 +138,7 @@ func (f *forgeSink) findComment(ctx context.Context, pull forge.Pull) (*postedCo
 }
 
 // keepOnly forgets what is no longer open.
-func (m *forgeMemory) keepOnly(pulls []forge.Pull) {
+func (m *forgeCache) keepOnly(pulls []forge.Pull) {
 	numbers, heads := map[int]bool{}, map[string]bool{}
 	for _, pull := range pulls {
 		numbers[pull.Number] = true
@@ -150,7 +150,7 @@ func (m *forgeMemory) keepOnly(pulls []forge.Pull) {
 
 // forgetIfUpdated forgets the comment and the status of a pull request that has changed since they were read. One that has no
 // preview is not worth the calls.
-func (m *forgeMemory) forgetIfUpdated(pull forge.Pull, want review) {
+func (m *forgeCache) forgetIfUpdated(pull forge.Pull, want review) {
 	if posted := m.comments[pull.Number]; posted != nil && posted.updated != pull.Updated && !want.withdrawn {
 		delete(m.comments, pull.Number)
 		delete(m.plans, pull.Commit)
@@ -159,7 +159,7 @@ func (m *forgeMemory) forgetIfUpdated(pull forge.Pull, want review) {
 
 // forgetOne forgets the comment and the status of one pull request at each call, in turn. The list of pull requests may not show that
 // someone changed those, or that GitLab began a new pipeline, which lacks the status.
-func (m *forgeMemory) forgetOne(newestFirst []forge.Pull) {
+func (m *forgeCache) forgetOne(newestFirst []forge.Pull) {
 	commented := slices.DeleteFunc(slices.Clone(newestFirst), func(p forge.Pull) bool {
 		return m.comments[p.Number] == nil || m.comments[p.Number].ID == 0
 	})

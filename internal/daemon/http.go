@@ -82,7 +82,7 @@ func (d *Daemon) publicHandler() http.Handler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", probe(func() bool { return !d.stuck() }, "the pass is stuck"))
 	mux.HandleFunc("GET /readyz", d.serveReadiness)
-	mux.Handle("/webhook", newWebhook(func() []byte { return d.session.Load().webhookSecret }, d.hooked))
+	mux.Handle("/webhook", newWebhook(func() []byte { return d.session.Load().webhookSecret }, d.onWebhook))
 	return mux
 }
 

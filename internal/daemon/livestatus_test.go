@@ -114,7 +114,7 @@ func TestARevisionWithNoStepLeftIsBeingConfirmed(t *testing.T) {
 	t.Parallel()
 	step := &planner.Step{Action: planner.Create}
 	op := &planner.Op{Verb: planner.OpCreate, Step: step}
-	pass := &underWay{}
+	pass := &liveStatus{}
 	pass.planned(report.Input{Revision: report.Revision{Attempted: "new", Applied: "old"}}, &planner.Plan{
 		Steps: []*planner.Step{step}, Ops: []*planner.Op{op}, Statuses: []*planner.ResourceStatus{{State: planner.Waiting}},
 	})

@@ -47,7 +47,7 @@ func (s *session) watch(ctx context.Context) {
 		if asked.fetched != nil {
 			close(asked.fetched)
 		}
-		s.leaseChecks.send()
+		s.writerChecks.send()
 	}
 }
 
@@ -57,7 +57,7 @@ func (s *session) reconcile(ctx context.Context) {
 		began := time.Now()
 		passCtx, opts := s.queue.begin(ctx)
 		s.heartbeat.start()
-		if s.standing == report.Observing {
+		if s.leaderRole == report.Observing {
 			s.catchUp(passCtx)
 		}
 		status := s.pass(passCtx, opts)

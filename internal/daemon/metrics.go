@@ -54,7 +54,7 @@ func newMetrics(d *Daemon) *metrics {
 	m.addLeaderGauges(d)
 
 	m.gauge("paused", "1 from osgitops pause until osgitops resume.", nil, func(emit emit) {
-		if s := d.session.Load(); s.standing != report.StandingBy {
+		if s := d.session.Load(); s.leaderRole != report.StandingBy {
 			emit(boolValue(s.persisted.get().Paused))
 		}
 	})
@@ -75,7 +75,7 @@ func newMetrics(d *Daemon) *metrics {
 	})
 	m.gauge("last_success_timestamp_seconds",
 		"When a pass last read the whole cloud for a good revision and ended with no resource failed; 0 until one has since the start.", nil, func(emit emit) {
-			if d.session.Load().standing != report.StandingBy {
+			if d.session.Load().leaderRole != report.StandingBy {
 				emit(float64(m.lastSuccess.Load()) / 1000)
 			}
 		})

@@ -177,7 +177,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	}
 	in.Warnings = append(in.Warnings, unmatched(request.Guards.Codes, given.taken, in.Plan)...)
 	if err == nil && !request.ReadOnly && !target.fromState {
-		in.Errors = append(in.Errors, s.Reconciler(s.store).LiftHolds(backlog, in.Plan))
+		in.Errors = append(in.Errors, s.Reconciler(s.store).EndHolds(backlog, in.Plan))
 	}
 	s.previewBase.Store(&previewBase{target: target, snapshot: result.Snapshot, store: s.store.Copy()})
 	if err == nil && len(in.Plan.Errors) == 0 {
@@ -212,8 +212,8 @@ func (s *session) baseReport(t *target, m persistedState) report.Input {
 	if t.good == nil {
 		in.Errors = append(in.Errors, t.unreadable)
 	}
-	if m.Doubt != "" {
-		in.Warnings = append(in.Warnings, doubtWarning(m.Doubt))
+	if m.Mismatch != "" {
+		in.Warnings = append(in.Warnings, mismatchWarning(m.Mismatch))
 	}
 	if err := s.reloadErr.Load(); err != nil {
 		in.Warnings = append(in.Warnings, (*err).Error())
@@ -264,7 +264,7 @@ func unmatched(codes, taken []string, plan *planner.Plan) []string {
 func (s *session) enforceOnce(
 	ctx context.Context, asked passRequest, request reconcile.Request, in report.Input, given *givenApprovals,
 ) (*reconcile.Result, error) {
-	pass := &underWay{news: isNews(in, in.Previous), outputs: LastOutputs(s.store)}
+	pass := &liveStatus{news: isNews(in, in.Previous), outputs: LastOutputs(s.store)}
 	r := s.Reconciler(s.store)
 	r.Executor.Observe = func(e executor.Event) {
 		pass.observe(e)

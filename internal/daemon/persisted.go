@@ -32,8 +32,8 @@ type persistedState struct {
 	// Codes were given with `osgitops approve`, and no pass has acted on them yet.
 	Codes  []string `json:"codes,omitempty"`
 	Paused bool     `json:"paused,omitempty"`
-	// Doubt says why the daemon has paused itself. It stays until a person resumes.
-	Doubt string `json:"doubt,omitempty"`
+	// Mismatch says why the daemon has paused itself. It stays until a person resumes.
+	Mismatch string `json:"doubt,omitempty"`
 	// Taken are the codes that passes have acted on, of those that counted when the last one was.
 	Taken []string `json:"taken,omitempty"`
 

@@ -114,11 +114,12 @@ func (s *session) readBranch(ctx context.Context, v *previewBase, branch source.
 			c.skip = c.unrelated
 			return err
 		}
-		c.requests, c.Warnings, err = s.branchRequests(ctx, v.target.tip.id, branch)
+		trailers, err := s.repository.BranchTrailers(ctx, v.target.tip.id, branch, s.repository.approvers)
+		c.requests, c.Warnings = branchRequests(trailers.Replacements)
 		if err != nil {
 			return err
 		}
-		c.Trailers, err = s.branchApprovals(ctx, v.target.tip.id, branch)
+		c.Trailers, err = branchApprovals(trailers.Approvals)
 		if err != nil {
 			return err
 		}

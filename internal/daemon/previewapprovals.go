@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/osgitops/osgitops/internal/report"
@@ -12,8 +11,7 @@ import (
 const maxPreviewTrailers = 1000
 
 // branchApprovals returns the approvals that merging a branch would give.
-func (s *session) branchApprovals(ctx context.Context, tip string, branch source.Branch) (trailers []report.BranchApproval, err error) {
-	found, err := s.repository.BranchApprovals(ctx, tip, branch, s.repository.approvers)
+func branchApprovals(found []source.Approval) (trailers []report.BranchApproval, err error) {
 	if len(found) > maxPreviewTrailers {
 		return nil, fmt.Errorf("its commits have more than %d approvals, which is too many for a preview; squash them", maxPreviewTrailers)
 	}
@@ -24,7 +22,7 @@ func (s *session) branchApprovals(ctx context.Context, tip string, branch source
 		}
 		trailers = append(trailers, trailer)
 	}
-	return trailers, err
+	return trailers, nil
 }
 
 func countedCodes(trailers []report.BranchApproval) (codes []string) {

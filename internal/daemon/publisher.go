@@ -138,7 +138,7 @@ func (p *publisher) publish(ctx context.Context, o outcome, previews map[string]
 	}
 	files := maps.Clone(own)
 	maps.Copy(files, previews)
-	_, err := p.s.repository.Publish(ctx, files, report.CommitMessage(p.published, o.status, o.done), p.s.leaseForStatus)
+	_, err := p.s.repository.Publish(ctx, files, report.CommitMessage(p.published, o.status, o.done), p.s.writerFileForStatus)
 	if errors.Is(err, source.ErrWithheld) {
 		p.inherited, p.files = nil, nil // the branch is another daemon's, and is read again before this one next writes it
 		return nil

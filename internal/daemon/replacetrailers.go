@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -153,15 +152,14 @@ func (s *session) earlyRequests(enforced string) (warnings []string) {
 
 // branchRequests returns the requests that merging a branch would make. One that lacks an approver's signature is shown all the
 // same, with a warning, since an approver's squash or merge may repeat its trailer.
-func (s *session) branchRequests(ctx context.Context, tip string, branch source.Branch) (requests []planner.Request, warnings []string, err error) {
-	found, err := s.repository.BranchReplacements(ctx, tip, branch, s.repository.approvers)
+func branchRequests(found []source.Replacement) (requests []planner.Request, warnings []string) {
 	for i, trailer := range found {
 		if trailer.Ignored != nil && len(warnings) == 0 {
 			warnings = append(warnings, "the replacements that this branch asks for count only from a commit that an approver has signed")
 		}
 		found[i].Ignored = nil
 	}
-	return requestsOf(found), warnings, err
+	return requestsOf(found), warnings
 }
 
 // refusalsIn returns the warnings for those of a branch's requests that its plan refuses. plan may be nil.

@@ -49,19 +49,19 @@ type session struct {
 	// reloadErr is why the last reload changed nothing, or nil.
 	reloadErr atomic.Pointer[error]
 
-	previews, quotas, leaseChecks signal
+	previews, quotas, writerChecks signal
 }
 
 // bareSession returns a session that has nothing yet of what is read from files.
 func (d *Daemon) bareSession(set *config.Settings, t *term) *session {
-	s := &session{Daemon: d, term: t, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal(), leaseChecks: newSignal()}
+	s := &session{Daemon: d, term: t, log: newLogger(d.options, set), previews: newSignal(), quotas: newSignal(), writerChecks: newSignal()}
 	s.election.self = t.identity(set.State)
 	s.target.Store(&target{})
 	return s
 }
 
 func (d *Daemon) newSession(set *config.Settings, t *term) (s *session, err error) {
-	if t.standing == report.Observing {
+	if t.leaderRole == report.Observing {
 		quiet := *set
 		quiet.StatusBranch = config.None
 		quiet.Previews = false
@@ -86,7 +86,7 @@ func (d *Daemon) newSession(set *config.Settings, t *term) (s *session, err erro
 	if set.Dir != "" {
 		s.source = newFolder(s.Host)
 	} else {
-		s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeLease, t.mandate.Confirm)
+		s.repository, err = newRepository(s.Host, d.metrics.gitOperation, s.observeWriterFile, t.mandate.Confirm)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (d *Daemon) newSession(set *config.Settings, t *term) (s *session, err erro
 	if err := s.addForge(); err != nil {
 		return nil, err
 	}
-	if t.standing == report.Observing {
+	if t.leaderRole == report.Observing {
 		s.sinks = s.sinks[:1] // which has no branch, and only answers those who wait for a pass
 	}
 	for _, worker := range s.sinks {
@@ -116,10 +116,10 @@ func (s *session) run(ctx context.Context) (reload bool) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	defer stop()
-	if s.etcd != nil && s.standing != report.Observing {
+	if s.etcd != nil && s.leaderRole != report.Observing {
 		loops.Go(func() { s.watchState(ctx) })
 	}
-	if s.standing == report.StandingBy {
+	if s.leaderRole == report.StandingBy {
 		loops.Go(func() { s.keepWarm(ctx) })
 	} else {
 		s.startLoops(ctx, &loops)
@@ -139,7 +139,7 @@ func (s *session) startLoops(ctx context.Context, loops *sync.WaitGroup) {
 		loops.Go(func() { worker.run(ctx, s.log, s.GitInterval) })
 	}
 	loops.Go(func() { s.previews.each(ctx, s.preview) })
-	loops.Go(func() { s.leaseChecks.each(ctx, s.watchLease) })
+	loops.Go(func() { s.writerChecks.each(ctx, s.watchWriterFile) })
 	loops.Go(func() { s.quotas.each(ctx, s.readQuotas) })
 }
 

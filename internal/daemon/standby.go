@@ -38,7 +38,7 @@ func (s *session) keepWarm(ctx context.Context) {
 // look is a session's look at its source. A standby only fetches.
 func (s *session) look(ctx context.Context) {
 	switch {
-	case s.standing != report.StandingBy:
+	case s.leaderRole != report.StandingBy:
 		s.refresh(ctx, true)
 	case s.repository != nil:
 		if _, err := s.repository.Poll(ctx); ctx.Err() == nil {
@@ -49,7 +49,7 @@ func (s *session) look(ctx context.Context) {
 
 // canStart reports whether there is a revision to work with, or to take over with.
 func (s *session) canStart() bool {
-	if s.standing == report.StandingBy && s.repository != nil {
+	if s.leaderRole == report.StandingBy && s.repository != nil {
 		tip, _ := s.repository.Cached()
 		return tip != ""
 	}
@@ -64,7 +64,7 @@ func (s *session) leadership(ctx context.Context) *report.Leadership {
 		return nil
 	case isCandidate:
 		return c.leadership()
-	case s.standing == report.Observing:
+	case s.leaderRole == report.Observing:
 		ctx, cancel := context.WithTimeout(ctx, peekTimeout)
 		defer cancel()
 		leader, err := s.etcd.Leader(ctx)
@@ -88,8 +88,8 @@ type leadersStatus struct {
 	readAt, goodAt time.Time
 }
 
-// doubt says that the status may be out of date, and how old it is.
-func (l *leadersStatus) doubt() string {
+// outOfDateWarning says that the status may be out of date, and how old it is.
+func (l *leadersStatus) outOfDateWarning() string {
 	switch {
 	case l.status == nil:
 		return "the leader's status cannot be read from etcd"
@@ -123,10 +123,10 @@ func (s *session) standbyStatus() *report.Status {
 	}
 	switch {
 	case unreachable: // the leadership has the error
-		status = withWarning(status, last.doubt())
+		status = withWarning(status, last.outOfDateWarning())
 	case errors.Is(last.err, fs.ErrNotExist) && last.status == nil: // no leader has stored one yet
 	case last.err != nil:
-		status = withWarning(status, last.doubt()+": "+last.err.Error())
+		status = withWarning(status, last.outOfDateWarning()+": "+last.err.Error())
 	}
 	if err := s.reloadErr.Load(); err != nil {
 		status = withWarning(status, (*err).Error())

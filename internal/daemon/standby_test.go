@@ -49,8 +49,8 @@ func TestTheWarningOfASecondDaemonNamesTheEtcdSettingAsItsCause(t *testing.T) {
 	} {
 		s.election.self = c.self
 		s.setRole(role{})
-		for _, now := range []lease{{Writer: c.self, Standbys: []identity{c.other}}, {Writer: c.other}} {
-			s.observeLease(now.encode())
+		for _, now := range []writerFile{{Writer: c.self, Standbys: []identity{c.other}}, {Writer: c.other}} {
+			s.observeWriterFile(now.encode())
 			require.Len(t, s.writerWarnings(), 1)
 			require.Regexp(t, c.want, s.writerWarnings()[0])
 			require.NotContains(t, s.writerWarnings()[0], "stop it")
@@ -71,7 +71,7 @@ func TestAStandbyWithoutEtcdSaysThatItsStatusMayBeOld(t *testing.T) {
 	s.Host = d.session.Load().Host
 	require.Contains(t, s.leadership(t.Context()).Note(), "etcd has not answered yet")
 
-	s.mandate.(*candidacy).seen.Store(&glimpse{err: errors.New("etcd is down")})
+	s.mandate.(*candidacy).seen.Store(&leaderView{err: errors.New("etcd is down")})
 	require.Contains(t, warned(s.standbyStatus()), "cannot be read from etcd")
 	s.leadersStatus.status = &report.Status{}
 	require.Contains(t, warned(s.standbyStatus()), "may be out of date: it is from when this daemon last led")

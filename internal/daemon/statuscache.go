@@ -23,10 +23,10 @@ const (
 type statusCache struct{ atomic.Pointer[cachedStatus] }
 
 type cachedStatus struct {
-	// last is the status of the last pass that finished, also before a restart, and underWay that of a later one, if it says more.
-	last     *report.Status
-	underWay *underWay
-	recent   []page.Pass
+	// last is the status of the last pass that finished, also before a restart, and live that of a later one, if it says more.
+	last   *report.Status
+	live   *liveStatus
+	recent []page.Pass
 	// planned says that the last pass reached the cloud with a good revision.
 	planned bool
 
@@ -104,21 +104,21 @@ func (c *statusCache) recordPass(status *report.Status, began time.Time, done []
 	recent = slices.Concat([]page.Pass{pass}, recent[:min(len(recent), maxRecent-1)])
 	c.change(func(next *cachedStatus) {
 		next.last = status
-		next.underWay = nil
+		next.live = nil
 		next.recent = recent
 		next.planned = plan != nil
 		next.endReading(plan)
 	})
 }
 
-func (c *statusCache) showOpening(pass *underWay) {
-	c.change(func(next *cachedStatus) { next.underWay = pass })
+func (c *statusCache) showOpening(pass *liveStatus) {
+	c.change(func(next *cachedStatus) { next.live = pass })
 }
 
 // showRound shows a pass that has a new plan.
-func (c *statusCache) showRound(pass *underWay, plan *planner.Plan) {
+func (c *statusCache) showRound(pass *liveStatus, plan *planner.Plan) {
 	c.change(func(next *cachedStatus) {
-		next.underWay = pass
+		next.live = pass
 		next.endReading(plan)
 	})
 }
@@ -127,8 +127,8 @@ func (c *statusCache) showRound(pass *underWay, plan *planner.Plan) {
 func (c *statusCache) shown() *report.Status { return c.Load().shown() }
 
 func (c *cachedStatus) shown() *report.Status {
-	if c.underWay != nil {
-		return c.underWay.status()
+	if c.live != nil {
+		return c.live.status()
 	}
 	return c.last
 }
@@ -146,7 +146,7 @@ func (c *statusCache) failing() bool {
 // returns the one that the leader has stored.
 func (d *Daemon) Status() *report.Status {
 	s := d.session.Load()
-	if s.standing == report.StandingBy {
+	if s.leaderRole == report.StandingBy {
 		return s.standbyStatus()
 	}
 	cached := s.statuses.Load()

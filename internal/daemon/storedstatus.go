@@ -33,7 +33,7 @@ func restoreStatuses(store *statestore.Store) *cachedStatus {
 	cached := &cachedStatus{last: LastStatus(store), readAt: storedReadAt(store)}
 	cached.restored = cached.last != nil || !cached.readAt.IsZero()
 	if status := unfinishedStatus(store); status != nil {
-		cached.underWay = &underWay{fixed: status}
+		cached.live = &liveStatus{fixed: status}
 	}
 	return cached
 }
@@ -82,7 +82,7 @@ func (s *session) saveReadAt() {
 // saveAtStop stores what the daemon knows and the state does not, once no pass runs.
 func (s *session) saveAtStop() {
 	s.keepUnreportedSteps()
-	if pass := s.statuses.Load().underWay; pass != nil && (pass.news || pass.stepsDone() > 0) {
+	if pass := s.statuses.Load().live; pass != nil && (pass.news || pass.stepsDone() > 0) {
 		s.saveUnfinished(pass.status())
 	}
 	s.saveReadAt()

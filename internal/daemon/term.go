@@ -33,8 +33,8 @@ func (endless) Resign()                       {}
 // term is the daemon in one role, with one reading of its state. It outlives a reload of the settings, and nothing in it
 // outlives the role, so a daemon that comes to lead starts as one that was restarted. With a state file there is one term.
 type term struct {
-	standing report.Role
-	mandate  mandate
+	leaderRole report.Role
+	mandate    mandate
 
 	store     *statestore.Store
 	persisted *stateKeeper
@@ -57,8 +57,8 @@ type term struct {
 	backlogErr error
 }
 
-func newTerm(standing report.Role, m mandate, store *statestore.Store) *term {
-	t := &term{standing: standing, mandate: m, store: store, persisted: loadPersistedState(store), queue: workQueue{due: newSignal()}}
+func newTerm(leaderRole report.Role, m mandate, store *statestore.Store) *term {
+	t := &term{leaderRole: leaderRole, mandate: m, store: store, persisted: loadPersistedState(store), queue: workQueue{due: newSignal()}}
 	t.statuses.Store(restoreStatuses(store))
 	t.seed = cmp.Or(t.persisted.get().Seed, rand.Text())
 	t.inheritedCodes = t.persisted.get().Codes
@@ -67,11 +67,11 @@ func newTerm(standing report.Role, m mandate, store *statestore.Store) *term {
 }
 
 // leads reports whether the daemon may write at this instant.
-func (t *term) leads() bool { return t.standing == report.Leading && t.over() == nil }
+func (t *term) leads() bool { return t.leaderRole == report.Leading && t.over() == nil }
 
 // over says why the term has ended, and is nil until then.
 func (t *term) over() error {
-	if t.standing == report.Leading && t.mandate.Check() != nil {
+	if t.leaderRole == report.Leading && t.mandate.Check() != nil {
 		return t.mandate.Check()
 	}
 	return cmp.Or(context.Cause(t.mandate.Context()), t.store.Err())

@@ -71,8 +71,8 @@ func newWebhook(secret func() []byte, fetch func(http.Header)) http.HandlerFunc 
 	}
 }
 
-// hooked takes a call of the webhook. Git shows no pull requests, so the forge is asked about those.
-func (d *Daemon) hooked(header http.Header) {
+// onWebhook takes a call of the webhook. Git shows no pull requests, so the forge is asked about those.
+func (d *Daemon) onWebhook(header http.Header) {
 	d.fetches.send()
 	if concernsPull(header) {
 		d.session.Load().forge.lookAtPulls()

@@ -86,7 +86,7 @@ func (r *run) recordsOfComplete(t *task, o *resource.Object) resource.Records {
 		r.mu.Unlock()
 	case old.ID == o.ID:
 		// Parts that Git has just changed are told from drift by their own records.
-		record.Settled, record.Accepted = old.Settled, old.Accepted
+		record.PartsComplete, record.Accepted = old.PartsComplete, old.Accepted
 		record.Found, record.Successor, record.Memo = old.Found, old.Successor, old.Memo
 		record.Undo = undoOnTrial(t, old.Undo)
 		if !t.shown {

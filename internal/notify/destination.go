@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 const (
@@ -50,7 +52,7 @@ type message struct {
 func (m message) body() string {
 	var dropped, delayed string
 	if m.dropped > 0 {
-		dropped = "Dropped before this one: " + count(m.dropped, "message") + " that could not be delivered. See osgitops status."
+		dropped = "Dropped before this one: " + resource.Count(m.dropped, "message") + " that could not be delivered. See osgitops status."
 	}
 	if m.sent.Sub(m.Time) >= late {
 		delayed = "This message is late. It is from " + clock(m.Time) + "."

@@ -7,8 +7,8 @@ import (
 	"github.com/osgitops/osgitops/internal/report"
 )
 
-// driftMemory is how long drift must stay away to be news again.
-const driftMemory = 6 * time.Hour
+// driftQuietPeriod is how long drift must stay away to be news again.
+const driftQuietPeriod = 6 * time.Hour
 
 // toldDrift has the recent corrections, by the digest of their steps.
 type toldDrift map[string]correction
@@ -32,7 +32,7 @@ func (t toldDrift) after(p Pass) (toldDrift, []Event) {
 	}
 	next := toldDrift{}
 	maps.Copy(next, t)
-	maps.DeleteFunc(next, func(_ string, c correction) bool { return p.Time.Sub(c.At) >= driftMemory })
+	maps.DeleteFunc(next, func(_ string, c correction) bool { return p.Time.Sub(c.At) >= driftQuietPeriod })
 	// What there is no room to remember would be news in every pass.
 	wasFull := len(next) >= maxRemembered
 	var news []report.Step

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// failureMemory is how long a failure must stay away to count as a new one.
-	failureMemory = time.Hour
-	// settleTime is how long a failure that has come back must stay away before the recovery is told.
-	settleTime = 30 * time.Minute
+	// failureQuietPeriod is how long a failure must stay away to count as a new one.
+	failureQuietPeriod = time.Hour
+	// recoveryDelay is how long a failure that has come back must stay away before the recovery is told.
+	recoveryDelay = 30 * time.Minute
 	// longWait is how long resources may wait, with nothing getting done, before that counts as a failure.
 	longWait = 30 * time.Minute
 	// After burst messages about one revision, further ones are burstGap apart. That catches errors whose words keep changing.
@@ -72,16 +72,16 @@ func (t toldFailures) withEnded(p Pass, failures []failure) map[string]knownFail
 	for _, f := range failures {
 		present[f.fingerprint] = true
 	}
-	unsettled := map[string]bool{}
+	notReady := map[string]bool{}
 	for _, r := range s.Resources {
 		if r.State != planner.Ready && r.State != planner.Drifted {
-			unsettled[r.Key()] = true
+			notReady[r.Key()] = true
 		}
 	}
 	known := map[string]knownFailure{}
 	maps.Copy(known, t.Known)
 	for id, k := range known {
-		hidden := k.Resource != "" && (unsettled[k.Resource] || len(s.Errors) > 0)
+		hidden := k.Resource != "" && (notReady[k.Resource] || len(s.Errors) > 0)
 		if k.Gone.IsZero() && !present[id] && !hidden && isConclusive(s) {
 			k.Gone = p.Time
 			known[id] = k
@@ -105,7 +105,7 @@ func (t toldFailures) afterRecovery(p Pass) (toldFailures, []Event) {
 		t.Quiet = p.Time
 	}
 	// A new commit is a person's answer to the failure, so there is no need to wait and see.
-	if t.Flaps && s.Revision.Attempted == t.Revision && p.Time.Sub(t.Quiet) < settleTime {
+	if t.Flaps && s.Revision.Attempted == t.Revision && p.Time.Sub(t.Quiet) < recoveryDelay {
 		return t, nil
 	}
 	e := p.event(Recovered, "recovered"+at(s.Revision.InForce()))
@@ -117,7 +117,9 @@ func (t toldFailures) afterRecovery(p Pass) (toldFailures, []Event) {
 }
 
 func (t toldFailures) afterFailures(p Pass, failures []failure) (toldFailures, []Event) {
-	isOld := func(_ string, k knownFailure) bool { return !k.Gone.IsZero() && p.Time.Sub(k.Gone) >= failureMemory }
+	isOld := func(_ string, k knownFailure) bool {
+		return !k.Gone.IsZero() && p.Time.Sub(k.Gone) >= failureQuietPeriod
+	}
 	isNew := func(f failure) bool {
 		k, known := t.Known[f.fingerprint]
 		return !known || isOld("", k)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // failure is an error of a pass, or a resource that has failed.
@@ -36,7 +37,7 @@ func failuresOf(s *report.Status, waits bool) (failures []failure) {
 		rejected = s.Revision.Attempted
 	}
 	for _, err := range s.Errors {
-		failures = append(failures, failure{fingerprint: digest(rejected, gist(err)), err: err})
+		failures = append(failures, failure{fingerprint: digest(rejected, stableWords(err)), err: err})
 	}
 	for _, r := range s.Troubled() {
 		if isFailing(r) || waits && r.Reason != planner.ReasonUnknown {
@@ -64,7 +65,7 @@ func causeOf(r report.Resource) string {
 	case r.NotRepaired != "":
 		return "unhealthy"
 	}
-	return gist(r.Message)
+	return stableWords(r.Message)
 }
 
 // listedKinds begins the error of a listing. One outage fails other listings from pass to pass.
@@ -74,8 +75,8 @@ var listedKinds = regexp.MustCompile(`^cannot list [\w, ]+: `)
 const countingWords = " after again in at ago and try tries attempt attempts time times second seconds minute minutes hour hours am pm " +
 	"mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec "
 
-// gist returns the words of a message that stay the same from one try to the next. IDs, addresses, times, counts and paths do not.
-func gist(message string) string {
+// stableWords returns the words of a message that stay the same from one try to the next. IDs, addresses, times, counts and paths do not.
+func stableWords(message string) string {
 	var words []string
 	for word := range strings.FieldsSeq(strings.ToLower(listedKinds.ReplaceAllString(message, ""))) {
 		word = strings.TrimFunc(word, func(r rune) bool { return r != '/' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
@@ -105,7 +106,7 @@ func failedEvent(p Pass, failures []failure, flaps bool) Event {
 	for _, fold := range report.FoldResources(resources) {
 		who := fold.Key()
 		if len(fold.Others) > 0 {
-			who += " and " + count(len(fold.Others), "other")
+			who += " and " + resource.Count(len(fold.Others), "other")
 		}
 		resourceLines = append(resourceLines, who+": "+cmp.Or(fold.Message, string(fold.State)))
 	}

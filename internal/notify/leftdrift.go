@@ -13,7 +13,7 @@ import (
 // The time is when it ended, and is zero while it lasts.
 type toldLeftDrift map[string]time.Time
 
-// after tells of such drift when it appears. Drift that comes and goes is news again only once it has stayed away for driftMemory.
+// after tells of such drift when it appears. Drift that comes and goes is news again only once it has stayed away for driftQuietPeriod.
 func (t toldLeftDrift) after(p Pass) (toldLeftDrift, []Event) {
 	s := p.Status
 	next := toldLeftDrift{}
@@ -30,7 +30,7 @@ func (t toldLeftDrift) after(p Pass) (toldLeftDrift, []Event) {
 		if !known && len(next) >= maxRemembered {
 			continue // it would be news in every pass
 		}
-		if !known || !ended.IsZero() && p.Time.Sub(ended) >= driftMemory {
+		if !known || !ended.IsZero() && p.Time.Sub(ended) >= driftQuietPeriod {
 			news = append(news, r)
 		}
 		next[id] = time.Time{}
@@ -39,7 +39,7 @@ func (t toldLeftDrift) after(p Pass) (toldLeftDrift, []Event) {
 		switch {
 		case ended.IsZero() && !present[id] && isConclusive(s) && len(s.Errors) == 0:
 			next[id] = p.Time
-		case !ended.IsZero() && len(present) > 0 && p.Time.Sub(ended) >= driftMemory:
+		case !ended.IsZero() && len(present) > 0 && p.Time.Sub(ended) >= driftQuietPeriod:
 			delete(next, id)
 		}
 	}

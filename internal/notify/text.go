@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/osgitops/osgitops/internal/report"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // Lengths are those that a text has once it is escaped for a chat. Slack's and Mattermost's 4,000 characters are the lowest limit
@@ -82,7 +83,7 @@ func fitting(items int, with func(items int) string) string {
 func stepLines(step report.Step) []string {
 	lines := strings.Split(strings.TrimSuffix(report.StepsText([]report.Step{step}), "\n"), "\n")
 	if len(lines) > maxStepLines {
-		lines = append(lines[:maxStepLines-1], report.Indent+"and "+count(len(lines)-maxStepLines+1, "more line"))
+		lines = append(lines[:maxStepLines-1], report.Indent+"and "+resource.Count(len(lines)-maxStepLines+1, "more line"))
 	}
 	for i, line := range lines {
 		lines[i] = clip(line, maxStepLine)
@@ -134,9 +135,9 @@ var plainName = regexp.MustCompile(`^[A-Za-z0-9/-]{1,80}$`)
 func named[T interface{ Key() string }](items []T) string {
 	switch first := items[0].Key(); {
 	case !plainName.MatchString(first):
-		return count(len(items), "resource")
+		return resource.Count(len(items), "resource")
 	case len(items) > 1:
-		return first + " and " + count(len(items)-1, "other")
+		return first + " and " + resource.Count(len(items)-1, "other")
 	default:
 		return first
 	}
@@ -160,13 +161,6 @@ func revisionLine(s *report.Status, revision string) string {
 		return "Revision " + report.Short(revision) + ": " + s.Revision.Subject
 	}
 	return "Revision " + report.Short(revision)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 func andMore(n int) string { return "And " + strconv.Itoa(n) + " more." }

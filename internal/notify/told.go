@@ -99,7 +99,7 @@ func (t toldHold) after(p Pass) (toldHold, []Event) {
 
 func heldEvent(p Pass) Event {
 	s := p.Status
-	e := p.event(Held, "held"+at(s.Revision.InForce())+": "+count(len(s.Held), "step")+" for a person to decide")
+	e := p.event(Held, "held"+at(s.Revision.InForce())+": "+resource.Count(len(s.Held), "step")+" for a person to decide")
 	e.Approval = s.Approval
 	if loss := s.Losses().Held; loss != nil {
 		e.Loss = clip(report.Line(loss.Summary), maxSentence)

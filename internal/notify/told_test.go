@@ -266,7 +266,7 @@ func TestAnErrorThatFlapsIsToldTwiceAndItsEndOnceItHasSettled(t *testing.T) {
 	}
 	require.Equal(t, []Type{Failed, Recovered, Failed}, s.types())
 	assert.Contains(t, s.last().Text, "comes and goes")
-	s.now = s.now.Add(settleTime)
+	s.now = s.now.Add(recoveryDelay)
 	assert.Equal(t, []string{"recovered at r1"}, s.pass(synced("r1")))
 
 	s.idle(synced("r1"))

@@ -7,7 +7,7 @@ const addedByOthers, goesWithIt = "added by others", "(deleted with it)"
 
 // lostAdditions returns a change for each thing that others have added, and that goes with the node's object.
 func (n *node) lostAdditions() (changes []Change) {
-	if !n.dying() {
+	if !n.isDeleted() {
 		return nil
 	}
 	d, cloud := n.draft, n.key.Cloud
@@ -20,7 +20,7 @@ func (n *node) lostAdditions() (changes []Change) {
 		}
 		for _, u := range d.planner.users(cloud, o) {
 			user := d.byObject[u.object]
-			if !seen[u.object] && (user == nil || !user.dying()) && diesWith(u.object, o) {
+			if !seen[u.object] && (user == nil || !user.isDeleted()) && isDeletedWith(u.object, o) {
 				seen[u.object] = true
 				queue = append(queue, u.object)
 			}
@@ -29,8 +29,8 @@ func (n *node) lostAdditions() (changes []Change) {
 	return changes
 }
 
-// diesWith reports whether the cloud deletes a part along with the object that is its parent.
-func diesWith(part, o *resource.Object) bool {
+// isDeletedWith reports whether the cloud deletes a part along with the object that is its parent.
+func isDeletedWith(part, o *resource.Object) bool {
 	for _, at := range resource.AllRefs(part.Spec) {
 		if at.Field.Parent && at.Field.Dies && at.Ref.ID == o.ID {
 			return true

@@ -91,7 +91,7 @@ func (g *orderer) collateral(n *node) *status {
 			continue
 		}
 		other := g.draft.byObject[o]
-		if other == nil && !link.Renewed && (n.action == Replace || n.isPart()) || other != nil && !other.dying() {
+		if other == nil && !link.Renewed && (n.action == Replace || n.isPart()) || other != nil && !other.isDeleted() {
 			why := new(invalid.because(fmt.Sprintf("OpenStack would delete %s along with it; undo the change, or remove both from Git", g.planner.describe(n.key.Cloud, o))))
 			if other != nil && other.held() {
 				why.cause, why.inherited = inUse, other.rootCause()

@@ -14,18 +14,18 @@ import (
 func (p *planner) calledOffRenewals() resource.Records {
 	changes := resource.Records{}
 	for _, old := range p.orphans {
-		heir := p.desired[old.key]
-		if !old.superseded() || old.record.Renewal == "" || heir == nil || !heir.recorded() {
+		replacement := p.desired[old.key]
+		if !old.superseded() || old.record.Renewal == "" || replacement == nil || !replacement.recorded() {
 			continue
 		}
-		user := p.stayingUser(heir)
+		user := p.stayingUser(replacement)
 		if user == nil || !refersTo(user.kind, user.object.Spec, old.object) {
 			continue
 		}
 		record := *old.record
 		record.Superseded, record.Renewal = false, ""
-		record.Successor = &resource.Successor{ID: heir.object.ID}
-		changes[heir.slot], changes[old.slot] = &record, nil
+		record.Successor = &resource.Successor{ID: replacement.object.ID}
+		changes[replacement.slot], changes[old.slot] = &record, nil
 	}
 	return changes
 }
@@ -41,14 +41,14 @@ func (in Input) withRecords(changes resource.Records) Input {
 // stayingUser returns the resource that a disposable one goes with, if that has an object which is neither going nor to be renewed.
 func (p *planner) stayingUser(companion *match) *match {
 	for _, m := range p.accompaniedBy(companion) {
-		if _, renewed := p.renewals[m.object]; m.object != nil && !renewed && !m.going() && !m.object.SoftDeleted {
+		if _, renewed := p.renewals[m.object]; m.object != nil && !renewed && !m.deleteWasSent() && !m.object.SoftDeleted {
 			return m
 		}
 	}
 	return nil
 }
 
-// going reports whether the delete of the match's object has been sent, and has not been refused.
-func (m *match) going() bool {
+// deleteWasSent reports whether the delete of the match's object has been sent, and has not been refused.
+func (m *match) deleteWasSent() bool {
 	return m.record != nil && m.record.Intent == resource.Deleting && (m.object == nil || m.object.State == resource.Busy)
 }

@@ -39,7 +39,7 @@ func (g *orderer) whyNotEmpty(n *node) *status {
 		n.why += "; not checked, as an admin cannot look there: " + strings.Join(contents.Unseen, ", ")
 	}
 	if n.hold == "" {
-		n.hold = contents.Doubt
+		n.hold = contents.WhyConfirm
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func (c *holdFinder) holdBesideContradictions() {
 		c.hold(r.slot, why, false)
 	}
 	for _, n := range c.nodes {
-		if n.dying() && !n.isPart() {
+		if n.isDeleted() && !n.isPart() {
 			c.hold(n.slot, why, false)
 		}
 	}

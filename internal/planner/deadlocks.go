@@ -54,19 +54,19 @@ func (d *draft) waits() map[*node][]*node {
 	}
 	for _, n := range d.nodes {
 		if n.action != "" {
-			waits[n] = slices.Concat(waits[n], n.sources, n.possibleSuccessors(), n.dyingParents())
+			waits[n] = slices.Concat(waits[n], n.sources, n.possibleSuccessors(), n.deletedParents())
 		}
 	}
 	return waits
 }
 
-// dyingParents returns the nodes for whose sake an extra part goes.
-func (n *node) dyingParents() (nodes []*node) {
+// deletedParents returns the nodes for whose sake an extra part goes.
+func (n *node) deletedParents() (nodes []*node) {
 	if n.r != nil || !n.isPart() || n.object == nil {
 		return nil
 	}
 	for _, p := range n.draft.planner.parentsOf(n.key.Cloud, n.object) {
-		if above := n.draft.byObject[p.object]; above != nil && above.dying() {
+		if above := n.draft.byObject[p.object]; above != nil && above.isDeleted() {
 			nodes = append(nodes, above)
 		}
 	}

@@ -23,7 +23,7 @@ func decide(p *planner, pinned pins, detached map[resource.Key]bool, yielding ma
 	d := &draft{
 		knownOnly: knownOnly, yielding: yielding, deciding: map[*match]bool{},
 		planner: p, pins: pinned, detached: detached, bySlot: make(map[resource.Key]*node, len(p.matches)),
-		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, unsettled: map[*node]bool{}, refusals: pins{},
+		byObject: make(map[*resource.Object]*node, len(p.matches)), parts: map[*node][]*node{}, hasUnknownExtra: map[*node]bool{}, refusals: pins{},
 	}
 	for _, m := range p.matches {
 		if d.bySlot[m.slot] == nil {

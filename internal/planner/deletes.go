@@ -112,7 +112,7 @@ func (g *orderer) orderDeletes() {
 	var attachments []attachment
 	unseen := map[resource.Scope]*status{}
 	for _, n := range g.draft.nodes {
-		if !n.dying() {
+		if !n.isDeleted() {
 			continue
 		}
 		scope := n.key.Scope()

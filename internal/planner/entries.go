@@ -8,9 +8,9 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// siftEntries returns the texts of a setting's entries that the plan leaves as they are. It warns of those that go with another
+// unchangedEntries returns the texts of a setting's entries that the plan leaves as they are. It warns of those that go with another
 // object's step, since they have none of their own.
-func (n *node) siftEntries(field string, entries resource.SettingEntries, s *ResourceStatus) (left []string) {
+func (n *node) unchangedEntries(field string, entries resource.SettingEntries, s *ResourceStatus) (left []string) {
 	p := n.draft.planner
 	var lost []string
 	for _, entry := range entries {
@@ -21,10 +21,10 @@ func (n *node) siftEntries(field string, entries resource.SettingEntries, s *Res
 		}
 		own, base := p.whole.byObject[part], p.whole.byObject[p.find(n.key.Cloud, entry.RestsOn)]
 		switch {
-		case own != nil && own.dying():
+		case own != nil && own.isDeleted():
 		case base == nil || own != nil && own.r != nil:
 			left = append(left, text)
-		case base.dying():
+		case base.isDeleted():
 			lost = append(lost, fmt.Sprintf("the %s goes with %s", text, base.key))
 		case base.action != "" && len(base.fields) > 0 && !entry.Survives(base.merged):
 			lost = append(lost, fmt.Sprintf("the %s goes with the change to %s", text, base.key))

@@ -124,7 +124,7 @@ func (g *orderer) addOps(n *node, handover bool) {
 	switch {
 	case handover:
 		g.addHandover(n, write)
-	case n.dying():
+	case n.isDeleted():
 		remove := g.newOp(OpDelete, n)
 		remove.Spec, remove.Marker, remove.Interim = n.spec, &n.marker, n.action == Replace
 		remove.Spares = n.spared()

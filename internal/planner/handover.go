@@ -111,8 +111,8 @@ func (g *orderer) addHandover(n *node, create *Op) {
 	g.handovers[n] = true
 }
 
-// heir returns the node that takes over from this one's object in a handover, or nil.
-func (g *orderer) heir(n *node) *node {
+// replacement returns the node that takes over from this one's object in a handover, or nil.
+func (g *orderer) replacement(n *node) *node {
 	switch {
 	case g.handovers[n]:
 		return n
@@ -134,7 +134,7 @@ func (g *orderer) orderSwaps() {
 			continue
 		}
 		for _, p := range g.planner.parentsOf(old.key.Cloud, old.object) {
-			if above := g.draft.byObject[p.object]; above != nil && g.heir(above) != nil {
+			if above := g.draft.byObject[p.object]; above != nil && g.replacement(above) != nil {
 				g.displace(same, g.deletes[old])
 			}
 		}
@@ -145,11 +145,11 @@ func (g *orderer) orderSwaps() {
 // stays on the old port until the server has the new one, for example.
 func (g *orderer) orderHandovers() {
 	for _, old := range g.draft.nodes {
-		heir := g.heir(old)
-		if heir == nil {
+		replacement := g.replacement(old)
+		if replacement == nil {
 			continue
 		}
-		parts, users := g.draft.dependents(heir)
+		parts, users := g.draft.dependents(replacement)
 		starts := []*Op{g.deletes[old]}
 		for _, n := range slices.Concat(parts, users) {
 			starts = append(starts, g.writes[n])
@@ -157,11 +157,11 @@ func (g *orderer) orderHandovers() {
 		takedowns := takedownsBefore(starts)
 		var moves []*Op
 		for _, user := range users {
-			if user.action == Update && user.movesTo(heir) {
+			if user.action == Update && user.movesTo(replacement) {
 				moves = append(moves, g.writes[user])
 			}
 		}
-		for _, n := range append([]*node{heir}, parts...) {
+		for _, n := range append([]*node{replacement}, parts...) {
 			putAfter(g.writes[n], slices.Concat(takedowns, moves))
 		}
 		last := slices.DeleteFunc(takedownsBefore([]*Op{g.deletes[old]}), func(op *Op) bool { return op.Verb != OpDelete || g.early[op] })
@@ -250,18 +250,18 @@ func (d *draft) dependents(n *node) (parts, users []*node) {
 func (d *draft) stalledHandovers() pins {
 	out := pins{}
 	for _, old := range d.nodes {
-		heir := d.bySlot[old.key]
-		if old.method != asDuplicate || heir == nil || heir.r == nil || heir.object == nil {
+		replacement := d.bySlot[old.key]
+		if old.method != asDuplicate || replacement == nil || replacement.r == nil || replacement.object == nil {
 			continue
 		}
-		incomplete := heir.object.State == resource.Failed || heir.health().Unfinished != ""
-		if old.action == Delete && !old.abandoned() && (incomplete || old.superseded() && heir.pinned) {
-			out[old.slot] = dependency.because(fmt.Sprintf("the other object with this name stays until %s is ready", heir.object.ID))
+		incomplete := replacement.object.State == resource.Failed || replacement.health().Unfinished != ""
+		if old.action == Delete && !old.abandoned() && (incomplete || old.superseded() && replacement.pinned) {
+			out[old.slot] = dependency.because(fmt.Sprintf("the other object with this name stays until %s is ready", replacement.object.ID))
 		}
 		if !old.superseded() {
 			continue
 		}
-		parts, users := d.dependents(heir)
+		parts, users := d.dependents(replacement)
 		failed := func(part *node) bool { return part.cause == refused || part.cause == invalid }
 		for _, user := range users {
 			if user.isMissingLink() && failed(user) {
@@ -274,7 +274,7 @@ func (d *draft) stalledHandovers() pins {
 		}
 		out[old.slot] = *parts[i].awaited()
 		for _, user := range users {
-			if user.movesTo(heir) {
+			if user.movesTo(replacement) {
 				out[user.slot] = *parts[i].awaited()
 			}
 		}

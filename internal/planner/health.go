@@ -35,8 +35,8 @@ type member struct {
 	detail      string
 }
 
-// ailing reports whether the member is unhealthy, and left to us.
-func (m *member) ailing() bool { return m.symptom != "" && m.withdrawn == "" }
+// needsRepair reports whether the member is unhealthy, and left to us.
+func (m *member) needsRepair() bool { return m.symptom != "" && m.withdrawn == "" }
 
 // beingReplaced reports whether a repair has begun on the member's object, and has not been refused.
 func (m *member) beingReplaced() bool { return !m.health.Replacing.IsZero() && !m.refused }
@@ -101,7 +101,7 @@ func (m *member) follow(o *resource.Object) {
 // keepTime notes when the member's health changed. A record changes only then, so that other passes write nothing.
 func (m *member) keepTime(now time.Time, available bool) {
 	h := &m.health
-	if m.ailing() {
+	if m.needsRepair() {
 		h.UnhealthySince = cmp.Or(h.UnhealthySince, now.UTC())
 		h.AvailableSince = time.Time{}
 		return

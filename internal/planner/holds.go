@@ -21,7 +21,7 @@ type hold struct {
 
 // whyHostHolds returns the reason that the host gave for holding a step such as the node's, if it gave one.
 func (p *planner) whyHostHolds(n *node) string {
-	if !n.dying() && !n.startsAnew() || n.isPart() {
+	if !n.isDeleted() && !n.startsAnew() || n.isPart() {
 		return ""
 	}
 	return p.hostHold(n.kind)

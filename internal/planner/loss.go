@@ -9,7 +9,7 @@ func (n *node) losses() (losses []Loss) {
 	if n.shownAction() == Rebuild {
 		return []Loss{{Kind: n.kind.Name, ID: n.object.ID, Name: n.key.Name, Erased: true}}
 	}
-	if !n.dying() {
+	if !n.isDeleted() {
 		return nil
 	}
 	if n.kind.Loss.Any() && !n.abandoned() {

@@ -120,7 +120,7 @@ func (p *planner) matchMarker(m *match, s *index) {
 	case !former.IsZero() && len(s.marked[former.Name]) > 0:
 		p.matchRenamed(m, found, preferred(s.marked[former.Name], p.Records[former]))
 	case len(found) > 1 && m.kind.KeptForReaders:
-		p.take(m, preferred(m.madeAsGitHasIt(found), m.record), byMarker)
+		p.take(m, preferred(m.withCurrentSpec(found), m.record), byMarker)
 	case len(found) > 1 && p.takeBack(m, found):
 	case len(found) > 1 && m.r.Disposable:
 		p.take(m, preferred(p.usedFirst(m, found), m.record), byMarker)

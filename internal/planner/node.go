@@ -98,8 +98,8 @@ func (n *node) outcome() any {
 	return n.merged
 }
 
-// dying reports whether the node's object is deleted in this plan.
-func (n *node) dying() bool { return n.action == Delete || n.action == Replace }
+// isDeleted reports whether the node's object is deleted in this plan.
+func (n *node) isDeleted() bool { return n.action == Delete || n.action == Replace }
 
 // disrupts reports whether the action interrupts what the object serves.
 func (n *node) disrupts() bool {

@@ -40,7 +40,7 @@ func (d *draft) decidePart(n *node, s *index) {
 		n.object = preferred(found, n.record)
 	}
 	switch {
-	case n.parent != nil && n.parent.frozen() && !n.detachedInVain():
+	case n.parent != nil && n.parent.frozen() && !n.detachedForRefusedStep():
 		if n.object == nil {
 			n.stop(*n.parent.awaited())
 		}
@@ -64,19 +64,19 @@ func (n *node) frozen() bool {
 
 // takesNoWrites reports whether a node's object stays, and is busy or has failed.
 func (n *node) takesNoWrites() bool {
-	return !n.dying() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
+	return !n.isDeleted() && n.object != nil && (n.object.State == resource.Busy || n.object.State == resource.Failed)
 }
 
 // ignored reports whether the part stands for a field of root that was set at creation and is left alone.
 func (n *node) ignored(root *node) bool {
 	return root != nil && root.r != nil && slices.Contains(root.r.Policy.IgnoreFields, n.kind.PartOf) &&
-		(root.settled() || root.marker.Adopted)
+		(root.partsWereComplete() || root.marker.Adopted)
 }
 
-// settled reports whether the node's parts are known to have been complete, so that what differs was done by hand.
-func (n *node) settled() bool {
+// partsWereComplete reports whether the node's parts are known to have been complete, so that what differs was done by hand.
+func (n *node) partsWereComplete() bool {
 	if n.recorded() {
-		return n.record.Settled
+		return n.record.PartsComplete
 	}
 	return n.unchanged()
 }
@@ -141,7 +141,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	}
 	n := &node{match: match{kind: d.planner.kinds[o.Kind], object: o}, draft: d}
 	parents := d.planner.parentsOf(cloud, o)
-	owned, dying, held := len(parents) > 0, false, false
+	owned, parentDeleted, held := len(parents) > 0, false, false
 	for i, p := range parents {
 		above := d.extraPart(cloud, p.object, seen)
 		if above == nil && i == 0 && p.object != nil && d.planner.kinds[p.object.Kind].Ownership == resource.Part {
@@ -158,10 +158,10 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		if i == 0 {
 			n.parent, n.root = above, cmp.Or(above.root, above)
 		}
-		dying = dying || above.dying()
+		parentDeleted = parentDeleted || above.isDeleted()
 		held = held || above.r == nil && above.held() && above.withheld == "" && !above.isHeldAlone()
 	}
-	if !recorded && !owned && (n.parent == nil || !n.parent.dying()) || n.parent != nil && n.parent.dying() && parents[0].dies {
+	if !recorded && !owned && (n.parent == nil || !n.parent.isDeleted()) || n.parent != nil && n.parent.isDeleted() && parents[0].dies {
 		return nil // it is another's, or goes with its parent
 	}
 	n.name(key, recorded)
@@ -176,15 +176,15 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 	case d.planner.goesWithAbandoned(o) && (n.parent == nil || !n.parent.takesNoWrites()):
 		n.do(Delete, "it was to be the replacement, and could not be completed")
 	case n.parent != nil && n.parent.frozen(), held, d.mayBeDesired(n),
-		!dying && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n) || d.standsInForData(n)):
+		!parentDeleted && (d.servesHeld(n) || d.completesKept(n, seen) || d.keptForUndo(n) || d.standsInForData(n)):
 		n.stop(status{})
-	case dying:
+	case parentDeleted:
 		n.do(Delete, "what it belongs to goes")
 	case d.servesTemporary(n):
 		n.do(Delete, RollIsOver)
 	case n.ignored(n.root) || n.isKeptPart() || !recorded && (n.tolerated() || n.leftToOthers()):
 		return nil
-	case recorded || !n.root.settled():
+	case recorded || !n.root.partsWereComplete():
 		n.do(Delete, "it is not in Git")
 	default:
 		n.isDrift = true
@@ -193,7 +193,7 @@ func (d *draft) extraPart(cloud string, o *resource.Object, seen map[*resource.O
 		}
 	}
 	d.applyPins(n)
-	d.unsettled[n.root] = d.unsettled[n.root] || !n.isDrift
+	d.hasUnknownExtra[n.root] = d.hasUnknownExtra[n.root] || !n.isDrift
 	d.add(n)
 	return n
 }
@@ -279,7 +279,7 @@ func (d *draft) mayBeDesired(n *node) bool {
 		if other.cause == refused || other.cause == invalid || other.cause == notOffered || other.lacksAccessory() {
 			return other.parent == n.parent && (n.recorded() || n.holdsClaimOf(other)) && !d.precedesDisruption(n)
 		}
-		unsure := !n.root.recorded() || !n.root.record.Settled || other.awaitsListing()
+		unsure := !n.root.recorded() || !n.root.record.PartsComplete || other.awaitsListing()
 		return !n.recorded() && other.record == nil && unsure
 	})
 }
@@ -314,7 +314,7 @@ func (n *node) holdsClaimOf(desired *node) bool {
 // as a member must before its server.
 func (d *draft) precedesDisruption(n *node) bool {
 	return slices.ContainsFunc(d.nodes, func(other *node) bool {
-		return (other.dying() || other.disrupts()) && n.restsOn(&other.match)
+		return (other.isDeleted() || other.disrupts()) && n.restsOn(&other.match)
 	})
 }
 

@@ -62,7 +62,7 @@ func outcomeOf(in Input, s surge) (outcome, map[resource.Key]hold) {
 	// What would happen if everything were approved, and nothing had to wait its turn.
 	p.whole = p.fixpoint(p.draft(s.pins(p), false).withRepairs())
 	if in.Guards.Rules != nil {
-		p.rules = newRuleBook(p.whole)
+		p.rules = newRuleState(p.whole)
 		p.whole = p.fixpoint(p.whole, (*draft).denials, (*draft).keptInService)
 	}
 
@@ -117,7 +117,7 @@ type planner struct {
 	requests  []Request
 	lastAsked map[*match]string
 	// rules is nil if the host has none.
-	rules *ruleBook
+	rules *ruleState
 
 	// These remember what drafts have asked for.
 	lookups   map[lookupKey]lookupResult
@@ -185,8 +185,8 @@ type draft struct {
 	byObject map[*resource.Object]*node
 	// parts holds the desired parts of each node that is no part itself.
 	parts map[*node][]*node
-	// unsettled holds the nodes with an extra part that is not known to be drift.
-	unsettled map[*node]bool
+	// hasUnknownExtra holds the nodes with an extra part that is not known to be drift.
+	hasUnknownExtra map[*node]bool
 	// refusals holds the results of preflight that must outlast this draft.
 	refusals pins
 	// neededBy holds the nodes that need each node. It is filled on first use.

@@ -69,7 +69,7 @@ func change(from, to estate) Input {
 			if key := (resource.Key{Kind: kind.Name, Name: name}); reflect.TypeOf(spec).Elem() == kind.Spec {
 				marker := &resource.Marker{Version: 1, Owner: "test", Key: key, Digest: kind.Digest(spec, nil)}
 				listing.Objects = append(listing.Objects, &resource.Object{Kind: kind.Name, ID: name, Spec: spec, Marker: marker})
-				input.Records[key] = &resource.Record{ID: name, Marker: *marker, Applied: kind.Applied(spec, spec, nil, nil), Settled: true}
+				input.Records[key] = &resource.Record{ID: name, Marker: *marker, Applied: kind.Applied(spec, spec, nil, nil), PartsComplete: true}
 			}
 		}
 		input.Snapshot.Listings[resource.Scope{Kind: kind.Name}] = listing

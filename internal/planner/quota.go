@@ -16,7 +16,7 @@ func (d *draft) growth(n *node) map[string]int {
 	if n.fresh() && !n.implied && !n.hasSuccessor() || n.action == Update && len(n.fields) > 0 {
 		maps.Copy(grows, n.kind.Quota(n.spec))
 	}
-	if n.action == Update && len(n.fields) > 0 || n.dying() && d.graph.early[d.graph.deletes[n]] && !d.graph.handovers[n] {
+	if n.action == Update && len(n.fields) > 0 || n.isDeleted() && d.graph.early[d.graph.deletes[n]] && !d.graph.handovers[n] {
 		for name, amount := range n.kind.Quota(d.planner.linked(n.key.Cloud, n.object)) {
 			grows[name] -= amount
 			if n.action == Update {
@@ -70,7 +70,7 @@ func (d *draft) quota() pins {
 	out, exceeded := pins{}, d.exceededQuotas()
 	for _, l := range slices.SortedFunc(maps.Keys(exceeded), func(a, b quotaName) int { return cmp.Compare(b.name, a.name) }) {
 		amount := exceeded[l].lacking + d.freedEarly(l) // a later draft may lack those deletes
-		for _, n := range slices.Concat(exceeded[l].users, d.freedInVain(l, exceeded[l])) {
+		for _, n := range slices.Concat(exceeded[l].users, d.freeTooLittle(l, exceeded[l])) {
 			why := exceeded[l].why
 			why.short = &shortfall{quota: l, amount: amount, next: out[n.slot].short}
 			out[n.slot] = why
@@ -84,9 +84,9 @@ func (d *draft) quota() pins {
 	return out
 }
 
-// freedInVain returns the old parts that would go ahead of their successors, although all the plan's deletes together free too
+// freeTooLittle returns the old parts that would go ahead of their successors, although all the plan's deletes together free too
 // little of a quota for those. One rule that becomes two at a full quota stays, for example.
-func (d *draft) freedInVain(l quotaName, e excess) (parts []*node) {
+func (d *draft) freeTooLittle(l quotaName, e excess) (parts []*node) {
 	for _, n := range d.nodes {
 		if n.action != Delete || n.key.Cloud != l.cloud || n.isElsewhere() || d.graph.early[d.graph.deletes[n]] {
 			continue

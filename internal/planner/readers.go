@@ -12,9 +12,9 @@ import (
 // listing shows that use. So the replacement of such an object only makes the new one. The old one is then an orphan, which a
 // later round deletes once every reader has the new values.
 
-// madeAsGitHasIt returns those of a resource's objects that were made from the spec as it is now, or all if there is none. After a
+// withCurrentSpec returns those of a resource's objects that were made from the spec as it is now, or all if there is none. After a
 // revert, the readers that still have the old object then need not change.
-func (m *match) madeAsGitHasIt(objects []*resource.Object) []*resource.Object {
+func (m *match) withCurrentSpec(objects []*resource.Object) []*resource.Object {
 	spec := resource.Clone(m.r.Spec)
 	resource.Fill(spec, func(slot resource.Slot) any {
 		value, err := m.r.Formulas[slot.Placeholder].Evaluate(func(*resource.Input) (any, error) { return nil, errAfterApply })

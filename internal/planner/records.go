@@ -114,7 +114,7 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	}
 
 	if !n.recorded() {
-		record = &resource.Record{Settled: n.unchanged()}
+		record = &resource.Record{PartsComplete: n.unchanged()}
 		if n.unchanged() && n.spec != nil {
 			record.Applied = n.applied()
 		}
@@ -148,13 +148,13 @@ func (d *draft) desiredRecord(n *node) *resource.Record {
 	if n.kind.Ownership == resource.Recorded {
 		record.Content = n.kind.Content(n.object.Spec)
 	}
-	record.Settled = record.Settled || !n.isPart() && d.complete(n)
+	record.PartsComplete = record.PartsComplete || !n.isPart() && d.complete(n)
 	return record
 }
 
 // complete reports whether none of a node's parts is still to be made or removed for Git's sake.
 func (d *draft) complete(n *node) bool {
-	return !d.unsettled[n] && !slices.ContainsFunc(d.parts[n], func(part *node) bool { return part.pinned || part.action != "" && !part.isDrift })
+	return !d.hasUnknownExtra[n] && !slices.ContainsFunc(d.parts[n], func(part *node) bool { return part.pinned || part.action != "" && !part.isDrift })
 }
 
 func (n *node) applied() *resource.Applied {

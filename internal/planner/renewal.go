@@ -70,7 +70,7 @@ func (p *planner) usedFirst(m *match, objects []*resource.Object) []*resource.Ob
 func (p *planner) resumeRenewals() {
 	for _, m := range p.matches {
 		unmade := m.record != nil && m.record.ID == "" && m.object == nil
-		if !m.going() && !unmade {
+		if !m.deleteWasSent() && !unmade {
 			continue
 		}
 		for _, companion := range p.companions(m) {

@@ -95,13 +95,13 @@ func (p *planner) chooseRepairs(set []*member) {
 	rules := set[0].r.Roll.Repair
 	unhealthy := 0
 	for _, m := range set {
-		if m.ailing() || m.underRepair() {
+		if m.needsRepair() || m.underRepair() {
 			unhealthy++
 		}
 	}
 	widespread := unhealthy > rules.MaxUnhealthy
 	for _, m := range set {
-		if m.ailing() {
+		if m.needsRepair() {
 			m.noteWidespread(widespread, p.Now)
 		}
 		switch {
@@ -114,7 +114,7 @@ func (p *planner) chooseRepairs(set []*member) {
 		case widespread:
 			m.holdBack(NotRepairedTooMany, "%d of %d are unhealthy, and repair.maxUnhealthy allows %d", unhealthy, len(set), rules.MaxUnhealthy)
 		case p.repairTime().Before(m.dueAt()):
-			m.holdBack(NotRepairedWaiting, "it has %s to recover", shortDuration(m.patience()))
+			m.holdBack(NotRepairedWaiting, "it has %s to recover", shortDuration(m.gracePeriod()))
 			p.repairs.due = earliest(p.repairs.due, m.dueAt())
 		case m.health.Tries >= rules.MaxTries && !m.refused:
 			m.holdBack(NotRepairedGivenUp, "its tries are used up (repair.maxTries is %d); mend the cause, then run `osgitops replace %s`",
@@ -153,8 +153,8 @@ func (m *member) dueAt() time.Time {
 	return due
 }
 
-// patience is the setting that dueAt follows from.
-func (m *member) patience() time.Duration {
+// gracePeriod is the setting that dueAt follows from.
+func (m *member) gracePeriod() time.Duration {
 	if m.dueAt().After(m.health.UnhealthySince.Add(m.r.Roll.Repair.After)) {
 		return m.r.Roll.MinReady
 	}

@@ -30,7 +30,7 @@ func (n *node) markRequest() {
 
 // hasRoomForMark reports whether the note fits beside the longest marker that this owner can give a resource, and its description.
 func (p *planner) hasRoomForMark(m *match, spec any) bool {
-	room, used, shared := m.kind.MarkerRoom(spec)
+	room, used, shared := m.kind.MarkerSizeLimit(spec)
 	if shared {
 		room -= used + len(" ")
 	}

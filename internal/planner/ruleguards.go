@@ -216,7 +216,7 @@ func (d *draft) predecessorsOf(stopped func(*node) bool) pins {
 }
 
 // leftOf returns the orphans of the removed manifest or composite that an orphan belongs to.
-func (b *ruleBook) leftOf(old *node) []*node {
+func (b *ruleState) leftOf(old *node) []*node {
 	p := b.due.planner
 	for _, key := range append(slices.Clip(old.path), old.key) {
 		if p.desired[key] == nil {

@@ -20,7 +20,7 @@ type ruleMatch struct {
 
 // note keeps a step's rulings for the plan. Of those that drafts give for one rule and one resource, a denial counts most, and
 // one that is undecided least.
-func (b *ruleBook) note(s *ruledStep) {
+func (b *ruleState) note(s *ruledStep) {
 	for _, r := range s.rulings {
 		key := matchKey{r.Rule, s.slot}
 		if earlier, known := b.matches[key]; !known || earlier.Undecided && !r.Undecided || r.Denies() && !earlier.Denies() {

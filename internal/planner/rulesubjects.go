@@ -11,8 +11,8 @@ import (
 // Rules see each step of a draft, and also one step for everything above it: a new port is a step of the port, of its machine
 // and of that machine's group. So a rule can speak of what people write, or of what the cloud gets.
 
-// ruleBook is what the planner keeps for the host's rules across the drafts of one outcome.
-type ruleBook struct {
+// ruleState is what the planner keeps for the host's rules across the drafts of one outcome.
+type ruleState struct {
 	// due is the draft before any rule has had its say.
 	due *draft
 	// stored holds the entries of Guards.Approved that are about rules.
@@ -27,8 +27,8 @@ type ruleBook struct {
 	matches map[matchKey]ruleMatch
 }
 
-func newRuleBook(due *draft) *ruleBook {
-	b := &ruleBook{
+func newRuleState(due *draft) *ruleState {
+	b := &ruleState{
 		due: due, stored: map[string]bool{}, changeIDs: map[resource.Key]string{}, predecessors: map[resource.Key]bool{}, matches: map[matchKey]ruleMatch{},
 	}
 	for _, entry := range due.planner.Guards.Approved {

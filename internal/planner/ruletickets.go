@@ -20,7 +20,7 @@ const (
 func isTicket(entry string) bool { return strings.HasPrefix(entry, ticketPrefix) }
 
 // changeID identifies all that Git asks of a unit, with what its lookups have found. Each of its tickets starts with it.
-func (b *ruleBook) changeID(unit resource.Key) string {
+func (b *ruleState) changeID(unit resource.Key) string {
 	if id, known := b.changeIDs[unit]; known {
 		return id
 	}
@@ -40,7 +40,7 @@ func (b *ruleBook) changeID(unit resource.Key) string {
 
 // formulasAndLookups returns the IDs of a unit's formulas, and of the objects that it uses and that no manifest describes. It leaves
 // out a surge, which comes and goes.
-func (b *ruleBook) formulasAndLookups(unit resource.Key) []string {
+func (b *ruleState) formulasAndLookups(unit resource.Key) []string {
 	ids := map[string]bool{}
 	for _, n := range b.members()[unit] {
 		if n.r == nil || n.r.Temporary() {
@@ -59,7 +59,7 @@ func (b *ruleBook) formulasAndLookups(unit resource.Key) []string {
 	return slices.Sorted(maps.Keys(ids))
 }
 
-func (b *ruleBook) entry(unit resource.Key, texts ...string) string {
+func (b *ruleState) entry(unit resource.Key, texts ...string) string {
 	return b.changeID(unit) + resource.Digest(12, texts...)
 }
 
@@ -92,7 +92,7 @@ func (s *ruledStep) tickets(rule string) []string {
 }
 
 // entriesToKeep returns the tickets and the beginnings of the changes that are not done.
-func (b *ruleBook) entriesToKeep(released map[string]bool, allowed *draft) (kept []string) {
+func (b *ruleState) entriesToKeep(released map[string]bool, allowed *draft) (kept []string) {
 	for _, s := range allowed.ruledSteps() {
 		lasts := s.begunAs == Replace || len(s.acting) > 1 || s.own == nil
 		if s.begunAs != Update && lasts {
@@ -115,7 +115,7 @@ func (b *ruleBook) entriesToKeep(released map[string]bool, allowed *draft) (kept
 }
 
 // openChanges returns the IDs of the changes that have a step left, or one that may only be out of sight.
-func (b *ruleBook) openChanges() map[string]bool {
+func (b *ruleState) openChanges() map[string]bool {
 	p := b.due.planner
 	open := map[string]bool{}
 	add := func(key resource.Key, path []resource.Key) {

@@ -87,7 +87,7 @@ func (s *ruledStep) valuesRestOn() (nodes []*node) {
 // takesDown reports whether the node's step deletes or interrupts something, or follows a step that does.
 func (n *node) takesDown() bool {
 	write := n.draft.graph.writes[n]
-	return n.dying() || n.disrupts() || write != nil && write.awaits(func(first *Op) bool { return first.Verb == OpDelete || first.Interim })
+	return n.isDeleted() || n.disrupts() || write != nil && write.awaits(func(first *Op) bool { return first.Verb == OpDelete || first.Interim })
 }
 
 // waitsAlong returns the nodes of the step and of its machine. It leaves out old parts, which stay by themselves for a new one

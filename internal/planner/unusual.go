@@ -10,7 +10,7 @@ import (
 // reportUnusual adds to a status the settings that stop or divert traffic and of which the manifest says nothing, such as
 // a member that someone disabled. They are drift that no step undoes: only a field that a manifest states is corrected.
 func (n *node) reportUnusual(s *ResourceStatus) {
-	if n.r == nil || n.object == nil || n.dying() {
+	if n.r == nil || n.object == nil || n.isDeleted() {
 		return
 	}
 	unwatched := n.borrowed || n.driftMode() == resource.DriftIgnore || n.ignored(n.root)
@@ -21,7 +21,7 @@ func (n *node) reportUnusual(s *ResourceStatus) {
 	var found []string
 	for _, setting := range settings {
 		if entries, ok := setting.Value.(resource.SettingEntries); ok {
-			left := n.siftEntries(setting.Field, entries, s)
+			left := n.unchangedEntries(setting.Field, entries, s)
 			if len(left) == 0 {
 				continue
 			}

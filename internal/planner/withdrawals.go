@@ -15,7 +15,7 @@ func (g *orderer) orderWithdrawals() {
 			continue
 		}
 		var blockers []*resource.Object
-		for _, o := range n.deprived() {
+		for _, o := range n.usersOfWithdrawn() {
 			user := g.draft.byObject[o]
 			remove := g.removal(g.draft, n.key.Cloud, o)
 			switch {
@@ -45,8 +45,8 @@ func (n *node) withdrawn() []string {
 	return slices.DeleteFunc(offered, func(subject string) bool { return slices.Contains(kept, subject) })
 }
 
-// deprived returns the objects that need what the node's update withdraws.
-func (n *node) deprived() (objects []*resource.Object) {
+// usersOfWithdrawn returns the objects that need what the node's update withdraws.
+func (n *node) usersOfWithdrawn() (objects []*resource.Object) {
 	for _, subject := range n.withdrawn() {
 		for _, u := range n.draft.planner.users(n.key.Cloud, n.object) {
 			if u.strength == required && u.link.Subject() == subject {
@@ -57,9 +57,9 @@ func (n *node) deprived() (objects []*resource.Object) {
 	return objects
 }
 
-// detachedInVain reports whether a part is missing under a parent whose withdrawal or replacement the cloud has refused. It is made
+// detachedForRefusedStep reports whether a part is missing under a parent whose withdrawal or replacement the cloud has refused. It is made
 // again, so that it does not stay away for as long as that step fails.
-func (n *node) detachedInVain() bool {
+func (n *node) detachedForRefusedStep() bool {
 	parent := n.parent
 	if n.object != nil || parent.cause != refused || parent.object == nil || parent.object.State != resource.Ready {
 		return false

@@ -85,9 +85,9 @@ func (r *Reconciler) dropRecordedPolicies(req *Request, plan *planner.Plan) erro
 	})
 }
 
-// LiftHolds ends each hold that has no step left to hold at the end of a writing pass. used is the backlog that the pass began with.
+// EndHolds ends each hold that has no step left to hold at the end of a writing pass. used is the backlog that the pass began with.
 // It is for the daemon alone: a folder that a person applies says nothing of what the watched branch would delete.
-func (r *Reconciler) LiftHolds(used Backlog, last *planner.Plan) error {
+func (r *Reconciler) EndHolds(used Backlog, last *planner.Plan) error {
 	if len(last.Errors) > 0 || len(used.Reasons()) == 0 {
 		return nil
 	}

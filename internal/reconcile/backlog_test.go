@@ -83,7 +83,7 @@ func TestAHoldIsLiftedOnceItHasNothingToHold(t *testing.T) {
 			f.setBacklog(both)
 			result := f.apply(c.desired...)
 			require.NoError(t, reconcile.ChangeBacklog(f.Store, func(b *reconcile.Backlog) { b.Holds += c.laterHolds }))
-			require.NoError(t, f.LiftHolds(both, result.Last))
+			require.NoError(t, f.EndHolds(both, result.Last))
 			require.Equal(t, c.want, reconcile.ReadBacklog(f.Store).Reasons())
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 const (
@@ -76,9 +77,9 @@ func cutNotice(leftOut, dangerous int) string {
 	case leftOut == 0:
 		return notice + "some of its lines are left out.** Every step is listed."
 	case dangerous == 0:
-		return notice + "it leaves out " + count(leftOut, "step") + ".** Every step that deletes, replaces, is held or is denied is listed."
+		return notice + "it leaves out " + resource.Count(leftOut, "step") + ".** Every step that deletes, replaces, is held or is denied is listed."
 	}
-	return notice + "it leaves out " + count(leftOut, "step") + ", and not even all the dangerous ones fit: " + strconv.Itoa(dangerous) +
+	return notice + "it leaves out " + resource.Count(leftOut, "step") + ", and not even all the dangerous ones fit: " + strconv.Itoa(dangerous) +
 		" of those left out delete, replace, are held or are denied.** Read the whole plan before you merge or approve."
 }
 

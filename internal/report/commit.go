@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // maxSubject is the width that Git's tools show in full.
@@ -145,5 +146,5 @@ func named[T interface{ Key() string }](items []T) string {
 	case 2:
 		return Line(items[0].Key() + " and " + items[1].Key())
 	}
-	return Line(items[0].Key()) + " and " + count(len(items)-1, "other")
+	return Line(items[0].Key()) + " and " + resource.Count(len(items)-1, "other")
 }

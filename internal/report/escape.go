@@ -93,13 +93,6 @@ func stripVolatile(message string) string {
 	return volatile.ReplaceAllString(message, "")
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
 // Short abbreviates a revision.
 func Short(revision string) string {
 	if len(revision) >= 40 {

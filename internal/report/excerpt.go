@@ -92,7 +92,7 @@ func countRest(steps []Step) string {
 		}
 		return group{noun: resource.Lower(step.Kind), action: " to " + string(step.Action)}
 	})
-	phrases := mapped(order, func(g group) string { return count(len(groups[g]), g.noun) + g.action })
+	phrases := mapped(order, func(g group) string { return resource.Count(len(groups[g]), g.noun) + g.action })
 	return "And " + strconv.Itoa(len(steps)) + " more: " + strings.Join(phrases, ", ") + "."
 }
 

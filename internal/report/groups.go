@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // Row is a manifest with its machines, if it is a group or a cluster.
@@ -34,10 +36,10 @@ func (r Row) Detail() string {
 	case len(sorts) == 0:
 		return r.Summary
 	case len(machines[sorts[0]]) == len(r.Machines):
-		return count(len(r.Machines), "machine") + ": " + sorts[0]
+		return resource.Count(len(r.Machines), "machine") + ": " + sorts[0]
 	}
 	phrases := mapped(sorts, func(runs string) string { return fmt.Sprintf("%d with %s", len(machines[runs]), runs) })
-	return count(len(r.Machines), "machine") + ": " + strings.Join(phrases, "; ")
+	return resource.Count(len(r.Machines), "machine") + ": " + strings.Join(phrases, "; ")
 }
 
 // MachineCounts counts the machines by state, as in "138 ready, 2 failed".

@@ -63,7 +63,7 @@ func (i Ignored) Note() string {
 		note = i.Fields[0] + " differs from the cloud"
 	}
 	if len(i.Machines) > maxNamed {
-		note += " in " + count(len(i.Machines), "machine")
+		note += " in " + resource.Count(len(i.Machines), "machine")
 	} else if len(i.Machines) > 0 {
 		note += " in " + strings.Join(i.Machines, ", ")
 	}

@@ -56,7 +56,7 @@ func (s *Status) InventoryWarnings() []string {
 		names := mapped(hosts[via], func(h *host) string { return h.Name })
 		list := strings.Join(names[:min(len(names), most)], ", ")
 		if len(names) > most {
-			list += " and " + count(len(names)-most, "other")
+			list += " and " + resource.Count(len(names)-most, "other")
 		}
 		return "the inventory leaves out " + list + ", since the jump host " + via + " has no address"
 	})

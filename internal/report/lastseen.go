@@ -32,9 +32,9 @@ func (r Resource) fullKey() resource.Key {
 	return resource.Key{Cloud: r.Cloud, Kind: r.Kind, Name: r.Name}
 }
 
-// recall adds to the resources of a plan what only an earlier status knows: what a failed listing hides, and what the manifest
+// addLastSeen adds to the resources of a plan what only an earlier status knows: what a failed listing hides, and what the manifest
 // of a removed machine said. seen may be nil.
-func recall(resources []Resource, plan *planner.Plan, seen *Status) []Resource {
+func addLastSeen(resources []Resource, plan *planner.Plan, seen *Status) []Resource {
 	failed := unlisted(plan.Unlisted)
 	if len(failed) == 0 && !slices.ContainsFunc(resources, func(r Resource) bool { return r.Removed }) {
 		return resources
@@ -53,23 +53,23 @@ func recall(resources []Resource, plan *planner.Plan, seen *Status) []Resource {
 		if was == nil {
 			continue
 		}
-		r.recallManifest(was)
+		r.keepFromManifest(was)
 		if len(failed) > 0 {
-			r.recallObjects(was, failed)
+			r.keepFromObjects(was, failed)
 		}
 	}
 	// What has left Git is in a plan only if it was listed.
 	for _, was := range earlier {
 		if failed.hidesSomeOf(*was) {
-			resources = append(resources, was.outOfSight())
+			resources = append(resources, was.onlyLastSeen())
 		}
 	}
 	slices.SortFunc(resources, func(a, b Resource) int { return compareKeys(a.fullKey(), b.fullKey()) })
 	return resources
 }
 
-// recallManifest keeps the way to a host that has left Git.
-func (r *Resource) recallManifest(was *Resource) {
+// keepFromManifest keeps the way to a host that has left Git.
+func (r *Resource) keepFromManifest(was *Resource) {
 	if !r.Removed || !r.isHost() || was.Removed && !was.LastManifest {
 		return
 	}
@@ -80,8 +80,8 @@ func (r *Resource) recallManifest(was *Resource) {
 	r.Role = was.Role
 }
 
-// recallObjects fills in what the failed listings hide of a resource and its parts.
-func (r *Resource) recallObjects(was *Resource, failed unlisted) {
+// keepFromObjects fills in what the failed listings hide of a resource and its parts.
+func (r *Resource) keepFromObjects(was *Resource, failed unlisted) {
 	switch {
 	case was.ID == "":
 	case r.ID == "" && failed.hides(r.Cloud, r.Kind):
@@ -96,8 +96,8 @@ func (r *Resource) recallObjects(was *Resource, failed unlisted) {
 			r.Stale = true
 			r.Addresses = was.Addresses
 		}
-		r.Flavor = r.recallName("flavor", r.Flavor, was.Flavor, was)
-		r.Image = r.recallName("image", r.Image, was.Image, was)
+		r.Flavor = r.earlierName("flavor", r.Flavor, was.Flavor, was)
+		r.Image = r.earlierName("image", r.Image, was.Image, was)
 	}
 	parts := make(map[resource.Key]Part, len(was.Parts))
 	for _, p := range was.Parts {
@@ -114,8 +114,8 @@ func (r *Resource) recallObjects(was *Resource, failed unlisted) {
 	}
 }
 
-// recallName returns the earlier name of what a fact refers to, if there is none now and the fact is the same.
-func (r *Resource) recallName(fact, name, earlier string, was *Resource) string {
+// earlierName returns the earlier name of what a fact refers to, if there is none now and the fact is the same.
+func (r *Resource) earlierName(fact, name, earlier string, was *Resource) string {
 	id, _ := r.Facts[fact].(string)
 	earlierID, _ := was.Facts[fact].(string)
 	if name == "" && id == earlierID {
@@ -124,8 +124,8 @@ func (r *Resource) recallName(fact, name, earlier string, was *Resource) string 
 	return name
 }
 
-// outOfSight returns a resource as it stands once neither Git nor a listing has it.
-func (r Resource) outOfSight() Resource {
+// onlyLastSeen returns a resource as it stands once neither Git nor a listing has it.
+func (r Resource) onlyLastSeen() Resource {
 	r.LastManifest = r.isHost() && (r.LastManifest || !r.Removed)
 	r.Removed = true
 	r.Stale = true

@@ -93,25 +93,25 @@ func totalOf(losses []Loss) *Total {
 func (t *Total) words(deletes, releases, destroys, erases string) string {
 	var phrases []string
 	if t.Counts[volumeKind] > 0 {
-		phrases = append(phrases, deletes+" "+count(t.Counts[volumeKind], "volume")+", "+strconv.Itoa(t.GiB)+" GiB")
+		phrases = append(phrases, deletes+" "+resource.Count(t.Counts[volumeKind], "volume")+", "+strconv.Itoa(t.GiB)+" GiB")
 	}
 	if t.Counts[floatingIPKind] > 0 {
 		phrases = append(phrases, releases+" "+t.addressList())
 	}
 	var others []string
 	if t.Counts[serverKind] > 0 {
-		others = append(others, count(t.Counts[serverKind], "server"))
+		others = append(others, resource.Count(t.Counts[serverKind], "server"))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(t.Counts)) {
 		if kind != volumeKind && kind != floatingIPKind && kind != serverKind {
-			others = append(others, count(t.Counts[kind], resource.Lower(kind)))
+			others = append(others, resource.Count(t.Counts[kind], resource.Lower(kind)))
 		}
 	}
 	if len(others) > 0 {
 		phrases = append(phrases, destroys+" "+strings.Join(others, " and "))
 	}
 	if t.Erased > 0 {
-		phrases = append(phrases, erases+" the local disks of "+count(t.Erased, "server"))
+		phrases = append(phrases, erases+" the local disks of "+resource.Count(t.Erased, "server"))
 	}
 	return strings.Join(phrases, "; ")
 }
@@ -121,9 +121,9 @@ func (t *Total) addressList() string {
 	unnamed := t.Counts[floatingIPKind] - len(named)
 	switch {
 	case len(named) == 0:
-		return count(unnamed, "floating IP")
+		return resource.Count(unnamed, "floating IP")
 	case unnamed > 0:
-		return strings.Join(named, ", ") + " and " + count(unnamed, "more floating IP")
+		return strings.Join(named, ", ") + " and " + resource.Count(unnamed, "more floating IP")
 	}
 	return strings.Join(named, ", ")
 }

@@ -179,16 +179,16 @@ func (v planView) totals() string {
 		return "Nothing to do: the cloud matches the manifests."
 	}
 	if n := len(v.Blocked); n > 0 {
-		totals += "; " + count(n, "resource") + " cannot go on"
+		totals += "; " + resource.Count(n, "resource") + " cannot go on"
 	}
 	if len(v.Errors) > 0 {
 		totals += "; part of the cloud could not be read"
 	}
 	if n := len(v.Drifted); n > 0 {
-		totals += "; drift is left in " + count(n, "resource")
+		totals += "; drift is left in " + resource.Count(n, "resource")
 	}
 	if n := len(v.Ignored); n > 0 {
-		totals += "; differences are ignored in " + count(n, "resource")
+		totals += "; differences are ignored in " + resource.Count(n, "resource")
 	}
 	return totals + "."
 }

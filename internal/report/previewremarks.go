@@ -1,6 +1,10 @@
 package report
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
+)
 
 const (
 	// maxRemarked bounds the steps that a remark names, and maxTrailers the trailers that get one.
@@ -83,7 +87,7 @@ func keySpans(steps []Step) string {
 	head := HeadOf(worstFirst(steps), maxRemarked)
 	names := strings.Join(mapped(head.Items, func(s Step) string { return codeSpan(s.Key(), maxCommentName) }), ", ")
 	if head.More > 0 {
-		names += " and " + count(head.More, "other")
+		names += " and " + resource.Count(head.More, "other")
 	}
 	return names
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // BranchApproval is an approval trailer in a commit of a branch.
@@ -50,7 +51,7 @@ func (v previewView) ownTotals() string {
 	own := v.planView
 	own.Steps = v.own
 	totals, _, _ := strings.Cut(strings.TrimSuffix(own.totals(), "."), ":") // the cloud does not match the manifests
-	return totals + "; the watched branch already has " + count(len(v.inherited), "step") + " waiting."
+	return totals + "; the watched branch already has " + resource.Count(len(v.inherited), "step") + " waiting."
 }
 
 func (p Preview) watched() *Status { return cmp.Or(p.Watched, &Status{}) }

@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // maxUnfolded is how many machines a group can have before those that are alike share a line.
@@ -55,7 +57,7 @@ func (l listed) heading() string {
 	if len(l.others) == 0 {
 		return l.prefix + l.Key()
 	}
-	return l.prefix + l.Key() + " and " + count(len(l.others), "other")
+	return l.prefix + l.Key() + " and " + resource.Count(len(l.others), "other")
 }
 
 // resource writes a line, and under it the resource's drift and, if the line does not tell them apart, its ports.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // Rule is what one of the host's rules says of some steps.
@@ -57,7 +58,7 @@ func (r Rule) resourceList() string {
 	head := HeadOf(r.Resources, maxNamed)
 	resources := strings.Join(head.Items, ", ")
 	if head.More > 0 {
-		resources += " and " + count(head.More, "other")
+		resources += " and " + resource.Count(head.More, "other")
 	}
 	return resources
 }

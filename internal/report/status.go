@@ -110,7 +110,7 @@ func Summarize(in Input) *Status {
 	if plan := in.Plan; plan != nil {
 		all := foldStatuses(plan.Statuses)
 		s.Approval = plan.Approval
-		s.Resources = recall(resourcesOf(plan, all, in.Manifests), plan, in.LastSeen)
+		s.Resources = addLastSeen(resourcesOf(plan, all, in.Manifests), plan, in.LastSeen)
 		errs = slices.Concat(errs, plan.Errors)
 		s.SignApproval = in.SignApproval && plan.Approval != ""
 		pending, held := splitHeld(stepsOf(plan, all))

@@ -3,6 +3,8 @@ package report
 import (
 	"slices"
 	"strings"
+
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 const (
@@ -46,7 +48,7 @@ func firstLines(text string, limit int, indent string) string {
 	if len(lines) <= limit {
 		return text
 	}
-	return strings.Join(lines[:limit], "") + indent + "and " + count(len(lines)-limit, "more line") + "\n"
+	return strings.Join(lines[:limit], "") + indent + "and " + resource.Count(len(lines)-limit, "more line") + "\n"
 }
 
 func clipLines(text string) string {

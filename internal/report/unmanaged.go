@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/unmanaged"
 )
 
@@ -47,12 +48,12 @@ func UnmanagedText(objects []unmanaged.Object, gaps []unmanaged.Gap, now time.Ti
 		t.line(Line(fmt.Sprintf("! %s%s is not known: %s", gap.Kind, inCloud(gap.Cloud), gap.Message)))
 	}
 	t.paragraph()
-	total := count(len(objects), "object") + " with no owner"
+	total := resource.Count(len(objects), "object") + " with no owner"
 	if size > 0 {
 		total += fmt.Sprintf(", holding %d GiB", size)
 	}
 	if len(gaps) > 0 {
-		total += "; there may be more, since " + count(len(gaps), "kind") + " could not be read"
+		total += "; there may be more, since " + resource.Count(len(gaps), "kind") + " could not be read"
 	}
 	t.line(total + ".")
 	if len(objects) > 0 {

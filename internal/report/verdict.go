@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // maxVerdict is the most characters that every forge takes in the description of a commit status.
@@ -143,7 +144,7 @@ func (s *Status) VerdictInForce() Verdict {
 	case s.ReadOnlyReason() != "":
 		return NewVerdict(ResultPending, s.ReadOnlyReason())
 	case s.CodeToGive() != "":
-		return NewVerdict(ResultPending, s.wrongCode()+"Held until a commit has "+Trailer(s.Approval)+" ("+atStake(s.Held)+")")
+		return NewVerdict(ResultPending, s.wrongCode()+"Held until a commit has "+Trailer(s.Approval)+" ("+approvalEffect(s.Held)+")")
 	case len(s.Held) > 0 && s.Approval == "":
 		return NewVerdict(ResultPending, "Held: "+s.Held[0].Key()+": "+s.Held[0].Held)
 	}
@@ -165,8 +166,8 @@ func (s *Status) wrongCode() string {
 	return "The code " + clip(ignored[0].Code, codeLength) + " does not match. "
 }
 
-// atStake says what approving would lose, or else what it would do. A machine whose server has gone loses only its volumes.
-func atStake(held []Step) string {
+// approvalEffect says what approving would lose, or else what it would do. A machine whose server has gone loses only its volumes.
+func approvalEffect(held []Step) string {
 	held = worstFirst(held)
 	total := lossesIn(held...).Held
 	if total == nil {
@@ -198,5 +199,5 @@ func firstOf(texts []string) string {
 	case 1:
 		return texts[0]
 	}
-	return texts[0] + " (and " + count(len(texts)-1, "other") + ")"
+	return texts[0] + " (and " + resource.Count(len(texts)-1, "other") + ")"
 }

@@ -18,9 +18,9 @@ type Contents struct {
 	Occupants []Occupant
 	// Unseen names the services that show nobody else what is in it. The step that deletes it says so.
 	Unseen []string
-	// Doubt, if set, says why a person must confirm that it is empty.
-	Doubt string
-	Err   error
+	// WhyConfirm, if set, says why a person must confirm that it is empty.
+	WhyConfirm string
+	Err        error
 }
 
 // Occupant is an object in an Enclosure. It need not be of any kind, so Noun is what people call it: "server".

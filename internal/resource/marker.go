@@ -283,9 +283,9 @@ func splitPairs(text string, nameLength, valueLength int) (map[string]string, bo
 	return pairs, true
 }
 
-// MarkerRoom returns how many characters the field that carries the marker has. If that is the kind's description, shared is true,
+// MarkerSizeLimit returns how many characters the field that carries the marker has. If that is the kind's description, shared is true,
 // and used is how many of them the spec's own text takes.
-func (k *Kind) MarkerRoom(spec any) (room, used int, shared bool) {
+func (k *Kind) MarkerSizeLimit(spec any) (room, used int, shared bool) {
 	f := k.Field("description")
 	if f == nil || f.Format != "description" {
 		return MaxMarked, 0, false

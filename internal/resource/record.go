@@ -23,8 +23,8 @@ type Record struct {
 	Content string `json:"content,omitempty"`
 	// Applied is nil until the resource has been complete once.
 	Applied *Applied `json:"applied,omitempty"`
-	// Settled says that the resource's parts have been complete once, so that a further one was added by hand.
-	Settled bool `json:"settled,omitempty"`
+	// PartsComplete says that the resource's parts have been complete once, so that a further one was added by hand.
+	PartsComplete bool `json:"settled,omitempty"`
 	// Leader is that of the resource's manifest, as Key.String gives it.
 	Leader string `json:"leader,omitempty"`
 	// Held is why the object's deletion waits for approval, where the plan that showed the reason will not be seen again.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 )
 
 // Ref is a field that names another object. The reader sets Name or Existing, compose binds it to a Key or to a lookup,
@@ -155,25 +154,4 @@ type Payload struct {
 func (p *Payload) Fill(content string) {
 	p.Text, p.Digest = Hidden(content), ContentDigest(content)
 	p.Source = p.Digest
-}
-
-// Lower makes the first letter of a kind's name small and spaces its words, for use in a sentence.
-func Lower(kind string) string {
-	if rest, found := strings.CutPrefix(kind, "QoS"); found { // the one word with a capital at its end
-		return "QoS " + Lower(rest)
-	}
-	var out strings.Builder
-	upper := func(i int) bool { return i >= 0 && i < len(kind) && kind[i] >= 'A' && kind[i] <= 'Z' }
-	for i := range len(kind) {
-		startsWord := upper(i) && i+1 < len(kind) && !upper(i+1)
-		if i > 0 && upper(i) && (startsWord || !upper(i-1)) {
-			out.WriteByte(' ')
-		}
-		if startsWord {
-			out.WriteByte(kind[i] + 'a' - 'A')
-		} else {
-			out.WriteByte(kind[i])
-		}
-	}
-	return out.String()
 }

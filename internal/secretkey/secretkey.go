@@ -36,12 +36,12 @@ type Options struct {
 	File, Owner string
 	// Replaces is the ID of a key that the operator has given up.
 	Replaces string
-	// Memory, which may be nil, is shared by the keys that a host reads.
-	Memory *Memory
+	// Cache, which may be nil, is shared by the keys that a host reads.
+	Cache *Cache
 }
 
-// Memory holds what is public among the results of keys, so that a preview has those without the key.
-type Memory struct{ results sync.Map }
+// Cache holds what is public among the results of keys, so that a preview has those without the key.
+type Cache struct{ results sync.Map }
 
 // Key is the host's key for one owner, or the reason why there is none.
 type Key struct {
@@ -55,8 +55,8 @@ type Key struct {
 // Read reads a key file. It takes any bytes, without the white space around them, which editors add.
 func Read(o Options) *Key {
 	k := &Key{Options: o, err: ErrNoFile}
-	if k.Memory == nil {
-		k.Memory = &Memory{}
+	if k.Cache == nil {
+		k.Cache = &Cache{}
 	}
 	if o.File == "" {
 		return k
@@ -91,7 +91,7 @@ func (k *Key) Use() *resource.KeyUse {
 	return use
 }
 
-// Keyless returns a key that derives nothing, and knows only what this one's Memory does.
+// Keyless returns a key that derives nothing, and knows only what this one's Cache holds.
 func (k *Key) Keyless() *Key { return &Key{Options: k.Options, id: k.id, err: k.err, keyless: true} }
 
 // IsKeyless reports whether Keyless made the key.
@@ -160,14 +160,14 @@ func (k *Key) Digest(text string) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// Remember keeps a result that previews may use, under a digest of what it was made from. It must have no secret text.
-func (k *Key) Remember(source string, result resource.Payload) {
-	k.Memory.results.Store(k.id+source, result)
+// CacheResult keeps a result that previews may use, under a digest of what it was made from. It must have no secret text.
+func (k *Key) CacheResult(source string, result resource.Payload) {
+	k.Cache.results.Store(k.id+source, result)
 }
 
-// Recall returns what was remembered.
-func (k *Key) Recall(source string) (resource.Payload, bool) {
-	found, ok := k.Memory.results.Load(k.id + source)
+// CachedResult returns what CacheResult has kept.
+func (k *Key) CachedResult(source string) (resource.Payload, bool) {
+	found, ok := k.Cache.results.Load(k.id + source)
 	result, _ := found.(resource.Payload)
 	return result, ok
 }

@@ -62,11 +62,11 @@ func TestAFileThatIsNoKeySaysWhy(t *testing.T) {
 	assert.False(t, read(t, "short\n", "prod").Derives())
 }
 
-func TestAKeylessKeyKnowsOnlyWhatWasRemembered(t *testing.T) {
+func TestAKeylessKeyKnowsOnlyCachedResults(t *testing.T) {
 	key := read(t, material, "prod")
-	key.Remember("source", resource.Payload{Digest: "digest"})
+	key.CacheResult("source", resource.Payload{Digest: "digest"})
 	keyless := key.Keyless()
-	known, _ := keyless.Recall("source")
+	known, _ := keyless.CachedResult("source")
 	assert.Equal(t, "digest", known.Digest)
 	assert.False(t, keyless.Derives())
 	assert.Equal(t, key.Use(), keyless.Use())

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,9 +16,7 @@ type Approvals struct {
 	Ignored map[string]error
 }
 
-// A squash indents or bullets the messages that it gathers, so a trailer may be
-// on any line. One that is quoted, commented out or inside a sentence is none.
-var approvalTrailer = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)*osgitops-approve[ \t]*:[ \t]*([0-9a-z]{1,64})[ \t\r]*$`)
+var approvalTrailer = regexp.MustCompile(trailerStart + `osgitops-approve[ \t]*:[ \t]*([0-9a-z]{1,64})[ \t\r]*$`)
 
 // Approval is one Osgitops-Approve trailer. Its code is in lower case.
 type Approval struct {
@@ -38,12 +35,6 @@ func approvalsIn(commit *object.Commit, approvers *Keys) (found []Approval) {
 		found = append(found, Approval{Commit: commit.Hash.String(), Code: strings.ToLower(trailer[1]), Ignored: ignored})
 	}
 	return found
-}
-
-// BranchApprovals reads the trailers of the commits that merging a branch from Branches would add to the revision tip, the newest first.
-func (g *Git) BranchApprovals(ctx context.Context, tip string, branch Branch, approvers *Keys) (found []Approval, err error) {
-	err = g.eachAddedCommit(ctx, tip, branch, func(commit *object.Commit) { found = append(found, approvalsIn(commit, approvers)...) })
-	return found, err
 }
 
 // Approvals reads the trailers of the commits that tip has and since has not. If tip does not descend from since, as after a
@@ -73,16 +64,4 @@ func (g *Git) Approvals(tip, since string, approvers *Keys) (Approvals, error) {
 		}
 	}
 	return found, nil
-}
-
-// trailerCommits returns the commits whose trailers count, the newest first. If the tip does not descend from since, that is the tip alone.
-func (g *Git) trailerCommits(tip, since string) ([]string, error) {
-	span, err := g.Span(tip, since)
-	if err != nil {
-		return nil, err
-	}
-	if !span.Descends {
-		return []string{tip}, nil
-	}
-	return span.Commits, nil
 }

@@ -197,7 +197,7 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 		if tip == b.commit {
 			return nil
 		}
-		if g.isPeoplesWork(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
+		if g.sharesWatchedHistory(tip) || tip == s.branches[g.options.Branch] || tip == s.branches[s.defaultBranch] {
 			return ErrNotOurs
 		}
 		g.options.Observe(operation, nil)
@@ -219,10 +219,10 @@ func (g *Git) refreshStatus(ctx context.Context) error {
 	return g.notifyWriter()
 }
 
-// isPeoplesWork reports whether a commit is in the cache and started from the same first commit as the watched branch. A status
+// sharesWatchedHistory reports whether a commit is in the cache and started from the same first commit as the watched branch. A status
 // commit is in the cache too if someone has merged it by mistake. It has a first commit of its own, unless it was the merge's first
 // parent; then its author tells.
-func (g *Git) isPeoplesWork(hash plumbing.Hash) bool {
+func (g *Git) sharesWatchedHistory(hash plumbing.Hash) bool {
 	commit, _, err := g.cache.lookup(hash.String())
 	if err != nil || commit.Author.Email == statusAuthor {
 		return false

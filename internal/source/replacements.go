@@ -1,12 +1,10 @@
 package source
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
@@ -18,8 +16,7 @@ type Replacement struct {
 	Ignored error
 }
 
-// The trailer may stand wherever that of an approval may.
-var replaceTrailer = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)*osgitops-replace[ \t]*:(.*)$`)
+var replaceTrailer = regexp.MustCompile(trailerStart + `osgitops-replace[ \t]*:(.*)$`)
 
 // replacementsIn returns what a commit's trailers name, each once. A trailer holds one name, or several with commas between them.
 // Anything else is returned as it stands, so that it is reported and nothing in it is taken for a name.
@@ -71,31 +68,4 @@ func (g *Git) replacementsOf(newestFirst []string, approvers *Keys) (found []Rep
 		found = append(found, replacementsIn(commit, approvers)...)
 	}
 	return found, nil
-}
-
-// BranchReplacements reads the trailers of the commits that merging a branch from Branches would add to the revision tip.
-func (g *Git) BranchReplacements(ctx context.Context, tip string, branch Branch, approvers *Keys) (found []Replacement, err error) {
-	err = g.eachAddedCommit(ctx, tip, branch, func(commit *object.Commit) { found = append(found, replacementsIn(commit, approvers)...) })
-	slices.Reverse(found)
-	return found, err
-}
-
-// eachAddedCommit visits the commits that merging a branch from Branches would add to the revision tip, the newest first.
-func (g *Git) eachAddedCommit(ctx context.Context, tip string, branch Branch, visit func(*object.Commit)) error {
-	ours, watched, err := g.cache.lookup(tip)
-	if err != nil || branch.fetched.repo == nil {
-		return err
-	}
-	merged := map[plumbing.Hash]bool{}
-	if err := eachAncestor(ours, func(commit plumbing.Hash) { merged[commit] = true }); err != nil {
-		return err
-	}
-	theirs, err := object.GetCommit(newStore(watched, branch.fetched.repo), parseID(branch.ID))
-	if err != nil {
-		return err
-	}
-	return object.NewCommitPreorderIter(theirs, merged, nil).ForEach(func(commit *object.Commit) error {
-		visit(commit)
-		return ctx.Err()
-	})
 }

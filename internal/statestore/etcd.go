@@ -36,8 +36,8 @@ type etcdLog struct {
 	// lineage goes into each head, and reached is the highest entry so far. Both outlive a removal of the keys.
 	lineage lineage
 	reached uint64
-	// witness, if set, hears of each head that is written.
-	witness *witness
+	// lastSeen, if set, hears of each head that is written.
+	lastSeen *lastSeen
 }
 
 func newEtcdLog(ctx context.Context, kv clientv3.KV, prefix, owner string, guard clientv3.Cmp) *etcdLog {

@@ -60,7 +60,7 @@ func (l *etcdLog) list() ([]*mvccpb.KeyValue, error) {
 	end := clientv3.GetPrefixRangeEnd(l.prefix)
 	for {
 		var page *clientv3.GetResponse
-		err := retry(l.ctx, readPatience, func(ctx context.Context) (err error) {
+		err := retry(l.ctx, readTimeLimit, func(ctx context.Context) (err error) {
 			page, err = l.kv.Get(ctx, from, clientv3.WithRange(end), clientv3.WithLimit(pageSize), clientv3.WithRev(revision))
 			return err
 		})

@@ -15,9 +15,9 @@ const (
 	// firstTimeout is short, since a request that was with a member when it died is never answered. Each further try has twice as long.
 	firstTimeout = 2 * time.Second
 	retryPause   = 100 * time.Millisecond
-	// A term ends well before writePatience if etcd is down. This limit is for a cluster that renews leases and takes no writes.
-	writePatience = 30 * time.Second
-	readPatience  = 10 * time.Second
+	// A term ends well before writeTimeLimit if etcd is down. This limit is for a cluster that renews leases and takes no writes.
+	writeTimeLimit = 30 * time.Second
+	readTimeLimit  = 10 * time.Second
 )
 
 // NoSpaceAdvice says how to make room in a cluster that has reached its quota.
@@ -25,13 +25,13 @@ const NoSpaceAdvice = "have its administrator run `etcdctl compact`, `etcdctl de
 	"and start etcd with --auto-compaction-retention=1h so that it does not fill again"
 
 // retry sends a request that is safe to repeat until etcd answers it or refuses it for good.
-func retry(ctx context.Context, patience time.Duration, request func(context.Context) error) error {
+func retry(ctx context.Context, timeLimit time.Duration, request func(context.Context) error) error {
 	// A member that is cut off from the others then refuses at once, and the next try goes to another.
-	patient, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), patience)
+	limited, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), timeLimit)
 	defer cancel()
 	timeout := firstTimeout
 	for {
-		try, cancel := context.WithTimeout(patient, timeout)
+		try, cancel := context.WithTimeout(limited, timeout)
 		err := request(try)
 		if try.Err() != nil {
 			timeout *= 2
@@ -45,11 +45,11 @@ func retry(ctx context.Context, patience time.Duration, request func(context.Con
 		}
 		select {
 		case <-time.After(retryPause):
-		case <-patient.Done():
+		case <-limited.Done():
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			return fmt.Errorf("etcd did not answer within %s: %w; check --etcd, and that most of its members run", patience, err)
+			return fmt.Errorf("etcd did not answer within %s: %w; check --etcd, and that most of its members run", timeLimit, err)
 		}
 	}
 }

@@ -109,7 +109,7 @@ func (l *etcdLog) send(headAfter string, operations ...clientv3.Op) error {
 		sameHead = clientv3.Compare(clientv3.CreateRevision(l.headKey()), "=", 0)
 	}
 	var answer *clientv3.TxnResponse
-	err := retry(l.ctx, writePatience, func(ctx context.Context) (err error) {
+	err := retry(l.ctx, writeTimeLimit, func(ctx context.Context) (err error) {
 		answer, err = l.kv.Txn(ctx).If(l.guard, sameHead).Then(operations...).Else(clientv3.OpGet(l.headKey())).Commit()
 		return err
 	})

@@ -60,8 +60,8 @@ func (m Move) run(ctx context.Context, move func(l *etcdLog, inEtcd content) (Mo
 	if l.head.inUse() && exists(m.Path) {
 		return Moved{}, twoStates(m.Path, l.prefix, inEtcd)
 	}
-	if doubt := readWitness(m.Path).doubt(l.head); l.head.inUse() && doubt != "" {
-		return Moved{}, RefuseDoubt(doubt, m.Path)
+	if mismatch := readLastSeen(m.Path).mismatch(l.head); l.head.inUse() && mismatch != "" {
+		return Moved{}, RefuseMismatch(mismatch, m.Path)
 	}
 	return move(l, inEtcd)
 }
@@ -86,7 +86,7 @@ func (m Move) toEtcd(l *etcdLog, inEtcd content) (Moved, error) {
 	default:
 		return Moved{}, errors.Join(fmt.Errorf("there is no state file at %s to move; name it with --instance, --owner or --state", m.Path), l.checkNotMoved())
 	}
-	l.witness = readWitness(m.Path)
+	l.lastSeen = readLastSeen(m.Path)
 	if err := l.putHead(head{First: l.head.First, Last: l.head.Last}); err != nil {
 		return Moved{}, cutShort(err)
 	}

@@ -26,7 +26,7 @@ func sample() resource.Records {
 	return resource.Records{
 		{Kind: "KeyPair", Name: "ops"}: {ID: "ops", Borrowed: true},
 		key: {
-			ID: "1", Intent: resource.Deleting, Since: at, Policy: resource.Flags{Keep: true, Protect: true}, Content: "content", Settled: true, Held: "why",
+			ID: "1", Intent: resource.Deleting, Since: at, Policy: resource.Flags{Keep: true, Protect: true}, Content: "content", PartsComplete: true, Held: "why",
 			Marker: resource.Marker{
 				Version: 1, Owner: "prod", Key: key, Path: []resource.Key{{Cloud: "two", Kind: "Machine", Name: "db"}}, Digest: "digest", Group: "group",
 				Flags: resource.Flags{Adopted: true, Disposable: true}, WriteOnlyHashes: map[string]string{"a": "b"}, Lookups: map[string]string{"c": "d"},

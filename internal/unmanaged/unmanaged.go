@@ -119,8 +119,8 @@ func (p *project) listedKinds() (kinds []*resource.Kind) {
 	return kinds
 }
 
-// witnesses returns the kinds whose listings show that an object of a kind belongs to something else.
-func witnesses(kind string) []string {
+// holderKinds returns the kinds whose listings show that an object of a kind belongs to something else.
+func holderKinds(kind string) []string {
 	return map[string][]string{
 		"Port":         {"Server", "Router", "RouterInterface"},
 		"Volume":       {"Server"},
@@ -132,7 +132,7 @@ func witnesses(kind string) []string {
 
 // gap says why the objects of a kind cannot be told, or is nil.
 func (p *project) gap(k *resource.Kind) *Gap {
-	for _, kind := range append([]string{k.Name}, witnesses(k.Name)...) {
+	for _, kind := range append([]string{k.Name}, holderKinds(k.Name)...) {
 		listing := p.listing(kind)
 		if listing.Err == nil || listing.Unsupported && !listing.Withheld {
 			continue

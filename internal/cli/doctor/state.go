@@ -35,7 +35,7 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		return
 	}
 	store, err := host.PeekState(ctx, e.Settings)
-	if (err == nil || errors.Is(err, fs.ErrNotExist)) && e.stateInDoubt(ctx) {
+	if (err == nil || errors.Is(err, fs.ErrNotExist)) && e.stateMismatches(ctx) {
 		return
 	}
 	if err == nil && loggedIn {
@@ -51,7 +51,7 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 	case err != nil:
 		e.fail("state", err, "each owner and project needs a --state of its own, which the user who runs osgitops can read")
 	default:
-		if warning := daemon.DoubtWarning(store); warning != "" {
+		if warning := daemon.MismatchWarning(store); warning != "" {
 			e.warn("state", warning, "until then, the daemons write nothing to the cloud")
 		}
 		e.records(store.Records())
@@ -59,16 +59,16 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 	}
 }
 
-// stateInDoubt fails the check if etcd does not have the state that this host knew.
-func (e *checker) stateInDoubt(ctx context.Context) bool {
-	doubt, err := host.StateDoubt(ctx, e.Settings)
+// stateMismatches fails the check if etcd does not have the state that this host knew.
+func (e *checker) stateMismatches(ctx context.Context) bool {
+	mismatch, err := host.StateMismatch(ctx, e.Settings)
 	switch {
 	case err != nil:
 		e.fail("state", err, "check --etcd, and run this again")
-	case doubt != "":
-		e.fail("state", errors.New(doubt), statestore.DoubtAdvice(e.State))
+	case mismatch != "":
+		e.fail("state", errors.New(mismatch), statestore.MismatchAdvice(e.State))
 	}
-	return err != nil || doubt != ""
+	return err != nil || mismatch != ""
 }
 
 func (e *checker) records(records resource.Records) {

@@ -51,9 +51,9 @@ func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner strin
 		listing.Objects = slices.CompactFunc(objects, func(a, b *resource.Object) bool { return a.ID == b.ID })
 		for i, o := range listing.Objects {
 			if selection.excludes(o) {
-				o = p.disown(o, owner)
+				o = p.withOtherOwner(o, owner)
 			} else if owner == "" {
-				o = p.reown(o)
+				o = p.withFirstOwner(o)
 			}
 			listing.Objects[i], p.byID[resource.Key{Kind: k.Name, Name: o.ID}] = o, o
 			for _, name := range resource.Subjects(o.Links, resource.LinkOffers) {
@@ -75,8 +75,8 @@ func newProject(kinds resource.Catalog, snapshot *resource.Snapshot, owner strin
 	return p
 }
 
-// reown returns a marked object as if the first owner that was found had it, so that one plan can try them all.
-func (p *project) reown(o *resource.Object) *resource.Object {
+// withFirstOwner returns a marked object as if the first owner that was found had it, so that one plan can try them all.
+func (p *project) withFirstOwner(o *resource.Object) *resource.Object {
 	if o.Marker == nil || o.Marker.Version > resource.MarkerVersion {
 		return o
 	}
@@ -87,8 +87,8 @@ func (p *project) reown(o *resource.Object) *resource.Object {
 	return &object
 }
 
-// disown returns a marked object that is not selected as if another owner had it, or the trial plan would delete it.
-func (p *project) disown(o *resource.Object, owner string) *resource.Object {
+// withOtherOwner returns a marked object that is not selected as if another owner had it, or the trial plan would delete it.
+func (p *project) withOtherOwner(o *resource.Object, owner string) *resource.Object {
 	if o.Marker == nil {
 		return o
 	}

@@ -72,7 +72,7 @@ func ReadStack(ctx context.Context, api *client.Client, nameOrID string) (*Inven
 		return nil, err
 	}
 	r.aliases = environment.Registry
-	if !isSettled(root.Status) {
+	if !isComplete(root.Status) {
 		r.risks = append(r.risks, fmt.Sprintf("the stack is %s, and an update would go on with what was begun", root.Status))
 	}
 	if err := r.read(ctx, root, nil); err != nil {
@@ -128,8 +128,8 @@ func findStack(ctx context.Context, api *client.Client, nameOrID string) (stack,
 
 const inProgress = "_IN_PROGRESS"
 
-// isSettled reports whether a stack or a resource is as its template says, so that an update with that template changes nothing.
-func isSettled(status string) bool {
+// isComplete reports whether a stack or a resource is as its template says, so that an update with that template changes nothing.
+func isComplete(status string) bool {
 	action, complete := strings.CutSuffix(status, "_COMPLETE")
 	return complete && !slices.Contains([]string{"INIT", "DELETE", "SUSPEND"}, action)
 }
@@ -213,7 +213,7 @@ func riskOfUpdating(r stackResource, definition attributes) string {
 		_ = json.Unmarshal(definition[key], &properties)
 	}
 	switch {
-	case !isSettled(r.Status):
+	case !isComplete(r.Status):
 		return "is " + r.Status + ", so an update may make it again; mend it, or take it out of the template"
 	case properties.text("replacement_policy") == "REPLACE_ALWAYS":
 		return "is replaced by every update; set its replacement_policy to AUTO"

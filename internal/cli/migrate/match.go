@@ -40,7 +40,7 @@ func (m *matcher) selection(snapshot *resource.Snapshot) (*export.Selection, err
 		}
 		m.objects[e] = objects
 	}
-	m.doubtNamesakes()
+	m.dropNameOnlyMatches()
 	for _, e := range m.entries {
 		m.choose(e)
 	}
@@ -155,9 +155,9 @@ func (m *matcher) hasNameForID(e *entry) bool {
 	return e.kind == "KeyPair" || m.kinds.Kind(e.kind).ReusesIDs
 }
 
-// doubtNamesakes lets go of what was found by a name alone, if nothing else of the same login is in this project.
+// dropNameOnlyMatches lets go of what was found by a name alone, if nothing else of the same login is in this project.
 // A container called "backups" is then most likely another one.
-func (m *matcher) doubtNamesakes() {
+func (m *matcher) dropNameOnlyMatches() {
 	missing, present := map[string]bool{}, map[string]bool{}
 	for _, e := range m.entries {
 		if e.obstacle != "" || m.hasNameForID(e) || m.kinds.Kind(e.kind).AdminOnly || m.kinds.Kind(e.kind).CloudWide {

@@ -21,7 +21,7 @@ func (m *matcher) chooseImplied(e *entry) {
 	}
 	server := m.objects[e][0]
 	spec := server.Spec.(*nova.Server)
-	dying := resource.Subjects(server.Links, resource.LinkDeletes)
+	deletedWithServer := resource.Subjects(server.Links, resource.LinkDeletes)
 	isFree := func(o *resource.Object) bool {
 		return o != nil && !o.Foreign && !m.isChosen(o.Kind, o.ID) && !slices.Contains(e.uses, o.ID)
 	}
@@ -34,7 +34,7 @@ func (m *matcher) chooseImplied(e *entry) {
 		if !isFree(port) {
 			continue
 		}
-		madeByNova := port.Name == "" && slices.Contains(dying, port.ID)
+		madeByNova := port.Name == "" && slices.Contains(deletedWithServer, port.ID)
 		madeByTool := e.madePorts != "" && strings.HasPrefix(port.Name, e.madePorts)
 		if madeByNova || madeByTool {
 			choose(port, strconv.Itoa(i))
@@ -61,7 +61,7 @@ func (m *matcher) chooseImplied(e *entry) {
 	}
 	slices.SortStableFunc(volumes, func(a, b *resource.Object) int { return a.Created.Compare(b.Created) })
 	for i, volume := range volumes {
-		if i < left || isBlank(volume) || slices.Contains(dying, volume.ID) {
+		if i < left || isBlank(volume) || slices.Contains(deletedWithServer, volume.ID) {
 			choose(volume, "data")
 		}
 	}

@@ -50,7 +50,7 @@ type Host struct {
 	tick     time.Duration
 	resolver compose.Resolver
 	names    compose.Clouds
-	secrets  secretkey.Memory
+	secrets  secretkey.Cache
 	rules    rules.Set
 }
 
@@ -105,7 +105,7 @@ func (h *Host) Load(ctx context.Context, fsys fs.FS, dir string) (*reconcile.Des
 
 // secretKey reads the key anew, so that a file which has been put right counts from the next load.
 func (h *Host) secretKey() *secretkey.Key {
-	return secretkey.Read(secretkey.Options{File: h.SecretKeyFile, Owner: h.Owner, Replaces: h.FormerSecretKey, Memory: &h.secrets})
+	return secretkey.Read(secretkey.Options{File: h.SecretKeyFile, Owner: h.Owner, Replaces: h.FormerSecretKey, Cache: &h.secrets})
 }
 
 // Key returns a manifest's key as its resources have it.

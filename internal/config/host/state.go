@@ -41,8 +41,8 @@ func PeekState(ctx context.Context, s *config.Settings) (*statestore.Store, erro
 	return store, nil
 }
 
-// StateDoubt says why the state in etcd may not be the one that this host knew. It is "" if there is no doubt, or no etcd.
-func StateDoubt(ctx context.Context, s *config.Settings) (string, error) {
+// StateMismatch says why the state in etcd may not be the one that this host knew. It is "" if there is no doubt, or no etcd.
+func StateMismatch(ctx context.Context, s *config.Settings) (string, error) {
 	if len(s.Etcd) == 0 {
 		return "", nil
 	}
@@ -51,8 +51,8 @@ func StateDoubt(ctx context.Context, s *config.Settings) (string, error) {
 		return "", err
 	}
 	defer cluster.Close()
-	seen, err := statestore.Sight(ctx, cluster.Client, cluster.StatePrefix(), s.Owner, s.State)
-	return seen.Doubt, err
+	seen, err := statestore.CheckHead(ctx, cluster.Client, cluster.StatePrefix(), s.Owner, s.State)
+	return seen.Mismatch, err
 }
 
 // StatePlace says where the state is, in words that follow "the state".

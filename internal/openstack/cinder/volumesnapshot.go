@@ -35,7 +35,7 @@ func VolumeSnapshotKind() rest.Kind {
 		},
 		Quota:   (*VolumeSnapshot).quota,
 		Summary: (*VolumeSnapshot).summary,
-		Prepare: []func(*resource.Estate){blockRetakes},
+		Prepare: []func(*resource.Estate){blockRecreation},
 	}, rest.Driver{Update: updateVolumeSnapshot})
 }
 
@@ -93,9 +93,9 @@ func checkNoSnapshotIsDue(view resource.View, volume *resource.Object) error {
 	return nil
 }
 
-// blockRetakes keeps a snapshot that has vanished from being taken again while a restored volume names it. The new snapshot would
+// blockRecreation keeps a snapshot that has vanished from being taken again while a restored volume names it. The new snapshot would
 // hold other data, and the volume would be replaced for it. This needs no record, so it also holds once the state is lost.
-func blockRetakes(estate *resource.Estate) {
+func blockRecreation(estate *resource.Estate) {
 	for _, r := range estate.Resources {
 		volume, isVolume := r.Spec.(*Volume)
 		if !isVolume || volume.Snapshot == nil || volume.Snapshot.Key.IsZero() {

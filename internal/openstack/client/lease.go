@@ -14,8 +14,8 @@ type Lease interface {
 	Confirm(context.Context) error
 }
 
-// admit is asked before each request, and so after any wait for a slot or a retry. Only a write is worth a confirmation.
-func admit(lease Lease, request *http.Request) error {
+// checkLease is asked before each request, and so after any wait for a slot or a retry. Only a write is worth a confirmation.
+func checkLease(lease Lease, request *http.Request) error {
 	switch {
 	case lease == nil:
 		return nil
@@ -27,7 +27,7 @@ func admit(lease Lease, request *http.Request) error {
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
-// dialUnder makes connections that send nothing once the lease has ended. A request that was admitted may yet wait for its
+// dialUnder makes connections that send nothing once the lease has ended. A request that has passed checkLease may yet wait for its
 // connection, or be frozen with the process, and an upload goes on for long.
 func dialUnder(lease Lease, dial dialFunc) dialFunc {
 	if lease == nil {

@@ -179,7 +179,7 @@ type recorder struct {
 }
 
 func (t *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := admit(t.lease, request); err != nil {
+	if err := checkLease(t.lease, request); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}

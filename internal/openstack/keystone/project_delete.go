@@ -44,7 +44,7 @@ func projectContents(ctx context.Context, s *rest.Session, id string) resource.C
 	}
 	regions, err := s.OtherRegions(ctx)
 	if len(regions) > 0 {
-		contents.Doubt = fmt.Sprintf("it is empty in the region %s, and osgitops does not look into %s; approve if it is empty there too",
+		contents.WhyConfirm = fmt.Sprintf("it is empty in the region %s, and osgitops does not look into %s; approve if it is empty there too",
 			s.Region, strings.Join(regions, ", "))
 	}
 	contents.Err = errors.Join(append(errs, err)...)

@@ -32,8 +32,8 @@ func zones() rest.ChoiceList {
 
 // awaitGone waits until a listing has no entry that matches. It gives up after a minute or an error, since no caller depends on it.
 func awaitGone(ctx context.Context, s *rest.Session, listing client.Request, key string, matches func(rest.Attributes) bool) {
-	const patience, interval = time.Minute, 500 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout, interval = time.Minute, 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for {
 		entries, err := s.FreshEntries(ctx, listing, key)

@@ -67,7 +67,7 @@ func (b *allocator) share(pool resource.Key) {
 			open = append(open, key)
 		}
 	}
-	lent, returned := p.lendable(), p.returned()
+	lent, returned := p.unclaimedAddresses(), p.returned()
 	if why := unknownListing(b.view, "Port", "LoadBalancer"); why != "" && len(lent) > 0 {
 		for _, key := range open {
 			b.Block(key, why+", so neither is which claims have the pool's pre-allocated addresses")
@@ -165,8 +165,8 @@ func (p *poolShare) give(key resource.Key, o *resource.Object) {
 	p.hold(p.Get(key), o)
 }
 
-// lendable returns the pre-allocated addresses that are nobody's, and notes those that the pool cannot have.
-func (p *poolShare) lendable() (addresses []*resource.Object) {
+// unclaimedAddresses returns the pre-allocated addresses that are nobody's, and notes those that the pool cannot have.
+func (p *poolShare) unclaimedAddresses() (addresses []*resource.Object) {
 	for _, address := range p.spec.PreAllocated {
 		switch o := p.byAddress[address]; {
 		case o == nil:

@@ -92,7 +92,7 @@ func rebuildServer(ctx context.Context, s *rest.Session, w resource.Write) error
 	if !serverMarker(a).Same(w.Object.Marker) || a == nil {
 		return resource.Errorf(resource.Waiting, "it or its marker changed after the plan was made, so it was not rebuilt")
 	}
-	if err := outlastLaunch(ctx, a.Time(launchedAt)); err != nil {
+	if err := awaitNewLaunchTime(ctx, a.Time(launchedAt)); err != nil {
 		return err
 	}
 	want := w.Spec.(*Server)
@@ -117,8 +117,8 @@ func rebuildServer(ctx context.Context, s *rest.Session, w resource.Write) error
 	return s.Do(ctx, r, nil)
 }
 
-// outlastLaunch waits until a new launch would get another time than the last. Only a server that has just started needs that.
-func outlastLaunch(ctx context.Context, launched time.Time) error {
+// awaitNewLaunchTime waits until a new launch would get another time than the last. Only a server that has just started needs that.
+func awaitNewLaunchTime(ctx context.Context, launched time.Time) error {
 	if launched.Nanosecond() != 0 {
 		return nil
 	}

@@ -135,7 +135,7 @@ func TestAPassOfManyRoundsGetsFewCommits(t *testing.T) {
 	t.Parallel()
 	const rounds, roundTime = 140, 30 * time.Second
 	a := announcer{slowRead: slowRead, longApply: longApply, progressGap: progressGap}
-	pass := &underWay{news: true}
+	pass := &liveStatus{news: true}
 	plan := &planner.Plan{}
 	for i := range rounds {
 		step := &planner.Step{Action: planner.Create, Key: resource.Key{Kind: "Network", Name: fmt.Sprint("n", i)}}

@@ -11,9 +11,9 @@ import (
 	"github.com/osgitops/osgitops/internal/report"
 )
 
-// underWay is the status of a pass that has not ended. The pass only notes what happens. The status is made when someone asks for
+// liveStatus is the status of a pass that has not ended. The pass only notes what happens. The status is made when someone asks for
 // it, and kept until something has changed, so a pass that nobody watches pays next to nothing.
-type underWay struct {
+type liveStatus struct {
 	// news says that the pass has something to tell that the last finished one did not, even before it has done anything.
 	news bool
 	// fixed is the whole status while the pass has no plan. The other fields are then unused.
@@ -30,7 +30,7 @@ type underWay struct {
 	made   *report.Status
 }
 
-func (u *underWay) change(edit func()) {
+func (u *liveStatus) change(edit func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	edit()
@@ -38,16 +38,16 @@ func (u *underWay) change(edit func()) {
 }
 
 // planned begins a round.
-func (u *underWay) planned(in report.Input, plan *planner.Plan) {
+func (u *liveStatus) planned(in report.Input, plan *planner.Plan) {
 	u.change(func() {
 		u.in = in
 		u.work.Planned(plan)
 	})
 }
 
-func (u *underWay) setOutputs(outputs []report.Output) { u.change(func() { u.outputs = outputs }) }
+func (u *liveStatus) setOutputs(outputs []report.Output) { u.change(func() { u.outputs = outputs }) }
 
-func (u *underWay) observe(e executor.Event) {
+func (u *liveStatus) observe(e executor.Event) {
 	switch e.Phase {
 	case executor.Started:
 		u.change(func() { u.work.Started(e.Op) })
@@ -59,13 +59,13 @@ func (u *underWay) observe(e executor.Event) {
 	}
 }
 
-func (u *underWay) stepsDone() int {
+func (u *liveStatus) stepsDone() int {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return u.work.StepsDone()
 }
 
-func (u *underWay) status() *report.Status {
+func (u *liveStatus) status() *report.Status {
 	if u.fixed != nil {
 		return u.fixed
 	}
@@ -91,7 +91,7 @@ func (u *underWay) status() *report.Status {
 func (s *session) showOpening(in report.Input) {
 	last := s.statuses.lastFinished()
 	news := isNews(in, last)
-	if !news && s.statuses.Load().underWay == nil {
+	if !news && s.statuses.Load().live == nil {
 		return
 	}
 	shown := s.statuses.shown()
@@ -109,17 +109,17 @@ func (s *session) showOpening(in report.Input) {
 		status.Pending = shown.Pending
 		status.Progress = shown.Progress
 	}
-	s.statuses.showOpening(&underWay{news: news, fixed: status})
+	s.statuses.showOpening(&liveStatus{news: news, fixed: status})
 	s.forge.opened(status)
 }
 
 // showRound shows a plan that the pass is about to carry out, or to wait on.
-func (s *session) showRound(pass *underWay, in report.Input, given *givenApprovals, plan *planner.Plan) {
+func (s *session) showRound(pass *liveStatus, in report.Input, given *givenApprovals, plan *planner.Plan) {
 	in.Approvals = given.seen(plan)
 	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), s.writerWarnings())
 	keepIgnored(&in, given.taken)
 	pass.planned(in, plan)
-	first := s.statuses.Load().underWay != pass
+	first := s.statuses.Load().live != pass
 	s.statuses.showRound(pass, plan)
 	if first && pass.news {
 		notifyStatus(pass.status())

@@ -15,18 +15,18 @@ import (
 // poll that is under way, the person's own, and the same again for the status branch. The daemon itself waits as long as ever.
 
 const (
-	// patience is how long the remote may be silent while a person waits.
-	patience = 10 * time.Second
-	// looks is how often that is checked within this time.
-	looks = 50
+	// silenceTimeout is how long the remote may be silent while a person waits.
+	silenceTimeout = 10 * time.Second
+	// silenceChecks is how often that is checked within this time.
+	silenceChecks = 50
 )
 
 // fetchAndPass has the source looked at, and returns the outcome of the pass that follows.
 func (d *Daemon) fetchAndPass(ctx context.Context, retry bool) (*report.Status, error) {
 	reply := make(chan *report.Status, 1)
 	request := passRequest{retry: retry, replies: []chan<- *report.Status{reply}, fetched: make(chan struct{})}
-	limit := d.options.patience
-	look := time.NewTicker(limit / looks)
+	limit := d.options.silenceTimeout
+	look := time.NewTicker(limit / silenceChecks)
 	defer look.Stop()
 	for syncs := d.syncs; ; {
 		select {
@@ -66,9 +66,9 @@ func (s *session) withRemoteTrouble(status *report.Status) *report.Status {
 	}
 	var warning string
 	switch failure := s.target.Load().unreachable; {
-	case s.repository.Polls().Silence() >= s.options.patience:
+	case s.repository.Polls().Silence() >= s.options.silenceTimeout:
 		warning = fmt.Sprintf("the Git remote %s has not answered for at least %s, so it may have newer commits; the daemon keeps trying",
-			s.repository, s.options.patience)
+			s.repository, s.options.silenceTimeout)
 	case failure != nil && !slices.ContainsFunc(status.Errors, func(text string) bool {
 		return text == failure.Error() || strings.Contains(text, s.repository.String())
 	}):
@@ -94,7 +94,7 @@ func (p *publisher) replyAfterPush(reply chan<- *report.Status, status *report.S
 		go func() {
 			if p.fallsSilentBefore(answered) {
 				answer(withWarning(status, fmt.Sprintf(
-					"%s is behind: %s has not answered for %s; the daemon keeps trying", statusBranchName, p.s.repository, p.s.options.patience)))
+					"%s is behind: %s has not answered for %s; the daemon keeps trying", statusBranchName, p.s.repository, p.s.options.silenceTimeout)))
 			}
 		}()
 	}
@@ -109,9 +109,9 @@ func (p *publisher) replyAfterPush(reply chan<- *report.Status, status *report.S
 
 // fallsSilentBefore reports whether the remote leaves the status branch's session unanswered for too long, before done closes.
 func (p *publisher) fallsSilentBefore(done <-chan struct{}) bool {
-	look := time.NewTicker(p.s.options.patience / looks)
+	look := time.NewTicker(p.s.options.silenceTimeout / silenceChecks)
 	defer look.Stop()
-	for p.s.repository.Reports().Silence() < p.s.options.patience {
+	for p.s.repository.Reports().Silence() < p.s.options.silenceTimeout {
 		select {
 		case <-done:
 			return false

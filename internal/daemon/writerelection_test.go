@@ -181,7 +181,7 @@ func TestAStatusBranchWithNoWriterGetsOneOnlyWithAChange(t *testing.T) {
 }
 
 func TestTheWriterFileIsUntrustedText(t *testing.T) {
-	require.Zero(t, parseLease([]byte("<html>")))
-	read := parseLease([]byte(`{"writer": {"id": "a\u001b[2J", "host": "` + strings.Repeat("<b>\\n", 100) + `"}}`))
+	require.Zero(t, parseWriterFile([]byte("<html>")))
+	read := parseWriterFile([]byte(`{"writer": {"id": "a\u001b[2J", "host": "` + strings.Repeat("<b>\\n", 100) + `"}}`))
 	require.Equal(t, identity{ID: "a??2J", Host: strings.Repeat("?b??", 16)}, read.Writer)
 }

@@ -12,7 +12,7 @@ func headOf(id string, last uint64, replaces ...string) head {
 	return head{lineage: lineage{ID: id, Replaces: replaces}, Last: last}
 }
 
-func TestAHostDoubtsAStateThatDoesNotGoOnFromItsNote(t *testing.T) {
+func TestAStateThatDoesNotFollowTheLastSeenHeadIsAMismatch(t *testing.T) {
 	const seen = `{"id":"A","last":5}`
 	for name, c := range map[string]struct {
 		suffix, text string
@@ -35,24 +35,24 @@ func TestAHostDoubtsAStateThatDoesNotGoOnFromItsNote(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "prod.db")
 		require.NoError(t, os.WriteFile(path+c.suffix, []byte(c.text), 0o600))
-		doubt := readWitness(path).doubt(c.head)
-		require.Contains(t, doubt, c.want, name)
-		require.Equal(t, c.want == "", doubt == "", name)
+		mismatch := readLastSeen(path).mismatch(c.head)
+		require.Contains(t, mismatch, c.want, name)
+		require.Equal(t, c.want == "", mismatch == "", name)
 	}
 }
 
 func TestANoteIsWrittenOnlyForNewsAndKeepsAFileFromBeingMade(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "prod.db")
-	require.NoError(t, readWitness(path).keep(headOf("A", 5)))
+	require.NoError(t, readLastSeen(path).keep(headOf("A", 5)))
 	before, err := os.Stat(path + SeenSuffix)
 	require.NoError(t, err)
 	for _, h := range []head{headOf("A", 5), headOf("A", 0)} {
-		require.NoError(t, readWitness(path).keep(h))
+		require.NoError(t, readLastSeen(path).keep(h))
 		after, err := os.Stat(path + SeenSuffix)
 		require.NoError(t, err)
 		require.True(t, os.SameFile(before, after))
 	}
-	require.Equal(t, note{ID: "A", Last: 5}, readWitness(path).seen)
+	require.Equal(t, seenHead{ID: "A", Last: 5}, readLastSeen(path).head)
 
 	_, err = Open(path, "prod")
 	require.ErrorIs(t, err, ErrMoved)

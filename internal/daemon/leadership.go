@@ -50,7 +50,7 @@ func standbyTerm(failure error) *term {
 func (d *Daemon) join(ctx context.Context, once bool) (*session, error) {
 	s := d.session.Load()
 	switch {
-	case s.standing != report.StandingBy:
+	case s.leaderRole != report.StandingBy:
 		return s, nil
 	case s.DryRun:
 		s, err := d.beginObserving(ctx, s)
@@ -84,8 +84,8 @@ func (d *Daemon) self() etcd.Candidate {
 	return self
 }
 
-// succeed returns the session to go on with once a term is over. It fails only if the state is not in etcd at all.
-func (d *Daemon) succeed(ctx context.Context, old *session) (*session, error) {
+// nextTerm returns the session to go on with once a term is over. It fails only if the state is not in etcd at all.
+func (d *Daemon) nextTerm(ctx context.Context, old *session) (*session, error) {
 	c, elected := old.mandate.(*candidacy)
 	if !elected {
 		var failure error

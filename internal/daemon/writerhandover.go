@@ -6,12 +6,12 @@ import (
 	"time"
 )
 
-// This file has what the loops and a pass do about other daemons. election.go has the rules.
+// This file has what the loops and a pass do about other daemons. writerelection.go has the rules.
 
-// watchLease calls for a pass if a poll has brought news of another daemon.
-func (s *session) watchLease(ctx context.Context) {
+// watchWriterFile calls for a pass if a poll has brought news of another daemon.
+func (s *session) watchWriterFile(ctx context.Context) {
 	stoodBy := s.standsBy()
-	s.followLease(ctx)
+	s.followWriterFile(ctx)
 	reported := s.reportedWriters.Load()
 	switch {
 	case s.standsBy() && !stoodBy:
@@ -26,16 +26,16 @@ func (s *session) joinElection(ctx context.Context, asked passRequest) {
 	if s.Reports() == "" || s.target.Load().unreachable != nil {
 		return
 	}
-	s.followLease(ctx)
+	s.followWriterFile(ctx)
 	if s.resumed.Swap(false) {
 		s.forgetStandbys(ctx)
 	}
 	// A daemon that stays takes over at once, as that is safest while there is nothing to do. A single pass does so only if it must.
-	if asked.continuous && s.isOther(s.lastLease()) && s.mayTakeOver() {
+	if asked.continuous && s.isOther(s.lastWriterFile()) && s.mayTakeOver() {
 		s.takeOver(ctx)
 	}
 	if s.mustAckHandover() && sleep(ctx, time.Until(s.passState.lastWrite.Add(s.options.timing.drain))) {
-		s.editStandbys(ctx, "Stand by on "+s.election.self.Host, func(r *lease) bool {
+		s.editStandbys(ctx, "Stand by on "+s.election.self.Host, func(r *writerFile) bool {
 			owed := s.mustAckHandover()
 			r.Standbys = append(r.Standbys, s.election.self)
 			return owed
@@ -45,17 +45,17 @@ func (s *session) joinElection(ctx context.Context, asked passRequest) {
 
 // mustAckHandover reports whether the writer has yet to be told that this daemon has stopped.
 func (s *session) mustAckHandover() bool {
-	current := s.lastLease()
+	current := s.lastWriterFile()
 	listed := current.standsBy(s.election.self.ID) || len(current.Standbys) >= maxStandbys
 	return s.standsBy() && !s.DryRun && s.isOther(current) && !listed
 }
 
 // forgetStandbys clears the writer's list. Those that still run put themselves back.
 func (s *session) forgetStandbys(ctx context.Context) {
-	if len(s.lastLease().Standbys) == 0 {
+	if len(s.lastWriterFile().Standbys) == 0 {
 		return
 	}
-	s.editStandbys(ctx, "Forget the daemons that stood by", func(r *lease) bool {
+	s.editStandbys(ctx, "Forget the daemons that stood by", func(r *writerFile) bool {
 		r.Standbys = nil
 		return r.Writer.ID == s.election.self.ID
 	})
@@ -72,12 +72,12 @@ func (s *session) awaitHandover(ctx context.Context) (waited bool) {
 	deadline := time.Now().Add(left)
 	s.log.Info("waiting for the daemon that wrote before to stop", "writer", old.Awaits, "limit", max(left, 0).Round(time.Second))
 	defer s.statuses.waitFor("the daemon that wrote before to stop")()
-	for time.Now().Before(deadline) && !s.lastLease().standsBy(old.Awaits) && !s.standsBy() {
+	for time.Now().Before(deadline) && !s.lastWriterFile().standsBy(old.Awaits) && !s.standsBy() {
 		if !sleep(ctx, delays.check/3) {
 			return true
 		}
 		s.heartbeat.beat()
-		s.readLease(ctx)
+		s.readWriterFile(ctx)
 	}
 	s.endHandover()
 	return true
@@ -93,7 +93,7 @@ func (s *session) endHandover() {
 // guardWrites looks at the branch while a pass writes, and calls stop if another daemon takes over.
 func (s *session) guardWrites(ctx context.Context, stop func()) {
 	for sleep(ctx, s.options.timing.check) {
-		s.readLease(ctx)
+		s.readWriterFile(ctx)
 		if s.standsBy() {
 			stop()
 		}

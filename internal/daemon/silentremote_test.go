@@ -34,11 +34,11 @@ func (f *fixture) freezing() (frozen *atomic.Value, waiting *atomic.Int32) {
 	}))
 	f.T.Cleanup(server.Close)
 	f.set.Repo = server.URL + "/" + filepath.Base(f.repo.Bare)
-	f.options.patience = 2 * time.Second
+	f.options.silenceTimeout = 2 * time.Second
 	return frozen, waiting
 }
 
-// syncUntil repeats a sync that a busy machine has made slower than the test's patience.
+// syncUntil repeats a sync that a busy machine has made slower than the test's silenceTimeout.
 func (f *fixture) syncUntil(d *Daemon, wanted func(*report.Status) bool) {
 	f.Eventually("a sync gives the status", func() bool {
 		status, err := d.Sync(f.T.Context())
@@ -91,7 +91,7 @@ func TestSyncSaysThatAnSSHServerIsFrozen(t *testing.T) {
 	f.set.Repo = "ssh://git@" + listener.Addr().String() + "/repo.git"
 	f.set.SSHKeyFile, _ = gittest.NewKey(t, "ed25519")
 	f.set.KnownHostsFile = gittest.Write(t, filepath.Join(t.TempDir(), "known_hosts"), "\n")
-	f.options.patience = 500 * time.Millisecond
+	f.options.silenceTimeout = 500 * time.Millisecond
 	_, err = f.start().Sync(t.Context())
 	require.ErrorContains(t, err, "has not answered for 500ms, so nothing was fetched, and nothing is enforced yet")
 }

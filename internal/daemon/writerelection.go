@@ -61,9 +61,9 @@ type election struct {
 	self identity
 
 	mu sync.Mutex
-	// lease is the file as last read, if read is set.
-	lease lease
-	read  bool
+	// writerFile is the file as last read, if read is set.
+	writerFile writerFile
+	read       bool
 	// readAt is the status branch's tip, as last polled, at the time of that read.
 	readAt string
 }
@@ -93,30 +93,32 @@ func (s *session) mayTakeOver() bool {
 	return !s.DryRun && !m.Paused && m.StaleEvidence == "" && !s.standsBy()
 }
 
-func (s *session) lastLease() lease {
+func (s *session) lastWriterFile() writerFile {
 	s.election.mu.Lock()
 	defer s.election.mu.Unlock()
-	return lease{Writer: s.election.lease.Writer, Standbys: slices.Clone(s.election.lease.Standbys)}
+	return writerFile{Writer: s.election.writerFile.Writer, Standbys: slices.Clone(s.election.writerFile.Standbys)}
 }
 
-// isOther reports whether a lease names another daemon as the writer.
-func (s *session) isOther(r lease) bool {
+// isOther reports whether a writer file names another daemon as the writer.
+func (s *session) isOther(r writerFile) bool {
 	return r.Writer.ID != "" && r.Writer.ID != s.election.self.ID && !s.isFormerSelf(r)
 }
 
-// isFormerSelf reports whether a lease names this daemon as it was before its state was moved.
-func (s *session) isFormerSelf(r lease) bool { return slices.Contains(s.role().Formerly, r.Writer.ID) }
+// isFormerSelf reports whether a writer file names this daemon as it was before its state was moved.
+func (s *session) isFormerSelf(r writerFile) bool {
+	return slices.Contains(s.role().Formerly, r.Writer.ID)
+}
 
-// observeLease takes in the writer file each time that it is read or pushed, and yields if it must.
-func (s *session) observeLease(file []byte) {
+// observeWriterFile takes in the writer file each time that it is read or pushed, and yields if it must.
+func (s *session) observeWriterFile(file []byte) {
 	e := &s.election
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	now := parseLease(file)
+	now := parseWriterFile(file)
 	// A name that appears while this daemon watches is that of a live one, which has won the race.
-	before := e.lease
+	before := e.writerFile
 	appeared := e.read && now.Writer.ID != before.Writer.ID
-	e.lease = now
+	e.writerFile = now
 	e.read = true
 	was := s.role()
 	switch {
@@ -146,8 +148,8 @@ func (s *session) rejoin() {
 	}
 }
 
-// readLease asks the remote. If that fails, the last answer stands.
-func (s *session) readLease(ctx context.Context) {
+// readWriterFile asks the remote. If that fails, the last answer stands.
+func (s *session) readWriterFile(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, s.options.timing.timeout)
 	defer cancel()
 	polled := s.repository.statusTip()
@@ -161,8 +163,8 @@ func (s *session) readLease(ctx context.Context) {
 	s.election.readAt = polled
 }
 
-// followLease reads the file again if the last poll found that the branch has moved.
-func (s *session) followLease(ctx context.Context) {
+// followWriterFile reads the file again if the last poll found that the branch has moved.
+func (s *session) followWriterFile(ctx context.Context) {
 	if s.Reports() == "" || s.target.Load().unreachable != nil {
 		return
 	}
@@ -170,14 +172,14 @@ func (s *session) followLease(ctx context.Context) {
 	current := s.election.read && s.election.readAt == s.repository.statusTip()
 	s.election.mu.Unlock()
 	if !current {
-		s.readLease(ctx)
+		s.readWriterFile(ctx)
 	}
 }
 
-// claim returns the file that names this daemon. The role changes only when observeLease finds it on the branch.
+// claim returns the file that names this daemon. The role changes only when observeWriterFile finds it on the branch.
 func (s *session) claim() []byte {
 	s.persist(func(m *persistedState) { m.Seed = s.seed })
-	return lease{Writer: s.election.self}.encode()
+	return writerFile{Writer: s.election.self}.encode()
 }
 
 // firstFiles are what a status branch starts with if the writer file is pushed before any status.
@@ -193,7 +195,7 @@ func (s *session) takeOver(ctx context.Context) {
 	var err error
 	for range claimTries {
 		err = s.repository.SetWriter(ctx, first, "Become the writer on "+s.election.self.Host, func([]byte, bool) ([]byte, bool) {
-			if !s.mayTakeOver() || s.lastLease().Writer.ID == s.election.self.ID {
+			if !s.mayTakeOver() || s.lastWriterFile().Writer.ID == s.election.self.ID {
 				return nil, false
 			}
 			return s.claim(), true
@@ -205,10 +207,10 @@ func (s *session) takeOver(ctx context.Context) {
 	s.log.Debug("cannot name this daemon on the status branch, so another would go unnoticed", "error", err)
 }
 
-// leaseForStatus chooses the writer file of a status commit. Only the writer publishes; a daemon that has news and may take over does
+// writerFileForStatus chooses the writer file of a status commit. Only the writer publishes; a daemon that has news and may take over does
 // so with that commit. One with no news changes nothing, so that an upgrade or an idle `run --once` makes no commit.
-func (s *session) leaseForStatus(file []byte, changes bool) (next []byte, push bool) {
-	current := s.lastLease()
+func (s *session) writerFileForStatus(file []byte, changes bool) (next []byte, push bool) {
+	current := s.lastWriterFile()
 	switch {
 	case s.standsBy():
 		return nil, false
@@ -223,11 +225,11 @@ func (s *session) leaseForStatus(file []byte, changes bool) (next []byte, push b
 }
 
 // editStandbys pushes a change to the list of those that stand by, if edit makes one. The next pass tries again if that fails.
-func (s *session) editStandbys(ctx context.Context, message string, edit func(*lease) (changed bool)) {
+func (s *session) editStandbys(ctx context.Context, message string, edit func(*writerFile) (changed bool)) {
 	ctx, cancel := context.WithTimeout(ctx, s.options.timing.timeout)
 	defer cancel()
 	err := s.repository.SetWriter(ctx, s.firstFiles(), message, func([]byte, bool) ([]byte, bool) {
-		next := s.lastLease()
+		next := s.lastWriterFile()
 		changed := edit(&next)
 		return next.encode(), changed
 	})
@@ -238,7 +240,7 @@ func (s *session) editStandbys(ctx context.Context, message string, edit func(*l
 
 // writerWarnings says what this daemon knows of others.
 func (s *session) writerWarnings() (warnings []string) {
-	current := s.lastLease()
+	current := s.lastWriterFile()
 	advice := s.election.self.etcdAdvice
 	switch {
 	case s.Reports() == "":
