@@ -11,6 +11,9 @@ import (
 	"github.com/osgitops/osgitops/internal/daemon"
 )
 
+// errInterruptedCall is for a command that was interrupted while it waited for the daemon.
+var errInterruptedCall = fmt.Errorf("%w; the daemon may still act on this, and `osgitops status` shows how that goes", errInterrupted)
+
 func (a *App) sync() *cobra.Command {
 	return a.control(&cobra.Command{
 		Use:     "sync",
@@ -61,7 +64,7 @@ func (a *App) control(c *cobra.Command, exitWithPass bool) *cobra.Command {
 		}
 		status, err := daemon.Call(c.Context(), s.Socket(), c.Name(), strings.Join(args, ""))
 		if err != nil && c.Context().Err() != nil {
-			return fmt.Errorf("%w; the daemon may still act on this, and `osgitops status` shows how that goes", errInterrupted)
+			return errInterruptedCall
 		} else if err != nil {
 			return pointToLeader(c.Context(), s, err)
 		}

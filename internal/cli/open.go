@@ -27,13 +27,19 @@ func (a *App) offline(c *cobra.Command) *cobra.Command {
 	return a.withHiddenSettings(c, config.Installation|config.Cloud|config.Planning)
 }
 
-// connect reads the settings, which must name an owner, and the credentials.
-func (a *App) connect() (*host.Host, error) {
+// settingsWithOwner reads the settings, and fails unless they name an owner.
+func (a *App) settingsWithOwner() (*config.Settings, error) {
 	s, err := a.settings.Load()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.CheckOwner(); err != nil {
+	return s, s.CheckOwner()
+}
+
+// connect reads the settings, which must name an owner, and the credentials.
+func (a *App) connect() (*host.Host, error) {
+	s, err := a.settingsWithOwner()
+	if err != nil {
 		return nil, err
 	}
 	return host.Connect(s, a.hostOptions())

@@ -80,7 +80,7 @@ func openState(ctx context.Context, s *config.Settings, command string) (*heldSt
 	if err != nil {
 		return nil, err
 	}
-	store, err := statestore.OpenEtcd(l.Context(), l.cluster.Client, l.cluster.StatePrefix(), s.Owner, l.Guard())
+	store, err := l.cluster.OpenState(l.Term)
 	var mismatch string
 	if err == nil {
 		mismatch, err = store.CheckLastSeen(s.State)

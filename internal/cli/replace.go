@@ -79,7 +79,7 @@ func (a *App) requestReplacements(ctx context.Context, s *config.Settings, names
 	}
 	status, err := daemon.CallWith(ctx, s.Socket(), "replace", url.Values{"name": names})
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("%w; the daemon may still act on this, and `osgitops status` shows how that goes", errInterrupted)
+		return errInterruptedCall
 	} else if err != nil {
 		return err
 	}

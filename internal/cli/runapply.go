@@ -58,7 +58,7 @@ func (a *App) runApply(ctx context.Context, h *host.Host, opts applyOptions) (er
 	if state.SetAside != "" {
 		a.notef("%s", daemon.SetAsideNotice(state.Store))
 	}
-	if state.lead != nil {
+	if state.lead != nil { // the clients were made before the election, so that bad credentials or manifests take no lead
 		options := a.hostOptions()
 		options.Lease = state.lead.Term
 		h, err = host.Connect(h.Settings, options)

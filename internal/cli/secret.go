@@ -25,11 +25,8 @@ func (a *App) secret() *cobra.Command {
 		Args:              exactArgs("DIR, the folder of the manifests", "NAME, that of a Secret", "KEY, one that it generates"),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(c *cobra.Command, args []string) error {
-			s, err := a.settings.Load()
+			s, err := a.settingsWithOwner()
 			if err != nil {
-				return err
-			}
-			if err := s.CheckOwner(); err != nil {
 				return err
 			}
 			desired, err := a.loadManifests(c.Context(), args[0], nil)

@@ -41,11 +41,8 @@ It checks the copy, sets the source aside, and never overwrites a state. If it i
 		if *to != "etcd" && *to != "file" {
 			return usageError(c, errors.New("move needs --to etcd or --to file"))
 		}
-		s, err := a.settings.Load()
+		s, err := a.settingsWithOwner()
 		if err != nil {
-			return err
-		}
-		if err := s.CheckOwner(); err != nil {
 			return err
 		}
 		if len(s.Etcd) == 0 {

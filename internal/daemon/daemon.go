@@ -189,27 +189,3 @@ func (d *Daemon) Run(ctx context.Context) error {
 	s.log.Info("stopped")
 	return nil
 }
-
-// signal wakes one loop. Those sent while it is busy count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// each calls do for every signal, until ctx ends.
-func (s signal) each(ctx context.Context, do func(context.Context)) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s:
-			do(ctx)
-		}
-	}
-}

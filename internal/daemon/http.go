@@ -95,3 +95,22 @@ func probe(good func() bool, otherwise string) http.HandlerFunc {
 		_, _ = fmt.Fprintln(w, "ok")
 	}
 }
+
+// serveReadiness answers /readyz. A standby is not ready, so that a load balancer finds the leader. Nor is a leader that has yielded.
+func (d *Daemon) serveReadiness(w http.ResponseWriter, r *http.Request) {
+	s := d.session.Load()
+	leadership := s.leadership(r.Context())
+	var note string
+	if leadership != nil {
+		note = "\n" + report.Line(leadership.Note())
+	}
+	switch {
+	case leadership != nil && (leadership.Role == report.StandingBy || leadership.YieldsTo != ""):
+		http.Error(w, "standby"+note, http.StatusServiceUnavailable)
+	case !s.statuses.ready():
+		http.Error(w, "the last pass did not reach the cloud with a good revision"+note, http.StatusServiceUnavailable)
+	default:
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = fmt.Fprintln(w, "ok"+note)
+	}
+}

@@ -112,7 +112,7 @@ func (d *Daemon) nextTerm(ctx context.Context, old *session) (*session, error) {
 
 // beginLeading reads the state and the credentials afresh. It resigns if that fails.
 func (d *Daemon) beginLeading(old *session, won *etcd.Term, once bool) (*session, error) {
-	store, err := statestore.OpenEtcd(won.Context(), d.etcd.Client, d.etcd.StatePrefix(), old.Owner, won.Guard())
+	store, err := d.etcd.OpenState(won)
 	if err != nil {
 		won.Resign()
 		return nil, err
@@ -155,7 +155,7 @@ func (d *Daemon) beginStandingBy(old *session, failure error) *session {
 
 // beginObserving starts a dry run on a copy of the state. The status branch and the other sinks are the leader's.
 func (d *Daemon) beginObserving(ctx context.Context, old *session) (*session, error) {
-	store, err := peekEtcd(ctx, d.etcd, old.Owner)
+	store, err := d.etcd.PeekState(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		store = statestore.Memory()
 		err = store.CheckLeftBehind(old.State)
@@ -173,7 +173,7 @@ func (d *Daemon) beginObserving(ctx context.Context, old *session) (*session, er
 
 // catchUp gives a dry run the records and the pause as the leader has them now.
 func (s *session) catchUp(ctx context.Context) {
-	current, err := peekEtcd(ctx, s.etcd, s.Owner)
+	current, err := s.etcd.PeekState(ctx)
 	if err != nil {
 		s.log.Debug("the dry run keeps the records that it had", "error", err)
 		return
@@ -186,11 +186,4 @@ func (s *session) catchUp(ctx context.Context) {
 	}
 	_ = s.store.Put(records) // a store in memory cannot fail
 	s.persist(func(m *persistedState) { m.Paused = loadPersistedState(current).get().Paused })
-}
-
-func peekEtcd(ctx context.Context, cluster *etcd.Cluster, owner string) (*statestore.Store, error) {
-	if err := cluster.Reach(ctx); err != nil {
-		return nil, err
-	}
-	return statestore.PeekEtcd(ctx, cluster.Client, cluster.StatePrefix(), owner)
 }

@@ -15,8 +15,6 @@ const notifyKind = "notify"
 type notificationSink struct {
 	s     *session
 	queue *notifications.Queue
-	// outbox is set on the first destination only. That works out the events for all, before any of the others is woken.
-	outbox *notifications.Outbox
 }
 
 // addNotificationSinks reads --notify-file, and adds a sink for each destination.
@@ -25,15 +23,12 @@ func (s *session) addNotificationSinks() error {
 		return nil
 	}
 	destinations, err := notifications.ReadFile(s.NotifyFile, notifications.Options{})
-	if err != nil {
+	if err != nil || len(destinations) == 0 {
 		return err
 	}
-	outbox := notifications.NewOutbox(s.store, destinations, s.log)
-	for i, destination := range destinations {
-		to := &notificationSink{s: s, queue: outbox.Queue(destination)}
-		if i == 0 {
-			to.outbox = outbox
-		}
+	s.outbox = notifications.NewOutbox(s.store, destinations, s.log)
+	for _, destination := range destinations {
+		to := &notificationSink{s: s, queue: s.outbox.Queue(destination)}
 		worker := newSinkWorker(notifyKind, "notify-file "+destination.String(), to)
 		worker.durable = true
 		worker.due.send() // what waited at the last stop need not wait for a pass too
@@ -42,12 +37,8 @@ func (s *session) addNotificationSinks() error {
 	return nil
 }
 
-func (n *notificationSink) add(o outcome) {
-	if n.outbox == nil || o.interim || o.private || n.s.standsBy() {
-		return
-	}
-	n.outbox.Add(notifications.Pass{Status: o.status, Done: o.done, DryRun: n.s.DryRun, Time: time.Now()})
-}
+// add has nothing to do, since reportOutcome has put the events for all destinations in the outbox.
+func (n *notificationSink) add(outcome) {}
 
 func (n *notificationSink) setPreviews([]branchPreview) bool { return false }
 
@@ -60,14 +51,18 @@ func (n *notificationSink) flush(ctx context.Context) error {
 	return cmp.Or(err, lost)
 }
 
+// reportOutcome gives the outcome of a pass that has ended to the sinks. Its events are queued first, so that a destination which is
+// woken finds them.
+func (s *session) reportOutcome(o outcome) {
+	if s.outbox != nil && !o.private && !s.standsBy() {
+		s.outbox.Add(notifications.Pass{Status: o.status, Done: o.done, DryRun: s.DryRun, Time: time.Now()})
+	}
+	s.sinks.add(o)
+}
+
 // keepUnreportedSteps has the next start tell of what a pass did before a stop cut it short.
 func (s *session) keepUnreportedSteps() {
-	if len(s.passState.done) == 0 || s.standsBy() {
-		return
-	}
-	for _, worker := range s.sinks {
-		if n, is := worker.sink.(*notificationSink); is && n.outbox != nil {
-			n.outbox.Keep(s.passState.done)
-		}
+	if s.outbox != nil && len(s.passState.done) > 0 && !s.standsBy() {
+		s.outbox.Keep(s.passState.done)
 	}
 }

@@ -73,7 +73,7 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	}
 	// No status branch is pushed to an empty repository. Once it has commits, the branch should not begin with that old error.
 	emptyRepository := status.Revision.Attempted == "" && errors.Is(target.unreachable, source.ErrNoBranch)
-	s.sinks.add(outcome{status: status, done: done, replies: asked.replies, private: emptyRepository})
+	s.reportOutcome(outcome{status: status, done: done, replies: asked.replies, private: emptyRepository})
 	if s.options.Reported != nil {
 		s.options.Reported(status, done)
 	}

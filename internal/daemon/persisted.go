@@ -5,15 +5,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
-// The names of the state's values that the daemon keeps.
-const (
-	persistedValue = "daemon"
-	statusValue    = "status"
-)
+// persistedValue is the name of the state's value that holds the persistedState.
+const persistedValue = "daemon"
 
 // persistedState is what must outlive a restart. Its JSON is a stored format.
 type persistedState struct {
@@ -87,30 +83,6 @@ func (s *session) persist(edit func(*persistedState)) {
 	if err := s.persisted.update(edit); err != nil {
 		s.log.Warn(err.Error())
 	}
-}
-
-// LastStatus returns the status that a state holds, or nil.
-func LastStatus(store *statestore.Store) (status *report.Status) {
-	if !store.Value(statusValue, &status) {
-		return nil
-	}
-	if status != nil {
-		status.Outputs = LastOutputs(store)
-	}
-	return status
-}
-
-// SaveStatus stores a status for `osgitops status` and `osgitops output`.
-func SaveStatus(store *statestore.Store, status *report.Status) error {
-	rest := *status
-	rest.Outputs = nil
-	if err := saveOutputs(store, status.Outputs); err != nil {
-		return err
-	}
-	if err := store.SetValue(statusValue, &rest); err != nil {
-		return err
-	}
-	return dropUnfinished(store)
 }
 
 // SetAsideNotice tells of a state file that was found damaged.

@@ -45,10 +45,13 @@ func newRepository(
 			return nil, fmt.Errorf("--approvers: %w", err)
 		}
 	}
-	r.Git, err = source.NewGit(source.Options{
-		URL: h.Repo, Branch: h.Branch, StatusBranch: h.Reports(), CacheDir: h.Cache(), Observe: observe, Writer: writer, MayPush: mayPush,
-		SSHKeyFile: h.SSHKeyFile, KnownHostsFile: h.KnownHostsFile, TokenFile: h.GitTokenFile, Username: h.GitUsername, CAFile: h.GitCAFile,
-	})
+	options := host.RemoteOptions(h.Settings)
+	options.StatusBranch = h.Reports()
+	options.CacheDir = h.Cache()
+	options.Observe = observe
+	options.Writer = writer
+	options.MayPush = mayPush
+	r.Git, err = source.NewGit(options)
 	return r, err
 }
 

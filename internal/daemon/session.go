@@ -12,6 +12,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/config"
 	"github.com/osgitops/osgitops/internal/config/host"
+	notifications "github.com/osgitops/osgitops/internal/notify"
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/report"
 )
@@ -29,6 +30,8 @@ type session struct {
 	sinks      sinks
 	// forge is among the sinks, or nil.
 	forge *forgeSink
+	// outbox holds the events for all destinations of notifications. It is nil if there are none.
+	outbox *notifications.Outbox
 
 	election election
 	// reportedWriters is what the last pass said of other daemons.
@@ -101,6 +104,7 @@ func (d *Daemon) newSession(set *config.Settings, t *term) (s *session, err erro
 	}
 	if t.leaderRole == report.Observing {
 		s.sinks = s.sinks[:1] // which has no branch, and only answers those who wait for a pass
+		s.outbox = nil
 	}
 	for _, worker := range s.sinks {
 		worker.confirm = t.mandate.Confirm

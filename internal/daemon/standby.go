@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"sync"
 	"time"
 
@@ -161,25 +160,6 @@ func errNotLeading(l *report.Leadership) error {
 		return fmt.Errorf("%s, so nothing was changed, and no leader is known: %s", what, l.Error)
 	}
 	return fmt.Errorf("%s, so nothing was changed; etcd names no leader at the moment, so try again when `osgitops status` names a leader", what)
-}
-
-// serveReadiness answers /readyz. A standby is not ready, so that a load balancer finds the leader. Nor is a leader that has yielded.
-func (d *Daemon) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	s := d.session.Load()
-	leadership := s.leadership(r.Context())
-	var note string
-	if leadership != nil {
-		note = "\n" + report.Line(leadership.Note())
-	}
-	switch {
-	case leadership != nil && (leadership.Role == report.StandingBy || leadership.YieldsTo != ""):
-		http.Error(w, "standby"+note, http.StatusServiceUnavailable)
-	case !s.statuses.ready():
-		http.Error(w, "the last pass did not reach the cloud with a good revision"+note, http.StatusServiceUnavailable)
-	default:
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = fmt.Fprintln(w, "ok"+note)
-	}
 }
 
 func (m *metrics) addLeaderGauges(d *Daemon) {

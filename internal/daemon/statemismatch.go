@@ -49,7 +49,7 @@ func MismatchWarning(store *statestore.Store) string {
 func (s *session) watchState(ctx context.Context) {
 	var told string
 	for wait := time.Duration(0); sleep(ctx, wait); wait = headCheckInterval {
-		seen, err := statestore.CheckHead(ctx, s.etcd.Client, s.etcd.StatePrefix(), s.Owner, s.State)
+		seen, err := s.etcd.CheckHead(ctx, s.State)
 		if err != nil { // the election and the status tell of that
 			continue
 		}

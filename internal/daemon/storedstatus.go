@@ -8,6 +8,9 @@ import (
 	"github.com/osgitops/osgitops/internal/statestore"
 )
 
+// statusValue is the name of the state's value that holds the status of the last pass that ended.
+const statusValue = "status"
+
 // These values of the state keep the status true after a stop. A pass with nothing to do writes neither.
 const (
 	// unfinishedValue is the status of a pass that had not ended.
@@ -15,6 +18,30 @@ const (
 	// readAtValue is a time at which the whole cloud was read. The status has not changed since, but the cloud may have been read.
 	readAtValue = "readAt"
 )
+
+// LastStatus returns the status that a state holds, or nil.
+func LastStatus(store *statestore.Store) (status *report.Status) {
+	if !store.Value(statusValue, &status) {
+		return nil
+	}
+	if status != nil {
+		status.Outputs = LastOutputs(store)
+	}
+	return status
+}
+
+// SaveStatus stores a status for `osgitops status` and `osgitops output`.
+func SaveStatus(store *statestore.Store, status *report.Status) error {
+	rest := *status
+	rest.Outputs = nil
+	if err := saveOutputs(store, status.Outputs); err != nil {
+		return err
+	}
+	if err := store.SetValue(statusValue, &rest); err != nil {
+		return err
+	}
+	return dropUnfinished(store)
+}
 
 // StoredStatus returns the newest status that a state holds, with its age, or nil. Its pass may not have ended.
 func StoredStatus(store *statestore.Store) *report.Status {

@@ -99,13 +99,3 @@ func (s *session) guardWrites(ctx context.Context, stop func()) {
 		}
 	}
 }
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -15,13 +15,7 @@ import (
 const defaultQuota = 2 << 30
 
 // etcd checks the cluster that holds the state, and reports whether it can be read.
-func (e *checker) etcd(ctx context.Context) bool {
-	cluster, err := etcd.Connect(e.Settings)
-	if err != nil {
-		e.fail("etcd", err, "correct --etcd and its TLS files")
-		return false
-	}
-	defer cluster.Close()
+func (e *checker) etcd(ctx context.Context, cluster *etcd.Cluster) bool {
 	leader, err := cluster.Leader(ctx)
 	if err != nil {
 		e.fail("etcd", err, "no daemon can lead, and nothing is written, until this is put right")

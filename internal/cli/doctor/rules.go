@@ -3,6 +3,7 @@ package doctor
 import (
 	"github.com/osgitops/osgitops/internal/compose"
 	"github.com/osgitops/osgitops/internal/config"
+	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/rules"
 )
 
@@ -12,13 +13,10 @@ func (e *checker) rulesFile() *config.Settings {
 		return e.Settings
 	}
 	set, err := rules.Read(e.Rules, compose.Catalog())
-	switch {
-	case err != nil:
+	if err != nil {
 		e.fail("rules", err, "correct the file or --rules; nothing is planned or applied until then")
-	case len(set) == 1:
-		e.pass("rules", "%s has 1 rule", e.Rules)
-	default:
-		e.pass("rules", "%s has %d rules", e.Rules, len(set))
+	} else {
+		e.pass("rules", "%s has %s", e.Rules, resource.Count(len(set), "rule"))
 	}
 	without := *e.Settings
 	without.Rules = ""

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/report"
 	"github.com/osgitops/osgitops/internal/source"
 )
@@ -32,10 +33,7 @@ func (e *checker) source(ctx context.Context) {
 
 // remote keeps no cache, as the daemon's is for one process.
 func (e *checker) remote(ctx context.Context) {
-	options := source.Options{
-		URL: e.Repo, Branch: e.Branch,
-		SSHKeyFile: e.SSHKeyFile, KnownHostsFile: e.KnownHostsFile, TokenFile: e.GitTokenFile, Username: e.GitUsername, CAFile: e.GitCAFile,
-	}
+	options := host.RemoteOptions(e.Settings)
 	if e.Owner != "" || e.StatusBranch != "" {
 		options.StatusBranch = e.Reports()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/config/host"
 	"github.com/osgitops/osgitops/internal/daemon"
+	"github.com/osgitops/osgitops/internal/etcd"
 	"github.com/osgitops/osgitops/internal/reconcile/observer"
 	"github.com/osgitops/osgitops/internal/resource"
 	"github.com/osgitops/osgitops/internal/statestore"
@@ -31,13 +32,46 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		return
 	}
 	e.pass("state folder", "%s can be written", folder)
-	if len(e.Etcd) > 0 && !e.etcd(ctx) {
+	if len(e.Etcd) > 0 {
+		e.stateInEtcd(ctx, loggedIn)
 		return
 	}
 	store, err := host.PeekState(ctx, e.Settings)
-	if (err == nil || errors.Is(err, fs.ErrNotExist)) && e.stateMismatches(ctx) {
+	e.stateContents(ctx, loggedIn, store, err)
+}
+
+// stateInEtcd checks the cluster, and then the state in it.
+func (e *checker) stateInEtcd(ctx context.Context, loggedIn bool) {
+	cluster, err := etcd.Connect(e.Settings)
+	if err != nil {
+		e.fail("etcd", err, "correct --etcd and its TLS files")
 		return
 	}
+	defer cluster.Close()
+	if !e.etcd(ctx, cluster) {
+		return
+	}
+	store, err := host.PeekStateIn(ctx, cluster, e.Settings)
+	if (err == nil || errors.Is(err, fs.ErrNotExist)) && e.stateMismatches(ctx, cluster) {
+		return
+	}
+	e.stateContents(ctx, loggedIn, store, err)
+}
+
+// stateMismatches fails the check if etcd does not have the state that this host knew.
+func (e *checker) stateMismatches(ctx context.Context, cluster *etcd.Cluster) bool {
+	head, err := cluster.CheckHead(ctx, e.State)
+	switch {
+	case err != nil:
+		e.fail("state", err, "check --etcd, and run this again")
+	case head.Mismatch != "":
+		e.fail("state", errors.New(head.Mismatch), statestore.MismatchAdvice(e.State))
+	}
+	return err != nil || head.Mismatch != ""
+}
+
+// stateContents reports on a state that was read, or on err, which is why it could not be.
+func (e *checker) stateContents(ctx context.Context, loggedIn bool, store *statestore.Store, err error) {
 	if err == nil && loggedIn {
 		err = e.host.Reconciler(store).CheckProjects(ctx)
 	}
@@ -57,18 +91,6 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		e.records(store.Records())
 		e.secretKeyIdentity(store.Records())
 	}
-}
-
-// stateMismatches fails the check if etcd does not have the state that this host knew.
-func (e *checker) stateMismatches(ctx context.Context) bool {
-	mismatch, err := host.StateMismatch(ctx, e.Settings)
-	switch {
-	case err != nil:
-		e.fail("state", err, "check --etcd, and run this again")
-	case mismatch != "":
-		e.fail("state", errors.New(mismatch), statestore.MismatchAdvice(e.State))
-	}
-	return err != nil || mismatch != ""
 }
 
 func (e *checker) records(records resource.Records) {

@@ -25,10 +25,12 @@ func PeekState(ctx context.Context, s *config.Settings) (*statestore.Store, erro
 		return nil, errors.New(err.Error()) // a TLS file that is missing must not pass for a state that is
 	}
 	defer cluster.Close()
-	if err := cluster.Reach(ctx); err != nil { // it finds the cause, where a read only runs out of time
-		return nil, err
-	}
-	store, err := statestore.PeekEtcd(ctx, cluster.Client, cluster.StatePrefix(), s.Owner)
+	return PeekStateIn(ctx, cluster, s)
+}
+
+// PeekStateIn is PeekState for a caller that is already connected to etcd.
+func PeekStateIn(ctx context.Context, cluster *etcd.Cluster, s *config.Settings) (*statestore.Store, error) {
+	store, err := cluster.PeekState(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, cmp.Or(statestore.Memory().CheckLeftBehind(s.State), err)
 	}
@@ -39,20 +41,6 @@ func PeekState(ctx context.Context, s *config.Settings) (*statestore.Store, erro
 		return nil, err
 	}
 	return store, nil
-}
-
-// StateMismatch says why the state in etcd may not be the one that this host knew. It is "" if there is no doubt, or no etcd.
-func StateMismatch(ctx context.Context, s *config.Settings) (string, error) {
-	if len(s.Etcd) == 0 {
-		return "", nil
-	}
-	cluster, err := etcd.Connect(s)
-	if err != nil {
-		return "", err
-	}
-	defer cluster.Close()
-	seen, err := statestore.CheckHead(ctx, cluster.Client, cluster.StatePrefix(), s.Owner, s.State)
-	return seen.Mismatch, err
 }
 
 // StatePlace says where the state is, in words that follow "the state".
