@@ -54,7 +54,7 @@ func TestASinkThatIsAlreadyAtWorkSendsNothingOnceTheLeaseIsInDoubt(t *testing.T)
 	require.NoError(t, err)
 	s.look(t.Context())
 
-	s.sinks.add(outcome{status: report.Summarize(report.Input{
+	s.reportOutcome(outcome{status: report.Summarize(report.Input{
 		Owner: "test", Revision: report.Revision{Attempted: commit}, Errors: []error{errors.New("the login failed")},
 	})})
 	require.Len(t, s.sinks, 3)
