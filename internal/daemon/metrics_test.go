@@ -21,9 +21,12 @@ const metricsPreface = `# Metrics
 
 <!-- Generated from internal/daemon. To refresh: UPDATE=1 go test ./internal/daemon -run Manual -->
 
-´osgitops run´ serves these at ´/metrics´ on ´--listen´, with Go's usual ´go_*´ and ´process_*´. Gauges describe the last pass that
-ran to its end, and a series goes when its resource does. Parts count under their manifest, and each machine of a group counts alone.
-A [standby](standby.md) makes no passes, and has none of their gauges.
+´osgitops run´ serves these Prometheus metrics at ´/metrics´ on its ´--listen´ address, together with Go's usual ´go_*´ and ´process_*´.
+[Alerts](alerts.md) describes the alerts that use them.
+
+The gauges describe the last completed pass, which is one round of reading the cloud and applying the plan. A [standby](standby.md) runs no passes,
+so it lacks those gauges. A resource's series disappears when the resource is removed. A part of a manifest, such as a rule of a security group,
+counts under that manifest. Each machine of a group counts separately.
 
 | metric | type | labels | meaning |
 |---|---|---|---|
@@ -32,22 +35,26 @@ A [standby](standby.md) makes no passes, and has none of their gauges.
 const probes = `
 ## Objects with no owner
 
-´osgitops_unmanaged_objects´ counts what [´osgitops unmanaged´](adopting.md#unmanaged) lists. It comes from the pass's own listings, and costs no request.
+´osgitops_unmanaged_objects{kind="Volume"} 2´ means that the project has two volumes that no osgitops owner manages.
+[´osgitops unmanaged´](adopting.md#unmanaged) lists them. The daemon counts them from the listings that it already reads, so the metric costs no
+extra requests.
 
-| kinds | have a series |
+| kinds | when they have a series |
 |---|---|
-| Network, Subnet, Router, SecurityGroup, Port, Trunk, FloatingIP, Server, Volume, VolumeSnapshot, Image, LoadBalancer | always, if the cloud has their service |
-| the others, such as DNSZone, Share and Container | while the pass lists them, which it does when a manifest or the state names one |
+| Network, Subnet, Router, SecurityGroup, Port, Trunk, FloatingIP, Server, Volume, VolumeSnapshot, Image, LoadBalancer | Whenever the cloud has their service. |
+| Other kinds, such as DNSZone, Share and Container | While a manifest or the state uses the kind. |
 
-A kind has no series, and never a 0, if its listing failed or is withheld in any of the clouds. Ports and volumes also have none while the servers
-cannot be listed. After a pass that did not reach the cloud, no kind has one.
+If a kind's listing failed or is [withheld](credentials.md#services-that-are-missing-or-refused) in any cloud, its series is missing rather than 0.
+Ports and volumes also have no series while servers cannot be listed. After a pass that did not reach the cloud, no kind has a series.
 
 ## Probes
 
-| path | answers 200 | else 503 |
-|---|---|---|
-| ´/healthz´ | while the daemon works, whatever the cloud and Git do | a pass has shown no activity for ´--stuck-after´; restart it |
-| ´/readyz´ | when the last pass reached the cloud with a good revision | before the first pass, with no good revision, while the login fails, or on a [standby](standby.md#who-leads). With ´--etcd´, a second line says who leads |
+´/healthz´ is the liveness probe. It answers 200 while the daemon works, even if the cloud or Git is down. It answers 503 when a pass has shown no
+activity for ´--stuck-after´. Restart the daemon in that case.
+
+´/readyz´ is the readiness probe. It answers 200 if the last pass reached the cloud with a good revision. It answers 503 before the first pass,
+without a good revision, while the login fails, and on a [standby](standby.md#who-leads). With ´--etcd´, a second line of the answer names the
+leader.
 `
 
 func TestTheManualsPageOnMetricsIsCurrent(t *testing.T) {
