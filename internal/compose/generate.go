@@ -88,7 +88,8 @@ func (s *Secret) Value(name, key string) (SecretValue, bool) {
 	}
 	g, found := s.Generate[key]
 	private, public := strings.CutSuffix(key, publicSuffix)
-	if public = public && !found && s.Generate[private].Type == generateSSH; public {
+	public = public && !found && s.Generate[private].Type == generateSSH
+	if public {
 		g, key = s.Generate[private], private
 	} else if !found {
 		return SecretValue{}, false

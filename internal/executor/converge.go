@@ -115,7 +115,7 @@ func (r *run) await(t *task, id string, o *resource.Object) (*resource.Object, e
 		o = seen
 		t.shown = t.shown || seen != nil
 	}
-	if o.State == resource.Failed && t.Marker != nil && !t.mends(o) || o.State != resource.Ready && t.Verb == planner.OpWait {
+	if o.State == resource.Failed && t.Marker != nil && !t.isAboutToRebuild(o) || o.State != resource.Ready && t.Verb == planner.OpWait {
 		return nil, resource.Errorf(resource.Terminal, "OpenStack has it as %s", o.Status)
 	}
 	return o, nil

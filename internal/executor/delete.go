@@ -65,10 +65,10 @@ func (t *task) stillOurs(o *resource.Object) bool {
 }
 
 func (r *run) sendDelete(t *task, o *resource.Object) (err error) {
-	doomed := *o
-	doomed.Spared = t.Spares
+	target := *o
+	target.Spared = t.Spares
 	for try := range maxTries {
-		err = t.cloud.Delete(r.calls, &doomed)
+		err = t.cloud.Delete(r.calls, &target)
 		if !retryable(err) || r.pauseAfter(try, err, t) != nil {
 			break
 		}

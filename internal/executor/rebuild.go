@@ -24,5 +24,5 @@ func (t *task) askForRebuild(write *resource.Write) error {
 	return nil
 }
 
-// mends reports whether a failed object is the one that the task is to rebuild, and not what came of that.
-func (t *task) mends(o *resource.Object) bool { return t.Rebuilds && o == t.Object }
+// isAboutToRebuild reports whether a failed object is the one that the task is to rebuild, and not what came of that.
+func (t *task) isAboutToRebuild(o *resource.Object) bool { return t.Rebuilds && o == t.Object }

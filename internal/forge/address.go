@@ -50,7 +50,8 @@ func locate(kind, remote, given string) (address, error) {
 	var site place
 	if given != "" {
 		var err error
-		if site, err = parseSite(given, apiPaths[kind]); err != nil {
+		site, err = parseSite(given, apiPaths[kind])
+		if err != nil {
 			return address{}, err
 		}
 		if len(repo.path) < 2 {

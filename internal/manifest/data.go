@@ -29,7 +29,7 @@ func (x *expander) data(in instance, n *yaml.Node, r run) (any, error) {
 		return list, nil
 	case n.Kind == yaml.MappingNode:
 		return x.mappingData(in, n, r)
-	case in.isSealed(n):
+	case in.wasEncrypted(n):
 		return nil, in.errorf(n, "the value is encrypted, and only a Secret keeps one hidden; move it there, and use it as Secret.NAME.KEY")
 	}
 	if t := x.textOf(in.pattern, n); t != nil {

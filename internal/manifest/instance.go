@@ -141,7 +141,8 @@ func (e *evaluation) spec(n *yaml.Node) *yaml.Node {
 	first, _ := strconv.Atoi(yamltree.Text(spec, "firstIndex"))
 	e.scope = e.scope.withSelf(machineSelf(compose.MachineName(e.key, first), e.key, first))
 	e.sawSelf = false
-	if e.template = yamltree.Get(n, machineField); e.template != nil {
+	e.template = yamltree.Get(n, machineField)
+	if e.template != nil {
 		spec.Content[slices.Index(spec.Content, e.template)] = e.tree(e.template)
 	}
 	return spec
@@ -247,7 +248,8 @@ func (e *evaluation) mapping(n *yaml.Node, evaluate func(key string, value *yaml
 			computedKeys = true
 			key = e.computedKey(key)
 		}
-		if value = evaluate(key.Value, value); value != nil {
+		value = evaluate(key.Value, value)
+		if value != nil {
 			out.Content = append(out.Content, key, value)
 		}
 	}

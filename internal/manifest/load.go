@@ -78,7 +78,7 @@ type inputResult struct {
 	manifests []*resource.Manifest
 	problems  resource.Problems
 	errors    int
-	// lookedAt holds the places of its user data that have been searched for slips.
+	// lookedAt holds the places of its user data that have been searched for mistakes.
 	lookedAt map[resource.Position]bool
 	// patterns are its documents that wait for the other files, and renames is set if kustomize built it.
 	patterns []*pattern

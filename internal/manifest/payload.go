@@ -20,7 +20,7 @@ const MaxPayload = 65535 / 4 * 3
 var (
 	errLargeSecret  = errors.New("it is larger than the limit of 1 MiB")
 	errSealedFile   = errors.New("it is encrypted by SOPS, which is decrypted only in manifests; put the content in a Secret")
-	sealedFile      = regexp.MustCompile(`(?m)^(?:sops:\r?$|\t"sops": \{|sops_mac=ENC\[)`)
+	encryptedFile   = regexp.MustCompile(`(?m)^(?:sops:\r?$|\t"sops": \{|sops_mac=ENC\[)`)
 	errLargePayload = fmt.Errorf("it is larger than the %d bytes that Nova takes; compress it with gzip, or fetch the rest at boot", MaxPayload)
 )
 
@@ -70,7 +70,7 @@ func (r *inputResult) payloadFile(dir, name string) (p resource.Payload, err err
 // readContent reads a file that is used as it is.
 func (r *inputResult) readContent(name string, limit int64, tooLarge error) ([]byte, error) {
 	data, err := r.readFile(name, limit, tooLarge)
-	if bytes.Contains(data, []byte(sops.Prefix)) && sealedFile.Match(data) {
+	if bytes.Contains(data, []byte(sops.Prefix)) && encryptedFile.Match(data) {
 		return nil, errSealedFile
 	}
 	return data, err

@@ -98,15 +98,15 @@ func (p *pattern) isSecretValues(n *yaml.Node) bool {
 	return p.kind == secretKind && (n == yamltree.Get(p.root, "spec", "stringData") || n == yamltree.Get(p.root, "spec", "data"))
 }
 
-// isSealed reports whether SOPS has encrypted a node. It is never evaluated, since validate and previews could not do the same.
-func (p *pattern) isSealed(n *yaml.Node) bool {
+// wasEncrypted reports whether SOPS has encrypted a node. It is never evaluated, since validate and previews could not do the same.
+func (p *pattern) wasEncrypted(n *yaml.Node) bool {
 	_, decrypted := p.from.ciphertexts[n]
 	return decrypted || isEncrypted(n)
 }
 
 // textOf returns a scalar's text if it has expressions, or nil.
 func (x *expander) textOf(p *pattern, n *yaml.Node) *text {
-	if n.Kind != yaml.ScalarNode || !strings.Contains(n.Value, expression.Open) || p.isSealed(n) {
+	if n.Kind != yaml.ScalarNode || !strings.Contains(n.Value, expression.Open) || p.wasEncrypted(n) {
 		return nil
 	}
 	if x.texts[n] == nil {

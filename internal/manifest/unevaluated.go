@@ -39,7 +39,7 @@ func (l *loader) lookalikeIn(key any, text func() string) string {
 	return found.(string)
 }
 
-// warnOfUserData looks for the usual slips in the user data of a v2 manifest. The copies of a forEach or a module would all have
+// warnOfUserData looks for the usual mistakes in the user data of a v2 manifest. The copies of a forEach or a module would all have
 // the same, so only the first is looked at.
 func (d *decoder) warnOfUserData(n *yaml.Node, p *resource.Payload) {
 	at := d.place(n)

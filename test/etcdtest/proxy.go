@@ -13,10 +13,10 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	changed *sync.Cond
-	// requestsCut and answersCut say in which direction nothing passes.
-	requestsCut, answersCut bool
-	closed                  bool
-	connections             []net.Conn
+	// cut says that nothing passes.
+	cut         bool
+	closed      bool
+	connections []net.Conn
 }
 
 // Proxy starts a proxy with a port for each member. It ends with the test.
@@ -42,13 +42,10 @@ func (c *Cluster) Proxy() *Proxy {
 func (p *Proxy) Endpoints() []string { return p.endpoints }
 
 // Cut lets nothing pass, and tells neither side. As on a real network, what was sent meanwhile arrives after Restore.
-func (p *Proxy) Cut() { p.change(func() { p.requestsCut, p.answersCut = true, true }) }
-
-// CutAnswers lets requests arrive, and holds their answers back.
-func (p *Proxy) CutAnswers() { p.change(func() { p.answersCut = true }) }
+func (p *Proxy) Cut() { p.change(func() { p.cut = true }) }
 
 // Restore ends a cut.
-func (p *Proxy) Restore() { p.change(func() { p.requestsCut, p.answersCut = false, false }) }
+func (p *Proxy) Restore() { p.change(func() { p.cut = false }) }
 
 // Reset closes the connections that are open, so that what a cut holds back is lost.
 func (p *Proxy) Reset() {
@@ -79,18 +76,18 @@ func (p *Proxy) serve(listener net.Listener, address string) {
 			continue
 		}
 		p.change(func() { p.connections = append(p.connections, client, server) })
-		go p.forward(client, server, &p.requestsCut)
-		go p.forward(server, client, &p.answersCut)
+		go p.forward(client, server)
+		go p.forward(server, client)
 	}
 }
 
 // forward copies in one direction. A cut also holds back the news that one side has closed.
-func (p *Proxy) forward(from, to net.Conn, cut *bool) {
+func (p *Proxy) forward(from, to net.Conn) {
 	defer to.Close()
 	buffer := make([]byte, 32<<10)
 	for {
 		n, readErr := from.Read(buffer)
-		if !p.waitWhile(cut) {
+		if !p.waitWhileCut() {
 			return
 		}
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
@@ -99,11 +96,11 @@ func (p *Proxy) forward(from, to net.Conn, cut *bool) {
 	}
 }
 
-// waitWhile waits until a cut ends, and reports whether the proxy still runs.
-func (p *Proxy) waitWhile(cut *bool) bool {
+// waitWhileCut waits until a cut ends, and reports whether the proxy still runs.
+func (p *Proxy) waitWhileCut() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for *cut && !p.closed {
+	for p.cut && !p.closed {
 		p.changed.Wait()
 	}
 	return !p.closed

@@ -40,7 +40,7 @@ func observeCloud(ctx context.Context, from observer.Observer) (*resource.Snapsh
 	c.snapshot = from.Complete(ctx, snapshot, nil, nil, scopesOf(identityKinds()...)...)
 	for _, kind := range identityKinds() {
 		if err := c.listing(kind).Err; err != nil { // one that is withheld too, as there would be little left to export
-			return nil, nil, listingFailed(kind, err)
+			return nil, nil, ListingFailed(kind, err)
 		}
 	}
 	sharedWithSome, err := c.networksWithAccess(ctx)
@@ -90,7 +90,7 @@ func (c *cloud) networksWithAccess(ctx context.Context) (map[string]bool, error)
 	const kind = "NetworkAccess"
 	listing := c.CloudsOf(c.snapshot)[""].List(ctx, []string{kind})[kind]
 	if listing.Err != nil && !listing.Unsupported {
-		return nil, listingFailed(kind, listing.Err)
+		return nil, ListingFailed(kind, listing.Err)
 	}
 	ids := map[string]bool{}
 	for _, access := range listing.Objects {

@@ -8,13 +8,13 @@ import (
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
-// apart holds the objects that keep a manifest of their own because a plan has found fault with their Machine, each with the reason.
-type apart map[*resource.Object]string
+// separateObjects holds the objects that keep a manifest of their own because a plan has found fault with their Machine, each with the reason.
+type separateObjects map[*resource.Object]string
 
 // draftMachines returns manifests in which each server is a Machine, if its plan still changes nothing but markers. The project must
 // have converged. Each attempt takes something out of the Machines, so they end, at the latest with the primitives.
 func (p *project) draftMachines(ctx context.Context, portable bool) (*drafts, error) {
-	kept := apart{}
+	kept := separateObjects{}
 	for {
 		d := p.draft(false)
 		machines := d.foldMachines(kept)
@@ -29,15 +29,15 @@ func (p *project) draftMachines(ctx context.Context, portable bool) (*drafts, er
 		case len(faults) == 0:
 			return d, nil
 		case len(machines) == 0:
-			return nil, fmt.Errorf("nothing was written, as applying it would not leave %s as it is: %s", faults[0].key, faults[0].why)
+			return nil, faults[0].refusal()
 		}
-		kept.blame(d, machines, faults)
+		kept.addFaulty(d, machines, faults)
 	}
 }
 
-// blame takes the least that it can out of the Machines. A fault of another manifest may only follow from a Machine's, so
+// addFaulty takes the least that it can out of the Machines. A fault of another manifest may only follow from a Machine's, so
 // it counts when no Machine has one.
-func (kept apart) blame(d *drafts, machines []*machine, faults []fault) {
+func (kept separateObjects) addFaulty(d *drafts, machines []*machine, faults []fault) {
 	before := len(kept)
 	for _, m := range machines {
 		own := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.key != m.Key })
@@ -75,7 +75,7 @@ func (m *machine) optionalPart(f fault) *resource.Object {
 }
 
 // foldMachines turns the servers into Machines, and has all references to their parts follow. The manifests must have their names.
-func (d *drafts) foldMachines(kept apart) (machines []*machine) {
+func (d *drafts) foldMachines(kept separateObjects) (machines []*machine) {
 	f := &folding{drafts: d, kept: kept, users: map[*draft][]*draft{}, partKeys: map[resource.Key]bool{}}
 	for _, m := range d.manifests {
 		for _, target := range d.targets(m) {

@@ -17,7 +17,7 @@ import (
 // folding is the work of writing the specs of all Machines.
 type folding struct {
 	*drafts
-	kept apart
+	kept separateObjects
 	// users holds the manifests that refer to each manifest, and partKeys the keys that parts have been given.
 	users    map[*draft][]*draft
 	partKeys map[resource.Key]bool
@@ -149,7 +149,7 @@ func (f *folding) addRootVolume(m *machine, volume *draft) {
 	}
 	o, spec := volume.object, volume.Spec.(*cinder.Volume)
 	goesWithServer := slices.Contains(resource.Subjects(m.object.Links, resource.LinkDeletes), o.ID)
-	why := f.whyApart(m, volume, false, append(diskFields(), "image")...)
+	why := f.whySeparate(m, volume, false, append(diskFields(), "image")...)
 	switch {
 	case why != "":
 	case !goesWithServer && (o.Marker == nil || !o.Marker.Disposable):
@@ -160,7 +160,7 @@ func (f *folding) addRootVolume(m *machine, volume *draft) {
 		why = "another volume has the name that it would get"
 	}
 	if why != "" {
-		f.keepApart(volume, why)
+		f.noteSeparate(volume, why)
 		return
 	}
 	m.spec.RootVolume = new(m.disk(volume, f.take(m, volume, "root")))
@@ -170,8 +170,8 @@ func (f *folding) addRootVolume(m *machine, volume *draft) {
 func (f *folding) addVolume(m *machine, ref resource.Ref) {
 	entry := compose.MachineVolume{Volume: &ref}
 	if volume := f.target("Volume", ref); volume != nil {
-		if why := f.whyApart(m, volume, true, diskFields()...); why != "" {
-			f.keepApart(volume, why)
+		if why := f.whySeparate(m, volume, true, diskFields()...); why != "" {
+			f.noteSeparate(volume, why)
 		} else {
 			name := f.take(m, volume, m.volumeSuffix(volume))
 			entry = compose.MachineVolume{Name: name, Disk: m.disk(volume, name)}
@@ -198,12 +198,12 @@ func (m *machine) disk(volume *draft, suffix string) compose.Disk {
 func (f *folding) addAddress(m *machine, addresses []*draft) {
 	key := resource.Key{Kind: "FloatingIP", Name: m.Key.Name}
 	for _, address := range addresses {
-		why := f.whyApart(m, address, true, "description", "tags", "floatingNetwork", "floatingIP", "pool", "port")
+		why := f.whySeparate(m, address, true, "description", "tags", "floatingNetwork", "floatingIP", "pool", "port")
 		if why == "" && (m.spec.FloatingIP != nil || !f.isFree(key, address)) {
 			why = "a Machine has one floating IP, under its own name, and another has that"
 		}
 		if why != "" {
-			f.keepApart(address, why)
+			f.noteSeparate(address, why)
 			continue
 		}
 		spec := address.Spec.(*neutron.FloatingIP)
@@ -219,8 +219,8 @@ func (f *folding) addAddress(m *machine, addresses []*draft) {
 	}
 }
 
-// whyApart says what keeps a volume or a floating IP out of a Machine, which can state the given fields of it, or is empty.
-func (f *folding) whyApart(m *machine, part *draft, isDataOrAddress bool, fields ...string) string {
+// whySeparate says what keeps a volume or a floating IP out of a Machine, which can state the given fields of it, or is empty.
+func (f *folding) whySeparate(m *machine, part *draft, isDataOrAddress bool, fields ...string) string {
 	isOtherServer := func(user *draft) bool { return user != m.draft && user.object != nil && user.object.Kind == "Server" }
 	switch {
 	case f.kept[part.object] != "":
@@ -240,7 +240,7 @@ func (f *folding) whyApart(m *machine, part *draft, isDataOrAddress bool, fields
 	return ""
 }
 
-func (f *folding) keepApart(part *draft, why string) {
+func (f *folding) noteSeparate(part *draft, why string) {
 	f.Note(part.object, "it is no part of its server's Machine: "+why)
 }
 
@@ -311,7 +311,7 @@ func (f *folding) isFree(key resource.Key, part *draft) bool {
 func (f *folding) take(m *machine, part *draft, wish string) string {
 	suffix := wish
 	for n := 2; !f.isFree(m.partKey(part.Key.Kind, suffix), part); n++ {
-		suffix = fmt.Sprintf("%s-%d", wish[:min(len(wish), maxMadeUp)], n)
+		suffix = fmt.Sprintf("%s-%d", wish[:min(len(wish), maxGeneratedName)], n)
 	}
 	key := m.partKey(part.Key.Kind, suffix)
 	f.partKeys[key], m.parts[key] = true, part

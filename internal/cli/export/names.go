@@ -19,14 +19,14 @@ var (
 	notInName = regexp.MustCompile(`[^a-z0-9._]+`)
 )
 
-// maxMadeUp is the length of a name that is made up. It leaves room for a number, and for the marker.
-const maxMadeUp = 48
+// maxGeneratedName is the length of a name that is made up. It leaves room for a number, and for the marker.
+const maxGeneratedName = 48
 
 // slug is a valid name that reads like the text, or is empty.
 func slug(text string) string {
 	text = accents.ReplaceAllString(norm.NFKD.String(strings.ToLower(text)), "")
 	text = strings.Trim(notInName.ReplaceAllString(text, "-"), "-.")
-	return strings.TrimRight(text[:min(len(text), maxMadeUp)], "-")
+	return strings.TrimRight(text[:min(len(text), maxGeneratedName)], "-")
 }
 
 // joined is a name that is made of words. If they are too many, the first ones go, since the last tell most objects apart.
@@ -37,7 +37,7 @@ func joined(words []string) string {
 			slugs = append(slugs, slug(word))
 		}
 	}
-	for len(strings.Join(slugs, "-")) > maxMadeUp {
+	for len(strings.Join(slugs, "-")) > maxGeneratedName {
 		slugs = slugs[1:]
 	}
 	return strings.Join(slugs, "-")
@@ -67,7 +67,7 @@ func (d *drafts) name() {
 	d.offer(false, own)
 	d.offer(true, func(m *draft) string {
 		if validName.MatchString(own(m)) {
-			return own(m)[:min(len(own(m)), maxMadeUp)]
+			return own(m)[:min(len(own(m)), maxGeneratedName)]
 		}
 		return slug(own(m))
 	})

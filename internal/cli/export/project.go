@@ -128,7 +128,8 @@ func (p *project) screen(k *resource.Kind, o *resource.Object) {
 }
 
 func (p *project) leaveOut(o *resource.Object, why string) {
-	p.leftOut[o], p.notes = true, append(p.notes, note{object: o, text: "left out: " + why})
+	p.leftOut[o] = true
+	p.notes = append(p.notes, note{object: o, text: "left out: " + why})
 }
 
 // Project implements resource.Drafts.

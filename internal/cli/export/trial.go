@@ -27,6 +27,11 @@ type fault struct {
 	why     string
 }
 
+// refusal is the error of an export that cannot get rid of the fault.
+func (f fault) refusal() error {
+	return fmt.Errorf("nothing was written, as applying it would not leave %s as it is: %s", f.key, f.why)
+}
+
 // converge returns manifests whose plan changes nothing but markers. Each attempt gives up something, so they end.
 func (p *project) converge(ctx context.Context) (*drafts, error) {
 	for {
@@ -43,7 +48,7 @@ func (p *project) converge(ctx context.Context) (*drafts, error) {
 			}
 		}
 		if len(mended) == 0 {
-			return nil, fmt.Errorf("nothing was written, as applying it would not leave %s as it is: %s", faults[0].key, faults[0].why)
+			return nil, faults[0].refusal()
 		}
 	}
 }

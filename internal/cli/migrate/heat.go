@@ -85,10 +85,10 @@ func ReadStack(ctx context.Context, api *client.Client, nameOrID string) (*Inven
 	if err != nil {
 		return nil, err
 	}
-	letGo := func(_ []*entry, to destination) (string, map[string][]byte) {
+	releaseSteps := func(_ []*entry, to destination) (string, map[string][]byte) {
 		return stackSteps(strings.TrimSuffix(endpoint, "/stacks"), r.stacks, r.risks, to)
 	}
-	return &Inventory{noun: "the stack", entries: r.entries, letGo: letGo}, nil
+	return &Inventory{noun: "the stack", entries: r.entries, releaseSteps: releaseSteps}, nil
 }
 
 // findStack uses the listing, since Heat answers a request for one stack with a redirect, and then with its outputs.

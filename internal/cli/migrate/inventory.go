@@ -14,8 +14,8 @@ type Inventory struct {
 	// noun is what messages call it: "the state".
 	noun    string
 	entries []*entry
-	// letGo returns the steps that make the tool forget the entries, and any files that those need in the export's folder.
-	letGo func(taken []*entry, to destination) (steps string, files map[string][]byte)
+	// releaseSteps returns the steps that make the tool forget the entries, and any files that those need in the export's folder.
+	releaseSteps func(taken []*entry, to destination) (steps string, files map[string][]byte)
 }
 
 // entry is one resource of the other tool.

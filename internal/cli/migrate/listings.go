@@ -41,7 +41,7 @@ func (inv *Inventory) completeListings(ctx context.Context, from observer.Observ
 	}
 	for _, k := range l.Kinds {
 		if listing := l.listing(k.Name); listing.Err != nil && !listing.Unsupported {
-			return fmt.Errorf("nothing was written, as the %s listing failed and the export would lack something: %w", resource.Lower(k.Name), listing.Err)
+			return export.ListingFailed(k.Name, listing.Err)
 		}
 	}
 	*snapshot = *l.snapshot

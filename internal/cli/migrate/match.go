@@ -155,7 +155,7 @@ func (m *matcher) hasNameForID(e *entry) bool {
 	return e.kind == "KeyPair" || m.kinds.Kind(e.kind).ReusesIDs
 }
 
-// dropNameOnlyMatches lets go of what was found by a name alone, if nothing else of the same login is in this project.
+// dropNameOnlyMatches drops what was found by a name alone, if nothing else of the same login is in this project.
 // A container called "backups" is then most likely another one.
 func (m *matcher) dropNameOnlyMatches() {
 	missing, present := map[string]bool{}, map[string]bool{}

@@ -49,7 +49,7 @@ func (inv *Inventory) Export(ctx context.Context, from observer.Observer, region
 	}
 	if len(taken) > 0 && !o.Portable {
 		to := newDestination(dir, o.Owner, exported)
-		steps, files := inv.letGo(taken, to)
+		steps, files := inv.releaseSteps(taken, to)
 		result.Steps = to.cautions() + steps
 		result.Files[StepsFile] = []byte(result.Steps)
 		maps.Copy(result.Files, files)

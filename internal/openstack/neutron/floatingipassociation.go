@@ -244,8 +244,7 @@ func updateAssociation(ctx context.Context, s *rest.Session, w resource.Write) (
 	reply, err := setAssociation(ctx, s, a.FloatingIP.ID, attrs)
 	switch o := associationOf(s, reply); {
 	case says(err, "ExternalGatewayForFloatingIPNotFound"):
-		return nil, resource.Errorf(resource.Waiting, "no router connects the port's subnet to the floating IP's network; "+
-			"give the subnet a router whose externalNetwork is that one: %w", err)
+		return nil, errNoRouterBetween(err)
 	case err == nil && o == nil:
 		return nil, fmt.Errorf("floating IP %s is still on no port, although Neutron accepted the change", a.FloatingIP)
 	default:
@@ -276,4 +275,10 @@ func firstOfSeveralIPv4(port *resource.Object) string {
 		return ipv4[0].IP
 	}
 	return ""
+}
+
+// errNoRouterBetween explains Neutron's refusal to connect a floating IP with a port that its network cannot reach.
+func errNoRouterBetween(refusal error) error {
+	return resource.Errorf(resource.Waiting, "no router connects the port's subnet to the floating IP's network; "+
+		"give the subnet a router whose externalNetwork is that one: %w", refusal)
 }

@@ -233,8 +233,7 @@ func createForwarding(ctx context.Context, s *rest.Session, w resource.Write) (*
 	a, err := s.One(ctx, r, "port_forwarding")
 	switch {
 	case says(err, "is not reachable from subnet"):
-		return nil, resource.Errorf(resource.Waiting, "no router connects the port's subnet to the floating IP's network; "+
-			"give the subnet a router whose externalNetwork is that one: %w", err)
+		return nil, errNoRouterBetween(err)
 	case says(err, "PortHasBindingFloatingIP"):
 		return nil, resource.Errorf(resource.Waiting, "port %s has a floating IP of its own, and takes no forwarding until it gives that up: %w", f.Port, err)
 	case err != nil:

@@ -36,8 +36,8 @@ type Server struct {
 	PowerState       string            `json:"powerState" enum:"running,stopped" usual:"running" doc:"Whether it runs. Left out, a server that someone stopped stays so, and is shown as waiting."`
 	Rebuild          bool              `json:"rebuild" spec:"local,manner" doc:"Whether a new image, keypair or userData rebuilds the server, which keeps its ID. That erases its local disks, and needs the same approval as a replacement. It must boot from a local disk."`
 
-	// portsLetGo says that an observed server's replacement was cut off after it had let go of a port.
-	portsLetGo bool
+	// portsDetached says that an observed server's replacement was cut off after it had detached a port.
+	portsDetached bool
 	// locked says that Nova lets only an administrator delete or change an observed server.
 	locked bool
 }
@@ -254,7 +254,7 @@ func (s *Server) health(have *resource.Object) resource.Health {
 	if resizeUnconfirmed(have) {
 		return resource.Health{Stalled: true, Unfinished: "confirm the resize"}
 	}
-	if have.Spec.(*Server).portsLetGo {
+	if have.Spec.(*Server).portsDetached {
 		return resource.Health{Unfinished: "give it back the ports that a new server was to get"}
 	}
 	if s.PowerState == powerStopped {

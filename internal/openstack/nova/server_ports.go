@@ -14,7 +14,7 @@ import (
 )
 
 // Nova deletes a port that it made when the port is detached, and when its server is deleted. No call to Nova changes that. But it
-// finds a deleted server's ports by their device_id, so a port is let go by emptying that in Neutron just before. The port stays
+// finds a deleted server's ports by their device_id, so a port is detached by emptying that in Neutron just before. The port stays
 // plugged in until the server goes, and keeps its ID, its addresses and all that refers to it.
 //
 // Meanwhile its device_owner says whose it was, as in "compute:nova:leaves:<server ID>:<DNS name>". It thus still counts as that
@@ -22,12 +22,12 @@ import (
 
 const leavesInfix = ":leaves:"
 
-// formerBinding is what a port that was let go had before.
+// formerBinding is what a port that was detached had before.
 type formerBinding struct{ owner, server, dnsName string }
 
 func (b formerBinding) String() string { return b.owner + leavesInfix + b.server + ":" + b.dnsName }
 
-// formerBindingOf is empty for a port that has not been let go.
+// formerBindingOf is empty for a port that has not been detached.
 func formerBindingOf(port rest.Attributes) formerBinding {
 	owner, more, found := strings.Cut(port.Text("device_owner"), leavesInfix)
 	if !found || port.Text("device_id") != "" {

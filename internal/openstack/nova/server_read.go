@@ -392,7 +392,7 @@ func readServerPorts(a rest.Attributes, ports []rest.Attributes, o *resource.Obj
 			link.Separable = true
 			o.Links = append(o.Links, link)
 		}
-		spec.portsLetGo = spec.portsLetGo || formerBindingOf(port).server != ""
+		spec.portsDetached = spec.portsDetached || formerBindingOf(port).server != ""
 		for _, fixed := range rest.Get[[]rest.Attributes](port, "fixed_ips") {
 			if ip, err := resource.Format("ip", fixed.Text("ip_address")); err == nil {
 				o.Addresses = append(o.Addresses, resource.Address{IP: ip, Network: port.Text("network_id"), Subnet: fixed.Text("subnet_id")})

@@ -149,7 +149,7 @@ func (s *Server) hints() map[string]any {
 // updateServer starts at most one task, and writes the marker only with a rebuild, or in a call that has no task left to start.
 func updateServer(ctx context.Context, s *rest.Session, w resource.Write) (*resource.Object, error) {
 	want, have, path := w.Spec.(*Server), w.Object.Spec.(*Server), serverPath(w.Object.ID)
-	if have.portsLetGo {
+	if have.portsDetached {
 		if err := takePortsBack(ctx, s, w.Object.ID, have.portIDs()); err != nil {
 			return nil, err
 		}

@@ -17,7 +17,8 @@ const (
 
 func splitACL(header string) (entries []string) {
 	for entry := range strings.SplitSeq(header, ",") {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		entry = strings.TrimSpace(entry)
+		if entry != "" {
 			entries = append(entries, entry)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/osgitops/osgitops/test/etcdtest"
 )
 
-const logsDoubt = "osgitops has paused itself"
+const logsMismatch = "osgitops has paused itself"
 
 func (c *candidate) note() string {
 	text, _ := os.ReadFile(c.state + ".seen")
@@ -40,8 +40,8 @@ func TestAPauseOutlivesTheRemovalOfTheKeysAndOneResumeServesBothHosts(t *testing
 
 	s.repo.Commit("Add more", "b.yaml", network("b"))
 	remove("/osgitops/test/")
-	first.logs(logsDoubt)
-	eventually(t, func() bool { return strings.Contains(strings.Join(first.status().Warnings, "\n"), logsDoubt) })
+	first.logs(logsMismatch)
+	eventually(t, func() bool { return strings.Contains(strings.Join(first.status().Warnings, "\n"), logsMismatch) })
 	require.True(t, first.status().Paused)
 	require.Len(t, s.Census(), 1)
 	first.command(0, "resume")
@@ -76,7 +76,7 @@ func TestNoCommandWritesWithARestoredStateOrBesideASecondOne(t *testing.T) {
 	first = s.candidate("first")
 	first.logs("msg=pass")
 	first.stop()
-	require.Contains(t, first.command(0, "doctor").out.String(), logsDoubt)
+	require.Contains(t, first.command(0, "doctor").out.String(), logsMismatch)
 	require.Len(t, s.Census(), 1)
 
 	other := first.state + "2"
