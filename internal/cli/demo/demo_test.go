@@ -30,6 +30,7 @@ func TestTheTourNeedsNoGitAndNothingOfTheUsers(t *testing.T) {
 	require.Regexp(t, `(?s)● Apply \w+: 9 created.*● Correct drift in SecurityGroup/web.*● Hold .*● Apply \w+: 1 replaced.*● Apply \w+: 1 deleted.*# demo is synced`, out.String())
 	require.Contains(t, out.String(), "userData changed with Machine.db.address")
 	require.Regexp(t, `\| url \| https.*198\.18\.`, out.String())
+	require.Contains(t, out.String(), "| Machine/db |  | 10.20.0.200 (Port/db-0) | m1.small, ubuntu-24.04 |")
 	require.Equal(t, 10, strings.Count(out.String(), "   ✓ "))
 	require.NotContains(t, out.String(), "\x1b")
 	left, err := os.ReadDir(dir)

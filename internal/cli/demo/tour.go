@@ -197,7 +197,7 @@ func (s *environment) history(ctx context.Context) error {
 	s.quote(strings.Join(slices.Sorted(maps.Keys(files)), "\n"))
 	s.command("git show origin/%s:README.md    # above the graph", s.remote.statusBranch)
 	top, _, _ := strings.Cut(files["README.md"], "\n\n## What needs what")
-	s.quote(regexp.MustCompile(`\[(.*)\]\(.*\)`).ReplaceAllString(top, "$1"))
+	s.quote(regexp.MustCompile(`\[([^]]*)\]\([^)]*\)`).ReplaceAllString(top, "$1"))
 	s.blank()
 	if err := s.await(ctx, "two more passes", func() bool { return s.passes.Load() >= passes+2 }); err != nil {
 		return err
