@@ -35,6 +35,8 @@ import (
 // The simulator is not made for the `openstack` command, so a block that uses it runs only on the lab:
 //
 //	MANUAL_ON_LAB=1 go test -tags lab -v -run TestTheTutorial ./test/manual
+//
+// A page that fails there leaves what it has made in its project.
 type reader struct {
 	*rig.Project
 	t     *testing.T
@@ -111,12 +113,7 @@ func (r *reader) follow(page string) {
 		case b.language == "sh" && r.Sim != nil && openstackCommand.MatchString(b.text):
 			r.t.Logf("%s is not run: the openstack command needs the lab", place)
 		case b.language == "sh":
-			problem := r.try(b)
-			for deadline := time.Now().Add(r.repeatTimeout()); note == "repeat" && problem != nil && time.Now().Before(deadline); {
-				time.Sleep(100 * time.Millisecond)
-				problem = r.try(b)
-			}
-			require.NoError(r.t, problem, place)
+			require.NoError(r.t, r.run(b), place)
 		case b.language == "diff":
 			require.NotEmpty(r.t, b.file, "%s does not say which file it changes", place)
 			r.edit(b.file, r.typed(b.text))
@@ -126,11 +123,22 @@ func (r *reader) follow(page string) {
 	}
 }
 
-func (r *reader) repeatTimeout() time.Duration {
+// run runs an `sh` block, as often as its note allows, and logs the last try.
+func (r *reader) run(b block) error {
+	timeout := 2 * time.Minute
 	if r.Sim == nil {
-		return commandTimeout
+		timeout = commandTimeout
 	}
-	return time.Minute
+	start := time.Now()
+	for {
+		session, err := r.try(b)
+		waited := time.Since(start)
+		if err == nil || b.note != "repeat" || waited > timeout {
+			r.t.Logf("line %d, %s:\n%s", b.line, waited.Round(time.Millisecond), session)
+			return err
+		}
+		time.Sleep(100*time.Millisecond + waited/20) // a long wait needs fewer tries
+	}
 }
 
 var (
@@ -138,8 +146,8 @@ var (
 	exitComment      = regexp.MustCompile(`# exits with (\d+)`)
 )
 
-// try runs an `sh` block once, and returns how the outcome differs from the page.
-func (r *reader) try(b block) error {
+// try runs an `sh` block once, and returns what a terminal would show. The error says how that differs from the page.
+func (r *reader) try(b block) (session string, err error) {
 	all := ""
 	for _, command := range commands(r.typed(b.text)) {
 		want := "0"
@@ -147,18 +155,18 @@ func (r *reader) try(b block) error {
 			want = comment[1]
 		}
 		printed, status := r.shell.run(command)
-		r.t.Logf("$ %s%s", command, printed)
+		session += "$ " + command + printed
 		if strconv.Itoa(status) != want {
-			return fmt.Errorf("%s exits with %d, and not %s:\n%s", strings.TrimSpace(command), status, want, printed)
+			return session, fmt.Errorf("%s exits with %d, and not %s:\n%s", strings.TrimSpace(command), status, want, printed)
 		}
 		all += printed
 	}
 	values, missing := findOutput(r.typed(b.output), all)
 	if missing != "" {
-		return fmt.Errorf("the line %q is not in the output, or not in that order:\n%s", missing, all)
+		return session, fmt.Errorf("the line %q is not in the output, or not in that order:\n%s", missing, all)
 	}
 	maps.Copy(r.values, values)
-	return nil
+	return session, nil
 }
 
 // typed puts the real values in place of the examples.
