@@ -58,10 +58,14 @@ func (r *reader) makePrivateSubnet() {
 }
 
 // byName returns the objects of a collection, such as Nova's "servers/detail", which the reply lists under key.
+// It leaves out deleted servers, which a busy Nova still lists for a few seconds.
 func (r *reader) byName(service client.Service, collection, key string) map[string]object {
 	r.t.Helper()
 	found := map[string]object{}
 	for _, item := range r.ByHand(service, http.MethodGet, collection, nil)[key].([]any) {
+		if item.(object)["status"] == "DELETED" {
+			continue
+		}
 		name := item.(object)["name"].(string)
 		require.NotContains(r.t, found, name, "two of the %s have one name", key)
 		found[name] = item.(object)
