@@ -60,6 +60,9 @@ known-hosts-file: known-hosts
 #interval: 1m
 #git-interval: 15s
 
+# Idle passes list all servers only this often, and ask Nova what changed in between. Unset, every pass lists them.
+#full-interval: 15m
+
 # The status page and /metrics, which ask for no password. Each instance needs a port of its own.
 #listen: 127.0.0.1:9797
 

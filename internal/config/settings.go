@@ -34,6 +34,8 @@ type Settings struct {
 	AllowedSigners, Approvers                                        string
 
 	Interval, GitInterval, StuckAfter time.Duration
+	// FullInterval is zero if every pass lists every server.
+	FullInterval time.Duration
 	Window                            Window
 	DryRun, Previews                  bool
 	Listen, WebhookSecretFile         string
@@ -142,6 +144,8 @@ func (s *Settings) table() []setting {
 			usage: "count only approvals in commits that are signed by a key in this `FILE`"},
 
 		{name: "interval", group: Daemon, to: &s.Interval, initial: "1m", usage: "the `DURATION` between looks at the cloud"},
+		{name: "full-interval", group: Daemon, to: &s.FullInterval, otherwise: "every pass lists them",
+			usage: "list all servers only once in this `DURATION`, and let idle passes between ask Nova what changed"},
 		{name: "git-interval", group: Daemon, to: &s.GitInterval, initial: "15s", usage: "the `DURATION` between looks at the remote's refs"},
 		{name: "window", group: Daemon, to: &s.Window, initial: always,
 			usage: "the `TIMES` at which changes may be made, such as \"Mon-Fri 09:00-17:00 Europe/Berlin\""},

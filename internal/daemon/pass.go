@@ -28,6 +28,8 @@ type passState struct {
 	logged    *report.Status
 	// lastWrite is when a pass last wrote to the cloud.
 	lastWrite time.Time
+	// previous is the result of the last pass, for as long as it shows what that pass left in the cloud and in the state.
+	previous *reconcile.Result
 }
 
 // pass enforces the target, and reports. It returns nil if ctx cut it short.
@@ -127,6 +129,10 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	request, readOnlyReason := s.request(target, persisted, &in)
 	request.Backlog = &backlog
 	request.Guards.Retry = asked.retry
+	if !asked.retry && !request.ReadOnly { // `sync` lists everything
+		request.Previous = s.passState.previous
+		request.FullInterval = s.FullInterval
+	}
 	given := s.givenApprovals(target, persisted, request.Guards.Codes)
 	given.forbid(persisted.Paused, readOnlyReason)
 	in.Approvals = given.seen(nil)
@@ -137,6 +143,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 	runCtx, stop := context.WithCancel(ctx)
 	permit := &permit{s: s, target: target, stop: stop}
 	request.Permit = func(plan *planner.Plan, snapshot *resource.Snapshot) bool {
+		s.passState.previous = nil
 		allowed := permit.allows(runCtx, plan, snapshot)
 		if allowed {
 			s.noteTaken(given, plan)
@@ -157,6 +164,10 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 		given.forbid(persisted.Paused, readOnlyReason)
 	}
 
+	s.passState.previous = nil
+	if err == nil && !request.ReadOnly {
+		s.passState.previous = result
+	}
 	err = errors.Join(err, trailersErr) // the trailers must not lapse unread
 	in.Errors = append(in.Errors, err)
 	in.Warnings = append(in.Warnings, s.noteRequests(target.good.id, result)...)

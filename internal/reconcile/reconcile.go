@@ -8,6 +8,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -55,6 +56,13 @@ type Request struct {
 	// Permit, if set, is shown each plan with its snapshot before anything of it is stored or executed, and may end the pass there.
 	Permit func(*planner.Plan, *resource.Snapshot) bool
 
+	// Previous, if set, is the result of the last pass, which ended well, and since which no pass has written anything. It allows the
+	// shortcuts in shortcuts.go. With FullInterval, an idle pass may reuse a listing of up to that age.
+	Previous     *Result
+	FullInterval time.Duration
+
+	// asked is Desired before its host names were resolved.
+	asked []*resource.Resource
 	// policiesUnsaved says that the backlog lacks the policies of Desired.
 	policiesUnsaved bool
 }
@@ -66,6 +74,9 @@ type Result struct {
 	Done        []*planner.Step
 	// Snapshot is the one that Last was made from.
 	Snapshot *resource.Snapshot
+
+	// asked is that of the request.
+	asked []*resource.Resource
 }
 
 // Pass brings the clouds toward the desired resources. What fails for one resource is in the result. An error means that the
@@ -87,22 +98,23 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	req.asked = req.Desired
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
 	run := executor.New(r.Clouds, r.Store, r.Executor)
 	var result *Result
 	fruitless := 0 // how many operations the last round had, if none succeeded
 	lastProgress := time.Now()
 	for {
-		plan, err := r.plan(ctx, &snapshot, req)
+		first := result == nil
+		plan, whole, err := r.planRound(ctx, &snapshot, req, first)
 		if err != nil {
 			return result, err
 		}
-		first := result == nil
 		if first {
 			if err := refusedRequest(req, plan); err != nil {
 				return nil, err
 			}
-			result = &Result{First: plan}
+			result = &Result{First: plan, asked: req.asked}
 		}
 		result.Last = plan
 		result.Snapshot = snapshot
@@ -130,7 +142,7 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 			}
 			// A step that is refused in every round must not keep a roll waiting for ever.
 			fruitless = len(plan.Ops)
-			if outcome.Progress {
+			if outcome.Progress || !whole { // the first whole plan may have other steps
 				fruitless = 0
 				lastProgress = time.Now()
 			}
@@ -140,8 +152,21 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 			}
 			fruitless = 0
 		}
-		snapshot = r.reusableSnapshot(snapshot, plan)
+		snapshot = r.reusableSnapshot(snapshot, plan, whole)
 	}
+}
+
+// planRound is plan, but for a first round that can take a shortcut. whole says that it took none.
+func (r *Reconciler) planRound(ctx context.Context, snapshot **resource.Snapshot, req *Request, first bool) (plan *planner.Plan, whole bool, err error) {
+	if first {
+		short, read := r.shortcut(ctx, *snapshot, req)
+		if short != nil {
+			*snapshot = read
+			return short, false, nil
+		}
+	}
+	plan, err = r.plan(ctx, snapshot, req)
+	return plan, true, err
 }
 
 // plan completes the snapshot and computes a plan. It reads the history only if a manifest was removed, and the contents,
@@ -155,20 +180,10 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	req.Guards.Approved = nil
-	r.Store.Value(approvedValue, &req.Guards.Approved)
-	req.Guards.Replace = append(ReadRequests(r.Store), req.Unstored...)
-	setFormerPolicies := func(fromHistory Policies) {
-		seen := req.Backlog.Policies.Then(fromHistory).Then(req.Backlog.Refused).Then(req.LeftOut)
-		req.Guards.Former = seen.forRemoved(r.Owner, records, *snapshot)
-	}
-	setFormerPolicies(nil)
 	var in planner.Input
+	var fromHistory Policies
 	compute := func() *planner.Plan {
-		in = planner.Input{
-			Kinds: r.Kinds, Owner: r.Owner, Desired: req.Desired, Snapshot: *snapshot, Records: records, Health: r.readHealth(),
-			Guards: req.Guards, Now: time.Now(),
-		}
+		in = r.input(*snapshot, req, records, fromHistory)
 		return planner.Compute(in)
 	}
 	plan := compute()
@@ -177,11 +192,9 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		if err != nil {
 			return nil, err
 		}
-		var stated Policies
 		for key, policy := range later {
-			stated = append(stated, Stated(key, policy)...)
+			fromHistory = append(fromHistory, Stated(key, policy)...)
 		}
-		setFormerPolicies(stated)
 		plan = compute()
 	}
 	for len(plan.NeedsContents) > 0 {
@@ -189,7 +202,7 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		plan = compute()
 	}
 	if len(plan.NeedsQuota) > 0 {
-		*snapshot = r.Quotas(ctx, *snapshot, plan.NeedsQuota)
+		*snapshot = r.Quotas(ctx, *snapshot, plan.NeedsQuota, quotasOfCreates(plan))
 		if hasQuotaLimits(*snapshot) {
 			plan = compute()
 		}
@@ -205,6 +218,36 @@ func (r *Reconciler) plan(ctx context.Context, snapshot **resource.Snapshot, req
 		return nil, err
 	}
 	return plan, nil
+}
+
+// input completes the request's guards from the state, and returns what the planner needs.
+func (r *Reconciler) input(snapshot *resource.Snapshot, req *Request, records resource.Records, fromHistory Policies) planner.Input {
+	req.Guards.Approved = nil
+	r.Store.Value(approvedValue, &req.Guards.Approved)
+	req.Guards.Replace = append(ReadRequests(r.Store), req.Unstored...)
+	seen := req.Backlog.Policies.Then(fromHistory).Then(req.Backlog.Refused).Then(req.LeftOut)
+	req.Guards.Former = seen.forRemoved(r.Owner, records, snapshot)
+	return planner.Input{
+		Kinds: r.Kinds, Owner: r.Owner, Desired: req.Desired, Snapshot: snapshot, Records: records, Health: r.readHealth(),
+		Guards: req.Guards, Now: time.Now(),
+	}
+}
+
+// quotasOfCreates returns the quotas that a plan of nothing but creates can use. For any other plan it returns nil, which stands for all.
+func quotasOfCreates(plan *planner.Plan) []string {
+	if len(plan.Held)+len(plan.Later) > 0 {
+		return nil
+	}
+	names := map[string]int{}
+	for _, op := range plan.Ops {
+		switch {
+		case op.Verb == planner.OpCreate:
+			maps.Copy(names, op.Kind.Quota(op.Spec))
+		case !writesOnlyMarker(op):
+			return nil
+		}
+	}
+	return slices.Collect(maps.Keys(names))
 }
 
 func hasQuotaLimits(snapshot *resource.Snapshot) bool {
@@ -223,6 +266,8 @@ func hasQuotaLimits(snapshot *resource.Snapshot) bool {
 func (r *Reconciler) Preview(ctx context.Context, snapshot *resource.Snapshot, req Request) (*planner.Plan, error) {
 	r.applyBacklog(&req)
 	req.Desired = compose.ResolveHosts(ctx, req.Desired, r.Resolver)
+	snapshot = new(*snapshot)
+	snapshot.Quotas = nil // the pass may have read only some
 	return r.plan(ctx, &snapshot, &req)
 }
 
@@ -267,14 +312,21 @@ func (r *Reconciler) sleepUntil(ctx context.Context, wake, lastProgress time.Tim
 	}
 }
 
-// reusableSnapshot returns the listings that are still valid after a plan was executed. There are none, unless every write was
-// to a kind that changes no other; a small change then does not list the whole cloud again.
-func (r *Reconciler) reusableSnapshot(snapshot *resource.Snapshot, plan *planner.Plan) *resource.Snapshot {
+// reusableSnapshot returns the listings that are still valid after a plan was executed. There are none, unless they were whole and
+// every write was to a kind that changes no other; a small change then does not list the whole cloud again.
+func (r *Reconciler) reusableSnapshot(snapshot *resource.Snapshot, plan *planner.Plan, whole bool) *resource.Snapshot {
 	left := &resource.Snapshot{Projects: snapshot.Projects, Reach: snapshot.Reach, Listings: map[resource.Scope]resource.Listing{}}
-	contained := len(plan.Ops) > 0 && !slices.ContainsFunc(plan.Ops, func(op *planner.Op) bool { return !op.Kind.Contained })
+	contained := whole && len(plan.Ops) > 0
+	written := map[string]bool{}
+	for _, op := range plan.Ops {
+		contained = contained && op.Kind.Contained
+		written[op.Kind.Service] = true
+	}
 	for scope, listing := range snapshot.Listings {
+		kind := r.Kinds.Kind(scope.Kind)
+		untouched := contained && (!kind.Contained || !written[kind.Service])
 		// A cloud that refused the login stays unknown for the whole pass.
-		if snapshot.Projects[scope.Cloud].ID == "" || contained && !r.Kinds.Kind(scope.Kind).Contained {
+		if untouched || snapshot.Projects[scope.Cloud].ID == "" {
 			left.Listings[scope] = listing
 		}
 	}

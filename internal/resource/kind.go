@@ -47,7 +47,7 @@ type Def[S any] struct {
 	ReusesIDs bool
 	// PerUser objects are a user's, so another user of the project has others. Regionless ones are the same in every region.
 	PerUser, Regionless bool
-	// Contained says that writing an object changes no listing but those of contained kinds.
+	// Contained says that writing an object changes no listing but those of the contained kinds of its service.
 	Contained bool
 	// FixedMarker says that only a create can write the marker. Later policies are then in the record alone, and so is an adoption.
 	FixedMarker bool

@@ -118,6 +118,12 @@ type Scope struct {
 	Kind  string `json:"kind"`
 }
 
+// ObjectID names one object in a listing.
+type ObjectID struct {
+	Scope
+	ID string
+}
+
 // Listing is all objects of one kind, or the reason why they are not known.
 type Listing struct {
 	Objects []*Object
@@ -177,6 +183,8 @@ type Snapshot struct {
 	Choices map[ChoiceList]Choices
 	// Contents are read only for what a plan would delete.
 	Contents map[Enclosure]Contents
+	// ReuseFor, if it is not zero, is how old a listing may be that was only checked for changes. No write may follow from such a snapshot.
+	ReuseFor time.Duration
 }
 
 // ChoiceList names a list of the values that a cloud takes for some field, such as "compute zone".
@@ -231,8 +239,8 @@ type Cloud interface {
 	Update(ctx context.Context, kind string, write Write) (*Object, error)
 	// Delete starts the object's deletion. That it is already gone is no error.
 	Delete(ctx context.Context, object *Object) error
-	// Quotas returns the project's limits, under the names that Def.Quota uses.
-	Quotas(ctx context.Context) (map[string]Quota, error)
+	// Quotas returns the project's limits, under the names that Def.Quota uses. Given some names, it may leave out the others.
+	Quotas(ctx context.Context, names ...string) (map[string]Quota, error)
 	// Choices reads the ChoiceList of that name.
 	Choices(ctx context.Context, list string) Choices
 	// ReadCarryover returns the entries of an object that is about to be replaced. Most kinds have none, and send no request.

@@ -186,7 +186,7 @@ func (c *Cloud) Login(ctx context.Context) (resource.Project, error) {
 }
 
 // Quotas implements resource.Cloud.
-func (c *Cloud) Quotas(ctx context.Context) (map[string]resource.Quota, error) {
+func (c *Cloud) Quotas(ctx context.Context, _ ...string) (map[string]resource.Quota, error) {
 	if err := c.call(ctx, 0, "quotas").Err; err != nil {
 		return nil, err
 	}

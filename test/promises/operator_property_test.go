@@ -81,6 +81,9 @@ func TestAnyCloudBecomesAnyOtherAndNoTenantIsWritten(t *testing.T) {
 		check.Logf("from %s\n\nto %s", from, to)
 		from, to = strings.ReplaceAll(from, placeholder, tenant.Name), strings.ReplaceAll(to, placeholder, tenant.Name)
 		seed := rapid.Uint64().Draw(check, "seed")
+		if seed%3 > 0 {
+			operator.TakeShortcuts()
+		}
 		operator.Apply(from)
 		switch rapid.SampledFrom([]string{"none", "faults", "kill", "lost state"}).Draw(check, "trouble") {
 		case "faults":

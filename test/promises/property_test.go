@@ -95,6 +95,9 @@ func TestAnyEstateBecomesAnyOtherAndNothingUnownedIsWritten(t *testing.T) {
 		p := rig.Simulated(checker{t, check, dir}, neutron.KeepsAddressOfFloatingIP)
 		p.Executor.Tick, p.Guards.ApproveAll = 50*time.Microsecond, true
 		p.UseSecretKey(hostKey)
+		if seed%3 > 0 {
+			p.TakeShortcuts()
+		}
 		foreign, found := strangers(p), estate(p)
 		p.Sim.ResetRequests()
 

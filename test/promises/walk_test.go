@@ -241,6 +241,9 @@ func TestWithoutACodeNothingThatIsStillInGitChangesItsID(t *testing.T) {
 	rapid.Check(t, func(check *rapid.T) {
 		p := rig.New(checker{t, check, dir}, rig.Options{Simulator: &simulator.Options{Hosts: 10}})
 		p.Executor.Tick = 50 * time.Microsecond
+		if rapid.Bool().Draw(check, "shortcuts") {
+			p.TakeShortcuts()
+		}
 		p.Make(client.Network, "security-groups", "security_group", object{"name": "by-hand"})
 		w := &walk{Project: p, check: check, content: content, history: []design{first}, guarded: map[string]bool{}}
 		w.address = p.StatusOf(p.Apply(first.manifests(content, "")).Last, "FloatingIP/m").Object.Name

@@ -77,6 +77,9 @@ func (s *transcript) compare(t testing.TB) {
 // Pass runs a pass, and adds its first plan to the transcript. Passes that only wait for the cloud are left out, because their
 // number depends on timing.
 func (p *Project) Pass(ctx context.Context, request reconcile.Request) (*reconcile.Result, error) {
+	if p.shortcuts != nil && !request.ReadOnly {
+		return p.passWithShortcuts(ctx, request)
+	}
 	result, err := p.Reconciler.Pass(ctx, request)
 	if p.transcript != nil && result != nil && !p.polling {
 		p.transcript.add(p.describe(result.First))

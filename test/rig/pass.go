@@ -73,6 +73,18 @@ func (p *Project) Load(files ...string) []*resource.Resource {
 // request is that of a pass for files of manifests.
 func (p *Project) request(guards planner.Guards, files ...string) reconcile.Request {
 	p.T.Helper()
+	desired, err := p.load(files...)
+	require.NoError(p.T, err)
+	return reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: guards}
+}
+
+// IsValid reports whether manifests can be read.
+func (p *Project) IsValid(manifests string) bool {
+	_, err := p.load(manifests)
+	return err == nil
+}
+
+func (p *Project) load(files ...string) (*reconcile.Desired, error) {
 	tree := fstest.MapFS{}
 	for i, text := range files {
 		tree["test"+strings.TrimPrefix(fmt.Sprint(i), "0")+".yaml"] = &fstest.MapFile{Data: []byte(text)}
@@ -87,9 +99,7 @@ func (p *Project) request(guards planner.Guards, files ...string) reconcile.Requ
 		}
 	}
 	options := manifest.Options{Kinds: p.Kinds, SecretKey: secretkey.Read(p.SecretKey), AgeKeyFile: p.AgeKeyFile}
-	desired, err := reconcile.Load(p.T.Context(), tree, ".", options, clouds)
-	require.NoError(p.T, err)
-	return reconcile.Request{Desired: desired.Resources, LeftOut: desired.LeftOut, Guards: guards}
+	return reconcile.Load(p.T.Context(), tree, ".", options, clouds)
 }
 
 // Plan returns what a pass would do, and writes nothing.

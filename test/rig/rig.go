@@ -73,6 +73,8 @@ type Project struct {
 	// transcript is nil on the lab, and in a package without golden files. polling is true during Eventually.
 	transcript *transcript
 	polling    bool
+	// shortcuts is nil unless TakeShortcuts was called.
+	shortcuts *Shortcuts
 }
 
 // OnZed reports whether projects are made on the lab of the oldest supported release, which has no real OVN.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/osgitops/osgitops/internal/resource"
@@ -14,31 +15,28 @@ import (
 // Quotas returns the project's limits under the services' own names: instances, cores, ram, server_groups, volumes,
 // gigabytes, network, port, floatingip, loadbalancer and so on. A service that will not say is left out. If Nova or
 // Cinder fails to answer, its quotas are marked as unread: they are the ones that a replacement can need more of.
-func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) {
+// Given some names, it asks only the services that have those.
+func (c *Client) Quotas(ctx context.Context, names ...string) (map[string]resource.Quota, error) {
 	l, err := c.login(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var compute, volume, network, balancer map[string]resource.Quota
+	readers := map[Service]func(){
+		Compute: func() {
+			compute = c.limits(ctx, Compute, computeLimits())
+			c.reviewZeroLimits(ctx, compute)
+		},
+		Volume:       func() { volume = c.limits(ctx, Volume, volumeLimits()) },
+		Network:      func() { network = c.networkUsage(ctx, l.session.ProjectID) },
+		LoadBalancer: func() { balancer = c.balancerUsage(ctx, l.session.ProjectID) },
+	}
 	var wg sync.WaitGroup
-	wg.Go(func() {
-		compute = c.limits(ctx, Compute, map[string][2]string{
-			"instances":     {"maxTotalInstances", "totalInstancesUsed"},
-			"cores":         {"maxTotalCores", "totalCoresUsed"},
-			"ram":           {"maxTotalRAMSize", "totalRAMUsed"},
-			"server_groups": {"maxServerGroups", "totalServerGroupsUsed"},
-		})
-		c.reviewZeroLimits(ctx, compute)
-	})
-	wg.Go(func() {
-		volume = c.limits(ctx, Volume, map[string][2]string{
-			"volumes":   {"maxTotalVolumes", "totalVolumesUsed"},
-			"gigabytes": {"maxTotalVolumeGigabytes", "totalGigabytesUsed"},
-			"snapshots": {"maxTotalSnapshots", "totalSnapshotsUsed"},
-		})
-	})
-	wg.Go(func() { network = c.networkUsage(ctx, l.session.ProjectID) })
-	wg.Go(func() { balancer = c.balancerUsage(ctx, l.session.ProjectID) })
+	for service, read := range readers {
+		if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return serviceOfQuota(name) == service }) {
+			wg.Go(read)
+		}
+	}
 	wg.Wait()
 	all := map[string]resource.Quota{}
 	for _, quotas := range []map[string]resource.Quota{compute, volume, network, balancer} {
@@ -47,8 +45,43 @@ func (c *Client) Quotas(ctx context.Context) (map[string]resource.Quota, error) 
 	return all, ctx.Err()
 }
 
+// limitFields holds, for each quota, the fields of a service's reply with its limit and its use.
+type limitFields map[string][2]string
+
+func computeLimits() limitFields {
+	return limitFields{
+		"instances":     {"maxTotalInstances", "totalInstancesUsed"},
+		"cores":         {"maxTotalCores", "totalCoresUsed"},
+		"ram":           {"maxTotalRAMSize", "totalRAMUsed"},
+		"server_groups": {"maxServerGroups", "totalServerGroupsUsed"},
+	}
+}
+
+func volumeLimits() limitFields {
+	return limitFields{
+		"volumes":   {"maxTotalVolumes", "totalVolumesUsed"},
+		"gigabytes": {"maxTotalVolumeGigabytes", "totalGigabytesUsed"},
+		"snapshots": {"maxTotalSnapshots", "totalSnapshotsUsed"},
+	}
+}
+
+// serviceOfQuota takes any quota that it does not know for Neutron's, whose extensions add their own.
+func serviceOfQuota(name string) Service {
+	_, isCompute := computeLimits()[name]
+	_, isVolume := volumeLimits()[name]
+	switch {
+	case isCompute:
+		return Compute
+	case isVolume:
+		return Volume
+	case name == "loadbalancer":
+		return LoadBalancer
+	}
+	return Network
+}
+
 // limits reads each quota from the fields that hold its limit and its use.
-func (c *Client) limits(ctx context.Context, service Service, fields map[string][2]string) map[string]resource.Quota {
+func (c *Client) limits(ctx context.Context, service Service, fields limitFields) map[string]resource.Quota {
 	var body struct {
 		Limits struct{ Absolute map[string]any }
 	}

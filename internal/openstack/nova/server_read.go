@@ -103,9 +103,10 @@ func listServers(ctx context.Context, s *rest.Session) (servers []rest.Attribute
 	var portsErr error
 	var group sync.WaitGroup
 	group.Go(func() { ports, portsErr = portsByServer(ctx, s, nil) })
-	servers, err = s.Entries(ctx, serverListing(nil), "servers")
+	servers, err = serverEntries(ctx, s)
 	group.Wait()
-	if err = cmp.Or(err, unlessPortless(portsErr, servers)); err != nil {
+	err = cmp.Or(err, unlessPortless(portsErr, servers))
+	if err != nil {
 		return nil, nil, err
 	}
 	servers, err = s.Share("all servers", func() ([]rest.Attributes, error) { return completeServers(ctx, s, servers, ports) })
@@ -116,7 +117,8 @@ func completeServers(ctx context.Context, s *rest.Session, servers []rest.Attrib
 	softDeleted, missed, err := unlistedServers(ctx, s, servers, ports)
 	if err == nil && missed != "" {
 		// It may have been made between the two listings, and then a second one has it.
-		if servers, err = s.FreshEntries(ctx, serverListing(nil), "servers"); err == nil {
+		servers, err = s.FreshEntries(ctx, serverListing(nil), "servers")
+		if err == nil {
 			softDeleted, missed, err = unlistedServers(ctx, s, servers, ports)
 		}
 	}
@@ -277,15 +279,15 @@ func pollServerObjects(ctx context.Context, s *rest.Session, ids []string) (obje
 	if err != nil {
 		return nil, err
 	}
-	var settled []string
+	var finished []string
 	for _, a := range servers {
 		if serverState(a) != resource.Busy {
-			settled = append(settled, a.Text("id"))
+			finished = append(finished, a.Text("id"))
 		}
 	}
 	var ports map[string][]rest.Attributes
-	if len(settled) > 0 {
-		ports, err = portsByServer(ctx, s, settled)
+	if len(finished) > 0 {
+		ports, err = portsByServer(ctx, s, finished)
 		if unlessPortless(err, servers) != nil {
 			return nil, err
 		}
@@ -293,7 +295,8 @@ func pollServerObjects(ctx context.Context, s *rest.Session, ids []string) (obje
 	for _, a := range servers {
 		var boot string
 		if serverState(a) != resource.Busy {
-			if boot, err = bootVolumeOf(ctx, s, a, nil); err != nil {
+			boot, err = bootVolumeOf(ctx, s, a, nil)
+			if err != nil {
 				return nil, err
 			}
 		}

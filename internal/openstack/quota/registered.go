@@ -25,7 +25,7 @@ func RegisteredLimitKind() rest.Kind {
 	return registeredLimits().Define(resource.Def[*RegisteredLimit]{
 		Doc: "A unified limit's default, in the region that osgitops is logged in to. Only admins can make one. " +
 			"Keystone refuses to change or delete it while a project has its own value for it.",
-		OnDemand: true, CloudWide: true, Contained: true, FixedMarker: true,
+		OnDemand: true, CloudWide: true, FixedMarker: true,
 		Duration:  time.Second,
 		Namesake:  (*RegisteredLimit).namesake,
 		Links:     (*RegisteredLimit).links,

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -21,6 +22,7 @@ type Cloud struct {
 	reach      *reach
 	spared     []string
 	remembered *sync.Map
+	reuseFor   time.Duration
 }
 
 // Connect returns the cloud behind a client. Login must be called before its other methods.
@@ -70,6 +72,15 @@ func (c *Cloud) List(ctx context.Context, kinds []string) map[string]resource.Li
 		byKind[name] = listings[i]
 	}
 	return byKind
+}
+
+var _ resource.Reuser = (*Cloud)(nil)
+
+// Reusing implements resource.Reuser.
+func (c *Cloud) Reusing(maxAge time.Duration) resource.Cloud {
+	reusing := *c
+	reusing.reuseFor = maxAge
+	return &reusing
 }
 
 // Get implements resource.Cloud.
@@ -178,8 +189,8 @@ func (c *Cloud) Delete(ctx context.Context, o *resource.Object) error {
 }
 
 // Quotas implements resource.Cloud.
-func (c *Cloud) Quotas(ctx context.Context) (map[string]resource.Quota, error) {
-	return c.client.Quotas(ctx)
+func (c *Cloud) Quotas(ctx context.Context, names ...string) (map[string]resource.Quota, error) {
+	return c.client.Quotas(ctx, names...)
 }
 
 // ReadCarryover implements resource.Cloud.
@@ -228,6 +239,6 @@ func (c *Cloud) finish(kind string, objects ...*resource.Object) []*resource.Obj
 func (c *Cloud) session() *Session {
 	return &Session{
 		Client: c.client, Session: *c.login.Load(), Projects: c.reach.sorted(), spared: c.spared, Remembered: c.remembered,
-		listings: map[string]func() ([]Attributes, error){},
+		ReuseFor: c.reuseFor, listings: map[string]func() ([]Attributes, error){},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/rawjson"
@@ -22,6 +23,8 @@ type Session struct {
 	spared   []string
 	// Remembered outlives the session. A driver keeps in it, under keys of a type of its own, what it need not read in every pass.
 	Remembered *sync.Map
+	// ReuseFor is how old a remembered listing may be to serve again, if its service shows no change. It is zero but in an idle pass.
+	ReuseFor time.Duration
 
 	mu       sync.Mutex
 	listings map[string]func() ([]Attributes, error)

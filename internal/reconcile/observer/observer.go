@@ -113,12 +113,13 @@ func (o Observer) list(ctx context.Context, base *resource.Snapshot, include fun
 }
 
 // Quotas returns base with the quotas of the named clouds. One that will not tell has none, and the cloud itself enforces them.
-func (o Observer) Quotas(ctx context.Context, base *resource.Snapshot, clouds []string) *resource.Snapshot {
+// Given the names of some quotas, it may leave out the others.
+func (o Observer) Quotas(ctx context.Context, base *resource.Snapshot, clouds, names []string) *resource.Snapshot {
 	s := new(*base)
 	s.Quotas = map[string]map[string]resource.Quota{}
 	maps.Copy(s.Quotas, base.Quotas)
 	for _, name := range clouds {
-		s.Quotas[name], _ = o.Clouds[name].Quotas(ctx)
+		s.Quotas[name], _ = o.Clouds[name].Quotas(ctx, names...)
 	}
 	return s
 }

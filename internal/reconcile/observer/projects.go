@@ -39,7 +39,7 @@ func (o Observer) Widened(base *resource.Snapshot, cloud string, projects []stri
 	return s
 }
 
-// CloudsOf returns the clouds, each with the reach that it has in a snapshot, and told of all the logins there.
+// CloudsOf returns the clouds, each with the reach and the reuse of a snapshot, and told of all the logins there.
 func (o Observer) CloudsOf(snapshot *resource.Snapshot) map[string]resource.Cloud {
 	clouds := maps.Clone(o.Clouds)
 	var users []string
@@ -49,6 +49,10 @@ func (o Observer) CloudsOf(snapshot *resource.Snapshot) map[string]resource.Clou
 	for name, cloud := range clouds {
 		if guard, ok := cloud.(resource.LoginGuard); ok {
 			cloud = guard.Sparing(users)
+			clouds[name] = cloud
+		}
+		if reuser, ok := cloud.(resource.Reuser); ok {
+			cloud = reuser.Reusing(snapshot.ReuseFor)
 			clouds[name] = cloud
 		}
 		if reacher, ok := cloud.(resource.Reacher); ok {

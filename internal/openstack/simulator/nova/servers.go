@@ -143,7 +143,7 @@ func (s *Service) serverRoutes() {
 		r, tags := s.instance(q), q.JSON()["tags"]
 		needsState(r, "update tags", false, "ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
 		novastyle.CheckField("tags", tags, serverTags())
-		r.Set(object{"tags": attr.SortedSet(attr.List(tags))})
+		r.Fields["tags"] = attr.SortedSet(attr.List(tags)) // they are in a table of their own, so `updated` stays
 		return 200, attr.Pick(r.Fields, "tags")
 	})
 	novastyle.Entries{
@@ -179,6 +179,11 @@ func (s *Service) listServers(q *core.Call) []*core.Record {
 			core.Reject(400, "Invalid input for query parameters name. '%s' is not a 'regex'", q.Query.Get("name"))
 		}
 		records = core.Filter(records, func(r *core.Record) bool { return pattern.MatchString(r.Str("name")) })
+	}
+	if q.Query.Has("tags") && q.Minor >= 26 {
+		for tag := range strings.SplitSeq(q.Query.Get("tags"), ",") {
+			records = core.Filter(records, func(r *core.Record) bool { return slices.Contains(attr.List(r.Fields["tags"]), any(tag)) })
+		}
 	}
 	showsStubs := q.Minor >= 69 && len(q.Query) == 0
 	records = core.Filter(core.FilterBy(q, records, "status"), func(r *core.Record) bool { return showsStubs || !s.inDownCell(r) })

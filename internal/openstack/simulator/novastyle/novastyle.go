@@ -118,14 +118,12 @@ type Entries struct {
 
 // Serve adds the routes.
 func (e Entries) Serve(s *core.Service) {
-	store := func(r *core.Record, entries object) {
-		e.Check(r, entries)
-		r.Set(object{e.Field: entries})
-	}
 	s.On("POST "+e.Path, func(q *core.Call) (int, any) {
 		r := e.Find(q)
 		validate(q, schema.Fields{e.Field: schema.Required(schema.AnyObject)}, q.JSON(), schema.Post)
-		store(r, attr.Merged(attr.Obj(r.Fields[e.Field]), q.Wrapped(e.Field)))
+		entries := attr.Merged(attr.Obj(r.Fields[e.Field]), q.Wrapped(e.Field))
+		e.Check(r, entries)
+		r.Set(object{e.Field: entries})
 		return 200, attr.Pick(r.Fields, e.Field)
 	})
 	s.On("DELETE "+e.Path+"/*", func(q *core.Call) (int, any) {
@@ -136,7 +134,8 @@ func (e Entries) Serve(s *core.Service) {
 			core.Reject(404, "Metadata item %s was not found", key)
 		}
 		delete(left, key)
-		store(r, left)
+		e.Check(r, left)
+		r.Fields[e.Field] = left // the object's own row is not written, so the time of its last change stays
 		return e.Deleted, nil
 	})
 }
