@@ -35,11 +35,11 @@ type Settings struct {
 
 	Interval, GitInterval, StuckAfter time.Duration
 	// FullInterval is zero if every pass lists every server.
-	FullInterval time.Duration
-	Window                            Window
-	DryRun, Previews                  bool
-	Listen, WebhookSecretFile         string
-	LogLevel, LogFormat               string
+	FullInterval              time.Duration
+	Window                    Window
+	DryRun, Previews          bool
+	Listen, WebhookSecretFile string
+	LogLevel, LogFormat       string
 
 	Forge, ForgeURL, ForgeTokenFile string
 	NotifyFile                      string

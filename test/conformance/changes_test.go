@@ -67,7 +67,9 @@ func TestAPassThatAsksNovaWhatChangedStillSeesDrift(t *testing.T) {
 		}},
 		"a volume": {step: "create VolumeAttachment/s:v", change: func(q *quietServer) {
 			q.ByHand(client.Compute, http.MethodDelete, q.path+"/os-volume_attachments/"+q.ID(q.made, "Volume/v"), nil)
-			q.await(func(server map[string]any) bool { return len(server["os-extended-volumes:volumes_attached"].([]any)) == 0 })
+			q.await(func(server map[string]any) bool {
+				return len(server["os-extended-volumes:volumes_attached"].([]any)) == 0
+			})
 		}},
 		"a port": {step: "create PortAttachment/s:b", change: func(q *quietServer) {
 			port := q.ID(q.made, "Port/b")

@@ -131,7 +131,9 @@ func TestAHeadStartSeesWhatChangedSinceTheLastPass(t *testing.T) {
 		p := rig.Simulated(t)
 		shortcuts := p.TakeShortcuts()
 		p.PublishImage("app", nil)
-		volume := func(name string) string { return rig.Doc2("Volume/"+name, "size: 1, image: {existing: {name: app, pick: newest}}") }
+		volume := func(name string) string {
+			return rig.Doc2("Volume/"+name, "size: 1, image: {existing: {name: app, pick: newest}}")
+		}
 		p.Apply(groupWithPorts("22"))
 		newer := p.PublishImage("app", nil)
 		p.Sim.ResetRequests()
