@@ -22,10 +22,11 @@ import (
 // daemon is the built program, running, with a count of the requests that it has sent.
 type daemon struct {
 	pid             int
+	stop            func()
 	requests, looks atomic.Int64
 }
 
-func startDaemon(b *testing.B, p *rig.Project, args ...string) *daemon {
+func startDaemon(b *testing.B, p *rig.Project, binary string, args ...string) *daemon {
 	d := &daemon{}
 	p.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
 		if d.requests.Add(1); strings.HasSuffix(r.Path, "/routers") {
@@ -33,12 +34,13 @@ func startDaemon(b *testing.B, p *rig.Project, args ...string) *daemon {
 		}
 		return forward()
 	})
-	cmd := command(p, build(b), append([]string{"run", "--listen", "127.0.0.1:0"}, args...)...)
+	cmd := command(p, binary, append([]string{"run", "--listen", "127.0.0.1:0"}, args...)...)
 	require.NoError(b, cmd.Start())
-	b.Cleanup(func() {
+	d.stop = func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		_ = cmd.Wait()
-	})
+	}
+	b.Cleanup(d.stop)
 	d.pid = cmd.Process.Pid
 	return d
 }
@@ -50,7 +52,7 @@ func await(b *testing.B, done func() bool) {
 // BenchmarkSaveToFirstCall times a saved file under --dir until the cloud hears of it.
 func BenchmarkSaveToFirstCall(b *testing.B) {
 	p, dir := rig.Simulated(b), b.TempDir()
-	d := startDaemon(b, p, "--dir", dir, "--interval", "1h")
+	d := startDaemon(b, p, build(b), "--dir", dir, "--interval", "1h")
 	await(b, func() bool { return d.looks.Load() > 0 })
 	for i := 0; b.Loop(); i++ {
 		b.StopTimer()
@@ -69,7 +71,7 @@ func BenchmarkWebhookToFirstCall(b *testing.B) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(b, err)
 	require.NoError(b, free.Close())
-	d := startDaemon(b, p, "--repo", repo.Bare, "--interval", "1h", "--git-interval", "1h", "--listen", free.Addr().String(),
+	d := startDaemon(b, p, build(b), "--repo", repo.Bare, "--interval", "1h", "--git-interval", "1h", "--listen", free.Addr().String(),
 		"--webhook-secret-file", gittest.Write(b, filepath.Join(b.TempDir(), "secret"), "secret"))
 	await(b, func() bool { return d.looks.Load() > 0 })
 	for i := 0; b.Loop(); i++ {
@@ -88,14 +90,30 @@ func BenchmarkWebhookToFirstCall(b *testing.B) {
 	}
 }
 
+// shopServers is the number of servers in the two stacks of the shop example.
+const shopServers = 8
+
 // BenchmarkIdleDaemon gives the peak memory of one that has built the shop example from Git, and checked it 200 times.
 func BenchmarkIdleDaemon(b *testing.B) {
-	p, repo := rig.Simulated(b), gittest.New(b)
-	repo.Commit("Add the shop", "shop.yaml", rig.Example("tiers"))
-	d := startDaemon(b, p, "--repo", repo.Bare, "--interval", "50ms")
+	binary := build(b)
+	var peaks, private []float64
 	for b.Loop() {
-		await(b, func() bool { return d.looks.Load() > 200 })
-		b.ReportMetric(peakMB(d.pid), "peak-MB")
+		p := rig.Simulated(b)
+		files := []string{"shop.yaml", p.UseExample("shop")}
+		for name, template := range p.Files {
+			files = append(files, name, template)
+		}
+		repo := gittest.New(b)
+		repo.Commit("Add the shop", files...)
+		d := startDaemon(b, p, binary, "--repo", repo.Bare, "--interval", "50ms",
+			"--age-key-file", p.AgeKeyFile, "--secret-key-file", p.SecretKey.File)
+		await(b, func() bool { return len(p.Sim.Objects(p.Name, "servers")) == shopServers })
+		built := d.looks.Load()
+		await(b, func() bool { return d.looks.Load() > built+200 })
+		peaks = append(peaks, peakMB(d.pid))
+		private = append(private, privateMB(d.pid))
+		d.stop()
 	}
-	require.Len(b, p.Sim.Objects(p.Name, "servers"), 4)
+	b.ReportMetric(median(peaks), "peak-MB")
+	b.ReportMetric(median(private), "private-MB")
 }

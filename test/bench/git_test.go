@@ -40,12 +40,12 @@ func BenchmarkGitLargeFile(b *testing.B) {
 	})
 	start := func(name string, withCache bool) {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
+			measureCommands(b, func() *exec.Cmd {
 				if !withCache {
 					require.NoError(b, os.RemoveAll(p.StateFile+".cache"))
 				}
-				measure(b, once())
-			}
+				return once()
+			})
 		})
 	}
 	start("one chain of deltas", false)
@@ -64,12 +64,10 @@ func BenchmarkGitLongHistory(b *testing.B) {
 			}
 			repo.AddCommits(size.history, work)
 			require.NoError(b, once().Run())
-			for b.Loop() {
-				b.StopTimer()
+			measureCommands(b, func() *exec.Cmd {
 				repo.AddCommits(size.pushed, work)
-				b.StartTimer()
-				measure(b, once())
-			}
+				return once()
+			})
 		})
 	}
 }
@@ -88,8 +86,6 @@ func BenchmarkGitManyBranches(b *testing.B) {
 		return commit
 	})
 	repo.Remote("pack-refs", "--all")
-	for b.Loop() {
-		measure(b, once())
-	}
+	measureCommands(b, once)
 	require.Contains(b, repo.Remote("show", "osgitops/status/test:plans/today.md"), fmt.Sprint("Network/n", old))
 }

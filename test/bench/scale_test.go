@@ -2,11 +2,14 @@
 package bench
 
 import (
+	"cmp"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -62,9 +65,12 @@ func TestBuildingSendsOneWriteForEachObjectOrBatch(t *testing.T) {
 	require.Equal(t, 12, p.Writes())
 }
 
+// build makes the program without cgo, as a release is made.
 func build(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "osgitops")
-	output, err := exec.Command("go", "build", "-o", binary, "../../cmd/osgitops").CombinedOutput()
+	cmd := exec.Command("go", "build", "-trimpath", "-o", binary, "../../cmd/osgitops")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	output, err := cmd.CombinedOutput()
 	require.NoError(b, err, "%s", output)
 	return binary
 }
@@ -75,94 +81,144 @@ func command(p *rig.Project, binary string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// BenchmarkScale takes an estate that exists through each stage of a pass that has nothing to do.
+// BenchmarkVersion measures the least that any command costs: starting the program and its libraries.
+func BenchmarkVersion(b *testing.B) {
+	binary := build(b)
+	measureCommands(b, func() *exec.Cmd { return exec.Command(binary, "version") })
+}
+
+// BenchmarkScale takes an estate that exists through each phase of a pass that has nothing to do. A phase's growth is its processor
+// time divided by that for the smallest estate.
 func BenchmarkScale(b *testing.B) {
 	binary := build(b)
+	smallest := map[string]float64{}
 	for _, n := range []int{2_000, 10_000, 20_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			p, files := rig.New(b, rig.Options{Simulator: &simulator.Options{NoRequestLog: true}}), estate(n)
-			p.Executor.Tick, p.Executor.WaitTimeout = 10*time.Millisecond, time.Hour
-			desired := p.Load(files...)
-			result, err := p.Pass(b.Context(), reconcile.Request{Desired: desired})
-			require.NoError(b, err)
-			require.Empty(b, rig.Troubles(result.Last))
-			records := p.Store.Records()
-
-			b.Run("read", func(b *testing.B) {
-				for b.Loop() {
-					p.Load(files...)
-				}
-			})
-			b.Run("observe", func(b *testing.B) { // with the simulator's own time
-				for b.Loop() {
-					p.Complete(b.Context(), &resource.Snapshot{Projects: result.Snapshot.Projects, Listings: map[resource.Scope]resource.Listing{}}, desired, records)
-				}
-			})
-			b.Run("plan", func(b *testing.B) {
-				for b.Loop() {
-					planner.Compute(planner.Input{Kinds: p.Kinds, Owner: p.Owner, Desired: desired, Snapshot: result.Snapshot, Records: records})
-				}
-			})
-			b.Run("state", func(b *testing.B) {
-				for b.Loop() {
-					_ = os.Remove(p.StateFile)
-					store, err := statestore.Open(p.StateFile, p.Owner)
-					require.NoError(b, err)
-					require.NoError(b, store.Put(records))
-					require.NoError(b, store.Close())
-				}
-			})
-			b.Run("report", func(b *testing.B) { publish(b, result.Last) })
-			b.Run("command", func(b *testing.B) { planCommand(b, p, binary, files) })
+			phase := func(name string, measure func(*testing.B) float64) {
+				b.Run(name, func(b *testing.B) {
+					seconds := measure(b)
+					smallest[name] = cmp.Or(smallest[name], seconds)
+					b.ReportMetric(seconds/smallest[name], "growth")
+				})
+			}
+			e := buildEstate(b, n)
+			phase("read", e.read)
+			phase("list", e.list)
+			phase("plan", e.plan)
+			phase("lookups", e.lookUp)
+			phase("state", e.writeState)
+			phase("report", e.publish)
+			phase("command", func(b *testing.B) float64 { return e.planCommand(b, binary) })
 		})
 	}
 }
 
-// publish makes the whole status branch anew, and pushes it.
-func publish(b *testing.B, plan *planner.Plan) {
+// builtEstate is an estate that a pass has made. Each of its methods measures one phase, and returns the processor time.
+type builtEstate struct {
+	*rig.Project
+	files   []string
+	desired []*resource.Resource
+	records resource.Records
+	result  *reconcile.Result
+}
+
+func buildEstate(b *testing.B, n int) builtEstate {
+	p := rig.New(b, rig.Options{Simulator: &simulator.Options{NoRequestLog: true}})
+	p.Executor.Tick = 10 * time.Millisecond
+	p.Executor.WaitTimeout = time.Hour
+	files := estate(n)
+	desired := p.Load(files...)
+	result, err := p.Pass(b.Context(), reconcile.Request{Desired: desired})
+	require.NoError(b, err)
+	require.Empty(b, rig.Troubles(result.Last))
+	return builtEstate{Project: p, files: files, desired: desired, records: p.Store.Records(), result: result}
+}
+
+func (e builtEstate) read(b *testing.B) float64 {
+	return measureCalls(b, func() { e.Load(e.files...) })
+}
+
+// list takes a snapshot. The simulator repeats the replies that it gave to a first one, so that its own work does not count.
+func (e builtEstate) list(b *testing.B) float64 {
+	var replies sync.Map
+	e.Sim.SetHook(func(r *simulator.Request, forward func() *simulator.Reply) *simulator.Reply {
+		key := r.Service + r.Path + "?" + r.Query.Encode()
+		reply, known := replies.Load(key)
+		if !known {
+			reply = forward()
+			replies.Store(key, reply)
+		}
+		return reply.(*simulator.Reply)
+	})
+	defer e.Sim.SetHook(nil)
+	list := func() {
+		empty := &resource.Snapshot{Projects: e.result.Snapshot.Projects, Listings: map[resource.Scope]resource.Listing{}}
+		e.Complete(b.Context(), empty, e.desired, e.records)
+	}
+	list()
+	return measureCalls(b, list)
+}
+
+func (e builtEstate) plan(b *testing.B) float64 {
+	return measureCalls(b, func() {
+		planner.Compute(planner.Input{Kinds: e.Kinds, Owner: e.Owner, Desired: e.desired, Snapshot: e.result.Snapshot, Records: e.records})
+	})
+}
+
+// lookUp is no phase, but a yardstick for their growth. It only looks up each resource's record and object in maps, which is linear
+// work. It grows faster than the estate all the same, since a large one does not fit the processor's caches.
+func (e builtEstate) lookUp(b *testing.B) float64 {
+	objects := map[string]*resource.Object{}
+	for _, listing := range e.result.Snapshot.Listings {
+		for _, object := range listing.Objects {
+			objects[object.ID] = object
+		}
+	}
+	return measureCalls(b, func() {
+		for range 10 {
+			for _, r := range e.desired {
+				if objects[e.records[r.Key].ID] == nil {
+					b.Fatalf("%s has no object", r.Key)
+				}
+			}
+		}
+	})
+}
+
+// writeState writes the whole state file anew.
+func (e builtEstate) writeState(b *testing.B) float64 {
+	return measureCalls(b, func() {
+		_ = os.Remove(e.StateFile)
+		store, err := statestore.Open(e.StateFile, e.Owner)
+		require.NoError(b, err)
+		require.NoError(b, store.Put(e.records))
+		require.NoError(b, store.Close())
+	})
+}
+
+// publish makes the whole status branch anew, and pushes it. The remote is served over HTTPS, so that git's own work does not count.
+func (e builtEstate) publish(b *testing.B) float64 {
 	repo := gittest.New(b)
 	repo.Commit("Start", "README.md", "")
-	for i := 0; b.Loop(); i++ {
-		git, err := source.NewGit(source.Options{URL: repo.Bare, StatusBranch: fmt.Sprint("osgitops/status/", i)})
+	server := repo.ServeHTTPS("secret")
+	return measureCalls(b, func() {
+		git, err := source.NewGit(source.Options{
+			URL: server.URL, CAFile: server.CAFile, TokenFile: server.TokenFile, StatusBranch: "osgitops/status/" + rand.Text(),
+		})
 		require.NoError(b, err)
-		files := report.BranchFiles(report.Summarize(report.Input{Owner: "test", Plan: plan}))
+		files := report.BranchFiles(report.Summarize(report.Input{Owner: e.Owner, Plan: e.result.Last}))
 		_, err = git.Publish(b.Context(), files, "Apply", func([]byte, bool) ([]byte, bool) { return nil, true })
 		require.NoError(b, err)
-	}
+	})
 }
 
-// planCommand measures the whole of `osgitops plan`: the files, the state, the listings and the plan.
-func planCommand(b *testing.B, p *rig.Project, binary string, files []string) {
+// planCommand measures the whole of `osgitops plan`: the files, the state that writeState has left, the listings and the plan.
+func (e builtEstate) planCommand(b *testing.B, binary string) float64 {
 	dir := b.TempDir()
-	for i, text := range files {
+	for i, text := range e.files {
 		require.NoError(b, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o600))
 	}
-	for b.Loop() {
-		measure(b, command(p, binary, "plan", "--exit-code", dir))
-	}
-}
-
-// measure runs a command, and reports its processor time and its peak memory.
-func measure(b *testing.B, cmd *exec.Cmd) {
-	require.NoError(b, cmd.Start())
-	// The peak that the kernel reports at a child's exit is never below that of the process which started it.
-	var peak float64
-	for now := peakMB(cmd.Process.Pid); now > 0; now = peakMB(cmd.Process.Pid) {
-		peak = now
-		time.Sleep(5 * time.Millisecond)
-	}
-	require.NoError(b, cmd.Wait())
-	b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-	b.ReportMetric(peak, "peak-MB")
-}
-
-// peakMB is the most memory that a running process has held, or 0 once it has ended.
-func peakMB(pid int) float64 {
-	var kilobytes float64
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(peak, &kilobytes)
-	return kilobytes / 1000
+	return measureCommands(b, func() *exec.Cmd { return command(e.Project, binary, "plan", "--exit-code", dir) })
 }
 
 // BenchmarkThousandMachines compares a build with the least time that the order of its steps and the limit on concurrency allow.
