@@ -1,10 +1,12 @@
 package statestore
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -18,6 +20,13 @@ import (
 var ErrDamaged = errors.New("the state file is damaged")
 
 const lockTimeout = 100 * time.Millisecond
+
+// Each time that bbolt enlarges its memory map, it copies all that the transaction has written. So the map, which costs only
+// addresses, has room for the largest estate from the start. The file itself then grows in steps of growthStep.
+const (
+	mapSize    = 256 << 20
+	growthStep = 32 << 10
+)
 
 // file is the bbolt database behind a store.
 type file struct {
@@ -116,8 +125,9 @@ func recoverDamage(use func() error) (err error) {
 func (f *file) rewrite(all content) error {
 	next := f.path + ".new"
 	_ = os.Remove(next)
-	db, err := bolt.Open(next, 0o600, &bolt.Options{FreelistType: bolt.FreelistMapType})
+	db, err := bolt.Open(next, 0o600, &bolt.Options{FreelistType: bolt.FreelistMapType, InitialMmapSize: mapSize})
 	if err == nil {
+		db.AllocSize = growthStep
 		err = db.Update(func(tx *bolt.Tx) error { return encode(tx, f.owner, all) })
 		if err == nil {
 			err = os.Rename(next, f.path)
@@ -200,23 +210,17 @@ func Peek(path, owner string) (*Store, error) {
 	if err := checkNotMoved(path); err != nil {
 		return nil, err
 	}
-	var data []byte
-	for range 20 { // two equal reads in a row saw no commit between them
-		again, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		if data != nil && bytes.Equal(data, again) {
-			break
-		}
-		data = again
+	original, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
+	defer func() { _ = original.Close() }()
 	scratch, err := os.CreateTemp("", "osgitops-state-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.Remove(scratch.Name()) }()
-	_, err = scratch.Write(data)
+	err = copyAtRest(scratch, original)
 	if err = errors.Join(err, scratch.Close()); err != nil {
 		return nil, err
 	}
@@ -225,4 +229,30 @@ func Peek(path, owner string) (*Store, error) {
 		return nil, err
 	}
 	return &Store{content: all}, nil
+}
+
+// copyAtRest copies a file that another process may be writing. Two equal reads in a row saw no commit between them.
+func copyAtRest(to, from *os.File) error {
+	seed := maphash.MakeSeed()
+	for range 20 {
+		if err := to.Truncate(0); err != nil {
+			return err
+		}
+		copied, err := copyAndHash(io.NewOffsetWriter(to, 0), from, seed)
+		if err != nil {
+			return err
+		}
+		again, err := copyAndHash(io.Discard, from, seed)
+		if err != nil || again == copied {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyAndHash(to io.Writer, from *os.File, seed maphash.Seed) (uint64, error) {
+	var hash maphash.Hash
+	hash.SetSeed(seed)
+	_, err := io.Copy(io.MultiWriter(to, &hash), io.NewSectionReader(from, 0, math.MaxInt64))
+	return hash.Sum64(), err
 }
