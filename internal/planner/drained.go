@@ -39,7 +39,9 @@ func (n *node) drainsParts() bool {
 	if n.r == nil || !n.disrupts() || n.object.State != resource.Ready {
 		return false
 	}
-	return slices.ContainsFunc(n.draft.nodes, func(part *node) bool { return part.r != nil && part.isPart() && part.drainsWith() == n })
+	return slices.ContainsFunc(n.draft.nodes, func(part *node) bool {
+		return part.r != nil && part.isPart() && drainable(part.kind) && part.drainsWith() == n
+	})
 }
 
 // whyDrained returns the reason of a step that takes such a part out or puts it back. It is empty for any other step.

@@ -59,6 +59,8 @@ type holdFinder struct {
 	adds        bool
 	// removedUnits is the number that --max-deletes limits.
 	removedUnits int
+	// wanting remembers the answers of wantsOfARemoval, which each removal asks of each arrival.
+	wanting map[*node]bool
 
 	holds map[resource.Key]hold
 }
@@ -83,7 +85,9 @@ func (d *draft) findHolds() map[resource.Key]hold {
 }
 
 func (d *draft) newHoldFinder() *holdFinder {
-	c := &holdFinder{draft: d, passing: map[*node]resource.Key{}, established: map[resource.Key]bool{}, holds: map[resource.Key]hold{}}
+	c := &holdFinder{
+		draft: d, passing: map[*node]resource.Key{}, established: map[resource.Key]bool{}, wanting: map[*node]bool{}, holds: map[resource.Key]hold{},
+	}
 	for _, n := range d.nodes {
 		from := d.passesFrom(n)
 		switch {

@@ -191,6 +191,8 @@ type draft struct {
 	refusals pins
 	// neededBy holds the nodes that need each node. It is filled on first use.
 	neededBy map[*node][]*node
+	// haveRead is what recordedReaders returns. It is filled on first use.
+	haveRead []*node
 
 	// graph is what order made of the nodes.
 	graph *graph

@@ -136,12 +136,25 @@ func (d *draft) stepsAwayFrom(old *node) (nodes []*node) {
 		}
 	}
 	sources = append(sources, slices.DeleteFunc(slices.Clone(old.path), func(key resource.Key) bool { return d.planner.desired[key] != nil })...)
-	for _, n := range d.nodes {
+	for _, n := range d.recordedReaders() {
 		if (n.action == Update || n.isPart() && n.action != "") && slices.ContainsFunc(sources, n.stopsReading) {
 			add(n)
 		}
 	}
 	return nodes
+}
+
+// recordedReaders returns the nodes whose objects were last written with a value of another resource.
+func (d *draft) recordedReaders() []*node {
+	if d.haveRead == nil {
+		d.haveRead = []*node{}
+		for _, n := range d.nodes {
+			if n.record != nil && n.record.Applied != nil && len(n.record.Applied.Inputs) > 0 {
+				d.haveRead = append(d.haveRead, n)
+			}
+		}
+	}
+	return d.haveRead
 }
 
 // stopsReading reports whether the node's object has a value of a resource which Git no longer takes it from.

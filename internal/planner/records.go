@@ -32,13 +32,16 @@ func (d *draft) records(holds map[resource.Key]hold) resource.Records {
 		}
 	}
 	for key, record := range d.planner.Records {
+		if claimed[key] {
+			continue
+		}
 		s := d.planner.index(key.Scope())
 		// A create that was sent may still take effect, and its intent is what makes that object ours to delete.
 		inFlight := d.planner.mayStillAppear(record) || d.planner.Now.Sub(record.UnseenSince) < appearWithin
 		// A part that goes with its parent has no node, and is ours until the parent is gone.
 		cascades := s.byID[record.ID] != nil && s.kind.Ownership == resource.Part && d.graph.removal(d, key.Cloud, s.byID[record.ID]) != nil &&
 			d.byObject[s.byID[record.ID]] == nil
-		if !claimed[key] && s.Err == nil && !inFlight && !cascades {
+		if s.Err == nil && !inFlight && !cascades {
 			changes[key] = nil
 		}
 	}

@@ -21,25 +21,39 @@ func (r removal) isWantedBy(n *node) bool {
 // likeliestArrival returns a new resource of a removal's kind, if there is any. A successor comes first, and among those one that
 // wants what the removal holds, and then one that wants nothing of another removal.
 func (c *holdFinder) likeliestArrival(r removal) *node {
+	isSuccessor := make(map[resource.Key]bool, len(c.holds[r.slot].successors))
+	for _, key := range c.holds[r.slot].successors {
+		isSuccessor[key] = true
+	}
 	var first, successor, unrelated *node
 	for _, n := range c.arrivals {
 		if first == nil && n.kind == r.kind {
 			first = n
 		}
-		if !slices.Contains(c.holds[r.slot].successors, n.key) {
+		if !isSuccessor[n.key] {
 			continue
 		}
 		switch {
 		case r.isWantedBy(n):
 			return n
 		case successor != nil:
-		case !slices.ContainsFunc(c.removals, func(other removal) bool { return other.isWantedBy(n) }):
+		case !c.wantsOfARemoval(n):
 			successor = n
 		case unrelated == nil:
 			unrelated = n
 		}
 	}
 	return cmp.Or(successor, unrelated, first)
+}
+
+// wantsOfARemoval reports whether a new resource claims something that any removal's object holds.
+func (c *holdFinder) wantsOfARemoval(n *node) bool {
+	wants, known := c.wanting[n]
+	if !known {
+		wants = slices.ContainsFunc(c.removals, func(r removal) bool { return r.isWantedBy(n) })
+		c.wanting[n] = wants
+	}
+	return wants
 }
 
 // hintAtBlockedRenames notes the possible renames whose old object cannot be deleted. Those have no step to hold, and their

@@ -54,14 +54,11 @@ func (n *node) accountsFor(name string) bool {
 	if field != nil && (field.Stated(n.r.Spec) || slices.Contains(n.fields, field) || slices.Contains(n.drifted, field)) {
 		return true
 	}
-	removesIt := func(part *node) bool { return part.parent == n && part.action == Delete && part.kind.StandsFor == name }
-	if slices.ContainsFunc(n.draft.nodes, removesIt) {
-		return true
-	}
 	// A part has no policy of its own to write, so its manifest's names the settings of all its parts.
 	manifest := n.draft.planner.desired[n.r.Origin()]
 	if manifest != nil && slices.Contains(manifest.r.Policy.IgnoreFields, name) {
 		return true
 	}
-	return slices.Contains(n.r.Policy.IgnoreFields, name)
+	removesIt := func(part *node) bool { return part.parent == n && part.action == Delete && part.kind.StandsFor == name }
+	return slices.Contains(n.r.Policy.IgnoreFields, name) || slices.ContainsFunc(n.draft.nodes, removesIt)
 }
