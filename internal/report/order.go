@@ -30,7 +30,13 @@ func compareNames(a, b string) int {
 	return cmp.Compare(a, b)
 }
 
-func leadingNumber(text string) string { return text[:len(text)-len(strings.TrimLeft(text, digits))] }
+func leadingNumber(text string) string {
+	end := 0
+	for end < len(text) && '0' <= text[end] && text[end] <= '9' {
+		end++
+	}
+	return text[:end]
+}
 
 // compareNumbers takes digits of any length.
 func compareNumbers(m, n string) int {

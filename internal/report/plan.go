@@ -27,7 +27,7 @@ type planView struct {
 }
 
 func viewOf(plan *planner.Plan) planView {
-	s := Summarize(Input{Plan: plan})
+	s := summarize(Input{Plan: plan}, false)
 	v := planView{
 		Version: formatVersion, Approval: s.Approval, Steps: append(s.Pending, s.Held...), Blocked: []Resource{}, Drifted: []Resource{},
 		Errors: s.Errors, Warnings: s.Warnings, Losses: s.Losses(), Outputs: s.Outputs, Ignored: s.Ignored(), Rules: s.Rules,
@@ -38,8 +38,6 @@ func viewOf(plan *planner.Plan) planView {
 		stepped[step.Key()] = step
 	}
 	for _, r := range s.Resources {
-		r.Facts, r.Parts, r.Needs, r.Addresses = nil, nil, nil, nil // only a status shows these
-		r.Flavor, r.Image = "", ""
 		r.Drift = left[r.Key()]
 		step, hasStep := stepped[r.Key()]
 		switch {

@@ -90,12 +90,9 @@ type planIndex struct {
 	images   map[string]string
 }
 
-func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest) []Resource {
-	floating := floatingByPort(plan.Statuses)
-	v := planIndex{
-		plan: plan, statuses: make(map[resource.Key]*planner.ResourceStatus, len(plan.Statuses)), stepped: map[resource.Key]bool{},
-		floating: floating, ports: portsByAddress(plan.Statuses, floating), images: imagesByVolume(plan.Statuses),
-	}
+// resourcesOf returns a plan's resources in the order of their keys. Their details are their facts, addresses, needs and parts.
+func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest, withDetails bool) []Resource {
+	v := planIndex{plan: plan, statuses: make(map[resource.Key]*planner.ResourceStatus, len(plan.Statuses)), stepped: map[resource.Key]bool{}}
 	for _, s := range plan.Statuses {
 		if v.statuses[s.Key] == nil {
 			v.statuses[s.Key] = s
@@ -103,6 +100,11 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 	}
 	for _, s := range plan.Steps {
 		v.stepped[s.Key] = true
+	}
+	if withDetails {
+		v.floating = floatingByPort(plan.Statuses)
+		v.ports = portsByAddress(plan.Statuses, v.floating)
+		v.images = imagesByVolume(plan.Statuses)
 	}
 	written := make(map[string]*resource.Manifest, len(manifests)) // a manifest may spell out the default cloud
 	for _, m := range manifests {
@@ -116,10 +118,17 @@ func resourcesOf(plan *planner.Plan, all *units, manifests []*resource.Manifest)
 		resources[i] = v.describe(u)
 		byKey[u.key] = &resources[i]
 		resources[i].addManifestFields(u, written[u.origin.String()])
-		resources[i].Needs = append(resources[i].Needs, namedBy(written[u.key.String()], written)...)
+		if withDetails {
+			v.addDetails(&resources[i], u)
+			resources[i].Needs = append(resources[i].Needs, namedBy(written[u.key.String()], written)...)
+		}
 	}
 	for i, u := range sorted {
-		if u.origin != u.key {
+		if u.origin == u.key {
+			continue
+		}
+		byKey[u.origin].countMachine(&resources[i])
+		if withDetails {
 			byKey[u.origin].addMachine(&resources[i])
 		}
 	}
@@ -136,10 +145,6 @@ func (v planIndex) describe(u *unit) Resource {
 		r.ID = idOf(primary)
 		r.Borrowed = primary.Borrowed
 		r.NotRepaired = primary.NotRepaired
-		r.Facts = factsOf(primary)
-		r.Flavor = primary.Names["flavor"]
-		r.Image = v.imageOf(primary)
-		r.Addresses = v.addresses(primary)
 	}
 	r.Ignored = ignoredIn(u)
 	if u.own != nil {
@@ -152,6 +157,27 @@ func (v planIndex) describe(u *unit) Resource {
 		}
 		r.Stuck = r.Stuck || v.stuck(s)
 		r.Drift = append(r.Drift, driftOf(u, s)...)
+	}
+	slices.SortStableFunc(r.Drift, func(a, b Change) int { return compareNames(a.Part, b.Part) })
+	if worst != nil {
+		r.State = worst.State
+		r.Reason = worst.Reason
+		r.Message = worst.Message
+		if worst != u.own && worst != u.primary && r.Message != "" {
+			r.Message = label(worst.Key, worst.Part, worst.Summary) + ": " + r.Message
+		}
+	}
+	return r
+}
+
+func (v planIndex) addDetails(r *Resource, u *unit) {
+	if primary := cmp.Or(u.primary, u.own); primary != nil {
+		r.Facts = factsOf(primary)
+		r.Flavor = primary.Names["flavor"]
+		r.Image = v.imageOf(primary)
+		r.Addresses = v.addresses(primary)
+	}
+	for _, s := range u.members {
 		for _, key := range s.Needs {
 			if need := v.statuses[key]; need != nil && resource.Origin(key, need.Path) != u.origin {
 				r.Needs = append(r.Needs, resource.Origin(key, need.Path).String())
@@ -165,16 +191,6 @@ func (v planIndex) describe(u *unit) Resource {
 	slices.SortFunc(r.Parts, func(a, b Part) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), compareNames(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
-	slices.SortStableFunc(r.Drift, func(a, b Change) int { return compareNames(a.Part, b.Part) })
-	if worst != nil {
-		r.State = worst.State
-		r.Reason = worst.Reason
-		r.Message = worst.Message
-		if worst != u.own && worst != u.primary && r.Message != "" {
-			r.Message = label(worst.Key, worst.Part, worst.Summary) + ": " + r.Message
-		}
-	}
-	return r
 }
 
 // rank decides which member's message a unit shows: first the worst state, then a cause before its effects, then the unit's own.
@@ -285,10 +301,14 @@ func (r *Resource) addManifestFields(u *unit, m *resource.Manifest) {
 
 const bastionRole = "bastion"
 
-// addMachine counts a machine in its group or cluster.
+// addMachine adds a machine to the details of its group or cluster.
 func (r *Resource) addMachine(machine *Resource) {
 	r.Parts = append(r.Parts, Part{Kind: machine.Kind, Name: machine.Name, ID: machine.ID, State: machine.State, Summary: machine.Summary})
 	r.Needs = append(r.Needs, machine.Needs...)
+}
+
+// countMachine gives a group or a cluster the state of one of its machines, if that is worse than its own.
+func (r *Resource) countMachine(machine *Resource) {
 	if Severity(machine.State) > Severity(r.State) || machine.Stuck && machine.State == r.State && r.Reason == planner.ReasonRolling {
 		r.State = machine.State
 		r.Reason = machine.Reason

@@ -101,7 +101,10 @@ type Status struct {
 }
 
 // Summarize makes the status of a pass.
-func Summarize(in Input) *Status {
+func Summarize(in Input) *Status { return summarize(in, true) }
+
+// summarize gives the resources their details only if asked to. A plan shows none, and they take most of the time and memory.
+func summarize(in Input, withDetails bool) *Status {
 	s := &Status{
 		Version: formatVersion, Owner: in.Owner, Revision: in.Revision, Paused: in.Paused, Waiting: in.Waiting, Approvals: in.Approvals,
 		Errors: []string{}, Warnings: append([]string{}, in.Warnings...), Held: []Step{}, Pending: []Step{}, Resources: []Resource{},
@@ -110,7 +113,7 @@ func Summarize(in Input) *Status {
 	if plan := in.Plan; plan != nil {
 		all := foldStatuses(plan.Statuses)
 		s.Approval = plan.Approval
-		s.Resources = addLastSeen(resourcesOf(plan, all, in.Manifests), plan, in.LastSeen)
+		s.Resources = addLastSeen(resourcesOf(plan, all, in.Manifests, withDetails), plan, in.LastSeen)
 		errs = slices.Concat(errs, plan.Errors)
 		s.SignApproval = in.SignApproval && plan.Approval != ""
 		pending, held := splitHeld(stepsOf(plan, all))
