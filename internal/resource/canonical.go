@@ -35,8 +35,8 @@ func spell(v reflect.Value, f *Field, as form) string {
 	case reflect.String:
 		return strconv.Quote(v.String())
 	case reflect.Slice:
-		for _, item := range v.Seq2() {
-			items = append(items, spell(item, nil, as))
+		for i := range v.Len() {
+			items = append(items, spell(v.Index(i), nil, as))
 		}
 		if f != nil && f.Set {
 			slices.Sort(items)
@@ -50,7 +50,8 @@ func spell(v reflect.Value, f *Field, as form) string {
 	case reflect.Struct:
 		switch v.Type() {
 		case RefType:
-			return spellRef(v.Interface().(Ref), as)
+			ref, _ := reflect.TypeAssert[Ref](v)
+			return spellRef(ref, as)
 		case PayloadType:
 			if p := v.Interface().(Payload); as != asWritten {
 				return "#" + p.Digest

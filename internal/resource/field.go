@@ -10,6 +10,7 @@ import (
 // Field is a field of a spec, or of a struct inside one, as its tags describe it. Only fields with a json tag count.
 //
 //	json:"name"            its name in manifests; "-" for a field that has only the short form
+//	api:"name"             the attribute of the service's API that it stands for; a field without one is its kind's to map
 //	spec:"a,b"             any of the traits below
 //	ref:"Kind,a,b"         on a Ref, *Ref or []Ref: the kind it names, and any of parent, dies, loose, drains, external
 //	format:"cidr"          of a text or a list of texts: ip, host (an address or a name), cidr, mac, tag, description, duration
@@ -23,6 +24,7 @@ import (
 //	doc:"..."              a sentence for the reference and the schema
 type Field struct {
 	Name  string
+	API   string
 	Index []int
 	Type  reflect.Type
 
@@ -122,7 +124,7 @@ func parseFields(t reflect.Type) []*Field {
 		f := &Field{
 			Name: name, Index: sf.Index, Type: sf.Type, Doc: sf.Tag.Get("doc"), Format: sf.Tag.Get("format"),
 			Default: sf.Tag.Get("default"), Min: sf.Tag.Get("min"), Max: sf.Tag.Get("max"), Enum: words(sf.Tag.Get("enum")),
-			nested:  holdsStructs(sf.Type),
+			API: sf.Tag.Get("api"), nested: holdsStructs(sf.Type),
 			Emptied: sf.Tag.Get("emptied"), EmptyEntry: sf.Tag.Get("emptyEntry"), Unless: sf.Tag.Get("unless"),
 		}
 		if usual, tagged := sf.Tag.Lookup("usual"); tagged {

@@ -108,7 +108,14 @@ func (f *Flags) inOrder() [len(flagLetters)]*bool {
 
 // Digest is a hash of the texts, cut to length characters of base64url.
 func Digest(length int, texts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
+	joined := make([]byte, 0, 256) // on the stack, which holds most texts
+	for i, text := range texts {
+		if i > 0 {
+			joined = append(joined, 0)
+		}
+		joined = append(joined, text...)
+	}
+	sum := sha256.Sum256(joined)
 	var text [2 * sha256.Size]byte
 	base64.RawURLEncoding.Encode(text[:], sum[:])
 	return string(text[:length])

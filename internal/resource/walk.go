@@ -2,6 +2,7 @@ package resource
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 )
 
@@ -45,26 +46,19 @@ func (at RefAt) LookupHash() string {
 }
 
 // AllRefs returns every reference that is set in a spec, which must be a pointer.
-func AllRefs(spec any) []RefAt {
-	var refs []RefAt
+func AllRefs(spec any) []RefAt { return findRefs(spec, true) }
+
+// Refs returns the references that a spec's own object depends on: all but those in fields that stand for parts.
+func (k *Kind) Refs(spec any) []RefAt { return findRefs(spec, false) }
+
+func findRefs(spec any, withParts bool) []RefAt {
+	refs := make([]RefAt, 0, 8) // on the stack, so that only the copy is allocated
 	find(reflect.ValueOf(spec), Place{}, RefType, func(v reflect.Value, at Place) {
-		if ref := v.Addr().Interface().(*Ref); !ref.IsZero() {
+		if ref := v.Addr().Interface().(*Ref); !ref.IsZero() && (withParts || !at.Top.Parts) {
 			refs = append(refs, RefAt{at, ref})
 		}
 	})
-	return refs
-}
-
-// Refs returns the references that a spec's own object depends on: all but those in fields that stand for parts.
-func (k *Kind) Refs(spec any) []RefAt {
-	refs := AllRefs(spec)
-	own := refs[:0]
-	for _, at := range refs {
-		if !at.Top.Parts {
-			own = append(own, at)
-		}
-	}
-	return own
+	return slices.Concat(refs)
 }
 
 // EachPayload calls visit for every payload in a spec, which must be a pointer.
@@ -77,7 +71,7 @@ func find(v reflect.Value, at Place, target reflect.Type, visit func(reflect.Val
 	case reflect.Pointer, reflect.Interface:
 		find(v.Elem(), at, target, visit)
 	case reflect.Slice:
-		if holdsStructs(v.Type()) {
+		if v.Len() > 0 && holdsStructs(v.Type()) {
 			for i := range v.Len() {
 				find(v.Index(i), at.item(i), target, visit)
 			}
@@ -138,7 +132,9 @@ func detach(v reflect.Value) {
 		}
 	case reflect.Slice:
 		if !v.IsNil() {
-			v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+			own := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+			reflect.Copy(own, v)
+			v.Set(own)
 			for i := range v.Len() {
 				detach(v.Index(i))
 			}

@@ -4,14 +4,15 @@ package rawjson
 
 import (
 	"encoding/json"
+	"strings"
 	"unique"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
 
-// A member takes about memberBytes, and few objects have more than manyMembers.
-const memberBytes, manyMembers = 48, 28
+// Few objects have more than manyMembers.
+const manyMembers = 64
 
 // view parses data in place. No string of the result may be kept; unique.Make copies its own.
 func view(data []byte) gjson.Result {
@@ -24,9 +25,16 @@ func Object(data []byte) map[string]json.RawMessage {
 	if !object.IsObject() {
 		return nil
 	}
-	members := make(map[string]json.RawMessage, min(len(data)/memberBytes, manyMembers))
+	// The members are gathered on the stack first, since a map that grows leaves its smaller tables as garbage.
+	names := make([]string, 0, manyMembers)
+	values := make([]json.RawMessage, 0, manyMembers)
 	for name, value := range object.ForEach {
-		members[unique.Make(name.Str).Value()] = at(data, value)
+		names = append(names, unique.Make(name.Str).Value())
+		values = append(values, at(data, value))
+	}
+	members := make(map[string]json.RawMessage, len(names))
+	for i, name := range names {
+		members[name] = values[i]
 	}
 	return members
 }
@@ -57,7 +65,7 @@ func Text(data []byte) (string, bool) {
 	if len(data) == 0 || data[0] != '"' {
 		return "", false
 	}
-	return gjson.ParseBytes(data).Str, true
+	return strings.Clone(view(data).Str), true
 }
 
 func at(data []byte, value gjson.Result) json.RawMessage {

@@ -15,7 +15,11 @@ type Attributes map[string]json.RawMessage
 
 // Get returns the attribute of that name, or the zero value if it is missing or of another type.
 func Get[T any](a Attributes, name string) T {
-	var value, zero T
+	var zero T
+	if a[name] == nil {
+		return zero
+	}
+	var value T
 	switch out := any(&value).(type) {
 	case *Attributes:
 		*out = rawjson.Object(a[name])
@@ -24,7 +28,7 @@ func Get[T any](a Attributes, name string) T {
 			*out = append(*out, rawjson.Object(item))
 		}
 	default:
-		if a[name] == nil || json.Unmarshal(a[name], &value) != nil {
+		if json.Unmarshal(a[name], &value) != nil {
 			return zero
 		}
 	}
@@ -56,13 +60,10 @@ func (a Attributes) Time(name string) time.Time {
 	return t
 }
 
-// apiName is the attribute that a field stands for, from its `api` tag. A field without one is its kind's to map.
-func apiName(t reflect.Type, f *resource.Field) string { return t.FieldByIndex(f.Index).Tag.Get("api") }
-
 func apiNames(t reflect.Type) (names []string) {
 	for _, f := range resource.FieldsOf(t) {
-		if name := apiName(t, f); name != "" {
-			names = append(names, name)
+		if f.API != "" {
+			names = append(names, f.API)
 		}
 	}
 	return names
@@ -73,7 +74,7 @@ func (a Attributes) Decode(spec any) { a.decodeStruct(reflect.ValueOf(spec).Elem
 
 func (a Attributes) decodeStruct(v reflect.Value) {
 	for _, f := range resource.FieldsOf(v.Type()) {
-		if raw := a[apiName(v.Type(), f)]; raw != nil {
+		if raw := a[f.API]; raw != nil {
 			decodeValue(raw, f.Of(v))
 		}
 	}
@@ -123,8 +124,8 @@ func isSet(_ *resource.Field, v reflect.Value) bool { return !v.IsZero() }
 func encodeStruct(v reflect.Value, include func(*resource.Field, reflect.Value) bool) map[string]any {
 	out := map[string]any{}
 	for _, f := range resource.FieldsOf(v.Type()) {
-		if name := apiName(v.Type(), f); name != "" && include(f, f.Of(v)) {
-			out[name] = encodeValue(f.Of(v))
+		if f.API != "" && include(f, f.Of(v)) {
+			out[f.API] = encodeValue(f.Of(v))
 		}
 	}
 	return out
