@@ -4,7 +4,7 @@ import "strings"
 
 // Policy says how far the program may go with a resource.
 type Policy struct {
-	OnDelete     string   `json:"onDelete" enum:"delete,keep,approve" doc:"What happens to the object when the manifest goes. With keep it stays, and stops being owned. With approve its deletion waits for an approval code. Default: delete. In osgitops/v2, data volumes, snapshots, shares, containers, floating IPs and DNS zones default to approve instead."`
+	OnDelete     string   `json:"onDelete" enum:"delete,keep,approve" doc:"What happens to the object when the manifest goes. With keep it stays, and stops being owned. With approve its deletion waits for an approval code. Default: delete. In osgitops/v2, data volumes, snapshots, shares, containers, projects, users, floating IPs and DNS zones default to approve instead."`
 	Protect      *bool    `json:"protect" doc:"Never delete or replace the object. It outlives the manifest and the field: only false lifts it."`
 	Adopt        string   `json:"adopt" spec:"boolish" doc:"true takes over the unowned object of this name; an ID takes over that object."`
 	Replace      string   `json:"replace" enum:"approve,allow" doc:"Whether replacing the object, or making it again after it vanished, waits for approval. Default: approve for servers, volumes, snapshots, shares, containers, floating IPs, load balancers and DNS zones, else allow."`
