@@ -7,7 +7,7 @@ type Policy struct {
 	OnDelete     string   `json:"onDelete" enum:"delete,keep,approve" doc:"What happens to the object when the manifest goes. With keep it stays, and stops being owned. With approve its deletion waits for an approval code. Default: delete. In osgitops/v2, data volumes, snapshots, shares, containers, projects, users, floating IPs and DNS zones default to approve instead."`
 	Protect      *bool    `json:"protect" doc:"Never delete or replace the object. It outlives the manifest and the field: only false lifts it."`
 	Adopt        string   `json:"adopt" spec:"boolish" doc:"true takes over the unowned object of this name; an ID takes over that object."`
-	Replace      string   `json:"replace" enum:"approve,allow" doc:"Whether replacing the object, or making it again after it vanished, waits for approval. Default: approve for servers, volumes, snapshots, shares, containers, floating IPs, load balancers and DNS zones, else allow."`
+	Replace      string   `json:"replace" enum:"approve,allow" doc:"Whether replacing the object, or making it again after it vanished, waits for approval. Default: approve for servers, volumes, snapshots, shares, containers, floating IPs, load balancers, DNS zones, projects, users and Keystone groups, else allow."`
 	Drift        Drift    `json:"drift" enum:"correct,report,ignore" doc:"What to do about changes made by hand. Default: the host's setting."`
 	IgnoreFields []string `json:"ignoreFields" doc:"Spec fields that are set at creation and then left alone."`
 	Paused       bool     `json:"paused" doc:"Write nothing to the object or its parts. It is still observed."`
