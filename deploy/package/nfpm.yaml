@@ -24,6 +24,8 @@ contents:
   - {src: deploy/rules/*.yaml, dst: /usr/share/osgitops/rules/}
   - {dst: /usr/share/doc/osgitops, type: dir}
   - {src: docs/*.md, dst: /usr/share/doc/osgitops/}
+  - {dst: /usr/share/doc/osgitops/how-to, type: dir}
+  - {src: docs/how-to/*.md, dst: /usr/share/doc/osgitops/how-to/}
   - {src: dist/share/man/*.1.gz, dst: /usr/share/man/man1/}
   - {src: dist/share/bash, dst: /usr/share/bash-completion/completions/osgitops}
   - {src: dist/share/fish, dst: /usr/share/fish/vendor_completions.d/osgitops.fish}
