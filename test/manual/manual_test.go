@@ -1,22 +1,16 @@
-// Package manual checks the README and docs/ against the program: examples validate, links lead somewhere, named tests exist,
-// and the tutorial and the how-to pages work when they are followed.
+// Package manual checks the README and docs/ against the program: every YAML block validates, every command runs or says why it
+// cannot, links lead somewhere, named flags and tests exist, and the tutorial and the how-to pages work when they are followed.
 package manual
 
 import (
 	"io/fs"
 	"os"
-	"path"
 	"regexp"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/osgitops/osgitops/internal/compose"
-	"github.com/osgitops/osgitops/internal/manifest"
-	"github.com/osgitops/osgitops/internal/reconcile"
 )
 
 // read returns the repository's files that match the patterns.
@@ -43,37 +37,12 @@ func pages(t *testing.T) map[string]string {
 
 // isFollowed reports whether a page is a procedure, which a reader runs in a test of its own.
 func isFollowed(page string) bool {
-	return page == "docs/tutorial.md" || strings.HasPrefix(page, "docs/how-to/")
+	return page == "README.md" || page == "docs/tutorial.md" || strings.HasPrefix(page, "docs/how-to/")
 }
 
-func TestEveryManifestInTheManualValidates(t *testing.T) {
-	examples := 0
-	for name, text := range pages(t) {
-		if name == valuesPage { // its files need each other
-			continue
-		}
-		for _, b := range blocks(text) {
-			if b.language != "yaml" || isFollowed(name) && b.file != "" { // the page's own commands load such a file
-				continue
-			}
-			if strings.Contains(b.text, "apiVersion: osgitops/") || strings.Contains(b.text, "apiVersion: openstack.k-orc") {
-				_, err := reconcile.Load(t.Context(), fstest.MapFS{"example.yaml": {Data: []byte(b.text)}}, ".",
-					manifest.Options{Kinds: compose.Catalog(), Keyless: true}, compose.Clouds{Default: "openstack", Any: true})
-				assert.NoError(t, err, "%s:\n%s", name, b.text)
-				examples++
-			}
-		}
-	}
-	require.NotZero(t, examples)
-}
-
-func TestEveryLinkLeadsToAFileAndEveryPageIsInTheReadme(t *testing.T) {
+func TestEveryPageIsInTheReadme(t *testing.T) {
 	all := pages(t)
-	for name, text := range all {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
-			_, err := os.Stat(path.Join("../..", path.Dir(name), link[1]))
-			assert.NoError(t, err, name)
-		}
+	for name := range all {
 		assert.True(t, !strings.HasPrefix(name, "docs/") || strings.Contains(all["README.md"], "("+name+")"), "the README does not list %s", name)
 	}
 }

@@ -61,6 +61,27 @@ func blocks(page string) (found []block) {
 	return found
 }
 
+// scripts returns a page's `sh` blocks, and its `console` blocks split into commands and output.
+func scripts(page string) (found []block) {
+	for _, b := range blocks(page) {
+		if b.language == "console" {
+			session := b.text
+			b.language, b.text = "sh", ""
+			for line := range strings.Lines(session) {
+				if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
+					b.text += command
+				} else {
+					b.output += line
+				}
+			}
+		}
+		if b.language == "sh" {
+			found = append(found, b)
+		}
+	}
+	return found
+}
+
 // commands splits a script where a shell would run what has been typed so far.
 func commands(script string) (found []string) {
 	command := ""
@@ -137,4 +158,8 @@ no output
 func TestAScriptIsSplitIntoWholeCommands(t *testing.T) {
 	want := []string{"a \\\n  b\n", "cat > f <<'END'\nx\nEND\n", "for i in 1; do\n  a\ndone\n", "a |\n  b\n", "a &\n"}
 	assert.Equal(t, want, commands(strings.Join(want, "")))
+}
+
+func TestAConsoleBlockIsReadAsCommandsAndTheirOutput(t *testing.T) {
+	assert.Equal(t, []block{{line: 1, language: "sh", text: "a\nc\n", output: "b\n"}}, scripts("```console\n$ a\nb\n$ c\n```\n"))
 }
