@@ -108,7 +108,7 @@ func (t *Total) words(deletes, releases, destroys, erases string) string {
 		}
 	}
 	if len(others) > 0 {
-		phrases = append(phrases, destroys+" "+strings.Join(others, " and "))
+		phrases = append(phrases, destroys+" "+enumerate(others))
 	}
 	if t.Erased > 0 {
 		phrases = append(phrases, erases+" the local disks of "+resource.Count(t.Erased, "server"))
