@@ -3,6 +3,7 @@ package executor_test
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -240,5 +241,25 @@ func TestAWriteIsDoneOnlyWhenTheCloudShowsIt(t *testing.T) {
 		}
 		require.Len(t, f.cloud.Writes(), 3)
 		require.ErrorContains(t, f.failed["a"], "does not stay as asked")
+	})
+}
+
+func TestDeletesThatRunTogetherShareTheirReads(t *testing.T) {
+	run(t, "one read before the calls, and one after", func(t *testing.T, f *fixture) {
+		var polls atomic.Int32
+		f.cloud.Before = func(call string) {
+			if call == "poll Widget" {
+				polls.Add(1)
+			}
+			if call == "delete slow" {
+				time.Sleep(300 * time.Millisecond)
+			}
+		}
+		for _, name := range []string{"a", "b", "slow"} {
+			f.delete(name, widget{})
+		}
+		f.execute(t.Context())
+		require.ElementsMatch(t, []string{"a", "b", "slow"}, f.done)
+		require.EqualValues(t, 2, polls.Load())
 	})
 }

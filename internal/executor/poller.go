@@ -13,6 +13,10 @@ import (
 // It is longer where reads are slow.
 const slowKindTicks, maxPollTicks = 10, 30
 
+// gatherTicks is how long a read that is wanted at once waits for the running deletes of its kind, so that they can share it.
+// Ten deletes that run side by side then check their markers with one request, and confirm with another.
+const gatherTicks = 10
+
 // poll reads a task's object again, sooner while the wait is young. It returns nil if the object is gone.
 func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, atOnce bool) (*resource.Object, error) {
 	for ; ; atOnce = false {
@@ -62,7 +66,7 @@ func (r *run) poller(t *task, whole bool) *poller {
 	key := pollerKey{t.Key.Scope(), whole}
 	if r.pollers[key] == nil {
 		cloud := t.cloud
-		r.pollers[key] = &poller{sooner: make(chan struct{}, 1), fetch: func(ctx context.Context, ids []string) (map[string]*resource.Object, error) {
+		r.pollers[key] = &poller{sooner: make(chan struct{}, 1), gather: gatherTicks * r.Tick, fetch: func(ctx context.Context, ids []string) (map[string]*resource.Object, error) {
 			if !whole {
 				return cloud.Poll(ctx, key.Kind, ids)
 			}
@@ -81,28 +85,35 @@ func (r *run) poller(t *task, whole bool) *poller {
 type poller struct {
 	fetch  func(ctx context.Context, ids []string) (map[string]*resource.Object, error)
 	sooner chan struct{}
+	gather time.Duration
 
 	mu      sync.Mutex
 	next    *sharedRead
 	running bool
+	// deletes counts the deletes that are running. Each asks for a read before its call, and for one after it.
+	deletes int
 	// notBefore delays the next read by twice as long as the last one took, to spare a slow cloud.
 	notBefore time.Time
 }
 
 // sharedRead is one read, which starts after all who share it have asked.
 type sharedRead struct {
-	ids     []string
-	due     time.Time
+	ids []string
+	due time.Time
+	// urgent says that someone wants it at once, so it starts as soon as every running delete has asked.
+	urgent  bool
 	done    chan struct{}
 	objects map[string]*resource.Object
 	err     error
 }
 
-// read returns the result of a read that includes id and starts after this call: at once if within is 0, else about then.
+// read returns the result of a read that includes id and starts after this call: as soon as it can if within is 0, else about then.
 func (p *poller) read(ctx context.Context, id string, within time.Duration) (map[string]*resource.Object, error) {
 	p.mu.Lock()
 	due := time.Now().Add(within)
-	if within > 0 && due.Before(p.notBefore) {
+	if within == 0 {
+		due = due.Add(p.gather)
+	} else if due.Before(p.notBefore) {
 		due = p.notBefore
 	}
 	if p.next == nil {
@@ -110,13 +121,11 @@ func (p *poller) read(ctx context.Context, id string, within time.Duration) (map
 	}
 	mine := p.next
 	mine.ids = append(mine.ids, id)
+	mine.urgent = mine.urgent || within == 0
 	if due.Before(mine.due) {
 		mine.due = due
-		select {
-		case p.sooner <- struct{}{}:
-		default:
-		}
 	}
+	p.wake()
 	if !p.running {
 		p.running = true
 		go p.serve(ctx)
@@ -131,11 +140,30 @@ func (p *poller) read(ctx context.Context, id string, within time.Duration) (map
 	}
 }
 
+// addDeletes notes that n deletes have started or, for a negative n, ended.
+func (p *poller) addDeletes(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.deletes += n
+	p.wake()
+}
+
+// wake has serve look again at when the next read is due.
+func (p *poller) wake() {
+	select {
+	case p.sooner <- struct{}{}:
+	default:
+	}
+}
+
 func (p *poller) serve(ctx context.Context) {
 	p.mu.Lock()
 	for p.next != nil && ctx.Err() == nil {
 		current := p.next
 		wait := time.Until(current.due)
+		if current.urgent && len(current.ids) >= p.deletes {
+			wait = 0
+		}
 		if wait <= 0 {
 			p.next = nil
 		}

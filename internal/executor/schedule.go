@@ -121,15 +121,19 @@ func (s *schedule) serviceOf(t *task) *service {
 }
 
 func (s *schedule) dispatch() {
+	var starting []func()
 	for _, service := range s.services {
 		for service.Len() > 0 && service.active < s.Concurrency && s.ctx.Err() == nil {
 			t := heap.Pop(service).(*task)
 			if waiting, taken := s.locked[t.lock]; taken && !t.started {
 				s.locked[t.lock] = append(waiting, t)
 			} else if !t.started {
-				s.start(service, s.batchOf(t))
+				starting = append(starting, s.reserve(service, s.batchOf(t)))
 			}
 		}
+	}
+	for _, work := range starting { // only now does each poller know all that will share its first read
+		go work()
 	}
 }
 
@@ -148,7 +152,8 @@ func (s *schedule) batchOf(t *task) []*task {
 	return tasks
 }
 
-func (s *schedule) start(service *service, tasks []*task) {
+// reserve takes a slot and the lock for the tasks of one call, and returns the work that performs them.
+func (s *schedule) reserve(service *service, tasks []*task) (work func()) {
 	lock := tasks[0].lock
 	if lock != "" {
 		s.locked[lock] = nil
@@ -160,8 +165,15 @@ func (s *schedule) start(service *service, tasks []*task) {
 		t.releaseSlot = releaseSlot
 		s.Observe(Event{Op: t.Op, Phase: Started})
 	}
-	go func() {
+	poller := s.poller(tasks[0], false)
+	deletes := 0
+	if tasks[0].Verb == planner.OpDelete {
+		deletes = len(tasks)
+	}
+	poller.addDeletes(deletes)
+	return func() {
 		s.perform(tasks)
+		poller.addDeletes(-deletes)
 		releaseSlot()
 		s.events <- func() {
 			s.running--
@@ -173,7 +185,7 @@ func (s *schedule) start(service *service, tasks []*task) {
 				s.finish(t)
 			}
 		}
-	}()
+	}
 }
 
 func (s *schedule) finish(t *task) {
