@@ -98,7 +98,7 @@ func (m kindMapping) Get(name string) (any, error) {
 	case len(clouds) == 1:
 		key.Cloud = clouds[0]
 	default:
-		return nil, fmt.Errorf("several other clouds have a %s %q; give them different names", resource.Lower(m.kind), name)
+		return nil, fmt.Errorf("several other clouds have %s %q; give them different names", resource.WithArticle(resource.Lower(m.kind)), name)
 	}
 	return m.attributesOf(m.byKey[key]), nil
 }
@@ -169,7 +169,7 @@ func (a attributes) Get(name string) (any, error) {
 	kind := a.kinds[a.of.Key.Kind]
 	switch {
 	case kind.Attribute(name) == nil:
-		return nil, resource.Missingf("a %s has no attribute %.64q", kind.Name, name)
+		return nil, resource.Missingf("%s has no attribute %.64q", resource.WithArticle(kind.Name), name)
 	case name == floatingIPAttribute && a.floatingIP() != nil:
 		return a.part(a.floatingIP()).read("address", name)
 	case name == resource.GeneratedSecret:

@@ -41,7 +41,7 @@ func (x *expansion) bindRef(r *resource.Resource, at resource.RefAt) {
 	}
 	switch {
 	case ref.Existing != nil && (target == nil || target.Ownership == resource.Virtual):
-		x.failField(r, at.Path, "a %s is no object of the cloud, so it cannot be looked up; name its manifest", key.Kind)
+		x.failField(r, at.Path, "%s is no object of the cloud, so it cannot be looked up; name its manifest", resource.WithArticle(key.Kind))
 	case ref.Existing != nil && resource.Written(ref.Existing) == "{}":
 		x.failField(r, at.Path, "%s: existing is empty; give a name, an ID or a filter", at.Path)
 	case ref.Existing != nil:

@@ -99,9 +99,9 @@ func (x *expansion) checkIgnored(r *resource.Resource, k *resource.Kind) {
 		case structural(k, name), holds && structural(x.kinds["Machine"], strings.TrimPrefix(name, holder+".")):
 			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which no object of the cloud holds, so it cannot be left as it is", name)
 		case holds && slices.Contains(known, holder+"."+name):
-			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of a %s's spec; did you mean %q?", name, k.Name, holder+"."+name)
+			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of %s's spec; did you mean %q?", name, resource.WithArticle(k.Name), holder+"."+name)
 		default:
-			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of a %s's spec%s", name, k.Name, resource.Suggest(name, slices.Values(known)))
+			x.fail(r, "policy.ignoreFields", "ignoreFields names %q, which is not a field of %s's spec%s", name, resource.WithArticle(k.Name), resource.Suggest(name, slices.Values(known)))
 		}
 	}
 	// A host name is kept in a field of its own.

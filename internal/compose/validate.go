@@ -45,7 +45,7 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	}
 	x.checkPolicy(r, k)
 	if m.Existing != nil && k.Ownership == resource.Virtual {
-		x.fail(r, "kind", "a %s is no object of the cloud, so it cannot be looked up", k.Name)
+		x.fail(r, "kind", "%s is no object of the cloud, so it cannot be looked up", resource.WithArticle(k.Name))
 		r.Existing = nil
 	}
 	if m.Existing == nil && m.Spec != nil && key.Kind != secretKindName {
@@ -79,7 +79,7 @@ func (x *expansion) checkPolicy(r *resource.Resource, k *resource.Kind) {
 		}
 	}
 	if id := p.AdoptID(); id != "" && (k.Name == "MachineGroup" || k.Name == "Cluster") {
-		x.fail(r, "policy.adopt", "a %s is many objects, so adopt cannot be one ID; use true to take them over by name", k.Name)
+		x.fail(r, "policy.adopt", "%s is many objects, so adopt cannot be one ID; use true to take them over by name", resource.WithArticle(k.Name))
 	}
 	x.checkIgnored(r, k)
 	switch {

@@ -214,7 +214,7 @@ func (d *decoder) native() {
 		return
 	}
 	if e.Project != nil && !resource.SetProject(e.Spec, e.Project) {
-		d.fail(yamltree.Get(d.root, "project"), "a %s cannot be made for another project; remove project%s", d.kind.Name, d.kindsWithProject())
+		d.fail(yamltree.Get(d.root, "project"), "%s cannot be made for another project; remove project%s", resource.WithArticle(d.kind.Name), d.kindsWithProject())
 	}
 	if secret, ok := e.Spec.(*compose.Secret); ok {
 		d.fillSecret(secret)

@@ -63,9 +63,9 @@ func (x *expander) envelope(in instance, root *yaml.Node, spec any) *Envelope {
 	case !resource.IsName(name):
 		d.fail(yamltree.Get(root, "metadata", "name"), "the name %.64q is not valid: %s", name, resource.NameRule)
 	case e.Project != nil:
-		d.fail(yamltree.Get(root, "project"), "a %s is in no project; give project to the resources that are", in.kind)
+		d.fail(yamltree.Get(root, "project"), "%s is in no project; give project to the resources that are", resource.WithArticle(in.kind))
 	case e.Existing != nil:
-		d.fail(yamltree.Get(root, "existing"), "a %s is no object of the cloud, so it cannot be looked up", in.kind)
+		d.fail(yamltree.Get(root, "existing"), "%s is no object of the cloud, so it cannot be looked up", resource.WithArticle(in.kind))
 	}
 	before := in.from.errors
 	d.check("policy", &e.Policy)
@@ -188,7 +188,7 @@ func (x *expander) declareResources(m *module) {
 	for _, n := range yamltree.Items(list) {
 		p := m.part(n)
 		if p.kind == ValuesKind || p.kind == ModuleKind {
-			x.fail(m.instance, m.errorf(n, "a module cannot hold a %s manifest; put that beside it", p.kind))
+			x.fail(m.instance, m.errorf(n, "a module cannot hold %s manifest; put that beside it", resource.WithArticle(p.kind)))
 			continue
 		}
 		x.prepare(p)

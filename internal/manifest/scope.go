@@ -254,7 +254,7 @@ func noAttribute(k *resource.Kind, kind, name string, known ...string) string {
 	if hint == "" {
 		hint = "; it has " + strings.Join(resource.WithoutRepeats(known), ", ")
 	}
-	return fmt.Sprintf("a %s has no attribute %.64q%s", kind, name, hint)
+	return fmt.Sprintf("%s has no attribute %.64q%s", resource.WithArticle(kind), name, hint)
 }
 
 // lazy is a value that is evaluated when it is first read: an entry of Values, a stack's parameter, or its output.

@@ -76,7 +76,7 @@ func (g *orderer) collateral(n *node) *status {
 	}
 	users := g.planner.index(resource.Scope{Cloud: n.key.Cloud, Kind: n.object.UsedBy})
 	if users.Withheld {
-		return new(inUse.because(fmt.Sprintf("a %s uses it, and %s", resource.Lower(n.object.UsedBy), users.unknown(n.object.UsedBy).detail)))
+		return new(inUse.because(fmt.Sprintf("%s uses it, and %s", resource.WithArticle(resource.Lower(n.object.UsedBy)), users.unknown(n.object.UsedBy).detail)))
 	}
 	for _, link := range resource.OfType(n.object.Links, resource.LinkDeletes) {
 		if slices.Contains(g.deletes[n].Spares, link.Subject()) {

@@ -182,7 +182,7 @@ func (d *draft) decideExisting(n *node) {
 	n.isDrift = (len(n.fields) > 0 || unmarked) && !slices.ContainsFunc(n.fields, func(f *resource.Field) bool { return !slices.Contains(n.drifted, f) })
 	switch {
 	case fixed != "":
-		n.stop(invalid.because(fmt.Sprintf("the %s of a %s cannot change; put it back, or give the manifest another name", fixed, resource.Lower(n.kind.Name))))
+		n.stop(invalid.because(fmt.Sprintf("the %s of %s cannot change; put it back, or give the manifest another name", fixed, resource.WithArticle(resource.Lower(n.kind.Name)))))
 	case n.renewed():
 		d.decideRenewal(n)
 	case immutable != "" && !n.isPart():

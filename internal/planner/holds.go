@@ -302,7 +302,7 @@ func (r removal) loss() string {
 }
 
 func (r removal) howToKeep() string {
-	return fmt.Sprintf("to keep it, undo the change, or write a %s manifest with the name %s", r.kind.Name, r.key.Name)
+	return fmt.Sprintf("to keep it, undo the change, or write %s manifest with the name %s", resource.WithArticle(r.kind.Name), r.key.Name)
 }
 
 // holdLeftBehind holds the loss of data or an address whose manifest is gone while another takes over its other objects, as when

@@ -144,5 +144,5 @@ func ambiguity(named []*match) string {
 	for _, m := range named {
 		clouds = append(clouds, resource.CloudName(m.key.Cloud))
 	}
-	return fmt.Sprintf("%s each have a %s; give them different names", strings.Join(clouds, " and "), named[0].key)
+	return fmt.Sprintf("%s each have %s; give them different names", strings.Join(clouds, " and "), resource.WithArticle(named[0].key.String()))
 }

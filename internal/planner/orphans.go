@@ -112,7 +112,7 @@ func (d *draft) whyHoldDelete(n *node) string {
 	case n.kind.Loss.Any() && d.planner.desired[n.key] != nil && d.planner.desired[n.key].r.Policy.Replace != resource.ReplaceAllow:
 		return "its manifest now uses another object, so this one is deleted; to let it stay, first apply it with policy.onDelete: keep"
 	case n.kind.Loss.Data && !n.marker.Disposable && remains:
-		return fmt.Sprintf("deleting a %s erases its data, and its manifest remains", resource.Lower(n.kind.Name))
+		return fmt.Sprintf("deleting %s erases its data, and its manifest remains", resource.WithArticle(resource.Lower(n.kind.Name)))
 	case namedItsAddress(n.kind, n.record) && remains:
 		return fmt.Sprintf("%s was asked for by number, and deleting it releases it for good", lossOf(n.kind, "", n.object).Address)
 	case n.kind.Loss.Any() && d.movesToAnotherCloud(n.key):

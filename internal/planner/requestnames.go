@@ -37,7 +37,7 @@ func requestTargets(kinds resource.Catalog, desired []*resource.Resource, name s
 	case kind.Ownership == resource.Part:
 		return nil, fmt.Errorf("it is a part of %s, and is made again whenever it differs from that", r.Origin())
 	case !slices.ContainsFunc(kind.Fields(), func(f *resource.Field) bool { return f.Immutable }):
-		return nil, fmt.Errorf("a %s takes every change in place, and is never replaced", resource.Lower(kind.Name))
+		return nil, fmt.Errorf("%s takes every change in place, and is never replaced", resource.WithArticle(resource.Lower(kind.Name)))
 	}
 	return []*resource.Resource{r}, nil
 }

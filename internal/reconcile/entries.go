@@ -69,8 +69,8 @@ func (r *Reconciler) checkTwins(logins map[string]resource.Project, first, secon
 	if first.Existing != nil || second.Existing != nil || !ownable || !a.SameProject(b) || !a.SeesSame(b, kind) {
 		return nil
 	}
-	return fmt.Errorf("%s and %s both lead to %s, and both have a %s; rename one of them",
-		resource.CloudName(first.Key.Cloud), resource.CloudName(second.Key.Cloud), projectName(a), first.Key)
+	return fmt.Errorf("%s and %s both lead to %s, and both have %s; rename one of them",
+		resource.CloudName(first.Key.Cloud), resource.CloudName(second.Key.Cloud), projectName(a), resource.WithArticle(first.Key.String()))
 }
 
 func placeName(p resource.Project) string {

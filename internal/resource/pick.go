@@ -82,10 +82,10 @@ func (k *Kind) CheckFilter(f *Filter) (errs FieldErrors) {
 		return nil
 	}
 	if f.Picks() {
-		errs.Add("pick", "pick cannot choose a %s, as a newer one is no new version of an older one; take it out, and narrow the filter to one match", Lower(k.Name))
+		errs.Add("pick", "pick cannot choose %s, as a newer one is no new version of an older one; take it out, and narrow the filter to one match", WithArticle(Lower(k.Name)))
 	}
 	if f.Owner != "" {
-		errs.Add("owner", "a %s cannot be looked up by owner; for this project's, write own: true", Lower(k.Name))
+		errs.Add("owner", "%s cannot be looked up by owner; for this project's, write own: true", WithArticle(Lower(k.Name)))
 	}
 	return errs
 }

@@ -161,3 +161,11 @@ func withoutAccents(text string) string {
 		return unicode.ToUpper([]rune(norm.NFKD.String(string(r)))[0])
 	}, text)
 }
+
+// WithArticle puts "a" or "an" before the name of a kind: "a Port", "an image". Those that begin with a U, such as User, take "a".
+func WithArticle(kind string) string {
+	if strings.IndexAny(kind, "AEIOaeio") == 0 {
+		return "an " + kind
+	}
+	return "a " + kind
+}

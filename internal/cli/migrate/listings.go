@@ -99,7 +99,7 @@ func (l *lister) addUnlisted(ctx context.Context, wanted []export.ObjectID) erro
 		seen[id.Kind][id.ID] = true
 		o, err := l.CloudsOf(l.snapshot)[""].Get(ctx, id.Kind, id.ID)
 		if err != nil {
-			return fmt.Errorf("nothing was written, as a %s cannot be read: %w", resource.Lower(id.Kind), err)
+			return fmt.Errorf("nothing was written, as %s cannot be read: %w", resource.WithArticle(resource.Lower(id.Kind)), err)
 		}
 		if o != nil {
 			listing.Objects = append(slices.Clip(listing.Objects), o)

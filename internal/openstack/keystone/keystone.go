@@ -36,8 +36,8 @@ func needsAdmin(view resource.View, kind string) error {
 	if view.Project().Admin {
 		return nil
 	}
-	return fmt.Errorf("only an admin can manage a %s, and these credentials lack the role admin; "+
-		"use an admin's, or look it up with existing", resource.Lower(kind))
+	return fmt.Errorf("only an admin can manage %s, and these credentials lack the role admin; "+
+		"use an admin's, or look it up with existing", resource.WithArticle(resource.Lower(kind)))
 }
 
 // holdsName is the claim to a name that is unique within some scope. Keystone compares names in any case.
