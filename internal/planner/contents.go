@@ -20,7 +20,7 @@ func (g *orderer) whyNotEmpty(n *node) *status {
 		return new(invalid.because(fmt.Sprintf("osgitops is logged in with this %s, and never deletes it; "+
 			"to let go of it, first apply its manifest with policy.onDelete: keep", resource.Lower(n.kind.Name))))
 	}
-	enclosure := resource.Enclosure{Scope: n.key.Scope(), ID: n.object.ID}
+	enclosure := resource.ObjectID{Scope: n.key.Scope(), ID: n.object.ID}
 	contents, read := g.planner.Snapshot.Contents[enclosure]
 	if !read {
 		if !slices.Contains(g.planner.unreadContents, enclosure) {

@@ -77,7 +77,7 @@ type Plan struct {
 	// NeedsChoices lists the choices that it should have had. A plan that needs either must be made again before it is executed.
 	NeedsChoices []resource.ChoiceList
 	// NeedsContents lists the objects whose contents it should have had. The plan does not delete those.
-	NeedsContents []resource.Enclosure
+	NeedsContents []resource.ObjectID
 	// Wake, if it is not zero, is when a roll may be able to go on.
 	Wake time.Time
 	// Repairs is what the plan found of the health of the sets that are repaired.

@@ -130,7 +130,7 @@ type planner struct {
 	// These collect what drafts have found, for the fields of Plan.
 	wake           time.Time
 	unreadChoices  []resource.ChoiceList
-	unreadContents []resource.Enclosure
+	unreadContents []resource.ObjectID
 }
 
 func newPlanner(in Input, inv *inventory) *planner {

@@ -203,7 +203,7 @@ func (v *verifier) checkDelete(op *Op) string {
 
 // whyNotKnownEmpty looks at the contents of a deleted object. Those that a listing shows are among its users.
 func (v *verifier) whyNotKnownEmpty(op *Op) string {
-	contents, read := v.Snapshot.Contents[resource.Enclosure{Scope: op.Key.Scope(), ID: op.Object.ID}]
+	contents, read := v.Snapshot.Contents[resource.ObjectID{Scope: op.Key.Scope(), ID: op.Object.ID}]
 	if op.Object.Encloses && (!read || contents.Err != nil) {
 		return "whose contents are not known"
 	}

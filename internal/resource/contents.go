@@ -6,13 +6,7 @@ import (
 	"strings"
 )
 
-// Enclosure names an object that has Encloses set.
-type Enclosure struct {
-	Scope
-	ID string
-}
-
-// Contents are what is in an Enclosure, or the reason why that is not known.
+// Contents are what is in an object that has Encloses set, or the reason why that is not known.
 type Contents struct {
 	// Occupants come in the order in which a person would remove them.
 	Occupants []Occupant
@@ -23,7 +17,7 @@ type Contents struct {
 	Err        error
 }
 
-// Occupant is an object in an Enclosure. It need not be of any kind, so Noun is what people call it: "server".
+// Occupant is an object in an ObjectID. It need not be of any kind, so Noun is what people call it: "server".
 type Occupant struct{ Noun, ID, Name string }
 
 func (o Occupant) String() string {

@@ -182,7 +182,7 @@ type Snapshot struct {
 	// Choices are read only when a replacement rests on them.
 	Choices map[ChoiceList]Choices
 	// Contents are read only for what a plan would delete.
-	Contents map[Enclosure]Contents
+	Contents map[ObjectID]Contents
 	// ReuseFor, if it is not zero, is how old a listing may be that was only checked for changes. No write may follow from such a snapshot.
 	ReuseFor time.Duration
 }

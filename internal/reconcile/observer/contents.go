@@ -13,7 +13,7 @@ import (
 var errNoInspector = errors.New("the cloud cannot show its contents")
 
 // Contents returns base with the contents of some objects.
-func (o Observer) Contents(ctx context.Context, base *resource.Snapshot, enclosures []resource.Enclosure) *resource.Snapshot {
+func (o Observer) Contents(ctx context.Context, base *resource.Snapshot, enclosures []resource.ObjectID) *resource.Snapshot {
 	read := make([]resource.Contents, len(enclosures))
 	var group errgroup.Group
 	group.SetLimit(maxConcurrentGets)
@@ -28,7 +28,7 @@ func (o Observer) Contents(ctx context.Context, base *resource.Snapshot, enclosu
 	}
 	_ = group.Wait()
 	s := new(*base)
-	s.Contents = map[resource.Enclosure]resource.Contents{}
+	s.Contents = map[resource.ObjectID]resource.Contents{}
 	maps.Copy(s.Contents, base.Contents)
 	for i, e := range enclosures {
 		s.Contents[e] = read[i]
