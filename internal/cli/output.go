@@ -51,7 +51,11 @@ It exits with 1 if a value that was asked for is not known, or if the last pass 
 }
 
 func (a *App) lastOutputs(ctx context.Context) ([]report.Output, error) {
-	status, _, err := a.lastStatus(ctx)
+	s, err := a.settings.Find()
+	if err != nil {
+		return nil, err
+	}
+	status, _, err := lastStatus(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ It only reads, needs no state file, and works while the daemon runs.`,
 			return err
 		}
 		if stateless {
-			a.notef("There is no usable state %s, so what this plan holds may differ from what the daemon holds.", host.StatePlace(h.Settings))
+			a.notef("There is no usable state %s, so this plan may differ from the daemon's in which steps need approval.", host.StatePlace(h.Settings))
 		}
 		if err := a.printPlan(result.First, output.chosen); err != nil {
 			return err

@@ -42,5 +42,6 @@ func TestInitExportAndDoctorKeepTheirExitStatuses(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(repo, "security-groups.yaml"))
 
 	run(0, "has 7 records", "doctor", "--owner", "dev", "--dir", exported)
+	run(0, `"dev", from --owner`, "doctor", "--owner", "dev", "--dir", exported)
 	run(1, "To do: ", "doctor", "--cloud", "nowhere")
 }

@@ -29,7 +29,11 @@ With one installation on the host it needs no flags.`,
 	exitCode := c.Flags().Bool("exit-code", false, "exit as that pass did: 1 if something failed or waits, 3 if steps are held")
 	all := c.Flags().Bool("all", false, "give each machine, port and error a line of its own")
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		status, running, err := a.lastStatus(c.Context())
+		s, err := a.settings.Find()
+		if err != nil {
+			return err
+		}
+		status, running, err := lastStatus(c.Context(), s)
 		if err != nil {
 			return err
 		}
@@ -38,7 +42,7 @@ With one installation on the host it needs no flags.`,
 		case status.Leadership != nil:
 			a.notef("No daemon is running here; this is the last pass that etcd has.")
 		default:
-			a.notef("No daemon is running; this is the last pass that the state file has.")
+			a.notef("No daemon is running; this is the last pass in %s. For another installation, give --config, --instance, --owner or --state.", s.State)
 		}
 		text := status.JSON()
 		switch {
@@ -63,11 +67,7 @@ With one installation on the host it needs no flags.`,
 }
 
 // lastStatus asks the daemon, or reads the state if none is running.
-func (a *App) lastStatus(ctx context.Context) (status *report.Status, running bool, err error) {
-	s, err := a.settings.Find()
-	if err != nil {
-		return nil, false, err
-	}
+func lastStatus(ctx context.Context, s *config.Settings) (status *report.Status, running bool, err error) {
 	status, err = daemon.Call(ctx, s.Socket(), "status", "")
 	if !errors.Is(err, daemon.ErrNotRunning) {
 		return status, true, err
@@ -79,7 +79,7 @@ func (a *App) lastStatus(ctx context.Context) (status *report.Status, running bo
 func storedStatus(ctx context.Context, s *config.Settings) (*report.Status, error) {
 	store, err := host.PeekState(ctx, s)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no daemon is running, and there is no state %s; name another with --instance, --owner or --state", host.StatePlace(s))
+		return nil, fmt.Errorf("no daemon is running, and there is no state %s; name another with --config, --instance, --owner or --state", host.StatePlace(s))
 	} else if err != nil {
 		return nil, err
 	}

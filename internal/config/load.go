@@ -143,6 +143,9 @@ func (l *Loader) set(s *Settings, entries map[string]entry) error {
 		if err := row.set(locate(row, e, l.credentials(s))); err != nil {
 			return fmt.Errorf("%s: %w", e.where, err)
 		}
+		if row.to == &s.Owner {
+			s.OwnerSource = strings.TrimSuffix(e.where, ": "+row.name)
+		}
 	}
 	return nil
 }

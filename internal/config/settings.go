@@ -12,6 +12,8 @@ import (
 // Settings are what the operator chose. Secrets are only ever the paths of files.
 type Settings struct {
 	Config, Instance, Owner, State string
+	// OwnerSource is the flag, the variable or the line of the settings file that gave Owner.
+	OwnerSource string
 	// Etcd lists the members of the cluster that holds the state in place of the file.
 	Etcd                                  []string
 	EtcdCAFile, EtcdCertFile, EtcdKeyFile string

@@ -43,6 +43,20 @@ func TestAFlagBeatsAVariableWhichBeatsTheFile(t *testing.T) {
 		[]any{s.Owner, s.Branch, s.Interval, s.GitInterval, s.Repo, s.Dir, s.ExtraClouds, s.State})
 }
 
+func TestTheSettingsSayWhereTheOwnerCameFrom(t *testing.T) {
+	file := write(t, t.TempDir(), "s.yaml", "branch: main\nowner: filed\n")
+	exported := map[string]string{"OSGITOPS_OWNER": "env"}
+	for want, l := range map[string]*Loader{
+		file + ":2":      loader(t, nil, "--config", file),
+		"OSGITOPS_OWNER": loader(t, exported, "--config", file),
+		"--owner":        loader(t, exported, "--config", file, "--owner", "typed"),
+	} {
+		s, err := l.Load()
+		require.NoError(t, err)
+		require.Equal(t, want, s.OwnerSource)
+	}
+}
+
 func TestValuesInTheFileKeepTheirSpelling(t *testing.T) {
 	file := write(t, t.TempDir(), "s.yaml", "\ufeff--- # prod\r\nowner: 0123\r\nbranch: 1.10\r\ncloud: no\r\nextra-cloud: [1e5, null]\r\n---\r\n")
 	s, err := loader(t, nil, "--config", file).Load()

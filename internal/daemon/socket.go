@@ -76,7 +76,7 @@ func CallWith(ctx context.Context, socket, command string, arguments url.Values)
 		return err
 	}); {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return nil, fmt.Errorf("%w at %s; start it, or name another with --instance, --owner or --state", ErrNotRunning, socket)
+		return nil, fmt.Errorf("%w at %s; start it, or name another with --config, --instance, --owner or --state", ErrNotRunning, socket)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("only the daemon's user and root may open %s; run this as one of them", socket)
 	case err != nil:

@@ -89,6 +89,18 @@ func TestTheWatchdogIsNotFedWhileAPassIsStuck(t *testing.T) {
 	require.Equal(t, []int{http.StatusOK, http.StatusOK}, []int{probe("/healthz"), probe("/readyz")})
 }
 
+func TestWithoutADaemonTheCommandsNameTheStateAndHowToChooseAnother(t *testing.T) {
+	s := simulated(t)
+	s.env = append(s.env, "STATE_DIRECTORY="+s.home)
+	s.repo.Commit("Add", "a.yaml", network("a"))
+	s.run(0, "run", "--once")
+	for command, exit := range map[string]int{"status": 0, "sync": 1} {
+		said := s.run(exit, command).err.String()
+		require.Contains(t, said, filepath.Join(s.home, "test.db"))
+		require.Contains(t, said, "--config")
+	}
+}
+
 func TestTheControlSocketPausesAndApprovesAtALongPath(t *testing.T) {
 	s := simulated(t)
 	folder := filepath.Join(s.home, strings.Repeat("long", 30))

@@ -58,7 +58,7 @@ func (e *checker) remote(ctx context.Context) {
 	} else if err != nil {
 		e.fail("status branch", err, "give the key or the token write access, or do without reports with --status-branch none")
 	} else {
-		e.pass("status branch", "the remote opens a push for %s; its hooks and branch rules see only a real one", options.StatusBranch)
+		e.pass("status branch", "push access to %s works; hooks and branch rules were not tested", options.StatusBranch)
 	}
 	if e.signed(git, update.Revision.ID) {
 		e.manifests(ctx, update.Revision.FS, path.Clean(cmp.Or(e.Path, ".")))

@@ -25,6 +25,7 @@ func (e *checker) state(ctx context.Context, loggedIn bool) {
 		e.fail("state", err, "correct the settings, or `run` will not start")
 		return
 	}
+	e.pass("owner", "%q, from %s", e.Owner, e.OwnerSource)
 	folder := filepath.Dir(e.State)
 	if err := tryWrite(folder); err != nil {
 		e.fail("state folder", fmt.Errorf("%s cannot be written: %w", folder, err),
