@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net/http/httptrace"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,7 +64,11 @@ func (a *App) control(c *cobra.Command, exitWithPass bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status, err := daemon.Call(c.Context(), s.Socket(), c.Name(), strings.Join(args, ""))
+		ctx := c.Context()
+		if c.Name() == "approve" {
+			ctx = a.announceWait(ctx)
+		}
+		status, err := daemon.Call(ctx, s.Socket(), c.Name(), strings.Join(args, ""))
 		if err != nil && c.Context().Err() != nil {
 			return errInterruptedCall
 		} else if err != nil {
@@ -76,4 +82,11 @@ func (a *App) control(c *cobra.Command, exitWithPass bool) *cobra.Command {
 		return err
 	}
 	return a.withHiddenSettings(a.withSettings(c, config.Installation), config.Cloud)
+}
+
+// announceWait returns a context whose call says, once it has reached the daemon, that the answer may take a while.
+func (a *App) announceWait(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		_, _ = fmt.Fprintln(a.Err, "Waiting for the daemon's pass. Ctrl-C is safe, and does not stop the pass.")
+	}})
 }

@@ -12,7 +12,9 @@ import (
 )
 
 // Sync fetches and makes a pass now, tries again all that has failed, and returns the outcome. It needs Run.
-func (d *Daemon) Sync(ctx context.Context) (*report.Status, error) { return d.fetchAndPass(ctx, true) }
+func (d *Daemon) Sync(ctx context.Context) (*report.Status, error) {
+	return d.fetchAndPass(ctx, passRequest{retry: true})
+}
 
 func await(ctx context.Context, reply <-chan *report.Status) (*report.Status, error) {
 	select {
@@ -73,7 +75,7 @@ func (d *Daemon) Approve(ctx context.Context, code string) (*report.Status, erro
 		return nil, errors.New(s.standbyReason() + "; approve there, or with a commit")
 	}
 	if d.Status().Approval != code { // it may be a preview's, for a merge that has not been fetched yet
-		switch status, err := d.fetchAndPass(ctx, false); {
+		switch status, err := d.fetchAndPass(ctx, passRequest{patient: true}); {
 		case err != nil:
 			return nil, err
 		case status.Approval == "":

@@ -39,7 +39,10 @@ func (s *session) watch(ctx context.Context) {
 			}
 		}
 		was := s.target.Load().tip
-		if changed := s.refresh(ctx, asked.retry); changed || len(asked.replies) > 0 {
+		changed := s.refresh(ctx, asked.retry)
+		asked.patient = asked.patient && !changed
+		answered := asked.patient && s.answerFromRunningPass(asked)
+		if !answered && (changed || len(asked.replies) > 0) {
 			now := s.target.Load().tip
 			asked.graceful = was != nil && now != nil && was.id == now.id
 			s.queue.add(asked)
@@ -49,6 +52,22 @@ func (s *session) watch(ctx context.Context) {
 		}
 		s.writerChecks.send()
 	}
+}
+
+// answerFromRunningPass replies with the status of the pass that is under way, if that has planned the target. It reports whether it did.
+func (s *session) answerFromRunningPass(asked passRequest) bool {
+	cached, good := s.statuses.Load(), s.target.Load().good
+	if good == nil || cached.live == nil || !cached.confirmed || !cached.readingSince.IsZero() {
+		return false
+	}
+	status := cached.shown()
+	if status.Revision.InForce() != good.id {
+		return false
+	}
+	for _, reply := range asked.replies {
+		reply <- status
+	}
+	return true
 }
 
 // reconcile runs a pass at once, then whenever one is called for or due.

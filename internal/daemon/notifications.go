@@ -62,7 +62,7 @@ func (s *session) reportOutcome(o outcome) {
 
 // keepUnreportedSteps has the next start tell of what a pass did before a stop cut it short.
 func (s *session) keepUnreportedSteps() {
-	if s.outbox != nil && len(s.passState.done) > 0 && !s.standsBy() {
-		s.outbox.Keep(s.passState.done)
+	if done := s.passState.history.Take(nil); s.outbox != nil && len(done) > 0 && !s.standsBy() {
+		s.outbox.Keep(done)
 	}
 }

@@ -19,8 +19,9 @@ const minWaitTimeout, maxWaitTimeout = 30 * time.Second, 5 * time.Minute
 
 // passState is what one pass leaves to the next.
 type passState struct {
-	// done holds the steps of passes that were cut short, and so not reported, and began is when the first of those began.
-	done  []report.Step
+	// history holds the steps that are not reported yet, because they are unfinished or their pass was cut short.
+	history report.History
+	// began is when the first pass since the last report began.
 	began time.Time
 	wake  time.Time
 	// announcer is used only by the goroutine that announce starts, and logged is the last status in the log.
@@ -51,7 +52,9 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	s.reportedWriters.Store(&writers)
 	in.Warnings = slices.Concat(in.Warnings, holdWarnings(reconcile.ReadBacklog(s.store)), writers)
 
-	done := s.passState.done
+	done := s.passState.history.Take(last.settled)
+	s.metrics.corrected(done)
+	s.noteRepairs(done)
 	in.Done = done
 	in.LastOutputs = LastOutputs(s.store)
 	keepIgnored(&in, s.persisted.get().Taken)
@@ -62,7 +65,6 @@ func (s *session) pass(ctx context.Context, asked passRequest) *report.Status {
 	in.LastSeen = s.lastSeen(in.Plan)
 	status := summarize(in, shown)
 	status.Warnings = append(status.Warnings, status.InventoryWarnings()...)
-	s.passState.done = nil
 	s.passState.began = time.Time{}
 	s.statuses.recordPass(status, began, done, in.Plan)
 	s.metrics.passed(status, time.Since(began))
@@ -97,6 +99,8 @@ type attempt struct {
 	in     report.Input
 	// snapshot is the last one, or nil if the run did not see the cloud.
 	snapshot *resource.Snapshot
+	// settled is the plan that was made after the run's last write, or nil if an error ended the run.
+	settled *planner.Plan
 	// replan says that the run was ended for a reason that changes its plan, such as a takeover.
 	replan bool
 }
@@ -164,6 +168,10 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 		given.forbid(persisted.Paused, readOnlyReason)
 	}
 
+	var settled *planner.Plan
+	if err == nil {
+		settled = result.Last
+	}
 	s.passState.previous = nil
 	if err == nil && !request.ReadOnly {
 		s.passState.previous = result
@@ -195,7 +203,7 @@ func (s *session) attempt(ctx context.Context, asked passRequest) attempt {
 		in.Revision.Applied = s.advance(target.good.id, in.Plan, request, persisted.Codes)
 		s.metrics.succeeded(in.Plan)
 	}
-	return attempt{target: target, in: in, snapshot: result.Snapshot}
+	return attempt{target: target, in: in, snapshot: result.Snapshot, settled: settled}
 }
 
 // baseReport returns what a status says beside the plan.
@@ -301,11 +309,8 @@ func (s *session) enforceOnce(
 		}
 	}
 	result, err := r.Pass(ctx, request)
-	if result != nil {
-		done := report.Done(result.First, result.Last, result.Done)
-		s.passState.done = append(s.passState.done, done...)
-		s.metrics.corrected(done)
-		s.noteRepairs(done)
+	if result != nil && len(result.Tried) > 0 {
+		s.passState.history.Add(result.First, result.Tried, result.Done)
 	}
 	return result, err
 }

@@ -53,6 +53,7 @@ func (p *publisher) add(o outcome) {
 		p.queued = append(p.queued, o)
 	}
 	if len(p.queued) > maxQueued { // the first may be on its way
+		p.queued[2].done = slices.Concat(p.queued[1].done, p.queued[2].done)
 		p.queued = slices.Delete(p.queued, 1, 2)
 	}
 }

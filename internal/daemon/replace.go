@@ -78,7 +78,7 @@ func (d *Daemon) readyToReplace(ctx context.Context, names []string) (*session, 
 		return s, nil
 	}
 	// It may rest on a commit that has not been fetched yet.
-	if _, err := d.fetchAndPass(ctx, false); err != nil {
+	if _, err := d.fetchAndPass(ctx, passRequest{}); err != nil {
 		return nil, err
 	}
 	s = d.session.Load()

@@ -170,7 +170,7 @@ func (d *Daemon) reloadSession(ctx context.Context, old *session) *session {
 	}
 	old.sinks.finalFlush(ctx)
 	s.passState.lastWrite = old.passState.lastWrite
-	s.passState.done = old.passState.done
+	s.passState.history = old.passState.history
 	if s.Dir != "" && s.Dir == old.Dir {
 		s.target.Store(old.target.Load()) // a folder has no history to find its last good state in
 	}

@@ -22,9 +22,10 @@ const (
 )
 
 // fetchAndPass has the source looked at, and returns the outcome of the pass that follows.
-func (d *Daemon) fetchAndPass(ctx context.Context, retry bool) (*report.Status, error) {
+func (d *Daemon) fetchAndPass(ctx context.Context, request passRequest) (*report.Status, error) {
 	reply := make(chan *report.Status, 1)
-	request := passRequest{retry: retry, replies: []chan<- *report.Status{reply}, fetched: make(chan struct{})}
+	request.replies = []chan<- *report.Status{reply}
+	request.fetched = make(chan struct{})
 	limit := d.options.silenceTimeout
 	look := time.NewTicker(limit / silenceChecks)
 	defer look.Stop()

@@ -8,8 +8,7 @@ import (
 	"github.com/osgitops/osgitops/internal/report"
 )
 
-// gracePeriod is how long a graceful request lets the running pass go on. A step that is cut off after its write is missing from the
-// status branch's story and from the metrics, and most passes end within this.
+// gracePeriod is how long a graceful request lets the running pass go on. Most passes end within this.
 const gracePeriod = 5 * time.Second
 
 // passRequest is what is asked of a pass.
@@ -22,6 +21,8 @@ type passRequest struct {
 	fetched chan struct{}
 	// graceful lets the running pass go on for gracePeriod, because its revision is still the newest.
 	graceful bool
+	// patient asks only how the newest revision stands. It never cuts short a pass of that revision.
+	patient bool
 	// continuous is false for `run --once`. A continuous pass limits its waits for OpenStack, because another pass follows.
 	continuous bool
 }
@@ -46,7 +47,7 @@ func (q *workQueue) add(r passRequest) {
 	defer q.mu.Unlock()
 	q.next.include(r)
 	switch {
-	case q.cancel == nil:
+	case q.cancel == nil, r.patient:
 	case r.graceful:
 		time.AfterFunc(gracePeriod, q.cancel)
 	default:

@@ -39,6 +39,7 @@ func (r *run) converge(t *task, o *resource.Object) error {
 			err = r.pause(r.retryDelay(0))
 		default:
 			o, err = r.update(t, write)
+			t.sent = t.sent || !t.Interim && (err == nil || r.calls.Err() != nil)
 		}
 		if err != nil {
 			return err

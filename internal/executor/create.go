@@ -29,6 +29,7 @@ func (r *run) create(tasks []*task) {
 	objects := r.send(slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.err != nil }))
 	changes := resource.Records{}
 	for t, o := range objects {
+		t.sent = true
 		changes[t.Key] = r.recordOfMade(t, o)
 	}
 	err := r.put(changes)
@@ -69,6 +70,9 @@ func (r *run) send(tasks []*task) map[*task]*resource.Object {
 		var intent resource.Intent
 		var since time.Time
 		if class == resource.Uncertain {
+			for _, t := range tasks {
+				t.sent = true
+			}
 			intent = resource.Creating
 			since = sent.Add(3 * time.Since(sent))
 			if r.calls.Err() != nil {

@@ -46,6 +46,7 @@ func (r *run) delete(t *task) error {
 			return err
 		}
 	}
+	t.sent = true
 	if o != nil {
 		if err := r.deleteAndWait(t, o); err != nil {
 			if journalled && resource.ClassOf(err) == resource.Terminal {

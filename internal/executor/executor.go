@@ -81,6 +81,8 @@ const (
 type Outcome struct {
 	// Done holds the steps whose every operation succeeded.
 	Done []*planner.Step
+	// Begun holds the other steps for which OpenStack may have taken a write.
+	Begun []*planner.Step
 	// Progress says that an operation succeeded, a wait had a result or a failure has a fallback, so that planning again may find more to do.
 	Progress bool
 	// Err is why the journal could not be written.
@@ -170,6 +172,8 @@ type task struct {
 	err         error
 	// shown says that a read has found the task's object.
 	shown bool
+	// sent says that OpenStack may have taken the task's write.
+	sent bool
 
 	next    []*task
 	pending int

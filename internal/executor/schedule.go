@@ -88,6 +88,13 @@ func (s *schedule) runAll() Outcome {
 		}
 		s.dispatch()
 	}
+	begun := map[*planner.Step]bool{}
+	for _, t := range s.tasks {
+		if t.sent && t.Step != nil && s.remaining[t.Step] > 0 && !begun[t.Step] {
+			begun[t.Step] = true
+			s.outcome.Begun = append(s.outcome.Begun, t.Step)
+		}
+	}
 	s.outcome.Err = s.journalErr
 	return s.outcome
 }

@@ -71,7 +71,8 @@ type Request struct {
 type Result struct {
 	// First is the plan that the pass began with, and Last says how things stand at its end.
 	First, Last *planner.Plan
-	Done        []*planner.Step
+	// Tried holds the steps that the pass finished or began, round by round, and Done those that it finished.
+	Tried, Done []*planner.Step
 	// Snapshot is the one that Last was made from.
 	Snapshot *resource.Snapshot
 
@@ -136,6 +137,7 @@ func (r *Reconciler) rounds(ctx context.Context, req *Request) (*Result, error) 
 			}
 			run.SetClouds(r.CloudsOf(snapshot))
 			outcome := run.Run(ctx, plan.Ops)
+			result.Tried = slices.Concat(result.Tried, outcome.Done, outcome.Begun)
 			result.Done = append(result.Done, outcome.Done...)
 			if outcome.Err != nil {
 				return result, outcome.Err

@@ -11,7 +11,13 @@ import (
 // the one that it ended with. Steps that lost something and did not finish are among them, marked as Partly. A replacement whose
 // create is refused is one: its old server is gone all the same.
 func Done(first, last *planner.Plan, done []*planner.Step) []Step {
-	unfinished := unfinishedLosses(first, last, done)
+	var history History
+	history.Add(first, done, done)
+	return history.Take(last)
+}
+
+// foldDone folds finished and unfinished steps. before is how things stood before them.
+func foldDone(before []*planner.ResourceStatus, done, unfinished []*planner.Step) []Step {
 	unfinishedUnits := map[resource.Key]bool{}
 	for _, step := range unfinished {
 		unfinishedUnits[unitOf(step.Key, step.Path)] = true
@@ -21,12 +27,12 @@ func Done(first, last *planner.Plan, done []*planner.Step) []Step {
 		return nil
 	}
 	// The order in which steps ended is chance. That of the plan reads better, and those of later rounds follow it.
-	places := make(map[resource.Key]int, len(first.Statuses))
-	for i, s := range first.Statuses {
-		places[s.Key] = i - len(first.Statuses)
+	places := make(map[resource.Key]int, len(before))
+	for i, s := range before {
+		places[s.Key] = i - len(before)
 	}
 	slices.SortStableFunc(done, func(a, b *planner.Step) int { return places[a.Key] - places[b.Key] })
-	all := foldStatuses(first.Statuses)
+	all := foldStatuses(before)
 	// One pass can both make and delete the temporary machine of a roll. Those are two steps.
 	endsSurge := func(s *planner.Step) bool { return s.Reason == planner.RollIsOver && !s.Part }
 	others := slices.DeleteFunc(slices.Clone(done), endsSurge)
@@ -37,35 +43,6 @@ func Done(first, last *planner.Plan, done []*planner.Step) []Step {
 		}
 	}
 	return steps
-}
-
-// unfinishedLosses returns the steps of the first plan that are not done, but whose objects the last plan no longer found.
-func unfinishedLosses(first, last *planner.Plan, done []*planner.Step) []*planner.Step {
-	if last == first { // the pass wrote nothing, or was cut short before it could look again
-		return nil
-	}
-	accountedFor := map[string]bool{}
-	for _, step := range done {
-		accountedFor[step.ID] = true
-	}
-	listed := map[resource.Key]bool{}
-	for _, status := range last.Statuses {
-		listed[status.Key] = status.Reason != planner.ReasonUnknown
-		if status.Object != nil {
-			accountedFor[status.Object.ID] = true
-		}
-	}
-	var unfinished []*planner.Step
-	for _, step := range slices.Concat(first.Steps, first.Later) {
-		// An object that a failed listing hides is not known to be gone.
-		known := len(last.Errors) == 0 || listed[step.Key]
-		if len(step.Losses) > 0 && known && !accountedFor[step.ID] {
-			begun := *step
-			begun.Waits = ""
-			unfinished = append(unfinished, &begun)
-		}
-	}
-	return unfinished
 }
 
 // Tally says what was done and what that lost, as in "3 created, 1 deleted. That deleted 1 volume, 5 GiB". It is empty if
