@@ -111,7 +111,7 @@ func TestTheControlSocketPausesAndApprovesAtALongPath(t *testing.T) {
 	info, err := os.Stat(filepath.Join(folder, "test.db.sock"))
 	require.NoError(t, err)
 	require.Equal(t, os.FileMode(0o600), info.Mode().Perm())
-	require.Contains(t, s.run(1, "approve", "0123456789ab").err.String(), "matches nothing")
+	require.Regexp(t, `^Waiting for the daemon's pass.*\n.*matches nothing`, s.run(1, "approve", "0123456789ab").err.String())
 
 	s.run(0, "pause")
 	require.NoError(t, d.Process.Kill())
