@@ -132,13 +132,18 @@ func (d *draft) decideMissing(n *node) {
 		n.stop(busy.because(fmt.Sprintf("it was made as %s, and the cloud does not show it yet", record.ID)))
 	default:
 		n.isDrift = record.Marker.Digest == n.marker.Digest
-		if d.leaveDrift(n, "it was deleted outside Git") {
+		why, loss := "it was deleted outside Git", "it vanished"
+		if o := d.planner.index(n.key.Scope()).byID[record.ID]; o != nil && o.Marker != nil && o.Marker.Owner != d.planner.Owner {
+			why = record.ID + " now has another owner's marker"
+			loss = why
+		}
+		if d.leaveDrift(n, why) {
 			n.pinned = true
 			return
 		}
-		n.do(Create, "it was deleted outside Git")
+		n.do(Create, why)
 		if n.needsApproval() {
-			n.hold = "it vanished, and a new one has none of what it held"
+			n.hold = loss + ", and a new one has none of what it held"
 		}
 	}
 }

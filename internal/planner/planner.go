@@ -16,9 +16,10 @@ import (
 // Compute returns the plan that brings the snapshot toward the desired resources.
 func Compute(in Input) *Plan {
 	out, holds := outcomeOf(in, surge{})
-	takenBack := out.now.planner.calledOffRenewals()
-	if len(takenBack) > 0 {
-		in = in.withRecords(takenBack)
+	corrections := out.now.planner.calledOffRenewals()
+	maps.Copy(corrections, out.now.planner.disownedParts())
+	if len(corrections) > 0 {
+		in = in.withRecords(corrections)
 		out, holds = outcomeOf(in, surge{})
 	}
 	if s := out.neededSurge(in.Desired); len(s.members)+len(s.blocked) > 0 {
@@ -48,7 +49,7 @@ func Compute(in Input) *Plan {
 	plan.Repairs = now.repairOutcome()
 	plan.Outputs = now.outputs()
 	plan.Requests = now.requestOutcomes()
-	plan.Records = takenBack
+	plan.Records = corrections
 	maps.Copy(plan.Records, now.records(holds))
 	return plan
 }

@@ -179,7 +179,7 @@ func (v *verifier) checkDelete(op *Op) string {
 		}
 	}
 	if op.Kind.Ownership == resource.Part {
-		return ""
+		return v.whyPartIsOthers(op)
 	}
 	record, marker := v.records[id], op.Object.Marker
 	if marker != nil && marker.Owner != v.Owner || marker == nil && record == nil && v.Records[op.Step.Key] == nil {
@@ -197,6 +197,22 @@ func (v *verifier) checkDelete(op *Op) string {
 	}
 	if why := v.needsApproval(op, record, flags); why != "" && !v.isApproved(op, op.Object.ID) {
 		return "without the approval that it needs, as " + why
+	}
+	return ""
+}
+
+// whyPartIsOthers finds a part of an object that was this owner's, and that another owner has marked since.
+func (v *verifier) whyPartIsOthers(op *Op) string {
+	for _, at := range resource.AllRefs(op.Object.Spec) {
+		id := v.id(resource.Scope{Cloud: op.Key.Cloud, Kind: at.Field.Ref}, at.Ref.ID)
+		parent, record := v.objects[id], v.records[id]
+		if !at.Field.Parent || parent == nil || record == nil || parent.Marker == nil || parent.Marker.Owner == v.Owner {
+			continue
+		}
+		whole, _ := record.Marker.In(op.Key.Cloud)
+		if slices.Contains(op.Step.Path, whole) {
+			return "which belongs to an object of another owner"
+		}
 	}
 	return ""
 }

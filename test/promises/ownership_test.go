@@ -77,6 +77,48 @@ func TestAnObjectWithoutItsMarkerIsNotDeletedOnTheRecordAlone(t *testing.T) {
 	require.Equal(t, []string{id}, ids(p, "networks"))
 }
 
+func TestThePartsOfAnObjectThatAnotherOwnerTookStayAsTheyAre(t *testing.T) {
+	t.Parallel()
+	ground := rig.Doc("Network/n", "") + rig.Doc("Subnet/n", "network: n, cidr: 10.0.0.0/24")
+	for name, c := range map[string]struct {
+		service          client.Service
+		path, key, spec  string
+		collectionOfPart string
+	}{
+		"SecurityGroup/x": {client.Network, "security-groups/", "security_group", "rules: [{protocol: tcp, ports: 22}]", "security_group_rules"},
+		"LoadBalancer/x":  {client.LoadBalancer, "lbaas/loadbalancers/", "loadbalancer", "subnet: n, listeners: [{port: 80}]", "listeners"},
+	} {
+		for _, then := range []string{rig.Doc(name, c.spec), ""} {
+			p := rig.Simulated(t)
+			p.Guards.ApproveAll = true
+			path := c.path + p.ID(p.Apply(ground+rig.Doc(name, c.spec)), name)
+			description := p.ByHand(c.service, http.MethodGet, path, nil)[c.key].(object)["description"].(string)
+			p.ByHand(c.service, http.MethodPut, path, object{c.key: object{"description": strings.Replace(description, p.Owner, "other", 1)}})
+			parts := ids(p, c.collectionOfPart)
+
+			for _, step := range p.Apply(ground + then).Done {
+				if step.Key.String() == name {
+					require.Contains(t, step.Reason, "now has another owner's marker")
+				}
+			}
+			p.Idle(ground + then)
+			require.Subset(t, ids(p, c.collectionOfPart), parts, name)
+		}
+	}
+}
+
+func TestAServerThatIsForgottenKeepsItsPortAndThePlanSaysSo(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	ground := rig.Doc("Network/n", "") + rig.Doc("Subnet/n", "network: n, cidr: 10.0.0.0/24")
+	made := p.Apply(ground + rig.Doc("Machine/m", "flavor: m1.tiny, image: debian-12, subnet: n"))
+	p.ByHand(client.Compute, http.MethodDelete, "servers/"+p.ID(made, "Server/m")+"/metadata/osgitops", nil)
+
+	for range 2 { // the second pass no longer has the server's record
+		p.StaysUnwritten(ground, "Port/m-0", planner.Waiting, `in use by server "m"`)
+	}
+}
+
 func TestANamesakeIsNeitherTakenNorDuplicated(t *testing.T) {
 	p := rig.Simulated(t)
 	text := rig.Doc("Network/a", "") + rig.Doc("Subnet/a", "network: a, cidr: 10.0.0.0/24")

@@ -111,6 +111,7 @@ func TestAHeadStartSeesWhatChangedSinceTheLastPass(t *testing.T) {
 		p.Try(groupWithPorts("22, 443"))
 		for _, r := range p.Sim.Requests() {
 			require.False(t, r.Writes() && strings.Contains(r.Path+string(r.Body), group), "%s", r)
+			require.NotEqual(t, http.MethodDelete, r.Method, "%s", r)
 		}
 	})
 	t.Run("someone has made the rule, and it is not made twice", func(t *testing.T) {
