@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
@@ -140,21 +138,9 @@ func listCertificates(ctx context.Context, s *rest.Session) ([]*resource.Object,
 	if err != nil {
 		return nil, err
 	}
-	objects := make([]*resource.Object, len(entries))
-	var group errgroup.Group
-	for i, a := range entries {
-		group.Go(func() (err error) {
-			objects[i], err = readSecret(ctx, s, a)
-			if client.IsNotFound(err) { // it was deleted meanwhile
-				return nil
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(objects, func(o *resource.Object) bool { return o == nil }), nil
+	return rest.ReadEach(ctx, entries, func(ctx context.Context, a rest.Attributes) (*resource.Object, error) {
+		return readSecret(ctx, s, a)
+	})
 }
 
 func getCertificate(ctx context.Context, s *rest.Session, id string) (*resource.Object, error) {

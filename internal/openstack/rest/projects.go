@@ -129,13 +129,13 @@ func (s *Session) withOtherProjects(ctx context.Context, own []Attributes, r cli
 		listFor(&request, project)
 		name := fmt.Sprint(r.Service, " ", r.Path, "?", request.Query.Encode(), " for ", project)
 		found, err := s.Share(name, func() ([]Attributes, error) { return s.FreshEntries(ctx, request, key) })
+		if err == nil {
+			err = checkIDs(found, r.Service, key)
+		}
 		if err != nil {
 			return nil, err
 		}
 		for _, a := range found {
-			if a.Text("id") == "" {
-				return nil, resource.Errorf(resource.Transient, "an entry in %s's listing of %s has no ID", r.Service.Title(), key)
-			}
 			if s.Reaches(a.Text("project_id")) && listed[a.Text("id")] == nil {
 				listed[a.Text("id")] = a
 				all = append(all, a)

@@ -62,10 +62,20 @@ func (s *Session) FreshEntries(ctx context.Context, r client.Request, key string
 // IdentifiedEntries is Entries for a listing whose entries must all have IDs.
 func (s *Session) IdentifiedEntries(ctx context.Context, r client.Request, key string) ([]Attributes, error) {
 	entries, err := s.Entries(ctx, r, key)
-	if err == nil && slices.ContainsFunc(entries, func(a Attributes) bool { return a.Text("id") == "" }) {
-		return nil, resource.Errorf(resource.Transient, "an entry in %s's listing of %s has no ID", r.Service.Title(), key)
+	if err == nil {
+		err = checkIDs(entries, r.Service, key)
 	}
-	return entries, err
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+func checkIDs(entries []Attributes, service client.Service, key string) error {
+	if slices.ContainsFunc(entries, func(a Attributes) bool { return a.Text("id") == "" }) {
+		return resource.Errorf(resource.Transient, "an entry in %s's listing of %s has no ID", service.Title(), key)
+	}
+	return nil
 }
 
 // One sends a request whose reply holds one object under key or, with no key, is one. Any other reply says nothing of the object.

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/rest"
 	"github.com/osgitops/osgitops/internal/resource"
@@ -30,9 +28,6 @@ const (
 	quotaBytesKey   = "quota-bytes"
 	quotaObjectsKey = "quota-count"
 )
-
-// containersAtOnce bounds the containers that are read side by side.
-const containersAtOnce = 16
 
 var errNotSwift = errors.New("the reply is not Swift's; a proxy may have answered in its place")
 
@@ -87,22 +82,9 @@ func pollContainers(ctx context.Context, s *rest.Session, names []string) ([]*re
 
 // readContainers leaves out those that are gone, which a listing may go on showing for a while.
 func readContainers(ctx context.Context, s *rest.Session, names []string, newest bool) ([]*resource.Object, error) {
-	objects := make([]*resource.Object, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(containersAtOnce)
-	for i, name := range names {
-		group.Go(func() (err error) {
-			objects[i], err = readContainer(ctx, s, name, newest)
-			if client.IsNotFound(err) {
-				return nil
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(objects, func(o *resource.Object) bool { return o == nil }), nil
+	return rest.ReadEach(ctx, names, func(ctx context.Context, name string) (*resource.Object, error) {
+		return readContainer(ctx, s, name, newest)
+	})
 }
 
 func getContainer(ctx context.Context, s *rest.Session, name string) (*resource.Object, error) {
