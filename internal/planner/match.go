@@ -117,7 +117,7 @@ func (m *match) fail(format string, args ...any) {
 func (p *planner) matchMarker(m *match, s *index) {
 	found, former := m.withoutAbandoned(s.marked[m.key.Name]), p.former(m)
 	switch {
-	case !former.IsZero() && len(s.marked[former.Name]) > 0:
+	case !former.IsZero() && len(s.marked[former.Name]) > 0 && !m.hasSuccessor(found, s.marked[former.Name]):
 		p.matchRenamed(m, found, preferred(s.marked[former.Name], p.Records[former]))
 	case len(found) > 1 && m.kind.KeptForReaders:
 		p.take(m, preferred(m.withCurrentSpec(found), m.record), byMarker)
@@ -127,6 +127,12 @@ func (p *planner) matchMarker(m *match, s *index) {
 	case len(found) > 0:
 		p.take(m, preferred(found, m.record), byMarker)
 	}
+}
+
+// hasSuccessor reports whether the objects with a resource's former name have been replaced by one with its present name, and only
+// stay for their readers. Taking a former one would replace it again in every pass.
+func (m *match) hasSuccessor(present, former []*resource.Object) bool {
+	return m.kind.KeptForReaders && len(present) > 0 && slices.Contains(present, m.withCurrentSpec(slices.Concat(present, former))[0])
 }
 
 // matchRenamed gives a resource the object that has its former name. If the rename came first and renamedFrom only later,
@@ -267,6 +273,9 @@ func (p *planner) addOrphan(s *index, o *resource.Object, marker *resource.Marke
 	m.key, m.path = marker.In(cloud)
 	for i, above := range m.path { // what a manifest drops in the commit that renames it is still that manifest's
 		m.path[i] = cmp.Or(p.renamed[above], above)
+	}
+	if s.kind.KeptForReaders { // it keeps its former name in the marker, and is a predecessor of the renamed resource all the same
+		m.key = cmp.Or(p.renamed[m.key], m.key)
 	}
 	m.slot = m.key
 	p.take(m, o, byMarker)

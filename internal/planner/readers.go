@@ -38,7 +38,8 @@ func (d *draft) readers() pins {
 		if old.action != Delete || !old.kind.KeptForReaders {
 			continue
 		}
-		i := slices.IndexFunc(d.nodes, func(n *node) bool { return n.mayStillHave(old.key) })
+		marked, _ := old.marker.In(old.key.Cloud) // after a rename, a reader may know it by this key alone
+		i := slices.IndexFunc(d.nodes, func(n *node) bool { return n.mayStillHave(old.key) || n.mayStillHave(marked) })
 		if i < 0 {
 			continue
 		}

@@ -136,6 +136,37 @@ func TestNoMachineLosesItsCredentialWhenTheStateIsLostInARotation(t *testing.T) 
 	assert.Len(t, credentialIDs(p), 1)
 }
 
+func TestARenamedCredentialIsReplacedOnceAndNoMachineLosesItsLogin(t *testing.T) {
+	for _, loseState := range []bool{false, true} {
+		p := valuesProject(rig.Simulated(t))
+		p.Apply(guests(guestLoginData) + guestCredential(""))
+		rename := strings.NewReplacer("ApplicationCredential.guest", "ApplicationCredential.other")
+		renamed := rename.Replace(guests(guestLoginData)) + rig.Doc2("ApplicationCredential/other", "roles: [member]", "renamedFrom: guest")
+		p.Try(renamed)
+		if loseState {
+			p.LoseState()
+		}
+		result := p.Try(renamed)
+		assert.Len(t, credentialIDs(p), 2)
+		for _, server := range []string{"Server/db", "Server/web-0", "Server/web-1"} {
+			assert.NoError(t, guestLogin(p, result, server), server)
+		}
+		result = p.Approve(renamed)
+		assert.Equal(t, []string{p.ID(result, "ApplicationCredential/other")}, credentialIDs(p))
+		assert.NoError(t, guestLogin(p, result, "Server/db"))
+		p.Idle(renamed)
+	}
+}
+
+func TestARenamedCredentialStaysForAMachineThatStopsReadingItInTheSameCommit(t *testing.T) {
+	p := valuesProject(rig.Simulated(t))
+	p.Apply(guests(guestLoginData) + guestCredential(""))
+	renamed := guests("userData: none") + rig.Doc2("ApplicationCredential/other", "roles: [member]", "renamedFrom: guest")
+	assert.NoError(t, guestLogin(p, p.Try(renamed), "Server/db"))
+	p.Approve(renamed)
+	assert.Len(t, credentialIDs(p), 1)
+}
+
 func TestRevertingARenewalGoesBackToTheOldCredential(t *testing.T) {
 	for _, loseState := range []bool{false, true} {
 		p := valuesProject(rig.Simulated(t))
