@@ -31,6 +31,7 @@ func (x *expansion) addManifest(m *resource.Manifest) {
 	maps.Copy(x.deferred, m.Deferred)
 	r := &resource.Resource{Key: key, Policy: resource.Clone(m.Policy), Spec: k.New(), Existing: resource.Clone(m.Existing), Revocable: m.Revocable}
 	r.Labels = m.Labels
+	r.NamedAfter = m.NamedAfter
 	if !x.add(r) {
 		return
 	}

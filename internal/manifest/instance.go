@@ -49,6 +49,7 @@ func (x *expander) decode(in instance) bool {
 	}
 	if s := in.scope.stack; s != nil {
 		m.Checks, s.checks = s.checks, nil
+		m.NamedAfter = s.namesake(m.Key.Name)
 	}
 	in.from.keep(m)
 	in.scope.renaming.add(m, in.formerOf(m.Key.Name), in.scope.stack != nil)

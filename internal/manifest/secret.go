@@ -5,6 +5,7 @@ import (
 	"crypto/cipher"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -151,14 +152,18 @@ func (d *decoder) checkSeed(secret *compose.Secret) {
 	}
 	former, advice := d.m.Policy.RenamedFrom, "set spec.seed to"
 	unseeded := secret.Seed == ""
+	var premise string
 	if e := d.evaluation; e != nil && e.scope.stack != nil {
 		renaming, stackWas := e.scope.renaming, e.scope.stack.policy.RenamedFrom
 		former = renaming.bare(strings.Replace(former, stackWas, renaming.bare(stackWas), 1))
 		advice = "take spec.seed from a parameter of the module, so that for this stack it is"
+		if stackWas != "" {
+			premise = fmt.Sprintf(", if the stack was called %q", renaming.bare(stackWas))
+		}
 		secret.Seed = renaming.affixed(e.formerOf(cmp.Or(secret.Seed, d.m.Key.Name)))
 	}
 	if former != "" && unseeded {
 		d.fail(yamltree.Get(d.root, "metadata", "name"), "generated values rest on the Secret's name, so renaming it would change them all; "+
-			"to keep them, %s the name that it had, %q", advice, former)
+			"to keep them, %s the name that it had, %q%s", advice, former, premise)
 	}
 }

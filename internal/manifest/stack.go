@@ -269,6 +269,15 @@ func (x *expander) formerName(in instance) string {
 	return former
 }
 
+// namesake returns the outermost stack whose name is a part of a name in the module, which is the one that a user would rename.
+// It returns no stack that kustomize has renamed, since its renamedFrom is written without the prefix and the suffix.
+func (s *stack) namesake(name string) (key resource.Key) {
+	for ; s != nil && s.name == s.former && strings.Contains(name, s.name); s = s.scope.stack {
+		key = resource.Key{Kind: StackKind, Name: s.name}
+	}
+	return key
+}
+
 // renamed gives a name in a module the prefix and the suffix of kustomize, unless it has them through the stack's name.
 // The stack may be nil.
 func (s *stack) renamed(name string) string {

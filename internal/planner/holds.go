@@ -57,6 +57,8 @@ type holdFinder struct {
 	// established holds the manifests that already have an object, and adds says that some resource has none yet.
 	established map[resource.Key]bool
 	adds        bool
+	// namesakes holds each manifest that a resource in Git is named after.
+	namesakes map[resource.Key]bool
 	// removedUnits is the number that --max-deletes limits.
 	removedUnits int
 	// wanting remembers the answers of wantsOfARemoval, which each removal asks of each arrival.
@@ -87,8 +89,12 @@ func (d *draft) findHolds() map[resource.Key]hold {
 func (d *draft) newHoldFinder() *holdFinder {
 	c := &holdFinder{
 		draft: d, passing: map[*node]resource.Key{}, established: map[resource.Key]bool{}, wanting: map[*node]bool{}, holds: map[resource.Key]hold{},
+		namesakes: map[resource.Key]bool{},
 	}
 	for _, n := range d.nodes {
+		if n.r != nil && !n.r.NamedAfter.IsZero() {
+			c.namesakes[n.r.NamedAfter] = true
+		}
 		from := d.passesFrom(n)
 		switch {
 		case n.isPart() || n.borrowed || n.kind.Ownership == resource.Virtual || n.temporary():
@@ -279,7 +285,7 @@ func (c *holdFinder) renameHold(r removal, made *node) string {
 	advice := r.howToKeep()
 	switch {
 	case c.mayBeRenamed(r, made):
-		advice = r.howToRename()
+		advice = c.howToRename(r)
 	case !r.kind.Loss.Data && !isPrincipal(r.kind) && slices.Contains(c.holds[r.slot].successors, made.key):
 		advice = fmt.Sprintf("to move the address, give its number as %s in %s", r.kind.Loss.Address, made.r.Origin())
 	}

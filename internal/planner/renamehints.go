@@ -5,13 +5,42 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/osgitops/osgitops/internal/resource"
 )
 
 // This file words what a plan says of a possible rename. It changes no step and no hold; holds.go decides those.
 
-func (r removal) howToRename() string { return "a rename needs policy.renamedFrom: " + r.origin.Name }
+// howToRename says which renamedFrom keeps a removal's object. If a new resource has the removal's name but for the name of the
+// manifest that it is named after, the advice is about that manifest, since the user wrote only that one.
+func (c *holdFinder) howToRename(r removal) string {
+	for _, n := range c.arrivals {
+		made := c.planner.desired[n.r.Origin()]
+		if made == nil || n.kind != r.kind || !c.mayBeRenamed(r, n) {
+			continue
+		}
+		if was := formerNamesake(made.r, r.origin.Name); !was.IsZero() && !c.namesakes[was] {
+			return fmt.Sprintf("%s seems to be renamed: put policy.renamedFrom: %s on %s, or revert", was, was.Name, made.r.NamedAfter)
+		}
+	}
+	return "a rename needs policy.renamedFrom: " + r.origin.Name
+}
+
+// formerNamesake returns what a resource would have been named after if it had had the former name.
+// The key is zero if no namesake gives that name.
+func formerNamesake(r *resource.Resource, former string) resource.Key {
+	if r.NamedAfter.IsZero() {
+		return resource.Key{}
+	}
+	prefix, suffix, _ := strings.Cut(r.Key.Name, r.NamedAfter.Name)
+	name, hasPrefix := strings.CutPrefix(former, prefix)
+	name, hasSuffix := strings.CutSuffix(name, suffix)
+	if !hasPrefix || !hasSuffix || !resource.IsName(name) {
+		return resource.Key{}
+	}
+	return r.NamedAfter.Sibling(r.NamedAfter.Kind, name)
+}
 
 // isWantedBy reports whether a new resource claims something that a removal's object holds, such as its name.
 func (r removal) isWantedBy(n *node) bool {
@@ -73,11 +102,11 @@ func (c *holdFinder) hintAtBlockedRenames() {
 			continue
 		}
 		if r.isWantedBy(made) {
-			c.hint(made.slot, r.howToRename())
+			c.hint(made.slot, c.howToRename(r))
 		} else if !slices.Contains(c.holds[r.slot].successors, made.key) {
 			continue
 		}
-		c.hint(r.slot, fmt.Sprintf("%s is new; %s", made.key, r.howToRename()))
+		c.hint(r.slot, fmt.Sprintf("%s is new; %s", made.key, c.howToRename(r)))
 	}
 }
 

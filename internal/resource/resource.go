@@ -59,6 +59,8 @@ type Manifest struct {
 	Locate func(path string) Position
 	// Via ends each of its problems, and says which entry of a forEach and which Stack it comes from.
 	Via string
+	// NamedAfter is the Stack whose name is a part of this one's name, if there is one.
+	NamedAfter Key
 	// Deferred holds what each placeholder in its spec stands for.
 	Deferred map[string]*Deferred
 	// Checks are terms of its Stack that must be valid although no field may use them.
@@ -86,6 +88,8 @@ type Resource struct {
 	Blocked string
 	// Former is the key whose object this resource takes over, if the cloud still has it under that key.
 	Former Key
+	// NamedAfter is that of its manifest, and is set on a manifest's own resource.
+	NamedAfter Key
 	// Implied parts usually come with their parent's create, so they get no step in the plan that makes the parent.
 	Implied bool
 	// Disposable says that the object holds no data of its own, although its kind usually does.

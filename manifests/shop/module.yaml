@@ -5,6 +5,7 @@
 #   the image changes                     the web and API machines, one of each group at a time; the database's server, once approved
 #   credentialsExpire changes             the credential, then the database's server, once approved. The old credential works until then
 #   restoreFrom is set                    the database's server, once approved. It gets a new volume from that snapshot, and the old volume stays
+#   the Stack is renamed                  the credential, the web and API machines, and the database's server, once approved. Set renamedFrom and passwordSeed
 #
 # The groups have no antiAffinity, since a server group carries no marker and is left behind once the state file is lost. Add it if hosts matter more.
 apiVersion: osgitops/v2
@@ -24,6 +25,7 @@ spec:
     snapshots: {type: array, items: {type: string}, default: [], description: "A snapshot of the database's first volume is taken when its name is added."}
     restoreFrom: {type: string, default: "", description: One of snapshots.}
     credentialsExpire: {type: string, description: When the login for backups ends.}
+    passwordSeed: {type: string, default: "", description: "To rename the Stack and keep the database's password, set it to the old name followed by -db."}
     externalNetwork: {type: string, default: public}
     flavor: {type: string, default: m1.tiny}
     databaseFlavor: {type: string, default: m1.small}
@@ -137,6 +139,8 @@ spec:
       metadata:
         name: ${{ stack.name }}-db
       spec:
+        # While this is empty, the seed is the Secret's name, and osgitops refuses a renamedFrom that would change the password.
+        seed: ${{ params.passwordSeed }}
         generate:
           password: {type: password}
     - kind: Volume

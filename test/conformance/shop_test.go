@@ -12,6 +12,7 @@ import (
 
 	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/planner"
+	"github.com/osgitops/osgitops/internal/reconcile"
 	"github.com/osgitops/osgitops/test/rig"
 )
 
@@ -62,6 +63,31 @@ func TestTheShopExampleIsMadeRestoredAndDestroyed(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(volume["attachments"]), p.ID(restored, "Server/production-db"))
 	assert.Equal(t, p.ID(result, "Volume/production-data"), p.ID(restored, "Volume/production-data"))
 	destroyAll(p)
+}
+
+func TestRenamingAShopsStackAsksForRenamedFromOnTheStackAndKeepsThePassword(t *testing.T) {
+	t.Parallel()
+	p := rig.Simulated(t)
+	text := shopExample(p)
+	before := p.Apply(text)
+	password := func(result *reconcile.Result, stack string) string {
+		return regexp.MustCompile(`PASSWORD '(\w{32})'`).FindStringSubmatch(p.UserData(p.ID(result, "Server/"+stack+"-db")))[1]
+	}
+	first := password(before, "staging")
+
+	text = strings.Replace(text, "Stack.staging.url", "Stack.trial.url", 1)
+	const stack = "kind: Stack\nmetadata: {name: %s}\n%sspec:\n  module: shop\n  params:\n"
+	old := fmt.Sprintf(stack, "staging", "")
+	plan := p.Plan(strings.Replace(text, old, fmt.Sprintf(stack, "trial", ""), 1))
+	for _, key := range []string{"Volume/staging-data", "Share/staging-uploads", "Container/staging-backups", "FloatingIP/staging", "DNSZone/staging"} {
+		assert.Contains(t, p.StatusOf(plan, key).Message, "Stack/staging seems to be renamed: put policy.renamedFrom: staging on Stack/trial, or revert", key)
+	}
+
+	renamed := fmt.Sprintf(stack, "trial", "policy: {renamedFrom: staging}\n") + "    passwordSeed: staging-db\n"
+	after := p.Approve(strings.Replace(text, old, renamed, 1))
+	assert.Equal(t, first, password(after, "trial"))
+	assert.Equal(t, p.ID(before, "Volume/staging-data"), p.ID(after, "Volume/trial-data"))
+	assert.Subset(t, replaced(after), []string{"Server/trial-api-0", "Server/trial-db", "Server/trial-web-0"}, "the module's header says so")
 }
 
 func TestTheExportOfAShopThatNobodyOwnsOnlyAdopts(t *testing.T) {
