@@ -6,11 +6,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/osgitops/osgitops/internal/openstack/client"
 	"github.com/osgitops/osgitops/internal/openstack/simulator"
 	"github.com/osgitops/osgitops/internal/planner"
 	"github.com/osgitops/osgitops/internal/report"
@@ -156,4 +158,35 @@ func TestAPassOfManyRoundsGetsFewCommits(t *testing.T) {
 	require.Equal(t, []int{1, 2, 3, 5, 8, 12, 14, 21, 28, 42, 56, 70, 84, 98, 112, 126}, counts)
 	require.Equal(t, "139 of 140", a.due(pass, began, began.Add(2*time.Hour)).Progress[0].Count(), "a pass that stalls is not left behind")
 	require.Nil(t, a.due(pass, began, began.Add(100*time.Hour)), "time alone makes no commit")
+}
+
+func TestAStepIsInTheLogEvenIfACommitFromTheMiddleOfThePassHadTheSameFiles(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, simulator.Options{})
+	f.options.longApply = time.Nanosecond
+	f.options.progressGap = time.Nanosecond
+	f.Make(client.Network, "networks", "network", map[string]any{"name": "held"})
+	group := func(ports string) string {
+		return rig.Doc("Network/held", "") + rig.Doc("SecurityGroup/g", "rules: [{protocol: tcp, ports: ["+ports+"]}]")
+	}
+	f.repo.Commit("Add a group", "a.yaml", group("22"))
+	d := f.run()
+	d.sync()
+
+	var written atomic.Bool
+	reached, release := f.stall(func(r *simulator.Request) bool {
+		if isPost(r, "security-group-rules") {
+			written.Store(true)
+		}
+		return written.Load() && strings.HasSuffix(r.Path, "/security-groups")
+	})
+	tip := f.repo.Commit("Open a port", "a.yaml", group("22, 4242"))
+	d.fetches.send()
+	<-reached
+	f.awaitStatus(f.publishedStatus, func(s *report.Status) bool {
+		return s.Revision.Attempted == tip && resourceIn(s, "SecurityGroup/g").State == planner.Ready
+	})
+	release()
+	d.sync()
+	require.Equal(t, 1, strings.Count(f.repo.Remote("log", "--format=%B", statusBranch), "+ ingress tcp 4242"))
 }

@@ -112,7 +112,7 @@ func (p *publisher) drain(ctx context.Context) error {
 	}
 }
 
-// publish pushes only if the branch's content differs, so it also restores a branch that someone changed or deleted.
+// publish pushes only if there are steps to tell of, or the branch's content differs. So it also restores a branch that someone changed or deleted.
 func (p *publisher) publish(ctx context.Context, o outcome, previews map[string][]byte) error {
 	if p.inherited == nil {
 		found, err := p.s.repository.Published(ctx)
@@ -139,7 +139,11 @@ func (p *publisher) publish(ctx context.Context, o outcome, previews map[string]
 	}
 	files := maps.Clone(own)
 	maps.Copy(files, previews)
-	_, err := p.s.repository.Publish(ctx, files, report.CommitMessage(p.published, o.status, o.done), p.s.writerFileForStatus)
+	publish := p.s.repository.Publish
+	if len(o.done) > 0 { // a commit from the middle of the pass may have had the same files, and it names no steps
+		publish = p.s.repository.PublishNews
+	}
+	_, err := publish(ctx, files, report.CommitMessage(p.published, o.status, o.done), p.s.writerFileForStatus)
 	if errors.Is(err, source.ErrWithheld) {
 		p.inherited, p.files = nil, nil // the branch is another daemon's, and is read again before this one next writes it
 		return nil

@@ -51,18 +51,29 @@ type statusCommit struct {
 	message string
 	time    time.Time
 	sentAs  plumbing.Hash
+	// evenIfSame has it made although it changes no file.
+	evenIfSame bool
 }
 
 // Publish makes files, and the WriterFile that choose returns, the whole content of the status branch. It reports whether that
 // took a push. The files must include status.json. If the push fails, the commit waits in memory and goes with the next call's.
 func (g *Git) Publish(ctx context.Context, files map[string][]byte, message string, choose ChooseWriter) (pushed bool, err error) {
+	return g.publish(ctx, files, statusCommit{message: message}, choose)
+}
+
+// PublishNews is Publish for a message that must reach the log, even if the branch already has those files.
+func (g *Git) PublishNews(ctx context.Context, files map[string][]byte, message string, choose ChooseWriter) (pushed bool, err error) {
+	return g.publish(ctx, files, statusCommit{message: message, evenIfSame: true}, choose)
+}
+
+func (g *Git) publish(ctx context.Context, files map[string][]byte, commit statusCommit, choose ChooseWriter) (pushed bool, err error) {
 	b := &g.status
 	err = b.lock.Acquire(ctx, 1)
 	if err != nil {
 		return false, err
 	}
 	defer b.lock.Release(1)
-	err = b.queue(files, message)
+	err = b.queue(files, commit)
 	if err == nil {
 		err = g.refreshStatus(ctx)
 	}
@@ -141,14 +152,20 @@ func ValidPublishPath(path string) bool {
 		!slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return len(name) > maxName })
 }
 
-func (b *statusBranch) queue(files map[string][]byte, message string) error {
-	tree, err := b.putFiles(files)
+// queue adds a commit of the files, unless it repeats the last one that waits.
+func (b *statusBranch) queue(files map[string][]byte, commit statusCommit) (err error) {
+	commit.time = time.Now()
+	commit.tree, err = b.putFiles(files)
 	if err != nil {
 		return err
 	}
-	if n := len(b.unpushed); n == 0 || b.unpushed[n-1].tree != tree {
-		b.unpushed = append(b.unpushed, statusCommit{tree: tree, message: message, time: time.Now()})
+	if len(b.unpushed) > 0 {
+		last := b.unpushed[len(b.unpushed)-1]
+		if last.tree == commit.tree && (!commit.evenIfSame || last.message == commit.message) {
+			return nil
+		}
 	}
+	b.unpushed = append(b.unpushed, commit)
 	return nil
 }
 
@@ -254,7 +271,7 @@ func (b *statusBranch) setTip(tip plumbing.Hash, repo *repository) error {
 	return nil
 }
 
-// pushStatus puts commits on top of the tip, each with the WriterFile that choose returns. It leaves out those that change nothing.
+// pushStatus puts commits on top of the tip, each with the WriterFile that choose returns. It leaves out those that have nothing new.
 func (g *Git) pushStatus(ctx context.Context, commits []statusCommit, choose ChooseWriter) (pushed bool, err error) {
 	b := &g.status
 	writer, err := b.chooseWriter(commits, choose)
@@ -268,7 +285,7 @@ func (g *Git) pushStatus(ctx context.Context, commits []statusCommit, choose Cho
 		if err != nil {
 			return false, err
 		}
-		if c.tree == tree {
+		if c.tree == tree && !c.evenIfSame {
 			continue
 		}
 		tip, err = b.put(c.onTopOf(tip))
