@@ -11,7 +11,7 @@ import (
 
 // The time between two reads of an object that is waited for starts at up to slowKindTicks, and grows to maxPollTicks.
 // It is longer where reads are slow.
-const slowKindTicks, maxPollTicks = 10, 30
+const slowKindTicks, maxPollTicks = 10, 100
 
 // gatherTicks is how long a read that is wanted at once waits for the running deletes of its kind, so that they can share it.
 // Ten deletes that run side by side then check their markers with one request, and confirm with another.
@@ -29,8 +29,8 @@ func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, a
 			if err := r.checkWaitTimeout(t, id, last, start); err != nil {
 				return nil, err
 			}
-			// A kind that takes seconds to make is not worth asking about ten times a second.
-			least := r.Tick * time.Duration(min(max(1, int(t.Kind.Duration.Seconds())), slowKindTicks))
+			// It is not worth asking more than four times within the usual time of a create.
+			least := r.Tick * min(max(1, t.Kind.Duration/4/DefaultTick), slowKindTicks)
 			delay = min(max(least, time.Since(start)/5), maxPollTicks*r.Tick)
 		}
 		seen, err := r.poller(t, false).read(r.ctx, id, delay)
