@@ -30,7 +30,8 @@ func (r *run) poll(t *task, id string, last *resource.Object, start time.Time, a
 				return nil, err
 			}
 			// It is not worth asking more than four times within the usual time of a create.
-			least := r.Tick * min(max(1, t.Kind.Duration/4/DefaultTick), slowKindTicks)
+			quarterTicks := int(t.Kind.Duration / 4 / DefaultTick)
+			least := r.Tick * time.Duration(min(max(1, quarterTicks), slowKindTicks))
 			delay = min(max(least, time.Since(start)/5), maxPollTicks*r.Tick)
 		}
 		seen, err := r.poller(t, false).read(r.ctx, id, delay)
